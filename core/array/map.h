@@ -1,0 +1,26 @@
+/* Running a loop over arrays elementwise: the one path for ufunc calls, casts and assignment. */
+#ifndef RW_CORE_MAP_H
+#define RW_CORE_MAP_H
+
+#include "core/array/array.h"
+#include "core/engine/loop.h"
+
+typedef struct rw_map_call {
+    const char *operation;         /* for messages and the fingerprint */
+    const rw_loop *loop;           /* copied, so it may be on the caller's stack */
+    const rw_array *const *inputs; /* `loop->nin`, in any dtypes that rw_cast_loop converts */
+    rw_array *const *out;          /* NULL, or `loop->nout` entries, any of them NULL */
+    const rw_array *where;         /* NULL, or a bool array */
+} rw_map_call;
+
+/*
+ * Checks contexts, shapes and writability, picks the result's layout, fetches missing rows, casts
+ * to and from the loop's dtypes, and runs the loop or leaves it pending. Weak scalars count as
+ * their stored dtype, and casting rules are the caller's to check.
+ *
+ * Collective; communicates only if rows are missing, the loop can fail or floating-point
+ * exceptions are shared. `results` gets `loop->nout` new handles, or is NULL.
+ */
+rw_status rw_map(const rw_map_call *call, rw_array **results);
+
+#endif

@@ -1,0 +1,72 @@
+/* A loop with all that the engine must know of it, and the loops that core itself provides. */
+#ifndef RW_CORE_LOOP_H
+#define RW_CORE_LOOP_H
+
+#include "core/base/dtype.h"
+#include "rankwise/loop.h"
+
+/* Flags of built-in loops, beside the public RW_LOOP_* ones. */
+enum {
+    RW_LOOP_BUILTIN = 1 << 8, /* outlives every array, so calls to it can be left pending */
+    RW_LOOP_QUIET = 1 << 9,   /* never raises a floating-point exception */
+    RW_LOOP_EXACT = 1 << 10,  /* every grouping and order of a fold gives the same bits */
+    RW_LOOP_COSTLY = 1 << 11, /* many cycles an element: worth threads on short arrays */
+    RW_LOOP_WIDENS = 1 << 12, /* float16: `reduce` runs the float32 loop and rounds once */
+    /* With RW_LOOP_CAN_FAIL: fails only for a negative last input, so a scalar can be checked. */
+    RW_LOOP_FAILS_IF_NEGATIVE = 1 << 13
+};
+
+/* A scan folds RW_SCAN_RADIX values left to right at each level; a scan tile is two levels. */
+enum {
+    RW_SCAN_BITS = 5,
+    RW_SCAN_RADIX = 1 << RW_SCAN_BITS,
+    RW_SCAN_TILE = RW_SCAN_RADIX * RW_SCAN_RADIX
+};
+
+/*
+ * Faster forms of folds with a loop `op` whose three dtypes are the same. Each may be NULL, and
+ * gives the bits and exceptions that the loop itself gives in the grouping described here. Data
+ * is contiguous.
+ */
+typedef struct rw_folds {
+    /* The balanced tree of adjacent pairs over `count` values, a power of two from 1 up. */
+    void (*tree)(const char *values, int64_t count, char *total);
+
+    /*
+     * The total of one scan tile. Each leaf of RW_SCAN_RADIX values is folded left to right, and
+     * so are the leaves' totals.
+     */
+    void (*scan_total)(const char *values, char *total);
+
+    /*
+     * Scans one tile. With `local` the running total within a leaf, and `before` the running total
+     * of the tile's earlier leaves (absent for the first), an output is
+     * `op(carries[0], op(carries[1], ... op(before, local)))`. There are 0 to 12 carries. `total`
+     * is as above, without carries. `out` may be `values`.
+     */
+    void (*scan)(const char *values, char *out, const char *carries, int ncarries, char *total);
+
+    /* `table[index[i]] = op(table[index[i]], value i)` in order; `step` is the values' stride. */
+    void (*at)(char *table, const int64_t *index, const char *values, intptr_t step, int64_t count);
+} rw_folds;
+
+typedef struct rw_loop {
+    rw_loop_fn function;
+    void *data;
+    const char *name; /* what its floating-point exceptions are reported as */
+    int nin, nout;
+    unsigned flags;
+    const rw_folds *folds; /* may be NULL */
+    const rw_dtype *dtypes[RW_MAX_ARGS];
+} rw_loop;
+
+/*
+ * Fills in the loop, named "cast", that converts `from` to `to` as `ndarray.astype` does. The same
+ * dtype twice, opaque or not, gives a copy. Fails with RW_ERR_TYPE for any other opaque pair.
+ */
+rw_status rw_cast_loop(const rw_dtype *from, const rw_dtype *to, rw_loop *result);
+
+/* Fills in the loop `(bool, dtype, dtype) -> dtype` of `numpy.where`, for any dtype. */
+void rw_select_loop(const rw_dtype *dtype, rw_loop *result);
+
+#endif

@@ -1,0 +1,21 @@
+/*
+ * rankwise: NumPy-style ufuncs on arrays that are split over MPI ranks.
+ *
+ * Every function says whether it is local or collective. All ranks of a context make its
+ * collective calls in the same order with the same arguments, and succeed or fail together.
+ * Results come last, are new handles that the caller frees, and are NULL after a failure.
+ * A context and its arrays are for one thread at a time.
+ */
+#ifndef RANKWISE_H
+#define RANKWISE_H
+
+#include "rankwise/array.h"
+#include "rankwise/base.h"
+#include "rankwise/context.h"
+#include "rankwise/dtype.h"
+#include "rankwise/file.h"
+#include "rankwise/loop.h"
+#include "rankwise/ufunc.h"
+#include "rankwise/view.h"
+
+#endif

@@ -1,0 +1,88 @@
+/* A context: the ranks, threads and memory pool that arrays belong to. */
+#ifndef RANKWISE_CONTEXT_H
+#define RANKWISE_CONTEXT_H
+
+#include <mpi.h>
+
+#include "rankwise/base.h"
+
+typedef struct rw_context_options {
+    size_t size;
+    /** Threads per rank. 0: `OMP_NUM_THREADS`, or else this rank's share of the node's cores. */
+    int threads;
+} rw_context_options;
+
+/**
+ * Makes a context on a private duplicate of `comm`.
+ *
+ * Collective over `comm`. The caller initialises MPI, at MPI_THREAD_FUNNELED or above, and
+ * finalises it. `options` may be NULL.
+ */
+RW_API rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options,
+                                   rw_context **result);
+
+/**
+ * Closes a context and gives up the handle. Its arrays can still be read locally and freed.
+ *
+ * Collective. Fails with RW_ERR_MISMATCH, and frees the context all the same, if another rank is
+ * in some other call. NULL is allowed.
+ */
+RW_API rw_status rw_context_free(rw_context *ctx);
+
+/** This process's rank. Local. */
+RW_API int rw_context_rank(const rw_context *ctx);
+
+/** The number of ranks. Local. */
+RW_API int rw_context_size(const rw_context *ctx);
+
+/** The threads that this rank computes with. Local. */
+RW_API int rw_context_threads(const rw_context *ctx);
+
+/** The instruction set in use: "baseline", "avx2", "avx512" or "neon". Local. */
+RW_API const char *rw_context_isa(const rw_context *ctx);
+
+/**
+ * Shares the outcome of the caller's own work: returns RW_OK if every rank passes it, and
+ * otherwise the status and `message` of the lowest rank that does not.
+ *
+ * Collective. On success `message` names the step, and must be the same on all ranks. A rank
+ * that passes a failure may make this call in place of any other call that always communicates,
+ * which then fails on the other ranks.
+ */
+RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message);
+
+/** What this rank has done since the context was made. */
+typedef enum rw_counter {
+    RW_COUNT_AGREEMENTS,  /**< all-reduces that compared calls and outcomes */
+    RW_COUNT_COLLECTIVES, /**< other MPI collectives */
+    RW_COUNT_MESSAGES,    /**< point-to-point messages sent */
+    RW_COUNT_BYTES_SENT,  /**< bytes in those messages, and bytes given to those collectives */
+    RW_COUNT_PASSES,      /**< programs run by the tile engine */
+    RW_COUNT_BYTES_LIVE,  /**< bytes of array data held now */
+    RW_COUNT_BYTES_PEAK,  /**< the most that was ever held */
+    RW_COUNT_BYTES_POOLED /**< freed bytes kept for reuse */
+} rw_counter;
+
+/** Reads a counter, or gives -1 for an unknown one. Local. */
+RW_API int64_t rw_context_counter(const rw_context *ctx, rw_counter counter);
+
+/** Floating-point exceptions, with the values of NumPy's `NPY_FPE_*`. */
+enum { RW_FP_DIVIDE = 1, RW_FP_OVERFLOW = 2, RW_FP_UNDERFLOW = 4, RW_FP_INVALID = 8 };
+
+/**
+ * Chooses the floating-point exceptions that later calls record, like `numpy.errstate`.
+ *
+ * Those in `noted` are recorded on the rank that meets them, when the work runs. Those in
+ * `shared` are recorded on every rank before the call returns, so with any of them set every
+ * call on a split array runs at once and communicates. Both are empty at first. Local, but all
+ * ranks must set the same `shared`.
+ */
+RW_API void rw_context_watch_fp(rw_context *ctx, unsigned noted, unsigned shared);
+
+/**
+ * Takes the oldest record of floating-point exceptions: returns its flags and sets `*operation`
+ * to the name of what raised them, or returns 0. Local. The name is valid until the next call.
+ */
+RW_API unsigned rw_context_next_fp(rw_context *ctx, const char **operation);
+
+#endif

@@ -1,0 +1,21 @@
+/* NumPy's .npy files. The path must name the same file on every rank. */
+#ifndef RANKWISE_FILE_H
+#define RANKWISE_FILE_H
+
+#include "rankwise/base.h"
+
+/**
+ * Reads a file into an array split on `split`, in native byte order.
+ *
+ * Collective. Each rank reads only its own block. Fails with RW_ERR_IO or RW_ERR_FORMAT.
+ */
+RW_API rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **result);
+
+/**
+ * Writes an array to `path`. After a failure, a file that was there is unchanged.
+ *
+ * Collective. Each rank writes only its own block.
+ */
+RW_API rw_status rw_save(const char *path, const rw_array *array);
+
+#endif

@@ -1,0 +1,25 @@
+/* Choosing a loop from dtypes, as NumPy 2 does. Pure functions of their arguments. */
+#ifndef RW_UFUNC_RESOLVE_H
+#define RW_UFUNC_RESOLVE_H
+
+#include "core/array/array.h"
+#include "ufunc/ufunc.h"
+
+/*
+ * The loop for a call. Reads only the `dtype` and `weak` of the inputs, and the options' `dtype`,
+ * `signature`, `casting` and dtypes of `out`; checks every cast against `casting`.
+ */
+rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
+                          const rw_call_options *options, const rw_loop **result);
+
+typedef enum rw_fold_method { RW_REDUCE, RW_ACCUMULATE, RW_REDUCEAT } rw_fold_method;
+
+/*
+ * The loop for a reduction or scan of `input`; `dtype` and `out` may be NULL. Its first input and
+ * its output have one dtype. So has its second input, unless the ufunc is sequential. Also fails
+ * for a NULL ufunc, and for one that is not binary and elementwise with one output.
+ */
+rw_status rw_resolve_fold(const rw_ufunc *ufunc, rw_fold_method method, const rw_dtype *input,
+                          const rw_dtype *dtype, const rw_dtype *out, const rw_loop **result);
+
+#endif

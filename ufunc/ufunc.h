@@ -1,0 +1,30 @@
+/* A ufunc: a name, an algebra and a table of loops. */
+#ifndef RW_UFUNC_UFUNC_H
+#define RW_UFUNC_UFUNC_H
+
+#include "core/engine/loop.h"
+#include "rankwise/ufunc.h"
+
+/* Where a built-in ufunc departs from the plain rules of resolution and reduction. */
+enum {
+    RW_UFUNC_INTEGERS_TO_DOUBLE = 1, /* divide: bool and integers take the float64 loop */
+    RW_UFUNC_REFUSES_BOOL = 2,       /* all-bool input is an error, not an int8 loop */
+    RW_UFUNC_LOGICAL = 4,            /* inputs are cast to bool */
+    RW_UFUNC_COMPARES = 8,           /* a weak integer may lie outside the other input's range */
+    RW_UFUNC_WIDENS = 16,            /* reductions take bool and small integers to 64 bits */
+    RW_UFUNC_IDEMPOTENT = 32         /* op(a, a) is a */
+};
+
+struct rw_ufunc {
+    const char *name;
+    const char *signature; /* NULL if elementwise */
+    int nin, nout;
+    rw_algebra algebra; /* never RW_ALGEBRA_DEFAULT */
+    unsigned flags;
+    const void *identity; /* NULL if there is none; an unsafe cast takes it to a loop's dtype */
+    const rw_dtype *identity_dtype;
+    rw_loop *loops;
+    int nloops;
+};
+
+#endif
