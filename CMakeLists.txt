@@ -1,22 +1,28 @@
 cmake_minimum_required(VERSION 3.21)
-project(rankwise VERSION 0.1.0 LANGUAGES C)
+project(rankwise VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "NumPy-style ufuncs on arrays that are split over MPI ranks")
+
+option(RANKWISE_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
+option(RANKWISE_TESTS "Define the target `tests` and the ctest suite" ${PROJECT_IS_TOP_LEVEL})
+option(RANKWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(RANKWISE_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# What is installed keeps the MPI and SLEEF that it was built with, wherever they are.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-find_package(MPI REQUIRED COMPONENTS C)
-find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(Threads REQUIRED)
-find_library(SLEEF_LIBRARY sleef REQUIRED)
+include(cmake/dependencies.cmake)
 
 add_library(rankwise_settings INTERFACE)
 target_include_directories(rankwise_settings INTERFACE ${PROJECT_SOURCE_DIR} include)
+target_include_directories(rankwise_settings SYSTEM INTERFACE ${SLEEF_INCLUDE_DIR})
 target_compile_definitions(rankwise_settings INTERFACE _GNU_SOURCE
                            RW_VERSION_TEXT="${PROJECT_VERSION}")
 # A contracted multiply-add would round differently on each instruction set.
@@ -24,11 +30,23 @@ target_compile_options(rankwise_settings INTERFACE -Wall -Wextra -Wshadow -ffp-c
                        -fno-math-errno)
 target_link_libraries(rankwise_settings INTERFACE MPI::MPI_C OpenMP::OpenMP_C Threads::Threads
                       ${SLEEF_LIBRARY} m)
+if(RANKWISE_WERROR)
+  target_compile_options(rankwise_settings INTERFACE -Werror)
+endif()
+if(RANKWISE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(rankwise_settings INTERFACE ${sanitizers} -fno-omit-frame-pointer)
+  target_link_options(rankwise_settings INTERFACE ${sanitizers})
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS core/*.c ufunc/*.c)
 set(kernel_sources ${sources})
 list(FILTER kernel_sources INCLUDE REGEX "/(core|ufunc)/kernels/")
 list(FILTER sources EXCLUDE REGEX "/(core|ufunc)/kernels/")
+
+add_library(rankwise_objects OBJECT ${sources})
+target_link_libraries(rankwise_objects PRIVATE rankwise_settings)
+set(objects $<TARGET_OBJECTS:rankwise_objects>)
 
 set(isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -42,9 +60,27 @@ if(kernel_sources)
     target_link_libraries(kernels_${isa} PRIVATE rankwise_settings)
     target_compile_definitions(kernels_${isa} PRIVATE RW_ISA_SUFFIX=${isa})
     target_compile_options(kernels_${isa} PRIVATE ${flags_${isa}})
-    list(APPEND sources $<TARGET_OBJECTS:kernels_${isa}>)
+    list(APPEND objects $<TARGET_OBJECTS:kernels_${isa}>)
   endforeach()
 endif()
 
-add_library(rankwise_static STATIC ${sources})
+# For the tests, which reach internal functions, and for the Python extension.
+add_library(rankwise_static STATIC ${objects})
 target_link_libraries(rankwise_static PUBLIC rankwise_settings)
+
+add_library(rankwise SHARED ${objects})
+add_library(rankwise::rankwise ALIAS rankwise)
+target_link_libraries(rankwise PUBLIC MPI::MPI_C PRIVATE rankwise_settings)
+target_include_directories(rankwise INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(rankwise PROPERTIES VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+
+include(cmake/install.cmake)
+
+if(RANKWISE_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/pybind/CMakeLists.txt)
+  add_subdirectory(pybind)
+endif()
+if(RANKWISE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,17 @@
+if(RANKWISE_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+  # An MPI inside the Python environment, from conda or the `mpich` wheel, is the one whose mpiexec
+  # the user will run. FindMPI would otherwise take the system's.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c "import sys; print(sys.prefix, end='')"
+                  OUTPUT_VARIABLE python_prefix COMMAND_ERROR_IS_FATAL ANY)
+  if(EXISTS "${python_prefix}/bin/mpicc")
+    set(MPI_C_COMPILER "${python_prefix}/bin/mpicc" CACHE FILEPATH "MPI compiler for C")
+    set(MPIEXEC_EXECUTABLE "${python_prefix}/bin/mpiexec" CACHE FILEPATH "MPI launcher")
+  endif()
+endif()
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
+find_library(SLEEF_LIBRARY sleef HINTS ${python_prefix} PATH_SUFFIXES lib REQUIRED)
+find_path(SLEEF_INCLUDE_DIR sleef.h HINTS ${python_prefix} PATH_SUFFIXES include REQUIRED)
