@@ -1,0 +1,102 @@
+/*
+ * Included once per float type, with T and SIGNED (integers of its width), FRACTION_BITS and SUFFIX
+ * defined.
+ */
+
+#define SIGN_BIT ((T)((T)1 << (8 * sizeof(T) - 1)))
+#define FRACTION ((T)(((T)1 << FRACTION_BITS) - 1))
+#define INFINITE ((SIGNED)(SIGN_BIT - 1 - FRACTION))
+#define ONE ((T)((INFINITE >> 1) & INFINITE))
+
+static inline T NAME(copy)(T a) { return a; }
+static inline T NAME(negative)(T a) { return a ^ SIGN_BIT; }
+static inline T NAME(absolute)(T a) { return a & (T)~SIGN_BIT; }
+static inline T NAME(copysign)(T a, T b) { return NAME(absolute)(a) | (b & SIGN_BIT); }
+UNARY_LOOP(copy)
+UNARY_LOOP(negative)
+UNARY_LOOP(absolute)
+BINARY_LOOP(copysign)
+
+static inline boolean NAME(is_nan)(T a) { return (SIGNED)NAME(absolute)(a) > INFINITE; }
+static inline boolean NAME(is_infinite)(T a) { return (SIGNED)NAME(absolute)(a) == INFINITE; }
+static inline boolean NAME(is_finite)(T a) { return (SIGNED)NAME(absolute)(a) < INFINITE; }
+static inline boolean NAME(has_sign)(T a) { return (SIGNED)a < 0; }
+static inline boolean NAME(is_true)(T a) { return NAME(absolute)(a) != 0; }
+TEST_LOOP(is_nan)
+TEST_LOOP(is_infinite)
+TEST_LOOP(is_finite)
+TEST_LOOP(has_sign)
+#include "ufunc/kernels/exact/logical.inc"
+
+static inline T NAME(sign)(T a) {
+    const T unit = NAME(is_true)(a) ? NAME(copysign)(ONE, a) : 0;
+    return NAME(is_nan)(a) ? a : unit;
+}
+UNARY_LOOP(sign)
+
+static inline T NAME(heaviside)(T a, T at_zero) {
+    const T step = NAME(has_sign)(a) ? 0 : ONE;
+    const T number = NAME(is_true)(a) ? step : at_zero;
+    return NAME(is_nan)(a) ? (T)(INFINITE | (FRACTION + 1) / 2) : number;
+}
+BINARY_LOOP(heaviside)
+
+/* Rises with the value. Both zeros give 0, and NaNs lie beyond the infinities. */
+static inline SIGNED NAME(rank)(T a) { return (SIGNED)(NAME(has_sign)(a) ? SIGN_BIT - a : a); }
+
+/* Given low <= high, this holds only if neither is a NaN. */
+static inline boolean NAME(are_numbers)(SIGNED low, SIGNED high) {
+    return (low >= -INFINITE) & (high <= INFINITE);
+}
+
+static inline boolean NAME(less)(T a, T b) {
+    const SIGNED x = NAME(rank)(a), y = NAME(rank)(b);
+    return (x < y) & NAME(are_numbers)(x, y);
+}
+
+static inline boolean NAME(less_equal)(T a, T b) {
+    const SIGNED x = NAME(rank)(a), y = NAME(rank)(b);
+    return (x <= y) & NAME(are_numbers)(x, y);
+}
+
+static inline boolean NAME(equal)(T a, T b) {
+    return (NAME(rank)(a) == NAME(rank)(b)) & !NAME(is_nan)(b);
+}
+
+static inline boolean NAME(not_equal)(T a, T b) { return !NAME(equal)(a, b); }
+COMPARISON_LOOP(less)
+COMPARISON_LOOP(less_equal)
+COMPARISON_LOOP(equal)
+COMPARISON_LOOP(not_equal)
+SWAPPED_LOOP(greater, less)
+SWAPPED_LOOP(greater_equal, less_equal)
+
+/*
+ * Extrema pick by a total order of all bit patterns, so no grouping or order of a fold can change
+ * the result. In it -0 is below +0, and a shift that wraps around puts all the NaNs at one end.
+ */
+static inline T NAME(flip_negative)(T a) { return a ^ (NAME(has_sign)(a) ? (T)~SIGN_BIT : 0); }
+static inline SIGNED NAME(nans_high)(T a) { return (SIGNED)(NAME(flip_negative)(a) - FRACTION); }
+static inline SIGNED NAME(nans_low)(T a) { return (SIGNED)(NAME(flip_negative)(a) + FRACTION); }
+
+static inline T NAME(minimum)(T a, T b) { return NAME(nans_low)(a) < NAME(nans_low)(b) ? a : b; }
+static inline T NAME(maximum)(T a, T b) { return NAME(nans_high)(a) > NAME(nans_high)(b) ? a : b; }
+static inline T NAME(fmin)(T a, T b) { return NAME(nans_high)(a) < NAME(nans_high)(b) ? a : b; }
+static inline T NAME(fmax)(T a, T b) { return NAME(nans_low)(a) > NAME(nans_low)(b) ? a : b; }
+static inline T NAME(clip)(T a, T low, T high) {
+    return NAME(minimum)(NAME(maximum)(a, low), high);
+}
+BINARY_LOOP(minimum)
+BINARY_LOOP(maximum)
+BINARY_LOOP(fmin)
+BINARY_LOOP(fmax)
+CLIP_WALK(clip, true)
+
+#undef SIGN_BIT
+#undef FRACTION
+#undef INFINITE
+#undef ONE
+#undef T
+#undef SIGNED
+#undef FRACTION_BITS
+#undef SUFFIX
