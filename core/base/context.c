@@ -1,0 +1,28 @@
+#include "core/base/context.h"
+
+#include <stdlib.h>
+
+#include "core/base/isa.h"
+#include "rankwise/context.h"
+
+_Static_assert(RW_COUNT_BYTES_POOLED + 1 == RW_COUNTERS, "every counter needs a slot");
+
+int rw_context_rank(const rw_context *ctx) { return ctx->rank; }
+int rw_context_size(const rw_context *ctx) { return ctx->size; }
+int rw_context_threads(const rw_context *ctx) { return ctx->threads; }
+
+const char *rw_context_isa(const rw_context *ctx) {
+    (void)ctx; /* one choice serves the whole process */
+    return rw_isa_name();
+}
+
+int64_t rw_context_counter(const rw_context *ctx, rw_counter counter) {
+    return (unsigned)counter < RW_COUNTERS ? ctx->counters[counter] : -1;
+}
+
+void rw_context_drop(rw_context *ctx) {
+    if (--ctx->references)
+        return;
+    rw_pool_drain(ctx);
+    free(ctx);
+}

@@ -1,0 +1,46 @@
+/* The state behind a context handle. Each part is changed only by the file named beside it. */
+#ifndef RW_CORE_CONTEXT_H
+#define RW_CORE_CONTEXT_H
+
+#include "core/base/error.h"
+#include "core/base/pool.h"
+
+enum { RW_COUNTERS = 8, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
+
+/* Which elementwise calls are left pending: `RW_FUSE` is 0, 1 or "all". */
+typedef enum rw_fusion { RW_FUSE_NONE, RW_FUSE_LARGE, RW_FUSE_ALL } rw_fusion;
+
+typedef struct rw_fp_record {
+    unsigned flags;
+    char operation[RW_NAME_BYTES];
+} rw_fp_record;
+
+typedef struct rw_fp_state {
+    unsigned noted, shared;
+    rw_fp_record unshared; /* exceptions of `shared` that the other ranks have not yet heard of */
+    rw_fp_record taken;
+    int count;
+    rw_fp_record records[RW_FP_RECORDS];
+} rw_fp_state;
+
+struct rw_context {
+    int rank, size, threads;
+    rw_fusion fusion;
+    bool debug;
+    int64_t references; /* the handle and every buffer */
+    int64_t counters[RW_COUNTERS];
+
+    struct rw_comm *comm; /* core/comm; NULL once closed */
+    rw_pool pool;         /* core/base/pool.c */
+    rw_fp_state fp;       /* core/engine/fp.c */
+
+    /* core/array/chain.c: pending results, and the mark of the latest walk over them */
+    struct rw_chain *oldest, *newest;
+    int pending;
+    uint64_t walk;
+};
+
+/* Drops one reference, and frees the context with the last. */
+void rw_context_drop(rw_context *ctx);
+
+#endif

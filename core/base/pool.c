@@ -1,0 +1,101 @@
+#include "core/base/pool.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "core/base/context.h"
+#include "core/base/numbers.h"
+#include "rankwise/context.h"
+
+enum {
+    POOLED_FROM = 64 << 10, /* malloc reuses smaller blocks well by itself */
+    HUGE_PAGE = 2 << 20,
+    MAPPED_FROM = 2 * HUGE_PAGE,
+    /* Spare memory is bounded by the memory in use, or by this if that is more. */
+    SPARE_FLOOR = 64 << 20,
+    /* Blocks start at staggered offsets, or element i of every operand would share a cache set. */
+    COLOURS = 8,
+    COLOUR_BYTES = 4096 + 512,
+    SLACK = COLOURS * COLOUR_BYTES + HUGE_PAGE
+};
+
+static bool obtain(rw_pool *pool, int64_t bytes, rw_memory *memory) {
+    bool mapped = bytes >= MAPPED_FROM;
+    char *start = mapped ? mmap(NULL, (size_t)bytes + SLACK, PROT_READ | PROT_WRITE,
+                                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                         : malloc((size_t)bytes + RW_CACHE_LINE);
+    if (!start || start == MAP_FAILED)
+        return false;
+    char *data = start + (-(uintptr_t)start & ((mapped ? HUGE_PAGE : RW_CACHE_LINE) - 1U));
+    if (mapped) {
+#ifdef MADV_HUGEPAGE
+        madvise(start, (size_t)bytes + SLACK, MADV_HUGEPAGE);
+#endif
+        data += (size_t)(pool->colour++ % COLOURS) * COLOUR_BYTES;
+    }
+    *memory = (rw_memory){data, bytes, start};
+    return true;
+}
+
+static void discard(rw_memory memory) {
+    if (memory.capacity >= MAPPED_FROM)
+        munmap(memory.allocation, (size_t)memory.capacity + SLACK);
+    else
+        free(memory.allocation);
+}
+
+static rw_memory remove_spare(rw_context *ctx, int slot) {
+    rw_pool *pool = &ctx->pool;
+    rw_memory memory = pool->spare[slot];
+    pool->count--;
+    memmove(pool->spare + slot, pool->spare + slot + 1,
+            (size_t)(pool->count - slot) * sizeof memory);
+    ctx->counters[RW_COUNT_BYTES_POOLED] -= memory.capacity;
+    return memory;
+}
+
+/* The newest block that fits is the likeliest to be in cache. */
+static bool reuse(rw_context *ctx, int64_t bytes, rw_memory *memory) {
+    for (int slot = ctx->pool.count - 1; slot >= 0 && bytes >= POOLED_FROM; slot--) {
+        int64_t excess = ctx->pool.spare[slot].capacity - bytes;
+        if (excess >= 0 && excess <= bytes / 8) {
+            *memory = remove_spare(ctx, slot);
+            return true;
+        }
+    }
+    return false;
+}
+
+rw_status rw_pool_take(rw_context *ctx, int64_t bytes, rw_memory *result) {
+    if (!reuse(ctx, bytes, result) && !obtain(&ctx->pool, bytes, result)) {
+        rw_pool_drain(ctx);
+        if (!obtain(&ctx->pool, bytes, result))
+            return rw_fail(RW_ERR_MEMORY, "cannot allocate %" PRId64 " bytes", bytes);
+    }
+    int64_t live = ctx->counters[RW_COUNT_BYTES_LIVE] += result->capacity;
+    ctx->counters[RW_COUNT_BYTES_PEAK] = rw_max(ctx->counters[RW_COUNT_BYTES_PEAK], live);
+    return RW_OK;
+}
+
+void rw_pool_give(rw_context *ctx, rw_memory *memory) {
+    rw_pool *pool = &ctx->pool;
+    int64_t live = ctx->counters[RW_COUNT_BYTES_LIVE] -= memory->capacity;
+    if (memory->capacity < POOLED_FROM) {
+        discard(*memory);
+    } else {
+        if (pool->count == RW_POOL_SLOTS)
+            discard(remove_spare(ctx, 0));
+        pool->spare[pool->count++] = *memory;
+        ctx->counters[RW_COUNT_BYTES_POOLED] += memory->capacity;
+        while (ctx->counters[RW_COUNT_BYTES_POOLED] > rw_max(live, SPARE_FLOOR))
+            discard(remove_spare(ctx, 0));
+    }
+    *memory = (rw_memory){0};
+}
+
+void rw_pool_drain(rw_context *ctx) {
+    while (ctx->pool.count)
+        discard(remove_spare(ctx, 0));
+}

@@ -1,0 +1,68 @@
+/*
+ * Communication. Every wait yields the processor, and no count is limited to 32 bits.
+ *
+ * A collective checks and allocates, calls rw_agree whatever came of that, and only then moves
+ * data. It agrees again after any later step that can fail on one rank alone.
+ */
+#ifndef RW_CORE_COMM_H
+#define RW_CORE_COMM_H
+
+#include "core/base/context.h"
+
+/*
+ * Compares `operation` and `fingerprint` across the ranks, and shares `status`. Gives RW_OK,
+ * RW_ERR_MISMATCH, or the failure of the lowest rank that failed: the same on every rank. The
+ * fingerprint of a rank that failed is not compared.
+ */
+rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
+                         uint64_t fingerprint, unsigned *flags_to_or);
+
+static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *operation,
+                                 uint64_t fingerprint) {
+    unsigned flags = 0;
+    rw_status agreed = rw_agree_flags(ctx, status, operation, fingerprint, &flags);
+    return agreed ? agreed : status; /* `agreed` already covers `status`; this tells analysers */
+}
+
+/*
+ * For a failure in a call that does not communicate. The next agreement fails with it, unless
+ * every rank has had one. Returns `status`, which may be RW_OK.
+ */
+rw_status rw_tell_later(rw_context *ctx, rw_status status);
+
+/* One message to or from another rank. Both sides know its size; an empty one is skipped. */
+typedef struct rw_message {
+    int peer;
+    bool outgoing;
+    void *data;
+    int64_t bytes;
+} rw_message;
+
+/* Sends and receives at once. At most three messages per rank of the context; none to oneself. */
+rw_status rw_comm_exchange(rw_context *ctx, int count, const rw_message *messages);
+
+rw_status rw_comm_send(rw_context *ctx, int peer, const void *data, int64_t bytes);
+rw_status rw_comm_receive(rw_context *ctx, int peer, void *data, int64_t bytes);
+rw_status rw_comm_bcast(rw_context *ctx, int root, void *data, int64_t bytes);
+
+/* `bytes` from each rank, in rank order, on every rank. */
+rw_status rw_comm_allgather(rw_context *ctx, const void *mine, int bytes, void *all);
+
+/* Gives `outgoing[r]` to rank r, and takes `incoming[r]` from it. */
+rw_status rw_comm_alltoall(rw_context *ctx, const int64_t *outgoing, int64_t *incoming);
+
+/*
+ * Gives `outgoing_counts[r]` items to rank r, and takes `incoming_counts[r]` from it, this rank
+ * included. Both buffers are packed in rank order.
+ */
+rw_status rw_comm_alltoallv(rw_context *ctx, int64_t itemsize, const void *outgoing,
+                            const int64_t *outgoing_counts, void *incoming,
+                            const int64_t *incoming_counts);
+
+/* MPI's own operators mishandle NaN, unsigned and small types, so they get control values only. */
+typedef enum rw_control_op { RW_CONTROL_SUM, RW_CONTROL_MIN, RW_CONTROL_MAX } rw_control_op;
+
+/* Combines `count` values over the ranks, in place. */
+rw_status rw_comm_allreduce(rw_context *ctx, rw_control_op op, int64_t *values, int count);
+
+#endif

@@ -1,0 +1,153 @@
+/* Making and closing a context. */
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/isa.h"
+#include "core/base/numbers.h"
+#include "core/comm/mpi.h"
+
+enum { MOST_THREADS = 1024 };
+
+/* Another MPI's launcher starts each process as a job of its own, and reports success. */
+static rw_status check_launcher(void) {
+    static const char *const variables[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"};
+    int world = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &world);
+    for (size_t i = 0; world == 1 && i < sizeof variables / sizeof *variables; i++) {
+        const char *launched = getenv(variables[i]);
+        if (launched && strtol(launched, NULL, 10) > 1)
+            return rw_fail(RW_ERR_MPI,
+                           "the launcher started %s processes (%s), but MPI sees one: use the "
+                           "mpiexec of the MPI that rankwise was built with",
+                           launched, variables[i]);
+    }
+    return RW_OK;
+}
+
+/* Launchers often do not bind, and ranks that each take every core run about 100 times slower. */
+static rw_status share_of_cores(rw_comm *comm, int *share) {
+    cpu_set_t mine, on_node;
+    if (sched_getaffinity(0, sizeof mine, &mine)) {
+        CPU_ZERO(&mine);
+        CPU_SET(0, &mine);
+    }
+    MPI_Comm node = MPI_COMM_NULL;
+    rw_status status = rw_mpi_check(
+        MPI_Comm_split_type(comm->handle, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    if (status)
+        return status;
+    int ranks = 1;
+    MPI_Comm_size(node, &ranks);
+    MPI_Request request = MPI_REQUEST_NULL;
+    int code = MPI_Iallreduce(&mine, &on_node, sizeof mine, MPI_BYTE, MPI_BOR, node, &request);
+    status = rw_mpi_finish(comm, code, &request, false);
+    MPI_Comm_free(&node);
+    if (status)
+        return status;
+    comm->crowded = ranks > CPU_COUNT(&on_node);
+    *share = (int)rw_max(1, rw_min(CPU_COUNT(&mine), CPU_COUNT(&on_node) / ranks));
+    return RW_OK;
+}
+
+static rw_status read_settings(rw_context *ctx, const rw_context_options *given) {
+    rw_context_options options;
+    rw_status status = rw_read_options("context", given, &options, sizeof options);
+    if (status)
+        return status;
+    if (options.threads < 0 || options.threads > MOST_THREADS)
+        return rw_fail(RW_ERR_VALUE, "context: threads is %d, not between 0 and %d",
+                       options.threads, MOST_THREADS);
+    const char *threads = getenv("OMP_NUM_THREADS"), *fuse = getenv("RW_FUSE");
+    const char *debug = getenv("RW_DEBUG");
+    long requested = options.threads || !threads ? options.threads : strtol(threads, NULL, 10);
+    if (requested > 0)
+        ctx->threads = (int)rw_min(requested, MOST_THREADS);
+    ctx->debug = debug && *debug && strcmp(debug, "0") != 0;
+    if (!fuse || !*fuse || !strcmp(fuse, "1"))
+        ctx->fusion = RW_FUSE_LARGE;
+    else if (!strcmp(fuse, "all"))
+        ctx->fusion = RW_FUSE_ALL;
+    else if (strcmp(fuse, "0") != 0)
+        return rw_fail(RW_ERR_VALUE, "RW_FUSE=%s is not 0, 1 or all", fuse);
+    return rw_isa_check();
+}
+
+/* One allocation holds the state and the arrays that it points to. */
+static rw_status copy_to_heap(const rw_comm *comm, int ranks, rw_comm **result) {
+    size_t most = (size_t)ranks * RW_MESSAGES_PER_RANK;
+    size_t each = sizeof(rw_message) + sizeof(MPI_Request) + sizeof(MPI_Status);
+    rw_status status = rw_allocate(1, (int64_t)(sizeof *comm + (most + 1) * each), result);
+    if (status)
+        return status;
+    rw_comm *copy = *result;
+    *copy = *comm;
+    copy->messages = (rw_message *)(copy + 1);
+    copy->requests = (MPI_Request *)(copy->messages + most);
+    copy->statuses = (MPI_Status *)(copy->requests + most + most % 2);
+    return RW_OK;
+}
+
+static rw_status duplicate(MPI_Comm original, rw_comm *comm) {
+    rw_status status = rw_mpi_running();
+    if (status)
+        return status;
+    int inter = 0;
+    if (original == MPI_COMM_NULL || MPI_Comm_test_inter(original, &inter) || inter)
+        return rw_fail(RW_ERR_VALUE, "context: the communicator is null or an intercommunicator");
+    status = rw_mpi_finish(comm, MPI_Comm_idup(original, &comm->handle, comm->requests),
+                           comm->requests, true);
+    return status ? status : rw_mpi_check(MPI_Comm_set_errhandler(comm->handle, MPI_ERRORS_RETURN));
+}
+
+rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw_context **result) {
+    if (!result)
+        return rw_fail(RW_ERR_VALUE, "context: the result pointer is NULL");
+    *result = NULL;
+    /* Built on the stack, so that a rank that cannot allocate can still take part and say so. */
+    MPI_Request request = MPI_REQUEST_NULL;
+    rw_comm draft_comm = {.requests = &request}, *heap_comm = NULL;
+    rw_context draft = {.references = 1, .comm = &draft_comm}, *ctx = NULL;
+    rw_status status = duplicate(comm, &draft_comm);
+    if (status)
+        return status;
+    MPI_Comm_rank(draft_comm.handle, &draft.rank);
+    MPI_Comm_size(draft_comm.handle, &draft.size);
+    status = share_of_cores(&draft_comm, &draft.threads);
+    if (!status)
+        status = check_launcher();
+    if (!status)
+        status = read_settings(&draft, options);
+    if (!status)
+        status = copy_to_heap(&draft_comm, draft.size, &heap_comm);
+    if (!status)
+        status = rw_allocate(1, sizeof *ctx, &ctx);
+    status = rw_agree(&draft, status, "context", 0);
+    if (status) {
+        MPI_Comm_free(&draft_comm.handle);
+        free(heap_comm);
+        free(ctx);
+        return status;
+    }
+    *ctx = draft;
+    ctx->comm = heap_comm;
+    *result = ctx;
+    return RW_OK;
+}
+
+rw_status rw_context_free(rw_context *ctx) {
+    if (!ctx)
+        return RW_OK;
+    rw_status status = rw_mpi_running();
+    if (!status) {
+        /* After a mismatch every rank has been told, and none is waiting. */
+        if (!ctx->comm->refusal.status)
+            status = rw_agree_to_close(ctx);
+        MPI_Comm_free(&ctx->comm->handle);
+    }
+    free(ctx->comm);
+    ctx->comm = NULL;
+    rw_pool_drain(ctx);
+    rw_context_drop(ctx);
+    return status;
+}
