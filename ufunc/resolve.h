@@ -12,6 +12,22 @@
 rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
                           const rw_call_options *options, const rw_loop **result);
 
+/* The dtype of a weak scalar beside `other`, like `numpy.result_type(python_number, other)`. */
+const rw_dtype *rw_weak_dtype(rw_weak weak, const rw_dtype *other);
+
+/*
+ * The dtype to which weak input `k` of `loop` is converted; a cast may lead on from there. The
+ * only input of a ufunc has nothing to take its precision from, and counts as an array.
+ */
+const rw_dtype *rw_weak_input_dtype(const rw_loop *loop, int k, const rw_array *input);
+
+/*
+ * Whether input `k` is a weak integer that a comparison with an integer takes at its true value,
+ * whether or not the loop's dtype holds it. `signature` may be NULL.
+ */
+bool rw_compares_by_value(const rw_ufunc *ufunc, const rw_array *const *inputs,
+                          const rw_dtype *const *signature, int k);
+
 typedef enum rw_fold_method { RW_REDUCE, RW_ACCUMULATE, RW_REDUCEAT } rw_fold_method;
 
 /*
