@@ -1,0 +1,44 @@
+/* The transcendental functions of float32 and complex64, and of float16, which is computed as
+ * float32. */
+#define REAL_BITS 32
+#include "ufunc/kernels/math/real.inc"
+
+#include "ufunc/kernels/math/complex.inc"
+
+#include "core/kernels/half.h"
+
+static void read_halves(const char *from, intptr_t step, float *to, intptr_t count) {
+    for (intptr_t i = 0; i < count; i++)
+        to[i] = rw_half_to_float(*(const uint16_t *)(from + i * step));
+}
+
+/* Rounding raises its own overflow and underflow, once the span's false flags are out of the way.
+ */
+static unsigned write_halves(const float *from, char *to, intptr_t step, intptr_t count) {
+    settle_status(0);
+    for (intptr_t i = 0; i < count; i++)
+        *(uint16_t *)(to + i * step) = rw_float_to_half(from[i]);
+    return read_status() & (OVERFLOW | UNDERFLOW);
+}
+
+static const storage as_half = {INTPTR_MIN, read_halves, write_halves};
+
+#define UNARY_HALF_LOOP(name, function) WALKING_LOOP(name##_half_loop, name##_span, &as_half, 1)
+#define BINARY_HALF_LOOP(name, function) WALKING_LOOP(name##_half_loop, name##_span, &as_half, 2)
+
+UNARY_FUNCTIONS(UNARY_HALF_LOOP)
+BINARY_FUNCTIONS(BINARY_HALF_LOOP)
+WALKING_LOOP(power_half_loop, power_span, &as_half, 2)
+
+#define UNARY_HALF_ROW(name, function) {#name, "e->e", name##_half_loop, RW_LOOP_COSTLY, NULL},
+#define BINARY_HALF_ROW(name, function) {#name, "ee->e", name##_half_loop, RW_LOOP_COSTLY, NULL},
+
+static const rw_kernel_row rows[] = {
+    {"power", "ee->e", power_half_loop, RW_LOOP_COSTLY, NULL},
+    {"power", "ff->f", power_loop, RW_LOOP_COSTLY, NULL},
+    {"power", "FF->F", complex_power_loop, RW_LOOP_COSTLY, NULL},
+    {"absolute", "F->f", complex_absolute_loop, RW_LOOP_COSTLY, NULL},
+    UNARY_FUNCTIONS(UNARY_HALF_ROW) BINARY_FUNCTIONS(BINARY_HALF_ROW) UNARY_FUNCTIONS(UNARY_ROW)
+        BINARY_FUNCTIONS(BINARY_ROW) COMPLEX_FUNCTIONS(COMPLEX_ROW)};
+
+const rw_kernel_table RW_PER_ISA(rw_math_float32_kernels) = {rows, sizeof rows / sizeof rows[0]};

@@ -1,0 +1,89 @@
+/* real.inc: the spans and loops of the real functions. Included once per precision. */
+#include "ufunc/kernels/math/general.h"
+#include "ufunc/kernels/math/logaddexp.h"
+#include "ufunc/kernels/math/power.h"
+#include "ufunc/kernels/math/walk.h"
+#include "ufunc/kernels/table.h"
+
+#define BEST(name) general_##name
+
+INLINE vec logaddexp(vec x, vec y, unsigned *raised) {
+    return log_of_sum(BEST(exp), BEST(log1p), 1, x, y, raised);
+}
+
+INLINE vec logaddexp2(vec x, vec y, unsigned *raised) {
+    return log_of_sum(BEST(exp2), BEST(log1p), M_LN2, x, y, raised);
+}
+
+INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power), x, y, raised); }
+
+/* Each ufunc, with the function of vectors that computes it. */
+#define UNARY_FUNCTIONS(X)                                                                         \
+    X(exp, BEST(exp))                                                                              \
+    X(exp2, BEST(exp2))                                                                            \
+    X(expm1, BEST(expm1))                                                                          \
+    X(log, BEST(log))                                                                              \
+    X(log2, BEST(log2))                                                                            \
+    X(log10, BEST(log10))                                                                          \
+    X(log1p, BEST(log1p))                                                                          \
+    X(sin, BEST(sin))                                                                              \
+    X(cos, BEST(cos))                                                                              \
+    X(tan, BEST(tan))                                                                              \
+    X(arcsin, BEST(arcsin))                                                                        \
+    X(arccos, BEST(arccos))                                                                        \
+    X(arctan, BEST(arctan))                                                                        \
+    X(sinh, BEST(sinh))                                                                            \
+    X(cosh, BEST(cosh))                                                                            \
+    X(tanh, BEST(tanh))                                                                            \
+    X(arcsinh, BEST(arcsinh))                                                                      \
+    X(arccosh, BEST(arccosh))                                                                      \
+    X(arctanh, BEST(arctanh))                                                                      \
+    X(cbrt, general_cbrt)
+
+#define BINARY_FUNCTIONS(X)                                                                        \
+    X(arctan2, BEST(arctan2))                                                                      \
+    X(hypot, BEST(hypot))                                                                          \
+    X(logaddexp, logaddexp)                                                                        \
+    X(logaddexp2, logaddexp2)
+
+#define UNARY_SPAN(name, function)                                                                 \
+    static unsigned name##_span(const real *x, const real *y, real *out, intptr_t count) {         \
+        (void)y;                                                                                   \
+        return unary_span(function, x, out, count);                                                \
+    }
+
+#define BINARY_SPAN(name, function)                                                                \
+    static unsigned name##_span(const real *x, const real *y, real *out, intptr_t count) {         \
+        return binary_span(function, x, y, out, count);                                            \
+    }
+
+#define WALKING_LOOP(loop, span, format, nin)                                                      \
+    static void loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) { \
+        (void)data;                                                                                \
+        walk(span, format, nin, args, dimensions[0], steps);                                       \
+    }
+
+#define UNARY_LOOP(name, function) WALKING_LOOP(name##_loop, name##_span, &as_real, 1)
+#define BINARY_LOOP(name, function) WALKING_LOOP(name##_loop, name##_span, &as_real, 2)
+
+UNARY_FUNCTIONS(UNARY_SPAN)
+UNARY_FUNCTIONS(UNARY_LOOP)
+BINARY_FUNCTIONS(BINARY_SPAN)
+BINARY_FUNCTIONS(BINARY_LOOP)
+BINARY_SPAN(power, any_power)
+
+static void power_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
+    (void)data;
+    intptr_t done = 0;
+    if (steps[0] == sizeof(real) && steps[1] == 0 && steps[2] == sizeof(real))
+        done = simple_power_run((const real *)args[0], *(const real *)args[1], (real *)args[2],
+                                dimensions[0]);
+    char *rest[] = {args[0] + done * steps[0], args[1], args[2] + done * steps[2]};
+    if (done < dimensions[0])
+        walk(power_span, &as_real, 2, rest, dimensions[0] - done, steps);
+}
+
+#define UNARY_ROW(name, function)                                                                  \
+    {#name, BY_PRECISION("f->f", "d->d"), name##_loop, RW_LOOP_COSTLY, NULL},
+#define BINARY_ROW(name, function)                                                                 \
+    {#name, BY_PRECISION("ff->f", "dd->d"), name##_loop, RW_LOOP_COSTLY, NULL},
