@@ -13,6 +13,8 @@
     X(rw_integer_kernels)                                                                          \
     X(rw_float_bits_kernels)                                                                       \
     X(rw_real_kernels)                                                                             \
+    X(rw_math_float32_kernels)                                                                     \
+    X(rw_math_float64_kernels)                                                                     \
     /* end of the list */
 
 #define DECLARE_TABLE(name) RW_DECLARE_PER_ISA(rw_kernel_table, name);
