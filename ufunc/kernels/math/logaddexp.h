@@ -4,8 +4,6 @@
 
 #include "ufunc/kernels/math/general.h"
 
-typedef vec (*unary_fn)(vec x, unsigned *raised);
-
 INLINE vec log_of_sum(unary_fn exponential, unary_fn log_one_plus, double log_base, vec x, vec y,
                       unsigned *raised) {
     mask first = x > y;

@@ -28,7 +28,7 @@ GENERAL unsigned simple_power_exceptions(vec x, vec y) {
     return read_status() & EXCEPTIONS;
 }
 
-INLINE vec power(vec (*other_power)(vec, vec, unsigned *), vec x, vec y, unsigned *raised) {
+INLINE vec power(binary_fn other_power, vec x, vec y, unsigned *raised) {
     mask simple = is_simple_exponent(y);
     if (!any(simple))
         return other_power(x, y, raised);

@@ -5,7 +5,14 @@
 #include "ufunc/kernels/math/walk.h"
 #include "ufunc/kernels/table.h"
 
+/* A fast path covers the common range, and leaves the other lanes to the general function. */
+#if HAS_FMA
+#include "ufunc/kernels/math/circular.h"
+#include "ufunc/kernels/math/logarithm.h"
+#define BEST(name) fast_##name
+#else
 #define BEST(name) general_##name
+#endif
 
 INLINE vec logaddexp(vec x, vec y, unsigned *raised) {
     return log_of_sum(BEST(exp), BEST(log1p), 1, x, y, raised);
@@ -28,7 +35,7 @@ INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power),
     X(log1p, BEST(log1p))                                                                          \
     X(sin, BEST(sin))                                                                              \
     X(cos, BEST(cos))                                                                              \
-    X(tan, BEST(tan))                                                                              \
+    X(tan, general_tan)                                                                            \
     X(arcsin, BEST(arcsin))                                                                        \
     X(arccos, BEST(arccos))                                                                        \
     X(arctan, BEST(arctan))                                                                        \

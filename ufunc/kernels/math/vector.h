@@ -68,6 +68,10 @@ typedef natural words __attribute__((vector_size(VECTOR_BYTES)));
 /* What a comparison gives: all ones or all zeros in each lane. */
 typedef integer mask __attribute__((vector_size(VECTOR_BYTES)));
 
+/* A function of vectors. It adds its exceptions, as bits of the status register, to `*raised`. */
+typedef vec (*unary_fn)(vec x, unsigned *raised);
+typedef vec (*binary_fn)(vec x, vec y, unsigned *raised);
+
 #define SIGN_BIT ((natural)1 << (REAL_BITS - 1))
 
 INLINE vec splat(real value) { return value - (vec){0}; }
@@ -103,6 +107,14 @@ INLINE vec choose(mask lanes, vec yes, vec no) {
     return NATIVE(blendv)(no, yes, (vec)lanes);
 #else
     return (vec)((lanes & (mask)yes) | (~lanes & (mask)no));
+#endif
+}
+
+INLINE vec choose_by_sign(vec sign, vec negative, vec positive) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+    return NATIVE(blendv)(positive, negative, sign);
+#else
+    return choose((mask)sign < 0, negative, positive);
 #endif
 }
 

@@ -13,16 +13,15 @@ enum { BUFFER_LENGTH = 128 };
 /* Returns the true exceptions. `count` is a multiple of LANES. A unary span ignores `y`. */
 typedef unsigned (*span_fn)(const real *x, const real *y, real *out, intptr_t count);
 
-INLINE unsigned unary_span(vec (*function)(vec, unsigned *), const real *x, real *out,
-                           intptr_t count) {
+INLINE unsigned unary_span(unary_fn function, const real *x, real *out, intptr_t count) {
     unsigned raised = 0;
     for (intptr_t i = 0; i < count; i += LANES)
         store(out + i, function(load(x + i), &raised));
     return raised;
 }
 
-INLINE unsigned binary_span(vec (*function)(vec, vec, unsigned *), const real *x, const real *y,
-                            real *out, intptr_t count) {
+INLINE unsigned binary_span(binary_fn function, const real *x, const real *y, real *out,
+                            intptr_t count) {
     unsigned raised = 0;
     for (intptr_t i = 0; i < count; i += LANES)
         store(out + i, function(load(x + i), load(y + i), &raised));
