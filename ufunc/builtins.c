@@ -13,6 +13,9 @@
     X(rw_integer_kernels)                                                                          \
     X(rw_float_bits_kernels)                                                                       \
     X(rw_real_kernels)                                                                             \
+    X(rw_division_kernels)                                                                         \
+    X(rw_parts_kernels)                                                                            \
+    X(rw_complex_kernels)                                                                          \
     X(rw_math_float32_kernels)                                                                     \
     X(rw_math_float64_kernels)                                                                     \
     /* end of the list */

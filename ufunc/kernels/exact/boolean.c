@@ -31,6 +31,13 @@ SWAPPED_LOOP(greater_equal, less_equal)
 static inline T NAME(clip)(T a, T low, T high) { return NAME(both)(NAME(either)(a, low), high); }
 CLIP_WALK(clip, false)
 
+#define OP both
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP either
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP not_equal
+#include "ufunc/kernels/exact/any_order.inc"
+
 #define UNARY_ROW(ufunc, op) ROW(ufunc, ONE_TO_ONE("?"), op, truth, QUIET)
 #define BINARY_ROW(ufunc, op) FOLD_ROW(ufunc, TWO_TO_ONE("?"), op, truth, QUIET_EXACT)
 
@@ -54,7 +61,7 @@ static const rw_kernel_row rows[] = {
     BINARY_ROW(logical_xor, not_equal),
     BINARY_ROW(bitwise_xor, not_equal),
     EQUALITY_ROWS(TWO_TO_ONE("?"), truth),
-    ORDER_ROWS(TWO_TO_ONE("?"), truth),
+    ORDER_ROWS(TWO_TO_ONE("?"), truth, QUIET),
     CLASS_ROWS("?", truth, never, never, always),
     ROW(clip, THREE_TO_ONE("?"), clip, truth, QUIET),
 };

@@ -1,9 +1,10 @@
 /*
- * Float loops that work on the bits as integers: signs, classes, comparisons and extrema.
+ * Real and complex loops that work on the bits as integers: signs, classes, order and extrema.
  *
  * These must raise nothing for a NaN. Vectorised float comparisons do, whatever the source says,
  * and saving and restoring the flags costs more on a tile than the extra integer operations.
  */
+#include "ufunc/kernels/exact/raise.h"
 #include "ufunc/kernels/exact/walk.h"
 
 #define T uint16_t
@@ -24,6 +25,16 @@
 #define SUFFIX float64
 #include "ufunc/kernels/exact/float_bits.inc"
 
+#define PART_BITS uint32_t
+#define PART_SUFFIX float32
+#define SUFFIX complex64
+#include "ufunc/kernels/exact/complex_bits.inc"
+
+#define PART_BITS uint64_t
+#define PART_SUFFIX float64
+#define SUFFIX complex128
+#include "ufunc/kernels/exact/complex_bits.inc"
+
 // clang-format off
 #define ROWS(letter, suffix)                                                                       \
     ROW(positive, ONE_TO_ONE(letter), copy, suffix, QUIET),                                        \
@@ -41,11 +52,26 @@
     FOLD_ROW(fmax, TWO_TO_ONE(letter), fmax, suffix, QUIET_EXACT),                                 \
     ROW(clip, THREE_TO_ONE(letter), clip, suffix, QUIET),                                          \
     EQUALITY_ROWS(TWO_TO_BOOL(letter), suffix),                                                    \
-    ORDER_ROWS(TWO_TO_BOOL(letter), suffix),                                                       \
+    ORDER_ROWS(TWO_TO_BOOL(letter), suffix, QUIET),                                                \
+    LOGICAL_ROWS(letter, suffix),                                                                  \
+    CLASS_ROWS(letter, suffix, is_nan, is_infinite, is_finite)
+
+#define COMPLEX_ROWS(letter, suffix)                                                               \
+    ROW(positive, ONE_TO_ONE(letter), copy, suffix, QUIET),                                        \
+    ROW(negative, ONE_TO_ONE(letter), negative, suffix, QUIET),                                    \
+    ROW(conjugate, ONE_TO_ONE(letter), conjugate, suffix, QUIET),                                  \
+    ROW(minimum, TWO_TO_ONE(letter), minimum, suffix, QUIET),                                      \
+    ROW(maximum, TWO_TO_ONE(letter), maximum, suffix, QUIET),                                      \
+    ROW(fmin, TWO_TO_ONE(letter), fmin, suffix, QUIET),                                            \
+    ROW(fmax, TWO_TO_ONE(letter), fmax, suffix, QUIET),                                            \
+    ROW(clip, THREE_TO_ONE(letter), clip, suffix, QUIET),                                          \
+    EQUALITY_ROWS(TWO_TO_BOOL(letter), suffix),                                                    \
+    ORDER_ROWS(TWO_TO_BOOL(letter), suffix, 0),                                                    \
     LOGICAL_ROWS(letter, suffix),                                                                  \
     CLASS_ROWS(letter, suffix, is_nan, is_infinite, is_finite)
 // clang-format on
 
-static const rw_kernel_row rows[] = {ROWS("e", float16), ROWS("f", float32), ROWS("d", float64)};
+static const rw_kernel_row rows[] = {ROWS("e", float16), ROWS("f", float32), ROWS("d", float64),
+                                     COMPLEX_ROWS("F", complex64), COMPLEX_ROWS("D", complex128)};
 
 EXPORT_TABLE(rw_float_bits_kernels, rows);

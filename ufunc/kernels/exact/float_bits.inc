@@ -92,6 +92,31 @@ BINARY_LOOP(fmin)
 BINARY_LOOP(fmax)
 CLIP_WALK(clip, true)
 
+static inline T NAME(from_nans_high)(SIGNED key) { return NAME(flip_negative)((T)key + FRACTION); }
+static inline T NAME(from_nans_low)(SIGNED key) { return NAME(flip_negative)((T)key - FRACTION); }
+static inline SIGNED NAME(lower)(SIGNED a, SIGNED b) { return a < b ? a : b; }
+static inline SIGNED NAME(higher)(SIGNED a, SIGNED b) { return a > b ? a : b; }
+
+#define KEY nans_low
+#define PICK lower
+#define OP minimum
+#include "ufunc/kernels/exact/any_order.inc"
+
+#define KEY nans_high
+#define PICK higher
+#define OP maximum
+#include "ufunc/kernels/exact/any_order.inc"
+
+#define KEY nans_high
+#define PICK lower
+#define OP fmin
+#include "ufunc/kernels/exact/any_order.inc"
+
+#define KEY nans_low
+#define PICK higher
+#define OP fmax
+#include "ufunc/kernels/exact/any_order.inc"
+
 #undef SIGN_BIT
 #undef FRACTION
 #undef INFINITE

@@ -64,9 +64,9 @@ typedef __int128 int128;
     ROW(sign, ONE_TO_ONE(letter), sign, suffix, QUIET),                                            \
     ROW(bitwise_count, letter "->B", bitwise_count, suffix, QUIET),                                \
     ROW(right_shift, TWO_TO_ONE(letter), right_shift, suffix, QUIET),                              \
-    ORDER_ROWS(TWO_TO_BOOL(letter), suffix)
+    ORDER_ROWS(TWO_TO_BOOL(letter), suffix, QUIET)
 
-#define MIXED_ROWS(types, suffix) EQUALITY_ROWS(types, suffix), ORDER_ROWS(types, suffix)
+#define MIXED_ROWS(types, suffix) EQUALITY_ROWS(types, suffix), ORDER_ROWS(types, suffix, QUIET)
 
 static const rw_kernel_row rows[] = {
     ROWS("b", int8),  ROWS("B", uint8),  ROWS("h", int16), ROWS("H", uint16),

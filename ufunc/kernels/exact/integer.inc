@@ -35,6 +35,11 @@ static inline T NAME(right_shift)(T a, T count) {
 }
 BINARY_LOOP(right_shift)
 
+#define OP minimum
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP maximum
+#include "ufunc/kernels/exact/any_order.inc"
+
 #undef T
 #undef UNSIGNED
 #undef SUFFIX

@@ -1,8 +1,15 @@
-/* Arithmetic and rounding of float32 and float64. */
+/* Arithmetic and rounding of real floats. */
 #include <float.h>
+#include <string.h>
 #include <tgmath.h>
 
-#include "ufunc/kernels/exact/walk.h"
+#include "ufunc/kernels/exact/widened.h"
+
+enum {
+    LEAF = RW_SCAN_RADIX,
+    CHAINS = 2,    /* vectors of leaves that a scan takes on together, to hide latency */
+    SUBTREE = 4096 /* the most values whose partial totals are held at once */
+};
 
 #define T float
 #define BITS int32_t
@@ -16,12 +23,26 @@
 #define SUFFIX float64
 #include "ufunc/kernels/exact/real.inc"
 
+WIDENED_LOOP(sum, 2, 1)
+WIDENED_LOOP(difference, 2, 1)
+WIDENED_LOOP(product, 2, 1)
+WIDENED_LOOP(quotient, 2, 1)
+WIDENED_LOOP(square, 1, 1)
+WIDENED_LOOP(reciprocal, 1, 1)
+WIDENED_LOOP(sqrt, 1, 1)
+WIDENED_LOOP(radians, 1, 1)
+WIDENED_LOOP(degrees, 1, 1)
+WIDENED_LOOP(rint, 1, 1)
+WIDENED_LOOP(trunc, 1, 1)
+WIDENED_LOOP(floor, 1, 1)
+WIDENED_LOOP(ceil, 1, 1)
+
 // clang-format off
-#define ROWS(letter, suffix)                                                                       \
-    FOLD_ROW(add, TWO_TO_ONE(letter), sum, suffix, 0),                                             \
-    FOLD_ROW(multiply, TWO_TO_ONE(letter), product, suffix, 0),                                    \
-    ROW(subtract, TWO_TO_ONE(letter), difference, suffix, 0),                                      \
-    ROW(divide, TWO_TO_ONE(letter), quotient, suffix, 0),                                          \
+#define ROWS(letter, suffix, row_with_folds, arithmetic_flags)                                     \
+    row_with_folds(add, TWO_TO_ONE(letter), sum, suffix, arithmetic_flags),                        \
+    row_with_folds(multiply, TWO_TO_ONE(letter), product, suffix, arithmetic_flags),               \
+    ROW(subtract, TWO_TO_ONE(letter), difference, suffix, arithmetic_flags),                       \
+    ROW(divide, TWO_TO_ONE(letter), quotient, suffix, arithmetic_flags),                           \
     ROW(square, ONE_TO_ONE(letter), square, suffix, 0),                                            \
     ROW(reciprocal, ONE_TO_ONE(letter), reciprocal, suffix, 0),                                    \
     ROW(sqrt, ONE_TO_ONE(letter), sqrt, suffix, 0),                                                \
@@ -35,6 +56,10 @@
     ROW(ceil, ONE_TO_ONE(letter), ceil, suffix, 0)
 // clang-format on
 
-static const rw_kernel_row rows[] = {ROWS("f", float32), ROWS("d", float64)};
+static const rw_kernel_row rows[] = {
+    ROWS("e", float16, ROW, RW_LOOP_WIDENS),
+    ROWS("f", float32, FOLD_ROW, 0),
+    ROWS("d", float64, FOLD_ROW, 0),
+};
 
 EXPORT_TABLE(rw_real_kernels, rows);

@@ -44,6 +44,14 @@ UNARY_LOOP(trunc)
 UNARY_LOOP(floor)
 UNARY_LOOP(ceil)
 
+#include "ufunc/kernels/exact/vector.inc"
+#define OP sum
+#define OPERATOR +
+#include "ufunc/kernels/exact/fixed_order.inc"
+#define OP product
+#define OPERATOR *
+#include "ufunc/kernels/exact/fixed_order.inc"
+
 #undef T
 #undef BITS
 #undef EPSILON

@@ -12,12 +12,13 @@
 
 #define NAME(op) RW_JOIN(op, SUFFIX)
 #define LOOP(op) RW_JOIN(NAME(op), loop)
+#define FOLD(part) RW_JOIN(NAME(OP), part)
 
 /* A row for `ufunc` that runs the loop of `op`, with or without the folds of `op`. */
 #define ROW(ufunc, types, op, suffix, flags)                                                       \
     { #ufunc, types, op##_##suffix##_loop, flags, NULL }
 #define FOLD_ROW(ufunc, types, op, suffix, flags)                                                  \
-    { #ufunc, types, op##_##suffix##_loop, flags, NULL }
+    { #ufunc, types, op##_##suffix##_loop, flags, &op##_##suffix##_folds }
 #define EXPORT_TABLE(name, rows)                                                                   \
     const rw_kernel_table RW_PER_ISA(name) = {rows, sizeof(rows) / sizeof *(rows)}
 
@@ -34,6 +35,14 @@ enum { QUIET = RW_LOOP_QUIET, QUIET_EXACT = RW_LOOP_QUIET | RW_LOOP_EXACT };
 /* NumPy's bool: any byte but zero is true, and results are 0 or 1. */
 typedef uint8_t boolean;
 
+enum { CACHE_LINE = 64, PREFETCH_AHEAD = 2048 /* bytes */ };
+
+/* Asks for `bytes` bytes that start `ahead` bytes after `place`. They need not exist. */
+static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
+    for (size_t line = 0; line < bytes; line += CACHE_LINE)
+        __builtin_prefetch((const char *)place + ahead + line);
+}
+
 /* An output is apart from an input or exactly on it, so no iteration depends on another. */
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -41,8 +50,6 @@ typedef uint8_t boolean;
 #else
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
-
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 
 #define LOOP_HEAD(name)                                                                            \
     static void name(char **args, const intptr_t *dimensions, const intptr_t *steps,               \
@@ -126,8 +133,6 @@ typedef uint8_t boolean;
         LOOP(other)(swapped, dimensions, (const intptr_t[]){steps[1], steps[0], steps[2]}, NULL);  \
     }
 
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 #define UNARY_LOOP(op) UNARY_WALK(op, T, T, true)
 #define BINARY_LOOP(op) BINARY_WALK(op, T, T, T, true)
 #define TEST_LOOP(op) UNARY_WALK(op, T, boolean, true)
@@ -140,10 +145,10 @@ typedef uint8_t boolean;
 #define EQUALITY_ROWS(types, suffix)                                                               \
     ROW(equal, types, equal, suffix, QUIET), ROW(not_equal, types, not_equal, suffix, QUIET)
 
-#define ORDER_ROWS(types, suffix)                                                                  \
-    ROW(less, types, less, suffix, QUIET), ROW(less_equal, types, less_equal, suffix, QUIET),      \
-        ROW(greater, types, greater, suffix, QUIET),                                               \
-        ROW(greater_equal, types, greater_equal, suffix, QUIET)
+#define ORDER_ROWS(types, suffix, flags)                                                           \
+    ROW(less, types, less, suffix, flags), ROW(less_equal, types, less_equal, suffix, flags),      \
+        ROW(greater, types, greater, suffix, flags),                                               \
+        ROW(greater_equal, types, greater_equal, suffix, flags)
 
 #define LOGICAL_ROWS(letter, suffix)                                                               \
     ROW(logical_and, TWO_TO_BOOL(letter), logical_and, suffix, QUIET),                             \

@@ -43,5 +43,16 @@ TEST_LOOP(always)
 static inline boolean NAME(is_true)(T a) { return a != 0; }
 #include "ufunc/kernels/exact/logical.inc"
 
+#define OP add
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP multiply
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP bitwise_and
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP bitwise_or
+#include "ufunc/kernels/exact/any_order.inc"
+#define OP bitwise_xor
+#include "ufunc/kernels/exact/any_order.inc"
+
 #undef T
 #undef SUFFIX

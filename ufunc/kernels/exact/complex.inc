@@ -1,0 +1,68 @@
+/* Included once per complex type, with T (the type of a part), BITS and SUFFIX defined. */
+#include "ufunc/kernels/exact/pun.inc"
+
+typedef struct {
+    T re, im;
+} NAME(pair);
+
+#define Z NAME(pair)
+
+static inline Z NAME(add)(Z a, Z b) { return (Z){NAME(sum)(a.re, b.re), NAME(sum)(a.im, b.im)}; }
+static inline Z NAME(subtract)(Z a, Z b) { return (Z){a.re - b.re, a.im - b.im}; }
+BINARY_WALK(add, Z, Z, Z, true)
+BINARY_WALK(subtract, Z, Z, Z, true)
+
+/* Each product is rounded. NumPy fuses one of them where the processor can, so its bits vary. */
+static inline Z NAME(multiply)(Z a, Z b) {
+    return (Z){NAME(product)(a.re, b.re) - NAME(product)(a.im, b.im),
+               NAME(sum)(NAME(product)(a.re, b.im), NAME(product)(a.im, b.re))};
+}
+
+static inline Z NAME(square)(Z a) { return NAME(multiply)(a, a); }
+BINARY_WALK(multiply, Z, Z, Z, true)
+UNARY_WALK(square, Z, Z, true)
+
+/* As in NumPy, a NaN in a divisor is invalid. */
+static inline bool NAME(is_mostly_real)(Z a) {
+    if (isunordered(a.re, a.im)) {
+        raise_invalid();
+        return false;
+    }
+    return NAME(bits)(fabs(a.re)) >= NAME(bits)(fabs(a.im));
+}
+
+/* a + b * c */
+static inline T NAME(plus_product)(T a, T b, T c) { return NAME(sum)(a, NAME(product)(b, c)); }
+
+/* Smith's method: scaling by the divisor's larger part avoids needless overflow. */
+static inline Z NAME(divide)(Z a, Z b) {
+    if (b.re == 0 && b.im == 0)
+        return (Z){a.re / fabs(b.re), a.im / fabs(b.im)};
+    if (NAME(is_mostly_real)(b)) {
+        const T ratio = b.im / b.re, scale = 1 / NAME(plus_product)(b.re, b.im, ratio);
+        return (Z){NAME(product)(NAME(plus_product)(a.re, a.im, ratio), scale),
+                   NAME(product)(a.im - NAME(product)(a.re, ratio), scale)};
+    }
+    const T ratio = b.re / b.im, scale = 1 / NAME(plus_product)(b.im, b.re, ratio);
+    return (Z){NAME(product)(NAME(plus_product)(a.im, a.re, ratio), scale),
+               NAME(product)(NAME(product)(a.im, ratio) - a.re, scale)};
+}
+
+static inline Z NAME(reciprocal)(Z a) {
+    if (NAME(is_mostly_real)(a)) {
+        const T ratio = a.im / a.re, divisor = NAME(plus_product)(a.re, a.im, ratio);
+        return (Z){1 / divisor, -ratio / divisor};
+    }
+    const T ratio = a.re / a.im, divisor = NAME(plus_product)(a.im, a.re, ratio);
+    return (Z){ratio / divisor, -1 / divisor};
+}
+BINARY_WALK(divide, Z, Z, Z, false)
+UNARY_WALK(reciprocal, Z, Z, false)
+
+static inline Z NAME(rint)(Z a) { return (Z){rint(a.re), rint(a.im)}; }
+UNARY_WALK(rint, Z, Z, false)
+
+#undef Z
+#undef T
+#undef BITS
+#undef SUFFIX

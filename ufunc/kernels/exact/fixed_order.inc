@@ -1,0 +1,165 @@
+/*
+ * The folds of a float operator OP, written OPERATOR in C, in exactly the groupings of rw_folds.
+ *
+ * The order of an operation's two operands shows only when both are NaN, and then the total is
+ * NaN too. So a fold is first done with the bare operator, and only after a NaN is it done again
+ * `carefully`, keeping the first NaN as the loop does.
+ */
+
+static inline T FOLD(step)(T a, T b) {
+    return __builtin_expect(isnan(a), 0) ? a OPERATOR a : a OPERATOR b;
+}
+#include "ufunc/kernels/exact/at.inc"
+
+ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
+    typedef BITS mask __attribute__((vector_size(sizeof(VECTOR))));
+    return a OPERATOR(carefully ? (VECTOR)((mask)b & (mask)(a == a)) : b);
+}
+
+/* Three levels of the tree in registers: the totals of WIDTH runs of eight values. */
+ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
+    VECTOR level[8];
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++)
+        level[k] = NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
+#pragma GCC unroll 3
+    for (int count = 4; count > 0; count /= 2) {
+#pragma GCC unroll 4
+        for (int k = 0; k < count; k++)
+            level[k] = FOLD(apply)(NAME(alternate)(level[2 * k], level[2 * k + 1], 0),
+                                   NAME(alternate)(level[2 * k], level[2 * k + 1], 1), carefully);
+    }
+    return level[0];
+}
+
+ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool carefully) {
+    _Alignas(CACHE_LINE) T totals[SUBTREE / 8];
+    for (; count >= 8 * WIDTH; count /= 8, values = totals) {
+        for (int64_t i = 0; i < count / 8; i += WIDTH) {
+            if (values != totals)
+                prefetch(values + 8 * i, PREFETCH_AHEAD, 8 * sizeof(VECTOR));
+            const VECTOR eights = FOLD(eights)(values + 8 * i, carefully);
+            memcpy(totals + i, &eights, sizeof eights);
+        }
+    }
+    for (; count > 1; count /= 2, values = totals)
+        for (int64_t i = 0; i < count / 2; i++)
+            totals[i] = FOLD(step)(values[2 * i], values[2 * i + 1]);
+    return values[0];
+}
+
+__attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t count) {
+    const T total = FOLD(subtree)(values, count, false);
+    return isnan(total) ? FOLD(subtree)(values, count, true) : total;
+}
+
+static T FOLD(any_tree)(const T *values, int64_t count) {
+    if (count <= SUBTREE)
+        return FOLD(small_tree)(values, count);
+    const T left = FOLD(any_tree)(values, count / 2);
+    return FOLD(step)(left, FOLD(any_tree)(values + count / 2, count / 2));
+}
+
+static void FOLD(tree)(const char *values, int64_t count, char *total) {
+    *(T *)total = FOLD(any_tree)((const T *)values, count);
+}
+
+/*
+ * Takes WIDTH leaves, one in each lane of `running`, on by the PIECE values from `place`. Stores
+ * the running totals in `local`, unless it is NULL.
+ */
+ALWAYS_INLINE VECTOR FOLD(advance)(VECTOR running, const T *values, T *local, int place,
+                                   bool carefully) {
+    VECTOR square[PIECE];
+#pragma GCC unroll 4
+    for (int k = 0; k < PIECE; k++)
+        square[k] = NAME(load_pieces)(values + place + k * LEAF, PIECE * LEAF);
+    NAME(transpose)(square);
+    if (place % LEAF != 0)
+        square[0] = FOLD(apply)(running, square[0], carefully);
+#pragma GCC unroll 4
+    for (int k = 1; k < PIECE; k++)
+        square[k] = FOLD(apply)(square[k - 1], square[k], carefully);
+    running = square[PIECE - 1];
+    if (local) {
+        NAME(transpose)(square);
+#pragma GCC unroll 4
+        for (int k = 0; k < PIECE; k++)
+            NAME(store_pieces)(square[k], local + place + k * LEAF, PIECE * LEAF);
+    }
+    return running;
+}
+
+/* Folds every leaf of a tile, and leaves in `through[k]` the total of leaves 0 to k. */
+ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool carefully) {
+    for (int first = 0; first < LEAF; first += CHAINS * WIDTH) {
+        VECTOR running[CHAINS] = {0};
+        for (int column = 0; column < LEAF; column += PIECE) {
+            /* The leaves are read side by side, an order that the processor does not foresee. */
+            prefetch(values + first * LEAF + column * CHAINS * WIDTH, RW_SCAN_TILE * sizeof(T),
+                     CHAINS * PIECE * sizeof(VECTOR));
+#pragma GCC unroll 4
+            for (int k = 0; k < CHAINS; k++)
+                running[k] = FOLD(advance)(running[k], values, local,
+                                           (first + k * WIDTH) * LEAF + column, carefully);
+        }
+        memcpy(through + first, running, sizeof running);
+    }
+    T total = through[0];
+    for (int leaf = 1; leaf < LEAF; leaf++)
+        through[leaf] = total = FOLD(step)(total, through[leaf]);
+}
+
+static void FOLD(scan_total)(const char *values, char *total) {
+    T through[LEAF];
+    FOLD(leaves)((const T *)values, NULL, through, false);
+    if (isnan(through[LEAF - 1]))
+        FOLD(leaves)((const T *)values, NULL, through, true);
+    *(T *)total = through[LEAF - 1];
+}
+
+ALWAYS_INLINE void FOLD(carry_into)(VECTOR *leaf, T carry, bool carefully) {
+    const VECTOR spread = NAME(spread)(carry);
+#pragma GCC unroll 16
+    for (int k = 0; k < LEAF / WIDTH; k++)
+        leaf[k] = FOLD(apply)(spread, leaf[k], carefully);
+}
+
+ALWAYS_INLINE void FOLD(finish)(const VECTOR *local, const T *through, const T *carries,
+                                int ncarries, T *out, bool carefully) {
+    for (int index = 0; index < LEAF; index++, local += LEAF / WIDTH, out += LEAF) {
+        VECTOR leaf[LEAF / WIDTH];
+#pragma GCC unroll 16
+        for (int k = 0; k < LEAF / WIDTH; k++)
+            leaf[k] = local[k];
+        if (index > 0)
+            FOLD(carry_into)(leaf, through[index - 1], carefully);
+        for (int level = ncarries - 1; level >= 0; level--)
+            FOLD(carry_into)(leaf, carries[level], carefully);
+#pragma GCC unroll 16
+        for (int k = 0; k < LEAF / WIDTH; k++)
+            NAME(store)(leaf[k], out + k * WIDTH);
+    }
+}
+
+static void FOLD(scan)(const char *values, char *out, const char *carries, int ncarries,
+                       char *total) {
+    VECTOR local[RW_SCAN_TILE / WIDTH];
+    T through[LEAF];
+    FOLD(leaves)((const T *)values, (T *)local, through, false);
+    bool has_nan = isnan(through[LEAF - 1]);
+    if (has_nan)
+        FOLD(leaves)((const T *)values, (T *)local, through, true);
+    for (int level = 0; level < ncarries; level++)
+        has_nan |= isnan(((const T *)carries)[level]) != 0;
+    if (has_nan)
+        FOLD(finish)(local, through, (const T *)carries, ncarries, (T *)out, true);
+    else
+        FOLD(finish)(local, through, (const T *)carries, ncarries, (T *)out, false);
+    *(T *)total = through[LEAF - 1];
+}
+
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at)};
+
+#undef OP
+#undef OPERATOR
