@@ -13,8 +13,8 @@ typedef struct reduced_angle {
 
 INLINE reduced_angle reduce_angle(vec angle) {
     vec shifted = fused(angle, splat((real)M_2_PI), ROUNDER);
-    vec k = shifted - ROUNDER;
-    pair r = product_plus(-k, HALF_PI.low, fused(-k, HALF_PI.high, angle));
+    vec minus_k = ROUNDER - shifted;
+    pair r = product_plus(minus_k, HALF_PI.low, fused(minus_k, HALF_PI.high, angle));
     vec z = r.high * r.high;
 
     /* `r.low` enters through the derivative, of which the first term is enough. */

@@ -128,8 +128,58 @@ INLINE void walk_complex(number (*function)(number), char **args, intptr_t count
         *(number *)(args[1] + i * steps[1]) = function(*(const number *)(args[0] + i * steps[0]));
 }
 
+#if HAS_FMA
+/* One element by the C library, amid vector code whose own flags are false. */
+static unsigned lone_exp(real x, real y, number *out) {
+    settle_status(0);
+    *out = LIBM(cexp)(from_parts(x, y));
+    return read_status();
+}
+
+/* `exp(x) (cos y + i sin y)` for up to LANES numbers. */
+INLINE unsigned complex_exp_vector(const char *in, char *out, const intptr_t *steps, int count) {
+    vec x = splat(0);
+    vec y = splat(0);
+    for (int i = 0; i < count; i++) {
+        x[i] = ((const real *)(in + i * steps[0]))[0];
+        y[i] = ((const real *)(in + i * steps[0]))[1];
+    }
+    vec length = exp_of(reduce_power(x));
+    reduced_angle angle = reduce_angle(magnitude(y));
+    vec re = length * cosine_of(angle);
+    vec im = length * sine_of(angle, y);
+    for (int i = 0; i < count; i++)
+        *(number *)(out + i * steps[1]) = from_parts(re[i], im[i]);
+
+    mask covered =
+        (magnitude(x) <= EXP_LIMIT / 2) & ((angle.covered & is_moderate(magnitude(y))) | (y == 0));
+    unsigned raised = 0;
+    if (!all(covered))
+        for (int i = 0; i < count; i++)
+            if (!covered[i])
+                raised |= lone_exp(x[i], y[i], (number *)(out + i * steps[1]));
+    return raised;
+}
+#endif
+
+static void complex_exp_loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                             void *data) {
+    (void)data;
+#if HAS_FMA
+    unsigned status = read_status();
+    intptr_t i = 0;
+    for (; i + LANES <= dimensions[0]; i += LANES)
+        status |= complex_exp_vector(args[0] + i * steps[0], args[1] + i * steps[1], steps, LANES);
+    if (i < dimensions[0])
+        status |= complex_exp_vector(args[0] + i * steps[0], args[1] + i * steps[1], steps,
+                                     (int)(dimensions[0] - i));
+    settle_status(status);
+#else
+    walk_complex(LIBM(cexp), args, dimensions[0], steps);
+#endif
+}
+
 #define COMPLEX_FUNCTIONS(X)                                                                       \
-    X(exp, LIBM(cexp))                                                                             \
     X(exp2, complex_exp2)                                                                          \
     X(expm1, complex_expm1)                                                                        \
     X(log, LIBM(clog))                                                                             \

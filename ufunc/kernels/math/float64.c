@@ -9,6 +9,7 @@ static const rw_kernel_row rows[] = {
     {"float_power", "dd->d", power_loop, RW_LOOP_COSTLY, NULL},
     {"power", "DD->D", complex_power_loop, RW_LOOP_COSTLY, NULL},
     {"float_power", "DD->D", complex_power_loop, RW_LOOP_COSTLY, NULL},
+    {"exp", "D->D", complex_exp_loop, RW_LOOP_COSTLY, NULL},
     {"absolute", "D->d", complex_absolute_loop, RW_LOOP_COSTLY, NULL},
     UNARY_FUNCTIONS(UNARY_ROW) BINARY_FUNCTIONS(BINARY_ROW) COMPLEX_FUNCTIONS(COMPLEX_ROW)};
 

@@ -26,13 +26,17 @@ INLINE vec checked(vec x, vec result, unsigned infinite, unsigned tiny, unsigned
     return result;
 }
 
-/* For a function that is `x` to first order: SLEEF's steps underflow long before `x` does. */
-INLINE vec near_identity(vec x, vec result) {
-    return choose(magnitude(x) < BY_PRECISION(0x1p-26F, 0x1p-55), x, result);
+/* A function that is `x` to first order: SLEEF loses its last bit there, then underflows. */
+INLINE vec near_identity(vec x, vec result, real limit) {
+    return choose(magnitude(x) < limit, x, result);
 }
 
-INLINE vec checked_near_identity(vec x, vec result, unsigned infinite, unsigned *raised) {
-    return checked(x, near_identity(x, result), infinite, UNDERFLOW, raised);
+/* Below these, the next term of a series is too small to matter: a square, or else a cube. */
+#define LINEAR_LIMIT BY_PRECISION(0x1p-26F, 0x1p-55)
+#define ODD_LIMIT BY_PRECISION(0x1p-13F, 0x1p-28)
+
+INLINE vec checked_odd(vec x, vec result, unsigned infinite, unsigned *raised) {
+    return checked(x, near_identity(x, result, ODD_LIMIT), infinite, UNDERFLOW, raised);
 }
 
 /* The C library's version of a function that has bits to spare. */
@@ -75,7 +79,7 @@ GENERAL vec general_exp2(vec x, unsigned *raised) {
 
 GENERAL vec general_expm1(vec x, unsigned *raised) {
     vec result = patched(SLEEF(expm1, u10)(x), nearly_overflows(x), WIDER(expm1), x);
-    return checked_near_identity(x, result, OVERFLOW, raised);
+    return checked(x, near_identity(x, result, LINEAR_LIMIT), OVERFLOW, UNDERFLOW, raised);
 }
 
 GENERAL vec general_log(vec x, unsigned *raised) {
@@ -92,11 +96,11 @@ GENERAL vec general_log10(vec x, unsigned *raised) {
 
 GENERAL vec general_log1p(vec x, unsigned *raised) {
     vec result = patched(SLEEF(log1p, u10)(x), is_huge(x), WIDER(log1p), x);
-    return checked_near_identity(x, result, DIVIDE, raised);
+    return checked(x, near_identity(x, result, LINEAR_LIMIT), DIVIDE, UNDERFLOW, raised);
 }
 
 GENERAL vec general_sin(vec x, unsigned *raised) {
-    return checked_near_identity(x, SLEEF(sin, u10)(x), 0, raised);
+    return checked_odd(x, SLEEF(sin, u10)(x), 0, raised);
 }
 
 GENERAL vec general_cos(vec x, unsigned *raised) {
@@ -104,11 +108,11 @@ GENERAL vec general_cos(vec x, unsigned *raised) {
 }
 
 GENERAL vec general_tan(vec x, unsigned *raised) {
-    return checked_near_identity(x, SLEEF(tan, u10)(x), 0, raised);
+    return checked_odd(x, SLEEF(tan, u10)(x), 0, raised);
 }
 
 GENERAL vec general_arcsin(vec x, unsigned *raised) {
-    return checked_near_identity(x, SLEEF(asin, u10)(x), 0, raised);
+    return checked_odd(x, SLEEF(asin, u10)(x), 0, raised);
 }
 
 GENERAL vec general_arccos(vec x, unsigned *raised) {
@@ -116,12 +120,12 @@ GENERAL vec general_arccos(vec x, unsigned *raised) {
 }
 
 GENERAL vec general_arctan(vec x, unsigned *raised) {
-    return checked_near_identity(x, SLEEF(atan, u10)(x), 0, raised);
+    return checked_odd(x, SLEEF(atan, u10)(x), 0, raised);
 }
 
 GENERAL vec general_sinh(vec x, unsigned *raised) {
     vec result = patched(SLEEF(sinh, u10)(x), nearly_overflows(magnitude(x)), WIDER(sinh), x);
-    return checked_near_identity(x, result, OVERFLOW, raised);
+    return checked_odd(x, result, OVERFLOW, raised);
 }
 
 GENERAL vec general_cosh(vec x, unsigned *raised) {
@@ -130,12 +134,12 @@ GENERAL vec general_cosh(vec x, unsigned *raised) {
 }
 
 GENERAL vec general_tanh(vec x, unsigned *raised) {
-    return checked(x, near_identity(x, SLEEF(tanh, u10)(x)), 0, 0, raised);
+    return checked(x, near_identity(x, SLEEF(tanh, u10)(x), ODD_LIMIT), 0, 0, raised);
 }
 
 GENERAL vec general_arcsinh(vec x, unsigned *raised) {
     vec result = patched(SLEEF(asinh, u10)(x), is_huge(magnitude(x)), WIDER(asinh), x);
-    return checked_near_identity(x, result, 0, raised);
+    return checked_odd(x, result, 0, raised);
 }
 
 GENERAL vec general_arccosh(vec x, unsigned *raised) {
@@ -144,7 +148,7 @@ GENERAL vec general_arccosh(vec x, unsigned *raised) {
 }
 
 GENERAL vec general_arctanh(vec x, unsigned *raised) {
-    return checked_near_identity(x, SLEEF(atanh, u10)(x), DIVIDE, raised);
+    return checked_odd(x, SLEEF(atanh, u10)(x), DIVIDE, raised);
 }
 
 GENERAL vec general_cbrt(vec x, unsigned *raised) {

@@ -1,4 +1,4 @@
-/* Fast paths of the logarithms, the inverse hyperbolic functions and `power`. */
+/* Fast paths of the logarithms and the inverse hyperbolic functions. */
 #ifndef RW_UFUNC_KERNELS_MATH_LOGARITHM_H
 #define RW_UFUNC_KERNELS_MATH_LOGARITHM_H
 
@@ -55,14 +55,18 @@ INLINE vec fast_log10(vec x, unsigned *raised) {
     return completed(result, is_positive_normal(x), general_log10, x, raised);
 }
 
-INLINE vec fast_log1p(vec x, unsigned *raised) {
+/* `log(1 + x + low)`, where `low` is below the last bit of `x`. */
+INLINE pair long_log1p(vec x, vec low) {
     pair sum = positive_sum(x, splat(1));
     reduced_number reduced = reduce_number(sum.high);
     /* Near zero, `x` is itself the reduced argument. */
     reduced.f = choose(reduced.k == 0, x, reduced.f);
-    vec result = rounded(plus_low(log_of(reduced), only(reduced.k != 0, sum.low / sum.high)));
-    mask covered = is_normal(x) & (x > -1);
-    return completed_but_zero(flip_sign(magnitude(result), x), covered, general_log1p, x, raised);
+    return plus_low(log_of(reduced), (only(reduced.k != 0, sum.low) + low) / sum.high);
+}
+
+INLINE vec fast_log1p(vec x, unsigned *raised) {
+    vec result = flip_sign(magnitude(rounded(long_log1p(x, splat(-0.0F)))), x);
+    return completed_but_zero(result, is_normal(x) & (x > -1), general_log1p, x, raised);
 }
 
 INLINE vec log_of_pair(pair x) {
@@ -113,26 +117,6 @@ INLINE pair long_log(vec x) {
     pair sum = ordered_sum(s.high + s.high, tail.high);
     vec slope = fused(fused(z.high, z.high, z.high), splat(2), splat(2));
     return add_octaves(reduced.k, plus_low(sum, fused(s.low, slope, tail.low)));
-}
-
-INLINE vec fast_power(vec x, vec y, unsigned *raised) {
-    vec size = magnitude(x);
-    pair exponent = scaled_pair(long_log(size), y);
-    reduced_power reduced = reduce_power(exponent.high);
-    pair r = ordered_sum(reduced.r.high, reduced.r.low + exponent.low);
-    vec result = times_two_to(rounded(small_exp(r)), reduced.k);
-    /* Half of the range: the logarithm's error grows with the product. */
-    mask covered = is_positive_normal(size) & (magnitude(exponent.high) <= EXP_LIMIT / 2);
-    if (__builtin_expect(all(covered & (x > 0)), 1))
-        return result;
-
-    vec shifted = y + ROUNDER;
-    mask whole = (shifted - ROUNDER == y) & (magnitude(y) < (real)(1 << 22));
-    vec odd = (vec)((words)shifted << (REAL_BITS - 1));
-    mask zero = (x == 0) & (y > 0);
-    result = flip_sign(only(~zero, result), (vec)((words)odd & (words)x));
-    covered = (covered | zero) & (whole | ((mask)x >= 0));
-    return completed_binary(result, covered, general_power, x, y, raised);
 }
 
 #endif

@@ -8,6 +8,50 @@
 
 #include "ufunc/kernels/math/general.h"
 
+#if HAS_FMA
+#include "ufunc/kernels/math/logarithm.h"
+
+/* `exp(y log x)` */
+INLINE vec power_by_logarithm(vec x, vec y, unsigned *raised) {
+    vec size = magnitude(x);
+    pair exponent = scaled_pair(long_log(size), y);
+    reduced_power reduced = reduce_power(exponent.high);
+    pair r = ordered_sum(reduced.r.high, reduced.r.low + exponent.low);
+    vec result = times_two_to(rounded(small_exp(r)), reduced.k);
+    /* Half of the range: the logarithm's error grows with the product. */
+    mask covered = is_positive_normal(size) & (magnitude(exponent.high) <= EXP_LIMIT / 2);
+    if (__builtin_expect(all(covered & (x > 0)), 1))
+        return result;
+
+    vec shifted = y + ROUNDER;
+    mask whole = (shifted - ROUNDER == y) & (magnitude(y) < (real)(1 << 22));
+    vec odd = (vec)((words)shifted << (REAL_BITS - 1));
+    mask zero = (x == 0) & (y > 0);
+    result = flip_sign(only(~zero, result), (vec)((words)odd & (words)x));
+    covered = (covered | zero) & (whole | ((mask)x >= 0));
+    return completed_binary(result, covered, general_power, x, y, raised);
+}
+
+/* Cubes and fourth powers are common, and need only two products. */
+INLINE vec power_by_products(vec x, vec y, unsigned *raised) {
+    pair square = product(x, x);
+    pair other = {choose(y == 3, x, square.high), only(y != 3, square.low)};
+    vec result = magnitude(rounded(pair_product(square, other)));
+    mask covered = is_between(result, LEAST_ARGUMENT, REAL_MAX) | (x == 0);
+    return completed_binary(flip_sign(result, other.high), covered, general_power, x, y, raised);
+}
+
+INLINE vec fast_power(vec x, vec y, unsigned *raised) {
+    mask few = (y == 3) | (y == 4);
+    if (all(few))
+        return power_by_products(x, y, raised);
+    vec result = power_by_logarithm(only(~few, x), y, raised);
+    if (!any(few))
+        return result;
+    return choose(few, power_by_products(only(few, x), y, raised), result);
+}
+#endif
+
 INLINE mask is_simple_exponent(vec y) {
     return (y == 2) | (y == (real)0.5) | (y == -1) | (y == 1) | (y == 0);
 }

@@ -14,14 +14,6 @@
 #define BEST(name) general_##name
 #endif
 
-INLINE vec logaddexp(vec x, vec y, unsigned *raised) {
-    return log_of_sum(BEST(exp), BEST(log1p), 1, x, y, raised);
-}
-
-INLINE vec logaddexp2(vec x, vec y, unsigned *raised) {
-    return log_of_sum(BEST(exp2), BEST(log1p), M_LN2, x, y, raised);
-}
-
 INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power), x, y, raised); }
 
 /* Each ufunc, with the function of vectors that computes it. */
@@ -50,8 +42,8 @@ INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power),
 #define BINARY_FUNCTIONS(X)                                                                        \
     X(arctan2, BEST(arctan2))                                                                      \
     X(hypot, BEST(hypot))                                                                          \
-    X(logaddexp, logaddexp)                                                                        \
-    X(logaddexp2, logaddexp2)
+    X(logaddexp, BEST(logaddexp))                                                                  \
+    X(logaddexp2, BEST(logaddexp2))
 
 #define UNARY_SPAN(name, function)                                                                 \
     static unsigned name##_span(const real *x, const real *y, real *out, intptr_t count) {         \

@@ -36,8 +36,13 @@ typedef struct storage {
 } storage;
 
 static void read_reals(const char *from, intptr_t step, real *to, intptr_t count) {
-    for (intptr_t i = 0; i < count; i++)
-        to[i] = *(const real *)(from + i * step);
+    /* The parts of complex numbers: with the step known, the compiler uses shuffles. */
+    if (step == 2 * sizeof(real))
+        for (intptr_t i = 0; i < count; i++)
+            to[i] = ((const real *)from)[2 * i];
+    else
+        for (intptr_t i = 0; i < count; i++)
+            to[i] = *(const real *)(from + i * step);
 }
 
 static unsigned write_reals(const real *from, char *to, intptr_t step, intptr_t count) {
