@@ -12,3 +12,70 @@ foreach(source IN LISTS test_sources)
   target_link_libraries(${name} PRIVATE harness rankwise_static)
   add_dependencies(tests ${name})
 endforeach()
+
+set(environment
+    MPIEXEC=${MPIEXEC_EXECUTABLE}
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    # There are more ranks and threads than cores, so none may spin.
+    OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
+    # Open MPI otherwise refuses root, and more ranks than cores.
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm
+    # hwloc's search for PCI devices leaks, which LeakSanitizer would blame on us.
+    HWLOC_COMPONENTS=-pci UBSAN_OPTIONS=print_stacktrace=1)
+
+# Each rank count also varies a setting that must not change any result.
+set(rank_counts 1 2 3 4 7)
+set(settings_1 OMP_NUM_THREADS=2)
+set(settings_2 RW_FUSE=all)
+set(settings_3 OMP_NUM_THREADS=2)
+set(settings_4 RW_FUSE=0)
+set(settings_7 "")
+
+file(STRINGS /proc/cpuinfo cpu_flags REGEX "^flags" LIMIT_COUNT 1)
+set(machine_isas baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  set(machine_isas neon)
+elseif(cpu_flags MATCHES " avx512vl")
+  list(APPEND machine_isas avx2 avx512)
+elseif(cpu_flags MATCHES " avx2")
+  list(APPEND machine_isas avx2)
+endif()
+
+# The arguments after `settings` are the command. With `ranks` of 0 it runs without mpiexec.
+function(add_suite name ranks timeout settings)
+  set(launcher "")
+  set(processors 2)
+  if(ranks)
+    set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS})
+    set(processors ${ranks})
+  endif()
+  add_test(NAME ${name} COMMAND ${launcher} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  list(APPEND environment ${settings})
+  set_tests_properties(${name} PROPERTIES TIMEOUT ${timeout} PROCESSORS ${processors}
+                       ENVIRONMENT "${environment}")
+endfunction()
+
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source STEM target)
+  string(REGEX REPLACE "^test_" "c." name ${target})
+  foreach(ranks IN LISTS rank_counts)
+    add_suite(${name}.ranks${ranks} ${ranks} 120 "${settings_${ranks}}" $<TARGET_FILE:${target}>)
+  endforeach()
+  foreach(isa IN LISTS machine_isas)
+    add_suite(${name}.${isa} 1 120 "RW_ISA=${isa};OMP_NUM_THREADS=1" $<TARGET_FILE:${target}>)
+  endforeach()
+endforeach()
+
+if(RANKWISE_PYTHON)
+  # A rank that went on after a failure of its own would be out of step with the others.
+  set(pytest ${Python_EXECUTABLE} -m pytest --quiet --exitfirst)
+  foreach(ranks IN LISTS rank_counts)
+    add_suite(python.ranks${ranks} ${ranks} 400 "${settings_${ranks}}" ${pytest}
+              -m "not kernels and not launches")
+  endforeach()
+  foreach(isa IN LISTS machine_isas)
+    add_suite(python.${isa} 1 400 "RW_ISA=${isa};OMP_NUM_THREADS=1" ${pytest} -m kernels)
+  endforeach()
+  add_suite(python.launches 0 400 "" ${pytest} -m launches)
+endif()

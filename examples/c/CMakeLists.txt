@@ -1,0 +1,10 @@
+# A project of its own, built against an installed rankwise:
+#   cmake -S . -B build -DCMAKE_PREFIX_PATH=<where rankwise is installed>
+#   cmake --build build && mpiexec -n 3 build/example
+cmake_minimum_required(VERSION 3.21)
+project(example LANGUAGES C)
+
+find_package(rankwise REQUIRED)
+
+add_executable(example example.c)
+target_link_libraries(example PRIVATE rankwise::rankwise m)
