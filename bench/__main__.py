@@ -1,0 +1,108 @@
+"""Times rankwise against NumPy and other libraries, and checks every result against NumPy."""
+
+import argparse
+import importlib.util
+import sys
+from fnmatch import fnmatch
+
+from bench import report
+from bench.contender import Contender
+from bench.measure import Row, measure, memory_bandwidth
+from bench.workloads import SETS, Workload
+
+
+def all_contenders(cores: int) -> dict[str, Contender]:
+    contenders = {
+        "threads": Contender(f"rankwise 1x{cores}", "rankwise", 1, cores),
+        "ranks": Contender(f"rankwise {cores}x1", "rankwise", cores, 1),
+        "numpy": Contender(report.NUMPY, "numpy", 1, 1),
+        "mpi4py": Contender("mpi4py", "mpi4py", cores, 1),
+        "numba": Contender("Numba", "numba", 1, cores),
+        "numexpr": Contender("numexpr", "numexpr", 1, cores),
+        "dask": Contender("dask", "dask", 1, cores),
+    }
+    if importlib.util.find_spec("heat"):
+        contenders["heat"] = Contender("Heat", "heat", cores, 1)
+    return contenders
+
+
+def element_count(text: str) -> int:
+    base, _, power = text.partition("^")
+    return int(float(base)) ** int(power or 1)
+
+
+def parse_options() -> tuple[argparse.Namespace, dict[str, list[Workload]]]:
+    parser = argparse.ArgumentParser("./dev bench", description=__doc__)
+    add, names = parser.add_argument, list(all_contenders(2))
+    add("--sets", nargs="+", choices=SETS, help="default: peers; the others face NumPy only")
+    add("-w", "--workloads", nargs="+", metavar="NAME", help="names or patterns, from any set")
+    add("-p", "--peers", nargs="+", choices=names, default=names, help="rankwise: threads, ranks")
+    add("--size", type=element_count, default=2**25, help="elements, as 1e6 or 2^25 (default)")
+    add("--repeats", type=int, default=9, help="turns for each contender (default: 9)")
+    add("--cores", type=int, default=2, help="default: 2")
+    add("--list", action="store_true", help="print the workloads' names")
+    add("--write", action="store_true", help="rewrite the tables and the chart in docs/")
+    options = parser.parse_args()
+    if options.size < 1000 or options.repeats < 1 or options.cores < 2:
+        parser.error("the least --size is 1000, the least --repeats 1, and the least --cores 2")
+    if options.write and options.workloads:
+        parser.error("--write replaces whole tables, so it does not go with --workloads")
+    sets = options.sets or (SETS if options.workloads or options.list else ["peers"])
+    chosen = {name: SETS[name](options.size) for name in sets}
+    patterns = options.workloads or ["*"]
+    for pattern in patterns:
+        if not any(fnmatch(each.name, pattern) for group in chosen.values() for each in group):
+            parser.error(f"no workload matches '{pattern}'; see --list")
+    return options, {
+        name: picked
+        for name, group in chosen.items()
+        if (picked := [each for each in group if any(fnmatch(each.name, p) for p in patterns)])
+    }
+
+
+def run_set(
+    name: str, workloads: list[Workload], contenders: list[Contender], options: argparse.Namespace
+) -> list[Row]:
+    rows = []
+    for workload in workloads:
+        print(f"timing {workload.name}", file=sys.stderr, flush=True)
+        rows.append(measure(workload, options.size, contenders, options.repeats))
+    parts = [
+        report.conditions(contenders, options.size, options.cores, options.repeats),
+        report.times_table(rows, contenders),
+    ]
+    if name == "peers":
+        bandwidth = memory_bandwidth(options.size, options.cores)
+        parts.append(f"The measured memory bandwidth is {bandwidth / 1e9:.1f} GB/s.")
+        parts.append(report.peers_table(rows, contenders, bandwidth))
+    text = "\n\n".join(filter(None, [*parts, report.failures(rows)]))
+    print(f"\n{text}\n")
+    if options.write:
+        report.write_section(name, text)
+        if name == "peers":
+            report.write_chart(rows, contenders)
+    return rows
+
+
+def main() -> int:
+    options, chosen = parse_options()
+    if options.list:
+        for name, workloads in chosen.items():
+            print(f"{name}: {' '.join(each.name for each in workloads)}")
+        return 0
+    contenders = [c for key, c in all_contenders(options.cores).items() if key in options.peers]
+    against_numpy = [each for each in contenders if each.ours or each.name == report.NUMPY]
+    rows = []
+    try:
+        for name, workloads in chosen.items():
+            rows += run_set(
+                name, workloads, contenders if name == "peers" else against_numpy, options
+            )
+    finally:
+        for contender in contenders:
+            contender.stop()
+    return int(any(row.failures for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

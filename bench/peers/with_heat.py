@@ -1,0 +1,27 @@
+"""Heat, with one rank on each core."""
+
+from functools import partial
+
+import heat as ht
+import numpy as np
+
+from bench import workloads
+from bench.peers import Job
+
+FUNCTIONS = {
+    "exp": ht.exp,
+    "sin": ht.sin,
+    "haversine": partial(workloads.haversine, xp=ht),
+    "cumsum": partial(ht.cumsum, axis=0),
+    "at": lambda table, index, a: ht.bincount(index, a, minlength=table.size),
+}
+
+
+def barrier() -> None:
+    ht.MPI_WORLD.Barrier()
+
+
+def prepare(workload: workloads.Workload, inputs: list[np.ndarray]) -> Job:
+    arrays = [ht.array(a, split=0) for a in inputs]
+    function = FUNCTIONS.get(workload.name, workload.function)
+    return Job(lambda: function(*arrays), lambda: function(*arrays).numpy())
