@@ -1,0 +1,263 @@
+/*
+ * What the files of the extension share. A function that calls the library reads:
+ *
+ *     rwpy_call call;
+ *     rwpy_begin(&call, args, nargs);
+ *     rw_array *input = rwpy_input(&call, args[0], RWPY_WEAK);
+ *     if (rwpy_enter(&call))
+ *         return NULL;
+ *     rw_array *result = NULL;
+ *     rw_status status = rw_something(input, &result);
+ *     return rwpy_finish(&call, status, result, NULL);
+ *
+ * New functions and methods go in a PyMethodDef table, declared at the end of this file and
+ * named in one of module.c's lists.
+ * Unless it says otherwise, a function needs the GIL, and on failure raises and gives NULL or -1.
+ */
+#ifndef RW_PYBIND_BINDING_H
+#define RW_PYBIND_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#define NPY_TARGET_VERSION NPY_2_0_API_VERSION
+#define PY_ARRAY_UNIQUE_SYMBOL rwpy_numpy_array_api
+#define PY_UFUNC_UNIQUE_SYMBOL rwpy_numpy_ufunc_api
+#ifndef RWPY_IMPORTS_NUMPY
+#define NO_IMPORT_ARRAY
+#define NO_IMPORT_UFUNC
+#endif
+#include <numpy/arrayobject.h>
+#include <numpy/ufuncobject.h>
+
+#include "rankwise.h"
+
+/* For a PyMethodDef whose function is not a plain PyCFunction. */
+#define RWPY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* The three types. */
+
+typedef struct rwpy_context {
+    PyObject ob_base;
+    rw_context *handle; /* NULL in `world` until its first use */
+    rw_array *anchor;   /* keeps `handle` valid for arrays that outlive its closing */
+    PyObject *errstate; /* the value of NumPy's errstate that `handle` follows */
+    unsigned noted, shared;
+    bool mismatched; /* the user has had a CollectiveError from it */
+    struct rwpy_context *next;
+} rwpy_context;
+
+/* Always split: a replicated value is a NumPy array. */
+typedef struct rwpy_array {
+    PyObject ob_base;
+    rw_array *handle;
+    rwpy_context *ctx; /* borrowed, since contexts live until the program ends */
+    uint64_t serial;
+    uint64_t parent; /* in a view from basic indexing, the serial of the array indexed... */
+    PyObject *index; /* ...and the bytes of the rw_index entries; otherwise NULL */
+    PyObject *weak_references;
+} rwpy_array;
+
+typedef struct rwpy_ufunc {
+    PyObject ob_base;
+    vectorcallfunc vectorcall;
+    const rw_ufunc *handle;
+    rw_ufunc *owned; /* `handle` again, unless it is built in */
+    PyObject *numpy; /* NumPy's ufunc of the same name, or NULL */
+    PyObject *kept;  /* what the loops' data needs alive, or NULL */
+} rwpy_ufunc;
+
+extern PyTypeObject rwpy_context_type, rwpy_ufunc_type, *rwpy_array_type;
+extern rwpy_context *rwpy_world;
+extern PyObject *rwpy_collective_error;
+
+static inline bool rwpy_is_array(PyObject *object) { return Py_IS_TYPE(object, rwpy_array_type); }
+static inline rw_array *rwpy_handle(PyObject *array) { return ((rwpy_array *)array)->handle; }
+
+/* call.c: one call to the library. */
+
+enum { RWPY_MAX_OPERANDS = RW_MAX_DIMS + 4 };
+
+/* Up to this many elements, handing the GIL over would be a good part of the time of a call. */
+enum { RWPY_TINY = 4096 };
+
+typedef struct rwpy_call {
+    rwpy_context *ctx;
+    /* An exception is set. Further operands are skipped, and rwpy_enter gives up. */
+    bool failed;
+    bool opaque;        /* an operand or dtype argument is opaque */
+    bool elementwise;   /* set by the caller: sends nothing if the operands are cut alike */
+    bool slow;          /* worth releasing the GIL for; the caller may set it too */
+    bool keep_0d;       /* set by the caller: a 0-d result is an array, not a scalar */
+    const int64_t *cut; /* the counts of the split operands so far */
+    PyThreadState *thread;
+    int nheld;
+    struct {
+        rw_array *handle;
+        PyArrayObject *stand_in; /* copied back to a byte-swapped or unaligned output */
+    } held[RWPY_MAX_OPERANDS];
+} rwpy_call;
+
+/* Starts a call in the context of the first Array among `objects` or in a tuple among them. */
+void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count);
+
+/* Starts a call in `ctx`. NULL stands for a failure that was just raised. */
+void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx);
+
+/* Locks the library and may release the GIL. On failure the call is over. */
+int rwpy_enter(rwpy_call *call);
+
+/* Ends an entered call: raises for `status`, or reports floating-point exceptions. */
+int rwpy_leave(rwpy_call *call, rw_status status);
+
+/* rwpy_leave, then `out` itself unless that is NULL, else rwpy_result. Takes `result`. */
+PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out);
+
+/* Ends a call that was not entered. */
+void rwpy_abandon(rwpy_call *call);
+
+/* operand.c: Python objects as handles, valid until the call ends. NULL gives NULL. */
+
+typedef enum rwpy_numbers { RWPY_STRONG, RWPY_WEAK } rwpy_numbers;
+
+rw_array *rwpy_input(rwpy_call *call, PyObject *object, rwpy_numbers numbers);
+rw_array *rwpy_output(rwpy_call *call, PyObject *object);
+/* A `where=` argument; NULL for True. */
+rw_array *rwpy_mask(rwpy_call *call, PyObject *object);
+/* A `dtype=` argument; NULL for None. */
+const rw_dtype *rwpy_dtype_argument(rwpy_call *call, PyObject *object);
+
+/* result.c: handles as Python objects. */
+
+/* An Array if split, else a NumPy array on the same memory, or a scalar. Takes `handle`. */
+PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d);
+
+/* A NumPy view of this rank's block, which holds an acquire until it dies. */
+PyObject *rwpy_local_view(rwpy_array *array);
+
+/* dtype.c */
+
+/* The library's dtype for NumPy's, whatever its byte order. */
+const rw_dtype *rwpy_dtype(PyArray_Descr *descr);
+/* NumPy's dtype for the library's. Borrowed. */
+PyArray_Descr *rwpy_descr(const rw_dtype *dtype);
+
+/* arguments.c */
+
+typedef struct rwpy_parameters {
+    const char *function;
+    int required, positional; /* how many of the first names must, and may, come by position */
+    const char *names[10];
+} rwpy_parameters;
+
+/* Fills one borrowed value per name: NULL if it is absent or `numpy._NoValue`. */
+int rwpy_parse(const rwpy_parameters *parameters, PyObject *const *args, Py_ssize_t nargs,
+               PyObject *kwnames, PyObject **values);
+
+static inline Py_ssize_t rwpy_count_arguments(Py_ssize_t nargs, PyObject *kwnames) {
+    return nargs + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0);
+}
+
+typedef struct rwpy_shape {
+    int ndim;
+    int64_t extents[RW_MAX_DIMS];
+} rwpy_shape;
+
+/* Converters for PyArg_ParseTuple's "O&", which give 1 on success and 0 on failure. */
+int rwpy_convert_shape(PyObject *object, void *shape);
+int rwpy_convert_axis(PyObject *object, void *axis);
+int rwpy_convert_casting(PyObject *object, void *casting);
+int rwpy_convert_context(PyObject *object, void *ctx); /* None is `world`, which it starts */
+
+/* An integer or a tuple of them, into RW_MAX_DIMS places. Gives how many there are. */
+int rwpy_read_axes(PyObject *object, int *axes);
+/* The one array of an `out=` that may be a tuple, borrowed; NULL for None or `...`. */
+PyObject *rwpy_single_out(rwpy_call *call, PyObject *out);
+PyObject *rwpy_tuple(int count, const int64_t *values);
+/* Calls a function of a module of the package. `format` is Py_BuildValue's, for a tuple. */
+PyObject *rwpy_python(const char *module, const char *function, const char *format, ...);
+
+/* errors.c */
+
+enum { RWPY_MESSAGE_BYTES = 512 };
+
+/* Raises for this thread's latest failure. Gives -1. */
+int rwpy_raise(rw_status status);
+/* Clears the exception and gives a message from which RW_ERR_KERNEL raises its like. */
+void rwpy_describe_exception(char *message, size_t size);
+/* Fails a call that always communicates, on every rank, with the exception that is set. */
+PyObject *rwpy_share_exception(rwpy_context *ctx);
+
+/* errstate.c, for call.c */
+
+int rwpy_follow_errstate(rwpy_context *ctx);
+/* Under the lock: sets `*records` to a list of the context's records, or NULL for none. */
+int rwpy_take_fp(rwpy_context *ctx, PyObject **records);
+int rwpy_report_fp(PyObject *records, unsigned noted, unsigned shared);
+
+/* lock.c: the library is for one thread at a time. */
+
+/* Fails inside one of the library's callbacks. */
+int rwpy_lock(void);
+void rwpy_unlock(void);
+/* Runs `action(pointer)` under the lock: now, or when the call in progress ends. Never waits. */
+void rwpy_when_idle(void (*action)(void *), void *pointer);
+/* rw_array_free by way of rwpy_when_idle. NULL is allowed. */
+void rwpy_discard(rw_array *handle);
+/* Under the lock, with or without the GIL: drops a reference once the lock is let go. */
+void rwpy_drop_later(void *object);
+
+/* context.c and runtime.c */
+
+/* The context for calls with no split operand. */
+rwpy_context *rwpy_local_context(void);
+/* Starts MPI if need be, and makes `ctx` on an mpi4py communicator, or on None for all ranks. */
+int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
+/* The same on this rank alone. */
+int rwpy_open_alone(rwpy_context *ctx);
+bool rwpy_mpi_started(void);
+
+/* Arrays and ufuncs. */
+
+PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle);
+/* `target[...] = value`, as NumPy converts and casts it. */
+int rwpy_assign(PyObject *target, PyObject *value);
+/* Takes `owned` (which may be NULL) even on failure. */
+rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned);
+/* The built-in ufunc of that name. Borrowed. */
+rwpy_ufunc *rwpy_builtin(const char *name);
+/* Ours for one of NumPy's ufuncs, borrowed; NULL, with nothing raised, if there is none. */
+rwpy_ufunc *rwpy_native(PyObject *numpy_ufunc);
+PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf, PyObject *kwnames);
+
+/* Whether an object, or one in a tuple, has an `__array_ufunc__` of some other library's. */
+bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count);
+/* Calls a method of NumPy's ufunc, so that NumPy finds that override. */
+PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
+                     PyObject *kwnames);
+/* Calls a method with NumPy computing on the pieces: the route for opaque dtypes. */
+PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
+                       Py_ssize_t nargs, PyObject *kwnames);
+
+/* For module.c. */
+
+int rwpy_init_arguments(void);
+int rwpy_init_arrays(void);
+int rwpy_init_contexts(void);
+int rwpy_init_dtypes(void);
+int rwpy_init_errstate(void);
+int rwpy_init_ufuncs(PyObject *module);
+extern PyType_Slot rwpy_operator_slots[], rwpy_index_slots[];
+extern PyMethodDef rwpy_assign_functions[];
+extern PyMethodDef rwpy_callback_functions[];
+extern PyMethodDef rwpy_create_functions[];
+extern PyMethodDef rwpy_elementwise_ufunc_methods[];
+extern PyMethodDef rwpy_fold_array_methods[];
+extern PyMethodDef rwpy_fold_functions[];
+extern PyMethodDef rwpy_fold_ufunc_methods[];
+extern PyMethodDef rwpy_override_array_methods[];
+extern PyMethodDef rwpy_runtime_functions[];
+extern PyMethodDef rwpy_transform_functions[];
+
+#endif

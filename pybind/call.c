@@ -1,0 +1,92 @@
+/* Entering and leaving the library. */
+#include "pybind/binding.h"
+
+static rwpy_context *find_context(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *object = objects[i];
+        if (!object)
+            continue;
+        if (rwpy_is_array(object))
+            return ((rwpy_array *)object)->ctx;
+        for (Py_ssize_t k = 0; PyTuple_CheckExact(object) && k < PyTuple_GET_SIZE(object); k++)
+            if (rwpy_is_array(PyTuple_GET_ITEM(object, k)))
+                return ((rwpy_array *)PyTuple_GET_ITEM(object, k))->ctx;
+    }
+    return NULL;
+}
+
+void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx) {
+    memset(call, 0, offsetof(rwpy_call, held));
+    call->ctx = ctx;
+    call->failed = !ctx;
+}
+
+void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count) {
+    rwpy_context *ctx = find_context(objects, count);
+    rwpy_begin_in(call, ctx ? ctx : rwpy_local_context());
+}
+
+static int release_operands(rwpy_call *call, bool written) {
+    int outcome = 0;
+    for (int i = 0; i < call->nheld; i++) {
+        PyArrayObject *stand_in = call->held[i].stand_in;
+        if (stand_in && written && !outcome)
+            outcome = PyArray_ResolveWritebackIfCopy(stand_in) < 0 ? -1 : 0;
+        else if (stand_in)
+            PyArray_DiscardWritebackIfCopy(stand_in);
+        rwpy_discard(call->held[i].handle);
+    }
+    call->nheld = 0;
+    return outcome;
+}
+
+void rwpy_abandon(rwpy_call *call) { release_operands(call, false); }
+
+static bool may_wait_for_ranks(const rwpy_call *call) {
+    if (!call->cut || (call->elementwise && !call->ctx->shared))
+        return false;
+    return rw_context_size(call->ctx->handle) > 1;
+}
+
+int rwpy_enter(rwpy_call *call) {
+    if (call->failed || rwpy_lock()) {
+        rwpy_abandon(call);
+        return -1;
+    }
+    if (rwpy_follow_errstate(call->ctx)) {
+        rwpy_unlock();
+        rwpy_abandon(call);
+        return -1;
+    }
+    if (call->slow || may_wait_for_ranks(call))
+        call->thread = PyEval_SaveThread();
+    return 0;
+}
+
+int rwpy_leave(rwpy_call *call, rw_status status) {
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
+    call->thread = NULL;
+    PyObject *records = NULL;
+    int outcome = rwpy_take_fp(call->ctx, &records);
+    /* A context that has failed stays so; the user need not hear of it again at exit. */
+    call->ctx->mismatched |= status == RW_ERR_MISMATCH;
+    if (status)
+        outcome = rwpy_raise(status);
+    /* Another thread may change the context's masks once the lock is let go. */
+    unsigned noted = call->ctx->noted, shared = call->ctx->shared;
+    rwpy_unlock();
+    outcome |= release_operands(call, !outcome);
+    if (records && !outcome)
+        outcome = rwpy_report_fp(records, noted, shared);
+    Py_XDECREF(records);
+    return outcome;
+}
+
+PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out) {
+    int outcome = rwpy_leave(call, status);
+    if (!outcome && !out)
+        return rwpy_result(call->ctx, result, call->keep_0d);
+    rwpy_discard(result);
+    return outcome ? NULL : Py_NewRef(out);
+}

@@ -1,0 +1,86 @@
+/* NumPy's dtypes and the library's. Those that are not plain numbers are named by _dtypes.py. */
+#include "pybind/binding.h"
+
+enum { NUMERIC = 14 };
+
+static struct {
+    const rw_dtype *dtype;
+    PyArray_Descr *descr;
+} numeric[NUMERIC];
+
+static const rw_dtype *by_type_number[NPY_NTYPES_LEGACY];
+static PyObject *opaque_by_descr; /* NumPy's dtype -> the address of ours */
+static PyObject *descr_by_opaque; /* the reverse, in native byte order */
+
+int rwpy_init_dtypes(void) {
+    const struct {
+        const rw_dtype *dtype;
+        int number;
+    } pairs[NUMERIC] = {
+        {rw_float64, NPY_FLOAT64},     {rw_int64, NPY_INT64},           {rw_bool, NPY_BOOL},
+        {rw_float32, NPY_FLOAT32},     {rw_int32, NPY_INT32},           {rw_int16, NPY_INT16},
+        {rw_int8, NPY_INT8},           {rw_uint64, NPY_UINT64},         {rw_uint32, NPY_UINT32},
+        {rw_uint16, NPY_UINT16},       {rw_uint8, NPY_UINT8},           {rw_float16, NPY_FLOAT16},
+        {rw_complex64, NPY_COMPLEX64}, {rw_complex128, NPY_COMPLEX128},
+    };
+    for (int i = 0; i < NUMERIC; i++) {
+        numeric[i].dtype = by_type_number[pairs[i].number] = pairs[i].dtype;
+        numeric[i].descr = PyArray_DescrFromType(pairs[i].number);
+    }
+    by_type_number[NPY_LONGLONG] = rw_int64;
+    by_type_number[NPY_ULONGLONG] = rw_uint64;
+    opaque_by_descr = PyDict_New();
+    descr_by_opaque = PyDict_New();
+    return opaque_by_descr && descr_by_opaque ? 0 : -1;
+}
+
+static const rw_dtype *make_opaque(PyArray_Descr *descr) {
+    PyObject *description = rwpy_python("rankwise._dtypes", "describe", "(O)", descr);
+    const char *name = NULL;
+    long long itemsize = 0, alignment = 0;
+    const rw_dtype *dtype = NULL;
+    /* The table of dtypes is the library's too. Inside a callback every dtype is known already. */
+    if (description && PyArg_ParseTuple(description, "sLL", &name, &itemsize, &alignment) &&
+        !rwpy_lock()) {
+        rw_status status = rw_dtype_opaque(name, itemsize, alignment, &dtype);
+        if (status)
+            rwpy_raise(status);
+        rwpy_unlock();
+    }
+    Py_XDECREF(description);
+    return dtype;
+}
+
+const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
+    int number = descr->type_num;
+    if (number >= 0 && number < NPY_NTYPES_LEGACY && by_type_number[number])
+        return by_type_number[number];
+    PyObject *address = PyDict_GetItemWithError(opaque_by_descr, (PyObject *)descr);
+    if (address)
+        return PyLong_AsVoidPtr(address);
+    const rw_dtype *dtype = PyErr_Occurred() ? NULL : make_opaque(descr);
+    address = dtype ? PyLong_FromVoidPtr((void *)dtype) : NULL;
+    if (!address || PyDict_SetItem(opaque_by_descr, (PyObject *)descr, address))
+        dtype = NULL;
+    Py_XDECREF(address);
+    return dtype;
+}
+
+static PyArray_Descr *opaque_descr(const rw_dtype *dtype) {
+    PyObject *address = PyLong_FromVoidPtr((void *)dtype);
+    PyObject *descr = address ? PyDict_GetItemWithError(descr_by_opaque, address) : NULL;
+    if (!descr && !PyErr_Occurred()) {
+        PyObject *made = rwpy_python("rankwise._dtypes", "from_name", "(s)", rw_dtype_name(dtype));
+        descr = made ? PyDict_SetDefault(descr_by_opaque, address, made) : NULL;
+        Py_XDECREF(made);
+    }
+    Py_XDECREF(address);
+    return (PyArray_Descr *)descr;
+}
+
+PyArray_Descr *rwpy_descr(const rw_dtype *dtype) {
+    for (int i = 0; i < NUMERIC; i++)
+        if (numeric[i].dtype == dtype)
+            return numeric[i].descr;
+    return opaque_descr(dtype);
+}

@@ -1,0 +1,164 @@
+/* Calling a Ufunc, and its `outer`. */
+#include "pybind/binding.h"
+
+enum { OUT, WHERE, DTYPE, CASTING, SIGNATURE, ORDER, SUBOK, KEYWORDS };
+
+typedef struct request {
+    rwpy_call call;
+    const rw_ufunc *ufunc;
+    int nin, nout;
+    rw_array *inputs[RW_MAX_ARGS], *outputs[RW_MAX_ARGS];
+    PyObject *given[RW_MAX_ARGS]; /* the objects behind `outputs` */
+    const rw_dtype *signature[RW_MAX_ARGS];
+    rw_call_options options;
+} request;
+
+static void fail(request *job, PyObject *type, const char *problem) {
+    if (!job->call.failed)
+        PyErr_Format(type, "%s: %s", rw_ufunc_name(job->ufunc), problem);
+    job->call.failed = true;
+}
+
+static void read_outputs(request *job, PyObject *const *objects, Py_ssize_t count) {
+    for (int k = 0; k < job->nout; k++) {
+        job->given[k] = k < count && objects[k] != Py_None ? objects[k] : NULL;
+        job->outputs[k] = rwpy_output(&job->call, job->given[k]);
+    }
+    job->options.out = job->outputs;
+}
+
+static void read_out_keyword(request *job, PyObject *out) {
+    bool tuple = PyTuple_CheckExact(out);
+    if (job->options.out)
+        fail(job, PyExc_TypeError,
+             "cannot specify 'out' as both a positional and keyword argument");
+    else if (out == Py_Ellipsis)
+        job->call.keep_0d = true;
+    else if (tuple && PyTuple_GET_SIZE(out) != job->nout)
+        fail(job, PyExc_ValueError, "the 'out' tuple must have exactly one entry per output");
+    else if (tuple)
+        read_outputs(job, PySequence_Fast_ITEMS(out), job->nout);
+    else if (job->nout > 1)
+        fail(job, PyExc_TypeError, "'out' must be a tuple of arrays");
+    else
+        read_outputs(job, &out, 1);
+}
+
+static void read_signature(request *job, PyObject *signature) {
+    PyObject *dtypes = job->call.failed ? NULL
+                                        : rwpy_python("rankwise._dtypes", "read_signature", "(Oii)",
+                                                      signature, job->nin, job->nout);
+    job->call.failed = !dtypes;
+    for (int k = 0; dtypes && k < job->nin + job->nout; k++)
+        job->signature[k] = rwpy_dtype_argument(&job->call, PyTuple_GET_ITEM(dtypes, k));
+    job->options.signature = job->signature;
+    Py_XDECREF(dtypes);
+}
+
+static void read_keywords(request *job, PyObject *const *values, PyObject *kwnames) {
+    const rwpy_parameters parameters = {
+        .function = rw_ufunc_name(job->ufunc),
+        .names = {"out", "where", "dtype", "casting", "signature", "order", "subok"},
+    };
+    rwpy_call *call = &job->call;
+    PyObject *given[KEYWORDS];
+    /* The order in memory is the library's choice and there are no subclasses: both only checked.
+     */
+    NPY_ORDER order = NPY_KEEPORDER;
+    if (call->failed || rwpy_parse(&parameters, values, 0, kwnames, given) ||
+        (given[CASTING] && !rwpy_convert_casting(given[CASTING], &job->options.casting)) ||
+        (given[ORDER] && !PyArray_OrderConverter(given[ORDER], &order))) {
+        call->failed = true;
+        return;
+    }
+    if (given[SUBOK] && !PyBool_Check(given[SUBOK]))
+        fail(job, PyExc_TypeError, "'subok' must be a boolean");
+    if (given[DTYPE] && given[SIGNATURE])
+        fail(job, PyExc_TypeError, "cannot specify both 'signature' and 'dtype'");
+    if (given[OUT])
+        read_out_keyword(job, given[OUT]);
+    if (given[SIGNATURE])
+        read_signature(job, given[SIGNATURE]);
+    job->options.where = rwpy_mask(call, given[WHERE]);
+    job->options.dtype = rwpy_dtype_argument(call, given[DTYPE]);
+}
+
+/* Takes `handle`. */
+static PyObject *one_result(request *job, int k, rw_array *handle) {
+    if (!job->options.out || !job->given[k])
+        return rwpy_result(job->call.ctx, handle, job->call.keep_0d);
+    rwpy_discard(handle);
+    return Py_NewRef(job->given[k]);
+}
+
+static PyObject *finish(request *job, rw_status status, rw_array **results) {
+    if (job->nout == 1)
+        return rwpy_finish(&job->call, status, results[0], job->options.out ? job->given[0] : NULL);
+    PyObject *tuple = rwpy_leave(&job->call, status) ? NULL : PyTuple_New(job->nout);
+    for (int k = 0; k < job->nout; k++) {
+        PyObject *result = tuple ? one_result(job, k, results[k]) : NULL;
+        if (result)
+            PyTuple_SET_ITEM(tuple, k, result);
+        else if (tuple)
+            Py_CLEAR(tuple);
+        else
+            rwpy_discard(results[k]);
+    }
+    return tuple;
+}
+
+static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ssize_t nargs,
+                     PyObject *kwnames) {
+    const char *method = outer ? "outer" : "__call__";
+    Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
+    if (ufunc->numpy && rwpy_overridden(args, count))
+        return rwpy_defer(ufunc, method, args, nargs, kwnames);
+    request job;
+    job.ufunc = ufunc->handle;
+    job.nin = rw_ufunc_nin(job.ufunc);
+    job.nout = rw_ufunc_nout(job.ufunc);
+    job.options = (rw_call_options){.size = sizeof job.options};
+    if (nargs < job.nin || nargs > job.nin + job.nout)
+        return PyErr_Format(PyExc_TypeError,
+                            "%s() takes from %d to %d positional arguments but %zd were given",
+                            rw_ufunc_name(job.ufunc), job.nin, job.nin + job.nout, nargs);
+    rwpy_begin(&job.call, args, count);
+    job.call.elementwise = !ufunc->owned;
+    job.call.slow = outer;
+    for (int k = 0; k < job.nin; k++)
+        job.inputs[k] = rwpy_input(&job.call, args[k], outer ? RWPY_STRONG : RWPY_WEAK);
+    if (nargs > job.nin)
+        read_outputs(&job, args + job.nin, nargs - job.nin);
+    if (kwnames)
+        read_keywords(&job, args + nargs, kwnames);
+    if (job.call.opaque && ufunc->numpy && !job.call.failed) {
+        rwpy_abandon(&job.call);
+        return rwpy_foreign(ufunc->numpy, method, args, nargs, kwnames);
+    }
+    if (rwpy_enter(&job.call))
+        return NULL;
+    rw_array *results[RW_MAX_ARGS] = {0};
+    rw_status status = (outer ? rw_outer : rw_call)(job.ufunc, job.inputs, results, &job.options);
+    return finish(&job, status, results);
+}
+
+PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf,
+                          PyObject *kwnames) {
+    return run((rwpy_ufunc *)ufunc, false, args, PyVectorcall_NARGS(nargsf), kwnames);
+}
+
+static PyObject *outer(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
+    rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
+    if (rw_ufunc_nin(ufunc->handle) != 2)
+        return PyErr_Format(PyExc_ValueError, "%s: outer is only supported for binary functions",
+                            rw_ufunc_name(ufunc->handle));
+    if (nargs != 2)
+        return PyErr_Format(PyExc_TypeError, "outer() takes exactly two arrays (%zd given)", nargs);
+    return run(ufunc, true, args, nargs, kwnames);
+}
+
+PyMethodDef rwpy_elementwise_ufunc_methods[] = {
+    {"outer", RWPY_METHOD(outer), METH_FASTCALL | METH_KEYWORDS,
+     "outer($self, A, B, /, **kwargs)\n--\n\nApplies the ufunc to every pair from A and B."},
+    {0},
+};

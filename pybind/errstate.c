@@ -1,0 +1,94 @@
+/* Keeping a context in step with np.errstate, and reporting what it recorded. */
+#include "pybind/binding.h"
+
+/* NumPy gives this context variable a new value at every change, so its identity is the cache key.
+ */
+static PyObject *errstate_variable;
+
+static const struct {
+    unsigned flag;
+    const char *key, *wording;
+} kinds[] = {
+    {RW_FP_DIVIDE, "divide", "divide by zero"},
+    {RW_FP_OVERFLOW, "over", "overflow"},
+    {RW_FP_UNDERFLOW, "under", "underflow"},
+    {RW_FP_INVALID, "invalid", "invalid value"},
+};
+
+enum { KINDS = sizeof kinds / sizeof *kinds };
+
+int rwpy_init_errstate(void) {
+    PyObject *umath = PyImport_ImportModule("numpy._core.umath");
+    errstate_variable = umath ? PyObject_GetAttrString(umath, "_extobj_contextvar") : NULL;
+    Py_XDECREF(umath);
+    return errstate_variable ? 0 : -1;
+}
+
+static bool is_mode(PyObject *mode, const char *name) {
+    return PyUnicode_CompareWithASCIIString(mode, name) == 0;
+}
+
+static int read_errstate(rwpy_context *ctx) {
+    PyObject *modes = rwpy_python("numpy", "geterr", "()");
+    if (!modes)
+        return -1;
+    ctx->noted = ctx->shared = 0;
+    for (int k = 0; k < KINDS; k++) {
+        PyObject *mode = PyDict_GetItemString(modes, kinds[k].key);
+        if (!mode || is_mode(mode, "warn") || is_mode(mode, "print"))
+            ctx->noted |= kinds[k].flag;
+        else if (!is_mode(mode, "ignore"))
+            ctx->shared |= kinds[k].flag;
+    }
+    Py_DECREF(modes);
+    rw_context_watch_fp(ctx->handle, ctx->noted, ctx->shared);
+    return 0;
+}
+
+int rwpy_follow_errstate(rwpy_context *ctx) {
+    PyObject *state = NULL;
+    if (PyContextVar_Get(errstate_variable, NULL, &state))
+        return -1;
+    int outcome = state == ctx->errstate ? 0 : read_errstate(ctx);
+    if (outcome)
+        Py_XDECREF(state);
+    else
+        Py_XSETREF(ctx->errstate, state);
+    return outcome;
+}
+
+int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
+    const char *operation = NULL;
+    unsigned flags;
+    while ((flags = rw_context_next_fp(ctx->handle, &operation))) {
+        if (!*records && !(*records = PyList_New(0)))
+            return -1;
+        PyObject *record = Py_BuildValue("sI", operation, flags);
+        int outcome = record ? PyList_Append(*records, record) : -1;
+        Py_XDECREF(record);
+        if (outcome)
+            return -1;
+    }
+    return 0;
+}
+
+/* `current` are the flags to which today's errstate applies. The rest are from an earlier call. */
+static int report(const char *operation, unsigned flags, unsigned current) {
+    for (int k = 0; k < KINDS; k++)
+        if ((flags & ~current & kinds[k].flag) &&
+            PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s", kinds[k].wording,
+                             operation))
+            return -1;
+    return flags & current ? PyUFunc_GiveFloatingpointErrors(operation, (int)(flags & current)) : 0;
+}
+
+int rwpy_report_fp(PyObject *records, unsigned noted, unsigned shared) {
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
+        const char *operation = NULL;
+        unsigned flags = 0;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(records, i), "sI", &operation, &flags) ||
+            report(operation, flags, noted | shared))
+            return -1;
+    }
+    return 0;
+}

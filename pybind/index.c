@@ -1,0 +1,161 @@
+/* Basic indexing and assignment. Any other key goes to `_indexing.py`. */
+#include "pybind/binding.h"
+
+/* Every axis may be dropped and as many added, around one ellipsis. */
+enum { MAX_ENTRIES = 2 * RW_MAX_DIMS + 1 };
+
+typedef struct basic_key {
+    int count;
+    int integers, ellipses;
+    rw_index entries[MAX_ENTRIES];
+} basic_key;
+
+typedef enum reading { FAILED = -1, BASIC, NOT_BASIC } reading;
+
+static reading read_slice(PyObject *slice, rw_index *entry) {
+    /* Bounds that are left out come back as the extremes, which clip to the same range. */
+    Py_ssize_t start = 0, stop = 0, step = 0;
+    if (PySlice_Unpack(slice, &start, &stop, &step))
+        return FAILED;
+    const PySliceObject *given = (const PySliceObject *)slice;
+    entry->kind = RW_INDEX_SLICE;
+    entry->start = given->start == Py_None ? RW_OPEN : Py_MAX(start, RW_OPEN + 1);
+    entry->stop = given->stop == Py_None ? RW_OPEN : Py_MAX(stop, RW_OPEN + 1);
+    entry->step = step;
+    return BASIC;
+}
+
+static bool is_integer(PyObject *object) {
+    if (PyArray_Check(object))
+        return PyArray_NDIM((PyArrayObject *)object) == 0 &&
+               PyArray_ISINTEGER((PyArrayObject *)object);
+    return PyIndex_Check(object) && !PyBool_Check(object) && !PyArray_IsScalar(object, Bool);
+}
+
+static reading read_entry(PyObject *object, basic_key *key) {
+    rw_index *entry = &key->entries[key->count++];
+    memset(entry, 0, sizeof *entry); /* the padding too, since keys are compared as bytes */
+    if (PySlice_Check(object))
+        return read_slice(object, entry);
+    if (object == Py_None || object == Py_Ellipsis) {
+        entry->kind = object == Py_None ? RW_INDEX_NEW_AXIS : RW_INDEX_ELLIPSIS;
+        key->ellipses += object == Py_Ellipsis;
+        return BASIC;
+    }
+    if (!is_integer(object))
+        return NOT_BASIC;
+    key->integers++;
+    entry->kind = RW_INDEX_INTEGER;
+    entry->start = PyNumber_AsSsize_t(object, PyExc_IndexError);
+    return entry->start == -1 && PyErr_Occurred() ? FAILED : BASIC;
+}
+
+static reading read_key(PyObject *object, basic_key *key) {
+    key->count = key->integers = key->ellipses = 0;
+    if (!PyTuple_Check(object))
+        return read_entry(object, key);
+    if (PyTuple_GET_SIZE(object) > MAX_ENTRIES) {
+        PyErr_SetString(PyExc_IndexError, "too many indices for array");
+        return FAILED;
+    }
+    reading outcome = BASIC;
+    for (Py_ssize_t i = 0; outcome == BASIC && i < PyTuple_GET_SIZE(object); i++)
+        outcome = read_entry(PyTuple_GET_ITEM(object, i), key);
+    return outcome;
+}
+
+static Py_ssize_t key_bytes(const basic_key *key) {
+    return key->count * (Py_ssize_t)sizeof *key->entries;
+}
+
+static bool picks_element(const rwpy_array *array, const basic_key *key) {
+    return key->integers == rw_array_ndim(array->handle) && key->ellipses <= 1 &&
+           key->count == key->integers + key->ellipses;
+}
+
+static PyObject *slice(rwpy_array *array, const basic_key *key) {
+    rwpy_call call;
+    rwpy_begin_in(&call, array->ctx);
+    call.slow = picks_element(array, key);
+    call.keep_0d = key->ellipses > 0;
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status = rw_slice(array->handle, key->count, key->entries, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
+static PyObject *get_item(PyObject *self, PyObject *object) {
+    basic_key key;
+    reading outcome = read_key(object, &key);
+    if (outcome == NOT_BASIC)
+        return rwpy_python("rankwise._indexing", "get_item", "(OO)", self, object);
+    PyObject *result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
+    if (result && rwpy_is_array(result)) {
+        rwpy_array *view = (rwpy_array *)result;
+        view->parent = ((rwpy_array *)self)->serial;
+        view->index = PyBytes_FromStringAndSize((const char *)key.entries, key_bytes(&key));
+        if (!view->index)
+            Py_CLEAR(result);
+    }
+    return result;
+}
+
+/* `x[key] += y` ends with `x[key] = view`, where the view has been updated in place already. */
+static bool is_own_view(const rwpy_array *array, const basic_key *key, PyObject *value) {
+    const rwpy_array *view = (const rwpy_array *)value;
+    return rwpy_is_array(value) && view->parent == array->serial &&
+           rw_array_writable(array->handle) && PyBytes_GET_SIZE(view->index) == key_bytes(key) &&
+           memcmp(PyBytes_AS_STRING(view->index), key->entries, (size_t)key_bytes(key)) == 0;
+}
+
+/* One element read from a split array is a copy; slices of length 1 give a view of it. */
+static int widen_integers(const rwpy_array *array, basic_key *key) {
+    const int64_t *shape = rw_array_shape(array->handle);
+    int axis = 0;
+    for (int i = 0; i < key->count; i++) {
+        rw_index *entry = &key->entries[i];
+        if (entry->kind != RW_INDEX_INTEGER)
+            continue;
+        if (entry->start < -shape[axis] || entry->start >= shape[axis]) {
+            PyErr_Format(PyExc_IndexError, "index %lld is out of bounds for axis %d with size %lld",
+                         (long long)entry->start, axis, (long long)shape[axis]);
+            return -1;
+        }
+        int64_t start = entry->start < 0 ? entry->start + shape[axis] : entry->start;
+        *entry = (rw_index){RW_INDEX_SLICE, start, start + 1, 1};
+        axis++;
+    }
+    key->integers = 0;
+    return 0;
+}
+
+static int set_item(PyObject *self, PyObject *object, PyObject *value) {
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    rwpy_array *array = (rwpy_array *)self;
+    basic_key key;
+    reading outcome = read_key(object, &key);
+    if (outcome == NOT_BASIC) {
+        PyObject *none =
+            rwpy_python("rankwise._indexing", "set_item", "(OOO)", self, object, value);
+        Py_XDECREF(none);
+        return none ? 0 : -1;
+    }
+    if (outcome == FAILED || (picks_element(array, &key) && widen_integers(array, &key)))
+        return -1;
+    if (is_own_view(array, &key, value))
+        return 0;
+    PyObject *target = slice(array, &key);
+    int assigned = target ? rwpy_assign(target, value) : -1;
+    Py_XDECREF(target);
+    return assigned;
+}
+
+PyType_Slot rwpy_index_slots[] = {
+    {Py_mp_subscript, get_item},
+    {Py_mp_ass_subscript, set_item},
+    {0},
+};

@@ -1,0 +1,84 @@
+/* NumPy's `__array_ufunc__` protocol, and the calls that are not the library's own to make. */
+#include "pybind/binding.h"
+
+static bool is_plain(PyObject *object) {
+    return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
+           PyArray_CheckExact(object) || object == Py_None || PyBool_Check(object) ||
+           PyComplex_CheckExact(object) || PyUnicode_CheckExact(object) ||
+           PyList_CheckExact(object) || PyType_CheckExact(object) || PyArray_DescrCheck(object) ||
+           PyArray_CheckAnyScalarExact(object);
+}
+
+static bool has_own_hook(PyObject *object) {
+    if (is_plain(object))
+        return false;
+    PyObject *hook = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
+    PyObject *usual =
+        hook ? PyObject_GetAttrString((PyObject *)&PyArray_Type, "__array_ufunc__") : NULL;
+    PyErr_Clear();
+    bool own = hook && hook != usual;
+    Py_XDECREF(hook);
+    Py_XDECREF(usual);
+    return own;
+}
+
+bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *object = objects[i];
+        if (!PyTuple_CheckExact(object) && has_own_hook(object))
+            return true;
+        for (Py_ssize_t k = 0; PyTuple_CheckExact(object) && k < PyTuple_GET_SIZE(object); k++)
+            if (has_own_hook(PyTuple_GET_ITEM(object, k)))
+                return true;
+    }
+    return false;
+}
+
+static PyObject *call_method(PyObject *object, const char *method, PyObject *const *args,
+                             Py_ssize_t nargs, PyObject *kwnames) {
+    PyObject *bound = PyObject_GetAttrString(object, method);
+    PyObject *result = bound ? PyObject_Vectorcall(bound, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(bound);
+    return result;
+}
+
+PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
+                     PyObject *kwnames) {
+    return call_method(ufunc->numpy, method, args, nargs, kwnames);
+}
+
+PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
+                       Py_ssize_t nargs, PyObject *kwnames) {
+    PyObject *function = rwpy_python("rankwise._foreign", "method", "(Os)", numpy_ufunc, method);
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(function);
+    return result;
+}
+
+static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
+                             PyObject *kwnames) {
+    if (nargs < 2 || !PyUnicode_Check(args[1])) {
+        PyErr_SetString(PyExc_TypeError, "__array_ufunc__ takes a ufunc and a method's name first");
+        return NULL;
+    }
+    PyObject *numpy_ufunc = args[0], *name = args[1];
+    const char *method = PyUnicode_AsUTF8(name);
+    if (!method)
+        return NULL;
+    args += 2;
+    nargs -= 2;
+    if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
+        Py_RETURN_NOTIMPLEMENTED;
+    PyObject *ufunc = (PyObject *)rwpy_native(numpy_ufunc);
+    if (ufunc && strcmp(method, "__call__") == 0)
+        return rwpy_call_ufunc(ufunc, args, (size_t)nargs, kwnames);
+    if (ufunc && PyObject_HasAttr(ufunc, name))
+        return call_method(ufunc, method, args, nargs, kwnames);
+    return rwpy_foreign(numpy_ufunc, method, args, nargs, kwnames);
+}
+
+PyMethodDef rwpy_override_array_methods[] = {
+    {"__array_ufunc__", RWPY_METHOD(array_ufunc), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {0},
+};

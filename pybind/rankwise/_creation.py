@@ -1,0 +1,121 @@
+"""Making arrays from NumPy's, or filled with one value. A 0-d result is a NumPy array."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from rankwise import _core
+from rankwise._core import Array, Context
+from rankwise._dtypes import native
+
+Shape = SupportsIndex | Sequence[SupportsIndex]
+
+
+def asarray(
+    a: ArrayLike | Array,
+    dtype: DTypeLike | None = None,
+    *,
+    split: SupportsIndex | None = None,
+    ctx: Context | None = None,
+) -> Array:
+    """Splits an array that every rank has, on axis 0 by default. Each rank copies its block.
+
+    An Array is returned as it is, unless `dtype` or `split` ask for a change.
+    """
+    result: Array
+    if isinstance(a, Array):
+        if ctx not in (None, a.ctx):
+            raise ValueError("asarray: the array belongs to another context; gather() it first")
+        result = a if split in (None, a.split, a.split - a.ndim) else a.redistribute(split)
+    else:
+        # An array is cast once it is split; other values are parsed straight to the dtype.
+        whole = a if isinstance(a, np.ndarray) and a.dtype != object else np.asarray(a, dtype)
+        result = _core.redistribute(ctx, whole, 0 if split is None else split)
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def _checked_block(block: ArrayLike, copy: bool) -> NDArray[Any]:
+    if not copy and not (
+        isinstance(block, np.ndarray) and block.flags.aligned and block.dtype.isnative
+    ):
+        raise ValueError(
+            "from_local: copy=False needs a NumPy array that is aligned and in native byte order"
+        )
+    return np.asanyarray(block)
+
+
+def from_local(
+    block: ArrayLike, copy: bool = True, *, split: SupportsIndex = 0, ctx: Context | None = None
+) -> Array:
+    """Joins one block from each rank, in rank order, along `split`.
+
+    With `copy=False` the result shares the blocks' memory. A bad block raises on every rank.
+    """
+    try:
+        checked = _checked_block(block, copy)
+    except Exception as error:
+        _core.agree(ctx, "from_local", error)
+        raise
+    return _core.from_local(ctx, checked, split, copy)
+
+
+def _allocate(
+    shape: Shape, dtype: DTypeLike | None, split: SupportsIndex, ctx: Context | None, zeroed: bool
+) -> Array:
+    dtype = native(dtype)
+    if dtype.kind in "SU" and dtype.itemsize == 0:
+        dtype = np.dtype((dtype, 1))
+    return _core.allocate(ctx, shape, dtype, split, zeroed)
+
+
+def empty(
+    shape: Shape,
+    dtype: DTypeLike | None = float,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array:
+    """Like `numpy.empty`, split on the axis `split`."""
+    return _allocate(shape, dtype, split, ctx, zeroed=False)
+
+
+def zeros(
+    shape: Shape,
+    dtype: DTypeLike | None = float,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array:
+    """Like `numpy.zeros`, split on the axis `split`."""
+    return _allocate(shape, dtype, split, ctx, zeroed=True)
+
+
+def ones(
+    shape: Shape,
+    dtype: DTypeLike | None = float,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array:
+    """Like `numpy.ones`, split on the axis `split`."""
+    return full(shape, 1, native(dtype), split=split, ctx=ctx)
+
+
+def full(
+    shape: Shape,
+    fill_value: ArrayLike | Array,
+    dtype: DTypeLike | None = None,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array:
+    """Like `numpy.full`, split on the axis `split`. The value may be an array that broadcasts."""
+    if isinstance(fill_value, Array):
+        ctx = ctx or fill_value.ctx
+    elif not isinstance(fill_value, np.ndarray):
+        fill_value = np.full(np.shape(fill_value), fill_value, dtype)
+    result = empty(shape, fill_value.dtype if dtype is None else dtype, split=split, ctx=ctx)
+    _core.assign(result, fill_value)
+    return result

@@ -1,0 +1,66 @@
+"""Where NumPy's functions and Array's Python-defined attributes are registered.
+
+@implements(np.ptp)     # np.ptp(x) now lands here, with NumPy's arguments
+def ptp(a, axis=None): ...
+
+@method                 # x.fill(value); stack it on @property for a property
+def fill(self, value): ...
+
+Declare each attribute in `_core.pyi` too.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from rankwise._core import Array
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Attribute = TypeVar("Attribute")
+
+implementations: dict[object, Callable[..., Any]] = {}
+
+# NumPy's mark for a keyword that was left out. The compiled methods know it too.
+ABSENT: Any = vars(np)["_NoValue"]
+
+
+def implements(*numpy_functions: object) -> Callable[[Function], Function]:
+    """Registers a function for NumPy's functions, or for ufuncs that have no table here."""
+
+    def register(function: Function) -> Function:
+        implementations.update(dict.fromkeys(numpy_functions, function))
+        return function
+
+    return register
+
+
+def method(attribute: Attribute) -> Attribute:
+    """Attaches a function or a property to Array, under its own name."""
+    function: Any = attribute.fget if isinstance(attribute, property) else attribute
+    function.__qualname__ = f"Array.{function.__name__}"
+    setattr(Array, function.__name__, attribute)
+    return attribute
+
+
+def unsupported(name: str) -> TypeError:
+    """The error for a part of NumPy that would need the whole array."""
+    return TypeError(
+        f"{name} is not implemented for a rankwise.Array; if the whole array fits on one rank, "
+        "apply it to x.gather()"
+    )
+
+
+@method
+def __array_function__(
+    self: Array,
+    function: Callable[..., Any],
+    types: Collection[type],
+    args: tuple[Any, ...],
+    kwargs: Mapping[str, Any],
+) -> Any:
+    if not all(issubclass(kind, Array | np.ndarray) for kind in types):
+        return NotImplemented
+    if function not in implementations:
+        raise unsupported(f"{function.__module__}.{function.__name__}")
+    return implementations[function](*args, **kwargs)

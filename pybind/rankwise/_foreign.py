@@ -1,0 +1,222 @@
+"""Work that the library has no loop for: other dtypes, and other libraries' ufuncs.
+
+NumPy resolves the types. The call then goes through a temporary ufunc whose one loop hands each
+piece to NumPy, so layouts, grouping and agreement are the library's as usual.
+"""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.exceptions import ComplexWarning
+from numpy.typing import DTypeLike, NDArray
+
+from rankwise import _core
+from rankwise._core import Array, Ufunc
+from rankwise._dispatch import ABSENT, implementations, unsupported
+from rankwise._dtypes import DType, is_opaque, native
+
+Operand = Array | NDArray[Any]
+
+_WEAK = (int, float, complex)
+_COMMUTATIVE_WITHOUT_IDENTITY = (np.maximum, np.minimum, np.fmax, np.fmin)
+
+
+def operand(value: Any) -> Operand:
+    return value if isinstance(value, Array) else np.asanyarray(value)
+
+
+def temporary_ufunc(
+    name: str, compute: Callable[..., object], nin: int, dtypes: tuple[DType, ...], *algebra: Any
+) -> Ufunc:
+    """A ufunc that runs `compute(*inputs, *outputs)` on pieces; see `_core.callback_ufunc`."""
+
+    def run(*pieces: NDArray[Any]) -> int:
+        # The library reports these once for the call, and on every rank if errstate asks for that.
+        met = [0]
+
+        def note(_kind: str, flags: int) -> None:
+            met[0] |= flags
+
+        with np.errstate(all="call", call=note):
+            compute(*pieces)
+        return met[0]
+
+    return _core.callback_ufunc(name, run, nin, dtypes, *algebra)
+
+
+def _copy_piece(source: NDArray[Any], target: NDArray[Any]) -> None:
+    if source.dtype.kind == "c" and target.dtype.kind in "iuf":
+        source = source.real  # `cast` has given the warning
+    np.copyto(target, source, casting="unsafe")
+
+
+def cast(array: Operand, dtype: DTypeLike) -> Any:
+    """`array.astype(dtype)` between any two dtypes."""
+    target = native(dtype)
+    if array.dtype.kind == "c" and target.kind in "iuf":
+        message = "Casting complex values to real discards the imaginary part"
+        warnings.warn(message, ComplexWarning, stacklevel=3)
+    elif is_opaque(target):
+        # NumPy fills in a missing length or unit.
+        target = np.empty(0, array.dtype).astype(target).dtype
+    if array.dtype == target or not (is_opaque(array.dtype) or is_opaque(target)):
+        return _core.astype(array, target)
+    if array.dtype.kind in "SU" and target == np.dtype("M8"):
+        raise TypeError("astype: give datetime64 a unit, as in 'datetime64[s]', to parse strings")
+    return temporary_ufunc("cast", _copy_piece, 1, (array.dtype, target))(array, out=...)
+
+
+def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
+    given = positional or (out if isinstance(out, tuple) else () if out is ... else (out,))
+    return given + (None,) * (ufunc.nout - len(given))
+
+
+def _elementwise(
+    ufunc: np.ufunc,
+    outer: bool,
+    *args: Any,
+    out: Any = None,
+    where: Any = True,
+    casting: Any = "same_kind",
+    order: str = "K",
+    subok: bool = True,
+    **choice: Any,
+) -> Any:
+    """`choice` is `dtype=` or `signature=`."""
+    outputs = _outputs(ufunc, args[ufunc.nin :], out)
+    inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
+    signature = choice.get("signature")
+    if choice.get("dtype") is not None:
+        signature = (None,) * ufunc.nin + (choice["dtype"],) * ufunc.nout
+    resolved = ufunc.resolve_dtypes(
+        tuple(type(x) if type(x) in _WEAK else getattr(x, "dtype", None) for x in inputs)
+        + tuple(getattr(x, "dtype", None) for x in outputs),
+        casting=casting,
+        **({"signature": signature} if signature else {}),
+    )
+    # The loop takes the operands' own dtypes, so that NumPy makes every cast.
+    arrays = [np.array(x, t) if type(x) in _WEAK else operand(x) for x, t in zip(inputs, resolved)]
+    dtypes = tuple(getattr(x, "dtype", t) for x, t in zip((*arrays, *outputs), resolved))
+    compute = functools.partial(ufunc, casting="unsafe", **choice)
+    ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
+    return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, where=where)
+
+
+def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
+    """A ufunc for folds in `dtype`, with NumPy's identity and algebra."""
+    if not is_opaque(dtype) and getattr(np, ufunc.__name__, None) is ufunc:
+        return _core.ufuncs[ufunc.__name__]
+    algebra: tuple[Any, ...] = (ufunc in _COMMUTATIVE_WITHOUT_IDENTITY,)
+    if ufunc.identity is not None:
+        algebra = (True, np.asarray(ufunc.identity).astype(dtype))
+    return temporary_ufunc(ufunc.__name__, ufunc, 2, (dtype,) * 3, *algebra)
+
+
+def fold(
+    ufunc: np.ufunc, name: str, array: Any, dtype: DTypeLike | None, out: Any, **keywords: Any
+) -> Any:
+    """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
+    array = operand(array)
+    (target,) = _outputs(ufunc, (), out)
+    sample_out = None if target is None else np.zeros(1, target.dtype)
+    # NumPy's own refusals, which resolve_dtypes does not all give.
+    sample = ufunc.accumulate if name == "accumulate" else ufunc.reduce
+    keep: dict[str, Any] = {} if name == "accumulate" else {"keepdims": True}
+    with np.errstate(all="ignore"):
+        work = sample(np.zeros(1, array.dtype), dtype=dtype, out=sample_out, **keep).dtype
+    if target is not None:
+        work = ufunc.resolve_dtypes(
+            (target.dtype, array.dtype, None),
+            signature=(dtype, None, None),  # type: ignore[arg-type]
+            casting="unsafe",
+            reduction=True,
+        )[0]
+    if keywords.get("initial") is not None:
+        keywords["initial"] = np.array(keywords["initial"], work)
+    run = getattr(folding_ufunc(ufunc, work), name)
+    array = array if array.dtype == work else cast(array, work)
+    if target is None or target.dtype == work:
+        return run(array, dtype=work, out=out, **keywords)
+    result = run(array, dtype=work, out=..., **keywords)
+    if result.shape != target.shape:
+        raise ValueError(
+            f"{ufunc.__name__}.{name}: the result has shape {result.shape}, "
+            f"but out has {target.shape}"
+        )
+    _core.assign(target, result)
+    return target
+
+
+def _reduce(
+    ufunc: np.ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = ABSENT,
+    where: Any = True,
+) -> Any:
+    start = {} if initial is ABSENT else {"initial": initial}
+    return fold(
+        ufunc, "reduce", array, dtype, out, axis=axis, keepdims=keepdims, where=where, **start
+    )
+
+
+def _accumulate(
+    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
+    return fold(ufunc, "accumulate", array, dtype, out, axis=axis)
+
+
+def _call(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+    return _elementwise(ufunc, False, *args, **keywords)
+
+
+def _outer(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+    return _elementwise(ufunc, True, *args, **keywords)
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "__call__": _call,
+    "accumulate": _accumulate,
+    "outer": _outer,
+    "reduce": _reduce,
+}
+
+
+def method(ufunc: Any, name: str) -> Callable[..., Any]:
+    """What to call, with the user's arguments, for a method of one of NumPy's ufuncs."""
+    if name == "__call__" and ufunc in implementations:
+        return implementations[ufunc]
+    if name not in METHODS or not isinstance(ufunc, np.ufunc) or ufunc.signature:
+        raise unsupported(f"the ufunc {ufunc.__name__}.{name}".removesuffix(".__call__"))
+    return functools.partial(METHODS[name], ufunc)
+
+
+def compare(array: Array, other: Any, equal: bool) -> Any:
+    """`==` or `!=`, which unlike their ufuncs also answer for records and for unlike kinds."""
+    if other is None:
+        result = _core.empty_like(array, bool)
+        result[...] = not equal
+        return result
+    ufunc = np.equal if equal else np.not_equal
+    weak = type(other) in _WEAK
+    value = operand(other)
+    if value.dtype == object and not weak and value.ndim == 0:
+        return NotImplemented
+    try:
+        ufunc.resolve_dtypes((array.dtype, type(other) if weak else value.dtype, None))
+    except TypeError:
+        pass
+    else:
+        return ufunc(array, other)
+
+    def compute(a: NDArray[Any], b: NDArray[Any], result: NDArray[Any]) -> None:
+        result[...] = a == b if equal else a != b
+
+    dtypes = (array.dtype, value.dtype, np.dtype(bool))
+    return temporary_ufunc(ufunc.__name__, compute, 2, dtypes)(array, value)

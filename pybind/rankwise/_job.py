@@ -1,0 +1,30 @@
+"""The end of the program: no rank may be left waiting for one that has gone."""
+
+import atexit
+import contextlib
+import os
+import sys
+from types import TracebackType
+
+from rankwise import _core
+
+_previous_hook = sys.excepthook
+
+
+def _end_job(
+    kind: type[BaseException], error: BaseException, traceback: TracebackType | None
+) -> None:
+    try:
+        _previous_hook(kind, error, traceback)
+    finally:
+        interactive = hasattr(sys, "ps1") or sys.flags.inspect
+        if _core.has_peers() and not interactive:
+            for stream in (sys.stdout, sys.stderr):
+                with contextlib.suppress(Exception):
+                    stream.flush()
+            # The launcher ends the other ranks. MPI_Abort would too, but can lose the traceback.
+            os._exit(1)
+
+
+sys.excepthook = _end_job
+atexit.register(_core.stop)

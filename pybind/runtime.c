@@ -1,0 +1,215 @@
+/* Starting and stopping MPI, and opening and closing contexts. The only file that calls MPI. */
+#include "pybind/binding.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <mpi.h>
+#include <unistd.h>
+
+static rwpy_context *open_contexts; /* oldest first; the list holds a reference to each */
+static pid_t starter;               /* the process that started, as against a forked child */
+static bool owns_mpi, ended_badly, stopped;
+static int world_size = 1;
+
+bool rwpy_mpi_started(void) {
+    int started = 0;
+    MPI_Initialized(&started);
+    return started;
+}
+
+static bool mpi_finished(void) {
+    int finished = 0;
+    MPI_Finalized(&finished);
+    return finished;
+}
+
+/* Needs the lock. A rank that is still in some other call gets a CollectiveError from this. */
+static void close_contexts(void) {
+    stopped = true;
+    for (; open_contexts; open_contexts = open_contexts->next) {
+        PyThreadState *thread = PyEval_SaveThread();
+        rw_status status = rw_context_free(open_contexts->handle);
+        PyEval_RestoreThread(thread);
+        if (status && !open_contexts->mismatched) {
+            fprintf(stderr, "rankwise.CollectiveError at the end of the program: %s\n",
+                    rw_last_error());
+            ended_badly = true;
+        }
+    }
+}
+
+static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (getpid() != starter)
+        Py_RETURN_NONE;
+    if (rwpy_lock())
+        return NULL;
+    close_contexts();
+    rwpy_unlock();
+    Py_RETURN_NONE;
+}
+
+/* MPI_Finalize deletes MPI_COMM_SELF's attributes first, whoever calls it. */
+static int stop_before_finalize(MPI_Comm Py_UNUSED(comm), int Py_UNUSED(key),
+                                void *Py_UNUSED(value), void *Py_UNUSED(state)) {
+    if (stopped || !Py_IsInitialized())
+        return MPI_SUCCESS;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    Py_XDECREF(stop(NULL, NULL));
+    PyGILState_Release(gil);
+    return MPI_SUCCESS;
+}
+
+/* Runs after the interpreter has gone, so that any exit handler may still use MPI. */
+static void finish(void) {
+    if (getpid() != starter)
+        return;
+    /* Finalising first lets the other ranks print their tracebacks before the launcher acts. */
+    if ((owns_mpi || ended_badly) && !mpi_finished())
+        MPI_Finalize();
+    if (ended_badly) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+typedef struct mpi_libraries {
+    void *entry; /* the first PMPI_Init found */
+    const char *names[2];
+} mpi_libraries;
+
+static int note_mpi_library(struct dl_phdr_info *info, size_t Py_UNUSED(size), void *state) {
+    mpi_libraries *found = state;
+    void *library = dlopen(info->dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
+    void *entry = library ? dlsym(library, "PMPI_Init") : NULL;
+    Dl_info home;
+    if (entry && entry != found->entry && dladdr(entry, &home)) {
+        found->names[found->entry != NULL] = home.dli_fname;
+        found->entry = entry;
+    }
+    if (library)
+        dlclose(library);
+    return found->names[1] != NULL;
+}
+
+static int refuse_second_library(void) {
+    mpi_libraries found = {0};
+    if (!dl_iterate_phdr(note_mpi_library, &found))
+        return 0;
+    PyErr_Format(PyExc_RuntimeError,
+                 "two MPI libraries are loaded, %s and %s; build rankwise and mpi4py with the same",
+                 found.names[0], found.names[1]);
+    return -1;
+}
+
+/* How many ranks the launcher says that it started. */
+static long launched_ranks(void) {
+    const char *const variables[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"};
+    long most = 1;
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *value = getenv(variables[i]);
+        long ranks = value ? strtol(value, NULL, 10) : 1;
+        most = ranks > most ? ranks : most;
+    }
+    return most;
+}
+
+static int refuse_other_launcher(void) {
+    if (world_size > 1 || launched_ranks() == 1)
+        return 0;
+    PyErr_Format(PyExc_RuntimeError,
+                 "the launcher started %ld ranks, but MPI sees this one alone; use the mpiexec of "
+                 "the MPI that rankwise was built with",
+                 launched_ranks());
+    return -1;
+}
+
+static int start_mpi(void) {
+    if (!rwpy_mpi_started()) {
+        int provided = 0;
+        PyThreadState *thread = PyEval_SaveThread();
+        /* Any Python thread may call, one at a time. */
+        int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+        PyEval_RestoreThread(thread);
+        if (code != MPI_SUCCESS) {
+            PyErr_Format(PyExc_RuntimeError, "MPI_Init_thread failed with code %d", code);
+            return -1;
+        }
+        owns_mpi = true;
+    }
+    starter = getpid();
+    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_before_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
+    Py_AtExit(finish);
+    return 0;
+}
+
+/* Needs the lock. */
+static int prepare_mpi(void) {
+    if (stopped || mpi_finished()) {
+        PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
+        return -1;
+    }
+    if (refuse_second_library() || (!starter && start_mpi()))
+        return -1;
+    return refuse_other_launcher();
+}
+
+/* Needs the lock. */
+static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
+    rw_context *handle = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    rw_status status =
+        rw_context_create(comm, RW_OPTIONS(rw_context_options, .threads = threads), &handle);
+    if (!status)
+        status = rw_scalar_int(handle, 0, &ctx->anchor);
+    PyEval_RestoreThread(thread);
+    if (status)
+        return rwpy_raise(status);
+    ctx->handle = handle;
+    rwpy_context **end = &open_contexts;
+    while (*end)
+        end = &(*end)->next;
+    *end = (rwpy_context *)Py_NewRef(ctx);
+    return 0;
+}
+
+/* The communicator is `*fortran` if that is given. It can be converted only once MPI runs. */
+static int open_context(rwpy_context *ctx, MPI_Comm comm, const MPI_Fint *fortran, int threads) {
+    if (rwpy_lock())
+        return -1;
+    /* Another thread may have opened it while this one waited. */
+    int outcome = ctx->handle ? 0 : prepare_mpi();
+    if (!outcome && !ctx->handle)
+        outcome = create(ctx, fortran ? MPI_Comm_f2c(*fortran) : comm, threads);
+    rwpy_unlock();
+    return outcome;
+}
+
+int rwpy_open_alone(rwpy_context *ctx) { return open_context(ctx, MPI_COMM_SELF, NULL, 0); }
+
+int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
+    if (comm == Py_None)
+        return open_context(ctx, MPI_COMM_WORLD, NULL, threads);
+    if (!PyObject_HasAttrString(comm, "py2f") || !PyObject_HasAttrString(comm, "Get_rank")) {
+        PyErr_Format(PyExc_TypeError, "comm must be an mpi4py communicator or None, not %s",
+                     Py_TYPE(comm)->tp_name);
+        return -1;
+    }
+    PyObject *number = PyObject_CallMethod(comm, "py2f", NULL);
+    MPI_Fint fortran = number ? (MPI_Fint)PyLong_AsLong(number) : 0;
+    Py_XDECREF(number);
+    return PyErr_Occurred() ? -1 : open_context(ctx, MPI_COMM_NULL, &fortran, threads);
+}
+
+static PyObject *has_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return PyBool_FromLong(getpid() == starter && world_size > 1 && !mpi_finished());
+}
+
+PyMethodDef rwpy_runtime_functions[] = {
+    {"stop", stop, METH_NOARGS, "Closes every context. Collective."},
+    {"has_peers", has_peers, METH_NOARGS, "Whether other ranks may be waiting for this one."},
+    {0},
+};

@@ -1,0 +1,61 @@
+"""Runs pytest under mpiexec: every rank runs every test, and rank 0 reports."""
+
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+
+pytest.register_assert_rewrite("support")
+
+# From the launcher, so that tests which start their own jobs need no MPI in this process.
+LAUNCHED = any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"))
+
+
+def several_ranks():
+    return LAUNCHED and rw.world.size > 1
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_configure(config):
+    if several_ranks() and rw.world.rank > 0:
+        reporter = config.pluginmanager.get_plugin("terminalreporter")
+        reporter._tw._file = open(os.devnull, "w")  # noqa: SIM115
+
+
+def end_job(report):
+    """The other ranks may be waiting for this one in a collective call."""
+    text = f"\nFAILED on rank {rw.world.rank} of {rw.world.size}: {report.nodeid}\n"
+    sections = "".join(f"--- {title}\n{content}\n" for title, content in report.sections)
+    # Where all ranks fail alike, this lets the first one speak alone.
+    time.sleep(0.3 * rw.world.rank)
+    sys.__stderr__.write(f"{text}{report.longreprtext}\n{sections}")
+    sys.__stderr__.flush()
+    os._exit(1)
+
+
+def pytest_runtest_logreport(report):
+    if report.failed and several_ranks():
+        end_job(report)
+
+
+def pytest_collectreport(report):
+    pytest_runtest_logreport(report)
+
+
+@pytest.fixture
+def shared_tmp():
+    """A new folder with the same path on every rank."""
+    first = rw.world.rank == 0
+    name = os.fsencode(tempfile.mkdtemp(prefix="rankwise-")) if first else b""
+    folder = Path(os.fsdecode(rw.from_local(np.frombuffer(name, np.uint8)).gather().tobytes()))
+    yield folder
+    rw.zeros(1).sum()  # every rank has finished with it
+    if first:
+        shutil.rmtree(folder)
