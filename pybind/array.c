@@ -5,6 +5,8 @@
 
 PyTypeObject *rwpy_array_type;
 
+static rwpy_array *newest;
+
 PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     static uint64_t made;
     rwpy_array *array = PyObject_New(rwpy_array, rwpy_array_type);
@@ -17,10 +19,27 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     array->serial = ++made;
     array->parent = 0;
     array->index = array->weak_references = NULL;
+    array->newer = NULL;
+    array->older = newest;
+    if (newest)
+        newest->newer = array;
+    newest = array;
     return (PyObject *)array;
 }
 
+void rwpy_run_pending(const rwpy_context *ctx) {
+    for (const rwpy_array *array = newest; array; array = array->older) {
+        void *data = NULL;
+        /* Work that cannot run now stays pending, and fails where its value is needed. */
+        if (array->ctx == ctx && rw_array_acquire(array->handle, RW_READ, &data) == RW_OK)
+            rw_array_release(array->handle);
+    }
+}
+
 static void array_dealloc(rwpy_array *array) {
+    *(array->newer ? &array->newer->older : &newest) = array->older;
+    if (array->older)
+        array->older->newer = array->newer;
     if (array->weak_references)
         PyObject_ClearWeakRefs((PyObject *)array);
     rwpy_discard(array->handle);

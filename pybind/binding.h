@@ -40,11 +40,11 @@
 
 typedef struct rwpy_context {
     PyObject ob_base;
-    rw_context *handle; /* NULL in `world` until its first use */
-    rw_array *anchor;   /* keeps `handle` valid for arrays that outlive its closing */
-    PyObject *errstate; /* the value of NumPy's errstate that `handle` follows */
-    unsigned noted, shared;
-    bool mismatched; /* the user has had a CollectiveError from it */
+    rw_context *handle;     /* NULL in `world` until its first use */
+    rw_array *anchor;       /* keeps `handle` valid for arrays that outlive its closing */
+    PyObject *errstate;     /* the value of NumPy's errstate that `handle` follows */
+    unsigned noted, shared; /* as given to rw_context_watch_fp */
+    bool mismatched;        /* the user has had a CollectiveError from it */
     struct rwpy_context *next;
 } rwpy_context;
 
@@ -57,6 +57,7 @@ typedef struct rwpy_array {
     uint64_t parent; /* in a view from basic indexing, the serial of the array indexed... */
     PyObject *index; /* ...and the bytes of the rw_index entries; otherwise NULL */
     PyObject *weak_references;
+    struct rwpy_array *newer, *older; /* the list of all that are alive */
 } rwpy_array;
 
 typedef struct rwpy_ufunc {
@@ -191,10 +192,12 @@ PyObject *rwpy_share_exception(rwpy_context *ctx);
 
 /* errstate.c, for call.c */
 
-int rwpy_follow_errstate(rwpy_context *ctx);
+/* rwpy_lock, with `ctx` watching for what this thread's np.errstate asks. */
+int rwpy_lock_with_errstate(rwpy_context *ctx);
 /* Under the lock: sets `*records` to a list of the context's records, or NULL for none. */
 int rwpy_take_fp(rwpy_context *ctx, PyObject **records);
-int rwpy_report_fp(PyObject *records, unsigned noted, unsigned shared);
+/* `watched` are the flags that the errstate now in force does not ignore. */
+int rwpy_report_fp(PyObject *records, unsigned watched);
 
 /* lock.c: the library is for one thread at a time. */
 
@@ -221,6 +224,8 @@ bool rwpy_mpi_started(void);
 /* Arrays and ufuncs. */
 
 PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle);
+/* Under the lock: runs whatever work is pending on the Arrays of a context. */
+void rwpy_run_pending(const rwpy_context *ctx);
 /* `target[...] = value`, as NumPy converts and casts it. */
 int rwpy_assign(PyObject *target, PyObject *value);
 /* Takes `owned` (which may be NULL) even on failure. */

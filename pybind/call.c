@@ -49,12 +49,7 @@ static bool may_wait_for_ranks(const rwpy_call *call) {
 }
 
 int rwpy_enter(rwpy_call *call) {
-    if (call->failed || rwpy_lock()) {
-        rwpy_abandon(call);
-        return -1;
-    }
-    if (rwpy_follow_errstate(call->ctx)) {
-        rwpy_unlock();
+    if (call->failed || rwpy_lock_with_errstate(call->ctx)) {
         rwpy_abandon(call);
         return -1;
     }
@@ -74,11 +69,11 @@ int rwpy_leave(rwpy_call *call, rw_status status) {
     if (status)
         outcome = rwpy_raise(status);
     /* Another thread may change the context's masks once the lock is let go. */
-    unsigned noted = call->ctx->noted, shared = call->ctx->shared;
+    unsigned watched = call->ctx->noted | call->ctx->shared;
     rwpy_unlock();
     outcome |= release_operands(call, !outcome);
     if (records && !outcome)
-        outcome = rwpy_report_fp(records, noted, shared);
+        outcome = rwpy_report_fp(records, watched);
     Py_XDECREF(records);
     return outcome;
 }

@@ -28,33 +28,61 @@ static bool is_mode(PyObject *mode, const char *name) {
     return PyUnicode_CompareWithASCIIString(mode, name) == 0;
 }
 
-static int read_errstate(rwpy_context *ctx) {
+/*
+ * Work that is pending can only warn. A record does not say which call it is from, so such work
+ * is run, and its records put in `*earlier`, before a stricter errstate could be applied to them.
+ */
+static int read_errstate(rwpy_context *ctx, PyObject **earlier) {
     PyObject *modes = rwpy_python("numpy", "geterr", "()");
     if (!modes)
         return -1;
-    ctx->noted = ctx->shared = 0;
+    unsigned noted = 0, printed = 0, shared = 0;
     for (int k = 0; k < KINDS; k++) {
         PyObject *mode = PyDict_GetItemString(modes, kinds[k].key);
-        if (!mode || is_mode(mode, "warn") || is_mode(mode, "print"))
-            ctx->noted |= kinds[k].flag;
+        if (!mode || is_mode(mode, "warn"))
+            noted |= kinds[k].flag;
+        else if (is_mode(mode, "print"))
+            printed |= kinds[k].flag;
         else if (!is_mode(mode, "ignore"))
-            ctx->shared |= kinds[k].flag;
+            shared |= kinds[k].flag;
     }
     Py_DECREF(modes);
+    if ((printed | shared) && !ctx->shared)
+        rwpy_run_pending(ctx);
+    if (rwpy_take_fp(ctx, earlier))
+        return -1;
+    ctx->noted = noted | printed;
+    ctx->shared = shared;
     rw_context_watch_fp(ctx->handle, ctx->noted, ctx->shared);
     return 0;
 }
 
-int rwpy_follow_errstate(rwpy_context *ctx) {
+static int follow_errstate(rwpy_context *ctx, PyObject **earlier) {
     PyObject *state = NULL;
     if (PyContextVar_Get(errstate_variable, NULL, &state))
         return -1;
-    int outcome = state == ctx->errstate ? 0 : read_errstate(ctx);
+    int outcome = state == ctx->errstate ? 0 : read_errstate(ctx, earlier);
     if (outcome)
         Py_XDECREF(state);
     else
         Py_XSETREF(ctx->errstate, state);
     return outcome;
+}
+
+int rwpy_lock_with_errstate(rwpy_context *ctx) {
+    int outcome = 0;
+    while (!outcome && !rwpy_lock()) {
+        PyObject *earlier = NULL;
+        outcome = follow_errstate(ctx, &earlier);
+        if (!outcome && !earlier)
+            return 0;
+        /* A warning can run any code, so it waits until the lock is let go. */
+        rwpy_unlock();
+        if (!outcome)
+            outcome = rwpy_report_fp(earlier, 0);
+        Py_XDECREF(earlier);
+    }
+    return -1;
 }
 
 int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
@@ -82,12 +110,12 @@ static int report(const char *operation, unsigned flags, unsigned current) {
     return flags & current ? PyUFunc_GiveFloatingpointErrors(operation, (int)(flags & current)) : 0;
 }
 
-int rwpy_report_fp(PyObject *records, unsigned noted, unsigned shared) {
+int rwpy_report_fp(PyObject *records, unsigned watched) {
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
         const char *operation = NULL;
         unsigned flags = 0;
         if (!PyArg_ParseTuple(PyList_GET_ITEM(records, i), "sI", &operation, &flags) ||
-            report(operation, flags, noted | shared))
+            report(operation, flags, watched))
             return -1;
     }
     return 0;
