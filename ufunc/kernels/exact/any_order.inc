@@ -32,13 +32,15 @@ __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t coun
         lanes[k] = ENTER(values[k]);
     for (int64_t i = LANES; i < count; i += LANES) {
         prefetch(values + i, PREFETCH_AHEAD, sizeof lanes);
+#pragma GCC unroll 8
         for (int k = 0; k < LANES; k++)
             lanes[k] = MERGE(lanes[k], ENTER(values[i + k]));
     }
-    RUNNING running = lanes[0];
-    for (int k = 1; k < LANES; k++)
-        running = MERGE(running, lanes[k]);
-    *(T *)total = LEAVE(running);
+#pragma GCC unroll 8
+    for (int width = LANES / 2; width > 0; width /= 2)
+        for (int k = 0; k < width; k++)
+            lanes[k] = MERGE(lanes[k], lanes[width + k]);
+    *(T *)total = LEAVE(lanes[0]);
 }
 
 static void FOLD(scan_total)(const char *values, char *total) {

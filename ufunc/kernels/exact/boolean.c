@@ -19,17 +19,17 @@ static inline T NAME(not_equal)(T a, T b) { return (a == 0) ^ (b == 0); }
 static inline T NAME(equal)(T a, T b) { return (a == 0) ^ (b != 0); }
 static inline T NAME(less)(T a, T b) { return (a == 0) & (b != 0); }
 static inline T NAME(less_equal)(T a, T b) { return (a == 0) | (b != 0); }
-BINARY_LOOP(both)
-BINARY_LOOP(either)
-BINARY_LOOP(not_equal)
-BINARY_LOOP(equal)
+SYMMETRIC_LOOP(both)
+SYMMETRIC_LOOP(either)
+SYMMETRIC_LOOP(not_equal)
+SYMMETRIC_LOOP(equal)
 BINARY_LOOP(less)
 BINARY_LOOP(less_equal)
 SWAPPED_LOOP(greater, less)
 SWAPPED_LOOP(greater_equal, less_equal)
 
 static inline T NAME(clip)(T a, T low, T high) { return NAME(both)(NAME(either)(a, low), high); }
-CLIP_WALK(clip, false)
+CLIP_WALK(clip, STRIDED)
 
 #define OP both
 #include "ufunc/kernels/exact/any_order.inc"

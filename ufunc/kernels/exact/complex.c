@@ -1,4 +1,6 @@
 /* Arithmetic of complex64 and complex128. */
+#include "ufunc/kernels/exact/unpaired.h"
+
 #include <tgmath.h>
 
 #include "ufunc/kernels/exact/raise.h"

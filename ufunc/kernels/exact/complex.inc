@@ -9,8 +9,8 @@ typedef struct {
 
 static inline Z NAME(add)(Z a, Z b) { return (Z){NAME(sum)(a.re, b.re), NAME(sum)(a.im, b.im)}; }
 static inline Z NAME(subtract)(Z a, Z b) { return (Z){a.re - b.re, a.im - b.im}; }
-BINARY_WALK(add, Z, Z, Z, true)
-BINARY_WALK(subtract, Z, Z, Z, true)
+BINARY_WALK(add, Z, Z, Z, VECTORISED)
+BINARY_WALK(subtract, Z, Z, Z, VECTORISED)
 
 /* Each product is rounded. NumPy fuses one of them where the processor can, so its bits vary. */
 static inline Z NAME(multiply)(Z a, Z b) {
@@ -19,8 +19,8 @@ static inline Z NAME(multiply)(Z a, Z b) {
 }
 
 static inline Z NAME(square)(Z a) { return NAME(multiply)(a, a); }
-BINARY_WALK(multiply, Z, Z, Z, true)
-UNARY_WALK(square, Z, Z, true)
+BINARY_WALK(multiply, Z, Z, Z, VECTORISED)
+UNARY_WALK(square, Z, Z, VECTORISED)
 
 /* As in NumPy, a NaN in a divisor is invalid. */
 static inline bool NAME(is_mostly_real)(Z a) {
@@ -56,11 +56,11 @@ static inline Z NAME(reciprocal)(Z a) {
     const T ratio = a.re / a.im, divisor = NAME(plus_product)(a.im, a.re, ratio);
     return (Z){ratio / divisor, -1 / divisor};
 }
-BINARY_WALK(divide, Z, Z, Z, false)
-UNARY_WALK(reciprocal, Z, Z, false)
+BINARY_WALK(divide, Z, Z, Z, STRIDED)
+UNARY_WALK(reciprocal, Z, Z, STRIDED)
 
 static inline Z NAME(rint)(Z a) { return (Z){rint(a.re), rint(a.im)}; }
-UNARY_WALK(rint, Z, Z, false)
+UNARY_WALK(rint, Z, Z, STRIDED)
 
 #undef Z
 #undef T

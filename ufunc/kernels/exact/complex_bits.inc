@@ -23,9 +23,9 @@ static inline boolean NAME(is_infinite)(T a) {
 }
 static inline boolean NAME(is_finite)(T a) { return PART(is_finite)(a.re) & PART(is_finite)(a.im); }
 static inline boolean NAME(is_true)(T a) { return PART(is_true)(a.re | a.im); }
-UNARY_WALK(is_nan, T, boolean, false)
-UNARY_WALK(is_infinite, T, boolean, false)
-UNARY_WALK(is_finite, T, boolean, false)
+UNARY_WALK(is_nan, T, boolean, STRIDED)
+UNARY_WALK(is_infinite, T, boolean, STRIDED)
+UNARY_WALK(is_finite, T, boolean, STRIDED)
 #include "ufunc/kernels/exact/logical.inc"
 
 static inline boolean NAME(equal)(T a, T b) {
@@ -35,10 +35,8 @@ static inline boolean NAME(not_equal)(T a, T b) { return !NAME(equal)(a, b); }
 STRIDED_COMPARISON_LOOP(equal)
 STRIDED_COMPARISON_LOOP(not_equal)
 
-/* By real part, then imaginary part. False if any part is a NaN. */
-static inline boolean NAME(below)(T a, T b) {
-    if (NAME(is_nan)(a) | NAME(is_nan)(b))
-        return false;
+/* By real part, then imaginary part. Inlined, it makes the compiler copy each loop many times. */
+__attribute__((noinline)) static boolean NAME(sorts_before)(T a, T b) {
     return PART(equal)(a.re, b.re) ? PART(less)(a.im, b.im) : PART(less)(a.re, b.re);
 }
 
@@ -47,7 +45,7 @@ static inline boolean NAME(less)(T a, T b) {
     const bool tie = PART(equal)(a.re, b.re);
     if (PART(is_nan)(tie ? a.im : a.re) | PART(is_nan)(tie ? b.im : b.re))
         raise_invalid();
-    return NAME(below)(a, b);
+    return !NAME(is_nan)(a) && !NAME(is_nan)(b) && NAME(sorts_before)(a, b);
 }
 
 static inline boolean NAME(less_equal)(T a, T b) { return NAME(less)(a, b) | NAME(equal)(a, b); }
@@ -58,16 +56,16 @@ SWAPPED_LOOP(greater_equal, less_equal)
 
 /* The first operand wins a tie, and wins between two NaNs, so these are associative. */
 static inline T NAME(minimum)(T a, T b) {
-    return !NAME(is_nan)(a) && (NAME(is_nan)(b) || NAME(below)(b, a)) ? b : a;
+    return !NAME(is_nan)(a) && (NAME(is_nan)(b) || NAME(sorts_before)(b, a)) ? b : a;
 }
 static inline T NAME(maximum)(T a, T b) {
-    return !NAME(is_nan)(a) && (NAME(is_nan)(b) || NAME(below)(a, b)) ? b : a;
+    return !NAME(is_nan)(a) && (NAME(is_nan)(b) || NAME(sorts_before)(a, b)) ? b : a;
 }
 static inline T NAME(fmin)(T a, T b) {
-    return !NAME(is_nan)(b) && (NAME(is_nan)(a) || NAME(below)(b, a)) ? b : a;
+    return !NAME(is_nan)(b) && (NAME(is_nan)(a) || NAME(sorts_before)(b, a)) ? b : a;
 }
 static inline T NAME(fmax)(T a, T b) {
-    return !NAME(is_nan)(b) && (NAME(is_nan)(a) || NAME(below)(a, b)) ? b : a;
+    return !NAME(is_nan)(b) && (NAME(is_nan)(a) || NAME(sorts_before)(a, b)) ? b : a;
 }
 STRIDED_BINARY_LOOP(minimum)
 STRIDED_BINARY_LOOP(maximum)
@@ -75,15 +73,11 @@ STRIDED_BINARY_LOOP(fmin)
 STRIDED_BINARY_LOOP(fmax)
 
 /* NumPy's clip looks at a bound's imaginary part, NaN or not, only when the real parts tie. */
-static inline boolean NAME(sorts_before)(T a, T b) {
-    return PART(equal)(a.re, b.re) ? PART(less)(a.im, b.im) : PART(less)(a.re, b.re);
-}
-
 static inline T NAME(clip)(T a, T low, T high) {
     const T raised = NAME(is_nan)(a) || NAME(sorts_before)(low, a) ? a : low;
     return NAME(is_nan)(raised) || NAME(sorts_before)(raised, high) ? raised : high;
 }
-CLIP_WALK(clip, false)
+CLIP_WALK(clip, STRIDED)
 
 #undef T
 #undef PART

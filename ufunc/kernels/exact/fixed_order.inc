@@ -12,8 +12,7 @@ static inline T FOLD(step)(T a, T b) {
 #include "ufunc/kernels/exact/at.inc"
 
 ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
-    typedef BITS mask __attribute__((vector_size(sizeof(VECTOR))));
-    return a OPERATOR(carefully ? (VECTOR)((mask)b & (mask)(a == a)) : b);
+    return a OPERATOR(carefully ? (VECTOR)((MASK)b & (MASK)(a == a)) : b);
 }
 
 /* Three levels of the tree in registers: the totals of WIDTH runs of eight values. */

@@ -66,8 +66,8 @@ static inline boolean NAME(equal)(T a, T b) {
 static inline boolean NAME(not_equal)(T a, T b) { return !NAME(equal)(a, b); }
 COMPARISON_LOOP(less)
 COMPARISON_LOOP(less_equal)
-COMPARISON_LOOP(equal)
-COMPARISON_LOOP(not_equal)
+EQUALITY_LOOP(equal)
+EQUALITY_LOOP(not_equal)
 SWAPPED_LOOP(greater, less)
 SWAPPED_LOOP(greater_equal, less_equal)
 
@@ -86,11 +86,11 @@ static inline T NAME(fmax)(T a, T b) { return NAME(nans_low)(a) > NAME(nans_low)
 static inline T NAME(clip)(T a, T low, T high) {
     return NAME(minimum)(NAME(maximum)(a, low), high);
 }
-BINARY_LOOP(minimum)
-BINARY_LOOP(maximum)
-BINARY_LOOP(fmin)
-BINARY_LOOP(fmax)
-CLIP_WALK(clip, true)
+SYMMETRIC_LOOP(minimum)
+SYMMETRIC_LOOP(maximum)
+SYMMETRIC_LOOP(fmin)
+SYMMETRIC_LOOP(fmax)
+CLIP_WALK(clip, VECTORISED)
 
 static inline T NAME(from_nans_high)(SIGNED key) { return NAME(flip_negative)((T)key + FRACTION); }
 static inline T NAME(from_nans_low)(SIGNED key) { return NAME(flip_negative)((T)key - FRACTION); }

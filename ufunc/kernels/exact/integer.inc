@@ -13,9 +13,9 @@ static inline T NAME(maximum)(T a, T b) { return a > b ? a : b; }
 static inline T NAME(clip)(T a, T low, T high) {
     return NAME(minimum)(NAME(maximum)(a, low), high);
 }
-BINARY_LOOP(minimum)
-BINARY_LOOP(maximum)
-CLIP_WALK(clip, true)
+SYMMETRIC_LOOP(minimum)
+SYMMETRIC_LOOP(maximum)
+CLIP_WALK(clip, VECTORISED)
 
 static inline T NAME(absolute)(T a) { return (T)NAME(magnitude)(a); }
 static inline T NAME(sign)(T a) { return (T)((a > 0) - NAME(is_negative)(a)); }
@@ -24,7 +24,7 @@ static inline uint8_t NAME(bitwise_count)(T a) {
 }
 UNARY_LOOP(absolute)
 UNARY_LOOP(sign)
-UNARY_WALK(bitwise_count, T, uint8_t, false)
+UNARY_WALK(bitwise_count, T, uint8_t, STRIDED)
 
 /* A count that is negative or too wide leaves only copies of the sign. */
 static inline T NAME(right_shift)(T a, T count) {

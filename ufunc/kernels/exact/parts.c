@@ -1,5 +1,7 @@
 /* Taking floats apart: remainders, whole parts, exponents and neighbours. One at a time, by libm.
  */
+#include "ufunc/kernels/exact/unpaired.h"
+
 #include <limits.h>
 #include <tgmath.h>
 
@@ -11,11 +13,13 @@ static inline int clamp_exponent(int64_t exponent) {
 }
 
 #define T float
+#define EPSILON FLT_EPSILON
 #define TRUE_MIN FLT_TRUE_MIN
 #define SUFFIX float32
 #include "ufunc/kernels/exact/parts.inc"
 
 #define T double
+#define EPSILON DBL_EPSILON
 #define TRUE_MIN DBL_TRUE_MIN
 #define SUFFIX float64
 #include "ufunc/kernels/exact/parts.inc"
@@ -38,8 +42,8 @@ static inline T NAME(ldexp)(T a, int64_t exponent) {
     return rw_float_to_half(ldexp_float32(rw_half_to_float(a), exponent));
 }
 static inline T NAME(ldexp_int32)(T a, int32_t exponent) { return NAME(ldexp)(a, exponent); }
-BINARY_WALK(ldexp, T, int64_t, T, false)
-BINARY_WALK(ldexp_int32, T, int32_t, T, false)
+BINARY_WALK(ldexp, T, int64_t, T, STRIDED)
+BINARY_WALK(ldexp_int32, T, int32_t, T, STRIDED)
 
 enum { HALF_SIGN = 0x8000, HALF_INFINITY = 0x7C00, HALF_NAN = 0x7E00 };
 

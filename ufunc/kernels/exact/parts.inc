@@ -1,6 +1,20 @@
-/* Included once per float type, with T, TRUE_MIN and SUFFIX defined. */
+/* Included once per float type, with T, EPSILON, TRUE_MIN and SUFFIX defined. */
 
-static inline T NAME(fmod)(T a, T b) { return fmod(a, b); }
+/*
+ * libm finds a remainder one bit of the quotient at a time. A rounded quotient of moderate size is
+ * at most one too large, and a fused product then leaves an exact rest, with no exception.
+ */
+static inline T NAME(fmod)(T a, T b) {
+#ifdef FP_FAST_FMA
+    const T x = fabs(a), y = fabs(b);
+    if (isless(x, (T)0x1p100) && isgreater(y, (T)0x1p-100) && isless(y, x) &&
+        x < y * (1 / (4 * EPSILON))) {
+        const T rest = fma(-trunc(x / y), y, x);
+        return copysign(rest < 0 ? rest + y : rest, a);
+    }
+#endif
+    return fmod(a, b);
+}
 STRIDED_BINARY_LOOP(fmod)
 
 /* Whether the remainder `rest` of a truncated division belongs to a quotient that was rounded up.
@@ -29,14 +43,14 @@ static inline T NAME(floor_quotient)(T a, T b, T rest) {
     return isgreater(quotient - whole, (T)0.5) ? whole + 1 : whole;
 }
 
-static inline T NAME(remainder)(T a, T b) { return NAME(floor_rest)(fmod(a, b), b); }
+static inline T NAME(remainder)(T a, T b) { return NAME(floor_rest)(NAME(fmod)(a, b), b); }
 
 static inline T NAME(floor_divide)(T a, T b) {
-    return b == 0 ? a / b : NAME(floor_quotient)(a, b, fmod(a, b));
+    return b == 0 ? a / b : NAME(floor_quotient)(a, b, NAME(fmod)(a, b));
 }
 
 static inline T NAME(divmod)(T a, T b, T *remainder) {
-    const T rest = fmod(a, b);
+    const T rest = NAME(fmod)(a, b);
     *remainder = NAME(floor_rest)(rest, b);
     return b == 0 ? a / b : NAME(floor_quotient)(a, b, rest);
 }
@@ -59,8 +73,8 @@ UNARY_PAIR_LOOP(frexp, int32_t)
 
 static inline T NAME(ldexp)(T a, int64_t exponent) { return ldexp(a, clamp_exponent(exponent)); }
 static inline T NAME(ldexp_int32)(T a, int32_t exponent) { return ldexp(a, exponent); }
-BINARY_WALK(ldexp, T, int64_t, T, false)
-BINARY_WALK(ldexp_int32, T, int32_t, T, false)
+BINARY_WALK(ldexp, T, int64_t, T, STRIDED)
+BINARY_WALK(ldexp_int32, T, int32_t, T, STRIDED)
 
 static inline T NAME(nextafter)(T a, T b) { return nextafter(a, b); }
 STRIDED_BINARY_LOOP(nextafter)
@@ -73,5 +87,6 @@ static inline T NAME(spacing)(T a) {
 STRIDED_UNARY_LOOP(spacing)
 
 #undef T
+#undef EPSILON
 #undef TRUE_MIN
 #undef SUFFIX

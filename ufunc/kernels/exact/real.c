@@ -1,4 +1,6 @@
 /* Arithmetic and rounding of real floats. */
+#define UNROLLED _Pragma("GCC unroll 4")
+
 #include <float.h>
 #include <string.h>
 #include <tgmath.h>

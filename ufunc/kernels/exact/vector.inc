@@ -10,12 +10,14 @@
 #define PIECES 1
 #endif
 #define VECTOR NAME(vector)
+#define MASK NAME(mask)
 #define PIECE ((int)(16 / sizeof(T))) /* values in a piece */
 #define WIDTH (PIECES * PIECE)        /* values in a vector */
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #endif
 
 typedef T VECTOR __attribute__((vector_size(16 * PIECES)));
+typedef BITS MASK __attribute__((vector_size(16 * PIECES)));
 
 /* The second piece, if there is one, lies `apart` values after the first. */
 ALWAYS_INLINE VECTOR NAME(load_pieces)(const T *first, int apart) {
@@ -40,13 +42,21 @@ ALWAYS_INLINE void NAME(store_pieces)(VECTOR vector, T *first, int apart) {
 
 /* In each piece, every other value of `a` and then of `b`, starting at `first`, 0 or 1. */
 ALWAYS_INLINE VECTOR NAME(alternate)(VECTOR a, VECTOR b, int first) {
-    VECTOR result = a;
+    MASK picks = {0};
 #pragma GCC unroll 8
     for (int i = 0; i < WIDTH; i++) {
         const int start = i / PIECE * PIECE, source = 2 * (i - start) + first;
-        result[i] = source < PIECE ? a[start + source] : b[start + source - PIECE];
+        picks[i] = start + (source < PIECE ? source : WIDTH + source - PIECE);
     }
+#ifdef __clang__
+    VECTOR result = a;
+#pragma GCC unroll 8
+    for (int i = 0; i < WIDTH; i++)
+        result[i] = picks[i] < WIDTH ? a[picks[i]] : b[picks[i] - WIDTH];
     return result;
+#else
+    return __builtin_shuffle(a, b, picks);
+#endif
 }
 
 /* Transposes the square that the same piece of PIECE vectors makes. */

@@ -43,12 +43,17 @@ static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
         __builtin_prefetch((const char *)place + ahead + line);
 }
 
+/* A file of very short kernels defines this, so that counting is not most of a loop's work. */
+#ifndef UNROLLED
+#define UNROLLED
+#endif
+
 /* An output is apart from an input or exactly on it, so no iteration depends on another. */
 #ifdef __clang__
 #define INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
-#define INDEPENDENT _Pragma("GCC ivdep")
+#define INDEPENDENT _Pragma("GCC ivdep") UNROLLED
 #endif
 
 #define LOOP_HEAD(name)                                                                            \
@@ -64,28 +69,32 @@ static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
 #define EACH for (intptr_t i = 0, count = dimensions[0]; i < count; i++)
 #define EACH_AT_ONCE INDEPENDENT EACH
 
-#define UNARY_WALK(op, A, R, vectorised)                                                           \
+/* Which paths a walk has. Where the operands can be swapped, one path serves either scalar. */
+enum { STRIDED, VECTORISED, SYMMETRIC };
+
+#define UNARY_WALK(op, A, R, paths)                                                                \
     LOOP_HEAD(LOOP(op)) {                                                                          \
         OPERAND(const A, a, 0);                                                                    \
         OPERAND(R, out, 1);                                                                        \
-        if (vectorised && DENSE(a) && DENSE(out)) {                                                \
+        if (paths != STRIDED && DENSE(a) && DENSE(out)) {                                          \
             EACH_AT_ONCE out[i] = NAME(op)(a[i]);                                                  \
         } else {                                                                                   \
             EACH AT(out) = NAME(op)(AT(a));                                                        \
         }                                                                                          \
     }
 
-#define BINARY_WALK(op, A, B, R, vectorised)                                                       \
+#define BINARY_WALK(op, A, B, R, paths)                                                            \
     LOOP_HEAD(LOOP(op)) {                                                                          \
-        OPERAND(const A, a, 0);                                                                    \
-        OPERAND(const B, b, 1);                                                                    \
+        const bool swap = paths == SYMMETRIC && steps[0] == 0;                                     \
+        OPERAND(const A, a, swap);                                                                 \
+        OPERAND(const B, b, !swap);                                                                \
         OPERAND(R, out, 2);                                                                        \
-        if (vectorised && DENSE(out) && DENSE(a) && DENSE(b)) {                                    \
+        if (paths != STRIDED && DENSE(out) && DENSE(a) && DENSE(b)) {                              \
             EACH_AT_ONCE out[i] = NAME(op)(a[i], b[i]);                                            \
-        } else if (vectorised && DENSE(out) && DENSE(a) && b_step == 0) {                          \
+        } else if (paths != STRIDED && DENSE(out) && DENSE(a) && b_step == 0) {                    \
             const B scalar = *b;                                                                   \
             EACH_AT_ONCE out[i] = NAME(op)(a[i], scalar);                                          \
-        } else if (vectorised && DENSE(out) && a_step == 0 && DENSE(b)) {                          \
+        } else if (paths == VECTORISED && DENSE(out) && a_step == 0 && DENSE(b)) {                 \
             const A scalar = *a;                                                                   \
             EACH_AT_ONCE out[i] = NAME(op)(scalar, b[i]);                                          \
         } else {                                                                                   \
@@ -94,13 +103,13 @@ static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
     }
 
 /* The vectorised path is for scalar bounds. */
-#define CLIP_WALK(op, vectorised)                                                                  \
+#define CLIP_WALK(op, paths)                                                                       \
     LOOP_HEAD(LOOP(op)) {                                                                          \
         OPERAND(const T, a, 0);                                                                    \
         OPERAND(const T, low, 1);                                                                  \
         OPERAND(const T, high, 2);                                                                 \
         OPERAND(T, out, 3);                                                                        \
-        if (vectorised && DENSE(out) && DENSE(a) && low_step == 0 && high_step == 0) {             \
+        if (paths != STRIDED && DENSE(out) && DENSE(a) && low_step == 0 && high_step == 0) {       \
             const T lowest = *low, highest = *high;                                                \
             EACH_AT_ONCE out[i] = NAME(op)(a[i], lowest, highest);                                 \
         } else {                                                                                   \
@@ -133,13 +142,15 @@ static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
         LOOP(other)(swapped, dimensions, (const intptr_t[]){steps[1], steps[0], steps[2]}, NULL);  \
     }
 
-#define UNARY_LOOP(op) UNARY_WALK(op, T, T, true)
-#define BINARY_LOOP(op) BINARY_WALK(op, T, T, T, true)
-#define TEST_LOOP(op) UNARY_WALK(op, T, boolean, true)
-#define COMPARISON_LOOP(op) BINARY_WALK(op, T, T, boolean, true)
-#define STRIDED_UNARY_LOOP(op) UNARY_WALK(op, T, T, false)
-#define STRIDED_BINARY_LOOP(op) BINARY_WALK(op, T, T, T, false)
-#define STRIDED_COMPARISON_LOOP(op) BINARY_WALK(op, T, T, boolean, false)
+#define UNARY_LOOP(op) UNARY_WALK(op, T, T, VECTORISED)
+#define BINARY_LOOP(op) BINARY_WALK(op, T, T, T, VECTORISED)
+#define TEST_LOOP(op) UNARY_WALK(op, T, boolean, VECTORISED)
+#define COMPARISON_LOOP(op) BINARY_WALK(op, T, T, boolean, VECTORISED)
+#define SYMMETRIC_LOOP(op) BINARY_WALK(op, T, T, T, SYMMETRIC)
+#define EQUALITY_LOOP(op) BINARY_WALK(op, T, T, boolean, SYMMETRIC)
+#define STRIDED_UNARY_LOOP(op) UNARY_WALK(op, T, T, STRIDED)
+#define STRIDED_BINARY_LOOP(op) BINARY_WALK(op, T, T, T, STRIDED)
+#define STRIDED_COMPARISON_LOOP(op) BINARY_WALK(op, T, T, boolean, STRIDED)
 
 /* Rows that several families share. */
 #define EQUALITY_ROWS(types, suffix)                                                               \

@@ -7,12 +7,12 @@ static inline T NAME(multiply)(T a, T b) { return (T)(1U * a * b); }
 static inline T NAME(bitwise_and)(T a, T b) { return a & b; }
 static inline T NAME(bitwise_or)(T a, T b) { return a | b; }
 static inline T NAME(bitwise_xor)(T a, T b) { return a ^ b; }
-BINARY_LOOP(add)
+SYMMETRIC_LOOP(add)
 BINARY_LOOP(subtract)
-BINARY_LOOP(multiply)
-BINARY_LOOP(bitwise_and)
-BINARY_LOOP(bitwise_or)
-BINARY_LOOP(bitwise_xor)
+SYMMETRIC_LOOP(multiply)
+SYMMETRIC_LOOP(bitwise_and)
+SYMMETRIC_LOOP(bitwise_or)
+SYMMETRIC_LOOP(bitwise_xor)
 
 /* Read as unsigned, a negative count is too wide as well. */
 static inline T NAME(left_shift)(T a, T count) {
@@ -32,8 +32,8 @@ UNARY_LOOP(square)
 
 static inline boolean NAME(equal)(T a, T b) { return a == b; }
 static inline boolean NAME(not_equal)(T a, T b) { return a != b; }
-COMPARISON_LOOP(equal)
-COMPARISON_LOOP(not_equal)
+EQUALITY_LOOP(equal)
+EQUALITY_LOOP(not_equal)
 
 static inline boolean NAME(never)(__attribute__((unused)) T a) { return 0; }
 static inline boolean NAME(always)(__attribute__((unused)) T a) { return 1; }
