@@ -1,4 +1,5 @@
-/* Every fast fold gives the bits and exceptions of its loop in the grouping that rw_folds states. */
+/* Every fast fold gives the bits and exceptions of its loop in the grouping that rw_folds states.
+ */
 #include "tests/c/loops.h"
 
 enum { LONGEST = 1 << 14, MOST_CARRIES = 12, LARGEST = 8 /* bytes */ };

@@ -1,7 +1,7 @@
 /* The built-in ufuncs' tables, and that no loop's result depends on how it is called. */
 #include "tests/c/loops.h"
 
-enum { COUNT = 300, OPERANDS = 4, ROUNDS = 12, UNTOUCHED = 0x5A };
+enum { COUNT = 300, OPERANDS = 4, ROUNDS = 48, UNTOUCHED = 0x5A };
 enum { ROOM = (3 * COUNT + 2) * RW_LARGEST_NUMBER };
 
 /* Inputs, with the outputs and exceptions that they give in calls of one element. */
@@ -121,7 +121,9 @@ static void calm(sample *s) {
 
 static void check_any_call(const rw_loop *loop) {
     static sample s;
-    for (int round = 0; round < (loop->nin == 1 ? 2 : ROUNDS); round++) {
+    /* A round tries one scalar, and it takes a special one to raise a stray exception. */
+    const int rounds = loop->nin == 1 ? 2 : loop->flags & RW_LOOP_QUIET ? 8 : ROUNDS;
+    for (int round = 0; round < rounds; round++) {
         draw(&s, loop, round % (1 << loop->nin));
         check_sample(&s);
         if (!(loop->flags & RW_LOOP_QUIET)) {
@@ -154,7 +156,9 @@ static void check_flags(const rw_loop *loop) {
     expect(take_exceptions() == REPORTED, &s, (call){0, COUNT, 1, -1}, "a cleared exception");
 }
 
-START_TEST(quiet_loops_raise_nothing_and_no_loop_clears_an_exception) { for_each_loop(check_flags); }
+START_TEST(quiet_loops_raise_nothing_and_no_loop_clears_an_exception) {
+    for_each_loop(check_flags);
+}
 END_TEST
 
 static const char *types_of(const char *name) {
@@ -238,16 +242,11 @@ START_TEST(zeros_and_nans_have_one_answer) {
         const char *name;
         double *a, *b, *result;
     } cases[] = {
-        {"add", &first, &second, &first},
-        {"add", &second, &first, &second},
-        {"multiply", &second, &first, &second},
-        {"maximum", &zero, &minus_zero, &zero},
-        {"maximum", &minus_zero, &zero, &zero},
-        {"minimum", &zero, &minus_zero, &minus_zero},
-        {"maximum", &zero, &second, &second},
-        {"minimum", &first, &zero, &first},
-        {"fmax", &first, &zero, &zero},
-        {"fmin", &zero, &second, &zero},
+        {"add", &first, &second, &first},       {"add", &second, &first, &second},
+        {"multiply", &second, &first, &second}, {"maximum", &zero, &minus_zero, &zero},
+        {"maximum", &minus_zero, &zero, &zero}, {"minimum", &zero, &minus_zero, &minus_zero},
+        {"maximum", &zero, &second, &second},   {"minimum", &first, &zero, &first},
+        {"fmax", &first, &zero, &zero},         {"fmin", &zero, &second, &zero},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         ck_assert_int_eq(apply(cases[i].name, rw_float64, cases[i].a, cases[i].b, &result), 0);
@@ -280,14 +279,17 @@ START_TEST(remainders_of_near_multiples_equal_those_of_libm) {
         double a = b * (double)(random_bits() >> (8 + random_below(56))) * (i % 2 ? 1 : -1);
         float narrow_a = (float)a, narrow_b = (float)b, narrow_rest;
         ck_assert_int_eq(apply("fmod", rw_float64, &a, &b, &rest) |
-                         apply("fmod", rw_float32, &narrow_a, &narrow_b, &narrow_rest), 0);
+                             apply("fmod", rw_float32, &narrow_a, &narrow_b, &narrow_rest),
+                         0);
         if (rest != fmod(a, b) || narrow_rest != fmodf(narrow_a, narrow_b))
             ck_abort_msg("fmod(%a, %a) is wrong", a, b);
     }
 }
 END_TEST
 
-TEST_MAIN(complex_quotients_raise_nothing_from_results_that_they_do_not_use, remainders_of_near_multiples_equal_those_of_libm, every_name_and_alias_finds_its_ufunc, loops_come_in_the_order_of_numpy,
-          integer_edges_give_the_values_and_exceptions_of_numpy, zeros_and_nans_have_one_answer,
-          complex_products_are_not_fused, quiet_loops_raise_nothing_and_no_loop_clears_an_exception,
+TEST_MAIN(complex_quotients_raise_nothing_from_results_that_they_do_not_use,
+          remainders_of_near_multiples_equal_those_of_libm, every_name_and_alias_finds_its_ufunc,
+          loops_come_in_the_order_of_numpy, integer_edges_give_the_values_and_exceptions_of_numpy,
+          zeros_and_nans_have_one_answer, complex_products_are_not_fused,
+          quiet_loops_raise_nothing_and_no_loop_clears_an_exception,
           bits_and_exceptions_do_not_depend_on_steps_count_or_place)

@@ -31,35 +31,35 @@ static inline bool NAME(is_mostly_real)(Z a) {
     return NAME(bits)(fabs(a.re)) >= NAME(bits)(fabs(a.im));
 }
 
-/* a + b * c */
-static inline T NAME(plus_product)(T a, T b, T c) { return NAME(sum)(a, NAME(product)(b, c)); }
+/* One NaN for all, since which of several comes out of a formula is up to the compiler. */
+static inline Z NAME(settled)(T re, T im) {
+    return (Z){isnan(re) ? (T)NAN : re, isnan(im) ? (T)NAN : im};
+}
 
 /* Smith's method: scaling by the divisor's larger part avoids needless overflow. */
 static inline Z NAME(divide)(Z a, Z b) {
     if (b.re == 0 && b.im == 0)
-        return (Z){a.re / fabs(b.re), a.im / fabs(b.im)};
+        return NAME(settled)(a.re / fabs(b.re), a.im / fabs(b.im));
     if (NAME(is_mostly_real)(b)) {
-        const T ratio = b.im / b.re, scale = 1 / NAME(plus_product)(b.re, b.im, ratio);
-        return (Z){NAME(product)(NAME(plus_product)(a.re, a.im, ratio), scale),
-                   NAME(product)(a.im - NAME(product)(a.re, ratio), scale)};
+        const T ratio = b.im / b.re, scale = 1 / (b.re + b.im * ratio);
+        return NAME(settled)((a.re + a.im * ratio) * scale, (a.im - a.re * ratio) * scale);
     }
-    const T ratio = b.re / b.im, scale = 1 / NAME(plus_product)(b.im, b.re, ratio);
-    return (Z){NAME(product)(NAME(plus_product)(a.im, a.re, ratio), scale),
-               NAME(product)(NAME(product)(a.im, ratio) - a.re, scale)};
+    const T ratio = b.re / b.im, scale = 1 / (b.im + b.re * ratio);
+    return NAME(settled)((a.re * ratio + a.im) * scale, (a.im * ratio - a.re) * scale);
 }
 
 static inline Z NAME(reciprocal)(Z a) {
     if (NAME(is_mostly_real)(a)) {
-        const T ratio = a.im / a.re, divisor = NAME(plus_product)(a.re, a.im, ratio);
-        return (Z){1 / divisor, -ratio / divisor};
+        const T ratio = a.im / a.re, divisor = a.re + a.im * ratio;
+        return NAME(settled)(1 / divisor, -ratio / divisor);
     }
-    const T ratio = a.re / a.im, divisor = NAME(plus_product)(a.im, a.re, ratio);
-    return (Z){ratio / divisor, -1 / divisor};
+    const T ratio = a.re / a.im, divisor = a.re * ratio + a.im;
+    return NAME(settled)(ratio / divisor, -1 / divisor);
 }
 BINARY_WALK(divide, Z, Z, Z, STRIDED)
 UNARY_WALK(reciprocal, Z, Z, STRIDED)
 
-static inline Z NAME(rint)(Z a) { return (Z){rint(a.re), rint(a.im)}; }
+static inline Z NAME(rint)(Z a) { return NAME(settled)(rint(a.re), rint(a.im)); }
 UNARY_WALK(rint, Z, Z, STRIDED)
 
 #undef Z

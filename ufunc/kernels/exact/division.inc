@@ -78,7 +78,8 @@ LOOP_HEAD(LOOP(floor_divide)) {
     const T *a = (const T *)args[0];
     const NAME(divisor) by = NAME(prepare)(*(const UNSIGNED *)args[1]);
     T *out = (T *)args[2];
-    EACH_AT_ONCE out[i] = NAME(divide_prepared)(a[i], by);
+    const intptr_t count = dimensions[0];
+    INDEPENDENT for (intptr_t i = 0; i < count; i++) out[i] = NAME(divide_prepared)(a[i], by);
 }
 
 LOOP_HEAD(LOOP(remainder)) {
@@ -90,7 +91,9 @@ LOOP_HEAD(LOOP(remainder)) {
     const UNSIGNED b = *(const UNSIGNED *)args[1];
     const NAME(divisor) by = NAME(prepare)(b);
     T *out = (T *)args[2];
-    EACH_AT_ONCE out[i] = (T)((UNSIGNED)a[i] - 1U * b * (UNSIGNED)NAME(divide_prepared)(a[i], by));
+    const intptr_t count = dimensions[0];
+    INDEPENDENT for (intptr_t i = 0; i < count; i++) out[i] =
+        (T)((UNSIGNED)a[i] - 1U * b * (UNSIGNED)NAME(divide_prepared)(a[i], by));
 }
 
 /* NumPy casts the quotient of doubles, and so for zero gives what x86-64 makes of infinity. */
@@ -119,11 +122,11 @@ LOOP_HEAD(LOOP(power)) {
     OPERAND(const T, base, 0);
     OPERAND(const T, exponent, 1);
     OPERAND(T, out, 2);
+    START_WALK;
     if (DENSE(base) && DENSE(out) && exponent_step == 0 && *exponent == 2) {
-        EACH_AT_ONCE out[i] = (T)(1U * (UNSIGNED)base[i] * (UNSIGNED)base[i]);
-        return;
+        WHOLE_VECTORS out[i] = (T)(1U * (UNSIGNED)base[i] * (UNSIGNED)base[i]);
     }
-    EACH {
+    THE_REST {
         if (NAME(is_negative)(AT(exponent))) {
             rw_loop_fail(RW_ERR_VALUE, "Integers to negative integer powers are not allowed.");
             return;

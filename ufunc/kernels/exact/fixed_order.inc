@@ -11,6 +11,10 @@ static inline T FOLD(step)(T a, T b) {
 }
 #include "ufunc/kernels/exact/at.inc"
 
+ALWAYS_INLINE T FOLD(pair)(T a, T b, bool carefully) {
+    return carefully ? FOLD(step)(a, b) : a OPERATOR b;
+}
+
 ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
     return a OPERATOR(carefully ? (VECTOR)((MASK)b & (MASK)(a == a)) : b);
 }
@@ -42,8 +46,8 @@ ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool carefully) {
         }
     }
     for (; count > 1; count /= 2, values = totals)
-        for (int64_t i = 0; i < count / 2; i++)
-            totals[i] = FOLD(step)(values[2 * i], values[2 * i + 1]);
+        for (int64_t i = 0; i < count / 2; i++, stay_scalar())
+            totals[i] = FOLD(pair)(values[2 * i], values[2 * i + 1], carefully);
     return values[0];
 }
 
@@ -106,7 +110,7 @@ ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool care
     }
     T total = through[0];
     for (int leaf = 1; leaf < LEAF; leaf++)
-        through[leaf] = total = FOLD(step)(total, through[leaf]);
+        through[leaf] = total = FOLD(pair)(total, through[leaf], carefully);
 }
 
 static void FOLD(scan_total)(const char *values, char *total) {
@@ -128,6 +132,7 @@ ALWAYS_INLINE void FOLD(finish)(const VECTOR *local, const T *through, const T *
                                 int ncarries, T *out, bool carefully) {
     for (int index = 0; index < LEAF; index++, local += LEAF / WIDTH, out += LEAF) {
         VECTOR leaf[LEAF / WIDTH];
+        prefetch(out, RW_SCAN_TILE * sizeof(T), sizeof leaf);
 #pragma GCC unroll 16
         for (int k = 0; k < LEAF / WIDTH; k++)
             leaf[k] = local[k];

@@ -60,7 +60,7 @@ static inline boolean NAME(less_equal)(T a, T b) {
 }
 
 static inline boolean NAME(equal)(T a, T b) {
-    return (NAME(rank)(a) == NAME(rank)(b)) & !NAME(is_nan)(b);
+    return (boolean)(NAME(rank)(a) == NAME(rank)(b)) & (NAME(is_nan)(b) ^ 1);
 }
 
 static inline boolean NAME(not_equal)(T a, T b) { return !NAME(equal)(a, b); }

@@ -66,8 +66,29 @@ static inline void prefetch(const void *place, size_t ahead, size_t bytes) {
     const intptr_t name##_step = steps[k]
 #define DENSE(name) (name##_step == sizeof *name)
 #define AT(name) (*(__typeof__(&*name))((char *)name + i * name##_step))
-#define EACH for (intptr_t i = 0, count = dimensions[0]; i < count; i++)
-#define EACH_AT_ONCE INDEPENDENT EACH
+
+/*
+ * A walk takes whole vectors first, and the rest one element at a time. Left to itself, GCC ends
+ * with a vector of two floats, whose idle lanes raise exceptions of their own.
+ */
+#if defined(__AVX512F__)
+enum { VECTOR_BYTES = 64 };
+#elif defined(__AVX2__)
+enum { VECTOR_BYTES = 32 };
+#else
+enum { VECTOR_BYTES = 16 };
+#endif
+
+/* Keeps the compiler from vectorising the loop that calls it. */
+static inline void stay_scalar(void) { __asm__ volatile(""); }
+
+#define START_WALK                                                                                 \
+    const intptr_t count = dimensions[0];                                                          \
+    intptr_t i = 0
+/* The output has the narrowest parts of any operand, so it sets the elements in a vector. */
+#define WHOLE_VECTORS                                                                              \
+    INDEPENDENT for (; i < (count & -(intptr_t)(VECTOR_BYTES / __alignof__(*out))); i++)
+#define THE_REST for (; i < count; i++, stay_scalar())
 
 /* Which paths a walk has. Where the operands can be swapped, one path serves either scalar. */
 enum { STRIDED, VECTORISED, SYMMETRIC };
@@ -76,11 +97,11 @@ enum { STRIDED, VECTORISED, SYMMETRIC };
     LOOP_HEAD(LOOP(op)) {                                                                          \
         OPERAND(const A, a, 0);                                                                    \
         OPERAND(R, out, 1);                                                                        \
+        START_WALK;                                                                                \
         if (paths != STRIDED && DENSE(a) && DENSE(out)) {                                          \
-            EACH_AT_ONCE out[i] = NAME(op)(a[i]);                                                  \
-        } else {                                                                                   \
-            EACH AT(out) = NAME(op)(AT(a));                                                        \
+            WHOLE_VECTORS out[i] = NAME(op)(a[i]);                                                 \
         }                                                                                          \
+        THE_REST AT(out) = NAME(op)(AT(a));                                                        \
     }
 
 #define BINARY_WALK(op, A, B, R, paths)                                                            \
@@ -89,17 +110,17 @@ enum { STRIDED, VECTORISED, SYMMETRIC };
         OPERAND(const A, a, swap);                                                                 \
         OPERAND(const B, b, !swap);                                                                \
         OPERAND(R, out, 2);                                                                        \
+        START_WALK;                                                                                \
         if (paths != STRIDED && DENSE(out) && DENSE(a) && DENSE(b)) {                              \
-            EACH_AT_ONCE out[i] = NAME(op)(a[i], b[i]);                                            \
+            WHOLE_VECTORS out[i] = NAME(op)(a[i], b[i]);                                           \
         } else if (paths != STRIDED && DENSE(out) && DENSE(a) && b_step == 0) {                    \
             const B scalar = *b;                                                                   \
-            EACH_AT_ONCE out[i] = NAME(op)(a[i], scalar);                                          \
+            WHOLE_VECTORS out[i] = NAME(op)(a[i], scalar);                                         \
         } else if (paths == VECTORISED && DENSE(out) && a_step == 0 && DENSE(b)) {                 \
             const A scalar = *a;                                                                   \
-            EACH_AT_ONCE out[i] = NAME(op)(scalar, b[i]);                                          \
-        } else {                                                                                   \
-            EACH AT(out) = NAME(op)(AT(a), AT(b));                                                 \
+            WHOLE_VECTORS out[i] = NAME(op)(scalar, b[i]);                                         \
         }                                                                                          \
+        THE_REST AT(out) = NAME(op)(AT(a), AT(b));                                                 \
     }
 
 /* The vectorised path is for scalar bounds. */
@@ -109,12 +130,12 @@ enum { STRIDED, VECTORISED, SYMMETRIC };
         OPERAND(const T, low, 1);                                                                  \
         OPERAND(const T, high, 2);                                                                 \
         OPERAND(T, out, 3);                                                                        \
+        START_WALK;                                                                                \
         if (paths != STRIDED && DENSE(out) && DENSE(a) && low_step == 0 && high_step == 0) {       \
             const T lowest = *low, highest = *high;                                                \
-            EACH_AT_ONCE out[i] = NAME(op)(a[i], lowest, highest);                                 \
-        } else {                                                                                   \
-            EACH AT(out) = NAME(op)(AT(a), AT(low), AT(high));                                     \
+            WHOLE_VECTORS out[i] = NAME(op)(a[i], lowest, highest);                                \
         }                                                                                          \
+        THE_REST AT(out) = NAME(op)(AT(a), AT(low), AT(high));                                     \
     }
 
 /* Two outputs: the scalar function returns the first and stores the second. */
@@ -123,7 +144,8 @@ enum { STRIDED, VECTORISED, SYMMETRIC };
         OPERAND(const T, a, 0);                                                                    \
         OPERAND(T, first, 1);                                                                      \
         OPERAND(SECOND, second, 2);                                                                \
-        EACH AT(first) = NAME(op)(AT(a), &AT(second));                                             \
+        START_WALK;                                                                                \
+        THE_REST AT(first) = NAME(op)(AT(a), &AT(second));                                         \
     }
 
 #define BINARY_PAIR_LOOP(op)                                                                       \
@@ -132,7 +154,8 @@ enum { STRIDED, VECTORISED, SYMMETRIC };
         OPERAND(const T, b, 1);                                                                    \
         OPERAND(T, first, 2);                                                                      \
         OPERAND(T, second, 3);                                                                     \
-        EACH AT(first) = NAME(op)(AT(a), AT(b), &AT(second));                                      \
+        START_WALK;                                                                                \
+        THE_REST AT(first) = NAME(op)(AT(a), AT(b), &AT(second));                                  \
     }
 
 /* The loop of `op(a, b)` that runs the loop of `other(b, a)`. */
