@@ -130,7 +130,7 @@ static rw_status call_elementwise(const rw_ufunc *ufunc, const rw_array *const *
     rw_status status = rw_bind_call(ufunc, inputs, options, &call);
     if (!status)
         status = rw_map(
-            &(rw_map_call){ufunc->name, call.loop, call.inputs, options->out, options->where},
+            &(rw_map_call){ufunc->name, call.loop, call.inputs, options->out, options->where, NULL},
             results);
     rw_unbind_call(&call);
     return status;

@@ -2,11 +2,10 @@
 #ifndef RW_CORE_ARRAY_H
 #define RW_CORE_ARRAY_H
 
+#include "core/array/buffer.h"
+#include "core/array/layout.h"
 #include "core/base/dtype.h"
 #include "rankwise/array.h"
-
-typedef struct rw_layout rw_layout;
-typedef struct rw_buffer rw_buffer;
 
 /* The Python type that a weak scalar stands for. */
 typedef enum rw_weak { RW_STRONG, RW_WEAK_INT, RW_WEAK_FLOAT, RW_WEAK_COMPLEX } rw_weak;
@@ -28,6 +27,26 @@ struct rw_array {
     int64_t whole_strides[RW_MAX_DIMS];
 };
 
+/* What a new array is to look like. */
+typedef struct rw_form {
+    const rw_dtype *dtype;
+    int ndim;
+    const int64_t *shape;
+    int split;         /* from 0, or RW_REPLICATED */
+    rw_layout *layout; /* NULL for balanced blocks */
+    const int *order;  /* the axes from slowest to fastest in memory; NULL for C order */
+    uint64_t tag;
+} rw_form;
+
+/* A new, uninitialised array. Local: a collective caller agrees on the outcome. */
+rw_status rw_array_create(rw_context *ctx, const rw_form *form, rw_array **result);
+
+/* The same, but its buffer has no memory yet. */
+rw_status rw_array_declare(rw_context *ctx, const rw_form *form, rw_array **result);
+
+/* Fails unless the extents are from 0 and the bytes fit in 63 bits. */
+rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize);
+
 /* A new replicated 0-d array with a copy of `value`. Local. */
 rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void *value,
                               rw_array **result);
@@ -40,5 +59,27 @@ rw_status rw_array_read(const rw_array *array, const char **data);
 
 /* The same for writing. Fails if the array is read-only; runs pending work that reads it. */
 rw_status rw_array_write(const rw_array *array, char **data);
+
+/* Mixes in all that the ranks must agree on about an array, which may be NULL. */
+uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array);
+
+static inline bool rw_is_split(const rw_array *array) { return array->layout != NULL; }
+
+/* The global index of this rank's first element along an axis, and how many it has. */
+static inline int64_t rw_local_start(const rw_array *array, int axis) {
+    return axis == array->split ? array->layout->starts[array->ctx->rank] : 0;
+}
+static inline int64_t rw_local_extent(const rw_array *array, int axis) {
+    return axis == array->split ? array->layout->counts[array->ctx->rank] : array->shape[axis];
+}
+
+/* Fills in the shape of this rank's block, if asked, and returns its size. */
+int64_t rw_local_shape(const rw_array *array, int64_t *shape);
+
+/* Whether this rank's block is packed in C order. */
+bool rw_is_contiguous(const rw_array *array);
+
+/* Frees `*array` and sets it to NULL if `status` is a failure. Returns `status`. */
+rw_status rw_array_keep_if(rw_status status, rw_array **array);
 
 #endif

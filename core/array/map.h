@@ -11,6 +11,7 @@ typedef struct rw_map_call {
     const rw_array *const *inputs; /* `loop->nin`, in any dtypes that rw_cast_loop converts */
     rw_array *const *out;          /* NULL, or `loop->nout` entries, any of them NULL */
     const rw_array *where;         /* NULL, or a bool array */
+    const rw_array *model;         /* NULL, or the input whose layout a new result prefers */
 } rw_map_call;
 
 /*
@@ -22,5 +23,9 @@ typedef struct rw_map_call {
  * exceptions are shared. `results` gets `loop->nout` new handles, or is NULL.
  */
 rw_status rw_map(const rw_map_call *call, rw_array **results);
+
+/* `target[...] = source` where `where`, which may be NULL, is true. Collective as rw_map is. */
+rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
+                      const rw_array *where);
 
 #endif

@@ -70,3 +70,9 @@ rw_status rw_allocate(int64_t count, int64_t itemsize, void *pointer_to_result) 
                        count, itemsize);
     return RW_OK;
 }
+
+rw_status rw_allocate_raw(size_t bytes, void *pointer_to_result) {
+    void *memory = malloc(bytes);
+    memcpy(pointer_to_result, &memory, sizeof memory);
+    return memory ? RW_OK : rw_fail(RW_ERR_MEMORY, "cannot allocate %zu bytes", bytes);
+}

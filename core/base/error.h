@@ -40,4 +40,7 @@ rw_status rw_check_axis(const char *operation, int axis, int ndim, int *result);
 /* Zeroed scratch memory for `count` items, released by free(). Never NULL on success. */
 rw_status rw_allocate(int64_t count, int64_t itemsize, void *pointer_to_result);
 
+/* The same without zeroing, for small objects on hot paths. */
+rw_status rw_allocate_raw(size_t bytes, void *pointer_to_result);
+
 #endif

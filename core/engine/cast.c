@@ -129,6 +129,7 @@ rw_status rw_cast_loop(const rw_dtype *from, const rw_dtype *to, rw_loop *result
     if (from == to) {
         result->function = movers_for(from->itemsize)->copy;
         result->data = (void *)from;
+        result->flags |= RW_LOOP_COPIES;
     } else {
         result->data = &routes[from->type][to->type];
     }

@@ -13,7 +13,8 @@ enum {
     RW_LOOP_COSTLY = 1 << 11, /* many cycles an element: worth threads on short arrays */
     RW_LOOP_WIDENS = 1 << 12, /* float16: `reduce` runs the float32 loop and rounds once */
     /* With RW_LOOP_CAN_FAIL: fails only for a negative last input, so a scalar can be checked. */
-    RW_LOOP_FAILS_IF_NEGATIVE = 1 << 13
+    RW_LOOP_FAILS_IF_NEGATIVE = 1 << 13,
+    RW_LOOP_COPIES = 1 << 14 /* the output is the input, so a program needs no step for it */
 };
 
 /* A scan folds RW_SCAN_RADIX values left to right at each level; a scan tile is two levels. */

@@ -1,0 +1,212 @@
+/* Array handles: making, describing and freeing them, and reaching their data. */
+#include "core/array/array.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/array/chain.h"
+#include "core/base/hash.h"
+#include "core/base/numbers.h"
+
+rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize) {
+    if (ndim < 0 || ndim > RW_MAX_DIMS)
+        return rw_fail(RW_ERR_VALUE, "%s: an array has 0 to %d dimensions, not %d", operation,
+                       RW_MAX_DIMS, ndim);
+    if (ndim && !shape)
+        return rw_fail(RW_ERR_VALUE, "%s: the shape is NULL", operation);
+    int64_t bytes = rw_max(1, itemsize);
+    for (int axis = 0; axis < ndim; axis++) {
+        if (shape[axis] < 0)
+            return rw_fail(RW_ERR_VALUE, "%s: negative dimensions are not allowed, as in %s",
+                           operation, rw_shape_text(ndim, shape).text);
+        if (__builtin_mul_overflow(bytes, rw_max(1, shape[axis]), &bytes))
+            return rw_fail(RW_ERR_VALUE, "%s: an array of shape %s is too big", operation,
+                           rw_shape_text(ndim, shape).text);
+    }
+    return RW_OK;
+}
+
+/* Sets both kinds of stride, and returns the bytes of this rank's block. */
+static int64_t pack(rw_array *array, const int *order) {
+    int64_t local = array->dtype->itemsize, whole = local, bytes = local;
+    for (int i = array->ndim - 1; i >= 0; i--) {
+        int axis = order ? order[i] : i;
+        int64_t extent = rw_local_extent(array, axis);
+        array->strides[axis] = local;
+        array->whole_strides[axis] = whole;
+        local *= rw_max(1, extent);
+        whole *= rw_max(1, array->shape[axis]);
+        bytes *= extent;
+    }
+    return bytes;
+}
+
+rw_status rw_array_declare(rw_context *ctx, const rw_form *form, rw_array **result) {
+    *result = NULL;
+    rw_array *array = NULL;
+    rw_status status = rw_check_shape("array", form->ndim, form->shape, form->dtype->itemsize);
+    if (!status)
+        status = rw_allocate_raw(sizeof *array, &array);
+    if (status)
+        return status;
+    memset(array, 0, offsetof(rw_array, shape));
+    array->ctx = ctx;
+    array->dtype = form->dtype;
+    array->tag = form->tag;
+    array->ndim = form->ndim;
+    array->split = form->split;
+    for (int axis = 0; axis < form->ndim; axis++)
+        array->shape[axis] = form->shape[axis];
+    if (form->split >= 0 && form->layout)
+        array->layout = rw_layout_keep(form->layout);
+    else if (form->split >= 0)
+        status = rw_layout_balanced(ctx->size, form->shape[form->split], &array->layout);
+    if (!status)
+        status = rw_buffer_create(ctx, pack(array, form->order), &array->buffer);
+    *result = array;
+    return rw_array_keep_if(status, result);
+}
+
+rw_status rw_array_create(rw_context *ctx, const rw_form *form, rw_array **result) {
+    rw_status status = rw_array_declare(ctx, form, result);
+    return status ? status : rw_array_keep_if(rw_buffer_allocate((*result)->buffer), result);
+}
+
+rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void *value,
+                              rw_array **result) {
+    rw_status status =
+        rw_array_create(ctx, &(rw_form){.dtype = dtype, .split = RW_REPLICATED}, result);
+    if (!status)
+        memcpy((*result)->buffer->data, value, (size_t)dtype->itemsize);
+    return status;
+}
+
+rw_status rw_array_share(const rw_array *array, rw_array **result) {
+    rw_status status = rw_allocate_raw(sizeof *array, result);
+    if (status)
+        return status;
+    rw_array *copy = *result;
+    memcpy(copy, array, offsetof(rw_array, shape));
+    for (int axis = 0; axis < array->ndim; axis++) {
+        copy->shape[axis] = array->shape[axis];
+        copy->strides[axis] = array->strides[axis];
+        copy->whole_strides[axis] = array->whole_strides[axis];
+    }
+    rw_layout_keep(copy->layout);
+    copy->buffer->references++;
+    return RW_OK;
+}
+
+void rw_array_free(rw_array *array) {
+    if (!array)
+        return;
+    rw_buffer *buffer = array->buffer;
+    rw_layout_drop(array->layout);
+    free(array);
+    rw_buffer_drop(buffer);
+}
+
+rw_status rw_array_keep_if(rw_status status, rw_array **array) {
+    if (status) {
+        rw_array_free(*array);
+        *array = NULL;
+    }
+    return status;
+}
+
+rw_context *rw_array_context(const rw_array *array) { return array->ctx; }
+const rw_dtype *rw_array_dtype(const rw_array *array) { return array->dtype; }
+int rw_array_ndim(const rw_array *array) { return array->ndim; }
+const int64_t *rw_array_shape(const rw_array *array) { return array->shape; }
+int64_t rw_array_size(const rw_array *array) { return rw_product(array->ndim, array->shape); }
+int rw_array_split(const rw_array *array) { return array->split; }
+const int64_t *rw_array_strides(const rw_array *array) { return array->strides; }
+bool rw_array_writable(const rw_array *array) { return !array->readonly; }
+
+const int64_t *rw_array_counts(const rw_array *array) {
+    return array->layout ? array->layout->counts : NULL;
+}
+
+const int64_t *rw_array_offsets(const rw_array *array) {
+    return array->layout ? array->layout->starts : NULL;
+}
+
+int64_t rw_local_shape(const rw_array *array, int64_t *shape) {
+    int64_t size = 1;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        int64_t extent = rw_local_extent(array, axis);
+        if (shape)
+            shape[axis] = extent;
+        size *= extent;
+    }
+    return size;
+}
+
+bool rw_is_contiguous(const rw_array *array) {
+    int64_t expected = array->dtype->itemsize;
+    bool packed = true;
+    for (int axis = array->ndim - 1; axis >= 0; axis--) {
+        int64_t extent = rw_local_extent(array, axis);
+        if (!extent)
+            return true;
+        packed &= extent == 1 || array->strides[axis] == expected;
+        expected *= extent;
+    }
+    return packed;
+}
+
+rw_status rw_array_read(const rw_array *array, const char **data) {
+    rw_status status = rw_chain_force(array->buffer);
+    *data = status ? NULL : array->buffer->data + array->offset;
+    return status;
+}
+
+rw_status rw_array_write(const rw_array *array, char **data) {
+    *data = NULL;
+    if (array->readonly)
+        return rw_fail(RW_ERR_VALUE, "the array is read-only; write to a copy of it");
+    rw_status status = rw_chain_force(array->buffer);
+    if (!status)
+        status = rw_chain_force_readers(array->buffer);
+    if (!status)
+        *data = array->buffer->data + array->offset;
+    return status;
+}
+
+rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
+    if (!array || !data)
+        return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
+    char *start = NULL;
+    rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
+                                         : rw_array_write(array, &start);
+    array->buffer->exposed += !status;
+    *data = start;
+    return status;
+}
+
+void rw_array_release(rw_array *array) {
+    if (array && array->buffer->exposed > 0)
+        array->buffer->exposed--;
+}
+
+static uint64_t hash_elements(uint64_t hash, const rw_array *array, int axis, const char *data) {
+    if (axis == array->ndim)
+        for (int64_t byte = 0; byte < array->dtype->itemsize; byte++)
+            hash = rw_hash(hash, (unsigned char)data[byte]);
+    else
+        for (int64_t i = 0; i < array->shape[axis]; i++)
+            hash = hash_elements(hash, array, axis + 1, data + i * array->strides[axis]);
+    return hash;
+}
+
+uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array) {
+    if (!array)
+        return rw_hash(hash, 0);
+    hash = rw_hash_values(hash ^ array->dtype->hash, array->ndim, array->shape);
+    if (rw_is_split(array))
+        return rw_hash(rw_hash(hash, array->tag), array->layout->hash + (uint64_t)array->split);
+    /* Replicated arrays are never pending. Padding bytes of opaque dtypes may differ harmlessly. */
+    if (array->ctx->debug && array->dtype->type != RW_TYPE_OPAQUE)
+        hash = hash_elements(hash, array, 0, array->buffer->data + array->offset);
+    return hash;
+}

@@ -1,0 +1,23 @@
+/* The shape of an elementwise result, and how it lies over the ranks and in memory. */
+#ifndef RW_CORE_BROADCAST_H
+#define RW_CORE_BROADCAST_H
+
+#include "core/array/array.h"
+
+/*
+ * Broadcasts the arrays' shapes, skipping NULLs, into the `ctx`, `ndim` and `shape` of `outline`,
+ * which has no split axis. Fails if they do not fit, or belong to different contexts.
+ */
+rw_status rw_broadcast_shapes(const char *operation, int count, const rw_array *const *arrays,
+                              rw_array *outline);
+
+/* The largest split array, the first on a tie; else the largest. NULLs are skipped. */
+const rw_array *rw_leading_array(int count, const rw_array *const *arrays);
+
+/* Splits `outline` as `leader`, which broadcasts to it. The caller drops `outline->layout`. */
+rw_status rw_follow_layout(const rw_array *leader, rw_array *outline);
+
+/* The order in memory, for an rw_form, that keeps the leader's. */
+void rw_follow_order(const rw_array *leader, const rw_array *outline, int *order);
+
+#endif

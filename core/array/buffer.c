@@ -1,0 +1,35 @@
+#include "core/array/buffer.h"
+
+#include <stdlib.h>
+
+#include "core/array/chain.h"
+
+rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {
+    rw_status status = rw_allocate_raw(sizeof **result, result);
+    if (status)
+        return status;
+    **result = (rw_buffer){.ctx = ctx, .references = 1, .bytes = bytes};
+    ctx->references++;
+    return RW_OK;
+}
+
+rw_status rw_buffer_allocate(rw_buffer *buffer) {
+    if (buffer->data)
+        return RW_OK;
+    rw_status status = rw_pool_take(buffer->ctx, buffer->bytes, &buffer->memory);
+    buffer->data = buffer->memory.data;
+    return status;
+}
+
+void rw_buffer_drop(rw_buffer *buffer) {
+    if (!buffer || --buffer->references)
+        return;
+    rw_buffer last = *buffer;
+    if (buffer->pending)
+        rw_chain_discard(buffer->pending);
+    free(buffer);
+    rw_pool_give(last.ctx, &last.memory);
+    rw_context_drop(last.ctx);
+    if (last.release) /* last, because it may free other arrays */
+        last.release(last.owner);
+}

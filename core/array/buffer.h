@@ -1,0 +1,29 @@
+/* The reference-counted memory that an array and its views share on one rank. */
+#ifndef RW_CORE_BUFFER_H
+#define RW_CORE_BUFFER_H
+
+#include "core/base/context.h"
+
+typedef struct rw_buffer {
+    rw_context *ctx;
+    int64_t references; /* one per array handle */
+    int64_t held;       /* how many of those belong to pending chains */
+    int64_t exposed;    /* how many pointers the user has, through which it may change unseen */
+    int64_t bytes;
+    char *data;               /* NULL until allocated */
+    struct rw_chain *pending; /* the work that will fill it, if that has not run */
+    uint64_t walk;            /* the latest walk over chains that came here */
+    rw_memory memory;
+    void (*release)(void *owner);
+    void *owner;
+} rw_buffer;
+
+/* A buffer that has a size but no memory yet. */
+rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result);
+
+/* Gives it memory, if it has none. */
+rw_status rw_buffer_allocate(rw_buffer *buffer);
+
+void rw_buffer_drop(rw_buffer *buffer);
+
+#endif

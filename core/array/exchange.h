@@ -1,0 +1,34 @@
+/* Bringing rows to the ranks that need them. */
+#ifndef RW_CORE_EXCHANGE_H
+#define RW_CORE_EXCHANGE_H
+
+#include "core/array/operand.h"
+
+/* What each rank wants of a split array. */
+typedef struct rw_wants {
+    const rw_layout *layout; /* its rows along `axis`; or NULL, and `root` wants it all */
+    int axis;
+    int root;      /* a rank or RW_ALL_RANKS */
+    bool keep_own; /* on the array's own split axis: rows that a rank has are not copied */
+} rw_wants;
+
+/*
+ * Fills the pieces of `target`, which are in C order, with the rows that this rank wants.
+ *
+ * Collective. It starts with an agreement, to which it brings the caller's `status`.
+ */
+rw_status rw_exchange(rw_status status, const char *operation, const rw_array *array,
+                      const rw_wants *wants, const rw_operand *target);
+
+/* Whether any rank lacks part of `array` to work on its block of `target`, which it broadcasts to.
+ */
+bool rw_must_fetch(const rw_array *array, const rw_array *target);
+
+/*
+ * Makes `array` an operand for this rank's block of `target`, of which only the shape and the
+ * layout matter. Collective if rw_must_fetch, with `status` as above; otherwise local.
+ */
+rw_status rw_fetch(rw_status status, const char *operation, const rw_array *array,
+                   const rw_array *target, rw_operand *result);
+
+#endif

@@ -1,0 +1,112 @@
+#include "core/array/layout.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/hash.h"
+#include "core/base/numbers.h"
+
+static rw_status allocate(int ranks, rw_layout **result) {
+    rw_status status =
+        rw_allocate(1, (int64_t)(sizeof(rw_layout) + 2 * sizeof(int64_t) * (size_t)ranks), result);
+    if (status)
+        return status;
+    rw_layout *layout = *result;
+    layout->references = 1;
+    layout->ranks = ranks;
+    layout->starts = (int64_t *)(layout + 1);
+    layout->counts = layout->starts + ranks;
+    return RW_OK;
+}
+
+/* Derives the rest from the counts, so that the same rows always give an equal layout. */
+static void complete(rw_layout *layout, bool descending) {
+    for (int rank = 0; rank < layout->ranks; rank++)
+        layout->holders += layout->counts[rank] > 0;
+    layout->descending = descending && layout->holders > 1;
+    int64_t row = 0;
+    for (int position = 0; position < layout->ranks; position++) {
+        int rank = rw_layout_rank_at(layout, position);
+        layout->starts[rank] = row;
+        row += layout->counts[rank];
+    }
+    layout->hash = rw_hash_values(layout->descending, layout->ranks, layout->counts);
+}
+
+rw_status rw_layout_balanced(int ranks, int64_t rows, rw_layout **result) {
+    rw_status status = allocate(ranks, result);
+    if (status)
+        return status;
+    for (int rank = 0; rank < ranks; rank++)
+        (*result)->counts[rank] = rows / ranks + (rank < rows % ranks);
+    complete(*result, false);
+    return RW_OK;
+}
+
+rw_status rw_layout_from_counts(int ranks, const int64_t *counts, bool descending,
+                                rw_layout **result) {
+    rw_status status = allocate(ranks, result);
+    if (status)
+        return status;
+    memcpy((*result)->counts, counts, (size_t)ranks * sizeof *counts);
+    complete(*result, descending);
+    return RW_OK;
+}
+
+rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **result) {
+    rw_status status = allocate(ranks, result);
+    if (status)
+        return status;
+    (*result)->counts[owner] = rows;
+    complete(*result, false);
+    return RW_OK;
+}
+
+/* How many rows of a slice come before it crosses the boundary below row `edge`. */
+static int64_t rows_before(int64_t edge, int64_t start, int64_t step, int64_t rows) {
+    int64_t distance = step > 0 ? edge - start : start - edge + 1;
+    return distance <= 0 ? 0 : rw_min(rows, rw_divide_up(distance, rw_abs(step)));
+}
+
+rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,
+                           rw_layout **result) {
+    rw_status status = allocate(layout->ranks, result);
+    if (status)
+        return status;
+    for (int rank = 0; rank < layout->ranks; rank++) {
+        int64_t low = layout->starts[rank], high = low + layout->counts[rank];
+        (*result)->counts[rank] =
+            rw_abs(rows_before(high, start, step, rows) - rows_before(low, start, step, rows));
+    }
+    complete(*result, layout->descending != (step < 0));
+    return RW_OK;
+}
+
+rw_layout *rw_layout_keep(rw_layout *layout) {
+    if (layout)
+        layout->references++;
+    return layout;
+}
+
+void rw_layout_drop(rw_layout *layout) {
+    if (layout && !--layout->references)
+        free(layout);
+}
+
+bool rw_layout_equal(const rw_layout *a, const rw_layout *b) {
+    return a == b || (a && b && a->hash == b->hash && a->descending == b->descending &&
+                      !memcmp(a->counts, b->counts, (size_t)a->ranks * sizeof *a->counts));
+}
+
+int rw_layout_owner(const rw_layout *layout, int64_t row) {
+    /* The last position that starts at or before the row: empty ranks there come earlier. */
+    int low = 0, high = layout->ranks - 1;
+    while (low < high) {
+        int middle = (low + high + 1) / 2;
+        if (layout->starts[rw_layout_rank_at(layout, middle)] <= row)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return rw_layout_rank_at(layout, low);
+}

@@ -1,0 +1,42 @@
+/* Which rows of the split axis each rank holds. Every rank knows all of it. */
+#ifndef RW_CORE_LAYOUT_H
+#define RW_CORE_LAYOUT_H
+
+#include "core/base/context.h"
+
+/* Immutable and shared. The ranges cover the axis in rank order, or in reverse rank order. */
+typedef struct rw_layout {
+    int64_t references;
+    uint64_t hash;
+    int ranks;
+    int holders;     /* the ranks that have any rows */
+    bool descending; /* never set with fewer than two holders */
+    int64_t *starts, *counts;
+} rw_layout;
+
+/* Blocks that differ by at most one row. */
+rw_status rw_layout_balanced(int ranks, int64_t rows, rw_layout **result);
+rw_status rw_layout_from_counts(int ranks, const int64_t *counts, bool descending,
+                                rw_layout **result);
+rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **result);
+
+/* What is left of `layout` in the `rows` rows `start`, `start + step` and so on. */
+rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,
+                           rw_layout **result);
+
+/* Both allow NULL. */
+rw_layout *rw_layout_keep(rw_layout *layout);
+void rw_layout_drop(rw_layout *layout);
+
+bool rw_layout_equal(const rw_layout *a, const rw_layout *b);
+
+/* The rank that holds an existing row. */
+int rw_layout_owner(const rw_layout *layout, int64_t row);
+
+/* The rank at `position` in the order of rising rows; and the other way, as it is its own inverse.
+ */
+static inline int rw_layout_rank_at(const rw_layout *layout, int position) {
+    return layout->descending ? layout->ranks - 1 - position : position;
+}
+
+#endif

@@ -1,0 +1,328 @@
+/*
+ * Running a program. The elements are cut into runs, and runs into tiles.
+ *
+ * In a long row every port has one stride, so loops read and write memory in place. Short rows
+ * would make short calls, so there a run is one tile of several rows, and ports that do not
+ * continue from row to row are gathered into a buffer, or scattered from one.
+ */
+#include "core/engine/worker.h"
+
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/engine/copy.h"
+#include "core/engine/fp.h"
+#include "core/engine/parallel.h"
+#include "rankwise/context.h"
+
+enum { LONG_ROW = 48, PREFETCH_AHEAD_BYTES = 4096 };
+
+static void start_worker(rw_worker *worker, const rw_program *program, char *scratch) {
+    memset(worker, 0, offsetof(rw_worker, values));
+    worker->program = program;
+    worker->scratch = scratch;
+    for (const rw_step *step = program->steps; step < program->steps + program->nsteps; step++)
+        for (int k = step->nin; k < step->nargs; k++) {
+            int value = step->values[k];
+            if (program->homes[value] >= 0)
+                worker->values[value] =
+                    (rw_place){scratch + program->homes[value], program->itemsizes[value], 0};
+        }
+}
+
+rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int count,
+                            rw_memory *memory, rw_worker **result) {
+    int64_t header = rw_round_up(count * (int64_t)sizeof(rw_worker), RW_CACHE_LINE);
+    rw_status status = rw_pool_take(ctx, header + count * program->scratch_bytes, memory);
+    if (status)
+        return status;
+    *result = (rw_worker *)memory->data;
+    for (int i = 0; i < count; i++)
+        start_worker(*result + i, program, memory->data + header + i * program->scratch_bytes);
+    return RW_OK;
+}
+
+static inline void call_step(const rw_worker *worker, const rw_step *step, intptr_t count) {
+    char *args[RW_MAX_ARGS];
+    intptr_t steps[RW_MAX_ARGS];
+    for (int k = 0; k < step->nargs; k++) {
+        const rw_place *place = &worker->values[step->values[k]];
+        args[k] = place->at;
+        steps[k] = place->step;
+    }
+    step->function(args, &count, steps, step->data);
+}
+
+/* Reading the flags is slow, so they are read once a tile until something raises one. */
+static void run_steps(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    if (!worker->careful) {
+        for (int s = 0; s < program->nsteps; s++)
+            call_step(worker, &program->steps[s], count);
+        if (program->watched_steps < 2 || !rw_take_fp())
+            return;
+        worker->careful = true;
+    }
+    for (int s = 0; s < program->nsteps; s++) {
+        call_step(worker, &program->steps[s], count);
+        worker->raised[s] |= (uint8_t)rw_take_fp();
+    }
+}
+
+static void store_tile(const rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nstores; k++) {
+        const rw_port *port = &program->stores[k];
+        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
+        if (from->at == to->at)
+            continue;
+        if (port->streaming && from->step == port->itemsize && to->advance)
+            rw_copy_streaming(to->at, from->at, count * port->itemsize);
+        else
+            rw_copy_strided(to->at, to->step, from->at, from->step, count, port->itemsize);
+    }
+}
+
+/* The steps touch memory in bursts, between which the hardware's own prefetcher would idle. */
+static void prefetch_tile(const rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nloads; k++) {
+        const rw_place *place = &worker->values[program->loads[k].value];
+        if (place->advance != program->loads[k].itemsize)
+            continue;
+        for (int64_t byte = 0; byte < count * place->advance; byte += RW_CACHE_LINE)
+            __builtin_prefetch(place->at + PREFETCH_AHEAD_BYTES + byte);
+    }
+}
+
+static void advance(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nloads; k++) {
+        rw_place *place = &worker->values[program->loads[k].value];
+        place->at += count * place->advance;
+    }
+    for (int k = 0; k < program->nstores; k++) {
+        worker->stores[k].at += count * worker->stores[k].advance;
+        if (program->stores[k].direct)
+            worker->values[program->stores[k].value].at = worker->stores[k].at;
+    }
+}
+
+static void run_tiles(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    int64_t tile = program->tile;
+    /* A short first tile lets the later ones stream whole cache lines. */
+    if (program->stores[0].streaming && count > tile)
+        tile -= (int64_t)((uintptr_t)worker->stores[0].at % RW_CACHE_LINE) /
+                program->stores[0].itemsize;
+    for (;; tile = program->tile) {
+        tile = rw_min(tile, count);
+        if (program->prefetch)
+            prefetch_tile(worker, tile);
+        run_steps(worker, tile);
+        store_tile(worker, tile);
+        if (!(count -= tile))
+            return;
+        advance(worker, tile);
+    }
+}
+
+/* Only the picked elements are computed, so the others can neither warn nor fail. */
+static void run_masked_tile(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    const rw_place mask = worker->values[program->mask];
+    int32_t *picks = (int32_t *)(worker->scratch + program->picks);
+    int64_t picked = 0;
+    for (int32_t i = 0; i < count; i++) {
+        picks[picked] = i;
+        picked += mask.at[i * mask.step] != 0;
+    }
+    if (!picked)
+        return;
+    for (int k = 0; k < program->nloads; k++) {
+        const rw_port *port = &program->loads[k];
+        rw_place *place = &worker->values[port->value];
+        char *packed = worker->scratch + port->spill;
+        if (!place->step || picked == count)
+            continue;
+        rw_copy_picked(packed, place->at, place->step, picks, picked, port->itemsize, true);
+        *place = (rw_place){packed, port->itemsize, 0};
+    }
+    run_steps(worker, picked);
+    for (int k = 0; k < program->nstores; k++) {
+        const rw_port *port = &program->stores[k];
+        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
+        char *packed = worker->scratch + port->spill;
+        rw_copy_strided(packed, port->itemsize, from->at, from->step, picked, port->itemsize);
+        rw_copy_picked(packed, to->at, to->step, picks, picked, port->itemsize, false);
+    }
+}
+
+/* A stretch of consecutive elements. */
+typedef struct run {
+    int64_t first, count;
+    bool in_one_row;
+    char *handed;
+    int64_t index[RW_MAX_DIMS];
+} run;
+
+static void locate(const rw_program *program, int64_t number, int64_t *index) {
+    for (int axis = program->ndim - 1; axis > 0; axis--) {
+        index[axis] = number % program->shape[axis];
+        number /= program->shape[axis];
+    }
+    index[0] = number;
+}
+
+static bool has_one_stride(const rw_port *port, int64_t first, int64_t count) {
+    return first + count <= port->span || first % port->span + count <= port->span;
+}
+
+static bool is_in_place(const rw_port *port, const run *part) {
+    return port->kind != RW_PORT_COUNTER &&
+           (part->in_one_row || has_one_stride(port, part->first, part->count));
+}
+
+static rw_place place_port(const rw_worker *worker, const rw_port *port, const run *part) {
+    const rw_program *program = worker->program;
+    if (port->kind == RW_PORT_HANDED)
+        return (rw_place){part->handed, port->itemsize, port->itemsize};
+    if (!is_in_place(port, part))
+        return (rw_place){worker->scratch + port->spill, port->itemsize, 0};
+    int64_t step = port->strides[program->ndim - 1];
+    return (rw_place){port->data + rw_port_offset(program, port, part->index), step, step};
+}
+
+static void bind_ports(rw_worker *worker, const run *part) {
+    const rw_program *program = worker->program;
+    int last = program->ndim - 1;
+    bool from_row_start = !part->in_one_row && !part->index[last];
+    for (int k = 0; k < program->nloads; k++) {
+        const rw_port *port = &program->loads[k];
+        rw_place *place = &worker->values[port->value];
+        *place = place_port(worker, port, part);
+        if (!is_in_place(port, part) &&
+            !(port->periodic && from_row_start && worker->patterns_filled))
+            rw_copy_rows(program, port, part->index, part->count, place->at, true);
+    }
+    if (!part->in_one_row)
+        worker->patterns_filled =
+            from_row_start &&
+            (worker->patterns_filled || part->count + program->shape[last] > program->tile);
+    for (int k = 0; k < program->nstores; k++) {
+        const rw_port *port = &program->stores[k];
+        worker->stores[k] = place_port(worker, port, part);
+        if (port->direct)
+            worker->values[port->value] = worker->stores[k];
+    }
+}
+
+static void choose_run(const rw_program *program, int64_t most, bool one_tile, run *part) {
+    int last = program->ndim - 1;
+    locate(program, part->first, part->index);
+    int64_t width = program->shape[last], rest_of_row = width - part->index[last];
+    if (!last || width >= LONG_ROW || width > program->tile || program->mask != RW_NO_VALUE)
+        part->count = one_tile ? rw_min(rest_of_row, program->tile) : rest_of_row;
+    else /* ending at a row's end lets the next tile reuse the periodic loads */
+        part->count = program->tile / width * width - part->index[last];
+    part->count = rw_min(part->count, most);
+    part->in_one_row = part->count <= rest_of_row;
+}
+
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed) {
+    const rw_program *program = worker->program;
+    bool masked = program->mask != RW_NO_VALUE, one_tile = masked;
+    int64_t handed_size = program->stores[0].itemsize;
+    for (int k = 0; k < program->nloads; k++) {
+        one_tile |= program->loads[k].kind == RW_PORT_COUNTER;
+        if (program->loads[k].kind == RW_PORT_HANDED)
+            handed_size = program->loads[k].itemsize;
+    }
+    run part;
+    for (part.first = first; part.first < first + count; part.first += part.count) {
+        part.handed = handed ? handed + (part.first - first) * handed_size : NULL;
+        choose_run(program, first + count - part.first, one_tile, &part);
+        bind_ports(worker, &part);
+        if (masked)
+            run_masked_tile(worker, part.count);
+        else
+            run_tiles(worker, part.count);
+        for (int k = 0; k < program->nstores; k++)
+            if (!is_in_place(&program->stores[k], &part))
+                rw_copy_rows(program, &program->stores[k], part.index, part.count,
+                             worker->stores[k].at, false);
+    }
+    if (program->watched_steps == 1) {
+        uint8_t raised = (uint8_t)rw_take_fp();
+        for (int s = 0; raised && s < program->nsteps; s++)
+            worker->raised[s] |= raised; /* the quiet steps watch nothing */
+    }
+}
+
+const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count) {
+    const rw_program *program = worker->program;
+    const rw_port *port = program->loads;
+    if (program->nsteps || port->kind != RW_PORT_MEMORY ||
+        port->strides[program->ndim - 1] != port->itemsize || !has_one_stride(port, first, count))
+        return NULL;
+    int64_t index[RW_MAX_DIMS];
+    locate(program, first, index);
+    return port->data + rw_port_offset(program, port, index);
+}
+
+void rw_worker_flush(const rw_worker *worker) {
+    for (int k = 0; k < worker->program->nstores; k++)
+        if (worker->program->stores[k].streaming)
+            rw_streaming_fence();
+}
+
+void rw_workers_report(rw_context *ctx, rw_worker *workers, int count) {
+    const rw_program *program = workers->program;
+    for (int s = 0; s < program->nsteps; s++) {
+        const rw_step *step = &program->steps[s];
+        unsigned raised = 0;
+        for (int i = 0; i < count; i++)
+            raised |= workers[i].raised[s] & step->watched;
+        if (raised)
+            (step->deferred ? rw_record_fp : rw_note_fp)(ctx, step->name, raised);
+    }
+}
+
+typedef struct whole_run {
+    rw_worker *workers;
+    int shares;
+} whole_run;
+
+static void run_share(void *job, int64_t share, int thread) {
+    const whole_run *whole = job;
+    rw_worker *worker = &whole->workers[thread];
+    int64_t size = worker->program->size, lines = rw_divide_up(size, RW_CACHE_LINE);
+    int64_t first = rw_share_start(lines, whole->shares, share) * RW_CACHE_LINE;
+    int64_t end = rw_min(size, rw_share_start(lines, whole->shares, share + 1) * RW_CACHE_LINE);
+    rw_worker_run(worker, first, end - first, NULL);
+    rw_worker_flush(worker);
+}
+
+rw_status rw_program_run(rw_context *ctx, rw_program *program) {
+    rw_program_finish(program, NULL);
+    if (!program->size)
+        return RW_OK;
+    ctx->counters[RW_COUNT_PASSES]++;
+    rw_worker only;
+    rw_memory memory = {0};
+    whole_run whole = {&only, 1};
+    if (!(program->flags & RW_LOOP_SERIAL))
+        whole.shares = rw_threads_for(ctx, program->size * rw_max(1, program->cost));
+    rw_status status = RW_OK;
+    if (whole.shares > 1 || program->scratch_bytes)
+        status = rw_workers_create(ctx, program, whole.shares, &memory, &whole.workers);
+    else
+        start_worker(&only, program, NULL);
+    if (status)
+        return status;
+    status = rw_parallel_for(ctx, NULL, whole.shares, whole.shares, run_share, &whole);
+    rw_workers_report(ctx, whole.workers, whole.shares);
+    if (memory.data)
+        rw_pool_give(ctx, &memory);
+    return status;
+}

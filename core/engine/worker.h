@@ -1,0 +1,42 @@
+/* One thread's state for running a finished program. */
+#ifndef RW_CORE_WORKER_H
+#define RW_CORE_WORKER_H
+
+#include "core/engine/program.h"
+
+/* Where a value is now. `advance` is 0 for one that lives in a tile buffer. */
+typedef struct rw_place {
+    char *at;
+    intptr_t step, advance;
+} rw_place;
+
+typedef struct rw_worker {
+    const rw_program *program;
+    char *scratch;
+    bool careful;                 /* an exception was seen: look after every step from now on */
+    bool patterns_filled;         /* the periodic loads are in their buffers */
+    uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
+    rw_place values[RW_MAX_VALUES];
+    rw_place stores[RW_MAX_ARGS];
+} rw_worker;
+
+/* `count` workers in one piece of memory, which goes back by rw_pool_give. */
+rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int count,
+                            rw_memory *memory, rw_worker **result);
+
+/*
+ * Runs the program on `count` elements from number `first`; `handed` serves a RW_PORT_HANDED. The
+ * thread's floating-point flags must be clear if the program has watched steps.
+ */
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed);
+
+/* The address of those elements, if the program only copies them from contiguous memory. */
+const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count);
+
+/* Ends a thread's runs. Until then, other threads may not see what it stored. */
+void rw_worker_flush(const rw_worker *worker);
+
+/* Passes on the exceptions that the workers met. For the calling thread, after they are done. */
+void rw_workers_report(rw_context *ctx, rw_worker *workers, int count);
+
+#endif
