@@ -8,7 +8,15 @@ import numpy as np
 from bench import workloads
 from bench.peers import Job
 
+
+def stencil(u: ht.DNDarray, v: ht.DNDarray) -> ht.DNDarray:
+    # Heat would round a factor of 0.2 to float32.
+    v[1:-1, 1:-1] = (u[1:-1, 1:-1] + u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 5
+    return v
+
+
 FUNCTIONS = {
+    "stencil": stencil,
     "exp": ht.exp,
     "sin": ht.sin,
     "haversine": partial(workloads.haversine, xp=ht),
