@@ -8,9 +8,9 @@
 #include "core/base/error.h"
 #include "ufunc/resolve.h"
 
-rw_status rw_check_call(const char *method, const rw_ufunc *ufunc, rw_array *const *inputs) {
+rw_status rw_check_call(const rw_ufunc *ufunc, rw_array *const *inputs) {
     if (!ufunc)
-        return rw_fail(RW_ERR_VALUE, "%s: the ufunc is NULL; check its name", method);
+        return rw_fail(RW_ERR_VALUE, "call: the ufunc is NULL; check its name");
     for (int k = 0; k < ufunc->nin; k++)
         if (!inputs || !inputs[k])
             return rw_fail(RW_ERR_VALUE, "%s: input %d of %d is NULL", ufunc->name, k, ufunc->nin);
@@ -139,7 +139,7 @@ static rw_status call_elementwise(const rw_ufunc *ufunc, const rw_array *const *
 rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
                   const rw_call_options *options) {
     rw_call_options given;
-    rw_status status = rw_check_call("call", ufunc, inputs);
+    rw_status status = rw_check_call(ufunc, inputs);
     if (!status)
         status = rw_read_options(ufunc->name, options, &given, sizeof given);
     if (!status)

@@ -6,7 +6,7 @@
 #include "ufunc/ufunc.h"
 
 /* Refuses a NULL ufunc or input. */
-rw_status rw_check_call(const char *method, const rw_ufunc *ufunc, rw_array *const *inputs);
+rw_status rw_check_call(const rw_ufunc *ufunc, rw_array *const *inputs);
 
 /* A loop and its inputs, in which weak scalars count as their stored dtype. */
 typedef struct rw_bound_call {

@@ -5,12 +5,14 @@
 #include "ufunc/call.h"
 
 static rw_status check_outer(const rw_ufunc *ufunc, rw_array *const *inputs) {
-    if (ufunc && ufunc->signature)
+    if (!ufunc)
+        return rw_fail(RW_ERR_VALUE, "outer: the ufunc is NULL; check its name");
+    if (ufunc->signature)
         return rw_fail(RW_ERR_TYPE, "%s.outer: not defined for a ufunc with the signature %s",
                        ufunc->name, ufunc->signature);
-    if (ufunc && ufunc->nin != 2)
+    if (ufunc->nin != 2)
         return rw_fail(RW_ERR_VALUE, "%s.outer: only supported for binary functions", ufunc->name);
-    rw_status status = rw_check_call("outer", ufunc, inputs);
+    rw_status status = rw_check_call(ufunc, inputs);
     if (!status && inputs[0]->ndim + inputs[1]->ndim > RW_MAX_DIMS)
         return rw_fail(RW_ERR_VALUE,
                        "%s.outer: the result would have %d dimensions; the most is %d", ufunc->name,

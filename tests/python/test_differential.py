@@ -1,0 +1,265 @@
+"""Every elementwise ufunc, dtype and cast against NumPy, on values at the edges."""
+
+import functools
+import itertools
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+
+pytestmark = [
+    pytest.mark.kernels,
+    pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning"),
+]
+
+LETTERS = "?bBhHiIlLefdFD"
+UFUNCS = sorted(
+    {f for f in vars(np).values() if isinstance(f, np.ufunc) and f.signature is None},
+    key=lambda f: f.__name__,
+)
+CASTINGS = ["no", "equiv", "safe", "same_kind", "unsafe"]
+PYTHON_NUMBERS = [True, 0, 2, -1, 300, 2**31, 2**63, -(2**63) - 1, 10**400]
+PYTHON_NUMBERS += [0.1, -2.0, 1e300, 1e-300, float("nan"), 2 - 1j, 1e300j]
+
+
+def ufuncs(names):
+    return {getattr(np, name) for name in names.split()}
+
+
+TRANSCENDENTAL = ufuncs(
+    "sin cos tan arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh exp exp2 "
+    "expm1 log log2 log10 log1p logaddexp logaddexp2 power float_power cbrt hypot"
+)
+ROUNDED_IF_COMPLEX = ufuncs("multiply divide square reciprocal sqrt absolute sign")
+EXTREMES = ufuncs("minimum maximum fmin fmax")
+
+
+@functools.cache
+def edges(letter):
+    dtype = np.dtype(letter)
+    if dtype.kind == "b":
+        return np.array([False, True])
+    if dtype.kind in "iu":
+        info = np.iinfo(dtype)
+        values = [0, 1, 2, 6, info.bits - 1, info.bits, info.max - 1, info.max, info.max // 2 + 1]
+        return np.array(values + ([-1, -3, info.min] if info.min else []), dtype)
+    info = np.finfo(dtype)
+    if dtype.kind == "f":
+        sizes = [0, info.smallest_subnormal, 0.3, 0.5, 1, 2.5, 3, 100, info.max, np.inf]
+        return np.array([*sizes, *np.negative(sizes), info.tiny, 1 + info.eps, np.nan], dtype)
+    parts = [0.0, -0.0, 1, -2.5, np.inf, np.nan]
+    values = [complex(real, imag) for real in parts for imag in parts]
+    return np.array([*values, 0.3 + 0.7j, 3 - 40j, -np.inf + 2j, 1e-6 - 1e-7j, 2], dtype)
+
+
+def grid(letters):
+    """Every combination of the dtypes' edge values, as flat arrays."""
+    return [axis.ravel() for axis in np.meshgrid(*map(edges, letters), indexing="ij")]
+
+
+def outcome(function, *args, **keywords):
+    """A call's results as a list, or the kind of its error; and its floating-point exceptions."""
+    raised = set()
+    try:
+        with np.errstate(all="call", call=lambda name, _: raised.add(name)):
+            results = function(*args, **keywords)
+    except (TypeError, OverflowError, ValueError) as error:
+        return next(k for k in (TypeError, OverflowError, ValueError) if isinstance(error, k)), None
+    results = results if isinstance(results, tuple) else (results,)
+    return [r.gather() if isinstance(r, rw.Array) else np.asarray(r) for r in results], raised
+
+
+def same(got, expected):
+    """Equal bits, except that a NaN is any NaN."""
+    if got.dtype.kind == "c":
+        return same(got.real, expected.real) & same(got.imag, expected.imag)
+    if got.dtype.kind != "f":
+        return got == expected
+    equal = (got == expected) & (np.signbit(got) == np.signbit(expected))
+    return equal | (np.isnan(got) & np.isnan(expected))
+
+
+def precise(ufunc, operands, loop):
+    """NumPy's result from the loop's own inputs, in extended precision."""
+    inputs = [np.asarray(x).astype(dtype) for x, dtype in zip(operands, loop, strict=False)]
+    return ufunc(*(x.astype(np.result_type(x, np.longdouble)) for x in inputs))
+
+
+def near(ufunc, got, truth):
+    info = np.finfo(got.dtype)
+    ulp = np.maximum(2 ** np.floor(np.log2(abs(truth))) * info.eps, info.smallest_subnormal)
+    if got.dtype.kind == "c":
+        return same(got, truth.astype(got.dtype)) | (
+            np.isfinite(ulp) & (abs(got - truth) <= 4 * ulp)
+        )
+    close = (abs(got - truth) <= ulp) & (np.signbit(got) == np.signbit(truth)) & np.isfinite(ulp)
+    return close | same(got, truth.astype(got.dtype))
+
+
+def agreement(ufunc, operands, got, expected):
+    """Which elements of one output are right."""
+    right = same(got, expected)
+    if right.all():
+        return right
+    if ufunc in EXTREMES:
+        return right | (got == expected)
+    kinds = [type(x) if type(x) in (int, float, complex) else np.asarray(x).dtype for x in operands]
+    loop = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))
+    rounded = ufunc in TRANSCENDENTAL or (ufunc in ROUNDED_IF_COMPLEX and loop[0].kind == "c")
+    if rounded and got.dtype.kind in "fc":
+        with np.errstate(all="ignore"):
+            return right | near(ufunc, got, precise(ufunc, operands, loop))
+    return right
+
+
+def describe(results):
+    return [r.dtype for r in results] if isinstance(results, list) else results
+
+
+def differences(ufunc, operands):
+    """What `ufunc` does on split operands that it does not do in NumPy, as lines of text."""
+    expected, _ = outcome(ufunc, *operands)
+    got, _ = outcome(ufunc, *(rw.asarray(x) if isinstance(x, np.ndarray) else x for x in operands))
+    label = f"{ufunc.__name__}{tuple(str(getattr(x, 'dtype', x))[:24] for x in operands)}"
+    if describe(got) != describe(expected):
+        return [f"{label}: {describe(got)}, not {describe(expected)}"]
+    lines = []
+    for ours, theirs in zip(got, expected, strict=True) if isinstance(got, list) else ():
+        for i in np.flatnonzero(~agreement(ufunc, operands, ours, theirs))[:3]:
+            at = [x[i] if isinstance(x, np.ndarray) else x for x in operands]
+            lines.append(f"{label} at {', '.join(map(str, at))}: {ours[i]}, not {theirs[i]}")
+    return lines
+
+
+def report(lines):
+    assert not lines, f"{len(lines)} differences:\n" + "\n".join(lines[:400])
+
+
+def numeric_types(ufunc):
+    """NumPy's loops over our dtypes, with one name for the two 64-bit integers."""
+    types = (t.replace("q", "l").replace("Q", "L") for t in ufunc.types)
+    return list(dict.fromkeys(t for t in types if set(t) <= set(LETTERS + "->")))
+
+
+def test_every_ufunc_describes_itself_as_numpys_does():
+    assert len(UFUNCS) >= 86
+    for theirs in UFUNCS:
+        ours = getattr(rw, theirs.__name__)
+        for name in ("__name__", "nin", "nout", "nargs", "identity", "signature"):
+            assert getattr(ours, name) == getattr(theirs, name), (theirs, name)
+        assert type(ours.identity) is type(theirs.identity), theirs
+        assert sorted(ours.types) == sorted(numeric_types(theirs)), theirs
+        assert ours.ntypes == len(ours.types)
+
+
+def test_every_ufunc_and_dtype_pair_gives_numpys_dtype_values_or_error():
+    lines = []
+    for ufunc in UFUNCS:
+        for letters in itertools.product(LETTERS, repeat=ufunc.nin):
+            lines += differences(ufunc, grid(letters))
+    # A negative exponent makes the whole call fail, and so hides the other values.
+    for letters in itertools.product("?bBhHiIlL", repeat=2):
+        base, exponent = grid(letters)
+        lines += differences(np.power, [base[exponent >= 0], exponent[exponent >= 0]])
+    report(lines)
+
+
+def test_python_numbers_on_either_side_behave_as_in_numpy():
+    lines = []
+    for ufunc in (f for f in UFUNCS if f.nin == 2):
+        for letter, number in itertools.product(LETTERS, PYTHON_NUMBERS):
+            lines += differences(ufunc, [edges(letter), number])
+            lines += differences(ufunc, [number, edges(letter)])
+    report(lines)
+
+
+def test_each_element_raises_numpys_floating_point_exceptions():
+    lines = []
+    for ufunc in UFUNCS:
+        ours = getattr(rw, ufunc.__name__)
+        for types in numeric_types(ufunc):
+            for operands in zip(*(x[:, None] for x in grid(types[: ufunc.nin])), strict=True):
+                got, expected = outcome(ours, *operands)[1], outcome(ufunc, *operands)[1]
+                if got != expected:
+                    at = ", ".join(str(x[0]) for x in operands)
+                    lines.append(f"{ufunc.__name__} {types} at {at}: {got}, not {expected}")
+    report(lines)
+
+
+def test_dtype_signature_and_casting_choose_and_refuse_as_in_numpy():
+    rng = np.random.default_rng(3)
+    arrays = {letter: np.ones(1, letter) for letter in LETTERS}
+
+    def pick(options):
+        return options[rng.integers(len(options))]
+
+    lines = []
+    for _ in range(30_000):
+        ufunc = pick(UFUNCS)
+        operands = [arrays[pick(LETTERS)] for _ in range(ufunc.nin)]
+        if ufunc.nin == 2 and rng.random() < 0.3:
+            operands[pick([0, 1])] = pick([1, 300, 1.5, 1j])
+        loop = pick(numeric_types(ufunc) or ["?->?"]).replace("->", "")
+        keywords = pick(
+            [
+                {"dtype": pick(LETTERS)},
+                {"dtype": loop[-1]},
+                {"signature": tuple(pick([None, letter]) for letter in loop)},
+                {"signature": tuple(pick([None, None, pick(LETTERS)]) for _ in loop)},
+                {"out": tuple(np.zeros(1, pick(LETTERS)) for _ in range(ufunc.nout))},
+            ]
+        ) | {"casting": pick(CASTINGS)}
+        expected = describe(outcome(ufunc, *operands, **keywords)[0])
+        got = describe(outcome(getattr(rw, ufunc.__name__), *operands, **keywords)[0])
+        if got != expected:
+            lines.append(f"{ufunc.__name__}{operands} {keywords}: {got}, not {expected}")
+    report(lines)
+
+
+def test_reductions_choose_numpys_dtype():
+    lines = []
+    for ufunc, letter in itertools.product((f for f in UFUNCS if f.nin == 2), LETTERS):
+        x, ours = np.ones(1, letter), getattr(rw, ufunc.__name__)
+        for method, dtype in itertools.product(["reduce", "accumulate"], [None, *LETTERS]):
+            expected = describe(outcome(getattr(ufunc, method), x, dtype=dtype)[0])
+            got = describe(outcome(getattr(ours, method), x, dtype=dtype)[0])
+            if got != expected:
+                lines.append(f"{ufunc.__name__}.{method}({letter}, {dtype}): {got}, not {expected}")
+    report(lines)
+
+
+def cast_samples(letter):
+    rng = np.random.default_rng(5)
+    if letter in "efdFD":
+        with np.errstate(all="ignore"):
+            spread = (rng.uniform(-1, 1, 600) * 2.0 ** rng.integers(-30, 66, 600)).astype(letter)
+    else:
+        spread = (rng.integers(-(2**63), 2**63, 600) >> rng.integers(0, 64, 600)).astype(letter)
+    return np.concatenate([edges(letter), spread])
+
+
+def test_every_cast_gives_numpys_values_and_warns_as_it_does():
+    lines = []
+    for source, target in itertools.product(LETTERS, repeat=2):
+        x = cast_samples(source)
+        if source in "efdFD" and target in "bBhHiIlL":
+            # Out of range C defines nothing; tests/c/test_cast.c has the answers that we document.
+            info, whole = np.iinfo(target), np.trunc(x.real.astype(np.longdouble))
+            x = x[(whole >= info.min) & (whole <= info.max)]
+            unfit = rw.asarray(np.array([np.nan], source))
+            assert outcome(unfit.astype, target)[1] == {"invalid value"}
+        (expected,), their_flags = outcome(x.astype, target)
+        (got,), our_flags = outcome(rw.asarray(x).astype, target)
+        if got.dtype != expected.dtype or not same(got, expected).all() or our_flags != their_flags:
+            lines.append(f"{source} to {target}: {x[~same(got, expected)][:3]}, {our_flags}")
+    report(lines)
+
+
+def test_where_gives_numpys_dtype_and_values():
+    choices = [edges(letter)[-2:] for letter in LETTERS] + [True, 7, 0.1, 2j]
+    mask = np.array([True, False])
+    for yes, no in itertools.product(choices, repeat=2):
+        got, expected = np.where(rw.asarray(mask), yes, no).gather(), np.where(mask, yes, no)
+        assert got.dtype == expected.dtype, (yes, no)
+        assert same(got, expected).all(), (yes, no)
