@@ -252,6 +252,7 @@ int rwpy_init_arrays(void);
 int rwpy_init_contexts(void);
 int rwpy_init_dtypes(void);
 int rwpy_init_errstate(void);
+void rwpy_init_runtime(void);
 int rwpy_init_ufuncs(PyObject *module);
 extern PyType_Slot rwpy_operator_slots[], rwpy_index_slots[];
 extern PyMethodDef rwpy_assign_functions[];

@@ -43,6 +43,7 @@ static int fill(PyObject *module) {
         rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() || rwpy_init_arrays() ||
         rwpy_init_ufuncs(module))
         return -1;
+    rwpy_init_runtime();
     for (PyMethodDef *const *table = functions; *table; table++)
         if (PyModule_AddFunctions(module, *table))
             return -1;

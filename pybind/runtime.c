@@ -4,12 +4,13 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <mpi.h>
+#include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static rwpy_context *open_contexts; /* oldest first; the list holds a reference to each */
-static pid_t starter;               /* the process that started, as against a forked child */
+static pid_t importer, starter;     /* to tell these processes from their forked children */
 static bool owns_mpi, ended_badly, stopped;
-static int world_size = 1;
 
 bool rwpy_mpi_started(void) {
     int started = 0;
@@ -21,6 +22,12 @@ static bool mpi_finished(void) {
     int finished = 0;
     MPI_Finalized(&finished);
     return finished;
+}
+
+static int world_size(void) {
+    int size = 1;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size;
 }
 
 /* Needs the lock. A rank that is still in some other call gets a CollectiveError from this. */
@@ -114,7 +121,7 @@ static long launched_ranks(void) {
 }
 
 static int refuse_other_launcher(void) {
-    if (world_size > 1 || launched_ranks() == 1)
+    if (world_size() > 1 || launched_ranks() == 1)
         return 0;
     PyErr_Format(PyExc_RuntimeError,
                  "the launcher started %ld ranks, but MPI sees this one alone; use the mpiexec of "
@@ -136,8 +143,7 @@ static int start_mpi(void) {
         }
         owns_mpi = true;
     }
-    starter = getpid();
-    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
+    importer = starter = getpid();
     int key = MPI_KEYVAL_INVALID;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_before_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
@@ -205,7 +211,31 @@ int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
 }
 
 static PyObject *has_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    return PyBool_FromLong(getpid() == starter && world_size > 1 && !mpi_finished());
+    bool running = getpid() == importer && rwpy_mpi_started() && !mpi_finished();
+    return PyBool_FromLong(running && world_size() > 1);
+}
+
+/*
+ * MPICH's launcher takes no notice of a rank that exits before MPI_Init, and leaves the others
+ * waiting there. It does end the job for a rank that a signal kills.
+ */
+static void signal_early_failure(int code, void *Py_UNUSED(state)) {
+    /* A rank's child has its variables too, but not its connection to the launcher. */
+    const char *connection = getenv("PMI_FD");
+    struct stat file;
+    if (code == 0 || getpid() != importer || rwpy_mpi_started() || launched_ranks() == 1 ||
+        !connection || fstat((int)strtol(connection, NULL, 10), &file) || !S_ISSOCK(file.st_mode))
+        return;
+    fflush(NULL);
+    signal(SIGTERM, SIG_DFL);
+    raise(SIGTERM);
+}
+
+void rwpy_init_runtime(void) {
+    importer = getpid();
+#ifdef __GLIBC__ /* elsewhere an exit handler cannot learn the exit code */
+    on_exit(signal_early_failure, NULL);
+#endif
 }
 
 PyMethodDef rwpy_runtime_functions[] = {
