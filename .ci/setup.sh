@@ -86,6 +86,9 @@ need_python() {
     touch "$stamp"
 }
 
+# Its wheels look for the MPI library under a name that Debian does not use.
+need_mpi4py() { need_python --no-binary mpi4py mpi4py; }
+
 # quietly COMMAND...: shows the output only if the command fails.
 quietly() {
     local output

@@ -265,5 +265,13 @@ extern PyMethodDef rwpy_fold_ufunc_methods[];
 extern PyMethodDef rwpy_override_array_methods[];
 extern PyMethodDef rwpy_runtime_functions[];
 extern PyMethodDef rwpy_transform_functions[];
+extern PyMethodDef rwpy_loops_ufunc_methods[];
+extern PyMethodDef rwpy_at_ufunc_methods[];
+extern PyMethodDef rwpy_interop_functions[];
+extern PyMethodDef rwpy_loops_functions[];
+extern PyMethodDef rwpy_sort_functions[];
+extern PyMethodDef rwpy_select_functions[];
+extern PyMethodDef rwpy_gufunc_functions[];
+extern PyMethodDef rwpy_at_functions[];
 
 #endif

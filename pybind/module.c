@@ -9,6 +9,12 @@ static PyMethodDef *const functions[] = {
     rwpy_fold_functions,
     rwpy_runtime_functions,
     rwpy_transform_functions,
+    rwpy_interop_functions,
+    rwpy_loops_functions,
+    rwpy_sort_functions,
+    rwpy_select_functions,
+    rwpy_gufunc_functions,
+    rwpy_at_functions,
     NULL,
 };
 
@@ -21,6 +27,8 @@ static PyMethodDef *const array_methods[] = {
 static PyMethodDef *const ufunc_methods[] = {
     rwpy_elementwise_ufunc_methods,
     rwpy_fold_ufunc_methods,
+    rwpy_loops_ufunc_methods,
+    rwpy_at_ufunc_methods,
     NULL,
 };
 

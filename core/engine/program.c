@@ -78,7 +78,7 @@ int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs,
                       .deferred = deferred,
                       .nin = loop->nin,
                       .nargs = loop->nin + loop->nout};
-    for (int k = 0; k < step->nargs; k++)
+    for (int k = 0; k < step->nargs && k < RW_MAX_ARGS; k++)
         step->values[k] =
             (uint8_t)(k < loop->nin ? inputs[k] : new_value(program, loop->dtypes[k]->itemsize));
     program->flags |= loop->flags;

@@ -33,3 +33,6 @@ def __iter__(self: Array) -> Iterator[Any]:
 def __contains__(self: Array, value: Any) -> bool:
     matches = self == value
     return isinstance(matches, Array) and bool(matches.any())
+
+
+__all__: list[str] = []

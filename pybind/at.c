@@ -1,0 +1,4 @@
+#include "pybind/binding.h"
+
+PyMethodDef rwpy_at_functions[] = {{0}};
+PyMethodDef rwpy_at_ufunc_methods[] = {{0}};

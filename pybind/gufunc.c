@@ -1,0 +1,3 @@
+#include "pybind/binding.h"
+
+PyMethodDef rwpy_gufunc_functions[] = {{0}};

@@ -1,0 +1,3 @@
+#include "pybind/binding.h"
+
+PyMethodDef rwpy_interop_functions[] = {{0}};

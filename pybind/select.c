@@ -1,0 +1,3 @@
+#include "pybind/binding.h"
+
+PyMethodDef rwpy_select_functions[] = {{0}};

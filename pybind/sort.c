@@ -1,0 +1,3 @@
+#include "pybind/binding.h"
+
+PyMethodDef rwpy_sort_functions[] = {{0}};
