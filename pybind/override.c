@@ -44,7 +44,13 @@ static PyObject *call_method(PyObject *object, const char *method, PyObject *con
 
 PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
                      PyObject *kwnames) {
-    return call_method(ufunc->numpy, method, args, nargs, kwnames);
+    if (ufunc->numpy)
+        return call_method(ufunc->numpy, method, args, nargs, kwnames);
+    PyObject *function = rwpy_python("rankwise._override", "method", "(Os)", ufunc, method);
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(function);
+    return result;
 }
 
 PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
