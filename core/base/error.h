@@ -10,6 +10,7 @@ enum { RW_MESSAGE_BYTES = 640 };
 typedef struct rw_error {
     rw_status status;
     int system_code;
+    bool agreed; /* it came from an agreement, so every rank has it */
     char message[RW_MESSAGE_BYTES];
 } rw_error;
 

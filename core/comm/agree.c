@@ -132,7 +132,14 @@ static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
 
 rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
                          uint64_t fingerprint, unsigned *flags_to_or) {
-    return agree(ctx, status, operation, fingerprint, flags_to_or, false);
+    if (status && rw_thread_error()->agreed)
+        return status;
+    /* A rank without memory may have skipped the step of a call that the others are in. */
+    status = agree(ctx, status, status == RW_ERR_MEMORY ? NULL : operation, fingerprint,
+                   flags_to_or, false);
+    if (status)
+        rw_thread_error()->agreed = true;
+    return status;
 }
 
 rw_status rw_agree_to_close(rw_context *ctx) {

@@ -12,7 +12,8 @@
 /*
  * Compares `operation` and `fingerprint` across the ranks, and shares `status`. Gives RW_OK,
  * RW_ERR_MISMATCH, or the failure of the lowest rank that failed: the same on every rank. The
- * fingerprint of a rank that failed is not compared.
+ * fingerprint of a rank that failed is not compared. A failure that came from an agreement is
+ * returned at once, so a call made of several steps can always carry its status to the next one.
  */
 rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
                          uint64_t fingerprint, unsigned *flags_to_or);

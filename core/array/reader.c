@@ -1,0 +1,158 @@
+#include "core/array/reader.h"
+
+#include <stdlib.h>
+
+#include "core/array/chain.h"
+#include "core/array/evaluate.h"
+#include "core/base/numbers.h"
+#include "core/engine/fp.h"
+#include "core/engine/worker.h"
+#include "rankwise/context.h"
+
+/* Rows in which each input of a pending array has one piece, and so one program serves. */
+typedef struct rw_segment {
+    int64_t first; /* the number of its first element */
+    rw_worker *workers;
+    rw_memory memory;
+    rw_program program;
+} rw_segment;
+
+/* A thread's buffer starts with the flags that were set aside. */
+static char *buffer_of(const rw_reader *reader, int thread) {
+    int64_t share = reader->buffers.capacity / reader->threads / RW_CACHE_LINE * RW_CACHE_LINE;
+    return reader->buffers.data + thread * share;
+}
+
+static bool is_packed(const rw_array *array, const int *order) {
+    int64_t expected = array->dtype->itemsize;
+    for (int i = array->ndim - 1; i >= 0; i--) {
+        int64_t extent = rw_local_extent(array, order[i]);
+        if (extent != 1 && array->strides[order[i]] != expected)
+            return false;
+        expected *= extent;
+    }
+    return true;
+}
+
+static bool rows_are_slowest(const rw_array *array, const int *order) {
+    while (*order != array->split)
+        if (array->shape[*order++] != 1)
+            return false;
+    return true;
+}
+
+static int count_segments(rw_frame rest, const rw_operand *operand) {
+    int count = 0;
+    for (; rest.first < rest.end; count++)
+        rest.first = rw_segment_end(&rest, 1, operand);
+    return count;
+}
+
+static rw_status settle(const rw_array *array, const rw_frame *frame, const int *order) {
+    rw_operand operand = rw_operand_of(array, frame);
+    rw_status status = rw_chain_settle(array, frame);
+    if (!status)
+        status = rw_chain_bound(1, &operand);
+    /* Segments must be consecutive in the numbering. */
+    if (!status && count_segments(*frame, &operand) > 1 && !rows_are_slowest(array, order))
+        status = rw_chain_force(array->buffer);
+    return status ? status : rw_chain_note_read(1, &operand);
+}
+
+static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
+                         const int *order) {
+    rw_frame frame = rw_frame_of(array), rows = frame;
+    rw_operand operand = rw_operand_of(array, &frame);
+    int count = count_segments(frame, &operand);
+    rw_status status = rw_allocate_raw((size_t)count * sizeof(rw_segment), &reader->segments);
+    if (status)
+        return status;
+    reader->nsegments = count;
+    reader->ctx->counters[RW_COUNT_PASSES]++;
+    int64_t first = 0;
+    for (rw_segment *segment = reader->segments; segment < reader->segments + count; segment++) {
+        rows.end = frame.end;
+        rows.end = rw_segment_end(&rows, 1, &operand);
+        rw_program *program = &segment->program;
+        rw_program_store_handed(program, rw_compile_source(program, &rows, &operand, dtype));
+        rw_program_finish(program, order);
+        segment->first = first;
+        segment->workers = NULL;
+        first += program->size;
+        rows.first = rows.end;
+        reader->cost = rw_max(reader->cost, program->cost);
+    }
+    return RW_OK;
+}
+
+rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
+                         rw_reader *reader) {
+    *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize};
+    if (!rw_local_shape(array, NULL))
+        return RW_OK;
+    int c_order[RW_MAX_DIMS];
+    for (int axis = 0; !order && axis < array->ndim; axis++)
+        c_order[axis] = axis;
+    if (!order)
+        order = c_order;
+    rw_frame frame = rw_frame_of(array);
+    rw_status status = array->buffer->pending ? settle(array, &frame, order) : RW_OK;
+    if (status)
+        return status;
+    if (array->buffer->pending || array->dtype != dtype || !is_packed(array, order))
+        return compile(reader, array, dtype, order);
+    reader->direct = array->buffer->data + array->offset;
+    return RW_OK;
+}
+
+rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
+    if (!reader->nsegments)
+        return RW_OK;
+    int64_t bytes = RW_CACHE_LINE + rw_round_up(most * reader->itemsize, RW_CACHE_LINE);
+    rw_status status = rw_pool_take(reader->ctx, threads * bytes, &reader->buffers);
+    if (status)
+        return status;
+    reader->threads = threads;
+    for (int thread = 0; thread < threads; thread++)
+        *buffer_of(reader, thread) = 0;
+    for (int i = 0; i < reader->nsegments && !status; i++) {
+        rw_segment *segment = &reader->segments[i];
+        status = rw_workers_create(reader->ctx, &segment->program, threads, &segment->memory,
+                                   &segment->workers);
+    }
+    return status;
+}
+
+const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first, int64_t count) {
+    const rw_segment *segment = reader->segments;
+    while (first >= segment->first + segment->program.size)
+        segment++;
+    first -= segment->first;
+    const char *in_place = first + count <= segment->program.size
+                               ? rw_worker_peek(&segment->workers[thread], first, count)
+                               : NULL;
+    if (in_place)
+        return in_place;
+    char *set_aside = buffer_of(reader, thread), *values = set_aside + RW_CACHE_LINE;
+    for (int64_t done = 0; done < count; segment++, first = 0) {
+        int64_t part = rw_min(count - done, segment->program.size - first);
+        if (segment->program.watched_steps)
+            *set_aside = (char)((unsigned)*set_aside | rw_take_fp());
+        rw_worker_run(&segment->workers[thread], first, part, values + done * reader->itemsize);
+        done += part;
+    }
+    return values;
+}
+
+void rw_reader_close(rw_reader *reader, const char *operation) {
+    for (int i = 0; i < reader->nsegments && reader->segments[i].workers; i++) {
+        rw_workers_report(reader->ctx, reader->segments[i].workers, reader->threads);
+        rw_pool_give(reader->ctx, &reader->segments[i].memory);
+    }
+    for (int thread = 0; thread < reader->threads; thread++)
+        rw_note_fp(reader->ctx, operation, (unsigned)*buffer_of(reader, thread));
+    if (reader->threads)
+        rw_pool_give(reader->ctx, &reader->buffers);
+    free(reader->segments);
+    *reader = (rw_reader){0};
+}

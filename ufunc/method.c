@@ -1,0 +1,60 @@
+#include "ufunc/method.h"
+
+#include <string.h>
+
+#include "core/array/map.h"
+#include "core/comm/comm.h"
+
+/* By hand, since snprintf would be a tenth of a small reduction. */
+void rw_name_method(const rw_ufunc *ufunc, const char *method, rw_name *name) {
+    const char *owner = ufunc ? ufunc->name : "ufunc";
+    size_t tail = strlen(method) + 1, head = strnlen(owner, sizeof name->text - tail - 1);
+    memcpy(name->text, owner, head);
+    name->text[head] = '.';
+    memcpy(name->text + head + 1, method, tail);
+}
+
+rw_status rw_check_method(const char *operation, const rw_array *array, const rw_array *out,
+                          rw_array **result) {
+    if (result)
+        *result = NULL;
+    if (!array || (!result && !out))
+        return rw_fail(RW_ERR_VALUE, "%s: the array is NULL, or both the result pointer and `out`",
+                       operation);
+    return RW_OK;
+}
+
+rw_status rw_check_context(const char *operation, const rw_array *array, const rw_array *other) {
+    if (other && other->ctx != array->ctx)
+        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
+    return RW_OK;
+}
+
+rw_status rw_check_out(const char *operation, const rw_array *array, const rw_array *out, int ndim,
+                       const int64_t *shape) {
+    if (!out)
+        return RW_OK;
+    if (out->readonly)
+        return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only", operation);
+    if (out->ndim != ndim || memcmp(out->shape, shape, (size_t)ndim * sizeof *shape) != 0)
+        return rw_fail(RW_ERR_VALUE,
+                       "%s: a destination of shape %s cannot take a result of shape %s", operation,
+                       rw_shape_text(out->ndim, out->shape).text, rw_shape_text(ndim, shape).text);
+    return rw_check_context(operation, array, out);
+}
+
+rw_status rw_refuse(rw_status status, const char *operation, const rw_array *array) {
+    return rw_is_split(array) ? rw_agree(array->ctx, status, operation, 0) : status;
+}
+
+rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw_array *out,
+                     rw_array **result) {
+    if (!status && !out) {
+        *result = made;
+        return RW_OK;
+    }
+    if (!status)
+        status = rw_map_copy(operation, out, made, NULL);
+    rw_array_free(made);
+    return status || !result ? status : rw_array_share(out, result);
+}

@@ -1,0 +1,35 @@
+/* What the methods of a ufunc share. */
+#ifndef RW_UFUNC_METHOD_H
+#define RW_UFUNC_METHOD_H
+
+#include "core/array/array.h"
+#include "ufunc/ufunc.h"
+
+/* A name such as "add.reduce", for messages and agreements. `ufunc` may be NULL. */
+typedef struct rw_name {
+    char text[RW_NAME_BYTES];
+} rw_name;
+void rw_name_method(const rw_ufunc *ufunc, const char *method, rw_name *name);
+
+/* Refuses a NULL array, or neither a result nor an `out`. Sets `*result` to NULL. */
+rw_status rw_check_method(const char *operation, const rw_array *array, const rw_array *out,
+                          rw_array **result);
+
+/* Fails unless `other` is NULL or of the same context. */
+rw_status rw_check_context(const char *operation, const rw_array *array, const rw_array *other);
+
+/* Fails unless `out` is NULL, or can take a result of this shape from `array`. */
+rw_status rw_check_out(const char *operation, const rw_array *array, const rw_array *out, int ndim,
+                       const int64_t *shape);
+
+/* For bad arguments, which leave it open whether the other ranks communicate. Gives the failure. */
+rw_status rw_refuse(rw_status status, const char *operation, const rw_array *array);
+
+/*
+ * The last step: takes `made`, assigns it to `out` if there is one, and sets `*result` unless
+ * `result` is NULL. Collective as rw_assign is.
+ */
+rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw_array *out,
+                     rw_array **result);
+
+#endif
