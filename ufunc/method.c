@@ -34,8 +34,9 @@ rw_status rw_check_out(const char *operation, const rw_array *array, const rw_ar
                        const int64_t *shape) {
     if (!out)
         return RW_OK;
-    if (out->readonly)
-        return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only", operation);
+    rw_status status = rw_check_writable(operation, out);
+    if (status)
+        return status;
     if (out->ndim != ndim || memcmp(out->shape, shape, (size_t)ndim * sizeof *shape) != 0)
         return rw_fail(RW_ERR_VALUE,
                        "%s: a destination of shape %s cannot take a result of shape %s", operation,

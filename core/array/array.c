@@ -121,7 +121,10 @@ const int64_t *rw_array_shape(const rw_array *array) { return array->shape; }
 int64_t rw_array_size(const rw_array *array) { return rw_product(array->ndim, array->shape); }
 int rw_array_split(const rw_array *array) { return array->split; }
 const int64_t *rw_array_strides(const rw_array *array) { return array->strides; }
-bool rw_array_writable(const rw_array *array) { return !array->readonly; }
+
+bool rw_array_writable(const rw_array *array) {
+    return !array->readonly && !array->buffer->outdated && !rw_buffer_has_source(array->buffer);
+}
 
 const int64_t *rw_array_counts(const rw_array *array) {
     return array->layout ? array->layout->counts : NULL;
@@ -155,17 +158,40 @@ bool rw_is_contiguous(const rw_array *array) {
     return packed;
 }
 
+rw_status rw_check_current(const rw_array *array) {
+    if (!array->buffer->outdated)
+        return RW_OK;
+    return rw_fail(RW_ERR_VALUE,
+                   "this array comes from a reshape that had to copy where NumPy gives a view, and "
+                   "its source has been written since; reshape again, or keep a copy() of it");
+}
+
+rw_status rw_check_writable(const char *operation, const rw_array *array) {
+    if (array->readonly)
+        return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only; write to a copy of it",
+                       operation);
+    if (rw_buffer_has_source(array->buffer))
+        return rw_fail(RW_ERR_VALUE,
+                       "%s: the destination is read-only while its source is held: it comes from a "
+                       "reshape that had to copy where NumPy gives a view; write to the source, or "
+                       "to a copy() of the result",
+                       operation);
+    return rw_check_current(array);
+}
+
 rw_status rw_array_read(const rw_array *array, const char **data) {
-    rw_status status = rw_chain_force(array->buffer);
+    rw_status status = rw_check_current(array);
+    if (!status)
+        status = rw_chain_force(array->buffer);
     *data = status ? NULL : array->buffer->data + array->offset;
     return status;
 }
 
-rw_status rw_array_write(const rw_array *array, char **data) {
+static rw_status open_for_writing(const rw_array *array, char **data) {
     *data = NULL;
-    if (array->readonly)
-        return rw_fail(RW_ERR_VALUE, "the array is read-only; write to a copy of it");
-    rw_status status = rw_chain_force(array->buffer);
+    rw_status status = rw_check_writable("write", array);
+    if (!status)
+        status = rw_chain_force(array->buffer);
     if (!status)
         status = rw_chain_force_readers(array->buffer);
     if (!status)
@@ -173,12 +199,20 @@ rw_status rw_array_write(const rw_array *array, char **data) {
     return status;
 }
 
+rw_status rw_array_write(const rw_array *array, char **data) {
+    rw_status status = open_for_writing(array, data);
+    if (!status)
+        rw_buffer_note_write(array->buffer);
+    return status;
+}
+
+/* It notes no write: one rank may call it alone, and the ranks must not come to differ. */
 rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
     if (!array || !data)
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = NULL;
     rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
-                                         : rw_array_write(array, &start);
+                                         : open_for_writing(array, &start);
     array->buffer->exposed += !status;
     *data = start;
     return status;

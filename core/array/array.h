@@ -54,10 +54,19 @@ rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void
 /* Another handle on the same view. Local. */
 rw_status rw_array_share(const rw_array *array, rw_array **result);
 
+/* Fails for a copy that stood in for a view, once its source has changed. Alike on every rank. */
+rw_status rw_check_current(const rw_array *array);
+
+/* Fails as well if it is read-only, or a write would not reach its source. Alike on every rank. */
+rw_status rw_check_writable(const char *operation, const rw_array *array);
+
 /* Runs pending work and gives this rank's first element, to read before the next call. Local. */
 rw_status rw_array_read(const rw_array *array, const char **data);
 
-/* The same for writing. Fails if the array is read-only; runs pending work that reads it. */
+/*
+ * The same for writing. Fails as rw_check_writable does; runs pending work that reads it. Ranks
+ * with empty blocks call it too, or else rw_buffer_note_write.
+ */
 rw_status rw_array_write(const rw_array *array, char **data);
 
 /* Mixes in all that the ranks must agree on about an array, which may be NULL. */

@@ -21,9 +21,40 @@ rw_status rw_buffer_allocate(rw_buffer *buffer) {
     return status;
 }
 
+void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source) {
+    while (source->newer)
+        source = source->newer;
+    source->newer = copy;
+    copy->older = source;
+}
+
+static void unlink_buffer(rw_buffer *buffer) {
+    if (buffer->older)
+        buffer->older->newer = buffer->newer;
+    if (buffer->newer)
+        buffer->newer->older = buffer->older;
+    buffer->older = buffer->newer = NULL;
+}
+
+bool rw_buffer_has_source(const rw_buffer *buffer) {
+    for (buffer = buffer->older; buffer; buffer = buffer->older)
+        if (buffer->references > buffer->held)
+            return true;
+    return false;
+}
+
+void rw_buffer_note_write(rw_buffer *buffer) {
+    buffer->writes++;
+    while (buffer->newer) {
+        buffer->newer->outdated = true;
+        unlink_buffer(buffer->newer);
+    }
+}
+
 void rw_buffer_drop(rw_buffer *buffer) {
     if (!buffer || --buffer->references)
         return;
+    unlink_buffer(buffer);
     rw_buffer last = *buffer;
     if (buffer->pending)
         rw_chain_discard(buffer->pending);

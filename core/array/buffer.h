@@ -13,6 +13,10 @@ typedef struct rw_buffer {
     char *data;               /* NULL until allocated */
     struct rw_chain *pending; /* the work that will fill it, if that has not run */
     uint64_t walk;            /* the latest walk over chains that came here */
+    uint64_t writes;          /* grows, on every rank, with each call that writes to it */
+    /* Buffers that would be one in NumPy, where a reshape had to copy; the oldest is the source. */
+    struct rw_buffer *older, *newer;
+    bool outdated; /* it was such a copy, and its source has been written since */
     rw_memory memory;
     void (*release)(void *owner);
     void *owner;
@@ -25,5 +29,15 @@ rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result);
 rw_status rw_buffer_allocate(rw_buffer *buffer);
 
 void rw_buffer_drop(rw_buffer *buffer);
+
+/* Marks a new buffer as a copy that stands in for a view of `source`. */
+void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source);
+
+/* Whether it stands in for a view of something that the user still holds. */
+bool rw_buffer_has_source(const rw_buffer *buffer);
+
+/* Counts a write, and outdates the copies that stand in for views of it. Every rank must call it.
+ */
+void rw_buffer_note_write(rw_buffer *buffer);
 
 #endif

@@ -261,8 +261,9 @@ static bool can_take_in(const rw_array *array, const rw_frame *frame) {
 }
 
 rw_status rw_chain_settle(const rw_array *array, const rw_frame *frame) {
-    return !array->buffer->pending || can_take_in(array, frame) ? RW_OK
-                                                                : rw_chain_force(array->buffer);
+    if (!array->buffer->pending)
+        return rw_check_current(array);
+    return can_take_in(array, frame) ? RW_OK : rw_chain_force(array->buffer);
 }
 
 typedef struct weight {

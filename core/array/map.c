@@ -44,8 +44,9 @@ static bool can_fail(const rw_map_call *call) {
 
 static rw_status check_out(const map_plan *plan, const rw_array *out) {
     const rw_array *outline = &plan->outline;
-    if (out->readonly)
-        return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only", plan->call->operation);
+    rw_status status = rw_check_writable(plan->call->operation, out);
+    if (status)
+        return status;
     if (out->ndim != outline->ndim ||
         memcmp(out->shape, outline->shape, (size_t)out->ndim * sizeof *out->shape) != 0)
         return rw_fail(RW_ERR_VALUE,
@@ -73,6 +74,8 @@ static rw_status check_call(map_plan *plan) {
     for (int k = 0; k < loop->nout; k++)
         plan->arrays[count++] = call->out ? call->out[k] : NULL;
     rw_status status = rw_broadcast_shapes(call->operation, count, plan->arrays, &plan->outline);
+    for (int k = 0; k < plan->nread && !status; k++)
+        status = rw_check_current(plan->arrays[k]);
     for (int k = 0; k < loop->nin && !status; k++)
         status = check_cast(call->inputs[k]->dtype, loop->dtypes[k]);
     for (int k = 0; k < loop->nout && !status; k++)
@@ -224,6 +227,8 @@ static rw_status deliver(map_plan *plan, rw_array **results) {
             status = rw_map_copy(call->operation, out_of(plan, k), plan->made[k], call->where);
             rw_array_free(plan->made[k]);
             plan->made[k] = NULL;
+        } else if (out_of(plan, k)) {
+            rw_buffer_note_write(out_of(plan, k)->buffer); /* on ranks with no rows too */
         }
     for (int k = 0; k < call->loop->nout && results && !status; k++)
         if (out_of(plan, k))

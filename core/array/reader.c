@@ -88,16 +88,16 @@ static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtyp
 rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
                          rw_reader *reader) {
     *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize};
-    if (!rw_local_shape(array, NULL))
-        return RW_OK;
+    rw_status status = rw_check_current(array);
+    if (status || !rw_local_shape(array, NULL))
+        return status;
     int c_order[RW_MAX_DIMS];
     for (int axis = 0; !order && axis < array->ndim; axis++)
         c_order[axis] = axis;
     if (!order)
         order = c_order;
     rw_frame frame = rw_frame_of(array);
-    rw_status status = array->buffer->pending ? settle(array, &frame, order) : RW_OK;
-    if (status)
+    if (array->buffer->pending && (status = settle(array, &frame, order)))
         return status;
     if (array->buffer->pending || array->dtype != dtype || !is_packed(array, order))
         return compile(reader, array, dtype, order);

@@ -54,6 +54,8 @@ static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array
     rw_lines lines;
     rw_lines_describe(fold, array, &lines);
     if (!status)
+        status = rw_check_current(array);
+    if (!status)
         status = make_result(&lines, array, scan, result);
     bool has_work = lines.count && lines.positions;
     if (!status && has_work)
