@@ -28,11 +28,16 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
 }
 
 void rwpy_run_pending(const rwpy_context *ctx) {
-    for (const rwpy_array *array = newest; array; array = array->older) {
+    PyObject *held = Py_XNewRef(newest);
+    while (held) {
+        const rwpy_array *array = (rwpy_array *)held;
         void *data = NULL;
+        PyThreadState *thread = PyEval_SaveThread(); /* see rwpy_guest_loops */
         /* Work that cannot run now stays pending, and fails where its value is needed. */
         if (array->ctx == ctx && rw_array_acquire(array->handle, RW_READ, &data) == RW_OK)
             rw_array_release(array->handle);
+        PyEval_RestoreThread(thread);
+        Py_SETREF(held, Py_XNewRef(array->older));
     }
 }
 

@@ -201,6 +201,11 @@ int rwpy_report_fp(PyObject *records, unsigned watched);
 
 /* lock.c: the library is for one thread at a time. */
 
+/* Some loop may take the GIL on a worker thread, so no work may run while the GIL is held. */
+extern bool rwpy_guest_loops;
+/* This thread is inside such a loop. */
+extern _Thread_local bool rwpy_in_guest_loop;
+
 /* Fails inside one of the library's callbacks. */
 int rwpy_lock(void);
 void rwpy_unlock(void);
@@ -238,7 +243,7 @@ PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf,
 
 /* Whether an object, or one in a tuple, has an `__array_ufunc__` of some other library's. */
 bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count);
-/* Calls a method of NumPy's ufunc, so that NumPy finds that override. */
+/* Calls a method by way of that override. */
 PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
                      PyObject *kwnames);
 /* Calls a method with NumPy computing on the pieces: the route for opaque dtypes. */

@@ -53,7 +53,7 @@ int rwpy_enter(rwpy_call *call) {
         rwpy_abandon(call);
         return -1;
     }
-    if (call->slow || may_wait_for_ranks(call))
+    if (call->slow || rwpy_guest_loops || may_wait_for_ranks(call))
         call->thread = PyEval_SaveThread();
     return 0;
 }

@@ -68,7 +68,7 @@ static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
 static PyObject *ufunc_reduce(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                               PyObject *kwnames) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
-    if (ufunc->numpy && rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
+    if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
         return rwpy_defer(ufunc, "reduce", args, nargs, kwnames);
     PyObject *given[ARGUMENTS];
     return rwpy_parse(&reduce_parameters, args, nargs, kwnames, given) ? NULL
@@ -95,7 +95,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
     static const rwpy_parameters parameters = {
         "accumulate", 1, 4, {"array", "axis", "dtype", "out"}};
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
-    if (ufunc->numpy && rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
+    if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
         return rwpy_defer(ufunc, "accumulate", args, nargs, kwnames);
     PyObject *given[ARGUMENTS] = {0};
     if (rwpy_parse(&parameters, args, nargs, kwnames, given))

@@ -24,6 +24,9 @@ static unsigned long holder; /* guarded by the GIL; 0 for nobody */
 static queue for_library;    /* guarded by the GIL */
 static queue for_python;     /* guarded by `mutex` */
 
+bool rwpy_guest_loops;
+_Thread_local bool rwpy_in_guest_loop;
+
 /* Out of memory, the chore is dropped: a leak is the least harm that a destructor can do. */
 static void push(queue *line, chore next) {
     if (line->end == line->capacity) {
@@ -54,7 +57,7 @@ static bool try_lock(void) {
 int rwpy_lock(void) {
     if (try_lock())
         return 0;
-    if (holder == PyThread_get_thread_ident()) {
+    if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop) {
         PyErr_SetString(PyExc_RuntimeError,
                         "rankwise cannot be called from inside one of its own loops");
         return -1;

@@ -38,7 +38,7 @@ static int input_buffers(int count, const rw_operand *operands, rw_buffer **buff
     return found;
 }
 
-enum { MOST_BUFFERS = 3 * RW_CHAIN_INPUTS };
+enum { MOST_BUFFERS = 3 * RW_MAX_ARGS };
 
 static void free_chain(rw_chain *chain) {
     rw_buffer *buffers[MOST_BUFFERS];
@@ -47,6 +47,7 @@ static void free_chain(rw_chain *chain) {
     for (int k = 0; k < chain->loop.nin; k++)
         rw_operand_free(&chain->inputs[k]);
     rw_layout_drop(chain->result.layout);
+    rw_owner_drop(chain->loop.owner);
     free(chain);
 }
 
@@ -59,11 +60,13 @@ void rw_chain_discard(rw_chain *chain) {
     free_chain(chain);
 }
 
-static rw_status new_chain(const rw_array *result, rw_chain **chain) {
-    rw_status status = rw_allocate_raw(sizeof **chain, chain);
+static rw_status new_chain(const rw_array *result, int nin, rw_chain **chain) {
+    size_t input_bytes = (size_t)nin * sizeof(rw_operand);
+    rw_status status = rw_allocate_raw(sizeof **chain + input_bytes, chain);
     if (status)
         return status;
     memset(*chain, 0, offsetof(rw_chain, result));
+    memset((*chain)->inputs, 0, input_bytes);
     (*chain)->watched = result->ctx->fp.noted;
     (*chain)->result = *result;
     rw_layout_keep(result->layout);
@@ -119,10 +122,11 @@ rw_status rw_chain_defer(const rw_loop *loop, const rw_operand *inputs, rw_array
     rw_chain *chain = NULL;
     rw_status status = make_room(result->ctx);
     if (!status)
-        status = new_chain(result, &chain);
+        status = new_chain(result, loop->nin, &chain);
     if (status)
         return status;
     chain->loop = *loop;
+    rw_owner_keep(loop->owner);
     rw_frame frame = rw_frame_of(result);
     for (int k = 0; k < loop->nin; k++)
         for (int i = 0; i < inputs[k].count && !status; i++)
@@ -139,7 +143,7 @@ rw_status rw_chain_count(int64_t origin, const int64_t *weights, rw_array *resul
     rw_chain *chain = NULL;
     rw_status status = make_room(result->ctx);
     if (!status)
-        status = new_chain(result, &chain);
+        status = new_chain(result, 0, &chain);
     if (status)
         return status;
     chain->origin = origin;

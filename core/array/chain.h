@@ -11,20 +11,18 @@
 #include "core/array/operand.h"
 #include "core/engine/loop.h"
 
-enum { RW_CHAIN_INPUTS = 3 };
-
 typedef struct rw_chain {
     struct rw_chain *older, *newer;
-    unsigned watched; /* the floating-point exceptions that were noted at the call */
-    int reads;        /* the programs that have computed it without storing it */
-    int64_t origin;   /* of a counter */
-    rw_loop loop;     /* without a function for a counter */
-    rw_operand inputs[RW_CHAIN_INPUTS];
+    unsigned watched;             /* the floating-point exceptions that were noted at the call */
+    int reads;                    /* the programs that have computed it without storing it */
+    int64_t origin;               /* of a counter */
+    rw_loop loop;                 /* without a function for a counter */
     rw_array result;              /* a description: it holds the layout, but not the buffer */
     int64_t weights[RW_MAX_DIMS]; /* of a counter */
+    rw_operand inputs[];          /* `loop.nin` */
 } rw_chain;
 
-/* Whether a built-in loop that writes only to `result` is better left pending. */
+/* Whether a loop that writes only to `result` is better left pending. */
 bool rw_chain_worthwhile(const rw_array *result);
 
 /*

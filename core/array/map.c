@@ -149,9 +149,8 @@ static rw_status settle_operands(const map_plan *plan, const rw_frame *frame) {
 
 static bool may_defer(const map_plan *plan) {
     const rw_loop *loop = plan->call->loop;
-    return loop->flags & RW_LOOP_BUILTIN && loop->nout == 1 && loop->nin <= RW_CHAIN_INPUTS &&
-           !plan->can_fail && !plan->call->where && !out_of(plan, 0) &&
-           rw_chain_worthwhile(plan->made[0]);
+    return (loop->flags & RW_LOOP_BUILTIN || loop->owner) && loop->nout == 1 && !plan->can_fail &&
+           !plan->call->where && !out_of(plan, 0) && rw_chain_worthwhile(plan->made[0]);
 }
 
 static rw_status open_new(const map_plan *plan, const rw_array *made) {

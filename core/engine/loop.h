@@ -3,6 +3,7 @@
 #define RW_CORE_LOOP_H
 
 #include "core/base/dtype.h"
+#include "core/base/owner.h"
 #include "rankwise/loop.h"
 
 /* Flags of built-in loops, beside the public RW_LOOP_* ones. */
@@ -59,6 +60,7 @@ typedef struct rw_loop {
     unsigned flags;
     const rw_folds *folds; /* may be NULL */
     const rw_dtype *dtypes[RW_MAX_ARGS];
+    rw_owner *owner; /* of a user's loop that can be left pending: keeps its data and name */
 } rw_loop;
 
 /*
