@@ -1,7 +1,20 @@
 /* Calling a Ufunc, and its `outer`. */
-#include "pybind/binding.h"
+#include "pybind/gufunc.h"
 
-enum { OUT, WHERE, DTYPE, CASTING, SIGNATURE, ORDER, SUBOK, KEYWORDS };
+/* A generalised ufunc takes the last three in place of `where`. */
+enum {
+    OUT,
+    DTYPE,
+    CASTING,
+    SIGNATURE,
+    ORDER,
+    SUBOK,
+    WHERE,
+    AXES = WHERE,
+    AXIS,
+    KEEPDIMS,
+    KEYWORDS
+};
 
 typedef struct request {
     rwpy_call call;
@@ -11,6 +24,7 @@ typedef struct request {
     PyObject *given[RW_MAX_ARGS]; /* the objects behind `outputs` */
     const rw_dtype *signature[RW_MAX_ARGS];
     rw_call_options options;
+    rwpy_core_keywords core;
 } request;
 
 static void fail(request *job, PyObject *type, const char *problem) {
@@ -56,9 +70,11 @@ static void read_signature(request *job, PyObject *signature) {
 }
 
 static void read_keywords(request *job, PyObject *const *values, PyObject *kwnames) {
+    bool generalised = rw_ufunc_signature(job->ufunc) != NULL;
     const rwpy_parameters parameters = {
         .function = rw_ufunc_name(job->ufunc),
-        .names = {"out", "where", "dtype", "casting", "signature", "order", "subok"},
+        .names = {"out", "dtype", "casting", "signature", "order", "subok",
+                  generalised ? "axes" : "where", generalised ? "axis" : NULL, "keepdims"},
     };
     rwpy_call *call = &job->call;
     PyObject *given[KEYWORDS];
@@ -79,7 +95,11 @@ static void read_keywords(request *job, PyObject *const *values, PyObject *kwnam
         read_out_keyword(job, given[OUT]);
     if (given[SIGNATURE])
         read_signature(job, given[SIGNATURE]);
-    job->options.where = rwpy_mask(call, given[WHERE]);
+    if (!generalised)
+        job->options.where = rwpy_mask(call, given[WHERE]);
+    else if (!call->failed)
+        call->failed = rwpy_read_core_keywords(job->ufunc, given[AXES], given[AXIS],
+                                               given[KEEPDIMS], &job->core, &job->options);
     job->options.dtype = rwpy_dtype_argument(call, given[DTYPE]);
 }
 
@@ -123,7 +143,8 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
                             "%s() takes from %d to %d positional arguments but %zd were given",
                             rw_ufunc_name(job.ufunc), job.nin, job.nin + job.nout, nargs);
     rwpy_begin(&job.call, args, count);
-    job.call.elementwise = !ufunc->owned;
+    bool generalised = rw_ufunc_signature(job.ufunc) != NULL;
+    job.call.elementwise = !ufunc->owned && !generalised;
     job.call.slow = outer;
     for (int k = 0; k < job.nin; k++)
         job.inputs[k] = rwpy_input(&job.call, args[k], outer ? RWPY_STRONG : RWPY_WEAK);
@@ -138,7 +159,11 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     if (rwpy_enter(&job.call))
         return NULL;
     rw_array *results[RW_MAX_ARGS] = {0};
-    rw_status status = (outer ? rw_outer : rw_call)(job.ufunc, job.inputs, results, &job.options);
+    rw_status status = RW_OK;
+    if (generalised && !outer && job.ufunc == rw_builtin("matmul"))
+        status = rwpy_matmul(ufunc->numpy, job.inputs, results, &job.options);
+    else
+        status = (outer ? rw_outer : rw_call)(job.ufunc, job.inputs, results, &job.options);
     return finish(&job, status, results);
 }
 

@@ -10,6 +10,7 @@ typedef enum operation {
     REMAINDER,
     DIVMOD,
     POWER,
+    MATMUL,
     SQUARE,
     SQRT,
     RECIPROCAL,
@@ -35,6 +36,7 @@ static const char *const names[OPERATIONS] = {
     [REMAINDER] = "remainder",
     [DIVMOD] = "divmod",
     [POWER] = "power",
+    [MATMUL] = "matmul",
     [SQUARE] = "square",
     [SQRT] = "sqrt",
     [RECIPROCAL] = "reciprocal",
@@ -141,14 +143,10 @@ static PyObject *raise_to(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modulus)
     return which == POWER ? in_place(POWER, a, b) : apply(which, (PyObject *[]){a, a}, 2);
 }
 
-static PyObject *matmul(PyObject *a, PyObject *b) {
-    if (opts_out(a) || opts_out(b))
-        Py_RETURN_NOTIMPLEMENTED;
-    return rwpy_python("numpy", "matmul", "(OO)", a, b);
-}
+static PyObject *matmul(PyObject *a, PyObject *b) { return binary(MATMUL, a, b); }
 
 static PyObject *matmul_by(PyObject *a, PyObject *b) {
-    return rwpy_python("numpy", "matmul", "(OOO)", a, b, a);
+    return rwpy_python("rankwise._functions.linalg", "matmul_in_place", "(OO)", a, b);
 }
 
 static bool is_numeric(PyObject *object) {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "ufunc/gufunc/product.h"
 #include "ufunc/kernels/table.h"
 #include "ufunc/ufunc.h"
 
@@ -152,11 +153,22 @@ static rw_ufunc define(const definition *from, rw_loop *storage) {
                       .loops = storage};
 }
 
+static void add_product_loops(rw_ufunc *ufunc) {
+    for (const char *letter = RW_TYPE_LETTERS; *letter; letter++) {
+        const rw_dtype *dtype = rw_dtype_from_letter(*letter);
+        ufunc->loops[ufunc->nloops++] =
+            (rw_loop){.name = ufunc->name, .nin = 2, .nout = 1, .dtypes = {dtype, dtype, dtype}};
+    }
+}
+
 #define ADD_TABLE(name) add_table(RW_PICK_ISA(name));
 
 static void assemble(void) {
-    for (int i = 0; i < NUFUNCS; i++)
+    for (int i = 0; i < NUFUNCS; i++) {
         ufuncs[i] = define(&definitions[i], loops[i]);
+        if (ufuncs[i].flags & RW_UFUNC_PRODUCT)
+            add_product_loops(&ufuncs[i]);
+    }
     KERNEL_TABLES(ADD_TABLE)
 }
 

@@ -2,10 +2,13 @@
 #include "ufunc/call.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "core/array/map.h"
 #include "core/array/scalar.h"
 #include "core/base/error.h"
+#include "ufunc/gufunc/general.h"
+#include "ufunc/gufunc/product.h"
 #include "ufunc/resolve.h"
 
 rw_status rw_check_call(const rw_ufunc *ufunc, rw_array *const *inputs) {
@@ -124,20 +127,35 @@ static rw_status check_outputs(const rw_ufunc *ufunc, rw_array *const *results,
     return RW_OK;
 }
 
-static rw_status call_elementwise(const rw_ufunc *ufunc, const rw_array *const *inputs,
+static rw_status call_elementwise(const rw_ufunc *ufunc, const rw_bound_call *call,
                                   rw_array **results, const rw_call_options *options) {
-    rw_bound_call call;
-    rw_status status = rw_bind_call(ufunc, inputs, options, &call);
-    if (!status)
-        status = rw_map(
-            &(rw_map_call){ufunc->name, call.loop, call.inputs, options->out, options->where, NULL},
-            results);
-    rw_unbind_call(&call);
-    return status;
+    if (options->axes || options->axis || options->keepdims)
+        return rw_fail(RW_ERR_TYPE,
+                       "%s: `axes`, `axis` and `keepdims` are for ufuncs with core dimensions",
+                       ufunc->name);
+    return rw_map(
+        &(rw_map_call){ufunc->name, call->loop, call->inputs, options->out, options->where, NULL},
+        results);
 }
 
-rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
-                  const rw_call_options *options) {
+/* As in NumPy, a signature without any core dimension is that of an elementwise ufunc. */
+static rw_status call_bound(const rw_ufunc *ufunc, const rw_bound_call *call,
+                            const rw_ufunc *blocks, rw_array **results,
+                            const rw_call_options *options) {
+    rw_signature signature;
+    signature.ndims = 0;
+    rw_status status = RW_OK;
+    if (ufunc->signature)
+        status =
+            rw_parse_signature(ufunc->name, ufunc->signature, ufunc->nin, ufunc->nout, &signature);
+    if (status)
+        return status;
+    return signature.ndims ? rw_call_generalised(ufunc, &signature, call, blocks, options, results)
+                           : call_elementwise(ufunc, call, results, options);
+}
+
+static rw_status call_with(const rw_ufunc *ufunc, const rw_ufunc *blocks, rw_array *const *inputs,
+                           rw_array **results, const rw_call_options *options) {
     rw_call_options given;
     rw_status status = rw_check_call(ufunc, inputs);
     if (!status)
@@ -146,8 +164,36 @@ rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **res
         status = check_outputs(ufunc, results, &given);
     if (status)
         return status;
-    if (ufunc->signature)
-        return rw_fail(RW_ERR_UNSUPPORTED, "%s: cannot call a ufunc with the core signature %s",
-                       ufunc->name, ufunc->signature);
-    return call_elementwise(ufunc, (const rw_array *const *)inputs, results, &given);
+    rw_bound_call call;
+    status = rw_bind_call(ufunc, (const rw_array *const *)inputs, &given, &call);
+    if (!status)
+        status = call_bound(ufunc, &call, blocks, results, &given);
+    rw_unbind_call(&call);
+    return status;
+}
+
+rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
+                  const rw_call_options *options) {
+    return call_with(ufunc, NULL, inputs, results, options);
+}
+
+static bool multiplies_matrices(const rw_ufunc *ufunc) {
+    static const uint8_t cores[3][2] = {{0, 1}, {1, 2}, {0, 2}};
+    rw_signature signature;
+    if (!ufunc || ufunc->flags & RW_UFUNC_PRODUCT || !ufunc->signature ||
+        rw_parse_signature(ufunc->name, ufunc->signature, 2, 1, &signature))
+        return false;
+    for (int k = 0; k < 3; k++)
+        if (signature.counts[k] != 2 || signature.dims[k].size > 0 ||
+            memcmp(signature.cores[k], cores[k], sizeof *cores) != 0)
+            return false;
+    return true;
+}
+
+rw_status rw_matmul(const rw_ufunc *blocks, rw_array *const *inputs, rw_array **results,
+                    const rw_call_options *options) {
+    if (!multiplies_matrices(blocks))
+        return rw_fail(RW_ERR_VALUE, "matmul: `blocks` must be a ufunc of your own with the "
+                                     "signature (n,k),(k,m)->(n,m); without one, use rw_call");
+    return call_with(rw_builtin("matmul"), blocks, inputs, results, options);
 }

@@ -22,6 +22,12 @@ RW_API const void *rw_ufunc_identity(const rw_ufunc *ufunc, const rw_dtype **dty
 /** The core signature, or NULL for an elementwise ufunc. */
 RW_API const char *rw_ufunc_signature(const rw_ufunc *ufunc);
 
+/** The axes that are one operand's core dimensions, in the signature's order. */
+typedef struct rw_core_axes {
+    int count;
+    const int *axes;
+} rw_core_axes;
+
 typedef struct rw_call_options {
     size_t size;
     /** `nout` arrays to write to, any of them NULL. They may overlap the inputs. */
@@ -33,6 +39,15 @@ typedef struct rw_call_options {
     /** The loop's `nin + nout` dtypes, any of them NULL. Not together with `dtype`. */
     const rw_dtype *const *signature;
     rw_casting casting;
+
+    /* The rest are for generalised ufuncs, which take no `where`. */
+    /** `naxes` entries: one per operand, or per input if no output has core dimensions. */
+    const rw_core_axes *axes;
+    int naxes;
+    /** In place of `axes`: the axis of the one core dimension that the operands share. */
+    const int *axis;
+    /** Outputs without core dimensions keep those of the inputs, with length 1. */
+    bool keepdims;
 } rw_call_options;
 
 /**
@@ -40,9 +55,26 @@ typedef struct rw_call_options {
  *
  * Collective, but sends only the rows that a rank lacks; local if no operand is split. On success
  * the caller owns `nout` results. `results` may be NULL if `out` has every output.
+ *
+ * A generalised ufunc's results are split on a loop dimension, or replicated if there is none. An
+ * operand that is split on a core dimension is redistributed; if that would put more than 8 MiB of
+ * it on every rank, the call fails with RW_ERR_UNSUPPORTED. "matmul", "vecdot", "matvec" and
+ * "vecmat" take any split, and give the same bits for all.
  */
 RW_API rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
                          const rw_call_options *options);
+
+/**
+ * rw_call on "matmul", in which the loops of `blocks` multiply each rank's blocks: a place for
+ * BLAS.
+ *
+ * Collective. `blocks` has the signature "(n,k),(k,m)->(n,m)". Its loops get matrices that are not
+ * empty, whose rows or columns are contiguous, and must overwrite the output. The library's own
+ * code takes vectors, tiny matrices, float16 and the dtypes that `blocks` lacks. The bits of a
+ * result may depend on the rank count.
+ */
+RW_API rw_status rw_matmul(const rw_ufunc *blocks, rw_array *const *inputs, rw_array **results,
+                           const rw_call_options *options);
 
 /** Like `numpy.ufunc.outer` on two inputs. Otherwise as rw_call. */
 RW_API rw_status rw_outer(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,

@@ -73,6 +73,8 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "matmul",
+    "matvec",
     "maximum",
     "minimum",
     "mod",
@@ -102,6 +104,8 @@ __all__ = [
     "tanh",
     "true_divide",
     "trunc",
+    "vecdot",
+    "vecmat",
 ]  # fmt: skip
 
 abs: Ufunc
@@ -176,6 +180,8 @@ logical_and: Ufunc
 logical_not: Ufunc
 logical_or: Ufunc
 logical_xor: Ufunc
+matmul: Ufunc
+matvec: Ufunc
 maximum: Ufunc
 minimum: Ufunc
 mod: Ufunc
@@ -205,3 +211,5 @@ tan: Ufunc
 tanh: Ufunc
 true_divide: Ufunc
 trunc: Ufunc
+vecdot: Ufunc
+vecmat: Ufunc

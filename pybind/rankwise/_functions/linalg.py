@@ -1,1 +1,193 @@
-"""Registered on import."""
+"""Products and norms, composed of the generalised ufuncs and reductions."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import implements, method, unsupported
+from rankwise._foreign import operand
+
+_add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
+
+
+def matmul_in_place(a: Array, b: Any) -> Any:
+    """`a @= b`. Without the check, a smaller product would broadcast into `a`."""
+    if operand(b).ndim < 2:
+        raise ValueError(
+            "inplace matrix multiplication requires the first operand to have at least one and "
+            "the second at least two dimensions."
+        )
+    return _matmul(a, b, out=a)
+
+
+def _moved_last(a: Any, axes: tuple[int, ...]) -> Any:
+    return a.transpose([k for k in range(a.ndim) if k not in axes] + list(axes))
+
+
+def _with_new_axes(a: Any, place: int, count: int) -> Any:
+    return a[(slice(None),) * place + (None,) * count]
+
+
+def _contract_last(a: Any, b: Any, out: Any = None) -> Any:
+    """Sums over the last axes of both. The result has the other axes of `a`, then those of `b`."""
+    if b.ndim == 1:
+        return _matmul(a, b, out=out)
+    b = _moved_last(b, (b.ndim - 2,))
+    if a.ndim == 1 or b.ndim == 2:
+        return _matmul(a, b, out=out)
+    # The axes of `b` become a stack, which comes between the rows and the columns.
+    rows = a.ndim - 2
+    stacked = _with_new_axes(a, rows, b.ndim - 2)
+    return _matmul(stacked, b, out=out, axes=[(-2, -1), (-2, -1), (rows, -1)])
+
+
+def _check_aligned(name: str, a: Any, b: Any, a_axes: Any, b_axes: Any) -> None:
+    if [a.shape[k] for k in a_axes] != [b.shape[k] for k in b_axes]:
+        raise ValueError(
+            f"{name}: shapes {a.shape} and {b.shape} not aligned on axes {a_axes} and {b_axes}"
+        )
+
+
+def _check_dot_output(a: Any, b: Any, out: Any) -> None:
+    """Unlike a ufunc, `dot` neither casts nor broadcasts into `out`."""
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError("'out' must be an array")
+    shape = a.shape + b.shape
+    if a.ndim and b.ndim:
+        shape = a.shape[:-1] + (b.shape[:-2] + b.shape[-1:] if b.ndim > 1 else ())
+    dtype = np.result_type(a.dtype, b.dtype)
+    if (out.shape, out.dtype) != (shape, dtype):
+        raise ValueError(
+            f"dot: the output array is not acceptable; it must have shape {shape} and dtype {dtype}"
+        )
+
+
+@method
+@implements(np.dot)
+def dot(a: Any, b: Any, out: Any = None) -> Any:
+    """The dot product, like `ndarray.dot`."""
+    a, b = operand(a), operand(b)
+    if out is not None:
+        _check_dot_output(a, b, out)
+    if not (a.ndim and b.ndim):
+        return _core.ufuncs["multiply"](a, b, out=out)
+    axis = max(b.ndim - 2, 0)
+    _check_aligned("dot", a, b, (a.ndim - 1,), (axis,))
+    return _contract_last(a, _moved_last(b, (axis,)), out)
+
+
+@implements(np.inner)
+def inner(a: Any, b: Any, /) -> Any:
+    a, b = operand(a), operand(b)
+    if not (a.ndim and b.ndim):
+        return _core.ufuncs["multiply"](a, b)
+    _check_aligned("inner", a, b, (a.ndim - 1,), (b.ndim - 1,))
+    return _contract_last(a, b)
+
+
+@implements(np.vdot)
+def vdot(a: Any, b: Any, /) -> Any:
+    a, b = operand(a), operand(b)
+    if a.size != b.size:
+        raise ValueError(f"vdot: the arrays have {a.size} and {b.size} elements")
+    return _vecdot(*(x if x.ndim == 1 else np.ravel(x) for x in (a, b)))
+
+
+def _joined_last(a: Any, axes: tuple[int, ...]) -> Any:
+    """`a` with those axes, in that order, as one last axis."""
+    a, rest = _moved_last(a, axes), a.ndim - len(axes)
+    if len(axes) < 2:
+        return a if axes else a[..., None]
+    return a.reshape((*a.shape[:rest], math.prod(a.shape[rest:])))
+
+
+@implements(np.tensordot)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    a, b = operand(a), operand(b)
+    if not np.iterable(axes):
+        count = operator.index(axes)
+        axes = tuple(range(-count, 0)), tuple(range(count))
+    a_axes, b_axes = (normalize_axis_tuple(k, x.ndim) for k, x in zip(axes, (a, b), strict=True))
+    _check_aligned("tensordot", a, b, a_axes, b_axes)
+    return _contract_last(_joined_last(a, a_axes), _joined_last(b, b_axes), ...)
+
+
+@implements(np.linalg.tensordot)
+def _linalg_tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> Any:
+    return tensordot(x1, x2, axes)
+
+
+@implements(np.linalg.matmul)
+def _linalg_matmul(x1: Any, x2: Any, /) -> Any:
+    return _matmul(x1, x2)
+
+
+@implements(np.linalg.vecdot)
+def _linalg_vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+    return _vecdot(x1, x2, axis=axis)
+
+
+def _euclidean(x: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    parts = (x.real, x.imag) if x.dtype.kind == "c" else (x,)
+    totals = [_add.reduce(np.square(part), axes, keepdims=keepdims) for part in parts]
+    return np.sqrt(sum(totals[1:], totals[0]))
+
+
+def _vector_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    if isinstance(order, str):
+        raise ValueError(f"Invalid norm order '{order}' for vectors")
+    if order is None or order == 2:
+        return _euclidean(x, axes, keepdims)
+    if order == np.inf:
+        return abs(x).max(axes, keepdims=keepdims, initial=0)
+    if order == -np.inf:
+        return abs(x).min(axes, keepdims=keepdims)
+    if order == 0:
+        return _add.reduce(x != 0, axes, x.real.dtype, keepdims=keepdims)
+    if order == 1:
+        return _add.reduce(abs(x), axes, keepdims=keepdims)
+    power = x.real.dtype.type(order)
+    return _add.reduce(abs(x) ** power, axes, keepdims=keepdims) ** np.reciprocal(power)
+
+
+def _matrix_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+    if order in (None, "fro", "f"):
+        return _euclidean(x, axes, keepdims)
+    if order in (2, -2, "nuc"):
+        raise unsupported(f"the matrix norm of order {order!r}, which needs singular values,")
+    if order not in (1, -1, np.inf, -np.inf):
+        raise ValueError("Invalid norm order for matrices.")
+    sums = _add.reduce(abs(x), axes[0 if abs(order) == 1 else 1], keepdims=True)
+    if order > 0:
+        return sums.max(axes, keepdims=keepdims, initial=0)
+    return sums.min(axes, keepdims=keepdims)
+
+
+def _inexact(x: Array) -> Array:
+    return x if x.dtype.kind in "fc" else x.astype(float)
+
+
+@implements(np.linalg.norm)
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    if len(axes) == 1 or (axis is None and ord is None):
+        return _vector_norm(_inexact(x), ord, axes, keepdims)
+    if len(axes) != 2:
+        raise ValueError("Improper number of dimensions to norm.")
+    return _matrix_norm(_inexact(x), ord, axes, keepdims)
+
+
+@implements(np.linalg.vector_norm)
+def vector_norm(x: Array, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    return _vector_norm(_inexact(x), ord, axes, keepdims)
+
+
+@implements(np.linalg.matrix_norm)
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    return norm(x, ord, (-2, -1), keepdims)

@@ -1,0 +1,277 @@
+#include "ufunc/gufunc/plan.h"
+
+#include <string.h>
+
+#include "core/array/broadcast.h"
+#include "core/array/chain.h"
+#include "core/array/evaluate.h"
+#include "core/array/exchange.h"
+#include "core/array/map.h"
+#include "core/engine/fp.h"
+
+int rw_core_largest(const rw_core_call *call, int first, int end, bool on_loop_axis) {
+    int largest = -1;
+    for (int k = first; k < end; k++) {
+        const rw_array *view = &call->views[k];
+        if (!call->arrays[k] || !rw_is_split(view) ||
+            (on_loop_axis && view->split >= call->shapes.nloop))
+            continue;
+        if (largest < 0 || rw_array_size(view) > rw_array_size(&call->views[largest]))
+            largest = k;
+    }
+    return largest;
+}
+
+static void start_outline(const rw_core_call *call, int ndim, const int64_t *shape,
+                          rw_array *outline) {
+    memset(outline, 0, offsetof(rw_array, shape));
+    outline->ctx = call->ctx;
+    outline->ndim = ndim;
+    outline->split = call->axis;
+    outline->layout = call->layout;
+    memcpy(outline->shape, shape, (size_t)ndim * sizeof *shape);
+}
+
+rw_status rw_core_follow(rw_core_call *call, int k) {
+    const rw_placement *place = &call->shapes.operands[k];
+    rw_array outline;
+    start_outline(call, place->ndim, place->shape, &outline);
+    rw_status status = rw_follow_layout(&call->views[k], &outline);
+    call->axis = outline.split;
+    call->layout = outline.layout;
+    return status;
+}
+
+rw_status rw_core_spread(rw_core_call *call, const int64_t *shape) {
+    for (int axis = 0; axis < call->shapes.nloop; axis++)
+        if (shape[axis] != 1 && (call->axis < 0 || shape[axis] > shape[call->axis]))
+            call->axis = axis;
+    return call->axis < 0 ? RW_OK
+                          : rw_layout_balanced(call->ctx->size, shape[call->axis], &call->layout);
+}
+
+bool rw_core_needed_whole(const rw_core_call *call, int k) {
+    const rw_array *view = &call->views[k];
+    if (!rw_is_split(view))
+        return false;
+    return call->axis < 0 || view->shape[call->axis] != call->shapes.operands[k].shape[call->axis];
+}
+
+/* Results are replicated where the work is divided along a core dimension. */
+static int result_axis(const rw_core_call *call) {
+    return call->axis < call->shapes.nloop ? call->axis : RW_REPLICATED;
+}
+
+/* In memory the axes have the order of the standard form, as loops expect. */
+static rw_status create_result(rw_core_call *call, int k) {
+    const rw_placement *place = &call->shapes.operands[k];
+    int64_t shape[RW_MAX_DIMS];
+    int order[RW_MAX_DIMS], ndim = 0, axis = result_axis(call);
+    for (int i = 0; i < place->ndim; i++)
+        if (place->axes[i] >= 0) {
+            shape[place->axes[i]] = place->shape[i];
+            order[ndim++] = place->axes[i];
+        }
+    rw_form form = {call->loop->dtypes[k],
+                    ndim,
+                    shape,
+                    axis < 0 ? axis : place->axes[axis],
+                    call->layout,
+                    order,
+                    call->fingerprint + (uint64_t)k};
+    rw_status status = rw_array_create(call->ctx, &form, &call->made[k]);
+    if (!status)
+        rw_standard_view(call->made[k], place, &call->views[k]);
+    return status;
+}
+
+static rw_status create_stage(rw_core_call *call, int k) {
+    const rw_placement *place = &call->shapes.operands[k];
+    rw_form form = {call->loop->dtypes[k],
+                    place->ndim,
+                    place->shape,
+                    result_axis(call),
+                    call->layout,
+                    NULL,
+                    call->fingerprint + (uint64_t)k};
+    return rw_array_create(call->ctx, &form, &call->made[k]);
+}
+
+static bool takes_results_directly(const rw_core_call *call, int k) {
+    const rw_array *out = &call->views[k];
+    return out->dtype == call->loop->dtypes[k] && out->split == result_axis(call) &&
+           (!rw_is_split(out) || rw_layout_equal(out->layout, call->layout));
+}
+
+rw_status rw_core_open_outputs(rw_core_call *call, bool staged) {
+    for (int k = call->nin; k < call->nargs; k++) {
+        rw_status status = RW_OK;
+        if (!call->arrays[k])
+            status = create_result(call, k);
+        else if (staged || !takes_results_directly(call, k))
+            status = create_stage(call, k);
+        else
+            status = rw_array_write(call->arrays[k], &(char *){NULL});
+        if (status)
+            return status;
+        const rw_array *target = call->arrays[k] && call->made[k] ? call->made[k] : &call->views[k];
+        rw_frame frame = rw_frame_of(target);
+        call->pieces[k] = rw_operand_of(target, &frame).pieces[0];
+    }
+    return RW_OK;
+}
+
+typedef struct reach {
+    uintptr_t low, high;
+} reach;
+
+static reach reach_of(const rw_array *array) {
+    if (!rw_local_shape(array, NULL))
+        return (reach){0, 0};
+    uintptr_t start = (uintptr_t)(array->buffer->data + array->offset);
+    reach result = {start, start + (uintptr_t)array->dtype->itemsize};
+    for (int axis = 0; axis < array->ndim; axis++)
+        *(array->strides[axis] < 0 ? &result.low : &result.high) +=
+            (uintptr_t)((rw_local_extent(array, axis) - 1) * array->strides[axis]);
+    return result;
+}
+
+/* A core loop may read any of its input after any write, so even the same elements collide. */
+static bool overlaps_an_output(const rw_core_call *call, const rw_array *array) {
+    reach read = reach_of(array);
+    for (int k = call->nin; k < call->nargs; k++) {
+        reach written = call->made[k] ? (reach){0, 0} : reach_of(call->arrays[k]);
+        if (read.low < written.high && written.low < read.high)
+            return true;
+    }
+    return false;
+}
+
+/* Copies the frame's part of an operand to one new piece. Repeated loop elements stay one. */
+static rw_status join(const rw_core_call *call, const rw_operand *operand, rw_frame frame,
+                      const rw_dtype *dtype, rw_piece *result) {
+    rw_array like;
+    start_outline(call, frame.ndim, frame.shape, &like);
+    like.dtype = dtype;
+    const rw_array *source = operand->pieces->array;
+    for (int axis = 0; axis < call->shapes.nloop && operand->count == 1; axis++)
+        if (like.shape[axis] > 1 && (source->shape[axis] == 1 || !source->strides[axis])) {
+            like.shape[axis] = 1;
+            if (axis == frame.axis && frame.first < frame.end)
+                frame.end = frame.first + 1;
+        }
+    frame.shape = like.shape;
+    rw_status status =
+        rw_piece_create(&like, like.shape, frame.axis, frame.first, frame.end, result);
+    return status ? status : rw_evaluate(&frame, &(rw_job){.inputs = operand, .outputs = result});
+}
+
+static rw_status keep_piece(const rw_piece *piece, rw_piece *result) {
+    *result = (rw_piece){NULL, piece->first, piece->end, true};
+    return rw_array_share(piece->array, &result->array);
+}
+
+static void free_piece(rw_piece *piece) {
+    if (piece->owned)
+        rw_array_free(piece->array);
+    *piece = (rw_piece){0};
+}
+
+static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, const rw_dtype *dtype,
+                             bool packed, rw_piece *result) {
+    rw_status status = rw_chain_force(view->buffer);
+    if (status)
+        return status;
+    rw_array source = *view, target;
+    if (call->ctx->size == 1) {
+        source.layout = NULL;
+        source.split = RW_REPLICATED;
+    }
+    start_outline(call, view->ndim, view->shape, &target);
+    if (call->axis >= 0)
+        target.shape[call->axis] = call->shapes.operands[k].shape[call->axis];
+    rw_operand operand;
+    status = rw_fetch(RW_OK, call->name, &source, &target, &operand);
+    call->failed_everywhere = status != RW_OK;
+    if (status)
+        return status;
+    const rw_array *first = operand.pieces->array;
+    dtype = dtype ? dtype : view->dtype;
+    if (operand.count > 1 || dtype != view->dtype || (packed && !rw_is_contiguous(first)) ||
+        overlaps_an_output(call, first))
+        status = join(call, &operand, rw_frame_of(&target), dtype, result);
+    else
+        status = keep_piece(operand.pieces, result);
+    rw_operand_free(&operand);
+    return status;
+}
+
+rw_status rw_core_fetch(rw_core_call *call, int k, const rw_array *view, const rw_dtype *dtype,
+                        bool packed) {
+    free_piece(&call->pieces[k]);
+    return fetch_piece(call, k, view, dtype, packed, &call->pieces[k]);
+}
+
+rw_status rw_core_prefill(rw_core_call *call, int k) {
+    if (!call->arrays[k] || !call->made[k] || call->arrays[k]->dtype != call->made[k]->dtype)
+        return RW_OK;
+    rw_piece values = {0};
+    rw_frame frame = rw_frame_of(call->made[k]);
+    rw_status status = fetch_piece(call, k, &call->views[k], NULL, false, &values);
+    if (!status)
+        status = rw_copy_piece(&frame, &values, &call->pieces[k]);
+    free_piece(&values);
+    return status;
+}
+
+void rw_core_box(const rw_core_call *call, rw_box *box) {
+    rw_array outline;
+    start_outline(call, call->shapes.operands->ndim, call->shapes.operands->shape, &outline);
+    rw_frame frame = rw_frame_of(&outline);
+    rw_frame_extents(&frame, box->extents);
+    box->ndim = call->shapes.nloop;
+    box->nargs = call->nargs;
+    for (int k = 0; k < call->nargs; k++) {
+        frame.ndim = call->pieces[k].array->ndim;
+        frame.axis = k < call->nin ? call->axis : result_axis(call);
+        box->data[k] = rw_piece_locate(&call->pieces[k], &frame, box->strides[k]);
+    }
+}
+
+rw_status rw_core_agree(rw_core_call *call, rw_status status) {
+    if (!call->any_split || call->failed_everywhere)
+        return status;
+    status = rw_agree_outcome(call->ctx, status, call->name, call->fingerprint);
+    call->failed_everywhere = status != RW_OK;
+    return status;
+}
+
+static rw_status deliver(rw_core_call *call, bool results_wanted) {
+    rw_status status = RW_OK;
+    for (int k = call->nin; k < call->nargs && !status; k++)
+        if (call->arrays[k] && call->made[k]) {
+            status = rw_map_copy(call->name, &call->views[k], call->made[k], NULL);
+            rw_array_free(call->made[k]);
+            call->made[k] = NULL;
+        }
+    for (int k = call->nin; k < call->nargs && results_wanted && !status; k++)
+        if (call->arrays[k])
+            status = rw_array_share(call->arrays[k], &call->made[k]);
+    return status;
+}
+
+rw_status rw_core_finish(rw_core_call *call, rw_status status, rw_array **results) {
+    for (int k = 0; k < call->nin; k++)
+        free_piece(&call->pieces[k]);
+    if (!status)
+        status = deliver(call, results != NULL);
+    for (int k = call->nin; k < call->nargs; k++) {
+        rw_array_keep_if(status, &call->made[k]);
+        if (results)
+            results[k - call->nin] = call->made[k];
+        else
+            rw_array_free(call->made[k]);
+    }
+    rw_layout_drop(call->layout);
+    return status;
+}
