@@ -240,3 +240,55 @@ rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
     (*result)->tag = rw_hash(array->tag, (uint64_t)offset);
     return rw_array_keep_if(status, result);
 }
+
+/* Element i lies at (i, i) of `square`, whose two axes have one length. */
+static void merge_axes(const rw_array *square, int first, int second, rw_array *view) {
+    view->ndim = 0;
+    for (int axis = 0; axis < square->ndim; axis++) {
+        if (axis == square->split)
+            view->split = axis == first || axis == second ? square->ndim - 2 : view->ndim;
+        if (axis != first && axis != second)
+            append_axis(view, square->shape[axis], square->strides[axis],
+                        square->whole_strides[axis]);
+    }
+    append_axis(view, square->shape[first], square->strides[first] + square->strides[second],
+                square->whole_strides[first] + square->whole_strides[second]);
+    if (rw_local_shape(square, NULL))
+        view->offset += rw_local_start(square, first) * square->strides[second] +
+                        rw_local_start(square, second) * square->strides[first];
+    view->tag = rw_hash(rw_hash(view->tag, (uint64_t)first), (uint64_t)second);
+    view->readonly = true;
+}
+
+rw_status rw_diagonal(const rw_array *array, int64_t offset, int axis1, int axis2,
+                      rw_array **result) {
+    rw_status status = rw_check_handles("diagonal", array, result);
+    if (!status && array->ndim < 2)
+        status = rw_fail(RW_ERR_VALUE, "diagonal requires an array of at least two dimensions");
+    if (!status)
+        status = rw_check_axis("diagonal", axis1, array->ndim, &axis1);
+    if (!status)
+        status = rw_check_axis("diagonal", axis2, array->ndim, &axis2);
+    if (!status && axis1 == axis2)
+        status = rw_fail(RW_ERR_VALUE, "diagonal: axis1 and axis2 cannot be the same");
+    if (status)
+        return status;
+    offset = rw_max(-array->shape[axis1], rw_min(offset, array->shape[axis2]));
+    int64_t row = rw_max(0, -offset), column = rw_max(0, offset);
+    int64_t length = rw_min(array->shape[axis1] - row, array->shape[axis2] - column);
+    rw_index index[RW_MAX_DIMS];
+    for (int axis = 0; axis < array->ndim; axis++)
+        index[axis] = (rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, 1};
+    index[axis1] = (rw_index){RW_INDEX_SLICE, row, row + length, 1};
+    index[axis2] = (rw_index){RW_INDEX_SLICE, column, column + length, 1};
+    status = rw_slice(array, array->ndim, index, result);
+    if (!status) {
+        rw_array square = **result;
+        merge_axes(&square, axis1, axis2, *result);
+    }
+    return status;
+}
+
+const int64_t *rw_array_whole_strides(const rw_array *array) { return array->whole_strides; }
+
+uint64_t rw_array_version(const rw_array *array) { return array->buffer->writes; }

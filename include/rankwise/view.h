@@ -1,4 +1,4 @@
-/* Views: other arrays over the same data. Writes go through. */
+/* Views, through which writes go to the same data, and copies in other shapes. */
 #ifndef RANKWISE_VIEW_H
 #define RANKWISE_VIEW_H
 
@@ -43,5 +43,45 @@ RW_API rw_status rw_broadcast_to(const rw_array *array, int ndim, const int64_t 
  */
 RW_API rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
                           rw_array **result);
+
+/** Like `numpy.diagonal`: a read-only view, with the diagonal as its last axis. Local. */
+RW_API rw_status rw_diagonal(const rw_array *array, int64_t offset, int axis1, int axis2,
+                             rw_array **result);
+
+typedef enum rw_copying {
+    RW_COPY_IF_NEEDED,
+    RW_COPY_ALWAYS,
+    RW_COPY_NEVER /**< fail with RW_ERR_VALUE instead */
+} rw_copying;
+
+/**
+ * Like `numpy.reshape`, in C order. One extent may be -1.
+ *
+ * Collective, but sends nothing if each row of the split axis becomes whole rows of one new axis,
+ * as in flattening an array that is split on its first axis. The result is then split on that axis,
+ * and is a view wherever NumPy's is. Otherwise it is a copy in balanced blocks.
+ *
+ * A copy that stands where NumPy has a view is watched. Writing to it fails while a handle on its
+ * source exists, and reading it fails once a call has written to its source.
+ */
+RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape,
+                            rw_copying copying, rw_array **result);
+
+/**
+ * Like `numpy.concatenate`, with any cast. A NULL `dtype` stands for the arrays' common one.
+ *
+ * Collective, unless all are replicated. The result is split as the largest split array is.
+ */
+RW_API rw_status rw_concatenate(int count, const rw_array *const *arrays, int axis,
+                                const rw_dtype *dtype, rw_array **result);
+
+/** The strides that the array would have on one rank, which decide views. Local. */
+RW_API const int64_t *rw_array_whole_strides(const rw_array *array);
+
+/**
+ * A number that changes, on every rank, with each call that writes to the array or to any view of
+ * its data. Writes through rw_array_acquire do not count. Local.
+ */
+RW_API uint64_t rw_array_version(const rw_array *array);
 
 #endif

@@ -1,1 +1,246 @@
-"""Registered on import."""
+"""NumPy's functions that give an array's elements another shape or order of axes."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import implements, method
+from rankwise._functions import joining, repeating  # noqa: F401
+
+Axes = SupportsIndex | Sequence[SupportsIndex]
+
+
+def _outline(a: Array) -> Any:
+    """A NumPy array of the same shape and no memory, on which NumPy can check arguments."""
+    return np.broadcast_to(np.False_, a.shape)
+
+
+def _read_order(order: str | None, allowed: str) -> str:
+    np.empty(0).ravel(order)  # type: ignore[call-overload]
+    letter = (order or "C").upper()
+    if letter not in allowed:
+        raise ValueError(f"order {letter!r} is not permitted for reshaping")
+    return letter
+
+
+def _in_order(a: Array, order: str) -> Array:
+    """The view of `a` whose C order is the given order of `a`."""
+    if order == "C":
+        return a
+    if order == "F":
+        return a.T
+    strides = _core.whole_strides(a)
+    if order == "K":
+        if any(n > 1 and not stride for n, stride in zip(a.shape, strides)):
+            raise NotImplementedError("order='K' of a broadcast array: use order='C'")
+        return a.transpose(sorted(range(a.ndim), key=lambda axis: -abs(strides[axis])))
+    return a.T if _is_packed(a.T) and not _is_packed(a) else a
+
+
+def _is_packed(a: Array) -> bool:
+    """Whether it would be C-contiguous on one rank."""
+    expected = a.itemsize
+    for extent, stride in zip(reversed(a.shape), reversed(_core.whole_strides(a))):
+        if extent != 1 and stride != expected:
+            return a.size == 0
+        expected *= extent
+    return True
+
+
+@implements(np.reshape)
+def _reshape(
+    a: Array, /, shape: Any = None, order: str | None = "C", *, copy: bool | None = None, **old: Any
+) -> Any:
+    shape = old.pop("newshape", shape)
+    if isinstance(copy, str):
+        raise ValueError("strings are not allowed for 'copy' keyword. Use True/False/None instead.")
+    source = a if order == "C" else _in_order(a, _read_order(order, "CFA"))
+    if source is a:
+        return _core.reshape(a, shape, copy)
+    return _core.reshape(source, tuple(shape)[::-1] if np.iterable(shape) else shape, copy).T
+
+
+@method
+def reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool | None = None) -> Any:
+    """Like `ndarray.reshape`. A view if the split axis keeps its rows; otherwise a watched copy."""
+    if not shape:
+        raise TypeError("reshape() takes exactly 1 argument (0 given)")
+    return _reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+
+@implements(np.ravel)
+def _ravel(a: Array, order: str | None = "C") -> Array:
+    source = a if order == "C" else _in_order(a, _read_order(order, "CFAK"))
+    # Unlike reshape, NumPy's ravel copies whatever is not contiguous.
+    flat: Array = _core.reshape(source, -1, None if _is_packed(source) else True)
+    return flat
+
+
+@method
+def ravel(self: Array, order: str | None = "C") -> Array:
+    """The elements as a vector: a view of a C-order array that is split on its first axis."""
+    return _ravel(self, order)
+
+
+@method
+def flatten(self: Array, order: str | None = "C") -> Array:
+    """A copy of the elements as a vector."""
+    flat: Array = _core.reshape(_in_order(self, _read_order(order, "CFAK")), -1, True)
+    return flat
+
+
+@implements(np.squeeze)
+def _squeeze(a: Array, axis: Any = None) -> Any:
+    _outline(a).squeeze(axis)
+    axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
+    key = (0 if n == 1 and i in axes else slice(None) for i, n in enumerate(a.shape))
+    return a[(*key, ...)]
+
+
+@method
+def squeeze(self: Array, axis: Axes | None = None) -> Any:
+    """A view without the axes of length 1."""
+    return _squeeze(self, axis)
+
+
+@implements(np.expand_dims)
+def expand_dims(a: Array, axis: Any) -> Any:
+    axes = axis if isinstance(axis, tuple | list) else (axis,)
+    ndim = a.ndim + len(axes)
+    axes = normalize_axis_tuple(axes, ndim)
+    return a[tuple(None if i in axes else slice(None) for i in range(ndim))]
+
+
+@implements(np.transpose)
+def transpose(a: Array, axes: Any = None) -> Array:
+    return a.transpose(axes)
+
+
+@implements(np.swapaxes)
+def _swapaxes(a: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+    first = normalize_axis_index(operator.index(axis1), a.ndim, "axis1")
+    second = normalize_axis_index(operator.index(axis2), a.ndim, "axis2")
+    order = list(range(a.ndim))
+    order[first], order[second] = second, first
+    return a.transpose(order)
+
+
+@method
+def swapaxes(self: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+    """A view with two axes exchanged."""
+    return _swapaxes(self, axis1, axis2)
+
+
+@implements(np.matrix_transpose, np.linalg.matrix_transpose)
+def matrix_transpose(x: Array, /) -> Array:
+    if x.ndim < 2:
+        raise ValueError(f"matrix transpose needs at least 2 dimensions, not {x.ndim}")
+    return _swapaxes(x, -1, -2)
+
+
+def mT(self: Array) -> Array:
+    """A view with the last two axes exchanged."""
+    return matrix_transpose(self)
+
+
+method(property(mT))
+
+
+def _permuted_as(a: Array, function: Any, *args: Any) -> Array:
+    """Reads the order of axes off the strides that NumPy's `function` gives an empty array."""
+    labelled = np.lib.stride_tricks.as_strided(np.empty(0, "u1"), (0,) * a.ndim, range(a.ndim))
+    return a.transpose(function(labelled, *args).strides)
+
+
+@implements(np.moveaxis)
+def moveaxis(a: Array, source: Axes, destination: Axes) -> Array:
+    return _permuted_as(a, np.moveaxis, source, destination)
+
+
+@implements(np.rollaxis)
+def rollaxis(a: Array, axis: int, start: int = 0) -> Array:
+    return _permuted_as(a, np.rollaxis, axis, start)
+
+
+@implements(np.flip)
+def flip(m: Array, axis: Any = None) -> Any:
+    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
+    return m[tuple(slice(None, None, -1 if i in axes else 1) for i in range(m.ndim))]
+
+
+@implements(np.flipud)
+def flipud(m: Array) -> Any:
+    return m[::-1]
+
+
+@implements(np.fliplr)
+def fliplr(m: Array) -> Any:
+    if m.ndim < 2:
+        raise ValueError("Input must be >= 2-d.")
+    return m[:, ::-1]
+
+
+@implements(np.rot90)
+def rot90(m: Array, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
+    np.rot90(_outline(m), k, axes)  # type: ignore[arg-type]
+    first, second = axes
+    flipped = flip(m, [(), second, (first, second), first][k % 4])
+    return _swapaxes(flipped, first, second) if k % 2 else flipped
+
+
+@implements(np.broadcast_to)
+def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Any:
+    return _core.broadcast_to(array, shape)
+
+
+@implements(np.broadcast_arrays)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+    arrays = [joining.as_operand(a) for a in args]
+    shape = np.broadcast_shapes(*(a.shape for a in arrays))
+    return tuple(a if a.shape == shape else np.broadcast_to(a, shape) for a in arrays)
+
+
+def _one_or_all(arrays: list[Any]) -> Any:
+    return arrays[0] if len(arrays) == 1 else tuple(arrays)
+
+
+@implements(np.atleast_1d)
+def atleast_1d(*arys: Any) -> Any:
+    return _one_or_all([a if isinstance(a, Array) else np.atleast_1d(a) for a in arys])
+
+
+@implements(np.atleast_2d)
+def atleast_2d(*arys: Any) -> Any:
+    def widen(a: Array) -> Any:
+        return a[None] if a.ndim == 1 else a
+
+    return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_2d(a) for a in arys])
+
+
+@implements(np.atleast_3d)
+def atleast_3d(*arys: Any) -> Any:
+    def widen(a: Array) -> Any:
+        return a[None, :, None] if a.ndim == 1 else a[..., None] if a.ndim == 2 else a
+
+    return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_3d(a) for a in arys])
+
+
+@implements(np.diagonal)
+def _diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    return _core.diagonal(a, offset, axis1, axis2)
+
+
+@method
+def diagonal(self: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A read-only view of a diagonal, which becomes the last axis."""
+    return _core.diagonal(self, offset, axis1, axis2)
+
+
+@implements(np.linalg.diagonal)
+def last_diagonal(x: Array, /, *, offset: int = 0) -> Array:
+    return _core.diagonal(x, offset, -2, -1)

@@ -1,0 +1,55 @@
+#include "core/array/block.h"
+
+#include <string.h>
+
+#include "core/array/chain.h"
+#include "core/array/evaluate.h"
+#include "core/array/exchange.h"
+
+static rw_status fill(const rw_operand *source, const rw_array *target) {
+    if (!rw_local_shape(target, NULL))
+        return RW_OK;
+    rw_frame frame = rw_frame_of(target);
+    rw_status status = RW_OK;
+    for (int i = 0; i < source->count && !status; i++)
+        status = rw_chain_settle(source->pieces[i].array, &frame);
+    if (!status)
+        status = rw_chain_bound(1, source);
+    if (!status)
+        status = rw_chain_note_read(1, source);
+    rw_operand to = rw_operand_of(target, &frame);
+    return status ? status : rw_evaluate(&frame, &(rw_job){.inputs = source, .outputs = to.pieces});
+}
+
+rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
+                        const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
+    *result = NULL;
+    rw_form form = {dtype,          outline->ndim,   outline->shape,
+                    outline->split, outline->layout, .tag = array->tag};
+    if (!status)
+        status = rw_check_current(array);
+    if (!status)
+        status = rw_array_create(array->ctx, &form, result);
+    rw_operand source = {0};
+    status = rw_fetch(status, operation, array, outline, &source);
+    if (!status)
+        status = fill(&source, *result);
+    rw_operand_free(&source);
+    return rw_array_keep_if(status, result);
+}
+
+static bool lies_as(const rw_array *array, const rw_array *outline) {
+    return array->ndim == outline->ndim && array->split == outline->split &&
+           !memcmp(array->shape, outline->shape, (size_t)array->ndim * sizeof *array->shape) &&
+           rw_layout_equal(array->layout, outline->layout);
+}
+
+rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
+                      const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
+    if (array->dtype != dtype || !lies_as(array, outline) || !rw_is_contiguous(array))
+        return rw_block_copy(status, operation, array, outline, dtype, result);
+    *result = NULL;
+    if (!status)
+        status = rw_array_read(array, &(const char *){NULL});
+    return status ? status : rw_array_share(array, result);
+}

@@ -1,0 +1,24 @@
+/* A rank's part of an array as packed memory, for work that is not elementwise. */
+#ifndef RW_CORE_BLOCK_H
+#define RW_CORE_BLOCK_H
+
+#include "core/array/array.h"
+
+/*
+ * A new array of `dtype`, with the shape and layout of `outline` and its blocks in C order, that
+ * holds `array` broadcast and cast. Collective if rw_must_fetch, and then it brings the caller's
+ * `status` to an agreement; otherwise local. The cast must be one that rw_cast_loop accepts.
+ */
+rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
+                        const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+
+/* The same, but where `array` is already so, the result shares its memory. */
+rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
+                      const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+
+/* This rank's first element of an array that is not pending. */
+static inline char *rw_block_data(const rw_array *array) {
+    return array->buffer->data + array->offset;
+}
+
+#endif

@@ -1,0 +1,166 @@
+"""NumPy's functions that join arrays, split and replicated alike, and that cut one into views."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import implements
+from rankwise._dtypes import is_opaque, native
+
+
+def as_operand(a: Any) -> Any:
+    """An Array as it is, and anything else as a NumPy array."""
+    return a if isinstance(a, Array) else np.asanyarray(a)
+
+
+def _listed(arrays: Any) -> list[Any]:
+    if not hasattr(arrays, "__getitem__"):
+        raise TypeError('arrays to join must be passed as a "sequence" type such as list or tuple')
+    return list(arrays)
+
+
+def _joined_dtype(given: list[Any], flat: bool, out: Any, dtype: Any, casting: Any) -> Any:
+    """NumPy joins empty arrays of the same dtypes, and so checks the casts too."""
+    # With axis=None, Python's numbers are weak.
+    models = [
+        a if flat and type(a) in (int, float, complex) else np.empty(0, as_operand(a).dtype)
+        for a in given
+    ]
+    if out is not None and dtype is not None:
+        raise TypeError("concatenate() only takes `out` or `dtype` as an argument, not both")
+    if out is not None and not isinstance(out, Array | np.ndarray):
+        raise TypeError("'out' must be an array")
+    dtype = dtype if out is None else out.dtype
+    return native(np.concatenate(models, axis=None, dtype=dtype, casting=casting).dtype)
+
+
+def _castable(a: Any, dtype: Any) -> Any:
+    """The library casts its own numbers in passing, but has no warning for a lost part."""
+    loses_part = a.dtype.kind == "c" and dtype.kind != "c"
+    by_numpy = is_opaque(a.dtype) or is_opaque(dtype) or loses_part
+    return a.astype(dtype) if by_numpy and a.dtype != dtype else a
+
+
+@implements(np.concatenate)
+def concatenate(
+    arrays: Any,
+    /,
+    axis: int | None = 0,
+    out: Any = None,
+    *,
+    dtype: DTypeLike | None = None,
+    casting: Any = "same_kind",
+) -> Any:
+    given = _listed(arrays)
+    common = _joined_dtype(given, axis is None, out, dtype, casting)
+    parts = [_castable(as_operand(a), common) for a in given]
+    if axis is None:
+        parts, axis = [a.reshape(-1) for a in parts], 0
+    result = _core.concatenate(tuple(parts), axis, common)
+    if out is None:
+        return result
+    if out.shape != result.shape:
+        raise ValueError(f"concatenate: out has shape {out.shape}, not {result.shape}")
+    _core.assign(out, result)
+    return out
+
+
+@implements(np.stack)
+def stack(arrays: Any, axis: int = 0, out: Any = None, **options: Any) -> Any:
+    parts = [as_operand(a) for a in _listed(arrays)]
+    if not parts:
+        raise ValueError("need at least one array to stack")
+    if len({a.shape for a in parts}) > 1:
+        raise ValueError("all input arrays must have the same shape")
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    key = (slice(None),) * axis + (None,)
+    return concatenate([a[key] for a in parts], axis, out, **options)
+
+
+@implements(np.hstack)
+def hstack(tup: Any, **options: Any) -> Any:
+    parts = [np.atleast_1d(a) for a in _listed(tup)]
+    return concatenate(parts, 0 if parts and parts[0].ndim == 1 else 1, **options)
+
+
+@implements(np.vstack)
+def vstack(tup: Any, **options: Any) -> Any:
+    return concatenate([np.atleast_2d(a) for a in _listed(tup)], 0, **options)
+
+
+@implements(np.dstack)
+def dstack(tup: Any) -> Any:
+    return concatenate([np.atleast_3d(a) for a in _listed(tup)], 2)
+
+
+@implements(np.column_stack)
+def column_stack(tup: Any) -> Any:
+    parts = [np.atleast_1d(a) for a in _listed(tup)]
+    return concatenate([a[:, None] if a.ndim == 1 else a for a in parts], 1)
+
+
+@implements(np.append)
+def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+    return concatenate((as_operand(arr), as_operand(values)), axis)
+
+
+def _cuts(length: int, indices_or_sections: Any) -> Sequence[Any]:
+    if isinstance(indices_or_sections, Array):
+        raise TypeError("split: every rank needs all the cuts; pass indices.gather()")
+    if np.ndim(indices_or_sections):
+        return [0, *indices_or_sections, length]
+    sections = int(indices_or_sections)
+    if sections <= 0:
+        raise ValueError("number sections must be larger than 0.")
+    each, extra = divmod(length, sections)
+    return list(accumulate((each + (i < extra) for i in range(sections)), initial=0))
+
+
+@implements(np.array_split)
+def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+    cuts = _cuts(ary.shape[axis], indices_or_sections)
+    before = (slice(None),) * (axis % ary.ndim)
+    return [ary[(*before, slice(start, stop))] for start, stop in pairwise(cuts)]
+
+
+@implements(np.split)
+def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+    counted = not isinstance(indices_or_sections, Array) and not np.ndim(indices_or_sections)
+    if counted and ary.shape[axis] % indices_or_sections:
+        raise ValueError("array split does not result in an equal division")
+    return array_split(ary, indices_or_sections, axis)
+
+
+def _split_on(name: str, ary: Any, indices_or_sections: Any, axis: int, ndim: int) -> list[Any]:
+    if ary.ndim < ndim:
+        raise ValueError(f"{name} only works on arrays of {ndim} or more dimensions")
+    return split(ary, indices_or_sections, axis)
+
+
+@implements(np.hsplit)
+def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    return _split_on("hsplit", ary, indices_or_sections, min(1, ary.ndim - 1), 1)
+
+
+@implements(np.vsplit)
+def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    return _split_on("vsplit", ary, indices_or_sections, 0, 2)
+
+
+@implements(np.dsplit)
+def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+    return _split_on("dsplit", ary, indices_or_sections, 2, 3)
+
+
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[Any, ...]:
+    return tuple(np.moveaxis(x, axis, 0))  # type: ignore[call-overload]
+
+
+if hasattr(np, "unstack"):  # from NumPy 2.1
+    implements(np.unstack)(unstack)

@@ -1,0 +1,132 @@
+"""NumPy's functions that copy an array's elements to other places: roll, repeat, tile and diag."""
+
+import math
+import operator
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._creation import asarray, empty, zeros
+from rankwise._dispatch import implements, method
+from rankwise._ranges import arange
+
+
+@implements(np.roll)
+def roll(a: Array, shift: Any, axis: Any = None) -> Any:
+    if not isinstance(a, Array) or isinstance(shift, Array):
+        raise TypeError("roll: every rank needs all the shifts; pass shift.gather()")
+    if axis is None and a.ndim > 1:
+        return roll(a.reshape(-1), shift, 0).reshape(a.shape)
+    pairs = np.broadcast(shift, normalize_axis_tuple(axis or 0, a.ndim, allow_duplicate=True))
+    if pairs.ndim > 1:
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
+    shifts = [0] * a.ndim
+    for places, along in pairs:
+        shifts[along] += int(places)
+    moves = []
+    for places, length in zip(shifts, a.shape):
+        cut = places % max(length, 1)
+        wrapped = [(slice(cut), slice(length - cut, None))] if cut else []
+        moves.append([(slice(cut, None), slice(length - cut)), *wrapped])
+    result = _core.empty_like(a)
+    for move in product(*moves):
+        target, source = zip(*move)
+        result[target] = a[source]
+    return result
+
+
+def _spread(a: Array, counts: tuple[int, ...], whole: bool) -> Array:
+    """Repeats each axis `counts[axis]` times: as a whole, or element by element."""
+    if min(counts) < 0:
+        raise ValueError("negative dimensions are not allowed")
+    shape = tuple(map(operator.mul, a.shape, counts))
+    if not math.prod(shape):
+        return empty(shape, a.dtype, split=a.split, ctx=a.ctx)
+    # Each repeated axis becomes two, which the last step joins.
+    extents: list[int] = []
+    key: list[slice | None] = []
+    for axis, (length, count) in enumerate(zip(a.shape, counts)):
+        pair = [(length, slice(None)), (count, None)][: 1 + (count > 1)][:: -1 if whole else 1]
+        if axis == a.split:
+            split = len(extents) + (pair[-1][0] > pair[0][0])
+        extents += [extent for extent, _ in pair]
+        key += [entry for _, entry in pair]
+    spread = empty(extents, a.dtype, split=split, ctx=a.ctx)
+    spread[...] = a[tuple(key)]
+    result: Array = spread.reshape(shape)
+    return result
+
+
+@implements(np.tile)
+def tile(A: Array, reps: Any) -> Array:
+    if isinstance(reps, Array):
+        raise TypeError("tile: every rank needs all the counts; pass reps.gather()")
+    counts = tuple(map(operator.index, reps if np.iterable(reps) else (reps,)))
+    a = A[(None,) * (len(counts) - A.ndim)]
+    return _spread(a, (1,) * (a.ndim - len(counts)) + counts, whole=True)
+
+
+def _sources(repeats: Array) -> Any:
+    """`np.repeat(np.arange(len(repeats)), repeats)`, in balanced blocks."""
+    if repeats.min(initial=0) < 0:
+        raise ValueError("repeats may not contain negative values.")
+    ends = repeats.cumsum()
+    marks = zeros(int(ends[-1] if len(ends) else 0) + 1, np.int64, ctx=repeats.ctx)
+    # Elements that repeat no times share an end with the one before, and the last write wins.
+    marks[ends] = arange(1, len(ends) + 1, ctx=repeats.ctx)
+    return np.maximum.accumulate(marks[:-1])
+
+
+@implements(np.repeat)
+def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+    a = a if isinstance(a, Array) else np.atleast_1d(a)
+    if axis is None:
+        a, axis = a.reshape(-1), 0
+    axis = normalize_axis_index(axis, a.ndim)
+    if not isinstance(repeats, Array | np.ndarray):
+        repeats = np.asarray(repeats, np.int64)
+    repeats = repeats.astype(np.int64, casting="safe", copy=False)
+    if repeats.ndim > 1 or (repeats.size != 1 and repeats.size != a.shape[axis]):
+        raise ValueError(
+            f"operands could not be broadcast together with shape ({a.shape[axis]},) "
+            f"{repeats.shape}"
+        )
+    if repeats.size == 1 and not isinstance(a, Array):
+        return np.repeat(a, repeats.item(), axis)
+    if repeats.size == 1:
+        counts = tuple(repeats.item() if i == axis else 1 for i in range(a.ndim))
+        return _spread(a, counts, whole=False)
+    if isinstance(repeats, Array):
+        sources = _sources(repeats)
+    elif axis == a.split:
+        sources = _sources(asarray(repeats, ctx=a.ctx))
+    else:
+        sources = np.repeat(np.arange(len(repeats)), repeats)
+    return _core.take(a, sources, axis, "raise")
+
+
+@method
+def repeat(self: Array, repeats: Any, axis: int | None = None) -> Any:
+    """Repeats each element, like `ndarray.repeat`. `repeats` may be split."""
+    return _repeat(self, repeats, axis)
+
+
+@implements(np.diag)
+def diag(v: Array, k: int = 0) -> Array:
+    if v.ndim == 2:
+        return v.diagonal(k)
+    if v.ndim != 1:
+        raise ValueError("Input must be 1- or 2-d.")
+    result: Array = zeros((len(v) + abs(k),) * 2, v.dtype, ctx=v.ctx)
+    side = len(result)
+    result.ravel()[k if k >= 0 else -k * side :: side + 1][: len(v)] = v
+    return result
+
+
+@implements(np.diagflat)
+def diagflat(v: Array, k: int = 0) -> Array:
+    return diag(v.reshape(-1), k)

@@ -1,0 +1,221 @@
+"""Reshapes, the functions that move axes, and those that join, cut and repeat."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from support import assert_same, distribute, layouts, random_array
+
+CUBE = np.arange(6 * 4 * 5).reshape(6, 4, 5)
+
+
+def sent():
+    stats = rw.world.stats()
+    return stats["agreements"], stats["bytes_sent"]
+
+
+def random_shape(rng, size):
+    """Factors of `size` in any order, some of them 1."""
+    shape = []
+    for _ in range(rng.integers(4)):
+        shape.append(int(rng.choice([n for n in range(1, 13) if size % n == 0])))
+        size //= shape[-1]
+    shape.append(size)
+    return tuple(int(n) for n in rng.permutation(shape))
+
+
+def random_view(rng, a, x):
+    key = tuple(
+        [slice(None), slice(None), slice(None, None, -1), slice(1, None, 2), slice(1), slice(0)][
+            rng.choice(6, p=[0.4, 0.25, 0.1, 0.1, 0.13, 0.02])
+        ]
+        for _ in a.shape
+    )
+    order = rng.permutation(a.ndim) if rng.random() < 0.3 else range(a.ndim)
+    return a[key].transpose(order), x[key].transpose(order)
+
+
+def test_random_reshapes_have_numpys_values_and_never_lose_a_write():
+    rng = np.random.default_rng(0)
+    outcomes = set()
+    for _ in range(120):
+        base, ours = CUBE.copy(), distribute(CUBE, rng, descending=False)
+        a, x = random_view(rng, base, ours)
+        shape, order = random_shape(rng, a.size), "CCCFA"[rng.integers(5)]
+        expected, actual = a.reshape(shape, order=order), x.reshape(shape, order=order)
+        assert_same(actual, expected, (a.shape, x.split, shape))
+        try:
+            actual[...] = -1
+        except ValueError:
+            assert np.shares_memory(base, expected)
+            outcomes.add("refused")
+        else:
+            expected[...] = -1
+            outcomes.add("view" if np.shares_memory(base, expected) else "copy")
+        assert_same(ours, base, (a.shape, x.split, shape))
+    assert outcomes == {"refused", "view", "copy"}
+
+
+def test_a_reshape_that_keeps_the_rows_is_a_view_and_sends_nothing():
+    x, y = rw.asarray(CUBE), rw.asarray(CUBE, split=1)
+    before = sent()
+    flat, wide, folded = x.ravel(), x.reshape(12, -1), y.reshape(2, 3, 20)
+    copied = x[:, ::-1].ravel()
+    assert sent() == before
+    assert (flat.split, wide.split, folded.split) == (0, 0, 2)
+    assert flat.counts == copied.counts == tuple(20 * rows for rows in x.counts)
+    flat += 1
+    wide *= 2
+    folded[...] = 7
+    copied[...] = 0
+    assert_same(x, (CUBE + 1) * 2)
+    assert_same(y, np.full_like(CUBE, 7))
+
+
+def test_a_copy_in_place_of_a_view_takes_no_write_while_its_source_is_held():
+    x = rw.arange(12)
+    y = x.reshape(3, 4)
+    z = y[1:].reshape(4, 2)
+    for target in (y, y[0], z):
+        with pytest.raises(ValueError, match="reshape that had to copy"):
+            target += 1
+    assert not y.local.flags.writeable
+    with pytest.raises(ValueError, match="avoid a copy"):
+        x.reshape(3, 4, copy=False)
+    x.reshape(3, 4, copy=True)[...] = 0
+    assert_same(x, np.arange(12))
+    del x, z, target
+    y += 1
+    assert_same(y, np.arange(1, 13).reshape(3, 4))
+
+
+def test_a_copy_in_place_of_a_view_cannot_be_read_after_its_source_changes():
+    x = rw.arange(12)
+    y = x.reshape(3, 4)
+    kept, doubled = y.copy(), 2 * y
+    x[0] = 100  # only one rank has anything to write
+    for read in (y.gather, y.copy, y.T.flatten, lambda: y + 1, lambda: y[0, 0], lambda: y.local):
+        with pytest.raises(ValueError, match="written since"):
+            read()
+    assert_same(kept + kept, doubled)
+    assert_same(kept, np.arange(12).reshape(3, 4))
+    x += x.reshape(4, 3).reshape(12)
+    assert_same(x.reshape(3, 4)[0], np.array([200, 2, 4, 6]))
+
+
+def test_ravel_follows_the_order_that_is_asked_for():
+    fortran = np.asfortranarray([[1, 2, 3], [4, 5, 6]])
+    assert_same(rw.asarray(fortran).ravel(), np.arange(1, 7))
+    for split in range(3):
+        x = rw.asarray(CUBE, split=split)
+        for view in (lambda a: a, lambda a: a.T, lambda a: a.swapaxes(0, 1)[::-1]):
+            for order in "CFAK":
+                assert_same(np.ravel(view(x), order), view(CUBE).ravel(order), order)
+            assert_same(view(x).flatten(), view(CUBE).flatten())
+
+
+def test_blocks_that_the_user_owns_reshape_too():
+    ranks = rw.world.size
+    whole = np.arange(ranks * 12).reshape(ranks, 3, 4)
+    for view in (lambda a: a, lambda a: a[:, :, ::2], lambda a: a.swapaxes(1, 2)):
+        x = rw.from_local(view(whole[rw.world.rank][None]), copy=False)
+        assert_same(x.reshape(-1), view(whole).reshape(-1))
+
+
+CALLS = [
+    lambda a: np.reshape(a, (-1, 8)),
+    lambda a: a[:1, :1, :1].reshape(()),
+    lambda a: np.squeeze(a[:1, :, 2:3]),
+    lambda a: a[:1, :, 2:3].squeeze(-1),
+    lambda a: a[:1, :1, :1].squeeze(),
+    lambda a: np.expand_dims(a, (0, -2)),
+    lambda a: np.moveaxis(a, [0, 1], [-1, 0]),
+    lambda a: np.rollaxis(a, 2, 1),
+    lambda a: np.swapaxes(a, 0, -1).mT,
+    lambda a: np.transpose(a, (1, 2, 0)),
+    lambda a: (np.flip(a), np.flip(a, (0, 2)), np.flipud(a), np.fliplr(a)),
+    lambda a: tuple(np.rot90(a, k, (2, 0)) for k in range(4)),
+    lambda a: np.broadcast_to(a[:, :1], (2, 6, 3, 5)).reshape(-1),
+    lambda a: tuple(np.broadcast_arrays(a[:, :1], np.arange(4)[:, None], 2)),
+    lambda a: (*np.atleast_2d(a[:, 0, 0], 3), *np.atleast_3d(a[0], a[:, 0, 0]), np.atleast_1d(a)),
+    lambda a: (a.diagonal(), a.diagonal(-2, 2, 0), np.diagonal(a, 1, 1, 2), a.diagonal(9)),
+    lambda a: (np.diag(a[0], 1), np.diag(a[:, 0, 0]), np.diag(a[0, 0], -2), np.diag(a[0, 0], 3)),
+    lambda a: (np.roll(a, 7), np.roll(a, -2, 0), np.roll(a, (1, 2, 3), (0, 2, 0))),
+    lambda a: (np.tile(a, 2), np.tile(a[:2], (2, 3, 1, 2)), np.tile(a, (0, 1))),
+    lambda a: (np.repeat(a, 2), a[:2].repeat(3, 0), a.repeat([2], -1), a.repeat(0, 1)),
+    lambda a: (*np.array_split(a, 4), *np.split(a, [1, 9], -1), *np.hsplit(a, 2)),
+    lambda a: (np.concatenate([a, CUBE[:1], a[::-2]]), np.concatenate([a, 0.5], axis=None)),
+    lambda a: (np.stack([a, CUBE * 0.5], 1), np.dstack([a, a]), np.concatenate(a)),
+    lambda a: (np.vstack([a[0], a[1, 0]]), np.hstack([a[:, 0, 0], 1]), np.hstack([a, a])),
+    lambda a: (np.column_stack([a[:, 0, 0], a[:, 1]]), np.append(a, [1]), np.append(a, a, 2)),
+]
+
+
+@pytest.mark.parametrize("call", CALLS)
+def test_shape_functions_give_numpys_results(call):
+    rng = np.random.default_rng(1)
+    for split in range(3):
+        assert_same(call(distribute(CUBE, rng, split=split)), call(CUBE), split)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a: a.reshape(7, -1),
+        lambda a: a.reshape(-1, -1),
+        lambda a: a.reshape(2**40, 2**40),
+        lambda a: a[:0].reshape(0, -1),
+        lambda a: a.reshape(-1, order="K"),
+        lambda a: a.reshape(1.5),
+        lambda a: a.ravel("Z"),
+        lambda a: a.squeeze(0),
+        lambda a: np.expand_dims(a, 4),
+        lambda a: np.moveaxis(a, [0, 0], [1, 2]),
+        lambda a: a.swapaxes(0, 3),
+        lambda a: a.diagonal(0, 1, -2),
+        lambda a: a.diagonal().__iadd__(1),
+        lambda a: np.diag(a),
+        lambda a: np.roll(a, 1, 3),
+        lambda a: np.tile(a, -1),
+        lambda a: np.repeat(a, [1, 2], 0),
+        lambda a: np.repeat(a, -1),
+        lambda a: np.split(a, 4),
+        lambda a: np.concatenate([a, a[0]]),
+        lambda a: np.concatenate([a, a.T]),
+        lambda a: np.concatenate([a, 1]),
+        lambda a: np.concatenate([a, a], 3),
+        lambda a: np.concatenate([a, a * 0.5], dtype=int),
+        lambda a: np.concatenate([a, a], out=a),
+        lambda a: np.stack([a, a[1:]]),
+    ],
+)
+def test_bad_arguments_raise_numpys_exceptions(call):
+    with pytest.raises((ValueError, TypeError)) as expected:
+        call(CUBE.copy())
+    with pytest.raises(expected.type):
+        call(rw.asarray(CUBE))
+
+
+def test_joining_promotes_any_dtypes_and_takes_any_number_of_arrays():
+    rng = np.random.default_rng(2)
+    for codes in (("i1", "u1"), ("f2", "c8"), ("U2", "U5"), ("M8[s]", "M8[ms]"), ("i2", "S1")):
+        a, b = (random_array(rng, 5, "u1").astype(code) for code in codes)
+        assert_same(np.concatenate([distribute(a, rng), b]), np.concatenate([a, b]), codes)
+    many = [np.arange(n % 3) for n in range(80)]
+    assert_same(np.concatenate([rw.arange(3), *many]), np.concatenate([np.arange(3), *many]))
+    out = rw.zeros(6)
+    assert np.concatenate([rw.arange(4), [7, 8]], out=out) is out
+    assert_same(out, np.array([0.0, 1, 2, 3, 7, 8]))
+
+
+def test_joining_beside_the_split_axis_sends_no_data():
+    for x in layouts(np.arange(5 * rw.world.size)):
+        _, before = sent()
+        pairs = np.column_stack([x, x])
+        assert sent()[1] == before or max(x.counts) == x.size
+        assert_same(pairs[:, 1], x)
+
+
+def test_a_small_array_repeated_often_is_spread_over_the_ranks():
+    for result in (np.tile(rw.arange(1), 70), np.repeat(rw.arange(2), 35)):
+        assert max(result.counts) - min(result.counts) <= 1
