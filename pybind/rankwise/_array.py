@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _foreign
 from rankwise._core import Array
-from rankwise._dispatch import method
+from rankwise._dispatch import method, unsupported
 from rankwise._dtypes import native
 
 
@@ -78,6 +78,24 @@ def __copy__(self: Array) -> Array:
 @method
 def __deepcopy__(self: Array, memo: object) -> Array:
     return self.copy()
+
+
+@method
+def fill(self: Array, value: Any) -> None:
+    """Sets every element to one value."""
+    element = np.empty((), self.dtype)
+    element.fill(value)
+    self[...] = element
+
+
+@method
+def view(self: Array, dtype: DTypeLike | None = None) -> Array:
+    """The same memory, read as a dtype of the same size."""
+    target = self.dtype if dtype is None else np.dtype(dtype)
+    if target.itemsize != self.itemsize or not target.isnative:
+        raise unsupported(f"a view of {self.dtype} as {target}")
+    result: Array = _core.field(self, target, 0)
+    return result
 
 
 @method
@@ -194,8 +212,21 @@ def __repr__(self: Array) -> str:
 def __array__(self: Array, dtype: object = None, copy: object = None) -> NoReturn:
     raise TypeError(
         "a rankwise.Array does not turn into a NumPy array unasked; use x.gather() for the whole "
-        "array, or x.local for this rank's block"
+        "array, or x.local for this rank's block. For a NumPy array a, write a[x] as "
+        "rankwise.take(a, x, axis=0), and a[...] = x as numpy.copyto(a, x)"
     )
+
+
+@method
+def tolist(self: Array) -> NoReturn:
+    """Refused, since it would put the whole array on every rank."""
+    raise unsupported("tolist")
+
+
+@method
+def tobytes(self: Array, order: str = "C") -> NoReturn:
+    """Refused, since it would put the whole array on every rank."""
+    raise unsupported("tobytes")
 
 
 @method

@@ -1,5 +1,6 @@
 """Making arrays from NumPy's, or filled with one value. A 0-d result is a NumPy array."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -11,6 +12,18 @@ from rankwise._core import Array, Context
 from rankwise._dtypes import native
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
+
+
+def shape_tuple(shape: Any) -> tuple[int, ...]:
+    return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+
+
+def long_axis(shape: Sequence[int]) -> int:
+    """Where to split when the user has not said: the first axis that is not comparatively short.
+
+    So the coordinates of many points are split by point, whether they are (n, 3) or (3, n).
+    """
+    return next((axis for axis, length in enumerate(shape) if 16 * length >= max(shape)), 0)
 
 
 def asarray(

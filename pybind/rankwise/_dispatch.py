@@ -51,6 +51,11 @@ def unsupported(name: str) -> TypeError:
     )
 
 
+def _is_plain(kind: Any) -> bool:
+    """A subclass of ndarray with a hook of its own, such as one with units, must get its turn."""
+    return bool(kind.__array_function__ is np.ndarray.__array_function__)
+
+
 @method
 def __array_function__(
     self: Array,
@@ -59,7 +64,7 @@ def __array_function__(
     args: tuple[Any, ...],
     kwargs: Mapping[str, Any],
 ) -> Any:
-    if not all(issubclass(kind, Array | np.ndarray) for kind in types):
+    if not all(kind is Array or _is_plain(kind) for kind in types):
         return NotImplemented
     if function not in implementations:
         raise unsupported(f"{function.__module__}.{function.__name__}")

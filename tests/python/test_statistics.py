@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from parity import check
 from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array
 
 ANY_AXES = ["sum", "prod", "min", "max", "any", "all", "mean", "var", "std"]
@@ -103,3 +104,88 @@ def test_bad_arguments_raise_numpys_exceptions():
             for target in (A, x):
                 with pytest.raises(error):
                     getattr(target, name)(**keywords)
+
+
+GAPS = np.where(np.random.default_rng(4).random(A.shape) < 0.3, np.nan, A)
+GAPS[2] = np.nan
+SKIPPING = [getattr(np, "nan" + name) for name in ANY_AXES + ONE_AXIS if name not in ("any", "all")]
+
+
+@pytest.mark.parametrize("function", SKIPPING)
+def test_nan_forms_skip_and_warn_as_numpys_do(function):
+    for axis in (None, 0, 1, -1):
+        check(lambda a, k=axis: function(a, k), GAPS, ulps=32, fails=None, note=axis)
+    for a in (GAPS[0].astype("f2"), GAPS[0].astype("f4"), GAPS[0] * (1 + 2j), (A * 2).astype("i1")):
+        check(function, a, ulps=32, note=a.dtype)
+    check(function, GAPS[:0], fails=None)
+    check(lambda a: function(a, 3), GAPS, fails=True)
+    shape = function(A, 0).shape
+    dtype = function(A, 0).dtype
+    check(lambda a, out: function(a, 0, out=out) is out, GAPS, np.zeros(shape, dtype), ulps=32)
+    if "cum" not in function.__name__:
+        check(lambda a: function(a, 0, keepdims=True), GAPS, ulps=32)
+
+
+def test_nan_forms_take_where_ddof_and_dtype():
+    for function in (np.nansum, np.nanmean, np.nanvar):
+        check(lambda a, m, f=function: f(a, (0, 2), where=m), GAPS, A > 0.7, ulps=32)
+        check(lambda a, f=function: f(a, 0, "f4"), GAPS, ulps=2**32)
+    check(lambda a: np.nanmax(a, 1, initial=1, where=A > 0.7), GAPS)
+    check(lambda a: np.nanstd(a, 2, ddof=2), GAPS, ulps=32, every_layout=True)
+    check(lambda a: np.nanvar(a, 0, mean=np.nanmean(a, 0, keepdims=True)), GAPS, ulps=32)
+    check(lambda a: np.nanmean(a, dtype=int), GAPS, fails=True)
+    check(np.nanmin, np.array(["NaT", "2020-01-01", "2019-01-01"], "M8[D]"))
+    assert np.nanvar(rw.asarray(np.append(1e9 + np.arange(1000.0) % 10, np.nan))) == 8.25
+
+
+def test_ptp_and_count_nonzero():
+    a = (A * 200).astype("i2").astype("i1") // 64
+    for axis in (None, 1, (0, 2)):
+        check(lambda x, k=axis: (np.ptp(x, k), np.ptp(x, k, keepdims=True)), a)
+        check(lambda x, k=axis: np.count_nonzero(x, k, keepdims=True), a)
+    assert np.count_nonzero(rw.asarray(["a", "", "b"])) == 2
+    check(np.ptp, A[:0], fails=True)
+
+
+def test_average_takes_weights_for_any_axes():
+    check(lambda a, w: np.average(a, 1, w, True), A, A[0, :, 0], ulps=8, every_layout=True)
+    check(lambda a, w: np.average(a, (2, 0), w, keepdims=True), A, A[:, 0].T, ulps=8)
+    check(lambda w: np.average(A, None, w, True), A**2, ulps=8)
+    check(lambda a: (np.average(a, 0, returned=True), np.average(a)), A.astype("f4"), ulps=8)
+    check(lambda a: np.average(a, weights=a), np.arange(100, dtype="i1"), ulps=8)
+    for axis, weights in ((None, [1, 2, 3]), (0, [1, 2, 3]), (2, [1, -1, 0])):
+        check(lambda a, k=axis, w=weights: np.average(a, k, w), A, fails=True)
+
+
+@pytest.mark.skipif(not hasattr(np, "cumulative_sum"), reason="from NumPy 2.1")
+def test_cumulative_sum_and_prod_can_include_the_start():
+    a = (A * 3).astype("i1")
+    for function in (np.cumulative_sum, np.cumulative_prod):
+        for axis in (0, -1):
+            check(lambda x, f=function, k=axis: f(x, axis=k, include_initial=True), a)
+        check(function, a[:, 0, 0])
+        check(function, a, fails=True)
+
+
+def test_covariance_and_correlation():
+    data, close = A.reshape(3, 20), {"ulps": 64, "atol": 1e-14}
+    counts, weights = np.arange(20) % 3, data[0]
+    check(
+        lambda m: (np.cov(m), np.corrcoef(m), np.cov(m, rowvar=False)),
+        data,
+        every_layout=True,
+        **close,
+    )
+    check(lambda x, y: (np.cov(x, y, bias=True), np.corrcoef(x, y), np.cov(x)), *data[:2], **close)
+    check(lambda m, f: np.cov(m, fweights=f, ddof=2), data, counts, **close)
+    check(lambda m, w: np.cov(m, fweights=counts, aweights=w), data, weights, **close)
+    check(lambda m: (np.corrcoef(m), np.corrcoef(m[0])), data + 1j * data[::-1] ** 2, **close)
+    check(np.cov, data[:, :1])
+    for options in (
+        {"ddof": 0.5},
+        {"fweights": weights},
+        {"aweights": -weights},
+        {"aweights": [1]},
+    ):
+        check(lambda m, o=options: np.cov(m, **o), data, fails=True)
+    check(np.cov, A, fails=True)

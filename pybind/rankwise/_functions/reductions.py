@@ -6,13 +6,14 @@ The array may be NumPy's, since `out=` or `where=` alone can bring a call here.
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _foreign
 from rankwise._core import Array, Ufunc
-from rankwise._creation import from_local
 from rankwise._dispatch import ABSENT, implements, method
 from rankwise._dtypes import is_opaque
+from rankwise._functions.common import cut
 
 
 def _register_total(function: object, name: str) -> None:
@@ -35,20 +36,39 @@ _register_without_dtype([np.any], "logical_or", bool)
 _register_without_dtype([np.all], "logical_and", bool)
 
 
-def _flattened(a: Any) -> Any:
-    """The elements in C order, as a vector that may be a copy."""
-    if not isinstance(a, Array):
-        return np.ravel(a)
-    if a.ndim == 1:
-        return a
-    ascending = a.split == 0 and list(a.offsets) == sorted(a.offsets)
-    rows = a if ascending else a.redistribute(0)
-    return from_local(rows.local.reshape(-1), copy=False, ctx=a.ctx)
+@implements(np.ptp)
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    most, least = np.max(a, axis, keepdims=keepdims), np.min(a, axis, keepdims=keepdims)
+    return np.subtract(most, least, out=out)
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
+    return a.astype(bool, copy=False).sum(axis, np.intp, keepdims=keepdims)
+
+
+@method
+@implements(np.trace)
+def trace(
+    a: Any,
+    offset: int = 0,
+    axis1: int = 0,
+    axis2: int = 1,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+) -> Any:
+    """The sum along a diagonal, like `ndarray.trace`."""
+    return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype, out)
+
+
+@implements(np.linalg.trace)
+def _trace_of_matrices(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Any:
+    return trace(x, offset, -2, -1, dtype)
 
 
 def _scan(ufunc: Ufunc, a: Any, axis: Any, dtype: DTypeLike | None, out: Any) -> Any:
     if axis is None:
-        a, axis = _flattened(a), 0
+        a, axis = np.ravel(a), 0
     elif isinstance(axis, tuple):
         raise TypeError(f"an axis must be an integer, not {axis!r}")
     return ufunc.accumulate(a, axis, dtype, out)
@@ -66,6 +86,37 @@ def cumsum(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = 
 def cumprod(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
     """Running products, like `ndarray.cumprod`."""
     return _scan(_core.ufuncs["multiply"], a, axis, dtype, out)
+
+
+def _register_cumulative(function: object, name: str) -> None:
+    @implements(function)
+    def cumulative(
+        x: Any,
+        /,
+        *,
+        axis: Any = None,
+        dtype: DTypeLike | None = None,
+        out: Any = None,
+        include_initial: bool = False,
+    ) -> Any:
+        x, ufunc = _foreign.operand(x), _core.ufuncs[name]
+        if axis is None and x.ndim > 1:
+            raise ValueError("For arrays which have more than one dimension `axis` is required.")
+        axis = normalize_axis_index(axis or 0, x.ndim)
+        if not include_initial:
+            return ufunc.accumulate(x, axis, dtype, out)
+        if out is None:
+            shape = [length + (k == axis) for k, length in enumerate(x.shape)]
+            dtype = ufunc.accumulate(np.zeros(1, x.dtype), dtype=dtype).dtype
+            out = np.empty_like(x, dtype, shape=shape)
+        ufunc.accumulate(x, axis, dtype, cut(out, axis, 1, None))
+        cut(out, axis, 0, 1)[...] = ufunc.identity
+        return out
+
+
+if hasattr(np, "cumulative_sum"):  # from NumPy 2.1
+    _register_cumulative(np.cumulative_sum, "add")
+    _register_cumulative(np.cumulative_prod, "multiply")
 
 
 def _extremes(a: Any, axis: Any, least: bool) -> Any:

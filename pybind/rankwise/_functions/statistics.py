@@ -12,6 +12,7 @@ from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import ABSENT, implements, method
 from rankwise._foreign import operand
+from rankwise._functions.common import squared_magnitude
 
 
 def _sum(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, where: Any) -> Any:
@@ -31,11 +32,24 @@ def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
     return _sum(mask, axis, np.intp, None, keepdims, True)
 
 
-def _divide(total: Any, count: Any) -> Any:
+def divide(total: Any, count: Any) -> Any:
     """The quotient in the total's dtype, and in its place if it is an array."""
     if isinstance(total, np.generic):
         return (total / count).astype(total.dtype)
     return np.divide(total, count, out=total, casting="unsafe")
+
+
+def root(variance: Any) -> Any:
+    """The square root, kept as `divide` keeps a quotient."""
+    if isinstance(variance, np.generic):
+        return np.sqrt(variance).astype(variance.dtype)
+    return np.sqrt(variance, out=variance)
+
+
+def lost_degrees(ddof: Any, correction: Any) -> Any:
+    if correction is not ABSENT and ddof != 0:
+        raise ValueError("ddof and correction can't be provided simultaneously.")
+    return ddof if correction is ABSENT else correction
 
 
 @method
@@ -58,7 +72,7 @@ def mean(
     count = _count(a, axis, keepdims, where)
     if not count.all():
         warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=2)
-    result = _divide(total, count)
+    result = divide(total, count)
     return result.astype(np.float16) if half and out is None else result
 
 
@@ -77,32 +91,59 @@ def var(
     correction: Any = ABSENT,
 ) -> Any:
     """The variance, like `ndarray.var`. Two passes, so that a large mean costs no accuracy."""
-    if correction is not ABSENT:
-        if ddof != 0:
-            raise ValueError("ddof and correction can't be provided simultaneously.")
-        ddof = correction
-    a = operand(a)
+    a, ddof = operand(a), lost_degrees(ddof, correction)
     if dtype is None and a.dtype.kind in "biu":
         dtype = np.float64
     count = _count(a, axis, keepdims, where)
     if (count <= ddof).any():
         warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
     if mean is None or mean is ABSENT:
-        mean = _divide(_sum(a, axis, dtype, None, True, where), _count(a, axis, True, where))
-    deviations = a - mean
-    if deviations.dtype.kind == "c":
-        squares = np.square(deviations.real) + np.square(deviations.imag)
-    else:
-        squares = np.square(deviations)
-    del deviations
-    return _divide(_sum(squares, axis, dtype, out, keepdims, where), np.maximum(count - ddof, 0))
+        mean = divide(_sum(a, axis, dtype, None, True, where), _count(a, axis, True, where))
+    squares = squared_magnitude(a - mean)
+    return divide(_sum(squares, axis, dtype, out, keepdims, where), np.maximum(count - ddof, 0))
 
 
 @method
 @implements(np.std)
 def std(a: Any, *args: Any, **keywords: Any) -> Any:
     """The standard deviation, with the arguments of `var`."""
-    variance = var(a, *args, **keywords)
-    if isinstance(variance, np.generic):
-        return np.sqrt(variance).astype(variance.dtype)
-    return np.sqrt(variance, out=variance)
+    return root(var(a, *args, **keywords))
+
+
+def _spread_weights(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> Any:
+    """Weights for the axes `axes`, in that order, as a view that broadcasts to `shape`."""
+    if weights.shape == shape:
+        return weights
+    if axes is None:
+        raise TypeError("Axis must be specified when shapes of a and weights differ.")
+    if weights.shape != tuple(shape[k] for k in axes):
+        raise ValueError(
+            "Shape of weights must be consistent with shape of a along specified axis."
+        )
+    key = tuple(slice(None) if k in axes else None for k in range(len(shape)))
+    return weights.transpose(np.argsort(axes))[key]
+
+
+@implements(np.average)
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
+) -> Any:
+    a = operand(a)
+    axes = None if axis is None else normalize_axis_tuple(axis, a.ndim, "axis")
+    if weights is None:
+        result = mean(a, axes, keepdims=keepdims)
+        total = result.dtype.type(_count(a, axes, keepdims, True))
+    else:
+        weights = _spread_weights(operand(weights), a.shape, axes)
+        dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
+        total = _sum(weights, axes, dtype, None, keepdims, True)
+        if (total == 0).any():
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        result = np.multiply(a, weights, dtype=dtype).sum(axes, keepdims=keepdims) / total
+    if not returned:
+        return result
+    if total.shape != result.shape:
+        totals = np.empty_like(result, total.dtype)
+        _core.assign(totals, total)
+        total = totals
+    return result, total

@@ -1,0 +1,169 @@
+"""NumPy's functions that make a new array after the pattern of others."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from rankwise import _core
+from rankwise._array import check_order
+from rankwise._core import Array, Context
+from rankwise._creation import empty, long_axis, shape_tuple
+from rankwise._dispatch import implements
+from rankwise._dtypes import native
+from rankwise._foreign import operand
+from rankwise._functions.common import along
+from rankwise._functions.elementwise import copyto
+from rankwise._ranges import arange
+
+
+@implements(np.copy)
+def copy(a: Array, order: str = "K", subok: bool = False) -> Array:
+    return a.copy(order)
+
+
+@implements(np.astype)
+def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> Array:
+    np.empty(0, device=device)
+    return x.astype(dtype, copy=copy)
+
+
+@implements(np.empty_like)
+def empty_like(
+    prototype: Array,
+    dtype: DTypeLike | None = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: Any = None,
+) -> Array:
+    check_order(order)
+    dtype = np.empty(0, native(prototype.dtype if dtype is None else dtype), device=device).dtype
+    shape = prototype.shape if shape is None else shape_tuple(shape)
+    if shape == prototype.shape:
+        return _core.empty_like(prototype, dtype)
+    split = prototype.split if len(shape) == prototype.ndim else long_axis(shape)
+    return empty(shape, dtype, split=split, ctx=prototype.ctx)
+
+
+@implements(np.zeros_like)
+def zeros_like(a: Array, *args: Any, **keywords: Any) -> Array:
+    result = empty_like(a, *args, **keywords)
+    result[...] = np.zeros((), result.dtype)
+    return result
+
+
+@implements(np.ones_like)
+def ones_like(a: Array, *args: Any, **keywords: Any) -> Array:
+    return full_like(a, 1, *args, **keywords)
+
+
+@implements(np.full_like)
+def full_like(a: Array, fill_value: Any, *args: Any, **keywords: Any) -> Array:
+    result = empty_like(a, *args, **keywords)
+    copyto(result, fill_value, casting="unsafe")
+    return result
+
+
+def grids(vectors: list[Any], axes: list[int], ctx: Context | None) -> tuple[Array, ...]:
+    """Each vector, on its axis, repeated along the others. All are cut alike."""
+    shape = [vectors[axes.index(axis)].size for axis in range(len(axes))]
+    results = tuple(empty(shape, v.dtype, split=long_axis(shape), ctx=ctx) for v in vectors)
+    for result, vector, axis in zip(results, vectors, axes):
+        result[...] = along(vector, axis, len(axes))
+    return results
+
+
+@implements(np.meshgrid)
+def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+    if indexing not in ("xy", "ij"):
+        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
+    vectors, axes = [np.ravel(x) for x in xi], list(range(len(xi)))
+    if indexing == "xy" and len(xi) > 1:
+        axes[:2] = 1, 0
+    if copy and not sparse:
+        return grids(vectors, axes, next((x.ctx for x in xi if isinstance(x, Array)), None))
+    views = [along(vector, axis, len(xi)) for vector, axis in zip(vectors, axes)]
+    if sparse:
+        return tuple(view.copy() if copy else view for view in views)
+    shape = np.broadcast_shapes(*(view.shape for view in views))
+    return tuple(_core.broadcast_to(view, shape) for view in views)
+
+
+@implements(np.outer)
+def outer(a: Any, b: Any, out: Any = None) -> Any:
+    return np.multiply(np.ravel(a)[:, None], np.ravel(b)[None, :], out=out)
+
+
+@implements(np.linalg.outer)
+def _outer_of_vectors(x1: Any, x2: Any, /) -> Any:
+    if np.ndim(x1) != 1 or np.ndim(x2) != 1:
+        raise ValueError(f"outer: needs two vectors, not {np.shape(x1)} and {np.shape(x2)}")
+    return outer(x1, x2)
+
+
+def positions(model: Array, axis: int) -> Any:
+    """The indices along an axis of `model`, shaped to broadcast, and split if that axis is."""
+    if axis != model.split:
+        return along(np.arange(model.shape[axis]), axis, model.ndim)
+    indices = arange(model.shape[axis], ctx=model.ctx)
+    if indices.counts != model.counts:
+        indices = indices.redistribute(counts=model.counts)
+    return along(indices, axis, model.ndim)
+
+
+def _triangle(m: Array, k: int, lower: bool) -> Any:
+    if m.ndim == 1:
+        m = grids([m, m], [0, 1], m.ctx)[1]
+    rows, columns = positions(m, m.ndim - 2) + k, positions(m, m.ndim - 1)
+    return np.where(columns <= rows if lower else columns >= rows, m, np.zeros((), m.dtype))
+
+
+@implements(np.tril)
+def tril(m: Array, k: int = 0) -> Any:
+    return _triangle(m, k, lower=True)
+
+
+@implements(np.triu)
+def triu(m: Array, k: int = 0) -> Any:
+    return _triangle(m, k, lower=False)
+
+
+@implements(np.vander)
+def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
+    if x.ndim != 1:
+        raise ValueError("x must be a one-dimensional array or sequence.")
+    count = len(x) if N is None else operator.index(N)
+    result = empty((len(x), count), np.promote_types(x.dtype, int), ctx=x.ctx)
+    powers = result if increasing else result[:, ::-1]
+    powers[:, :1], powers[:, 1:] = 1, x[:, None]
+    np.multiply.accumulate(powers[:, 1:], axis=1, out=powers[:, 1:])
+    return result
+
+
+def _components(vectors: Any, axis: int) -> list[Any]:
+    vectors = operand(vectors)
+    axis = normalize_axis_index(axis, vectors.ndim)
+    if vectors.shape[axis] != 3:
+        raise ValueError(f"cross: the vectors must have 3 components, not {vectors.shape[axis]}")
+    if isinstance(vectors, Array) and vectors.split == axis and vectors.ndim > 1:
+        vectors = vectors.redistribute(int(axis == 0))
+    return [vectors[(*[slice(None)] * axis, k)] for k in range(3)]
+
+
+@implements(np.cross)
+def cross(
+    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Any:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    u, v = _components(a, axisa), _components(b, axisb)
+    return np.stack([u[k - 2] * v[k - 1] - u[k - 1] * v[k - 2] for k in range(3)], axisc)
+
+
+@implements(np.linalg.cross)
+def _cross_on_one_axis(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+    return cross(x1, x2, axis=axis)

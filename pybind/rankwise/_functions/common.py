@@ -1,0 +1,40 @@
+"""What the composed functions share."""
+
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._foreign import operand
+
+
+def weak_or_array(value: Any) -> Any:
+    """An array, unless it is a Python number, which must stay weak in promotion."""
+    return value if type(value) in (int, float, complex) else operand(value)
+
+
+def deliver(name: str, result: Any, out: Any) -> Any:
+    """`result`, or `out` filled with it under a ufunc's rules for shapes and casts."""
+    if out is None:
+        return result
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
+    if out.shape != result.shape:
+        raise ValueError(f"{name}: the result has shape {result.shape}, but out has {out.shape}")
+    _core.assign(out, result.astype(out.dtype, casting="same_kind", copy=False))
+    return out
+
+
+def cut(array: Any, axis: int, start: int | None, stop: int | None, step: int = 1) -> Any:
+    """The view `start:stop:step` along an axis, which is not negative."""
+    return array[(*[slice(None)] * axis, slice(start, stop, step))]
+
+
+def along(vector: Any, axis: int, ndim: int) -> Any:
+    """A view of a vector that lies along `axis` of `ndim` axes."""
+    return vector[tuple(slice(None) if k == axis else None for k in range(ndim))]
+
+
+def squared_magnitude(a: Any) -> Any:
+    return np.square(a.real) + np.square(a.imag) if a.dtype.kind == "c" else np.square(a)

@@ -1,0 +1,127 @@
+"""The reductions that skip NaN. The replacement fuses into the reduction, so nothing is copied."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankwise import _core
+from rankwise._dispatch import ABSENT, implements
+from rankwise._foreign import operand
+from rankwise._functions import statistics
+from rankwise._functions.common import squared_magnitude
+
+
+def _replace(a: Any, value: float) -> Any:
+    a = operand(a)
+    return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
+
+
+def _register_replacing(function: object, plain: Any, value: int) -> None:
+    @implements(function)
+    def replacing(a: Any, *args: Any, **keywords: Any) -> Any:
+        return plain(_replace(a, value), *args, **keywords)
+
+
+_register_replacing(np.nansum, np.sum, 0)
+_register_replacing(np.nanprod, np.prod, 1)
+_register_replacing(np.nancumsum, np.cumsum, 0)
+_register_replacing(np.nancumprod, np.cumprod, 1)
+
+
+def _register_extreme(function: object, name: str) -> None:
+    @implements(function)
+    def extreme(a: Any, axis: Any = None, *args: Any, **keywords: Any) -> Any:
+        result = _core.ufuncs[name].reduce(a, axis, None, *args, **keywords)
+        if result.dtype.kind in "fcmM" and np.isnan(result).any():
+            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=3)
+        return result
+
+
+_register_extreme(np.nanmin, "fmin")
+_register_extreme(np.nanmax, "fmax")
+
+
+def _register_position(function: object, plain: Any, worst: float) -> None:
+    @implements(function)
+    def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+        a = operand(a)
+        if a.dtype.kind in "fc" and a.size and np.isnan(a).all(axis).any():
+            raise ValueError("All-NaN slice encountered")
+        return plain(_replace(a, worst), axis, out, keepdims=keepdims)
+
+
+_register_position(np.nanargmin, np.argmin, np.inf)
+_register_position(np.nanargmax, np.argmax, -np.inf)
+
+
+def _check_inexact(dtype: DTypeLike | None, out: Any) -> None:
+    if dtype is not None and np.dtype(dtype).kind not in "fc":
+        raise TypeError("If a is inexact, then dtype must be inexact")
+    if out is not None and out.dtype.kind not in "fc":
+        raise TypeError("If a is inexact, then out must be inexact")
+
+
+def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
+    return np.sum(~np.isnan(a), axis, np.intp, keepdims=keepdims, where=where)
+
+
+def _divide(total: Any, count: Any) -> Any:
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return statistics.divide(total, count)
+
+
+@implements(np.nanmean)
+def nanmean(
+    a: Any,
+    axis: Any = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+) -> Any:
+    a = operand(a)
+    if a.dtype.kind not in "fc":
+        return statistics.mean(a, axis, dtype, out, keepdims, where=where)
+    _check_inexact(dtype, out)
+    count = _count(a, axis, keepdims, where)
+    if not count.all():
+        warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=3)
+    return _divide(np.sum(_replace(a, 0), axis, dtype, out, keepdims, where=where), count)
+
+
+@implements(np.nanvar)
+def nanvar(
+    a: Any,
+    axis: Any = None,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    ddof: float = 0,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+    mean: Any = None,
+    correction: Any = ABSENT,
+) -> Any:
+    a, ddof = operand(a), statistics.lost_degrees(ddof, correction)
+    if a.dtype.kind not in "fc":
+        return statistics.var(a, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
+    _check_inexact(dtype, out)
+    count = _count(a, axis, True, where)
+    if mean is None or mean is ABSENT:
+        mean = _divide(np.sum(_replace(a, 0), axis, dtype, keepdims=True, where=where), count)
+    squares = squared_magnitude(np.where(np.isnan(a), 0, (a - mean).astype(a.dtype, copy=False)))
+    total = np.sum(squares, axis, dtype, out, keepdims, where=where)
+    # A sum over axes of length 1 drops them, and leaves the counts where the totals lie.
+    degrees = np.sum(count, axis, keepdims=keepdims) - ddof
+    if (degrees <= 0).any():
+        warnings.warn("Degrees of freedom <= 0 for slice.", RuntimeWarning, stacklevel=3)
+        degrees = np.where(degrees <= 0, np.nan, degrees)
+    return _divide(total, degrees)
+
+
+@implements(np.nanstd)
+def nanstd(a: Any, *args: Any, **keywords: Any) -> Any:
+    return statistics.root(nanvar(a, *args, **keywords))

@@ -1,0 +1,136 @@
+"""`numpy.pad`: the array is copied into a larger one, whose margins are filled axis by axis."""
+
+from typing import Any
+
+import numpy as np
+
+from rankwise._core import Array
+from rankwise._creation import empty
+from rankwise._dispatch import implements, unsupported
+from rankwise._functions.common import along, cut
+
+_STATISTICS: dict[str, Any] = {
+    "maximum": np.max,
+    "minimum": np.min,
+    "mean": np.mean,
+    "median": np.median,
+}
+
+
+def _pairs(value: Any, ndim: int) -> Any:
+    """A value for before and one for after each axis."""
+    return np.broadcast_to(np.asarray(value), (ndim, 2))
+
+
+def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+    if isinstance(pad_width, dict):
+        widths = np.zeros((ndim, 2), np.intp)
+        for axis, width in pad_width.items():
+            widths[axis] = width
+    else:
+        widths = _pairs(pad_width, ndim)
+    if widths.dtype.kind != "i":
+        raise TypeError("`pad_width` must be of integral type.")
+    if (widths < 0).any():
+        raise ValueError("index can't contain negative values")
+    result: list[list[int]] = widths.tolist()
+    return result
+
+
+def _statistic(inside: Array, axis: int, mode: str, length: Any) -> Any:
+    """Of the first `length` rows."""
+    rows = None if length is None else int(np.round(length))
+    if rows is not None and (rows < 0 or (rows == 0 and mode in ("maximum", "minimum"))):
+        raise ValueError(f"pad: a stat_length of {rows} yields no value for padding")
+    value = _STATISTICS[mode](cut(inside, axis, None, rows), axis=axis, keepdims=True)
+    return np.round(value) if inside.dtype.kind in "iu" else value
+
+
+def _ramp(edge: Array, axis: int, width: int, end: Any) -> Any:
+    work = np.result_type(end, edge.dtype, 1.0)
+    start = np.asarray(end, work)
+    steps = along(np.arange(width, dtype=work), axis, edge.ndim)
+    span = edge.astype(work) - start
+    # As in `linspace`, which guards against a step that underflows.
+    ramp = (steps / width * span if (span / width == 0).any() else steps * (span / width)) + start
+    return np.floor(ramp) if edge.dtype.kind in "iu" else ramp
+
+
+def _margin(inside: Array, axis: int, width: int, mode: str, setting: Any) -> Any:
+    """What goes before `inside`, for the modes that do not repeat it."""
+    if mode == "constant":
+        return setting
+    if mode in _STATISTICS:
+        return _statistic(inside, axis, mode, setting)
+    edge = cut(inside, axis, 0, 1)
+    return _ramp(edge, axis, width, setting) if mode == "linear_ramp" else edge
+
+
+def _repeat(sides: list[Array], axis: int, gaps: list[int], mode: str, odd: bool) -> None:
+    """Fills the `gaps` first rows of both `sides`, from a filled part that grows each round."""
+    total = sides[0].shape[axis]
+    skip = int(mode == "reflect")  # the edge itself is not mirrored
+    period = total - sum(gaps) - skip
+    while any(gaps):
+        usable = (total - sum(gaps) - skip) // period * period
+        for k, (side, gap) in enumerate(zip(sides, gaps)):
+            if not (count := min(gap, usable)):
+                continue
+            if mode == "wrap":
+                source = cut(side, axis, gap + usable - count, gap + usable)
+            else:
+                source = cut(cut(side, axis, gap + skip, gap + skip + count), axis, None, None, -1)
+            if odd:
+                source = 2 * cut(side, axis, gap, gap + 1) - source
+            cut(side, axis, gap - count, gap)[...] = source
+            gaps[k] -= count
+
+
+def _fill(region: Array, axis: int, widths: list[int], mode: str, settings: Any) -> None:
+    # The far margin is the near one of the reversed view.
+    sides = [region, cut(region, axis, None, None, -1)]
+    length = region.shape[axis] - sum(widths)
+    if mode == "wrap" or (mode in ("reflect", "symmetric") and length > 1):
+        _repeat(sides, axis, list(widths), mode, odd=settings[0] == "odd")
+        return
+    for side, width, setting in zip(sides, widths, settings):
+        if width:
+            inside = cut(side, axis, width, width + length)
+            cut(side, axis, 0, width)[...] = _margin(inside, axis, width, mode, setting)
+
+
+_SETTINGS: dict[str, tuple[str, Any]] = {
+    "constant": ("constant_values", 0),
+    "linear_ramp": ("end_values", 0),
+    **dict.fromkeys(_STATISTICS, ("stat_length", None)),
+    **dict.fromkeys(("reflect", "symmetric"), ("reflect_type", "even")),
+    **dict.fromkeys(("edge", "wrap", "empty"), ("", None)),
+}
+
+
+@implements(np.pad)
+def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
+    if callable(mode):
+        raise unsupported("numpy.pad with a function as its mode")
+    widths = _widths(pad_width, array.ndim)
+    if mode not in _SETTINGS:
+        raise ValueError(f"mode {mode!r} is not supported")
+    keyword, default = _SETTINGS[mode]
+    if extra := set(kwargs) - {keyword}:
+        raise ValueError(f"unsupported keyword arguments for mode {mode!r}: {extra}")
+    settings = _pairs(kwargs.get(keyword, default), array.ndim)
+    for axis, length in enumerate(array.shape):
+        if length == 0 and any(widths[axis]) and mode not in ("constant", "empty"):
+            raise ValueError(
+                f"can't extend empty axis {axis} using modes other than 'constant' or 'empty'"
+            )
+    shape = [length + sum(pair) for length, pair in zip(array.shape, widths)]
+    middle = [slice(before, before + length) for length, (before, _) in zip(array.shape, widths)]
+    result = empty(shape, array.dtype, split=array.split, ctx=array.ctx)
+    result[tuple(middle)] = array
+    if mode != "empty" and result.size:
+        for axis in range(array.ndim):
+            # Corners come from the axes that are already padded.
+            region = result[(..., *middle[axis + 1 :])]
+            _fill(region, axis, widths[axis], mode, settings[axis])
+    return result
