@@ -1,0 +1,65 @@
+"""NumPy's namespace, in which a new large array is split over the ranks.
+
+`import rankwise.numpy as np` is the only change that a script needs. A name that is not replaced
+here is NumPy's own.
+"""
+
+import importlib
+import sys
+from typing import Any
+
+import numpy
+
+# ruff: noqa: F401
+from rankwise.numpy import random
+from rankwise.numpy._converting import (
+    array,
+    asanyarray,
+    asarray,
+    ascontiguousarray,
+    asfortranarray,
+    fromfile,
+    fromiter,
+    genfromtxt,
+    loadtxt,
+    take,
+)
+from rankwise.numpy._files import load, save, savetxt, savez, savez_compressed
+from rankwise.numpy._making import (
+    arange,
+    empty,
+    eye,
+    fromfunction,
+    full,
+    geomspace,
+    identity,
+    indices,
+    linspace,
+    logspace,
+    meshgrid,
+    mgrid,
+    ogrid,
+    ones,
+    outer,
+    tri,
+    zeros,
+)
+
+__all__ = list(numpy.__all__)
+
+# So that `from rankwise.numpy.linalg import norm` works.
+for _name in ("exceptions", "fft", "linalg", "polynomial", "typing"):
+    sys.modules[f"{__name__}.{_name}"] = importlib.import_module(f"numpy.{_name}")
+
+
+def __getattr__(name: str) -> Any:
+    # Importing numpy.testing is slow, so it waits for its first use.
+    value = (
+        importlib.import_module(f"{__name__}.{name}") if name == "testing" else getattr(numpy, name)
+    )
+    globals()[name] = value
+    return value
+
+
+def __dir__() -> list[str]:
+    return dir(numpy)

@@ -1,0 +1,101 @@
+"""NumPy's functions that make arrays of other data, and that NumPy would not dispatch."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+import rankwise
+from rankwise._core import Array
+from rankwise._dtypes import native
+from rankwise.numpy._small import SmallArray, adopt, plain
+
+
+def _holds_split(value: Any) -> bool:
+    if not isinstance(value, list | tuple):
+        return isinstance(value, Array)
+    # The set of types is quick to make, even of a long list of numbers.
+    nested = any(issubclass(kind, list | tuple | Array) for kind in set(map(type, value)))
+    return nested and any(map(_holds_split, value))
+
+
+def _stacked(value: Any) -> Any:
+    nested = isinstance(value, list | tuple) and _holds_split(value)
+    return np.stack([_stacked(part) for part in value]) if nested else plain(value)
+
+
+def array(
+    object: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    **options: Any,
+) -> Any:
+    """Like `numpy.array`. A split array stays split, and a large new one is split."""
+    if not _holds_split(object):
+        source = plain(object) if isinstance(object, SmallArray) else object
+        result = np.array(source, dtype, copy=copy, ndmin=ndmin, **options)
+        if result is source:
+            return object
+        # What is not a copy may share the memory of a buffer or of another library's array.
+        return adopt(result, [] if copy or isinstance(object, list | tuple | range) else [result])
+    np.array(0, **options)  # checks them
+    split = _stacked(object)
+    dtype = split.dtype if dtype is None else native(dtype)
+    if copy is False and (split is not object or dtype != split.dtype):
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    split = split.astype(dtype, copy=bool(copy) and split is object)
+    return split[(None,) * (ndmin - split.ndim)] if ndmin > split.ndim else split
+
+
+def asarray(
+    a: Any,
+    dtype: DTypeLike | None = None,
+    order: Any = None,
+    *,
+    device: Any = None,
+    copy: bool | None = None,
+    **options: Any,
+) -> Any:
+    """Like `numpy.asarray`. An array of the right dtype, split or not, is returned as it is."""
+    np.empty(0, device=device)
+    return array(a, dtype, copy=copy, order=order or "K", **options)
+
+
+def asanyarray(a: Any, dtype: DTypeLike | None = None, order: Any = None, **options: Any) -> Any:
+    """Like `numpy.asanyarray`."""
+    return asarray(a, dtype, order, subok=True, **options)
+
+
+def ascontiguousarray(a: Any, dtype: DTypeLike | None = None, **options: Any) -> Any:
+    """Like `numpy.ascontiguousarray`. The order in memory of a split array is not changed."""
+    return asarray(a, dtype, "C", ndmin=1, **options)
+
+
+def asfortranarray(a: Any, dtype: DTypeLike | None = None, **options: Any) -> Any:
+    """Like `numpy.asfortranarray`. The order in memory of a split array is not changed."""
+    return asarray(a, dtype, "F", ndmin=1, **options)
+
+
+def _reading_whole(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Every rank reads all of the data, and keeps its block if there is much."""
+
+    @functools.wraps(function)
+    def read(*args: Any, **keywords: Any) -> Any:
+        return adopt(function(*args, **keywords))
+
+    return read
+
+
+fromfile, fromiter = _reading_whole(np.fromfile), _reading_whole(np.fromiter)
+genfromtxt, loadtxt = _reading_whole(np.genfromtxt), _reading_whole(np.loadtxt)
+
+
+def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    """Like `numpy.take`, which does not itself dispatch on split indices."""
+    if isinstance(indices, Array):
+        return rankwise.take(plain(a), indices, axis, plain(out), mode)
+    return np.take(a, indices, axis, out, mode)

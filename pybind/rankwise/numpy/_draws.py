@@ -1,0 +1,123 @@
+"""Large draws from NumPy's random streams.
+
+A stream is sequential, so every rank draws all of it, a piece at a time, and keeps what falls in
+its own block. Uniform doubles take one step of the stream each, so a rank can jump to its own.
+"""
+
+import math
+import pickle
+import zlib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._creation import asarray, empty, long_axis, shape_tuple
+from rankwise.numpy._small import adopt, is_large, plain
+
+_PIECE = 2**16
+
+Key = tuple[slice, ...]
+
+
+def _pieces(shape: tuple[int, ...]) -> Iterator[Key]:
+    """Boxes of at most `_PIECE` elements, each a run in C order, that cover the shape in turn."""
+    row = math.prod(shape[1:])
+    if row > _PIECE:
+        for index in range(shape[0]):
+            yield from ((slice(index, index + 1), *rest) for rest in _pieces(shape[1:]))
+    elif row:
+        for first in range(0, shape[0], rows := _PIECE // row):
+            yield slice(first, min(first + rows, shape[0])), *(slice(0, n) for n in shape[1:])
+
+
+def _part(parameter: Any, key: Key) -> Any:
+    """The part of a parameter that broadcasts to one piece."""
+    if np.ndim(parameter) == 0:
+        return parameter
+    own = zip(key[-parameter.ndim :], parameter.shape)
+    part = parameter[tuple(rows if length > 1 else slice(None) for rows, length in own)]
+    return part.gather() if isinstance(part, Array) else part
+
+
+def _check_streams_agree(stream: Any) -> None:
+    state = (
+        stream.bit_generator.state if hasattr(stream, "bit_generator") else stream.get_state(False)
+    )
+    _core.agree(None, f"random draw from state {zlib.crc32(pickle.dumps(state)):08x}")
+
+
+def _skip(bits: Any, steps: int) -> None:
+    """`advance` drops the spare half of a 64-bit word, which drawing doubles would keep."""
+    before = bits.state
+    bits.state = before | {"state": bits.advance(steps).state["state"]}
+
+
+def _fill(result: Array, shape: tuple[int, ...], piece: Callable[[Key], Any], bits: Any) -> None:
+    """`bits` is the bit generator if it can jump over other ranks' pieces, and otherwise None."""
+    axis, block = result.split, result.local
+    first = result.offsets[result.ctx.rank]
+    for key in _pieces(shape):
+        low, high = max(key[axis].start, first), min(key[axis].stop, first + block.shape[axis])
+        if low >= high and bits:
+            _skip(bits, math.prod(rows.stop - rows.start for rows in key))
+            continue
+        values = piece(key)
+        if low < high:
+            wanted = slice(low - key[axis].start, high - key[axis].start)
+            target = (*key[:axis], slice(low - first, high - first), *key[axis + 1 :])
+            block[target] = values[(*[slice(None)] * axis, wanted)]
+
+
+def _shape_of_draw(size: Any, parameters: list[Any]) -> tuple[int, ...]:
+    shapes = [np.shape(parameter) for parameter in parameters]
+    if size is None:
+        return np.broadcast_shapes(*shapes)
+    shape = shape_tuple(size)
+    if any(shapes) and np.broadcast_shapes(shape, *shapes) != shape:
+        raise ValueError(f"the size {shape} is not compatible with parameters of shapes {shapes}")
+    return shape
+
+
+def draw(stream: Any, sample: Callable[..., Any], parameters: list[Any], size: Any) -> Any:
+    """`sample(*parameters, size)`, split if it is large or if one of the parameters is.
+
+    The parameters broadcast to `size`. Each sample may be a vector.
+    """
+    if size is None and all(type(p) in (int, float, type(None)) for p in parameters):
+        return adopt(sample(*parameters, None))
+    parameters = [np.asarray(p) if isinstance(p, list | tuple) else plain(p) for p in parameters]
+    shape = _shape_of_draw(size, parameters)
+    split = [p for p in parameters if isinstance(p, Array)]
+    if not split and not is_large(shape):
+        return adopt(sample(*parameters, size))
+
+    # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
+    nothing = (slice(0, 0),) * len(shape)
+    model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
+    if model.dtype.hasobject:
+        return adopt(sample(*parameters, size))
+    _check_streams_agree(stream)
+    axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
+    if model.dtype.kind in "biu" and model.itemsize < 4 and not split:
+        # Several of these come from one word, and NumPy drops the rest of it between calls.
+        return asarray(sample(*parameters, size), split=axis)
+    if model.dtype.kind in "biu" and model.itemsize < 4:
+        raise TypeError(f"split bounds need an integer dtype of 32 bits or more, not {model.dtype}")
+
+    def piece(key: Key) -> Any:
+        lengths = tuple(rows.stop - rows.start for rows in key)
+        return sample(*(_part(p, key) for p in parameters), lengths)
+
+    bits = getattr(stream, "bit_generator", None)
+    jumps = (
+        getattr(sample, "__name__", "") in ("random", "uniform")
+        and isinstance(bits, np.random.PCG64 | np.random.PCG64DXSM)
+        and model.dtype == np.float64
+        and not any(map(np.ndim, parameters))
+    )
+    result = empty(shape + model.shape[len(shape) :], model.dtype, split=axis)
+    _fill(result, shape, piece, bits if jumps else None)
+    return result

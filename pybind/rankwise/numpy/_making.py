@@ -1,0 +1,222 @@
+"""NumPy's creation functions. A large result is made block by block, and a small one by NumPy."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankwise import _creation, _ranges
+from rankwise._array import check_order
+from rankwise._core import Array
+from rankwise._creation import long_axis, shape_tuple
+from rankwise._functions import building
+from rankwise._functions.common import along
+from rankwise.numpy._small import adopt, is_large, plain, split_if_large
+
+
+def _filled(name: str) -> Callable[..., Any]:
+    def make(shape: Any, dtype: DTypeLike | None = None, order: str = "C", **options: Any) -> Any:
+        theirs = getattr(np, name)
+        if not is_large(lengths := shape_tuple(shape), dtype):
+            return adopt(theirs(shape, dtype, order, **options))
+        theirs(0, dtype, order, **options)  # checks the other arguments
+        return getattr(_creation, name)(lengths, dtype, split=long_axis(lengths))
+
+    make.__name__ = make.__qualname__ = name
+    make.__doc__ = f"Like `numpy.{name}`, and split if large."
+    return make
+
+
+empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
+
+
+def full(
+    shape: Any, fill_value: Any, dtype: DTypeLike | None = None, order: Any = "C", **options: Any
+) -> Any:
+    """Like `numpy.full`, and split if large."""
+    if dtype is None:
+        dtype = (fill_value if isinstance(fill_value, Array) else np.asarray(fill_value)).dtype
+    result = empty(shape, dtype, order, **options)
+    np.copyto(result, fill_value, casting="unsafe")
+    return result
+
+
+def arange(
+    start: Any = None,
+    stop: Any = None,
+    step: Any = None,
+    dtype: DTypeLike | None = None,
+    **options: Any,
+) -> Any:
+    """Like `numpy.arange`, and split if large."""
+    if stop is None:
+        given = (start,) if step is None else (0, start, step)
+    else:
+        given = (0 if start is None else start, stop, step)
+    first, end, stride = (0, given[0], 1) if len(given) == 1 else given
+    real = int | float | np.integer | np.floating
+    if all(
+        isinstance(x, real) and not isinstance(x, np.timedelta64) for x in given if x is not None
+    ):
+        steps = (float(end) - float(first)) / float(stride or 1)
+        if math.isfinite(steps) and stride != 0 and is_large([math.ceil(steps)], dtype):
+            np.empty(0, **options)
+            return _ranges.arange(first, end, stride, dtype)
+    return adopt(np.arange(*given, dtype=dtype, **options))
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    device: Any = None,
+) -> Any:
+    """Like `numpy.linspace`, and split if large."""
+    arguments = plain(start), plain(stop), num, endpoint, retstep, dtype, axis
+    shape = list(np.linspace(*arguments[:2], 0, axis=axis, device=device).shape)
+    shape[axis] = operator.index(num)
+    if is_large(shape, dtype):
+        return _ranges.linspace(*arguments, split=long_axis(shape))
+    return adopt(np.linspace(*arguments))  # type: ignore[call-overload]
+
+
+def logspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    base: Any = 10.0,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+) -> Any:
+    """Like `numpy.logspace`, and split if large."""
+    if np.ndim(base):
+        return adopt(np.logspace(start, stop, num, endpoint, base, dtype, axis))
+    result = np.power(base, linspace(start, stop, num, endpoint, axis=axis))
+    return result if dtype is None else result.astype(dtype, copy=False)
+
+
+def geomspace(
+    start: Any,
+    stop: Any,
+    num: Any = 50,
+    endpoint: bool = True,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+) -> Any:
+    """Like `numpy.geomspace`, and split if large."""
+    ends = np.geomspace(start, stop, 2, axis=axis)
+    if ends.shape != (2,) or ends.dtype != float or dtype is not None or not is_large([num]):
+        return adopt(np.geomspace(start, stop, num, endpoint, dtype, axis))
+    sign = np.sign(ends[0])
+    result = sign * logspace(np.log10(sign * ends[0]), np.log10(sign * ends[1]), num, endpoint)
+    result[0] = ends[0]
+    if endpoint and num > 1:
+        result[-1] = ends[1]
+    return result
+
+
+def _by_diagonal(compare: Any, shape: tuple[int, int], k: int, dtype: DTypeLike) -> Array:
+    result = _creation.empty(shape, dtype, split=long_axis(shape))
+    result[...] = compare(building.positions(result, 0) + k, building.positions(result, 1))
+    return result
+
+
+def eye(
+    N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: Any = "C", **options: Any
+) -> Any:
+    """Like `numpy.eye`, and split if large."""
+    shape = operator.index(N), operator.index(N if M is None else M)
+    if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
+        return adopt(np.eye(N, M, k, dtype, order, **options))
+    check_order(order)
+    np.empty(0, **options)
+    return _by_diagonal(np.equal, shape, operator.index(k), dtype)
+
+
+def identity(n: int, dtype: DTypeLike | None = None, **options: Any) -> Any:
+    """Like `numpy.identity`, and split if large."""
+    return eye(n, dtype=dtype, **options)
+
+
+def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, **options: Any) -> Any:
+    """Like `numpy.tri`, and split if large."""
+    shape = operator.index(N), operator.index(N if M is None else M)
+    if not is_large(shape, dtype):
+        return adopt(np.tri(N, M, k, dtype, **options))
+    np.empty(0, **options)
+    return _by_diagonal(np.greater_equal, shape, k, dtype)
+
+
+def _stacked_grids(vectors: list[Any], dtype: DTypeLike) -> Any:
+    shape = [vector.size for vector in vectors]
+    result = _creation.empty((len(shape), *shape), dtype, split=1 + long_axis(shape))
+    for axis, vector in enumerate(vectors):
+        result[axis] = along(vector, axis, len(shape))
+    return result
+
+
+def indices(dimensions: Any, dtype: DTypeLike = int, sparse: bool = False) -> Any:
+    """Like `numpy.indices`, and split if each grid is large."""
+    shape = tuple(dimensions)
+    vectors = [arange(length, dtype=dtype) for length in shape]
+    if sparse:
+        return tuple(along(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
+    if is_large(shape, dtype):
+        return _stacked_grids(vectors, dtype)
+    whole = np.indices(shape, dtype)
+    return adopt(whole, [whole])
+
+
+def fromfunction(
+    function: Callable[..., Any], shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
+) -> Any:
+    """Like `numpy.fromfunction`: `function` is called once, with grids that are split if large."""
+    if is_large(shape := tuple(shape), dtype):
+        return _ranges.fromfunction(function, shape, dtype=dtype, split=long_axis(shape), **kwargs)
+    return function(*indices(shape, dtype), **kwargs)
+
+
+def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Any:
+    """Like `numpy.meshgrid`, and split if large."""
+    xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in xi)
+    if copy and not sparse and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
+        return building.meshgrid(*xi, indexing=indexing)
+    return adopt(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
+
+
+def outer(a: Any, b: Any, out: Any = None) -> Any:
+    """Like `numpy.outer`, and split if large."""
+    factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
+    return adopt(np.multiply(*split_if_large(factors))) if out is None else np.outer(a, b, out)
+
+
+class _OpenGrid:
+    """Like `numpy.ogrid`."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return adopt(np.ogrid[key])
+
+
+class _DenseGrid:
+    """Like `numpy.mgrid`, and split if each grid is large."""
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, slice):
+            return adopt(np.mgrid[key])
+        vectors = [vector.ravel() for vector in np.ogrid[key]]
+        if is_large([vector.size for vector in vectors]):
+            return _stacked_grids(vectors, vectors[0].dtype)
+        whole = np.mgrid[key]
+        return adopt(whole, [whole])
+
+
+ogrid, mgrid = _OpenGrid(), _DenseGrid()

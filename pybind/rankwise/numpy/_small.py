@@ -1,0 +1,158 @@
+"""Which new arrays are split, and the type of those that are not.
+
+A small array stays whole on every rank, where all of NumPy, SciPy and matplotlib can use it. The
+choice follows from its size alone, and so never from the rank count.
+"""
+
+import math
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+import rankwise
+from rankwise._core import Array
+from rankwise._creation import asarray, long_axis
+
+
+def _read_limit() -> int:
+    text = os.environ.get("RW_SPLIT_FROM", "65536")
+    if not text.isdecimal() or int(text) < 1:
+        raise ValueError(f"RW_SPLIT_FROM must be a positive number of elements, not {text!r}")
+    return int(text)
+
+
+SPLIT_FROM = _read_limit()
+
+
+def is_large(shape: Sequence[int], dtype: DTypeLike | None = None) -> bool:
+    """Whether a new array is to be split. Python objects cannot be."""
+    if not shape or math.prod(shape) < SPLIT_FROM:
+        return False
+    described = np.dtype(dtype)
+    return not (described.hasobject or described.subdtype or described.kind == "T")
+
+
+def adopt(value: Any, sources: Sequence[Any] = ()) -> Any:
+    """A result of NumPy's, split if it is large and shares no memory with `sources`."""
+    if type(value) in (tuple, list):
+        return type(value)(adopt(each, sources) for each in value)
+    if type(value) is not np.ndarray:
+        return value
+    if is_large(value.shape, value.dtype) and not any(
+        isinstance(source, np.ndarray) and np.may_share_memory(value, source) for source in sources
+    ):
+        return asarray(value, split=long_axis(value.shape))
+    return value.view(SmallArray)
+
+
+def plain(value: Any) -> Any:
+    """`value` with every SmallArray in it viewed as an ndarray."""
+    if type(value) in (tuple, list):
+        return type(value)(map(plain, value))
+    return value.view(np.ndarray) if isinstance(value, SmallArray) else value
+
+
+def split_if_large(inputs: list[Any]) -> list[Any]:
+    """Splits one of some NumPy operands, if they broadcast to a large result."""
+    arrays = [x for x in inputs if type(x) is np.ndarray]
+    if math.prod([x.size for x in arrays]) < SPLIT_FROM:
+        return inputs
+    shape = np.broadcast_shapes(*(x.shape for x in arrays))
+    others_are_scalars = all(type(x) is np.ndarray or np.isscalar(x) for x in inputs)
+    if not others_are_scalars or not all(is_large(shape, x.dtype) for x in arrays):
+        return inputs
+    axis = long_axis(shape) - len(shape)
+    chosen = next(x for x in arrays if x.ndim >= -axis and x.shape[axis] == shape[axis])
+    return [asarray(x, split=axis) if x is chosen else x for x in inputs]
+
+
+def _split_index(key: Any) -> Array | None:
+    for part in key if type(key) is tuple else (key,):
+        if type(part) is Array:
+            return part
+    return None
+
+
+class SmallArray(np.ndarray[Any, Any]):
+    """An ndarray that can meet split arrays in the places where NumPy has no hook for them.
+
+    It takes them as indices and as values to assign. And a large result made from small arrays,
+    such as `x[:, None] * y`, is split.
+    """
+
+    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **keywords: Any) -> Any:
+        operands, outs = [plain(x) for x in inputs], keywords.get("out")
+        if not outs and "where" not in keywords and not ufunc.signature:
+            if method == "outer" and all(type(x) is np.ndarray for x in operands):
+                method, operands[0] = "__call__", operands[0][(..., *[None] * operands[1].ndim)]
+            if method == "__call__":
+                operands = split_if_large(operands)
+        result = getattr(ufunc, method)(*operands, **{k: plain(v) for k, v in keywords.items()})
+        if not outs:
+            return adopt(result)
+        if len(outs) == 1:
+            return outs[0]
+        return tuple(adopt(new) if out is None else out for new, out in zip(result, outs))
+
+    def __array_function__(
+        self,
+        function: Callable[..., Any],
+        types: Iterable[type],
+        args: Any,
+        kwargs: Mapping[str, Any],
+    ) -> Any:
+        if not all(issubclass(kind, Array | np.ndarray) for kind in types):
+            return NotImplemented
+        given = [*args, *kwargs.values()]
+        unwrapped = plain(given)
+        if any(_hides_small_arrays(value) for value in unwrapped):
+            return super().__array_function__(function, types, args, kwargs)
+        result = function(*unwrapped[: len(args)], **dict(zip(kwargs, unwrapped[len(args) :])))
+        for original, value in zip(given, unwrapped):
+            if result is value:
+                return original
+        return adopt(result, unwrapped)
+
+    def __getitem__(self, key: Any) -> Any:
+        index = _split_index(key)
+        if index is None:
+            return super().__getitem__(key)
+        if index is key and index.dtype.kind in "iu":
+            return rankwise.take(plain(self), index, axis=0)
+        return asarray(plain(self), ctx=index.ctx)[plain(key)]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if (index := _split_index(key)) is not None:
+            spread = asarray(plain(self), ctx=index.ctx)
+            spread[plain(key)] = plain(value)
+            key, value = ..., spread
+        if type(value) is Array:
+            if value.size > max(room := np.size(self[key]), 1):
+                raise ValueError(f"could not broadcast shape {value.shape} into {room} elements")
+            value = value.gather()
+        super().__setitem__(key, value)
+
+    def dot(self, b: Any, out: Any = None) -> Any:
+        return np.dot(self, b, out)
+
+    def __repr__(self) -> str:
+        return repr(self.view(np.ndarray))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        whole: NDArray[Any] = self.view(np.ndarray)
+        return whole.__reduce_ex__(protocol)
+
+
+def _hides_small_arrays(value: Any) -> bool:
+    """Whether NumPy might find one in a container that `plain` does not open, and so loop."""
+    opened = type(value) in (tuple, list) or isinstance(value, str | bytes | Array)
+    if isinstance(value, np.ndarray):
+        return value.dtype == object and any(isinstance(x, SmallArray) for x in value.flat)
+    return (
+        not opened
+        and isinstance(value, Collection)
+        and any(isinstance(x, SmallArray) for x in value)
+    )

@@ -1,0 +1,221 @@
+"""NumPy's Generator and RandomState, with the same numbers, and with large draws split."""
+
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._creation import from_local, shape_tuple
+from rankwise._dispatch import unsupported
+from rankwise.numpy._converting import take
+from rankwise.numpy._draws import draw
+from rankwise.numpy._small import adopt, plain
+
+# The parameters that come before `size` and broadcast to it, with their defaults.
+_NEEDED: Any = object()
+_LOCATED = {"loc": 0.0, "scale": 1.0}
+_BOUNDED = {"low": _NEEDED, "high": None}
+
+
+def _needed(names: str) -> dict[str, Any]:
+    return dict.fromkeys(names.split(), _NEEDED)
+
+
+DISTRIBUTIONS: dict[str, dict[str, Any]] = {
+    **dict.fromkeys(("gumbel", "laplace", "logistic", "normal"), _LOCATED),
+    **dict.fromkeys(("integers", "randint"), _BOUNDED),
+    **{name: {} for name in ("random", "random_sample", "standard_cauchy")},
+    **{name: {} for name in ("standard_exponential", "standard_normal")},
+    **{name: _needed("a") for name in ("pareto", "power", "weibull", "zipf")},
+    **{name: _needed("df") for name in ("chisquare", "standard_t")},
+    **{name: _needed("n p") for name in ("binomial", "negative_binomial")},
+    **{name: _needed("p") for name in ("geometric", "logseries")},
+    **{name: {"scale": 1.0} for name in ("exponential", "rayleigh")},
+    "beta": _needed("a b"),
+    "f": _needed("dfnum dfden"),
+    "gamma": {"shape": _NEEDED, "scale": 1.0},
+    "hypergeometric": _needed("ngood nbad nsample"),
+    "lognormal": {"mean": 0.0, "sigma": 1.0},
+    "noncentral_chisquare": _needed("df nonc"),
+    "noncentral_f": _needed("dfnum dfden nonc"),
+    "poisson": {"lam": 1.0},
+    "standard_gamma": _needed("shape"),
+    "triangular": _needed("left mode right"),
+    "uniform": {"low": 0.0, "high": 1.0},
+    "vonmises": _needed("mu kappa"),
+    "wald": _needed("mean scale"),
+}
+
+# Each sample is a vector, and every sample has the same parameters.
+VECTOR_DISTRIBUTIONS = {
+    "dirichlet": _needed("alpha"),
+    "multinomial": _needed("n pvals"),
+    "multivariate_normal": _needed("mean cov"),
+}
+
+
+def from_first_rank(value: Any) -> Any:
+    """Rank 0's value, on every rank."""
+    own = pickle.dumps(value) if _core.world.rank == 0 else b""
+    return pickle.loads(from_local(np.frombuffer(own, np.uint8)).gather().tobytes())
+
+
+def shared_seed(seed: Any) -> Any:
+    """`seed`, or fresh entropy that is the same on every rank."""
+    return from_first_rank(np.random.SeedSequence().entropy) if seed is None else seed
+
+
+def _take_arguments(
+    name: str, defaults: dict[str, Any], args: tuple[Any, ...], keywords: dict[str, Any]
+) -> list[Any]:
+    """The values of the parameters in `defaults`, which are removed from `keywords`."""
+    values = list(args[: len(defaults)])
+    for key in list(defaults)[len(values) :]:
+        values.append(keywords.pop(key, defaults[key]))
+        if values[-1] is _NEEDED:
+            raise TypeError(f"{name}() is missing the argument {key!r}")
+    return values
+
+
+def _distribution(base: type, name: str) -> Callable[..., Any]:
+    theirs, vectors = getattr(base, name), name in VECTOR_DISTRIBUTIONS
+    defaults = (VECTOR_DISTRIBUTIONS if vectors else DISTRIBUTIONS)[name] | {"size": None}
+
+    def method(self: Any, *args: Any, **keywords: Any) -> Any:
+        *parameters, size = _take_arguments(name, defaults, args, keywords)
+        out = keywords.pop("out") if isinstance(keywords.get("out"), Array) else None
+        batched = name == "multinomial" and (np.ndim(parameters[0]) or np.ndim(parameters[1]) > 1)
+        if keywords.get("out") is not None or batched:
+            result = theirs(self, *plain(parameters), size, *args[len(defaults) :], **keywords)
+            return adopt(result) if batched else result
+        fixed = plain(parameters) if vectors else []
+
+        def sample(*values: Any) -> Any:
+            return theirs(self, *fixed, *values, *args[len(defaults) :], **keywords)
+
+        sample.__name__ = name
+        if out is None:
+            return draw(self, sample, [] if vectors else parameters, size)
+        if size is not None and shape_tuple(size) != out.shape:
+            raise ValueError("size must match out.shape when used together")
+        np.copyto(out, draw(self, sample, parameters, out.shape), casting="no")
+        return out
+
+    method.__name__, method.__doc__ = name, theirs.__doc__
+    return method
+
+
+def _add_distributions(kind: type) -> None:
+    for name in (*DISTRIBUTIONS, *VECTOR_DISTRIBUTIONS):
+        if hasattr(base := kind.__bases__[0], name):
+            setattr(kind, name, _distribution(base, name))
+
+
+def _choose_indices(
+    stream: Any, count: int, size: Any, replace: bool, p: Any, **options: Any
+) -> Any:
+    """`stream` is of NumPy's own class, since its `choice` calls the other methods."""
+    choice = stream.choice
+    if not isinstance(p, Array):
+        if not replace:
+            return adopt(choice(count, size, False, plain(p), **options))
+        if p is None or size is None:
+            return draw(stream, lambda shape: choice(count, shape, True, plain(p)), [], size)
+        choice(count, 0, True, plain(p))  # checks the probabilities
+        p = np.asarray(p, float)
+    elif not replace:
+        raise unsupported("choice with replace=False and split probabilities")
+    elif p.shape != (count,) or not (p >= 0).all():
+        raise ValueError(f"p must hold {count} probabilities, none of them negative or NaN")
+    elif abs(p.sum(dtype=float) - 1) > np.sqrt(np.finfo(np.result_type(p, 1.0)).eps):
+        raise ValueError("probabilities do not sum to 1")
+    running = p.cumsum(dtype=float)
+    return np.searchsorted(
+        running / running[-1], draw(stream, stream.random, [], size), side="right"
+    )
+
+
+def _choice(
+    stream: Any, a: Any, size: Any, replace: bool, p: Any, axis: int, **options: Any
+) -> Any:
+    population = a if isinstance(a, Array) else np.asarray(a)
+    if population.ndim == 0:
+        return _choose_indices(stream, a, size, replace, p, **options)
+    chosen = _choose_indices(stream, population.shape[axis], size, replace, p, **options)
+    return adopt(take(population, chosen, axis))
+
+
+def _permuted(stream: Any, x: Array, axis: int) -> Any:
+    """NumPy makes the same swaps whatever it shuffles."""
+    return np.take(x, stream.permutation(x.shape[axis]), axis)
+
+
+class Generator(np.random.Generator):
+    """Like `numpy.random.Generator`."""
+
+    def choice(
+        self,
+        a: Any,
+        size: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: int = 0,
+        shuffle: bool = True,
+    ) -> Any:
+        theirs = np.random.Generator(self.bit_generator)
+        return _choice(theirs, a, size, replace, p, axis, shuffle=shuffle)
+
+    def permutation(self, x: Any, axis: int = 0) -> Any:
+        if isinstance(x, Array):
+            return _permuted(self, x, axis)
+        return adopt(super().permutation(plain(x), axis))
+
+    def shuffle(self, x: Any, axis: int = 0) -> None:
+        if isinstance(x, Array):
+            x[...] = _permuted(self, x, axis)
+        else:
+            super().shuffle(plain(x) if isinstance(x, np.ndarray) else x, axis)
+
+
+class RandomState(np.random.RandomState):
+    """Like `numpy.random.RandomState`. Without a seed, all ranks share one."""
+
+    # The legacy functions call these methods on NumPy's global stream, so none may use super().
+
+    def __init__(self, seed: Any = None) -> None:
+        super().__init__(np.random.MT19937(shared_seed(None)) if seed is None else seed)
+
+    def seed(self, seed: Any = None) -> None:
+        np.random.RandomState.seed(self, seed)
+        if seed is None:
+            self.set_state(from_first_rank(self.get_state(legacy=False)))
+
+    def rand(self, *shape: int) -> Any:
+        return RandomState.random_sample(self, shape or None)
+
+    def randn(self, *shape: int) -> Any:
+        return RandomState.standard_normal(self, shape or None)
+
+    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+        if np.ndim(a) > 1:
+            raise ValueError("a must be 1-dimensional")
+        theirs = np.random.RandomState(self._bit_generator)
+        return _choice(theirs, a, size, replace, p, 0)
+
+    def permutation(self, x: Any) -> Any:
+        if isinstance(x, Array):
+            return _permuted(self, x, 0)
+        return adopt(np.random.RandomState.permutation(self, plain(x)))
+
+    def shuffle(self, x: Any) -> None:
+        if isinstance(x, Array):
+            x[...] = _permuted(self, x, 0)
+        else:
+            np.random.RandomState.shuffle(self, plain(x) if isinstance(x, np.ndarray) else x)
+
+
+_add_distributions(Generator)
+_add_distributions(RandomState)

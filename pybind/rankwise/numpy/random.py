@@ -1,0 +1,73 @@
+"""`numpy.random` with the same streams. Large draws are split, and ranks share any fresh seed."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rankwise.numpy._streams import Generator, RandomState, from_first_rank, shared_seed
+
+__all__ = list(np.random.__all__)
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """Like `numpy.random.default_rng`."""
+    if isinstance(seed, Generator):
+        return seed
+    return Generator(np.random.default_rng(shared_seed(seed)).bit_generator)
+
+
+class SeedSequence(np.random.SeedSequence):
+    """Like `numpy.random.SeedSequence`."""
+
+    def __init__(self, entropy: Any = None, **options: Any) -> None:
+        super().__init__(shared_seed(entropy), **options)
+
+
+def _sharing_seed(kind: Any) -> type:
+    def start(self: Any, seed: Any = None, *args: Any, **options: Any) -> None:
+        keyed = options.get("key") is not None or (len(args) > 1 and args[1] is not None)
+        kind.__init__(self, seed if keyed else shared_seed(seed), *args, **options)
+
+    def reduce(self: Any) -> Any:
+        """As NumPy's own class, whose loading involves no other rank."""
+        rebuild, _, state = kind.__reduce__(self)
+        return rebuild, (kind,), state
+
+    members = {"__init__": start, "__reduce__": reduce, "__module__": __name__}
+    return type(kind.__name__, (kind,), members)
+
+
+MT19937, PCG64, PCG64DXSM, Philox, SFC64 = (
+    _sharing_seed(getattr(np.random, name))
+    for name in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+)
+
+
+@functools.cache
+def _share_global_state() -> None:
+    np.random.set_state(from_first_rank(np.random.get_state(legacy=False)))
+
+
+def _legacy(name: str) -> Callable[..., Any]:
+    """A function on NumPy's own global stream, which other libraries draw from too."""
+    method = getattr(RandomState, _ALIASES.get(name, name))
+
+    @functools.wraps(getattr(np.random, name))
+    def function(*args: Any, **keywords: Any) -> Any:
+        _share_global_state()
+        return method(_GLOBAL, *args, **keywords)
+
+    return function
+
+
+_GLOBAL = np.random.random.__self__  # type: ignore[attr-defined]
+_ALIASES = {"ranf": "random_sample", "sample": "random_sample"}
+globals().update(
+    (name, _legacy(name)) for name in __all__ if name in _ALIASES or hasattr(RandomState, name)
+)
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(np.random, name)

@@ -1,0 +1,60 @@
+"""`numpy.testing`, whose comparisons also take split arrays and then fail on every rank or none."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._foreign import operand
+
+__all__ = list(np.testing.__all__)
+
+
+def _own_block(value: Any, model: Array) -> Any:
+    """The part of `value` that matches this rank's block of `model`. A scalar stays as it is."""
+    if np.ndim(value) == 0:
+        return value
+    value = operand(value)
+    if value.shape != model.shape:
+        raise AssertionError(f"\nArrays differ: shapes {value.shape} and {model.shape} mismatch")
+    if value is not model:
+        aligned = _core.empty_like(model, value.dtype)
+        aligned[...] = value
+        value = aligned
+    return value.local
+
+
+def _blockwise(check: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(check)
+    def compare(*args: Any, **keywords: Any) -> Any:
+        __tracebackhide__ = True
+        actual, desired, *rest = (bound := inspect.signature(check).bind(*args, **keywords)).args
+        model = actual if isinstance(actual, Array) else desired
+        if not isinstance(model, Array):
+            return check(*args, **keywords)
+        blocks = _own_block(actual, model), _own_block(desired, model)
+        try:
+            check(*blocks, *rest, **bound.kwargs)
+        except Exception as error:
+            _core.agree(model.ctx, check.__name__, error)
+            raise
+        return _core.agree(model.ctx, check.__name__)
+
+    return compare
+
+
+assert_allclose = _blockwise(np.testing.assert_allclose)
+assert_almost_equal = _blockwise(np.testing.assert_almost_equal)
+assert_array_almost_equal = _blockwise(np.testing.assert_array_almost_equal)
+assert_array_almost_equal_nulp = _blockwise(np.testing.assert_array_almost_equal_nulp)
+assert_array_equal = _blockwise(np.testing.assert_array_equal)
+assert_array_less = _blockwise(np.testing.assert_array_less)
+assert_equal = _blockwise(np.testing.assert_equal)
+
+
+def __getattr__(name: str) -> Any:
+    return getattr(np.testing, name)
