@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
 
@@ -33,13 +34,16 @@ rw_status rw_mpi_running(void) {
     return RW_OK;
 }
 
-static rw_status wait_for(const rw_comm *comm, int count, MPI_Request *requests,
-                          MPI_Status *statuses, bool patient) {
+static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_Status *statuses,
+                          bool patient) {
+    int64_t start = comm->timed ? rw_now() : 0;
     for (int64_t polls = 0;; polls++) {
         int done = 0;
         int code = MPI_Testall(count, requests, &done, statuses);
-        if (done || code != MPI_SUCCESS)
+        if (done || code != MPI_SUCCESS) {
+            comm->waited += comm->timed ? rw_now() - start : 0;
             return rw_mpi_check(code);
+        }
         if (patient && polls > POLLS_BEFORE_SLEEPING)
             nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
         else if (comm->crowded || polls > POLLS_BEFORE_YIELDING)
@@ -47,7 +51,7 @@ static rw_status wait_for(const rw_comm *comm, int count, MPI_Request *requests,
     }
 }
 
-rw_status rw_mpi_finish(const rw_comm *comm, int code, MPI_Request *request, bool patient) {
+rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient) {
     MPI_Status ignored;
     return code == MPI_SUCCESS ? wait_for(comm, 1, request, &ignored, patient) : rw_mpi_check(code);
 }
