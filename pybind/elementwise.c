@@ -131,7 +131,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
                      PyObject *kwnames) {
     const char *method = outer ? "outer" : "__call__";
     Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
-    if (ufunc->numpy && rwpy_overridden(args, count))
+    if (rwpy_overridden(args, count))
         return rwpy_defer(ufunc, method, args, nargs, kwnames);
     request job;
     job.ufunc = ufunc->handle;
