@@ -41,7 +41,7 @@ static const storage as_half = {INTPTR_MIN, read_halves, write_halves};
 
 UNARY_FUNCTIONS(UNARY_HALF_LOOP)
 BINARY_FUNCTIONS(BINARY_HALF_LOOP)
-WALKING_LOOP(power_half_loop, power_span, &as_half, 2)
+WALKING_LOOP(power_half_loop, strict_power_span, &as_half, 2)
 
 #define UNARY_HALF_ROW(name, function) {#name, "e->e", name##_half_loop, RW_LOOP_COSTLY, NULL},
 #define BINARY_HALF_ROW(name, function) {#name, "ee->e", name##_half_loop, RW_LOOP_COSTLY, NULL},

@@ -45,10 +45,11 @@ INLINE vec fast_power(vec x, vec y, unsigned *raised) {
     mask few = (y == 3) | (y == 4);
     if (all(few))
         return power_by_products(x, y, raised);
-    vec result = power_by_logarithm(only(~few, x), y, raised);
+    /* Each way gives 1 to the other's lanes, since no power of 1 raises an exception. */
+    vec result = power_by_logarithm(choose(few, splat(1), x), y, raised);
     if (!any(few))
         return result;
-    return choose(few, power_by_products(only(few, x), y, raised), result);
+    return choose(few, power_by_products(choose(few, x, splat(1)), y, raised), result);
 }
 #endif
 

@@ -16,6 +16,12 @@
 
 INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power), x, y, raised); }
 
+/* NumPy never takes a square root for float16 or in `float_power`, which shows at -0 and -inf. */
+INLINE vec strict_power(vec x, vec y, unsigned *raised) {
+    mask differs = (y == (real)0.5) & ((x == 0) | is_infinite(x));
+    return any_power(choose(differs, magnitude(x), x), y, raised);
+}
+
 /* Each ufunc, with the function of vectors that computes it. */
 #define UNARY_FUNCTIONS(X)                                                                         \
     X(exp, BEST(exp))                                                                              \
@@ -70,6 +76,7 @@ UNARY_FUNCTIONS(UNARY_LOOP)
 BINARY_FUNCTIONS(BINARY_SPAN)
 BINARY_FUNCTIONS(BINARY_LOOP)
 BINARY_SPAN(power, any_power)
+BINARY_SPAN(strict_power, strict_power)
 
 static void power_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
     (void)data;
