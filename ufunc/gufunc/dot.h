@@ -6,6 +6,7 @@
 #define RW_UFUNC_DOT_H
 
 #include "ufunc/gufunc/box.h"
+#include "ufunc/kernels/short_sums.h"
 
 /* The loops that take one factor to the working dtype: a cast, a widening and a conjugation. */
 typedef struct rw_factor {
@@ -17,6 +18,7 @@ typedef struct rw_dot {
     const char *name;
     const rw_dtype *work; /* float32 for float16, and otherwise the result's dtype */
     const rw_loop *multiply, *add;
+    rw_short_sums_fn short_sums; /* may be NULL */
     rw_factor factors[2];
 } rw_dot;
 
@@ -30,8 +32,5 @@ rw_status rw_dot_prepare(const char *name, const rw_dtype *a, const rw_dtype *b,
  */
 rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
                      const rw_dtype *stored);
-
-/* `total[i] += other[i]` on contiguous values of the working dtype. */
-void rw_dot_add(const rw_dot *dot, char *total, const char *other, int64_t count);
 
 #endif

@@ -192,7 +192,6 @@ static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, co
         target.shape[call->axis] = call->shapes.operands[k].shape[call->axis];
     rw_operand operand;
     status = rw_fetch(RW_OK, call->name, &source, &target, &operand);
-    call->failed_everywhere = status != RW_OK;
     if (status)
         return status;
     const rw_array *first = operand.pieces->array;
@@ -239,11 +238,8 @@ void rw_core_box(const rw_core_call *call, rw_box *box) {
 }
 
 rw_status rw_core_agree(rw_core_call *call, rw_status status) {
-    if (!call->any_split || call->failed_everywhere)
-        return status;
-    status = rw_agree_outcome(call->ctx, status, call->name, call->fingerprint);
-    call->failed_everywhere = status != RW_OK;
-    return status;
+    return call->any_split ? rw_agree_outcome(call->ctx, status, call->name, call->fingerprint)
+                           : status;
 }
 
 static rw_status deliver(rw_core_call *call, bool results_wanted) {

@@ -18,7 +18,6 @@ typedef struct rw_core_call {
     const rw_loop *loop;
     int nin, nargs;
     bool any_split;
-    bool failed_everywhere; /* an agreement has failed, so no other is to follow */
     uint64_t fingerprint;
     int axis;                            /* that divides the work, or RW_REPLICATED */
     rw_layout *layout;                   /* of that axis */

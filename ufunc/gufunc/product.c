@@ -9,8 +9,11 @@
 
 #include "core/array/evaluate.h"
 #include "core/base/numbers.h"
+#include "core/comm/comm.h"
+#include "core/engine/parallel.h"
+#include "core/fold/ranks.h"
 #include "rankwise/view.h"
-#include "ufunc/gufunc/partial.h"
+#include "ufunc/gufunc/dot.h"
 
 enum {
     LEAST_PANEL_BYTES = 256 << 10,
@@ -84,6 +87,8 @@ static rw_status divide_work(const product *p) {
     rw_core_call *call = p->call;
     int largest = rw_core_largest(call, 0, 2, false);
     if (largest >= 0 && sums_across_ranks(p, largest)) {
+        if (call->ctx->size == 1)
+            return RW_OK;
         call->axis = p->terms;
         call->layout = rw_layout_keep(call->views[largest].layout);
         return RW_OK;
@@ -217,61 +222,86 @@ static rw_status sum_node(const product *p, int64_t skipped, int64_t count, char
     return multiply_box(p, &box, p->dot.work);
 }
 
-static rw_status sum_own_terms(const product *p, const rw_partial_sums *partial) {
-    const rw_layout *layout = p->call->layout;
-    int rank = p->call->ctx->rank;
-    int64_t first = layout->starts[rank], end = first + layout->counts[rank];
-    char *totals = partial->nodes.data;
-    if (p->blocks || !partial->length)
-        return sum_node(p, 0, end - first, totals);
+/* The caller's loop keeps to no tree, so all that a rank has counts as one position in it. */
+static rw_status sum_own_terms(const product *p, const rw_lines *lines, rw_partial *partial) {
+    const rw_context *ctx = p->call->ctx;
+    int place = rw_layout_rank_at(lines->layout, ctx->rank);
+    rw_partial_assume(partial, lines->count, rw_lines_edge(lines, place),
+                      rw_lines_edge(lines, place + 1));
+    if (p->blocks || !lines->positions)
+        return sum_node(p, 0, p->call->layout->counts[ctx->rank], partial->values);
     rw_status status = RW_OK;
-    for (int64_t at = first; at < end && !status; totals += partial->node_bytes) {
-        int64_t next = rw_node_end(at, end, partial->length);
-        status = sum_node(p, at - first, next - at, totals);
-        at = next;
-    }
+    const int64_t *edges = partial->edges;
+    for (int entry = 0; entry < partial->depth && !status; entry++)
+        status = sum_node(p, edges[entry] - edges[0], edges[entry + 1] - edges[entry],
+                          rw_partial_entry(partial, entry));
     return status;
 }
 
+/* Leaves the totals in the first entry on every rank. */
+static rw_status join_ranks(const rw_lines *lines, rw_partial *partial, rw_partial *spare) {
+    rw_context *ctx = lines->ctx;
+    int root = rw_layout_rank_at(lines->layout, 0);
+    rw_status status = rw_join_ranks(lines, RW_OK, partial, spare);
+    if (!status && ctx->rank == root) {
+        rw_begin_loops();
+        rw_partial_total(partial, spare->values, rw_partial_itemsize(partial));
+        status = rw_end_loops(ctx, lines->fold->method);
+    }
+    *partial = *spare;
+    return status ? status
+                  : rw_comm_bcast(ctx, root, partial->values,
+                                  lines->count * rw_partial_itemsize(partial));
+}
+
 /* The result is new or staged, so it is packed in the order of the totals. */
-static rw_status store_totals(const product *p, const rw_partial_sums *partial) {
+static rw_status store_totals(const product *p, const rw_partial *partial, intptr_t count) {
     const rw_array *result = p->call->made[2];
     rw_loop cast;
     rw_status status = rw_cast_loop(p->dot.work, result->dtype, &cast);
-    rw_box box = {1,
-                  2,
-                  {partial->sums},
-                  {partial->nodes.data, result->buffer->data},
-                  {{p->dot.work->itemsize}, {result->dtype->itemsize}}};
-    const intptr_t none = 0;
-    return status ? status
-                  : rw_box_run(p->call->ctx, p->call->name, &cast, &box,
-                               &(rw_cores){0, 0, &none, &none});
+    if (status || !count)
+        return status;
+    rw_begin_loops();
+    cast.function((char *[]){partial->values, result->buffer->data}, &count,
+                  (intptr_t[]){p->dot.work->itemsize, result->dtype->itemsize}, cast.data);
+    return rw_end_loops(p->call->ctx, p->call->name);
+}
+
+static rw_status create_partials(const rw_lines *lines, const rw_loop *add, rw_memory *memory,
+                                 rw_partial *partials) {
+    int capacity = rw_partial_capacity(RW_TREE_BITS, lines->positions);
+    int64_t bytes = rw_partial_bytes(add, capacity, lines->count);
+    rw_status status = rw_pool_take(lines->ctx, 2 * bytes, memory);
+    for (int k = 0; k < 2 && !status; k++)
+        partials[k] = rw_partial_in(memory->data + k * bytes, add, RW_TREE_BITS, capacity);
+    return status;
 }
 
 static rw_status sum_across_ranks(const product *p) {
     rw_core_call *call = p->call;
     rw_context *ctx = call->ctx;
-    rw_partial_sums partial = {&p->dot, call->layout, p->shape[p->terms],
-                               .sums = rw_product(p->terms, p->shape)};
     rw_layout *one_each = NULL;
-    rw_status status = rw_core_open_outputs(call, true);
-    /* The caller's loop keeps to no tree, so all that a rank has counts as one term. */
-    if (!status && p->blocks) {
-        status = rw_layout_balanced(ctx->size, ctx->size, &one_each);
-        partial.terms = one_each;
-        partial.length = ctx->size;
-    }
+    rw_status status = p->blocks ? rw_layout_balanced(ctx->size, ctx->size, &one_each) : RW_OK;
+    rw_lines lines = {.ctx = ctx,
+                      .fold = &(rw_fold){.method = call->name},
+                      .layout = p->blocks ? one_each : call->layout,
+                      .count = rw_product(p->terms, p->shape),
+                      .positions = p->blocks ? ctx->size : p->shape[p->terms],
+                      .per_row = 1};
+    rw_memory memory = {0};
+    rw_partial partials[2];
     if (!status)
-        status = rw_partial_sums_allocate(ctx, &partial);
+        status = create_partials(&lines, p->dot.add, &memory, partials);
+    if (!status)
+        status = rw_core_open_outputs(call, true);
     for (int k = 0; k < 2 && !status; k++)
         status = fetch_factor(p, k, &call->views[k]);
-    status = rw_core_agree(call, status ? status : sum_own_terms(p, &partial));
-    if (!status && partial.sums && ctx->size > 1)
-        status = rw_partial_sums_combine(ctx, &partial);
+    status = rw_core_agree(call, status ? status : sum_own_terms(p, &lines, partials));
+    if (!status && lines.count && lines.positions)
+        status = join_ranks(&lines, &partials[0], &partials[1]);
     if (!status)
-        status = store_totals(p, &partial);
-    rw_pool_give(ctx, &partial.nodes);
+        status = store_totals(p, partials, lines.count);
+    rw_pool_give(ctx, &memory);
     rw_layout_drop(one_each);
     return ctx->fp.shared ? rw_core_agree(call, status) : status;
 }
