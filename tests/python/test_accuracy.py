@@ -1,5 +1,6 @@
 """The transcendental functions: documented errors, exceptions, and bits that ignore position."""
 
+import re
 import runpy
 from pathlib import Path
 from types import SimpleNamespace
@@ -109,6 +110,25 @@ def test_an_exception_survives_the_elements_after_it():
     assert with_exceptions(rw.exp, 1000 * x)[1] == OVERFLOW | UNDERFLOW
 
 
+@pytest.mark.parametrize("dtype", accuracy.REAL_DTYPES)
+def test_a_cube_raises_nothing_for_its_neighbours_exponent(dtype):
+    x, y = np.array([[np.inf, np.inf, 2], [3, -3, -1.5]], dtype)
+    assert with_exceptions(rw.power, x, y)[1] == 0
+
+
+def test_the_page_states_an_error_for_every_function():
+    for names, dtypes in [
+        (accuracy.REAL, accuracy.REAL_DTYPES),
+        (accuracy.COMPLEX, accuracy.COMPLEX_DTYPES),
+    ]:
+        table = re.search(accuracy.table_pattern(dtypes), accuracy.PAGE.read_text())[0]
+        rows = [line.strip("| ").split(" | ") for line in table.splitlines()[2:]]
+        assert [row[0].strip("`") for row in rows] == names
+        for _, bound, *errors in rows:
+            assert len(errors) == len(dtypes)
+            assert max(map(float, errors)) <= float(bound)
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @np.errstate(all="ignore")
 def test_bits_do_not_depend_on_position_stride_or_neighbours(dtype):
@@ -136,7 +156,10 @@ def test_simple_exponents_are_one_exact_operation(dtype):
         (1, np.positive),
         (0, np.ones_like),
     ]:
-        expected, exceptions = with_exceptions(operation, x)
+        base = x
+        if dtype == "float16" and exponent == 0.5:
+            base = np.where((x == 0) | np.isinf(x), abs(x), x)  # as C's pow has it
+        expected, exceptions = with_exceptions(operation, base)
         for y in (exponent, np.full_like(x, exponent)):
             ours, raised = with_exceptions(rw.power, x, y)
             assert_same_bits(ours, expected, f"x ** {exponent}")

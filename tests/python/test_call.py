@@ -125,6 +125,8 @@ def check_random_call(seed):
         side = cases.pick([0, 1])
         inputs[side] = operands[side] = cases.pick([3, 1.5, True])
     keywords = draw_keywords(cases, ufunc, shape)
+    if any(type(x) is float for x in inputs):
+        keywords.pop("signature", None)  # see docs/numerics.md, and test_differential.py
     placed = place_keywords(cases, keywords)
     try:
         expected = ufunc(*inputs, **keywords)

@@ -1,7 +1,10 @@
-"""Every elementwise ufunc, dtype and cast against NumPy, on values at the edges."""
+"""Every ufunc, dtype and cast against NumPy, on values at the edges."""
 
 import functools
 import itertools
+import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -14,10 +17,11 @@ pytestmark = [
 ]
 
 LETTERS = "?bBhHiIlLefdFD"
-UFUNCS = sorted(
-    {f for f in vars(np).values() if isinstance(f, np.ufunc) and f.signature is None},
-    key=lambda f: f.__name__,
+EVERY_UFUNC = sorted(
+    {f for f in vars(np).values() if isinstance(f, np.ufunc)}, key=lambda f: f.__name__
 )
+UFUNCS = [f for f in EVERY_UFUNC if f.signature is None]
+PRODUCTS = [f for f in EVERY_UFUNC if f.signature]
 CASTINGS = ["no", "equiv", "safe", "same_kind", "unsafe"]
 PYTHON_NUMBERS = [True, 0, 2, -1, 300, 2**31, 2**63, -(2**63) - 1, 10**400]
 PYTHON_NUMBERS += [0.1, -2.0, 1e300, 1e-300, float("nan"), 2 - 1j, 1e300j]
@@ -106,6 +110,11 @@ def agreement(ufunc, operands, got, expected):
         return right | (got == expected)
     kinds = [type(x) if type(x) in (int, float, complex) else np.asarray(x).dtype for x in operands]
     loop = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))
+    if ufunc is np.power and loop[0] in ("f4", "f8"):
+        # An exponent of 0.5 is a square root even in an array; see docs/accuracy.md.
+        base, exponent = (np.asarray(x) for x in operands)
+        with np.errstate(all="ignore"):
+            right |= (exponent == 0.5) & same(got, np.sqrt(base.astype(loop[0])))
     rounded = ufunc in TRANSCENDENTAL or (ufunc in ROUNDED_IF_COMPLEX and loop[0].kind == "c")
     if rounded and got.dtype.kind in "fc":
         with np.errstate(all="ignore"):
@@ -143,8 +152,8 @@ def numeric_types(ufunc):
 
 
 def test_every_ufunc_describes_itself_as_numpys_does():
-    assert len(UFUNCS) >= 86
-    for theirs in UFUNCS:
+    assert len(EVERY_UFUNC) >= (90 if hasattr(np, "matvec") else 88)
+    for theirs in EVERY_UFUNC:
         ours = getattr(rw, theirs.__name__)
         for name in ("__name__", "nin", "nout", "nargs", "identity", "signature"):
             assert getattr(ours, name) == getattr(theirs, name), (theirs, name)
@@ -165,6 +174,37 @@ def test_every_ufunc_and_dtype_pair_gives_numpys_dtype_values_or_error():
     report(lines)
 
 
+def as_cores(ufunc, a, b):
+    """Stacks of vectors, with the axes that make them the ufunc's operands."""
+    first, second = ufunc.signature.split("->")[0].split("),(")
+    return a[:, None, :] if "," in first else a, b[:, :, None] if "," in second else b
+
+
+def test_every_product_and_dtype_pair_gives_numpys_dtype_and_values():
+    lines = []
+    for ufunc, letters in itertools.product(PRODUCTS, itertools.product(LETTERS, repeat=2)):
+        # Each pair of edge values, and then a term of 1: no rounding depends on the grouping.
+        a, b = (np.stack([x, np.ones_like(x)], 1) for x in grid(letters))
+        (got,), _ = outcome(ufunc, *as_cores(ufunc, rw.asarray(a), rw.asarray(b, split=1)))
+        (expected,), _ = outcome(ufunc, *as_cores(ufunc, a, b))
+        if (got.dtype, got.shape) != (expected.dtype, expected.shape):
+            lines.append(f"{ufunc.__name__}{letters}: {got.dtype}{got.shape}")
+            continue
+        got, expected = got.ravel(), expected.ravel()
+        right = same(got, expected)
+        if got.dtype.kind in "fc":
+            # A BLAS may fuse a product with its sum, and which NaNs it makes of infinities varies.
+            with np.errstate(all="ignore"):
+                size = abs(a[:, 0].astype(np.clongdouble) * b[:, 0]) + 1
+                near_enough = abs(got - expected) <= 2 * np.finfo(got.dtype).eps * size
+            right |= near_enough & np.isfinite(size)
+            if got.dtype.kind == "c":
+                right |= ~np.isfinite(got) & ~np.isfinite(expected)
+        for i in np.flatnonzero(~right)[:3]:
+            lines.append(f"{ufunc.__name__}{letters} at {a[i]}, {b[i]}: {got[i]}, not {expected[i]}")
+    report(lines)
+
+
 def test_python_numbers_on_either_side_behave_as_in_numpy():
     lines = []
     for ufunc in (f for f in UFUNCS if f.nin == 2):
@@ -174,6 +214,13 @@ def test_python_numbers_on_either_side_behave_as_in_numpy():
     report(lines)
 
 
+def varying_exceptions(ufunc, operands):
+    """Those on which NumPy's own loops differ; see docs/numerics.md and docs/accuracy.md."""
+    if ufunc is np.multiply and operands[0].dtype.kind == "c" and np.isnan(operands).any():
+        return {"invalid value"}
+    return {"underflow"} if ufunc in TRANSCENDENTAL and operands[0].dtype.kind == "f" else set()
+
+
 def test_each_element_raises_numpys_floating_point_exceptions():
     lines = []
     for ufunc in UFUNCS:
@@ -181,52 +228,109 @@ def test_each_element_raises_numpys_floating_point_exceptions():
         for types in numeric_types(ufunc):
             for operands in zip(*(x[:, None] for x in grid(types[: ufunc.nin])), strict=True):
                 got, expected = outcome(ours, *operands)[1], outcome(ufunc, *operands)[1]
-                if got != expected:
+                if got != expected and (
+                    None in (got, expected) or got ^ expected != varying_exceptions(ufunc, operands)
+                ):
                     at = ", ".join(str(x[0]) for x in operands)
                     lines.append(f"{ufunc.__name__} {types} at {at}: {got}, not {expected}")
     report(lines)
 
 
-def test_dtype_signature_and_casting_choose_and_refuse_as_in_numpy():
-    rng = np.random.default_rng(3)
-    arrays = {letter: np.ones(1, letter) for letter in LETTERS}
+FRESH_NUMPY = """
+import os, pickle, sys, warnings
+import numpy as np
 
+warnings.simplefilter("ignore")
+for name, method, operands, keywords in pickle.load(sys.stdin.buffer):
+    if os.fork():
+        os.wait()
+        continue
+    try:
+        results = getattr(getattr(np, name), method)(*operands, **keywords)
+        print([r.dtype for r in (results if isinstance(results, tuple) else [results])], flush=True)
+    except (TypeError, OverflowError, ValueError) as error:
+        print(next(k for k in type(error).__mro__ if k.__module__ == "builtins"), flush=True)
+    os._exit(0)
+"""
+
+
+def spellings(keywords):
+    """NumPy has two names for each 64-bit integer, and its mixed comparisons go by the second."""
+    yield keywords
+    if {"l", "L"} & set(signature := keywords.get("signature", ())):
+        yield keywords | {"signature": tuple({"l": "q", "L": "Q"}.get(t, t) for t in signature)}
+
+
+def report_choices(cases):
+    """Compares the dtypes or errors of `(ufunc, method, operands, keywords, NumPy's operands)`.
+
+    NumPy caches its choices of loop, and some answers change with the calls that came before. So a
+    difference counts only if it is also one from a process that has made no other call.
+    """
+    answers, questions = [], []
+    for ufunc, method, operands, keywords, theirs in cases:
+        ours = getattr(getattr(rw, ufunc.__name__), method)
+        got = describe(outcome(ours, *operands, **keywords)[0])
+        if not any(
+            got == describe(outcome(getattr(ufunc, method), *theirs, **spelled)[0])
+            for spelled in spellings(keywords)
+        ):
+            answers.append(str(got))
+            questions.append((ufunc.__name__, method, theirs, keywords))
+    command = [sys.executable, "-c", FRESH_NUMPY]
+    fresh = subprocess.run(command, input=pickle.dumps(questions), capture_output=True, check=True)
+    compared = zip(questions, answers, fresh.stdout.decode().splitlines(), strict=True)
+    report([f"{case}: {got}, not {expected}" for case, got, expected in compared if got != expected])
+
+
+def fixed_numbers_as_arrays(operands, signature):
+    """A number that `signature` narrows to a lower kind is cast; see docs/numerics.md."""
+    lower = {float: "?bBhHiIlL", complex: "?bBhHiIlLefd", int: "?"}
+    return [
+        np.array(x) if letter and letter in lower.get(type(x), "") else x
+        for x, letter in zip(operands, signature, strict=False)
+    ]
+
+
+def random_choice_of_loop(rng):
     def pick(options):
         return options[rng.integers(len(options))]
 
-    lines = []
-    for _ in range(30_000):
-        ufunc = pick(UFUNCS)
-        operands = [arrays[pick(LETTERS)] for _ in range(ufunc.nin)]
-        if ufunc.nin == 2 and rng.random() < 0.3:
-            operands[pick([0, 1])] = pick([1, 300, 1.5, 1j])
-        loop = pick(numeric_types(ufunc) or ["?->?"]).replace("->", "")
-        keywords = pick(
-            [
-                {"dtype": pick(LETTERS)},
-                {"dtype": loop[-1]},
-                {"signature": tuple(pick([None, letter]) for letter in loop)},
-                {"signature": tuple(pick([None, None, pick(LETTERS)]) for _ in loop)},
-                {"out": tuple(np.zeros(1, pick(LETTERS)) for _ in range(ufunc.nout))},
-            ]
-        ) | {"casting": pick(CASTINGS)}
-        expected = describe(outcome(ufunc, *operands, **keywords)[0])
-        got = describe(outcome(getattr(rw, ufunc.__name__), *operands, **keywords)[0])
-        if got != expected:
-            lines.append(f"{ufunc.__name__}{operands} {keywords}: {got}, not {expected}")
-    report(lines)
+    ufunc = pick(EVERY_UFUNC)
+    shape = (1, 1) if ufunc.signature else 1
+    operands = [np.ones(shape, pick(LETTERS)) for _ in range(ufunc.nin)]
+    if ufunc.nin == 2 and not ufunc.signature and rng.random() < 0.3:
+        operands[pick([0, 1])] = pick([1, 1.5, 1j])
+    loop = pick(numeric_types(ufunc) or ["?->?"]).replace("->", "")
+    keywords = pick(
+        [
+            {"dtype": pick(LETTERS)},
+            {"dtype": loop[-1]},
+            {"signature": tuple(pick([None, letter]) for letter in loop)},
+            {"signature": tuple(pick([None, None, pick(LETTERS)]) for _ in loop)},
+            {"out": tuple(np.zeros(shape, pick(LETTERS)) for _ in range(ufunc.nout))},
+        ]
+    ) | {"casting": pick(CASTINGS)}
+    theirs = fixed_numbers_as_arrays(operands, keywords.get("signature", [None] * ufunc.nin))
+    return ufunc, "__call__", operands, keywords, theirs
+
+
+def test_dtype_signature_and_casting_choose_and_refuse_as_in_numpy():
+    rng = np.random.default_rng(3)
+    report_choices(random_choice_of_loop(rng) for _ in range(30_000))
+
+
+def test_a_python_integer_must_fit_the_dtype_that_is_asked_for():
+    choices = itertools.product((np.add, np.maximum, np.divide, np.left_shift), LETTERS)
+    operands = [np.ones(1, "?"), 300]
+    report_choices((f, "__call__", operands, {"dtype": t}, operands) for f, t in choices)
 
 
 def test_reductions_choose_numpys_dtype():
-    lines = []
-    for ufunc, letter in itertools.product((f for f in UFUNCS if f.nin == 2), LETTERS):
-        x, ours = np.ones(1, letter), getattr(rw, ufunc.__name__)
-        for method, dtype in itertools.product(["reduce", "accumulate"], [None, *LETTERS]):
-            expected = describe(outcome(getattr(ufunc, method), x, dtype=dtype)[0])
-            got = describe(outcome(getattr(ours, method), x, dtype=dtype)[0])
-            if got != expected:
-                lines.append(f"{ufunc.__name__}.{method}({letter}, {dtype}): {got}, not {expected}")
-    report(lines)
+    binary = [f for f in UFUNCS if f.nin == 2]
+    arrays = [[np.ones(1, letter)] for letter in LETTERS]
+    choices = itertools.product(binary, ["reduce", "accumulate"], arrays, [None, *LETTERS])
+    report_choices((f, method, x, {"dtype": dtype}, x) for f, method, x, dtype in choices)
 
 
 def cast_samples(letter):
