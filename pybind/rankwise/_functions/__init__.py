@@ -1,11 +1,15 @@
 """NumPy's functions on Arrays. Importing a module here registers what it implements."""
 
 from rankwise._functions import (  # noqa: F401
+    blockwise,
     building,
     counting,
     covariance,
     differences,
+    einsum,
     elementwise,
+    fitting,
+    fourier,
     linalg,
     nans,
     padding,

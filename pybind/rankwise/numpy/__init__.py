@@ -44,6 +44,7 @@ from rankwise.numpy._making import (
     tri,
     zeros,
 )
+from rankwise.numpy._objects import c_, r_, vectorize
 
 __all__ = list(numpy.__all__)
 

@@ -1,0 +1,104 @@
+"""Functions that treat each row or matrix of a stack alone, so that NumPy can do each block."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._creation import from_local, long_axis
+from rankwise._dispatch import implements, unsupported
+from rankwise._foreign import operand
+
+
+def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
+    """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`."""
+    others = [axis for axis in range(array.ndim) if axis not in axes]
+    if not others:
+        raise unsupported(f"{name} over all of its axes")
+    if array.split in axes:
+        return array.redistribute(others[long_axis([array.shape[axis] for axis in others])])
+    starts = [offset for offset, count in zip(array.offsets, array.counts) if count]
+    return array if starts == sorted(starts) else array.redistribute()
+
+
+def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
+    """This rank's block of `value` broadcast to `shape`, cut as `model` is along its split axis."""
+    if value is model and shape == model.shape:
+        return model.local
+    own = [model.counts[model.ctx.rank] if k == model.split else n for k, n in enumerate(shape)]
+    spread = from_local(np.empty(own, value.dtype), False, split=model.split, ctx=model.ctx)
+    spread[...] = value
+    return spread.local
+
+
+def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> Any:
+    """The ranks' results, or tuples of them, joined along `split`. A failure reaches every rank."""
+    try:
+        result = compute()
+    except Exception as error:
+        _core.agree(model.ctx, name, error)
+        raise
+    _core.agree(model.ctx, name)
+    if not isinstance(result, tuple):
+        return from_local(result, split=split, ctx=model.ctx)
+    parts = tuple(from_local(part, split=split, ctx=model.ctx) for part in result)
+    return type(result)(*parts) if hasattr(result, "_fields") else parts
+
+
+@implements(np.apply_along_axis)
+def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: Any) -> Any:
+    axis = normalize_axis_index(axis, arr.ndim)
+    rows = with_whole_axes("numpy.apply_along_axis", arr, [axis])
+    # As in NumPy, the first row decides the dtype and shape of the result.
+    first = rows[tuple(slice(None if k == axis else 1) for k in range(arr.ndim))].gather()
+    sample = np.apply_along_axis(func1d, axis, first, *args, **kwargs)
+    added = sample.ndim - arr.ndim + 1
+
+    def compute() -> Any:
+        block = rows.local
+        before, after = block.shape[:axis], block.shape[axis + 1 :]
+        result = np.empty(before + sample.shape[axis : axis + added] + after, sample.dtype)
+        for i in np.ndindex(before):
+            for j in np.ndindex(after):
+                result[(*i, ..., *j)] = func1d(block[(*i, slice(None), *j)], *args, **kwargs)
+        return result
+
+    return joined("apply_along_axis", compute, rows, rows.split + (added - 1) * (rows.split > axis))
+
+
+def _register_stacked(function: Any) -> None:
+    name = f"numpy.linalg.{function.__name__}"
+
+    @implements(function)
+    def stacked(a: Any, *args: Any, **keywords: Any) -> Any:
+        if not isinstance(a, Array) or any(map(np.ndim, (*args, *keywords.values()))):
+            raise unsupported(f"{name} with an array of options")
+        stack = with_whole_axes(name, a, [a.ndim - 2, a.ndim - 1])
+        return joined(name, lambda: function(stack.local, *args, **keywords), stack, stack.split)
+
+
+for _name in "cholesky det eigh eigvalsh inv matrix_power pinv qr slogdet svd svdvals".split():  # noqa: SIM905
+    _register_stacked(getattr(np.linalg, _name))
+
+
+@implements(np.linalg.solve)
+def solve(a: Any, b: Any) -> Any:
+    a, b = operand(a), operand(b)
+    if a.ndim < 2:
+        raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")
+    core = b.shape[-2:]
+    stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    given = a if isinstance(a, Array) else b
+    if not stack:
+        raise unsupported("numpy.linalg.solve of a single matrix")
+    # One element for each matrix, to say where that matrix goes.
+    model = _core.allocate(given.ctx, stack, np.dtype(bool), long_axis(stack), False)
+    matrices = matching_block(a, model, stack + a.shape[-2:])
+    if b.ndim == 1:
+        sides = b.gather() if isinstance(b, Array) else b
+    else:
+        sides = matching_block(b, model, stack + core)
+    return joined("solve", lambda: np.linalg.solve(matrices, sides), model, model.split)

@@ -1,0 +1,76 @@
+"""Fourier transforms of arrays with several axes, one axis at a time while that axis is whole."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from rankwise._core import Array
+from rankwise._creation import asarray
+from rankwise._dispatch import implements
+from rankwise._functions.blockwise import joined, with_whole_axes
+from rankwise._functions.common import deliver
+
+Step = tuple[Any, int | None, int]  # NumPy's function for one axis, the length, the axis
+
+
+def _transform_axis(a: Array, function: Any, n: int | None, axis: int, norm: Any) -> Any:
+    name = f"numpy.fft.{function.__name__}"
+    rows = with_whole_axes(name, a, [normalize_axis_index(axis, a.ndim)])
+    return joined(name, lambda: function(rows.local, n, axis, norm), rows, rows.split)
+
+
+def _transform(a: Any, steps: list[Step], norm: Any, out: Any) -> Any:
+    result = a = a if isinstance(a, Array) else asarray(a, ctx=out.ctx)
+    for step in steps:
+        result = _transform_axis(result, *step, norm)
+    return deliver("fft", asarray(result, split=a.split), out)
+
+
+def _register_one_axis(function: Any) -> None:
+    @implements(function)
+    def one_axis(a: Any, n: Any = None, axis: int = -1, norm: Any = None, out: Any = None) -> Any:
+        return _transform(a, [(function, n, axis)], norm, out)
+
+
+def _register_many_axes(function: Any, default: Any, last: Any, others: Any) -> None:
+    @implements(function)
+    def many_axes(
+        a: Any, s: Any = None, axes: Any = default, norm: Any = None, out: Any = None
+    ) -> Any:
+        if axes is None:
+            axes = range(-(np.ndim(a) if s is None else len(s)), 0)
+        if s is not None and len(s) != len(axes):
+            raise ValueError("Shape and axes have different lengths.")
+        lengths = [None] * len(axes) if s is None else s
+        steps: list[Step] = [
+            (others, np.shape(a)[axis] if n == -1 else n, axis) for n, axis in zip(lengths, axes)
+        ]
+        if steps:
+            steps[-1] = (last, *steps[-1][1:])
+        # The step between real and complex values must be next to the real ones.
+        return _transform(a, steps if last is np.fft.irfft else steps[::-1], norm, out)
+
+
+for _name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
+    _register_one_axis(_last := getattr(np.fft, _name))
+    if "h" not in _name:
+        _others = np.fft.ifft if _name.startswith("i") else np.fft.fft
+        _register_many_axes(getattr(np.fft, _name + "2"), (-2, -1), _last, _others)
+        _register_many_axes(getattr(np.fft, _name + "n"), None, _last, _others)
+
+
+def _shift(x: Any, axes: Sequence[int] | int | None, sign: int) -> Any:
+    chosen = normalize_axis_tuple(range(x.ndim) if axes is None else axes, x.ndim, None, True)
+    return np.roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen)
+
+
+@implements(np.fft.fftshift)
+def fftshift(x: Array, axes: Any = None) -> Any:
+    return _shift(x, axes, 1)
+
+
+@implements(np.fft.ifftshift)
+def ifftshift(x: Array, axes: Any = None) -> Any:
+    return _shift(x, axes, -1)
