@@ -1,1 +1,209 @@
-"""Registered on import."""
+"""`bincount` and histograms. Their results are replicated."""
+
+import math
+import operator
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise import _core, _indexed
+from rankwise._core import Array
+from rankwise._dispatch import implements
+from rankwise._dtypes import is_opaque
+from rankwise._foreign import operand, temporary_ufunc
+
+
+@implements(np.bincount)
+def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+    """How often each value from 0 occurs, or the sum of its weights."""
+    values = np.zeros(0, np.intp) if isinstance(x, list | tuple) and not x else x
+    return _core.bincount(values, weights, operator.index(minlength))
+
+
+def _replicated(bins: Any) -> Any:
+    """Edges are as long as the result, which every rank holds."""
+    return bins.gather() if isinstance(bins, Array) else bins
+
+
+def _extremes(a: Any, needed: bool = True) -> NDArray[Any]:
+    """A stand-in from which NumPy works out the same edges, and the same errors."""
+    return np.array([a.min(), a.max()] if needed and a.size else [], a.dtype)
+
+
+def _bin_numbers(sample: Any, edges: NDArray[Any]) -> Any:
+    """With NumPy's comparisons. Samples outside the edges get the number after the last bin's."""
+
+    def find(piece: NDArray[Any], numbers: NDArray[Any]) -> None:
+        found = np.searchsorted(edges, piece, "right") - 1 - (piece == edges[-1])
+        numbers[...] = np.where(found < 0, len(edges) - 1, found)
+
+    return temporary_ufunc("histogram", find, 1, (sample.dtype, np.dtype(np.intp)))(sample)
+
+
+def _totals(samples: Sequence[Any], edges: Sequence[NDArray[Any]], weights: Any) -> Any:
+    unordered = any(is_opaque(x.dtype) or x.dtype.kind == "c" for x in (*samples, *edges))
+    if not unordered and (weights is None or not is_opaque(weights.dtype)):
+        return _core.histogram(tuple(samples), tuple(edges), weights)
+    table = np.zeros([len(each) for each in edges], np.intp if weights is None else weights.dtype)
+    numbers = tuple(map(_bin_numbers, samples, edges))
+    _indexed.at(_core.ufuncs["add"], np.add, table, numbers, 1 if weights is None else weights)
+    return table[(slice(-1),) * table.ndim].copy()
+
+
+def _doane(a: Any, spread: Any, _limits: Any) -> Any:
+    n, deviation = a.size, np.std(a)
+    if n < 3 or not deviation > 0:
+        return 0
+    skewness = np.mean(((a - np.mean(a)) / deviation) ** 3)
+    error = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
+    return spread / (1 + np.log2(n) + np.log2(1 + abs(skewness) / error))
+
+
+def _stone(a: Any, spread: Any, limits: Any) -> Any:
+    """The width with the least cross-validated risk."""
+    if a.size < 2 or spread == 0:
+        return 0
+    most, risks = max(100, math.isqrt(a.size)), []
+    for count in range(1, most + 1):
+        shares = histogram(a, count, limits)[0] / a.size
+        risks.append((2 - (a.size + 1) * (shares @ shares)) / (spread / count))
+    best = 1 + int(np.argmin(risks))
+    if best == most:
+        warnings.warn("The number of bins estimated may be suboptimal.", RuntimeWarning, 4)
+    return spread / best
+
+
+def _auto(*arguments: Any) -> Any:
+    fd, sqrt, sturges = (_WIDTHS[rule](*arguments) for rule in ("fd", "sqrt", "sturges"))
+    return min(max(fd, sqrt / 2), sturges)
+
+
+# Each rule gives a bin's width from the samples, their spread and the limits of the histogram.
+_WIDTHS: dict[str, Callable[[Any, Any, Any], Any]] = {
+    "auto": _auto,
+    "doane": _doane,
+    "fd": lambda a, *_: 2 * np.subtract(*np.percentile(a, [75, 25])) * a.size ** (-1 / 3),
+    "rice": lambda a, spread, _: spread / (2 * a.size ** (1 / 3)),
+    "scott": lambda a, *_: (24 * np.pi**0.5 / a.size) ** (1 / 3) * np.std(a),
+    "sqrt": lambda a, spread, _: spread / np.sqrt(a.size),
+    "stone": _stone,
+    "sturges": lambda a, spread, _: spread / (np.log2(a.size) + 1),
+}
+
+
+def _distance(low: Any, high: Any) -> Any:
+    """`high - low`, which may not fit an integer's own dtype."""
+    return int(high) - int(low) if np.result_type(low, high).kind in "iu" else high - low
+
+
+def _estimate(a: Any, rule: str, limits: Any, extremes: NDArray[Any]) -> int:
+    """The number of bins by one of NumPy's named rules."""
+    if rule not in _WIDTHS:
+        raise ValueError(f"{rule!r} is not a valid estimator for `bins`")
+    widened = np.histogram_bin_edges(extremes, 1, limits)
+    low, high = limits if limits is not None else extremes if a.size else widened
+    if low == high:
+        low, high = widened
+    if a.size and not (low <= extremes[0] and extremes[1] <= high):
+        a = a[(a >= low) & (a <= high)]
+        extremes = _extremes(a)
+    width = _WIDTHS[rule](a, _distance(*extremes), (low, high)) if a.size else 0
+    if not width:
+        return 1
+    return math.ceil(_distance(low, high) / (max(width, 1) if a.dtype.kind in "iu" else width))
+
+
+def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
+    a = operand(a)
+    if a.dtype == np.bool:
+        message = "Converting input from bool to uint8 for compatibility."
+        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        a = a.astype(np.uint8)
+    if weights is not None and (weights := operand(weights)).shape != a.shape:
+        raise ValueError(f"weights of shape {weights.shape} do not match samples of {a.shape}")
+    return a, weights
+
+
+def _edges(a: Any, bins: Any, limits: Any, weights: Any) -> NDArray[Any]:
+    bins, named = _replicated(bins), isinstance(bins, str)
+    if named and weights is not None:
+        raise TypeError("the number of bins cannot be estimated for weighted data")
+    extremes = _extremes(a, named or (limits is None and np.ndim(bins) == 0))
+    if named:
+        bins = _estimate(a, bins, limits, extremes)
+    return np.histogram_bin_edges(extremes, bins, limits)
+
+
+@implements(np.histogram_bin_edges)
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+    """The edges that `histogram` would use."""
+    a, weights = _samples(a, weights)
+    return _edges(a, bins, range, weights)
+
+
+@implements(np.histogram)
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[Any, Any]:
+    """The counts or summed weights of each bin, and the edges."""
+    a, weights = _samples(a, weights)
+    edges = _edges(a, bins, range, weights)
+    totals = _totals([a], [edges], weights) if len(edges) else np.zeros(0, np.intp)
+    if weights is not None:
+        totals = totals.astype(weights.dtype, copy=False)
+    if density:
+        totals = totals / np.diff(edges).astype(float) / totals.sum()
+    return totals, edges
+
+
+def _columns(sample: Any) -> list[Any]:
+    if not isinstance(sample, Array | np.ndarray):
+        columns = [operand(column) for column in sample]
+        return columns if all(column.ndim for column in columns) else [np.asarray(sample)]
+    if sample.ndim > 2:
+        raise ValueError(f"histogramdd: the sample has shape {sample.shape}, not (N, D)")
+    return [sample] if sample.ndim < 2 else [sample[:, k] for k in range(sample.shape[1])]
+
+
+@implements(np.histogramdd)
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[Any, list[Any]]:
+    """A histogram of points, given as rows of a matrix or as one vector for each axis."""
+    columns, bins = _columns(sample), _replicated(bins)
+    common = np.result_type(*(column.dtype for column in columns))
+    columns = [column.astype(common, copy=False) for column in columns]
+    choices = list(map(_replicated, bins)) if np.iterable(bins) else [bins] * len(columns)
+    limits = [None] * len(columns) if range is None else range
+    if not len(choices) == len(limits) == len(columns):
+        raise ValueError(
+            f"histogramdd: bins and range need an entry for each of {len(columns)} axes"
+        )
+    edges = []
+    for column, choice, limit in zip(columns, choices, limits):
+        extremes = _extremes(column, limit is None and np.ndim(choice) == 0)
+        edges += np.histogramdd(extremes[:, None], [choice], [limit])[1]
+    if weights is not None:
+        weights = operand(weights).astype(float, casting="safe", copy=False)
+    totals = _totals(columns, edges, weights).astype(float, copy=False)
+    if density:
+        whole = totals.sum()
+        for widths in np.ix_(*map(np.diff, edges)):
+            totals = totals / widths
+        totals /= whole
+    return totals, edges
+
+
+@implements(np.histogram2d)
+def histogram2d(
+    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[Any, ...]:
+    """`histogramdd` for two vectors. One vector of edges serves both."""
+    bins = _replicated(bins)
+    if np.iterable(bins) and len(bins) > 2:
+        bins = [bins, bins]
+    totals, edges = histogramdd([x, y], bins, range, density, weights)
+    return totals, *edges
