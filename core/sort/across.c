@@ -1,0 +1,184 @@
+/*
+ * Each rank sorts its block, cuts it into one part for each rank, and merges the parts it is sent.
+ *
+ * The cuts are exact, not sampled. For each boundary of the result, every rank keeps a window of
+ * its records that may lie on either side. A round divides the windows' range of keys in PARTS,
+ * sums the counts over the ranks, and keeps the part that has the boundary. What is left is equal
+ * keys, which are shared out in their original order. All boundaries go in the same all-reduces.
+ */
+#include "core/sort/across.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/numbers.h"
+
+enum { PARTS = 16 };
+
+typedef struct rw_window {
+    int64_t first, end;   /* among this rank's records */
+    int64_t wanted, size; /* over all ranks: how many belong before the boundary, and of how many */
+    int64_t word;         /* the keys are equal before this one */
+    uint64_t least, greatest;
+} window;
+
+rw_status rw_across_open(const rw_layout *from, const rw_layout *to, rw_across *result) {
+    *result = (rw_across){.from = from, .to = to};
+    rw_status status = rw_allocate(to->ranks, sizeof *result->windows, &result->windows);
+    if (!status)
+        status = rw_allocate(to->ranks, PARTS * sizeof *result->numbers, &result->numbers);
+    return status ? status : rw_allocate(to->ranks, 2 * sizeof(rw_message), &result->messages);
+}
+
+void rw_across_close(rw_across *across) {
+    free(across->windows);
+    free(across->numbers);
+    free(across->messages);
+}
+
+/* The same on every rank. */
+static bool is_open(const window *w, const rw_sorter *sorter) {
+    return w->wanted > 0 && w->wanted < w->size && w->word < sorter->format->record.words;
+}
+
+static uint64_t key_at(const rw_sorter *sorter, const window *w, int64_t index) {
+    return rw_key_word(sorter->format, sorter->data, index, w->word);
+}
+
+/* MPI compares only signed integers reliably. */
+static int64_t to_signed(uint64_t key) { return (int64_t)(key ^ UINT64_C(1) << 63); }
+static uint64_t to_unsigned(int64_t number) { return (uint64_t)number ^ UINT64_C(1) << 63; }
+
+static rw_status find_ranges(const rw_across *a, const rw_sorter *sorter, int *open) {
+    window *end = a->windows + sorter->ctx->size;
+    int64_t *number = a->numbers;
+    for (const window *w = a->windows; w < end; w++)
+        if (is_open(w, sorter)) {
+            *number++ = to_signed(w->first < w->end ? ~key_at(sorter, w, w->first) : 0);
+            *number++ = to_signed(w->first < w->end ? key_at(sorter, w, w->end - 1) : 0);
+        }
+    int count = (int)(number - a->numbers);
+    *open = count / 2;
+    rw_status status =
+        count ? rw_comm_allreduce(sorter->ctx, RW_CONTROL_MAX, a->numbers, count) : RW_OK;
+    number = a->numbers;
+    for (window *w = a->windows; w < end; w++)
+        if (is_open(w, sorter)) {
+            w->least = ~to_unsigned(*number++);
+            w->greatest = to_unsigned(*number++);
+        }
+    return status;
+}
+
+/* Where this rank's window passes the last key of a part. Only the last part has the greatest. */
+static int64_t part_end(const rw_sorter *sorter, const window *w, int part) {
+    __uint128_t span = w->greatest - w->least;
+    uint64_t last = w->least + (uint64_t)(span * (unsigned)(part + 1) / PARTS);
+    int64_t low = w->first, high = w->end;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (key_at(sorter, w, middle) <= last)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void keep_part(const rw_sorter *sorter, window *w, const int64_t *running_totals) {
+    int part = 0;
+    while (running_totals[part] < w->wanted)
+        part++;
+    int64_t before = part ? running_totals[part - 1] : 0;
+    int64_t first = part ? part_end(sorter, w, part - 1) : w->first;
+    w->end = part_end(sorter, w, part);
+    w->first = first;
+    w->wanted -= before;
+    w->size = running_totals[part] - before;
+    w->word += w->least == w->greatest;
+}
+
+static rw_status narrow_windows(const rw_across *a, const rw_sorter *sorter, int open) {
+    window *end = a->windows + sorter->ctx->size;
+    int64_t *number = a->numbers;
+    for (const window *w = a->windows; w < end; w++)
+        for (int part = 0; part < PARTS && is_open(w, sorter); part++)
+            *number++ = part_end(sorter, w, part) - w->first;
+    rw_status status = rw_comm_allreduce(sorter->ctx, RW_CONTROL_SUM, a->numbers, open * PARTS);
+    number = a->numbers;
+    for (window *w = a->windows; w < end && !status; w++)
+        if (is_open(w, sorter)) {
+            keep_part(sorter, w, number);
+            number += PARTS;
+        }
+    return status;
+}
+
+/* Each rank settles its own boundary. Moves the start of every window to its cut. */
+static rw_status share_ties(const rw_across *a, rw_context *ctx) {
+    int64_t *mine = a->numbers, *theirs = mine + ctx->size, wanted = a->windows[ctx->rank].wanted;
+    for (int rank = 0; rank < ctx->size; rank++)
+        mine[rank] = a->windows[rank].end - a->windows[rank].first;
+    rw_status status = rw_comm_alltoall(ctx, mine, theirs);
+    for (int position = 0; position < ctx->size && !status; position++) {
+        int64_t *count = &theirs[rw_layout_rank_at(a->from, position)];
+        *count = rw_min(*count, wanted);
+        wanted -= *count;
+    }
+    if (!status)
+        status = rw_comm_alltoall(ctx, theirs, mine);
+    for (int rank = 0; rank < ctx->size; rank++)
+        a->windows[rank].first += mine[rank];
+    return status;
+}
+
+static rw_status find_cuts(const rw_across *a, const rw_sorter *sorter) {
+    rw_context *ctx = sorter->ctx;
+    int64_t total = a->to->starts[ctx->size - 1] + a->to->counts[ctx->size - 1];
+    for (int rank = 0; rank < ctx->size; rank++)
+        a->windows[rank] =
+            (window){0, a->from->counts[ctx->rank], a->to->starts[rank], .size = total};
+    int open = 0;
+    rw_status status = RW_OK;
+    while (!status && !(status = find_ranges(a, sorter, &open)) && open)
+        status = narrow_windows(a, sorter, open);
+    return status ? status : share_ties(a, ctx);
+}
+
+/* Parts are received in the order of their senders' rows, so a stable merge keeps that order. */
+static rw_status trade_parts(const rw_across *a, rw_sorter *sorter) {
+    rw_context *ctx = sorter->ctx;
+    int64_t *outgoing = a->numbers, *incoming = outgoing + ctx->size,
+            *starts = incoming + ctx->size;
+    int64_t bytes = sorter->format->record.bytes, end = a->from->counts[ctx->rank];
+    for (int rank = ctx->size - 1; rank >= 0; end = a->windows[rank--].first)
+        outgoing[rank] = end - a->windows[rank].first;
+    rw_status status = rw_comm_alltoall(ctx, outgoing, incoming);
+    int runs = 0, count = 0;
+    starts[0] = 0;
+    for (int position = 0; position < ctx->size && !status; position++) {
+        int peer = rw_layout_rank_at(a->from, position);
+        char *from = sorter->data + a->windows[peer].first * bytes;
+        char *to = sorter->spare + starts[runs] * bytes;
+        if (peer == ctx->rank) {
+            memcpy(to, from, (size_t)(incoming[peer] * bytes));
+        } else {
+            a->messages[count++] = (rw_message){peer, false, to, incoming[peer] * bytes};
+            a->messages[count++] = (rw_message){peer, true, from, outgoing[peer] * bytes};
+        }
+        starts[runs + 1] = starts[runs] + incoming[peer];
+        runs += incoming[peer] > 0;
+    }
+    if (!status)
+        status = rw_comm_exchange(ctx, count, a->messages);
+    rw_sorter_swap(sorter);
+    if (!status)
+        rw_sorter_merge(sorter, runs, starts);
+    return status;
+}
+
+rw_status rw_sort_across(const rw_across *across, rw_sorter *sorter) {
+    rw_sorter_sort(sorter, across->from->counts[sorter->ctx->rank]);
+    rw_status status = find_cuts(across, sorter);
+    return status ? status : trade_parts(across, sorter);
+}

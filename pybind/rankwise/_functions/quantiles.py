@@ -1,0 +1,214 @@
+"""Medians and quantiles: a sort, a few elements of each lane, and NumPy's arithmetic on those."""
+
+import functools
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import NDArray
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import ABSENT, implements, unsupported
+
+Block = NDArray[Any]
+# From positions within the lanes, shaped (positions, lanes), to the elements there.
+Pick = Callable[[Block], Block]
+# From that and each lane's length to the statistics, shaped (statistics, lanes).
+Statistic = Callable[[Pick, Block], Block]
+
+# Hyndman and Fan's (alpha, beta) for the methods that are continuous in q.
+_PLOTTING_POSITIONS = {
+    "interpolated_inverted_cdf": (0, 1),
+    "hazen": (0.5, 0.5),
+    "weibull": (0, 0),
+    "median_unbiased": (1 / 3, 1 / 3),
+    "normal_unbiased": (3 / 8, 3 / 8),
+}
+_ROUNDINGS: dict[str, Any] = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+
+
+def _position(method: str, n: Block, q: Block) -> tuple[Block, bool]:
+    """Where the quantile lies in a lane of `n`, and whether that is exactly on an element."""
+    dtype = q.dtype if q.dtype.kind == "f" else np.intp
+    of_all, of_gaps = n.astype(dtype) * q, (n - 1).astype(dtype) * q
+    if method in _PLOTTING_POSITIONS:
+        alpha, beta = _PLOTTING_POSITIONS[method]
+        return of_all + (alpha + q * (1 - alpha - beta)) - 1, False
+    if method in _ROUNDINGS:
+        return _ROUNDINGS[method](of_gaps), True
+    if method == "inverted_cdf":
+        return np.ceil(of_all - 1), True
+    if method == "closest_observation":
+        place = of_all - 1 - 0.5
+        return np.floor(place) + (place % 2 != 1), True
+    if method == "averaged_inverted_cdf":
+        return of_all - 1, False
+    if method == "midpoint":
+        return 0.5 * (np.floor(of_gaps) + np.ceil(of_gaps)), False
+    return of_gaps, q.dtype.kind != "f"
+
+
+def _quantiles(method: str, q: Block, weak: bool, pick: Pick, n: Block) -> Block:
+    position, exact = _position(method, n, q.reshape(-1, 1))
+    floor = np.floor(position).astype(np.intp)
+    low = pick(np.clip(floor, 0, n - 1))
+    if exact:
+        return low
+    high = pick(np.clip(floor + 1, 0, n - 1))
+    weight = position - floor
+    if method == "averaged_inverted_cdf":
+        weight = np.where(weight == 0, 0.5, 1.0)
+    weight = weight.astype(np.float64 if weak else position.dtype)
+    # A Python number as `q` leaves floats in their own precision.
+    dtype = low.dtype if weak and low.dtype.kind == "f" else weight.dtype
+    rise = high - low
+    from_low, from_high = rise * weight.astype(dtype), rise * (1 - weight).astype(dtype)
+    return np.where(weight < 0.5, low + from_low, high - from_high)
+
+
+def _medians(pick: Pick, n: Block) -> Block:
+    middle = pick(np.stack([(n - 1) // 2, n // 2]))
+    medians: Block = middle[:1].mean(axis=0, keepdims=True)
+    even = np.broadcast_to(n % 2 == 0, middle.shape[1:])
+    medians[0, even] = middle[:, even].mean(axis=0)
+    return medians
+
+
+def _pick(lanes: Array, positions: Block) -> Block:
+    """Of this rank's lanes; or of all of them, on every rank, if they cross the ranks."""
+    local = lanes.local
+    block = local.reshape(math.prod(local.shape[:-1]), local.shape[-1])
+    each = np.arange(len(block))
+    if lanes.split < lanes.ndim - 1:
+        return block[each, positions]
+    positions, each = np.broadcast_arrays(positions - lanes.offsets[lanes.ctx.rank], each)
+    own = (positions >= 0) & (positions < block.shape[1])
+    found = np.zeros((1, *positions.shape), lanes.dtype)
+    found[0, own] = block[each[own], positions[own]]
+    # One rank has each element, and the others have zeros in its place.
+    parts = _core.from_local(lanes.ctx, found.view(np.uint8), 0, False)
+    merged: Block = np.bitwise_or.reduce(parts, axis=0).view(lanes.dtype)
+    return merged
+
+
+def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
+    pick = functools.partial(_pick, lanes)
+    n = np.array([lanes.shape[-1]])
+    if lanes.dtype.kind not in "fcmM":
+        return statistic(pick, n)
+    if skip_nan:
+        valid = (lanes == lanes).sum(axis=-1)  # type: ignore[comparison-overlap]
+        n = np.ravel(valid.local if isinstance(valid, Array) else valid)
+        if not valid.all():
+            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=5)
+        n = np.maximum(n, 1)
+    last = pick(n[None] - 1)
+    result = statistic(pick, n)
+    np.copyto(result, last, where=np.isnan(last))
+    return result
+
+
+def _over_axes(
+    a: Array, axes: tuple[int, ...], leading: tuple[int, ...], statistic: Statistic, skip_nan: bool
+) -> Any:
+    kept = [k for k in range(a.ndim) if k not in axes]
+    shape = tuple(a.shape[k] for k in kept)
+    # The split axis goes first among those that are merged, so that merging sends nothing.
+    merged = sorted(axes, key=lambda k: k != a.split)
+    lanes = a.transpose(*kept, *merged)
+    if len(axes) != 1:
+        lanes = lanes.reshape(*shape, -1)
+    lanes = _core.sort(lanes, -1, True, False)[0]
+    if lanes.split == len(kept):
+        result = _of_lanes(lanes, statistic, skip_nan).reshape(leading + shape)
+        if a.split in axes:
+            return result
+        return _core.redistribute(a.ctx, result, len(leading) + kept.index(a.split))
+    try:
+        block = _of_lanes(lanes, statistic, skip_nan)
+    except (FloatingPointError, RuntimeWarning, MemoryError) as error:
+        _core.agree(a.ctx, "quantile", error)
+        raise
+    _core.agree(a.ctx, "quantile")
+    result = _core.empty_like(_core.broadcast_to(lanes[..., 0], leading + shape), block.dtype)
+    result.local[...] = block.reshape(result.local.shape)
+    return result.gather() if a.split in axes else result
+
+
+def _reduce(
+    function: Any,
+    a: Any,
+    q: tuple[Any, ...],
+    statistic: Statistic,
+    axis: Any,
+    out: Any,
+    keepdims: Any,
+) -> Any:
+    """`function(a, *q)` is NumPy's, for what has no split elements to work on."""
+    keepdims = keepdims is not ABSENT and keepdims
+    if not isinstance(a, Array):
+        result = function(a, *q, axis=axis, keepdims=keepdims)
+    elif not a.size:
+        result = function(np.empty(a.shape, a.dtype), *q, axis=axis, keepdims=keepdims)
+    else:
+        axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
+        leading = np.shape(q[0]) if q else ()
+        skip_nan = getattr(function, "func", function).__name__.startswith("nan")
+        result = _over_axes(a, axes, leading, statistic, skip_nan)
+        if keepdims:
+            result = result[(..., *(None if k in axes else slice(None) for k in range(a.ndim)))]
+        result = result if result.ndim else result[()]
+    if out is None:
+        return result
+    if out.shape != result.shape:
+        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
+    np.copyto(out, result)
+    return out
+
+
+def _median(
+    function: Any,
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    keepdims: Any = False,
+) -> Any:
+    return _reduce(function, a, (), _medians, axis, out, keepdims)
+
+
+def _quantile(
+    function: Any,
+    whole: int,
+    a: Any,
+    q: Any,
+    axis: Any = None,
+    out: Any = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: Any = False,
+    *,
+    weights: Any = None,
+) -> Any:
+    if weights is not None:
+        raise unsupported(f"numpy.{function.__name__} with weights=")
+    # Every rank needs all of `q`, which is no larger than its part of the result.
+    q = q.gather() if isinstance(q, Array) else q
+    function = functools.partial(function, method=method)
+    if isinstance(a, Array):
+        function(np.zeros(1, a.dtype), q)  # NumPy's checks of the dtype, `q` and `method`
+    fraction = np.asarray(q if whole == 1 else np.true_divide(q, whole))
+    statistic = functools.partial(_quantiles, method, fraction, type(q) in (int, float))
+    return _reduce(function, a, (q,), statistic, axis, out, keepdims)
+
+
+for _function in (np.median, np.nanmedian):
+    implements(_function)(functools.partial(_median, _function))
+for _function in (np.quantile, np.nanquantile):
+    implements(_function)(functools.partial(_quantile, _function, 1))
+for _function in (np.percentile, np.nanpercentile):
+    implements(_function)(functools.partial(_quantile, _function, 100))

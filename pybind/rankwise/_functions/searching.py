@@ -1,0 +1,112 @@
+"""Looking keys up in a sorted table. Either may be split."""
+
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import implements, method
+from rankwise._dtypes import is_opaque
+from rankwise._foreign import operand
+
+
+def _comparable(table: Any, keys: Any) -> tuple[Any, Any]:
+    """The library promotes numbers; times and strings need NumPy's rules."""
+    table, keys = operand(table), operand(keys)
+    if not (is_opaque(table.dtype) or is_opaque(keys.dtype)):
+        return table, keys
+    dtype = np.promote_types(table.dtype, keys.dtype)
+    return table.astype(dtype, copy=False), keys.astype(dtype, copy=False)
+
+
+def _in_order(table: Any, sorter: Any) -> Any:
+    if sorter.dtype.kind not in "iu" or sorter.ndim != 1:
+        raise TypeError("searchsorted: sorter must be a vector of integers")
+    if table.shape != sorter.shape:
+        raise ValueError("searchsorted: the table must be a vector as long as sorter")
+    if ((sorter < 0) | (sorter >= table.size)).any():
+        raise ValueError("searchsorted: sorter index out of range")
+    if isinstance(sorter, Array) and not isinstance(table, Array):
+        table = _core.redistribute(sorter.ctx, table, 0)
+    return table[sorter]
+
+
+@method
+@implements(np.searchsorted)
+def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
+    """Where each of `v` belongs in this sorted vector, like `ndarray.searchsorted`."""
+    table, keys = _comparable(a, v)
+    if sorter is not None:
+        table = _in_order(table, operand(sorter))
+    return _core.searchsorted(table, keys, side)
+
+
+@implements(np.digitize)
+def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+    x, bins = operand(x), operand(bins)
+    if x.dtype.kind == "c":
+        raise TypeError("x may not be complex")
+    if not np.can_cast(bins.dtype, np.float64):
+        raise TypeError(f"digitize: bins of {bins.dtype} do not cast safely to float64")
+    if bins.ndim != 1:
+        raise ValueError(f"digitize: bins must be a vector, not of shape {bins.shape}")
+    side = "left" if right else "right"
+    if not (bins[1:] < bins[:-1]).any():
+        return searchsorted(bins, x, side)
+    if (bins[1:] > bins[:-1]).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return len(bins) - searchsorted(bins[::-1], x, side)
+
+
+def _one_period(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
+    """The samples in rising order, with one more from the periods before and after."""
+    if xp.ndim != 1 or xp.shape != fp.shape:
+        raise ValueError("interp: xp and fp must be vectors of the same length")
+    xp, order = _core.sort(xp.astype(np.float64) % period, 0, True, True)
+    fp = _in_order(fp, order)
+    return (
+        np.concatenate((xp[-1:] - period, xp, xp[:1] + period)),
+        np.concatenate((fp[-1:], fp, fp[:1])),
+    )
+
+
+@implements(np.interp)
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> Any:
+    x, xp, fp = operand(x), operand(xp), operand(fp)
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must be a non-zero value")
+        xp, fp = _one_period(xp, fp, abs(period))
+        x, left, right = x.astype(np.float64, copy=False) % abs(period), None, None
+    number = complex if fp.dtype.kind == "c" else float
+    return _core.interp(x, xp, fp, *(None if y is None else number(y) for y in (left, right)))
+
+
+@implements(np.isin)
+def isin(
+    element: Any,
+    test_elements: Any,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Any:
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"Invalid kind: '{kind}'. Please use None, 'sort' or 'table'.")
+    table, keys = operand(test_elements).ravel(), operand(element)
+    comparable = None
+    if {table.dtype.kind, keys.dtype.kind} == {"i", "u"}:
+        # Their common dtype may be a float, which would round. No negative number can match.
+        comparable = keys >= 0
+        table, keys = table[table >= 0].astype(np.uint64), keys.astype(np.uint64)
+    table, keys = _comparable(table, keys)
+    if keys.dtype.kind in "fcmM":
+        comparable = keys == keys
+    table = _core.sort(table, 0, True, False)[0]
+    found = _core.searchsorted(table, keys, "left") != _core.searchsorted(table, keys, "right")
+    if comparable is not None:
+        found = found & comparable
+    return operand(~found if invert else found)

@@ -1,0 +1,99 @@
+"""Distinct elements: a sort, and then the places where the value changes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import implements
+from rankwise._functions.sorting import lexsort
+
+
+def _sort_slices(a: Array) -> tuple[Array, Array, Any]:
+    """The slices along axis 0 in order, their indices, and where each differs from the last."""
+    a = a if a.split == 0 else a.redistribute(0)
+    if not a.size:
+        order = _core.arange(a.ctx, 0, len(a), 1)
+        return a, order, False
+    rows = a.reshape(len(a), -1)
+    order = lexsort([rows[:, k] for k in reversed(range(rows.shape[1]))])
+    a = a[order]
+    return a, order, (a[1:] != a[:-1]).any(axis=tuple(range(1, a.ndim)))
+
+
+def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, Any, Any]:
+    values, order = _core.sort(a.ravel(), 0, True, with_order)
+    differs = values[1:] != values[:-1]
+    if equal_nan and a.dtype.kind in "fcmM":
+        differs = differs & (values[:-1] == values[:-1])  # NaNs come last, all together
+    return values, order, differs
+
+
+def _counts(first: Array) -> Any:
+    (starts,) = np.nonzero(first)
+    ends = _core.empty_like(starts)
+    ends[:-1] = starts[1:]
+    ends[-1:] = len(first)
+    return ends - starts
+
+
+@implements(np.unique)
+def unique(
+    ar: Array,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: Any = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    if axis is not None:
+        axis = normalize_axis_index(axis, ar.ndim)
+    by_slices = axis is not None and ar.ndim > 1
+    if by_slices:
+        values, order, differs = _sort_slices(np.moveaxis(ar, axis, 0))
+    else:
+        values, order, differs = _sort_elements(ar, return_index or return_inverse, equal_nan)
+    first = _core.allocate(ar.ctx, len(values), np.dtype(bool), 0, False)
+    first[:1] = True
+    first[1:] = differs
+    results = [np.moveaxis(values[first], 0, axis) if by_slices else values[first]]
+    if return_index:
+        results.append(order[first])
+    if return_inverse:
+        inverse = _core.empty_like(order)
+        inverse[order] = first.cumsum() - 1
+        results.append(
+            inverse if by_slices else inverse.reshape(ar.shape, copy=ar.ndim > 1 or None)
+        )
+    if return_counts:
+        results.append(_counts(first))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _named(function: Any, results: tuple[Array, ...]) -> Any:
+    """The named tuple that NumPy's function gives, whose class is not public."""
+    return type(function([]))(*results)
+
+
+@implements(np.unique_values)
+def unique_values(x: Array, /) -> Any:
+    return unique(x, equal_nan=False)
+
+
+@implements(np.unique_counts)
+def unique_counts(x: Array, /) -> Any:
+    return _named(np.unique_counts, unique(x, return_counts=True, equal_nan=False))
+
+
+@implements(np.unique_inverse)
+def unique_inverse(x: Array, /) -> Any:
+    return _named(np.unique_inverse, unique(x, return_inverse=True, equal_nan=False))
+
+
+@implements(np.unique_all)
+def unique_all(x: Array, /) -> Any:
+    return _named(np.unique_all, unique(x, True, True, True, equal_nan=False))
