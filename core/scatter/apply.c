@@ -1,6 +1,6 @@
 /*
  * A loop without a form for `at` is not called once for each update. The batch is sorted into
- * waves, where wave k holds the k-th update of each bin. The bins of a wave are distinct, so it is
+ * waves, where a bin's later updates are in later waves. The bins of a wave are distinct, so it is
  * gathered, computed by one call and scattered; and each bin still sees its updates in order.
  */
 #include "core/scatter/apply.h"
@@ -10,8 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/engine/copy.h"
 
-enum { SLOT_BITS = 11, SLOTS = 1 << SLOT_BITS };
-_Static_assert(SLOTS >= 2 * RW_BATCH, "the hash table must stay sparse");
+enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS };
 
 /* A thread's buffers, each with room for a batch. */
 enum { SELECTED_BINS, SELECTED_VALUES, WAVE_BINS, WAVE_VALUES, HELD, CAST, MADE, BUFFERS };
@@ -94,19 +93,19 @@ static void apply_wave(const rw_applier *applier, int thread, char *table, const
                    applier->dtype->itemsize, false);
 }
 
-/* Gives each update its wave, counts the updates of each wave, and returns how many there are. */
+/*
+ * Gives each update its wave, counts the updates of each wave, and returns how many there are. Bins
+ * that share a slot count as one, which costs a few more waves and spares a search.
+ */
 static int find_waves(const rw_batch *batch, int16_t *waves, int16_t *sizes) {
-    int16_t latest[SLOTS] = {0}; /* one more than the number of a bin's latest update */
-    int count = 0;
+    int16_t seen[SLOTS] = {0};
     for (int i = 0; i < batch->count; i++) {
         uint64_t slot = (uint64_t)batch->bins[i] * 0x9E3779B97F4A7C15U >> (64 - SLOT_BITS);
-        while (latest[slot] && batch->bins[latest[slot] - 1] != batch->bins[i])
-            slot = (slot + 1) % SLOTS;
-        waves[i] = (int16_t)(latest[slot] ? waves[latest[slot] - 1] + 1 : 0);
-        latest[slot] = (int16_t)(i + 1);
-        sizes[waves[i]]++;
-        count += waves[i] == count;
+        sizes[waves[i] = seen[slot]++]++;
     }
+    int count = 0;
+    while (count < RW_BATCH && sizes[count])
+        count++;
     return count;
 }
 

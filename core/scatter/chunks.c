@@ -19,7 +19,7 @@
 
 enum {
     /* Clearing and merging a table then cost a few percent of filling it. */
-    UPDATES_PER_BIN = 8,
+    UPDATES_PER_BIN = 16,
     SHORTEST_CHUNK = 4096
 };
 
