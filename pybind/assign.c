@@ -1,5 +1,5 @@
 /* `target[...] = value`. */
-#include "pybind/binding.h"
+#include "pybind/select.h"
 
 static PyArray_Descr *descr_of(PyObject *array) {
     return rwpy_is_array(array) ? rwpy_descr(rw_array_dtype(rwpy_handle(array)))
@@ -34,9 +34,13 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
     return element;
 }
 
-int rwpy_assign(PyObject *target, PyObject *value) {
+PyObject *rwpy_value_for(PyObject *target, PyObject *value) {
     PyArray_Descr *descr = descr_of(target);
-    PyObject *prepared = descr ? prepare(value, descr) : NULL;
+    return descr ? prepare(value, descr) : NULL;
+}
+
+int rwpy_assign(PyObject *target, PyObject *value) {
+    PyObject *prepared = rwpy_value_for(target, value);
     if (!prepared)
         return -1;
     rwpy_call call;

@@ -1,5 +1,5 @@
-/* Basic indexing and assignment. Any other key goes to `_indexing.py`. */
-#include "pybind/binding.h"
+/* Indexing and assignment. Names of fields go to `_indexing.py`. */
+#include "pybind/select.h"
 
 /* Every axis may be dropped and as many added, around one ellipsis. */
 enum { MAX_ENTRIES = 2 * RW_MAX_DIMS + 1 };
@@ -26,10 +26,8 @@ static reading read_slice(PyObject *slice, rw_index *entry) {
 }
 
 static bool is_integer(PyObject *object) {
-    if (PyArray_Check(object))
-        return PyArray_NDIM((PyArrayObject *)object) == 0 &&
-               PyArray_ISINTEGER((PyArrayObject *)object);
-    return PyIndex_Check(object) && !PyBool_Check(object) && !PyArray_IsScalar(object, Bool);
+    return PyIndex_Check(object) && !PyArray_Check(object) && !rwpy_is_array(object) &&
+           !PyBool_Check(object) && !PyArray_IsScalar(object, Bool);
 }
 
 static reading read_entry(PyObject *object, basic_key *key) {
@@ -85,11 +83,87 @@ static PyObject *slice(rwpy_array *array, const basic_key *key) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
+/* A list, a bool or the like as the NumPy array that NumPy would index with. */
+static PyObject *as_index_array(PyObject *object) {
+    if (rwpy_is_array(object))
+        return Py_NewRef(object);
+    PyArrayObject *array =
+        (PyArrayObject *)PyArray_FromAny(object, NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
+    if (!array || PyArray_ISBOOL(array) || PyArray_ISINTEGER(array))
+        return (PyObject *)array;
+    PyObject *result = NULL;
+    if (PyArray_Check(object))
+        PyErr_SetString(PyExc_IndexError,
+                        "arrays used as indices must be of integer (or boolean) type");
+    else if (PyArray_SIZE(array))
+        PyErr_SetString(PyExc_IndexError,
+                        "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and "
+                        "integer or boolean arrays are valid indices");
+    else
+        result = PyArray_Cast(array, NPY_INT64);
+    Py_DECREF(array);
+    return result;
+}
+
+/* Gives the number of entries. A failure is left in `call`. */
+static int read_selectors(rwpy_call *call, PyObject *object, rw_selector *selectors) {
+    basic_key key = {0};
+    bool is_tuple = PyTuple_Check(object);
+    int count = is_tuple ? (int)PyTuple_GET_SIZE(object) : 1;
+    for (int i = 0; i < count && !call->failed; i++) {
+        PyObject *entry = is_tuple ? PyTuple_GET_ITEM(object, i) : object;
+        reading outcome = read_entry(entry, &key);
+        PyObject *array = outcome == NOT_BASIC ? as_index_array(entry) : NULL;
+        call->failed = outcome != BASIC && !array;
+        selectors[i] = (rw_selector){rwpy_input(call, array, RWPY_STRONG), key.entries[i]};
+        Py_XDECREF(array);
+    }
+    call->keep_0d = key.ellipses > 0;
+    return count;
+}
+
+static PyObject *get_selected(PyObject *self, PyObject *object) {
+    rwpy_call call;
+    rw_selector selectors[MAX_ENTRIES];
+    rwpy_begin(&call, &self, 1);
+    rw_array *array = rwpy_input(&call, self, RWPY_STRONG), *result = NULL;
+    int count = read_selectors(&call, object, selectors);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_status status = rw_select(array, count, selectors, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
+static int set_selected(PyObject *self, PyObject *object, PyObject *value) {
+    PyObject *prepared = rwpy_value_for(self, value);
+    if (!prepared)
+        return -1;
+    rwpy_call call;
+    rw_selector selectors[MAX_ENTRIES];
+    rwpy_begin(&call, &self, 1);
+    rw_array *target = rwpy_output(&call, self);
+    rw_array *source = rwpy_input(&call, prepared, RWPY_STRONG);
+    int count = read_selectors(&call, object, selectors);
+    int outcome = rwpy_enter(&call)
+                      ? -1
+                      : rwpy_leave(&call, rw_assign_selected(target, count, selectors, source));
+    Py_DECREF(prepared);
+    return outcome;
+}
+
+static bool names_fields(PyObject *array, PyObject *key) {
+    if (PyList_Check(key) && PyList_GET_SIZE(key))
+        key = PyList_GET_ITEM(key, 0);
+    return PyUnicode_Check(key) && rw_dtype_kind(rw_array_dtype(rwpy_handle(array))) == 'V';
+}
+
 static PyObject *get_item(PyObject *self, PyObject *object) {
     basic_key key;
     reading outcome = read_key(object, &key);
+    if (outcome == NOT_BASIC && names_fields(self, object))
+        return rwpy_python("rankwise._indexing", "get_fields", "(OO)", self, object);
     if (outcome == NOT_BASIC)
-        return rwpy_python("rankwise._indexing", "get_item", "(OO)", self, object);
+        return get_selected(self, object);
     PyObject *result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
     if (result && rwpy_is_array(result)) {
         rwpy_array *view = (rwpy_array *)result;
@@ -138,17 +212,15 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     rwpy_array *array = (rwpy_array *)self;
     basic_key key;
     reading outcome = read_key(object, &key);
-    if (outcome == NOT_BASIC) {
-        PyObject *none =
-            rwpy_python("rankwise._indexing", "set_item", "(OOO)", self, object, value);
-        Py_XDECREF(none);
-        return none ? 0 : -1;
-    }
-    if (outcome == FAILED || (picks_element(array, &key) && widen_integers(array, &key)))
+    if (outcome == NOT_BASIC && !names_fields(self, object))
+        return set_selected(self, object, value);
+    bool is_basic = outcome == BASIC;
+    if (outcome == FAILED ||
+        (is_basic && picks_element(array, &key) && widen_integers(array, &key)))
         return -1;
-    if (is_own_view(array, &key, value))
+    if (is_basic && is_own_view(array, &key, value))
         return 0;
-    PyObject *target = slice(array, &key);
+    PyObject *target = is_basic ? slice(array, &key) : get_item(self, object);
     int assigned = target ? rwpy_assign(target, value) : -1;
     Py_XDECREF(target);
     return assigned;

@@ -1,5 +1,5 @@
 /* Reshaping, joining and selecting. The package checks the arguments. */
-#include "pybind/binding.h"
+#include "pybind/select.h"
 
 static PyObject *reshape(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL, *copy = Py_None;
@@ -83,6 +83,52 @@ static PyObject *concatenate(PyObject *Py_UNUSED(module), PyObject *args) {
     return joined;
 }
 
+static PyObject *take(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *given[2];
+    int axis = 0;
+    NPY_CLIPMODE mode = NPY_RAISE;
+    if (!PyArg_ParseTuple(args, "OOO&O&", &given[0], &given[1], rwpy_convert_axis, &axis,
+                          PyArray_ClipmodeConverter, &mode))
+        return NULL;
+    static const rw_take_mode modes[] = {
+        [NPY_CLIP] = RW_TAKE_CLIP, [NPY_WRAP] = RW_TAKE_WRAP, [NPY_RAISE] = RW_TAKE_RAISE};
+    rwpy_call call;
+    rwpy_begin(&call, given, 2);
+    rw_array *array = rwpy_input(&call, given[0], RWPY_STRONG);
+    rw_array *indices = rwpy_input(&call, given[1], RWPY_STRONG), *result = NULL;
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_status status = rw_take(array, indices, axis, modes[mode], &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
+static PyObject *nonzero(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL;
+    int flat = 0;
+    if (!PyArg_ParseTuple(args, "O!p", rwpy_array_type, &object, &flat))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin(&call, &object, 1);
+    rw_array *array = rwpy_input(&call, object, RWPY_STRONG), *lists[RW_MAX_DIMS] = {0};
+    if (rwpy_enter(&call))
+        return NULL;
+    int count = flat ? 1 : rw_array_ndim(array);
+    rw_status status = flat ? rw_flatnonzero(array, lists) : rw_nonzero(array, lists);
+    PyObject *tuple = rwpy_leave(&call, status) ? NULL : PyTuple_New(count);
+    for (int axis = 0; axis < count; axis++) {
+        if (!tuple) {
+            rwpy_discard(lists[axis]);
+            continue;
+        }
+        PyObject *list = rwpy_result(call.ctx, lists[axis], false);
+        if (list)
+            PyTuple_SET_ITEM(tuple, axis, list);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
 static PyObject *version_of(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL;
     if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array) || rwpy_lock())
@@ -105,6 +151,8 @@ PyMethodDef rwpy_select_functions[] = {
     {"reshape", reshape, METH_VARARGS, "reshape(array, shape, copy=None)"},
     {"diagonal", diagonal, METH_VARARGS, "diagonal(array, offset, axis1, axis2)"},
     {"concatenate", concatenate, METH_VARARGS, "concatenate(arrays, axis, dtype)"},
+    {"take", take, METH_VARARGS, "take(array, indices, axis, mode)"},
+    {"nonzero", nonzero, METH_VARARGS, "nonzero(array, flat): a tuple of vectors."},
     {"version_of", version_of, METH_VARARGS, "version_of(array): changes with every write."},
     {0},
 };

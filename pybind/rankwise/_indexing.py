@@ -1,32 +1,51 @@
-"""The keys that are not basic indices, and iteration."""
+"""Fields of records, iteration, and `take`."""
 
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from rankwise import _core
 from rankwise._core import Array
-from rankwise._dispatch import method
+from rankwise._dispatch import implements, method
+
+_FIRST_BATCH = 64
+_LARGEST_BATCH_BYTES = 1 << 20
 
 
-def get_item(array: Array, key: Any) -> Any:
-    fields = array.dtype.fields
-    if fields and isinstance(key, str):
-        if key not in fields:
-            raise ValueError(f"no field of name {key}")
-        return _core.field(array, *fields[key][:2])
-    raise IndexError(
-        "only integers, slices (`:`), ellipsis (`...`) and None are valid indices of a "
-        f"rankwise.Array, not {key!r}"
-    )
+def get_fields(array: Array, key: str | list[str]) -> Any:
+    """A view of one field, or of several with gaps where the others are."""
+    dtype = np.empty(0, array.dtype)[key].dtype  # type: ignore[index]
+    if not isinstance(key, str):
+        return _core.field(array, dtype, 0)
+    fields: Any = array.dtype.fields
+    return _core.field(array, *fields[key][:2])
 
 
-def set_item(array: Array, key: Any, value: Any) -> None:
-    _core.assign(get_item(array, key), value)
+def _elements(vector: Array) -> Iterator[Any]:
+    """Fetches growing batches, and starts again from the next element after any write."""
+    start, batch = 0, _FIRST_BATCH
+    while start < len(vector):
+        version = _core.version_of(vector)
+        elements = vector[start : start + batch].gather()
+        elements.flags.writeable = False  # a write to a record would be lost
+        batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
+        for element in elements:
+            yield element
+            start += 1
+            if _core.version_of(vector) != version:
+                batch = min(batch, _FIRST_BATCH)
+                break
 
 
 @method
 def __iter__(self: Array) -> Iterator[Any]:
-    return (self[row] for row in range(len(self)))
+    return _elements(self) if self.ndim == 1 else (self[row] for row in range(len(self)))
+
+
+@method
+def __reversed__(self: Array) -> Iterator[Any]:
+    return iter(self[::-1])
 
 
 @method
@@ -35,4 +54,40 @@ def __contains__(self: Array, value: Any) -> bool:
     return isinstance(matches, Array) and bool(matches.any())
 
 
-__all__: list[str] = []
+def deliver(name: str, result: Any, out: Any) -> Any:
+    """`result`, or `out` once it holds the result."""
+    if out is None:
+        return result
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out must be an array")
+    if out.shape != result.shape:
+        raise ValueError(f"{name}: out has shape {out.shape}, not {result.shape}")
+    if not np.can_cast(out.dtype, result.dtype):  # NumPy works on a copy of out in this dtype
+        raise TypeError(f"{name}: cannot cast out from {out.dtype} to {result.dtype} safely")
+    _core.assign(out, result)
+    return out
+
+
+def as_integers(indices: Any) -> Any:
+    """The indices of `take` or `put` as an array, converted as NumPy converts them."""
+    if not isinstance(indices, Array | np.ndarray):
+        return np.asarray(indices, np.int64)
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"Cannot cast indices from {indices.dtype!r} to dtype('int64')")
+    return indices
+
+
+@implements(np.take)
+def take(
+    a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+) -> Any:
+    """Like `numpy.take`, which never asks its indices: here `a` may be NumPy's and they split."""
+    if not any(isinstance(operand, Array) for operand in (a, indices, out)):
+        return np.take(a, indices, axis, out, mode)  # type: ignore[call-overload]
+    a = a if isinstance(a, Array) else np.atleast_1d(a)
+    if axis is None:
+        a, axis = a.reshape(-1), 0
+    return deliver("take", _core.take(a, as_integers(indices), axis, mode), out)
+
+
+__all__ = ["take"]

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import implements, method
-from rankwise._functions import joining, repeating  # noqa: F401
+from rankwise._functions import joining, repeating, selecting  # noqa: F401
 
 Axes = SupportsIndex | Sequence[SupportsIndex]
 
