@@ -157,6 +157,12 @@ static bool names_fields(PyObject *array, PyObject *key) {
     return PyUnicode_Check(key) && rw_dtype_kind(rw_array_dtype(rwpy_handle(array))) == 'V';
 }
 
+static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
+    PyObject *none = rwpy_python("rankwise._indexing", "set_fields", "(OOO)", self, key, value);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
 static PyObject *get_item(PyObject *self, PyObject *object) {
     basic_key key;
     reading outcome = read_key(object, &key);
@@ -212,15 +218,13 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     rwpy_array *array = (rwpy_array *)self;
     basic_key key;
     reading outcome = read_key(object, &key);
-    if (outcome == NOT_BASIC && !names_fields(self, object))
-        return set_selected(self, object, value);
-    bool is_basic = outcome == BASIC;
-    if (outcome == FAILED ||
-        (is_basic && picks_element(array, &key) && widen_integers(array, &key)))
+    if (outcome == NOT_BASIC)
+        return (names_fields(self, object) ? set_fields : set_selected)(self, object, value);
+    if (outcome == FAILED || (picks_element(array, &key) && widen_integers(array, &key)))
         return -1;
-    if (is_basic && is_own_view(array, &key, value))
+    if (is_own_view(array, &key, value))
         return 0;
-    PyObject *target = is_basic ? slice(array, &key) : get_item(self, object);
+    PyObject *target = slice(array, &key);
     int assigned = target ? rwpy_assign(target, value) : -1;
     Py_XDECREF(target);
     return assigned;

@@ -13,13 +13,34 @@ _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20
 
 
+def _dtype_of_fields(array: Array, key: Any) -> Any:
+    picked = np.empty(0, array.dtype)[key]
+    if picked.ndim > 1:
+        raise NotImplementedError(f"field {key!r} has a shape of its own; store it as an array")
+    return picked.dtype
+
+
 def get_fields(array: Array, key: str | list[str]) -> Any:
     """A view of one field, or of several with gaps where the others are."""
-    dtype = np.empty(0, array.dtype)[key].dtype  # type: ignore[index]
+    dtype = _dtype_of_fields(array, key)
     if not isinstance(key, str):
-        return _core.field(array, dtype, 0)
+        # Read-only, because elements are written whole, gaps and all.
+        return _core.broadcast_to(_core.field(array, dtype, 0), array.shape)
     fields: Any = array.dtype.fields
     return _core.field(array, *fields[key][:2])
+
+
+def set_fields(array: Array, key: str | list[str], value: Any) -> None:
+    """Goes by way of bytes, which need no alignment."""
+    dtype = _dtype_of_fields(array, key)
+    converted = _core.empty_like(array, dtype)
+    converted[...] = value
+    fields: Any = array.dtype.fields
+    for name in [key] if isinstance(key, str) else key:
+        field, offset = fields[name][:2]
+        raw = np.dtype((np.void, field.itemsize))
+        source = _core.field(converted, raw, 0 if isinstance(key, str) else offset)
+        _core.field(array, raw, offset)[...] = source
 
 
 def _elements(vector: Array) -> Iterator[Any]:

@@ -182,13 +182,25 @@ def test_any_dtype_can_be_selected(dtype):
     assert_same(x, a)
 
 
-def test_fields_are_views():
-    a = np.arange(5).astype(RECORD)
+def test_aligned_fields_are_views():
+    a = np.arange(5).astype([("id", "i8"), ("mass", "f8")])
     x = rw.asarray(a)
     for v in (a, x):
         v["id"][[4, 0]] = 9
+        v["mass"] += v["id"]
+    assert_same(x, a)
+
+
+def test_packed_fields_are_read_and_assigned_but_take_no_write_that_would_be_lost():
+    a = np.arange(5).astype(RECORD)
+    x = rw.asarray(a)
+    for v in (a, x):
         v[["name", "id"]] = ("ab", 3)
+        v["mass"] = v["mass"] * v["id"]
     assert_same((x, x[["mass", "id"]]), (a, a[["mass", "id"]]))
+    for part in (x["mass"], x[["id"]]):
+        with pytest.raises(ValueError, match="read-only"):
+            part[0] = 1
     with pytest.raises(ValueError, match="no field"):
         x["age"]
 
@@ -268,13 +280,16 @@ ORDER = np.argsort(np.sin(CUBE), axis=1)
         lambda a, s: (np.compress(s(PLACES[0]), a, 1), a.compress([0, 1] * 9)),
         lambda a, s: (np.compress(a[:, 0, 0] > 30, CUBE, 0), np.extract(a % 2, a)),
         lambda a, s: (np.take_along_axis(a, s(ORDER), 1), np.take_along_axis(a, ORDER[:1], 0)),
-        lambda a, s: np.take_along_axis(CUBE, a[:, :2] % 5, 2),
+        lambda a, s: np.take_along_axis(CUBE, a[:, :, :2] % 5, 2),
         lambda a, s: np.take_along_axis(a, s(PLACES[0]), None),
         lambda a, s: changed(a, np.put_along_axis, s(ORDER[:, :2]), s(-CUBE[:, :2]), 1),
         lambda a, s: changed(a, np.put, s(PLACES * 30), s(np.arange(4))),
         lambda a, s: changed(a, np.put, s(PLACES * 99), -1, mode="clip"),
         lambda a, s: tuple(np.repeat(a, s(np.arange(a.shape[k]) % 3), k) for k in range(3)),
-        lambda a, s: (np.repeat(a, [0, 0, 2, 0, 1, 0, 0], 0), np.repeat([5, 6], a[0, 0, 1:3])),
+        lambda a, s: (
+            np.repeat(a, [0, 0, 2, 0, 1, 0, 0], 0),
+            np.repeat(a[:0], s(PLACES[0, :0]), 0),
+        ),
     ],
 )
 def test_selecting_functions_give_numpys_results(call):

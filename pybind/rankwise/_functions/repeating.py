@@ -82,8 +82,7 @@ def _sources(repeats: Array) -> Any:
 
 
 @implements(np.repeat)
-def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
-    a = a if isinstance(a, Array) else np.atleast_1d(a)
+def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
     if axis is None:
         a, axis = a.reshape(-1), 0
     axis = normalize_axis_index(axis, a.ndim)
@@ -95,8 +94,6 @@ def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
             f"operands could not be broadcast together with shape ({a.shape[axis]},) "
             f"{repeats.shape}"
         )
-    if repeats.size == 1 and not isinstance(a, Array):
-        return np.repeat(a, repeats.item(), axis)
     if repeats.size == 1:
         counts = tuple(repeats.item() if i == axis else 1 for i in range(a.ndim))
         return _spread(a, counts, whole=False)
