@@ -14,8 +14,11 @@ from rankwise._functions import (  # noqa: F401
     nans,
     padding,
     predicates,
+    quantiles,
     reductions,
+    searching,
     shapes,
     sorting,
     statistics,
+    unique,
 )
