@@ -1,5 +1,5 @@
 /* A ufunc whose one loop calls a Python function on contiguous NumPy arrays. */
-#include "pybind/binding.h"
+#include "pybind/loops.h"
 
 #include <fenv.h>
 
@@ -72,44 +72,17 @@ static void loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
     feraiseexcept(raised);
 }
 
-/* Fills `dtypes`, and gives the tuple of NumPy's native dtypes for them. */
-static PyObject *read_dtypes(PyObject *given, const rw_dtype **dtypes) {
-    Py_ssize_t count = PyTuple_GET_SIZE(given);
-    if (count > RW_MAX_ARGS)
-        return PyErr_Format(PyExc_ValueError, "a ufunc has at most %d arguments, not %zd",
-                            RW_MAX_ARGS, count);
-    PyObject *descrs = PyTuple_New(count);
-    for (Py_ssize_t k = 0; descrs && k < count; k++) {
-        PyArray_Descr *descr = NULL;
-        dtypes[k] =
-            PyArray_DescrConverter(PyTuple_GET_ITEM(given, k), &descr) ? rwpy_dtype(descr) : NULL;
-        Py_XDECREF(descr);
-        descr = dtypes[k] ? rwpy_descr(dtypes[k]) : NULL;
-        if (descr)
-            PyTuple_SET_ITEM(descrs, k, Py_NewRef(descr));
-        else
-            Py_CLEAR(descrs);
-    }
-    return descrs;
-}
-
-static rwpy_ufunc *create(const char *name, int nin, int nout, const rw_ufunc_options *options,
-                          const rw_dtype *const *dtypes, PyObject *data) {
-    if (rwpy_lock())
-        return NULL;
-    rw_ufunc *handle = NULL;
-    rw_status status = rw_ufunc_create(name, nin, nout, options, &handle);
-    if (!status)
-        status = rw_ufunc_add_loop(handle, dtypes, loop, data, RW_LOOP_SERIAL | RW_LOOP_CAN_FAIL);
-    if (status) {
-        rwpy_raise(status);
-        rw_ufunc_free(handle);
-    }
-    rwpy_unlock();
-    rwpy_ufunc *ufunc = status ? NULL : rwpy_new_ufunc(handle, handle);
-    if (ufunc)
-        ufunc->kept = Py_NewRef(data);
-    return ufunc;
+static int add_callback(rwpy_ufunc *ufunc, PyObject *function, PyObject *given) {
+    int nin = rw_ufunc_nin(ufunc->handle), nargs = nin + rw_ufunc_nout(ufunc->handle);
+    const rw_dtype *dtypes[RW_MAX_ARGS];
+    if (rwpy_read_dtypes(rw_ufunc_name(ufunc->handle), given, nargs, dtypes))
+        return -1;
+    PyObject *natives = rwpy_descrs(nargs, dtypes);
+    PyObject *data = natives ? Py_BuildValue("OiN", function, nin, natives) : NULL;
+    unsigned flags = RW_LOOP_SERIAL | RW_LOOP_CAN_FAIL;
+    int outcome = data ? rwpy_add_loop(ufunc, dtypes, loop, data, flags, data) : -1;
+    Py_XDECREF(data);
+    return outcome;
 }
 
 static PyObject *callback_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -120,20 +93,17 @@ static PyObject *callback_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "sOiO!|pO!", &name, &function, &nin, &PyTuple_Type, &given,
                           &commutative, &PyArray_Type, &identity))
         return NULL;
-    rw_ufunc_options options = {.size = sizeof options,
-                                .algebra = commutative ? RW_COMMUTATIVE : RW_SEQUENTIAL};
+    rw_ufunc_options options = {.algebra = commutative ? RW_COMMUTATIVE : RW_SEQUENTIAL};
     if (identity) {
         options.identity = PyArray_DATA(identity);
         options.identity_dtype = rwpy_dtype(PyArray_DESCR(identity));
         if (!options.identity_dtype)
             return NULL;
     }
-    const rw_dtype *dtypes[RW_MAX_ARGS];
-    PyObject *descrs = read_dtypes(given, dtypes);
-    PyObject *data = descrs ? Py_BuildValue("OiN", function, nin, descrs) : NULL;
     int nout = (int)PyTuple_GET_SIZE(given) - nin;
-    rwpy_ufunc *ufunc = data ? create(name, nin, nout, &options, dtypes, data) : NULL;
-    Py_XDECREF(data);
+    rwpy_ufunc *ufunc = rwpy_create_ufunc(&rwpy_ufunc_type, name, nin, nout, options);
+    if (ufunc && add_callback(ufunc, function, given))
+        Py_CLEAR(ufunc);
     return (PyObject *)ufunc;
 }
 

@@ -1,13 +1,13 @@
 /* rankwise.Ufunc: the type, its attributes and the built-in ones. */
-#include "pybind/binding.h"
+#include "pybind/loops.h"
 
 static PyObject *by_name;  /* the built-in ufuncs */
 static PyObject *by_numpy; /* the same, keyed by NumPy's */
 
 static void free_ufunc(void *handle) { rw_ufunc_free(handle); }
 
-rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned) {
-    rwpy_ufunc *ufunc = (rwpy_ufunc *)PyType_GenericAlloc(&rwpy_ufunc_type, 0);
+static rwpy_ufunc *wrap(PyTypeObject *type, const rw_ufunc *handle, rw_ufunc *owned) {
+    rwpy_ufunc *ufunc = (rwpy_ufunc *)type->tp_alloc(type, 0);
     if (!ufunc) {
         rwpy_when_idle(free_ufunc, owned);
         return NULL;
@@ -18,12 +18,59 @@ rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned) {
     return ufunc;
 }
 
+rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned) {
+    return wrap(&rwpy_ufunc_type, handle, owned);
+}
+
+rwpy_ufunc *rwpy_create_ufunc(PyTypeObject *type, const char *name, int nin, int nout,
+                              rw_ufunc_options options) {
+    PyObject *kept = PyList_New(0);
+    if (!kept)
+        return NULL;
+    options.size = sizeof options;
+    options.release = rwpy_drop_later;
+    options.owner = kept;
+    rw_ufunc *handle = NULL;
+    rw_status status = rw_ufunc_create(name, nin, nout, &options, &handle);
+    if (status) {
+        Py_DECREF(kept);
+        rwpy_raise(status);
+        return NULL;
+    }
+    rwpy_ufunc *ufunc = wrap(type, handle, handle);
+    if (ufunc)
+        ufunc->kept = Py_NewRef(kept);
+    return ufunc;
+}
+
+static PyObject *ufunc_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
+    static char *names[] = {"name", "nin", "nout", "identity", "algebra", "signature", NULL};
+    const char *name = NULL;
+    int nin = 0, nout = 0, algebra_number = 0;
+    PyObject *identity = Py_None, *algebra = Py_None;
+    rw_ufunc_options options = {0};
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "sii|OOz:Ufunc", names, &name, &nin, &nout,
+                                     &identity, &algebra, &options.signature))
+        return NULL;
+    PyObject *read = rwpy_python("rankwise._loops", "read_algebra", "(OO)", identity, algebra);
+    bool valid = read && PyArg_ParseTuple(read, "Oi", &identity, &algebra_number);
+    options.algebra = (rw_algebra)algebra_number;
+    if (valid && PyArray_Check(identity)) {
+        options.identity = PyArray_DATA((PyArrayObject *)identity);
+        options.identity_dtype = rwpy_dtype(PyArray_DESCR((PyArrayObject *)identity));
+        valid = options.identity_dtype != NULL;
+    }
+    rwpy_ufunc *ufunc = valid ? rwpy_create_ufunc(type, name, nin, nout, options) : NULL;
+    Py_XDECREF(read);
+    return (PyObject *)ufunc;
+}
+
 static void ufunc_dealloc(PyObject *self) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
     rwpy_when_idle(free_ufunc, ufunc->owned);
     Py_XDECREF(ufunc->numpy);
     Py_XDECREF(ufunc->kept);
-    PyObject_Free(self);
+    Py_TYPE(self)->tp_free(self);
 }
 
 rwpy_ufunc *rwpy_builtin(const char *name) {
@@ -57,7 +104,7 @@ static PyObject *get_ntypes(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(rw_ufunc_ntypes(ufunc->handle));
 }
 
-static PyObject *loop_text(const rw_ufunc *handle, int index) {
+PyObject *rwpy_loop_text(const rw_ufunc *handle, int index) {
     const rw_dtype *const *dtypes = rw_ufunc_types(handle, index);
     int nin = rw_ufunc_nin(handle);
     char text[RW_MAX_ARGS + 2];
@@ -79,7 +126,7 @@ static PyObject *get_types(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
     int count = rw_ufunc_ntypes(ufunc->handle);
     PyObject *types = PyList_New(count);
     for (int index = 0; types && index < count; index++) {
-        PyObject *text = loop_text(ufunc->handle, index);
+        PyObject *text = rwpy_loop_text(ufunc->handle, index);
         if (text)
             PyList_SET_ITEM(types, index, text);
         else
@@ -94,14 +141,26 @@ static PyObject *get_identity(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
     if (!identity)
         Py_RETURN_NONE;
     PyArray_Descr *descr = rwpy_descr(dtype);
-    PyObject *scalar = descr ? PyArray_Scalar((void *)identity, descr, NULL) : NULL;
-    PyObject *value = scalar ? PyObject_CallMethod(scalar, "item", NULL) : NULL;
-    Py_XDECREF(scalar);
+    PyObject *array = descr ? PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(descr),
+                                                   0, NULL, NULL, (void *)identity, 0, NULL)
+                            : NULL;
+    /* The fields of a record may be views. */
+    PyObject *copy = array ? PyArray_NewCopy((PyArrayObject *)array, NPY_CORDER) : NULL;
+    PyObject *value = copy ? PyObject_CallMethod(copy, "item", NULL) : NULL;
+    Py_XDECREF(copy);
+    Py_XDECREF(array);
     return value;
 }
 
 static PyObject *get_signature(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
     return Py_BuildValue("z", rw_ufunc_signature(ufunc->handle));
+}
+
+/* Numba asks for this when it meets an object of a type that it does not know. */
+static PyObject *get_numba_type(PyObject *self, void *Py_UNUSED(closure)) {
+    if (!PyDict_GetItemString(PyImport_GetModuleDict(), "numba"))
+        return PyErr_Format(PyExc_AttributeError, "_numba_type_ needs Numba to be imported");
+    return rwpy_python("rankwise._jit.calls", "UfuncType", "(O)", self);
 }
 
 static PyObject *ufunc_repr(PyObject *self) {
@@ -118,17 +177,23 @@ static PyGetSetDef properties[] = {
     {"types", (getter)get_types, NULL, "Each loop's dtypes, such as 'dd->d'.", NULL},
     {"identity", (getter)get_identity, NULL, "What an empty reduction gives, or None.", NULL},
     {"signature", (getter)get_signature, NULL, "The core signature, or None.", NULL},
+    {"_numba_type_", get_numba_type, NULL, NULL, NULL},
     {0},
 };
 
 PyTypeObject rwpy_ufunc_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "rankwise.Ufunc",
-    .tp_doc = "A ufunc that runs over ranks and threads, with the arguments of numpy.ufunc.",
+    .tp_doc = "Ufunc(name, nin, nout, identity=None, algebra=None, signature=None)\n--\n\n"
+              "A ufunc that runs over ranks and threads, with the arguments of numpy.ufunc.\n\n"
+              "A new one has no loops: see add_loop. `algebra` says what a reduction may do:\n"
+              "'commutative' (the default with an identity), 'associative' or 'sequential'.\n"
+              "`signature` is the core signature of a generalised ufunc.",
     .tp_basicsize = sizeof(rwpy_ufunc),
-    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
     .tp_vectorcall_offset = offsetof(rwpy_ufunc, vectorcall),
     .tp_call = PyVectorcall_Call,
+    .tp_new = ufunc_new,
     .tp_dealloc = ufunc_dealloc,
     .tp_repr = ufunc_repr,
     .tp_getset = properties,

@@ -177,6 +177,33 @@ static void append(rw_text *list, const char *separator, const char *name) {
     snprintf(list->text + used, sizeof list->text - used, "%s%s", separator, name);
 }
 
+/* Whole loops only, as many as fit. */
+static rw_text list_loops(const rw_ufunc *ufunc) {
+    rw_text list = {""};
+    append(&list, ufunc->nloops ? "its loops are " : "it has no loops yet", "");
+    for (int index = 0; index < ufunc->nloops; index++) {
+        rw_text loop = {""};
+        for (int k = 0; k < ufunc->nin + ufunc->nout; k++) {
+            const char *separator = k == ufunc->nin ? " -> " : ", ";
+            append(&loop, k ? separator : "(", ufunc->loops[index].dtypes[k]->name);
+        }
+        append(&loop, ")", "");
+        if (index && strlen(list.text) + strlen(loop.text) + sizeof ", , ..." > sizeof list.text) {
+            append(&list, ", ", "...");
+            break;
+        }
+        append(&list, index ? ", " : "", loop.text);
+    }
+    return list;
+}
+
+static rw_text advise(const request *asked) {
+    if (asked->ufunc->is_users)
+        return list_loops(asked->ufunc);
+    return refuses_bool(asked) ? (rw_text){"use a logical ufunc, or cast to an integer dtype"}
+                               : (rw_text){"choose dtypes that the ufunc's `types` lists"};
+}
+
 static rw_status fail_no_loop(const request *asked, const char *method) {
     const rw_ufunc *ufunc = asked->ufunc;
     rw_text inputs = {""}, fixed = {""};
@@ -188,9 +215,7 @@ static rw_status fail_no_loop(const request *asked, const char *method) {
                asked->fixed[k] ? asked->fixed[k]->name : "any");
     }
     return rw_fail(RW_ERR_TYPE, "%s%s: no loop for the input types (%s)%s; %s", ufunc->name, method,
-                   inputs.text, fixed.text,
-                   refuses_bool(asked) ? "use a logical ufunc, or cast to an integer dtype"
-                                       : "choose dtypes that the ufunc's `types` lists");
+                   inputs.text, fixed.text, advise(asked).text);
 }
 
 static rw_status fail_cast(const rw_ufunc *ufunc, int k, const char *from, const rw_dtype *to,
@@ -274,6 +299,28 @@ rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
     *result = loop;
     rw_status status = check_input_casts(&asked, inputs, loop, options->casting);
     return status ? status : check_output_casts(ufunc, loop, options);
+}
+
+static rw_weak weak_kind(const rw_dtype *dtype) {
+    if (is_integer(dtype))
+        return RW_WEAK_INT;
+    if (dtype->kind == 'f')
+        return RW_WEAK_FLOAT;
+    return dtype->kind == 'c' ? RW_WEAK_COMPLEX : RW_STRONG;
+}
+
+int rw_ufunc_find_loop(const rw_ufunc *ufunc, const rw_dtype *const *inputs, const bool *weak) {
+    if (!ufunc || !inputs)
+        return -1;
+    request asked = {.ufunc = ufunc};
+    for (int k = 0; k < ufunc->nin; k++) {
+        if (!inputs[k])
+            return -1;
+        asked.weak[k] = weak && weak[k] && ufunc->nin > 1 ? weak_kind(inputs[k]) : RW_STRONG;
+        asked.inputs[k] = asked.weak[k] ? default_dtype(asked.weak[k]) : inputs[k];
+    }
+    const rw_loop *loop = find_loop(&asked);
+    return loop ? (int)(loop - ufunc->loops) : -1;
 }
 
 static rw_status check_foldable(const rw_ufunc *ufunc, const char *method) {

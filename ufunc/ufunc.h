@@ -15,6 +15,8 @@ enum {
     RW_UFUNC_IDEMPOTENT = 32         /* op(a, a) is a */
 };
 
+enum { RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL };
+
 struct rw_ufunc {
     const char *name;
     const char *signature; /* NULL if elementwise */
@@ -25,6 +27,7 @@ struct rw_ufunc {
     const rw_dtype *identity_dtype;
     rw_loop *loops;
     int nloops;
+    bool is_users; /* from rw_ufunc_create */
 };
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "rankwise/base.h"
 
+/* rankwise/scalar_loop.h makes a loop of a scalar function. */
+
 /** The most inputs and outputs that a ufunc has, together. */
 enum { RW_MAX_ARGS = 12 };
 
@@ -12,7 +14,11 @@ enum { RW_MAX_ARGS = 12 };
  * `steps[k]` bytes. Data is aligned and of the loop's own dtypes, and there is at least one
  * element. An output is either apart from an input or exactly on it. The result must not depend
  * on the steps, the count or an element's place in the call. The floating-point flags that the
- * loop leaves raised are reported as its exceptions.
+ * loop leaves raised are reported as its exceptions. Several threads run a loop at once, and may
+ * run an element twice. A loop calls nothing in this library but rw_loop_fail.
+ *
+ * In a generalised ufunc the sizes of the core dimensions follow `dimensions[0]`, and each
+ * argument's core strides follow the `nin + nout` steps, as in NumPy.
  */
 typedef void (*rw_loop_fn)(char **args, const intptr_t *dimensions, const intptr_t *steps,
                            void *data);
@@ -33,13 +39,20 @@ typedef struct rw_ufunc_options {
     const rw_dtype *identity_dtype;
     /** The core signature of a generalised ufunc, such as "(m,n),(n)->(m)". */
     const char *signature;
+    /**
+     * Called with `owner` once the ufunc is freed and no pending work needs it. Until then its
+     * loops' data must stay as it is. Without `release`, a loop that has data is never left
+     * pending. Not called if rw_ufunc_create fails.
+     */
+    void (*release)(void *owner);
+    void *owner;
 } rw_ufunc_options;
 
 /** Makes a ufunc with no loops. Every rank makes its own. `options` may be NULL. */
 RW_API rw_status rw_ufunc_create(const char *name, int nin, int nout,
                                  const rw_ufunc_options *options, rw_ufunc **result);
 
-/** Frees a ufunc from rw_ufunc_create. NULL is allowed. */
+/** Gives up a ufunc from rw_ufunc_create. Its pending results stay valid. NULL is allowed. */
 RW_API void rw_ufunc_free(rw_ufunc *ufunc);
 
 enum {
@@ -49,9 +62,32 @@ enum {
     RW_LOOP_SERIAL = 2
 };
 
-/** Appends a loop for `nin + nout` dtypes. Earlier loops are preferred. */
+/**
+ * Appends a loop for `nin + nout` dtypes that no other loop has. A call takes the first loop whose
+ * inputs match exactly, or else the first to which they cast safely.
+ */
 RW_API rw_status rw_ufunc_add_loop(rw_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn loop,
                                    void *data, unsigned flags);
+
+/** Makes the table final, so that rw_ufunc_add_loop fails. An empty table cannot be frozen. */
+RW_API rw_status rw_ufunc_freeze(rw_ufunc *ufunc);
+
+/**
+ * The number of the loop that a call with `nin` inputs of these dtypes would use, or -1. `weak` is
+ * NULL, or marks the inputs that are weak scalars.
+ */
+RW_API int rw_ufunc_find_loop(const rw_ufunc *ufunc, const rw_dtype *const *inputs,
+                              const bool *weak);
+
+/**
+ * Loop number `index` with its data and RW_LOOP_* flags, which may be NULL. Gives NULL past the
+ * last loop, and for the built-in products, which have none that could run alone.
+ */
+RW_API rw_loop_fn rw_ufunc_loop(const rw_ufunc *ufunc, int index, void **data, unsigned *flags);
+
+/** Runs a loop on the calling thread, and gives the failure that it reports. For any thread. */
+RW_API rw_status rw_loop_run(rw_loop_fn loop, char **args, const intptr_t *dimensions,
+                             const intptr_t *steps, void *data);
 
 /** From inside a loop marked RW_LOOP_CAN_FAIL: makes the running call fail on every rank. */
 RW_API void rw_loop_fail(rw_status status, const char *message);

@@ -1,0 +1,111 @@
+/* A loop over local arrays, for code that Numba compiles: any thread, no GIL and no context. */
+#include "pybind/loops.h"
+
+typedef struct box {
+    int ndim, nargs;
+    intptr_t extents[RW_MAX_DIMS], itemsizes[RW_MAX_ARGS];
+    char *data[RW_MAX_ARGS];
+    intptr_t strides[RW_MAX_DIMS][RW_MAX_ARGS];
+} box;
+
+enum { ADDRESS, ITEMSIZE, NDIM, EXTENTS };
+
+static const intptr_t *next_operand(const intptr_t *operand) {
+    return operand + EXTENTS + 2 * operand[NDIM];
+}
+
+/* The last operand is an output, and gives the shape. False if another does not broadcast to it. */
+static bool read_box(const intptr_t *operand, int nin, box *all) {
+    const intptr_t *last = operand;
+    for (int k = 1; k < all->nargs; k++)
+        last = next_operand(last);
+    all->ndim = (int)last[NDIM];
+    for (int k = 0; k < all->nargs; k++, operand = next_operand(operand)) {
+        intptr_t missing = all->ndim - operand[NDIM];
+        if (missing < 0 || (missing && k >= nin))
+            return false;
+        memcpy(&all->data[k], &operand[ADDRESS], sizeof *all->data);
+        all->itemsizes[k] = operand[ITEMSIZE];
+        for (int axis = 0; axis < all->ndim; axis++) {
+            intptr_t extent = axis < missing ? 1 : operand[EXTENTS + axis - missing];
+            all->extents[axis] = last[EXTENTS + axis];
+            if (extent != all->extents[axis] && (extent != 1 || k >= nin))
+                return false;
+            all->strides[axis][k] =
+                extent == 1 ? 0 : operand[EXTENTS + operand[NDIM] + axis - missing];
+        }
+    }
+    return true;
+}
+
+static bool collide(const box *all, int input, int output) {
+    intptr_t low[2], high[2];
+    bool same = all->data[input] == all->data[output];
+    for (int side = 0; side < 2; side++) {
+        int k = side ? output : input;
+        low[side] = (intptr_t)all->data[k];
+        high[side] = low[side] + all->itemsizes[k];
+        for (int axis = 0; axis < all->ndim; axis++) {
+            intptr_t reach = all->strides[axis][k] * (all->extents[axis] - 1);
+            *(reach < 0 ? &low[side] : &high[side]) += reach;
+            same &= all->strides[axis][input] == all->strides[axis][output];
+        }
+    }
+    return !same && low[0] < high[1] && low[1] < high[0];
+}
+
+/* Joins the last axis with those before it for as long as every operand allows. */
+static intptr_t take_row(box *all, intptr_t *steps) {
+    intptr_t length = 1;
+    memcpy(steps, all->itemsizes, sizeof all->itemsizes);
+    for (; all->ndim; length *= all->extents[--all->ndim]) {
+        const intptr_t *strides = all->strides[all->ndim - 1];
+        if (all->extents[all->ndim - 1] == 1)
+            continue;
+        for (int k = 0; k < all->nargs; k++) {
+            if (length == 1)
+                steps[k] = strides[k];
+            else if (strides[k] != steps[k] * length)
+                return length;
+        }
+    }
+    return length;
+}
+
+static rw_status run_rows(rw_loop_fn loop, void *data, box *all) {
+    intptr_t steps[RW_MAX_ARGS], length = take_row(all, steps), rows = 1;
+    for (int axis = 0; axis < all->ndim; axis++)
+        rows *= all->extents[axis];
+    rw_status status = RW_OK;
+    for (intptr_t row = 0; row < rows && !status; row++) {
+        char *args[RW_MAX_ARGS];
+        memcpy(args, all->data, sizeof args);
+        for (intptr_t rest = row, axis = all->ndim - 1; axis >= 0; rest /= all->extents[axis--])
+            for (int k = 0; k < all->nargs; k++)
+                args[k] += rest % all->extents[axis] * all->strides[axis][k];
+        status = rw_loop_run(loop, args, &length, steps, data);
+    }
+    return status;
+}
+
+intptr_t rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs,
+                   const intptr_t *operands) {
+    box all;
+    all.nargs = (int)nargs;
+    if (!read_box(operands, (int)nin, &all))
+        return RWPY_WALK_MISFIT;
+    for (int axis = 0; axis < all.ndim; axis++)
+        if (!all.extents[axis])
+            return RWPY_WALKED;
+    for (int input = 0; input < nin; input++)
+        for (int output = (int)nin; output < nargs; output++)
+            if (collide(&all, input, output))
+                return RWPY_WALK_OVERLAP;
+    rw_status status = run_rows(loop, data, &all);
+    if (!status)
+        return RWPY_WALKED;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    rwpy_raise(status);
+    PyGILState_Release(gil);
+    return RWPY_WALK_FAILED;
+}
