@@ -43,18 +43,10 @@ void rwpy_guest_loop(char **args, const intptr_t *dimensions, const intptr_t *st
 
 /* walk.c: for code that Numba compiles. Needs no GIL. */
 
-typedef enum rwpy_walked {
-    RWPY_WALKED,
-    RWPY_WALK_MISFIT,  /* the shapes do not broadcast to the outputs' */
-    RWPY_WALK_OVERLAP, /* nothing was written; try again with copies of the inputs */
-    RWPY_WALK_FAILED   /* the loop failed, and an exception is set */
-} rwpy_walked;
-
 /*
  * Runs an elementwise loop on the calling thread. Each operand in turn has these numbers in
- * `operands`: its address, itemsize, ndim, extents and strides.
+ * `operands`: its address, itemsize, ndim, extents and strides. Outputs may overlap inputs.
  */
-intptr_t rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs,
-                   const intptr_t *operands);
+int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const intptr_t *operands);
 
 #endif

@@ -160,7 +160,7 @@ static PyObject *get_signature(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
 static PyObject *get_numba_type(PyObject *self, void *Py_UNUSED(closure)) {
     if (!PyDict_GetItemString(PyImport_GetModuleDict(), "numba"))
         return PyErr_Format(PyExc_AttributeError, "_numba_type_ needs Numba to be imported");
-    return rwpy_python("rankwise._jit.calls", "UfuncType", "(O)", self);
+    return rwpy_python("rankwise._jit.calls", "numba_type", "(O)", self);
 }
 
 static PyObject *ufunc_repr(PyObject *self) {

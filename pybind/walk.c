@@ -88,24 +88,55 @@ static rw_status run_rows(rw_loop_fn loop, void *data, box *all) {
     return status;
 }
 
-intptr_t rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs,
-                   const intptr_t *operands) {
+static void copy_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *size) {
+    for (intptr_t i = 0; i < dimensions[0]; i++)
+        memcpy(args[1] + i * steps[1], args[0] + i * steps[0], *(const size_t *)size);
+}
+
+/* Points input `k` at a copy, which the caller frees. NULL without memory. */
+static char *detach(box *all, int k) {
+    intptr_t size = all->itemsizes[k], bytes = size;
+    box pair = {.ndim = all->ndim, .nargs = 2, .itemsizes = {size, size}, .data = {all->data[k]}};
+    for (int axis = all->ndim - 1; axis >= 0; axis--) {
+        pair.strides[axis][0] = all->strides[axis][k];
+        pair.extents[axis] = all->strides[axis][k] ? all->extents[axis] : 1;
+        pair.strides[axis][1] = all->strides[axis][k] = all->strides[axis][k] ? bytes : 0;
+        bytes *= pair.extents[axis];
+    }
+    all->data[k] = pair.data[1] = PyMem_RawMalloc((size_t)bytes);
+    if (all->data[k])
+        run_rows(copy_loop, &size, &pair);
+    return all->data[k];
+}
+
+/* Raises `type`, or with NULL the library's latest failure. */
+static int fail(PyObject *type, const char *message, rw_status status) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (type)
+        PyErr_SetString(type, message);
+    else
+        rwpy_raise(status);
+    PyGILState_Release(gil);
+    return -1;
+}
+
+int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const intptr_t *operands) {
     box all;
     all.nargs = (int)nargs;
     if (!read_box(operands, (int)nin, &all))
-        return RWPY_WALK_MISFIT;
+        return fail(PyExc_ValueError, "the ufunc's operands could not be broadcast together", 0);
     for (int axis = 0; axis < all.ndim; axis++)
         if (!all.extents[axis])
-            return RWPY_WALKED;
+            return 0;
+    char *copies[RW_MAX_ARGS] = {0};
+    int outcome = 0;
     for (int input = 0; input < nin; input++)
-        for (int output = (int)nin; output < nargs; output++)
-            if (collide(&all, input, output))
-                return RWPY_WALK_OVERLAP;
-    rw_status status = run_rows(loop, data, &all);
-    if (!status)
-        return RWPY_WALKED;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    rwpy_raise(status);
-    PyGILState_Release(gil);
-    return RWPY_WALK_FAILED;
+        for (int output = (int)nin; output < nargs && !outcome && !copies[input]; output++)
+            if (collide(&all, input, output) && !(copies[input] = detach(&all, input)))
+                outcome = fail(PyExc_MemoryError, "cannot copy an input that an output overlaps", 0);
+    rw_status status = outcome ? RW_OK : run_rows(loop, data, &all);
+    for (int input = 0; input < nin; input++)
+        if (copies[input])
+            PyMem_RawFree(copies[input]);
+    return status ? fail(NULL, NULL, status) : outcome;
 }

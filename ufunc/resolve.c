@@ -155,12 +155,24 @@ static bool casts_to_bool(const rw_ufunc *ufunc) {
     return (ufunc->flags & RW_UFUNC_LOGICAL) && ufunc->nin > 1;
 }
 
+/* A weak integer is compared in the integer dtype that the other input is fixed to. */
+static const rw_loop *find_comparison_with_integer(const request *asked) {
+    for (int k = 0; asked->ufunc->flags & RW_UFUNC_COMPARES && k < 2; k++) {
+        const rw_dtype *other = fixed_dtype(asked, 1 - k);
+        if (asked->weak[k] == RW_WEAK_INT && other && is_integer(other))
+            return find_exact(asked, other);
+    }
+    return NULL;
+}
+
 static const rw_loop *find_loop(const request *asked) {
     const rw_loop *loop = find_exact(asked, NULL);
     if (loop || refuses_bool(asked))
         return loop;
-    if (casts_to_bool(asked->ufunc))
-        return find_exact(asked, rw_bool);
+    if (casts_to_bool(asked->ufunc) && (loop = find_exact(asked, rw_bool)))
+        return loop;
+    if ((loop = find_comparison_with_integer(asked)))
+        return loop;
     if ((asked->ufunc->flags & RW_UFUNC_INTEGERS_TO_DOUBLE) && all_at_most(asked, rw_int64))
         return find_exact(asked, rw_float64);
     loop = find_safe(asked);

@@ -5,6 +5,7 @@
 
 #include "core/base/error.h"
 #include "core/engine/parallel.h"
+#include "ufunc/gufunc/signature.h"
 #include "ufunc/ufunc.h"
 
 /* A table that has been outgrown is kept, since its loops may be in use. */
@@ -49,6 +50,8 @@ static rw_status check_definition(const char *name, int nin, int nout,
         return rw_fail(RW_ERR_VALUE, "%s: %d is not an rw_algebra", name, (int)options->algebra);
     if (options->identity && !options->identity_dtype)
         return rw_fail(RW_ERR_VALUE, "%s: an identity needs its identity_dtype", name);
+    if (options->signature)
+        return rw_parse_signature(name, options->signature, nin, nout, &(rw_signature){0});
     return RW_OK;
 }
 

@@ -1,12 +1,13 @@
 """Work that the library has no loop for: other dtypes, and other libraries' ufuncs.
 
-NumPy resolves the types. The call then goes through a temporary ufunc whose one loop hands each
-piece to NumPy, so layouts, grouping and agreement are the library's as usual.
+NumPy resolves the types. The call then goes through a Ufunc of one loop, so layouts, grouping and
+agreement are the library's as usual. That loop is the ufunc's own where it can be adopted, and
+otherwise one that hands each piece to NumPy.
 """
 
 import functools
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core
+from rankwise._adopt import adopt, algebra, casts_natively
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, implementations, unsupported
 from rankwise._dtypes import DType, is_opaque, native
@@ -21,7 +23,6 @@ from rankwise._dtypes import DType, is_opaque, native
 Operand = Array | NDArray[Any]
 
 _WEAK = (int, float, complex)
-_COMMUTATIVE_WITHOUT_IDENTITY = (np.maximum, np.minimum, np.fmax, np.fmin)
 
 
 def operand(value: Any) -> Operand:
@@ -74,20 +75,9 @@ def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[An
     return given + (None,) * (ufunc.nout - len(given))
 
 
-def _elementwise(
-    ufunc: np.ufunc,
-    outer: bool,
-    *args: Any,
-    out: Any = None,
-    where: Any = True,
-    casting: Any = "same_kind",
-    order: str = "K",
-    subok: bool = True,
-    **choice: Any,
-) -> Any:
-    """`choice` is `dtype=` or `signature=`."""
-    outputs = _outputs(ufunc, args[ufunc.nin :], out)
-    inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
+def _resolve(
+    ufunc: np.ufunc, inputs: list[Any], outputs: tuple[Any, ...], casting: Any, choice: dict[str, Any]
+) -> tuple[DType, ...]:
     signature = choice.get("signature")
     if choice.get("dtype") is not None:
         signature = (None,) * ufunc.nin + (choice["dtype"],) * ufunc.nout
@@ -97,22 +87,63 @@ def _elementwise(
         casting=casting,
         **({"signature": signature} if signature else {}),
     )
-    # The loop takes the operands' own dtypes, so that NumPy makes every cast.
-    arrays = [np.array(x, t) if type(x) in _WEAK else operand(x) for x, t in zip(inputs, resolved)]
-    dtypes = tuple(getattr(x, "dtype", t) for x, t in zip((*arrays, *outputs), resolved))
-    compute = functools.partial(ufunc, casting="unsafe", **choice)
-    ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
-    return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, where=where)
+    return tuple(map(native, resolved))
+
+
+def _as_input(value: Any, dtype: DType) -> Operand:
+    """A scalar is cast now, which spares many calls the route through NumPy."""
+    if type(value) in _WEAK:
+        return np.array(value, dtype)
+    is_scalar = not isinstance(value, Array) and value.ndim == 0
+    return value.astype(dtype) if is_scalar and dtype.kind in "fcmM" else value  # type: ignore[no-any-return]
+
+
+def _adopted(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...]) -> Ufunc | None:
+    return adopt(ufunc, resolved) if all(map(casts_natively, given, resolved)) else None
+
+
+def _elementwise(
+    ufunc: np.ufunc,
+    outer: bool,
+    *args: Any,
+    out: Any = None,
+    casting: Any = "same_kind",
+    order: str = "K",
+    subok: bool = True,
+    **keywords: Any,
+) -> Any:
+    """Also serves generalised ufuncs, but only those whose loop can be adopted."""
+    choice = {key: keywords.pop(key) for key in ("dtype", "signature") if key in keywords}
+    outputs = _outputs(ufunc, args[ufunc.nin :], out)
+    inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
+    resolved = _resolve(ufunc, inputs, outputs, casting, choice)
+    arrays = [_as_input(x, t) for x, t in zip(inputs, resolved)]
+    if ufunc.signature:
+        arrays = [x if casts_natively(x.dtype, t) else cast(x, t) for x, t in zip(arrays, resolved)]
+    dtypes = tuple(native(getattr(x, "dtype", t)) for x, t in zip((*arrays, *outputs), resolved))
+    if ours := _adopted(ufunc, dtypes, resolved):
+        keywords |= {"signature": resolved, "casting": "unsafe"}
+    elif ufunc.signature:
+        raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
+    else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
+        compute = functools.partial(ufunc, casting="unsafe", **choice)
+        ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
+    return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, **keywords)
+
+
+def _through_numpy(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc:
+    """The route for a loop that cannot be adopted, with NumPy's identity and algebra."""
+    identity, kind = algebra(ufunc, dtypes[0]) if ufunc.nin == 2 else (None, "sequential")
+    extra = (kind == "commutative",) + (() if identity is None else (identity,))
+    compute = functools.partial(ufunc, casting="unsafe")
+    return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes, *extra)
 
 
 def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
     """A ufunc for folds in `dtype`, with NumPy's identity and algebra."""
     if not is_opaque(dtype) and getattr(np, ufunc.__name__, None) is ufunc:
         return _core.ufuncs[ufunc.__name__]
-    algebra: tuple[Any, ...] = (ufunc in _COMMUTATIVE_WITHOUT_IDENTITY,)
-    if ufunc.identity is not None:
-        algebra = (True, np.asarray(ufunc.identity).astype(dtype))
-    return temporary_ufunc(ufunc.__name__, ufunc, 2, (dtype,) * 3, *algebra)
+    return adopt(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
 
 
 def fold(
@@ -123,10 +154,13 @@ def fold(
     (target,) = _outputs(ufunc, (), out)
     sample_out = None if target is None else np.zeros(1, target.dtype)
     # NumPy's own refusals, which resolve_dtypes does not all give.
-    sample = ufunc.accumulate if name == "accumulate" else ufunc.reduce
-    keep: dict[str, Any] = {} if name == "accumulate" else {"keepdims": True}
-    with np.errstate(all="ignore"):
-        work = sample(np.zeros(1, array.dtype), dtype=dtype, out=sample_out, **keep).dtype
+    samples: dict[str, dict[str, Any]] = {
+        "reduce": {"keepdims": True, "initial": None},  # so that the loop does not run
+        "accumulate": {},
+        "reduceat": {"indices": [0]},
+    }
+    sample = np.zeros(1, array.dtype)
+    work = getattr(ufunc, name)(sample, dtype=dtype, out=sample_out, **samples[name]).dtype
     if target is not None:
         work = ufunc.resolve_dtypes(
             (target.dtype, array.dtype, None),
@@ -172,6 +206,28 @@ def _accumulate(
     return fold(ufunc, "accumulate", array, dtype, out, axis=axis)
 
 
+def _reduceat(
+    ufunc: np.ufunc,
+    array: Any,
+    indices: Any,
+    axis: Any = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+) -> Any:
+    return fold(ufunc, "reduceat", array, dtype, out, indices=indices, axis=axis)
+
+
+def _at(ufunc: np.ufunc, target: Any, indices: Any, *rest: Any) -> None:
+    values = [operand(x) for x in rest if x is not None]
+    # NumPy's own refusals, from an update of nothing.
+    ufunc.at(np.empty(0, target.dtype), np.empty(0, int), *(np.empty(0, x.dtype) for x in values))
+    resolved = _resolve(ufunc, [target, *values], (target,), "unsafe", {})
+    values = [x if casts_natively(x.dtype, resolved[1]) else cast(x, resolved[1]) for x in values]
+    dtypes = tuple(native(x.dtype) for x in (target, *values, target))
+    ours = _adopted(ufunc, dtypes, resolved) or _through_numpy(ufunc, dtypes)
+    ours.at(target, indices, *values)
+
+
 def _call(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
     return _elementwise(ufunc, False, *args, **keywords)
 
@@ -183,8 +239,10 @@ def _outer(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
 METHODS: dict[str, Callable[..., Any]] = {
     "__call__": _call,
     "accumulate": _accumulate,
+    "at": _at,
     "outer": _outer,
     "reduce": _reduce,
+    "reduceat": _reduceat,
 }
 
 
@@ -192,7 +250,15 @@ def method(ufunc: Any, name: str) -> Callable[..., Any]:
     """What to call, with the user's arguments, for a method of one of NumPy's ufuncs."""
     if name == "__call__" and ufunc in implementations:
         return implementations[ufunc]
-    if name not in METHODS or not isinstance(ufunc, np.ufunc) or ufunc.signature:
+    if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
+        return getattr(ufunc, name)  # type: ignore[no-any-return]
+    if type(ufunc).__module__.startswith("numba.np.ufunc."):
+        from rankwise._jit.foreign import twin_of
+
+        if type(ufunc).__name__ == "DUFunc" and name == "__call__" and (twin := twin_of(ufunc)):
+            return twin
+        ufunc = ufunc.ufunc
+    if name not in METHODS or not isinstance(ufunc, np.ufunc):
         raise unsupported(f"the ufunc {ufunc.__name__}.{name}".removesuffix(".__call__"))
     return functools.partial(METHODS[name], ufunc)
 

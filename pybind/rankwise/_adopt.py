@@ -1,0 +1,73 @@
+"""Taking the loops of other libraries' ufuncs, so that they run as the library's own do."""
+
+import functools
+import sys
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Ufunc
+from rankwise._dtypes import DType, is_opaque
+from rankwise._loops import Loop, make_ufunc
+
+_QUIET = ("singular", "underflow", "overflow", "slow", "loss", "no_result", "domain", "arg", "other")
+
+
+def _needs_this_thread(ufunc: np.ufunc) -> bool:
+    """SciPy's errstate belongs to the thread that set it, and to the moment of the call."""
+    special: Any = sys.modules.get("scipy.special")
+    if not hasattr(special, "geterr") or getattr(np, ufunc.__name__, None) is ufunc:
+        return False
+    modes = special.geterr()
+    return any(modes.get(kind, "ignore") != "ignore" for kind in _QUIET)
+
+
+def _same_type(code: str, dtype: DType) -> bool:
+    """`long` and `long long` are one type here, and a table has no units of time."""
+    listed = np.dtype(code)
+    return listed.kind == dtype.kind and listed.itemsize == dtype.itemsize
+
+
+def _is_plain_jit_code(kept: object, address: int) -> bool:
+    if "numba" not in sys.modules:
+        return False
+    from rankwise._jit.foreign import may_use_threads
+
+    return may_use_threads(kept, address)
+
+
+def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[Any, str]:
+    """The identity and the algebra with which NumPy folds in `dtype`."""
+    reorderable = _core.numpy_table(ufunc)[1] and dtype.kind not in "SU"
+    has_identity = reorderable and ufunc.identity is not None
+    identity = np.asarray(ufunc.identity).astype(dtype) if has_identity else None
+    return identity, "commutative" if reorderable else "sequential"
+
+
+@functools.lru_cache(1024)
+def _adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | None:
+    rows, _, writes_inputs, kept = _core.numpy_table(ufunc)
+    if writes_inputs or any(dtype.kind not in "biufcmM" for dtype in dtypes):
+        return None
+    for text, (address, data, in_library) in zip(ufunc.types, rows):
+        if address and all(map(_same_type, text.replace("->", ""), dtypes)):
+            serial = serial or not (in_library or _is_plain_jit_code(kept, address))
+            # Numba's kernels may raise, and so do NumPy's loops for times.
+            can_fail = serial or not in_library or any(dtype.kind in "mM" for dtype in dtypes)
+            can_fail = can_fail or ufunc.signature is not None
+            loop = Loop(dtypes, address, data, ufunc, can_fail, serial, contiguous=True)
+            folds = ufunc.nin == 2 and ufunc.nout == 1
+            return make_ufunc(ufunc, [loop], *(algebra(ufunc, dtypes[0]) if folds else ()))
+    return None
+
+
+def adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
+    """A Ufunc with the loop for exactly these dtypes, or None if only NumPy can run it."""
+    if _needs_this_thread(ufunc):
+        return _adopt(ufunc, dtypes, True) if ufunc.signature else None
+    return _adopt(ufunc, dtypes, False)
+
+
+def casts_natively(given: DType, wanted: DType) -> bool:
+    return given == wanted or not (is_opaque(given) or is_opaque(wanted))

@@ -1,0 +1,1 @@
+"""All that imports Numba. Importing rankwise does not import this."""

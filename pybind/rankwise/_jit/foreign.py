@@ -1,0 +1,64 @@
+"""The ufuncs that Numba's own decorators make."""
+
+import functools
+from typing import Any
+
+from numba.np.numpy_support import as_dtype
+
+from rankwise._compiled import Compiled, Outputs
+from rankwise._dtypes import DType
+from rankwise._jit.effects import defined_functions, effects_of
+from rankwise._jit.kernel import numba_type
+from rankwise._loops import Loop
+
+
+def may_use_threads(kept: object, address: int) -> bool:
+    """Whether the loop is a plain one of Numba's. Those of `target="parallel"` have own threads."""
+    for entry in kept if isinstance(kept, list | tuple) else ():
+        if isinstance(entry, list) and may_use_threads(entry, address):
+            return True
+        if not isinstance(entry, tuple) or len(entry) not in (2, 3):
+            continue
+        library = entry[-2]
+        if hasattr(library, "get_pointer_to_function") and _wraps(entry, address):
+            return not effects_of(library).serial
+    return False
+
+
+def _wraps(entry: tuple[Any, ...], address: int) -> bool:
+    if len(entry) == 3:
+        return bool(entry[0] == address)
+    names = (f"__gufunc__.{function.name}" for function in defined_functions(entry[0]))
+    return any(entry[0].get_pointer_to_function(name) == address for name in names)
+
+
+def _loop(dufunc: Any, compiled: Any) -> Loop:
+    address = next(entry[0] for entry in dufunc._keepalive if entry[1] is compiled.library)
+    dtypes = tuple(map(as_dtype, (*compiled.signature.args, compiled.signature.return_type)))
+    can_fail, serial = effects_of(compiled.library)
+    return Loop(dtypes, address, 0, dufunc, can_fail, serial, contiguous=True)
+
+
+def _compile(dufunc: Any, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
+    arguments = tuple(numba_type(dufunc.__name__, dtype) for dtype in inputs)
+    known = [each for key, each in dufunc._dispatcher.overloads.items() if key.args == arguments]
+    loop = _loop(dufunc, known[0] if known else dufunc.add(arguments))
+    if outputs[0] is not None and outputs[0] != loop.dtypes[-1]:
+        raise TypeError(f"{dufunc.__name__} gives {loop.dtypes[-1]} here, and not {outputs[0]}")
+    return loop
+
+
+@functools.lru_cache(256)
+def _twin(dufunc: Any, frozen: bool) -> Compiled:
+    compile = functools.partial(_compile, dufunc)
+    twin = Compiled(dufunc.__name__, dufunc.nin, 1, None, None, None, compile)
+    if frozen:
+        twin.freeze([_loop(dufunc, each) for each in dufunc._dispatcher.overloads.values()])
+    return twin
+
+
+def twin_of(dufunc: Any) -> Compiled | None:
+    """A Ufunc for calls to a DUFunc, unless that has loops in object mode."""
+    if any(each.objectmode for each in dufunc._dispatcher.overloads.values()):
+        return None
+    return _twin(dufunc, bool(dufunc._frozen))

@@ -1,0 +1,174 @@
+"""Collectives on each rank's own NumPy array, for `@numba.njit` code and for plain Python.
+
+They work on `rankwise.world`, and as every collective they succeed or raise on all ranks together.
+A Ufunc can be called from compiled code without this module.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba.core import cgutils, types
+from numba.core.errors import TypingError
+from numba.core.extending import intrinsic, overload
+from numpy.typing import NDArray
+
+from rankwise import _core
+from rankwise._core import Ufunc, world
+
+__all__ = ["allreduce", "bcast", "rank", "scan", "size"]
+
+_kept: list[object] = []  # what compiled code refers to
+
+
+def rank() -> int:
+    """This process's rank."""
+    return world.rank
+
+
+def size() -> int:
+    """The number of ranks."""
+    return world.size
+
+
+def _check(name: str, send: Any, recv: Any, written: bool) -> None:
+    for array in (send, recv):
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"{name} takes NumPy arrays, not {type(array).__name__}")
+    if send.shape != recv.shape:
+        raise ValueError(f"{name}: send has shape {send.shape}, but recv has {recv.shape}")
+    if written and not recv.flags.writeable:
+        raise ValueError(f"{name}: the array to be filled is read-only")
+
+
+def _agree(step: str, check: Callable[[], None]) -> None:
+    try:
+        check()
+    except Exception as error:
+        _core.agree(None, step, error)
+        raise
+    _core.agree(None, step)
+
+
+def bcast(array: NDArray[Any], root: int = 0) -> None:
+    """Fills `array`, which has the same shape and dtype on every rank, with that of `root`."""
+
+    def check() -> None:
+        if not 0 <= operator.index(root) < world.size:
+            raise ValueError(f"bcast: root {root} is not among the ranks 0 to {world.size - 1}")
+        _check("bcast", array, array, written=world.rank != root)
+
+    _agree(f"bcast from rank {root}", check)
+    rows = array[np.newaxis][: int(world.rank == root)]
+    whole = _core.from_local(None, rows, 0, True).gather()
+    if world.rank != root:
+        array[...] = whole[0]
+
+
+def _stack(name: str, ufunc: Any, send: NDArray[Any], recv: NDArray[Any]) -> _core.Array:
+    """The ranks' arrays as the rows of one."""
+
+    def check() -> None:
+        if not isinstance(ufunc, Ufunc | np.ufunc) and not hasattr(ufunc, "ufunc"):
+            raise TypeError(f"{name} takes a ufunc, not {ufunc!r}")
+        _check(name, send, recv, written=True)
+
+    step = f"{name} with {getattr(ufunc, '__name__', '')} into {getattr(recv, 'dtype', '')}"
+    _agree(step, check)
+    return _core.from_local(None, send[np.newaxis], 0, True)
+
+
+def allreduce(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> None:
+    """Fills `recv` with the reduction, in rank order, of every rank's `send`, element by element.
+
+    The two may be the same array.
+    """
+    ufunc.reduce(_stack("allreduce", ufunc, send, recv), axis=0, out=recv)  # type: ignore[call-overload]
+
+
+def scan(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> None:
+    """As `allreduce`, but over the ranks from 0 up to and including this one."""
+    rows = _stack("scan", ufunc, send, recv)
+    totals = _core.empty_like(rows, recv.dtype)
+    ufunc.accumulate(rows, axis=0, out=totals)  # type: ignore[call-overload]
+    recv[...] = totals.local[0]
+
+
+def _caller(function: Callable[..., None]) -> Any:
+    """An intrinsic that takes the GIL and calls `function` with a tuple of arguments."""
+    _kept.append(function)
+
+    def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        python = context.get_python_api(code)
+        gil = python.gil_ensure()
+        context.nrt.incref(code, signature.args[0], args[0])  # boxing takes a reference
+        boxed = python.from_native_value(signature.args[0], args[0], context.get_env_manager(code))
+        result = cgutils.alloca_once_value(code, python.get_null_object())
+        with code.if_then(cgutils.is_not_null(code, boxed)):
+            address = context.add_dynamic_addr(code, id(function), info="collective")
+            code.store(python.call(code.bitcast(address, python.pyobj), boxed), result)
+        python.decref(boxed)
+        python.decref(code.load(result))
+        python.gil_release(gil)
+        with cgutils.if_unlikely(code, cgutils.is_null(code, code.load(result))):
+            context.call_conv.return_exc(code)
+        return context.get_dummy_value()
+
+    return intrinsic(lambda typing, arguments: (types.none(arguments), generate))
+
+
+def _constant(value: int) -> Callable[[], int]:
+    """The value passes as an address, so that Numba does not cache it for other ranks to load."""
+
+    def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+        return code.ptrtoint(context.add_dynamic_addr(code, value, info="rank"), cgutils.intp_t)
+
+    read = intrinsic(lambda typing: (types.intp(), generate))
+    return lambda: read()
+
+
+def _check_type(name: str, *arrays: Any) -> None:
+    for array in arrays:
+        if not isinstance(array, types.Array):
+            raise TypingError(f"{name} takes arrays, not {array}")
+        if not isinstance(array.dtype, types.Number | types.Boolean | types.Record):
+            raise TypingError(f"{name} does not support dtype {array.dtype}")
+
+
+@overload(rank)
+def _rank() -> Any:
+    return _constant(world.rank)
+
+
+@overload(size)
+def _size() -> Any:
+    return _constant(world.size)
+
+
+@overload(bcast)
+def _bcast(array, root=0):  # type: ignore[no-untyped-def]
+    _check_type("bcast", array)
+    call = _caller(bcast)
+    return lambda array, root=0: call((array, root))
+
+
+def _fold(function: Callable[..., None], ufunc: Any, send: Any, recv: Any) -> Any:
+    name, key = function.__name__, getattr(ufunc, "typing_key", None)
+    given = key if isinstance(key, np.ufunc) else getattr(key, "ufunc", None)
+    if given is None or (given.nin, given.nout, given.signature) != (2, 1, None):
+        raise TypingError(f"{name} takes a binary ufunc, not {ufunc}")
+    _check_type(name, send, recv)
+    call = _caller(functools.partial(function, given))
+    return lambda ufunc, send, recv: call((send, recv))
+
+
+@overload(allreduce)
+def _allreduce(ufunc, send, recv):  # type: ignore[no-untyped-def]
+    return _fold(allreduce, ufunc, send, recv)
+
+
+@overload(scan)
+def _scan(ufunc, send, recv):  # type: ignore[no-untyped-def]
+    return _fold(scan, ufunc, send, recv)
