@@ -47,8 +47,11 @@ static void report_exception(const rwpy_guest *guest) {
     PyGILState_Release(gil);
 }
 
-static void run(const rwpy_guest *guest, char **args, const intptr_t *dimensions,
+static void run(const rwpy_guest *guest, char *const *places, const intptr_t *dimensions,
                 const intptr_t *steps) {
+    char *args[RW_MAX_ARGS]; /* SciPy's loops advance them */
+    for (int k = 0; k < guest->nargs; k++)
+        args[k] = places[k];
     if (!guest->run) {
         guest->loop(args, dimensions, steps, guest->data);
         return;
@@ -89,14 +92,14 @@ static void run_packed(const rwpy_guest *guest, char **args, intptr_t total,
     }
     for (intptr_t first = 0; first < total; first += most) {
         intptr_t count = Py_MIN(most, total - first);
-        char *places[RW_MAX_ARGS] = {0}, *given[RW_MAX_ARGS];
+        char *places[RW_MAX_ARGS] = {0};
         for (int k = 0; k < guest->nargs; k++) {
             bool in_place = most == 1 || steps[k] == sizes[k];
-            given[k] = places[k] = in_place ? args[k] + first * steps[k] : buffer + k * room;
+            places[k] = in_place ? args[k] + first * steps[k] : buffer + k * room;
             if (!in_place && k < guest->nin)
                 copy(places[k], sizes[k], args[k] + first * steps[k], steps[k], count, sizes[k]);
         }
-        run(guest, given, &count, sizes);
+        run(guest, places, &count, sizes);
         for (int k = guest->nin; k < guest->nargs; k++)
             if (places[k] == buffer + k * room)
                 copy(args[k] + first * steps[k], steps[k], places[k], sizes[k], count, sizes[k]);

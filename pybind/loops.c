@@ -105,7 +105,8 @@ static PyObject *disable_compile(PyObject *self, PyObject *Py_UNUSED(unused)) {
     Py_RETURN_NONE;
 }
 
-/* Sets `*index` to -1 if there is no loop. Tables change only under the GIL, so it takes no lock. */
+/* Sets `*index` to -1 if there is no loop. Tables change only under the GIL, so it takes no lock.
+ */
 static int find_index(const rw_ufunc *handle, PyObject *given, int *index) {
     if (PyUnicode_Check(given) || !PySequence_Check(given)) {
         PyErr_Format(PyExc_TypeError, "%s.find_loop takes a sequence of one dtype for each input",

@@ -133,7 +133,8 @@ int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const i
     for (int input = 0; input < nin; input++)
         for (int output = (int)nin; output < nargs && !outcome && !copies[input]; output++)
             if (collide(&all, input, output) && !(copies[input] = detach(&all, input)))
-                outcome = fail(PyExc_MemoryError, "cannot copy an input that an output overlaps", 0);
+                outcome =
+                    fail(PyExc_MemoryError, "cannot copy an input that an output overlaps", 0);
     rw_status status = outcome ? RW_OK : run_rows(loop, data, &all);
     for (int input = 0; input < nin; input++)
         if (copies[input])

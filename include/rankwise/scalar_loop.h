@@ -17,48 +17,48 @@
 #define RW_UNARY_LOOP(name, function, A, Result)                                                   \
     static void name(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) { \
         const char *rw_a = args[0];                                                                \
-        char *rw_to = args[1];                                                                    \
+        char *rw_to = args[1];                                                                     \
         const intptr_t rw_n = dimensions[0], rw_s[] = {steps[0], steps[1]};                        \
         (void)data;                                                                                \
         if (rw_s[0] == sizeof(A) && rw_s[1] == sizeof(Result))                                     \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                ((Result *)rw_to)[rw_i] = function(((A const *)rw_a)[rw_i]);                      \
+                ((Result *)rw_to)[rw_i] = function(((A const *)rw_a)[rw_i]);                       \
         else                                                                                       \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                *(Result *)(rw_to + rw_i * rw_s[1]) =                                             \
+                *(Result *)(rw_to + rw_i * rw_s[1]) =                                              \
                     function(*(A const *)(rw_a + rw_i * rw_s[0]));                                 \
     }
 
 #define RW_BINARY_LOOP(name, function, A, B, Result)                                               \
     static void name(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) { \
         const char *rw_a = args[0], *rw_b = args[1];                                               \
-        char *rw_to = args[2];                                                                    \
+        char *rw_to = args[2];                                                                     \
         const intptr_t rw_n = dimensions[0], rw_s[] = {steps[0], steps[1], steps[2]};              \
         (void)data;                                                                                \
         if (rw_s[0] == sizeof(A) && rw_s[1] == sizeof(B) && rw_s[2] == sizeof(Result))             \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                ((Result *)rw_to)[rw_i] =                                                         \
+                ((Result *)rw_to)[rw_i] =                                                          \
                     function(((A const *)rw_a)[rw_i], ((B const *)rw_b)[rw_i]);                    \
         else                                                                                       \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                *(Result *)(rw_to + rw_i * rw_s[2]) = function(                                   \
+                *(Result *)(rw_to + rw_i * rw_s[2]) = function(                                    \
                     *(A const *)(rw_a + rw_i * rw_s[0]), *(B const *)(rw_b + rw_i * rw_s[1]));     \
     }
 
 #define RW_TERNARY_LOOP(name, function, A, B, C, Result)                                           \
     static void name(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) { \
         const char *rw_a = args[0], *rw_b = args[1], *rw_c = args[2];                              \
-        char *rw_to = args[3];                                                                    \
+        char *rw_to = args[3];                                                                     \
         const intptr_t rw_n = dimensions[0], rw_s[] = {steps[0], steps[1], steps[2], steps[3]};    \
         (void)data;                                                                                \
         if (rw_s[0] == sizeof(A) && rw_s[1] == sizeof(B) && rw_s[2] == sizeof(C) &&                \
             rw_s[3] == sizeof(Result))                                                             \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                ((Result *)rw_to)[rw_i] = function(                                               \
+                ((Result *)rw_to)[rw_i] = function(                                                \
                     ((A const *)rw_a)[rw_i], ((B const *)rw_b)[rw_i], ((C const *)rw_c)[rw_i]);    \
         else                                                                                       \
             for (intptr_t rw_i = 0; rw_i < rw_n; rw_i++)                                           \
-                *(Result *)(rw_to + rw_i * rw_s[3]) = function(                                   \
+                *(Result *)(rw_to + rw_i * rw_s[3]) = function(                                    \
                     *(A const *)(rw_a + rw_i * rw_s[0]), *(B const *)(rw_b + rw_i * rw_s[1]),      \
                     *(C const *)(rw_c + rw_i * rw_s[2]));                                          \
     }

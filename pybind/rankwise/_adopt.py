@@ -11,13 +11,27 @@ from rankwise._core import Ufunc
 from rankwise._dtypes import DType, is_opaque
 from rankwise._loops import Loop, make_ufunc
 
-_QUIET = ("singular", "underflow", "overflow", "slow", "loss", "no_result", "domain", "arg", "other")
+_QUIET = (
+    "singular",
+    "underflow",
+    "overflow",
+    "slow",
+    "loss",
+    "no_result",
+    "domain",
+    "arg",
+    "other",
+)
+
+
+def _is_numpys(ufunc: np.ufunc) -> bool:
+    return getattr(np, ufunc.__name__, None) is ufunc
 
 
 def _needs_this_thread(ufunc: np.ufunc) -> bool:
     """SciPy's errstate belongs to the thread that set it, and to the moment of the call."""
     special: Any = sys.modules.get("scipy.special")
-    if not hasattr(special, "geterr") or getattr(np, ufunc.__name__, None) is ufunc:
+    if not hasattr(special, "geterr") or _is_numpys(ufunc):
         return False
     modes = special.geterr()
     return any(modes.get(kind, "ignore") != "ignore" for kind in _QUIET)
@@ -39,10 +53,13 @@ def _is_plain_jit_code(kept: object, address: int) -> bool:
 
 def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[Any, str]:
     """The identity and the algebra with which NumPy folds in `dtype`."""
-    reorderable = _core.numpy_table(ufunc)[1] and dtype.kind not in "SU"
-    has_identity = reorderable and ufunc.identity is not None
-    identity = np.asarray(ufunc.identity).astype(dtype) if has_identity else None
-    return identity, "commutative" if reorderable else "sequential"
+    if dtype.kind in "SU":
+        return None, "sequential"
+    rows, reorderable, _, _ = _core.numpy_table(ufunc)
+    # Only NumPy and Numba mean it: most of SciPy's ufuncs have the identity 0 by default.
+    meant = _is_numpys(ufunc) or not any(in_library for _, _, in_library in rows)
+    identity = None if ufunc.identity is None else np.asarray(ufunc.identity).astype(dtype)
+    return identity, "commutative" if reorderable and meant else "sequential"
 
 
 @functools.lru_cache(1024)

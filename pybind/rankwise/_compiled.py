@@ -232,7 +232,11 @@ class Compiled(Ufunc):
             return Request(tuple(map(_dtype_of, args[:1] + args[2:])), (None,))
         if keywords.get("dtype") is not None:
             return Request((native(keywords["dtype"]),), (native(keywords["dtype"]),), fold=True)
-        dtypes = [_dtype_of(x) for x in _override.flatten([args[0], keywords.get("out", ())]) if x is not ... and x is not None]
+        dtypes = [
+            _dtype_of(x)
+            for x in _override.flatten([args[0], keywords.get("out", ())])
+            if x is not ... and x is not None
+        ]
         dtype = dtypes[0] if any(map(is_opaque, dtypes)) else np.result_type(*dtypes)
         return Request((dtype,), (None,), fold=True)
 

@@ -76,7 +76,11 @@ def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[An
 
 
 def _resolve(
-    ufunc: np.ufunc, inputs: list[Any], outputs: tuple[Any, ...], casting: Any, choice: dict[str, Any]
+    ufunc: np.ufunc,
+    inputs: list[Any],
+    outputs: tuple[Any, ...],
+    casting: Any,
+    choice: dict[str, Any],
 ) -> tuple[DType, ...]:
     signature = choice.get("signature")
     if choice.get("dtype") is not None:
@@ -146,6 +150,18 @@ def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
     return adopt(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
 
 
+def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
+    """A ufunc for `at` on a target, and values, of these dtypes."""
+    given = (*dtypes, dtypes[0])
+    resolved = tuple(map(native, ufunc.resolve_dtypes(given, casting="unsafe")))
+    if ours := _adopted(ufunc, given, resolved):
+        return ours
+    if all(dtype == dtypes[0] for dtype in (*given, *resolved)):
+        return _through_numpy(ufunc, given)
+    compute = functools.partial(ufunc, casting="unsafe")
+    return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, given)
+
+
 def fold(
     ufunc: np.ufunc, name: str, array: Any, dtype: DTypeLike | None, out: Any, **keywords: Any
 ) -> Any:
@@ -206,28 +222,6 @@ def _accumulate(
     return fold(ufunc, "accumulate", array, dtype, out, axis=axis)
 
 
-def _reduceat(
-    ufunc: np.ufunc,
-    array: Any,
-    indices: Any,
-    axis: Any = 0,
-    dtype: DTypeLike | None = None,
-    out: Any = None,
-) -> Any:
-    return fold(ufunc, "reduceat", array, dtype, out, indices=indices, axis=axis)
-
-
-def _at(ufunc: np.ufunc, target: Any, indices: Any, *rest: Any) -> None:
-    values = [operand(x) for x in rest if x is not None]
-    # NumPy's own refusals, from an update of nothing.
-    ufunc.at(np.empty(0, target.dtype), np.empty(0, int), *(np.empty(0, x.dtype) for x in values))
-    resolved = _resolve(ufunc, [target, *values], (target,), "unsafe", {})
-    values = [x if casts_natively(x.dtype, resolved[1]) else cast(x, resolved[1]) for x in values]
-    dtypes = tuple(native(x.dtype) for x in (target, *values, target))
-    ours = _adopted(ufunc, dtypes, resolved) or _through_numpy(ufunc, dtypes)
-    ours.at(target, indices, *values)
-
-
 def _call(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
     return _elementwise(ufunc, False, *args, **keywords)
 
@@ -239,10 +233,8 @@ def _outer(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
 METHODS: dict[str, Callable[..., Any]] = {
     "__call__": _call,
     "accumulate": _accumulate,
-    "at": _at,
     "outer": _outer,
     "reduce": _reduce,
-    "reduceat": _reduceat,
 }
 
 

@@ -142,7 +142,9 @@ def read_loop(
     given = read_signature(types if isinstance(types, str) else tuple(types), ufunc.nin, ufunc.nout)
     if any(dtype is None for dtype in given):
         raise TypeError(f"add_loop needs a dtype for every argument, not {types!r}")
-    loop = Loop(tuple(map(native, given)), 0, _data_address(data), (pointer, data), can_fail, serial)
+    loop = Loop(
+        tuple(map(native, given)), 0, _data_address(data), (pointer, data), can_fail, serial
+    )
     if type(pointer).__module__ == "numba.core.ccallback":
         from rankwise._jit.loops import adopt_cfunc
 

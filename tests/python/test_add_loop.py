@@ -144,7 +144,11 @@ def test_bad_definitions_and_loops_are_refused():
         (lambda: ufunc.add_loop("OO->O", blend), TypeError, "cannot hold"),
         (lambda: ufunc.add_loop("dd->d", abs), TypeError, "vectorize"),
         (lambda: ufunc.add_loop("dd->d", scalar), TypeError, "a loop is"),
-        (lambda: ufunc.add_loop("dd->d", cffi.FFI().cast("int(*)(int)", 8)), TypeError, "a loop is"),
+        (
+            lambda: ufunc.add_loop("dd->d", cffi.FFI().cast("int(*)(int)", 8)),
+            TypeError,
+            "a loop is",
+        ),
         (lambda: ufunc.add_loop("dd->d", capsule(8, b"double (double)")), TypeError, "a loop is"),
         (lambda: ufunc.add_loop("dd->d", 0), ValueError, "address"),
         (ufunc.disable_compile, ValueError, "no loops"),

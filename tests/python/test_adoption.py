@@ -35,11 +35,13 @@ def test_special_functions_give_scipys_bits_and_dtypes():
         lambda A: special.airy(A(a)),
         lambda A: special.expit(A(a.astype("g"))),
         lambda A: special.erf(A(a), dtype="f4"),
-        lambda A: special.erf(A(a), out=A(np.zeros_like(a, "f4")), where=A(n > 2)),
         lambda A: special.xlogy.outer(A(a[0]), a[:, 0]),
     ]
     for number, expression in enumerate(expressions):
         assert_same(expression(lambda b: distribute(b, rng)), expression(np.array), number)
+    # On NumPy's arrays, SciPy 1.17 mishandles `where`.
+    masked = special.erf(distribute(a, rng), out=rw.zeros(a.shape, "f4"), where=n > 2)
+    assert_same(masked, np.where(n > 2, special.erf(a), 0).astype("f4"))
     with pytest.raises(TypeError):
         special.erf(rw.ones(2), out=rw.ones(2, int))
 
@@ -61,7 +63,8 @@ def test_special_functions_fold_from_the_left():
     rng = np.random.default_rng(2)
     a, places = rng.random((40, 3)) + 1, rng.integers(0, 3, 40)
     for x in layouts(a):
-        assert_same(special.agm.reduce(x), special.agm.accumulate(a)[-1])
+        assert_same(special.agm.reduce(x, initial=2), special.agm.reduce(a, initial=2))
+        assert_same(special.kl_div.reduce(x), special.kl_div.reduce(a))
         assert_same(special.agm.accumulate(x, 1), special.agm.accumulate(a, 1))
         assert_same(special.agm.reduceat(x, [0, 9, 4]), special.agm.reduceat(a, [0, 9, 4]))
     table, expected = rw.ones(3), np.ones(3)
@@ -150,7 +153,7 @@ def test_the_other_kinds_of_numba_ufunc_are_adopted():
         result[0] = row[-1] - row[0]
 
     parallel = numba.vectorize(["f8(f8, f8)"], target="parallel", identity=0)(lambda a, b: a + b)
-    objects = numba.vectorize(["f8(f8)"], forceobj=True)(lambda a: float(f"{a:.0f}"))
+    objects = numba.vectorize(["f8(f8)"], forceobj=True)(lambda a: float(str(int(a))))
     a = np.arange(60000.0).reshape(-1, 3)
     x = rw.asarray(a)
     assert_same(spread(x), np.full(len(a), 2.0))

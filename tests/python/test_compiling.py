@@ -73,7 +73,9 @@ def test_records_may_be_returned_whole_or_as_nested_tuples():
 
     matrices = np.zeros(90, [("m", "i8", (2, 2))])
     matrices["m"] = [[1, 1], [1, 0]]
-    assert product.reduce(rw.asarray(matrices))["m"][0, 1] == 2880067194370816120  # Fibonacci's 90th
+    assert (
+        product.reduce(rw.asarray(matrices))["m"][0, 1] == 2880067194370816120
+    )  # Fibonacci's 90th
     with pytest.raises(TypeError, match="must return a number"):
         rw.vectorize(lambda a: (a, a))(rw.ones(2))
 

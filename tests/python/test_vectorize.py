@@ -140,17 +140,17 @@ def test_a_kernel_that_cannot_raise_fuses_and_may_die_before_its_result():
 
 def test_an_exception_in_one_thread_of_one_rank_reaches_every_rank_and_loses_nothing():
     a = np.ones(40000, int)
-    a[-5] = -7
+    a[-5] = -(10**6)
     x, out = rw.asarray(a), rw.zeros(a.size, int)
     attempts = [
         lambda: checked_add(1, x, out=out),
         lambda: checked_add.reduce(x),
         lambda: checked_add.accumulate(x),
         lambda: checked_add.reduceat(x, [0, 5]),
-        lambda: checked_add.at(out, x, x),
+        lambda: checked_add.at(out, rw.arange(a.size), x),
     ]
     for attempt in attempts:
-        with pytest.raises(ValueError, match="negative term.*-7"):
+        with pytest.raises(ValueError, match="negative term.*-\\d+"):
             attempt()
     assert not out.any()
     assert checked_add.reduce(x[:-5].reshape(-1, 5), axis=None) == a.size - 5

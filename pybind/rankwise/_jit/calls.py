@@ -12,8 +12,8 @@ import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.core.errors import TypingError
-from numba.core.extending import intrinsic, overload
 from numba.core.registry import cpu_target
+from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
 from rankwise import _core
@@ -54,7 +54,9 @@ def _find_loop(ufunc: Ufunc, inputs: tuple[DType, ...]) -> Loop:
     dtypes, address, data, can_fail = found
     if np.dtype(np.float16) in dtypes:  # as for sin(int8)
         single = np.dtype(np.float32)
-        return _find_loop(ufunc, tuple(single if t == np.float16 else t for t in dtypes[: ufunc.nin]))
+        return _find_loop(
+            ufunc, tuple(single if t == np.float16 else t for t in dtypes[: ufunc.nin])
+        )
     if isinstance(ufunc, Compiled):
         inline = next(loop.inline for loop in ufunc._table if loop.dtypes == dtypes)
     _kept.append(ufunc)
@@ -124,7 +126,11 @@ def _array_call(name: str, loop: Loop, nin: int) -> Any:
             if isinstance(kind, types.Array):
                 array = context.make_array(kind)(context, code, value)
                 address, ndim = array.data, kind.ndim
-                axes = [n for a in (array.shape, array.strides) for n in cgutils.unpack_tuple(code, a, ndim)]
+                axes = [
+                    n
+                    for a in (array.shape, array.strides)
+                    for n in cgutils.unpack_tuple(code, a, ndim)
+                ]
             else:
                 wanted = element_type(name, dtype)
                 address = _spill(context, code, wanted, context.cast(code, value, kind, wanted))
@@ -166,7 +172,9 @@ def _check_output(name: str, kind: Type, dtype: DType) -> None:
         raise TypingError(f"{name}: cannot cast the output from {dtype} to {kind.dtype}")
 
 
-def _array_body(name: str, loop: Loop, nin: int, kinds: Sequence[Type], names: list[str]) -> list[str]:
+def _array_body(
+    name: str, loop: Loop, nin: int, kinds: Sequence[Type], names: list[str]
+) -> list[str]:
     operands = [n for n, kind in zip(names, kinds) if _is_given(kind)]
     lines, after, results = [f"shape = widest_shape(({', '.join(operands)},))"], [], []
     for k, (given, kind, dtype) in enumerate(zip(names, kinds, loop.dtypes)):
@@ -207,7 +215,11 @@ def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
         raise TypingError(str(error)) from error
     if any(isinstance(kind, types.Array) for kind in kinds) or any(map(_is_given, kinds[nin:])):
         scope |= {f"dtype{k}": dtype for k, dtype in enumerate(loop.dtypes)}
-        scope |= {"run": _array_call(name, loop, nin), "widest_shape": _widest_shape, "empty": np.empty}
+        scope |= {
+            "run": _array_call(name, loop, nin),
+            "widest_shape": _widest_shape,
+            "empty": np.empty,
+        }
         return _define(ufunc, functools.partial(_array_body, name, loop, nin, kinds), scope)
     if any(dtype.names for dtype in loop.dtypes[nin:]):
         raise TypingError(f"{name}: compiled code can take a record only as an element of an array")
@@ -216,12 +228,19 @@ def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
     return _define(ufunc, lambda names: [f"return run(({', '.join(names[:nin])},)){pick}"], scope)
 
 
+class UfuncType(types.Function):
+    """That of a stand-in function, whose attribute `ufunc` leads back. It can be an argument."""
+
+
+register_model(UfuncType)(models.OpaqueModel)
+unbox(UfuncType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_value()))
+
+
 @functools.cache
 def numba_type(ufunc: Ufunc) -> Type:
-    """The type of a stand-in function, whose attribute `ufunc` leads back."""
     scope = {"implement": functools.partial(_implement, ufunc), "__name__": "rankwise"}
     stand_in = _define(ufunc, lambda names: [f"return implement({', '.join(names)})"], scope)
     stand_in.ufunc = ufunc
     overload(stand_in, jit_options={"error_model": "numpy"})(stand_in)
     cpu_target.typing_context.refresh()
-    return cpu_target.typing_context.resolve_value_type(stand_in)
+    return UfuncType(cpu_target.typing_context.resolve_value_type(stand_in).templates)

@@ -62,7 +62,9 @@ def _scalars(kind: Type, path: tuple[int, ...] = ()) -> Iterator[tuple[Type, tup
         yield kind, path
 
 
-def _store(kind: Type, dtype: DType, context: Any, code: Any, result: Value, address: Value) -> None:
+def _store(
+    kind: Type, dtype: DType, context: Any, code: Any, result: Value, address: Value
+) -> None:
     """A tuple fills the fields of a record."""
     is_tuple = isinstance(kind, types.BaseTuple)
     places = list(_fields(dtype)) if is_tuple else [(dtype, 0)]
@@ -171,7 +173,9 @@ class Kernel:
         arguments, result = sigutils.normalize_signature(signature)
         count = self.nin if self.cores is None else len(self.cores)
         if len(arguments) != count:
-            raise TypeError(f"{self.name} takes {count} arguments, unlike the signature {signature}")
+            raise TypeError(
+                f"{self.name} takes {count} arguments, unlike the signature {signature}"
+            )
         as_arrays = [isinstance(kind, types.Array) for kind in arguments]
         for k, (kind, core) in enumerate(zip(arguments, self.cores or [[]] * count)):
             allowed = {len(core)} if core or not self.cores else {1} if k >= self.nin else {0, 1}
