@@ -38,6 +38,13 @@ rw_status rw_block_copy(rw_status status, const char *operation, const rw_array 
     return rw_array_keep_if(status, result);
 }
 
+bool rw_is_aligned(const rw_array *array) {
+    uint64_t bits = (uintptr_t)array->buffer->data + (uint64_t)array->offset;
+    for (int axis = 0; axis < array->ndim; axis++)
+        bits |= rw_local_extent(array, axis) > 1 ? (uint64_t)array->strides[axis] : 0;
+    return bits % (uint64_t)array->dtype->alignment == 0;
+}
+
 static bool lies_as(const rw_array *array, const rw_array *outline) {
     return array->ndim == outline->ndim && array->split == outline->split &&
            !memcmp(array->shape, outline->shape, (size_t)array->ndim * sizeof *array->shape) &&
@@ -46,7 +53,8 @@ static bool lies_as(const rw_array *array, const rw_array *outline) {
 
 rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
                       const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
-    if (array->dtype != dtype || !lies_as(array, outline) || !rw_is_contiguous(array))
+    if (array->dtype != dtype || !lies_as(array, outline) || !rw_is_contiguous(array) ||
+        !rw_is_aligned(array))
         return rw_block_copy(status, operation, array, outline, dtype, result);
     *result = NULL;
     if (!status)

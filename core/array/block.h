@@ -16,6 +16,9 @@ rw_status rw_block_copy(rw_status status, const char *operation, const rw_array 
 rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
                       const rw_array *outline, const rw_dtype *dtype, rw_array **result);
 
+/* Whether this rank's elements are aligned. Only a field of a packed record is not. */
+bool rw_is_aligned(const rw_array *array);
+
 /* This rank's first element of an array that is not pending. */
 static inline char *rw_block_data(const rw_array *array) {
     return array->buffer->data + array->offset;

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
@@ -224,28 +223,6 @@ rw_status rw_broadcast_to(const rw_array *array, int ndim, const int64_t *shape,
     return rw_array_keep_if(status ? status : stretch(array, ndim, shape, *result), result);
 }
 
-/* A record's own alignment may be 1, and its fields lie well all the same. */
-static bool is_aligned(const rw_array *field, int64_t record_size) {
-    uint64_t bits = (uintptr_t)field->buffer->data + (uint64_t)field->offset;
-    for (int axis = 0; axis < field->ndim; axis++)
-        bits |= (uint64_t)field->strides[axis];
-    return (bits | (uint64_t)record_size) % (uint64_t)field->dtype->alignment == 0;
-}
-
-/* Loops need aligned elements, and only a copy can have them. */
-static rw_status replace_by_copy(rw_array **field) {
-    rw_array *view = *field;
-    rw_status status = rw_block_copy(RW_OK, "field", view, view, view->dtype, field);
-    if (!status) {
-        (*field)->readonly = view->readonly;
-        rw_buffer_stand_in((*field)->buffer, view->buffer);
-    }
-    if (rw_is_split(view))
-        rw_tell_later(view->ctx, status);
-    rw_array_free(view);
-    return status;
-}
-
 rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
                    rw_array **result) {
     rw_status status = rw_check_handles("field", dtype ? array : NULL, result);
@@ -259,7 +236,7 @@ rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
     (*result)->offset += offset;
     (*result)->dtype = dtype;
     (*result)->tag = rw_hash(array->tag, (uint64_t)offset);
-    return is_aligned(*result, array->dtype->itemsize) ? RW_OK : replace_by_copy(result);
+    return RW_OK;
 }
 
 /* Element i lies at (i, i) of `square`, whose two axes have one length. */

@@ -41,8 +41,7 @@ RW_API rw_status rw_broadcast_to(const rw_array *array, int ndim, const int64_t 
  * Reads the bytes at `offset` within each element as `dtype`, like `ndarray.getfield`: the real
  * or imaginary part, a field of a record, or another dtype of the same size. Local.
  *
- * Elements that would not be aligned for `dtype` are copied, and watched as rw_reshape's copies
- * are.
+ * In a packed record the elements may be unaligned, and so is what rw_array_acquire gives.
  */
 RW_API rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
                           rw_array **result);

@@ -31,16 +31,13 @@ def get_fields(array: Array, key: str | list[str]) -> Any:
 
 
 def set_fields(array: Array, key: str | list[str], value: Any) -> None:
-    """Goes by way of bytes, which need no alignment."""
-    dtype = _dtype_of_fields(array, key)
-    converted = _core.empty_like(array, dtype)
+    if isinstance(key, str):
+        get_fields(array, key)[...] = value
+        return
+    converted = _core.empty_like(array, _dtype_of_fields(array, key))
     converted[...] = value
-    fields: Any = array.dtype.fields
-    for name in [key] if isinstance(key, str) else key:
-        field, offset = fields[name][:2]
-        raw = np.dtype((np.void, field.itemsize))
-        source = _core.field(converted, raw, 0 if isinstance(key, str) else offset)
-        _core.field(array, raw, offset)[...] = source
+    for name in key:
+        get_fields(array, name)[...] = converted[name]
 
 
 def _elements(vector: Array) -> Iterator[Any]:

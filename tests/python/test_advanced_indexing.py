@@ -182,25 +182,18 @@ def test_any_dtype_can_be_selected(dtype):
     assert_same(x, a)
 
 
-def test_aligned_fields_are_views():
-    a = np.arange(5).astype([("id", "i8"), ("mass", "f8")])
+def test_fields_are_views_even_where_they_are_unaligned():
+    a = (np.arange(3000) % 100).astype(RECORD)
     x = rw.asarray(a)
     for v in (a, x):
-        v["id"][[4, 0]] = 9
-        v["mass"] += v["id"]
-    assert_same(x, a)
-
-
-def test_packed_fields_are_read_and_assigned_but_take_no_write_that_would_be_lost():
-    a = np.arange(5).astype(RECORD)
-    x = rw.asarray(a)
-    for v in (a, x):
-        v[["name", "id"]] = ("ab", 3)
-        v["mass"] = v["mass"] * v["id"]
+        v[1::2][["name", "id"]] = ("ab", 3)
+        v["mass"] *= v["id"]
+        v["mass"][[4, 0]] = -1
+        np.add(v["mass"], 1, out=v["mass"], where=v["id"] > 50)
+        v["mass"].reshape(-1, 1)[v["id"] == 3] += v["mass"].sum()
     assert_same((x, x[["mass", "id"]]), (a, a[["mass", "id"]]))
-    for part in (x["mass"], x[["id"]]):
-        with pytest.raises(ValueError, match="read-only"):
-            part[0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        x[["id"]][0] = 1
     with pytest.raises(ValueError, match="no field"):
         x["age"]
 
