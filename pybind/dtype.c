@@ -34,18 +34,52 @@ int rwpy_init_dtypes(void) {
     return opaque_by_descr && descr_by_opaque ? 0 : -1;
 }
 
+/* `field` is an item of `_dtypes.members`. The member's text lives as long as it does. */
+static int read_member(PyObject *field, rw_member *member, rwpy_shape *shape) {
+    PyArray_Descr *base = NULL;
+    long long offset = 0;
+    if (!PyArg_ParseTuple(field, "szO!O&L", &member->name, &member->title, &PyArrayDescr_Type,
+                          &base, rwpy_convert_shape, shape, &offset))
+        return -1;
+    member->offset = offset;
+    member->ndim = shape->ndim;
+    member->shape = shape->extents;
+    member->dtype = rwpy_dtype(base);
+    return member->dtype ? 0 : -1;
+}
+
+static const rw_dtype *make_record(PyObject *fields, int64_t itemsize) {
+    int count = (int)PyTuple_GET_SIZE(fields), outcome = 0;
+    rw_member *members = PyMem_Calloc((size_t)count + 1, sizeof(rw_member) + sizeof(rwpy_shape));
+    if (!members) {
+        PyErr_NoMemory();
+        return NULL;
+    }
+    rwpy_shape *shapes = (rwpy_shape *)(members + count);
+    for (int i = 0; i < count && !outcome; i++)
+        outcome = read_member(PyTuple_GET_ITEM(fields, i), &members[i], &shapes[i]);
+    const rw_dtype *dtype = NULL;
+    rw_status status = outcome ? RW_OK : rw_dtype_record(count, members, itemsize, &dtype);
+    if (status)
+        rwpy_raise(status);
+    PyMem_Free(members);
+    return dtype;
+}
+
+/* The library's table of dtypes has a lock of its own. */
 static const rw_dtype *make_opaque(PyArray_Descr *descr) {
     PyObject *description = rwpy_python("rankwise._dtypes", "describe", "(O)", descr);
+    PyObject *fields = NULL;
     const char *name = NULL;
     long long itemsize = 0, alignment = 0;
     const rw_dtype *dtype = NULL;
-    /* The table of dtypes is the library's too. Inside a callback every dtype is known already. */
-    if (description && PyArg_ParseTuple(description, "sLL", &name, &itemsize, &alignment) &&
-        !rwpy_lock()) {
-        rw_status status = rw_dtype_opaque(name, itemsize, alignment, &dtype);
-        if (status)
+    if (description &&
+        PyArg_ParseTuple(description, "sLLO", &name, &itemsize, &alignment, &fields)) {
+        rw_status status = RW_OK;
+        if (PyTuple_Check(fields))
+            dtype = make_record(fields, itemsize);
+        else if ((status = rw_dtype_opaque(name, itemsize, alignment, &dtype)))
             rwpy_raise(status);
-        rwpy_unlock();
     }
     Py_XDECREF(description);
     return dtype;
@@ -66,11 +100,29 @@ const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
     return dtype;
 }
 
+/* A list of what `_dtypes.members` gives. */
+static PyObject *list_members(const rw_dtype *dtype) {
+    PyObject *fields = PyList_New(0);
+    const rw_member *member = NULL;
+    for (int i = 0; fields && (member = rw_dtype_member(dtype, i)); i++) {
+        PyArray_Descr *base = rwpy_descr(member->dtype);
+        PyObject *field =
+            base ? Py_BuildValue("szONL", member->name, member->title, base,
+                                 rwpy_tuple(member->ndim, member->shape), (long long)member->offset)
+                 : NULL;
+        if (!field || PyList_Append(fields, field))
+            Py_CLEAR(fields);
+        Py_XDECREF(field);
+    }
+    return fields;
+}
+
 static PyArray_Descr *opaque_descr(const rw_dtype *dtype) {
     PyObject *address = PyLong_FromVoidPtr((void *)dtype);
     PyObject *descr = address ? PyDict_GetItemWithError(descr_by_opaque, address) : NULL;
     if (!descr && !PyErr_Occurred()) {
-        PyObject *made = rwpy_python("rankwise._dtypes", "from_name", "(s)", rw_dtype_name(dtype));
+        PyObject *made = rwpy_python("rankwise._dtypes", "rebuild", "(sLN)", rw_dtype_name(dtype),
+                                     (long long)rw_dtype_itemsize(dtype), list_members(dtype));
         descr = made ? PyDict_SetDefault(descr_by_opaque, address, made) : NULL;
         Py_XDECREF(made);
     }

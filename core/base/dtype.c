@@ -1,28 +1,25 @@
 #include "core/base/dtype.h"
 
 #include <inttypes.h>
-#include <pthread.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
-#include "core/base/hash.h"
 
 static const rw_dtype numeric[RW_TYPE_OPAQUE] = {
-    {RW_TYPE_BOOL, 'b', 1, 1, "bool", 1},
-    {RW_TYPE_INT8, 'i', 1, 1, "int8", 2},
-    {RW_TYPE_UINT8, 'u', 1, 1, "uint8", 3},
-    {RW_TYPE_INT16, 'i', 2, 2, "int16", 4},
-    {RW_TYPE_UINT16, 'u', 2, 2, "uint16", 5},
-    {RW_TYPE_INT32, 'i', 4, 4, "int32", 6},
-    {RW_TYPE_UINT32, 'u', 4, 4, "uint32", 7},
-    {RW_TYPE_INT64, 'i', 8, 8, "int64", 8},
-    {RW_TYPE_UINT64, 'u', 8, 8, "uint64", 9},
-    {RW_TYPE_FLOAT16, 'f', 2, 2, "float16", 10},
-    {RW_TYPE_FLOAT32, 'f', 4, 4, "float32", 11},
-    {RW_TYPE_FLOAT64, 'f', 8, 8, "float64", 12},
-    {RW_TYPE_COMPLEX64, 'c', 8, 4, "complex64", 13},
-    {RW_TYPE_COMPLEX128, 'c', 16, 8, "complex128", 14},
+    {.type = RW_TYPE_BOOL, 'b', 1, 1, "bool", 1},
+    {.type = RW_TYPE_INT8, 'i', 1, 1, "int8", 2},
+    {.type = RW_TYPE_UINT8, 'u', 1, 1, "uint8", 3},
+    {.type = RW_TYPE_INT16, 'i', 2, 2, "int16", 4},
+    {.type = RW_TYPE_UINT16, 'u', 2, 2, "uint16", 5},
+    {.type = RW_TYPE_INT32, 'i', 4, 4, "int32", 6},
+    {.type = RW_TYPE_UINT32, 'u', 4, 4, "uint32", 7},
+    {.type = RW_TYPE_INT64, 'i', 8, 8, "int64", 8},
+    {.type = RW_TYPE_UINT64, 'u', 8, 8, "uint64", 9},
+    {.type = RW_TYPE_FLOAT16, 'f', 2, 2, "float16", 10},
+    {.type = RW_TYPE_FLOAT32, 'f', 4, 4, "float32", 11},
+    {.type = RW_TYPE_FLOAT64, 'f', 8, 8, "float64", 12},
+    {.type = RW_TYPE_COMPLEX64, 'c', 8, 4, "complex64", 13},
+    {.type = RW_TYPE_COMPLEX128, 'c', 16, 8, "complex128", 14},
 };
 
 const rw_dtype *const rw_bool = &numeric[RW_TYPE_BOOL];
@@ -113,33 +110,6 @@ const rw_dtype *rw_promote(const rw_dtype *a, const rw_dtype *b) {
     return common ? &numeric[__builtin_ctz(common)] : NULL;
 }
 
-/* Opaque descriptors are never freed, so that they can be compared by address. */
-typedef struct interned {
-    rw_dtype dtype;
-    struct interned *next;
-    char name[];
-} interned;
-
-static interned *opaque_dtypes;
-static pthread_mutex_t opaque_lock = PTHREAD_MUTEX_INITIALIZER;
-
-/* The descriptor called `name`, made with these sizes if it is new; NULL without memory. */
-static const rw_dtype *intern(const char *name, int64_t itemsize, int64_t alignment) {
-    for (const interned *entry = opaque_dtypes; entry; entry = entry->next)
-        if (strcmp(entry->name, name) == 0)
-            return &entry->dtype;
-    size_t length = strlen(name) + 1;
-    interned *entry = malloc(sizeof *entry + length);
-    if (!entry)
-        return NULL;
-    memcpy(entry->name, name, length);
-    uint64_t hash = rw_hash_text((uint64_t)itemsize, name);
-    entry->dtype = (rw_dtype){RW_TYPE_OPAQUE, 'V', itemsize, alignment, entry->name, hash};
-    entry->next = opaque_dtypes;
-    opaque_dtypes = entry;
-    return &entry->dtype;
-}
-
 static rw_status check_opaque(const char *name, int64_t itemsize, int64_t alignment) {
     enum { LARGEST_ALIGNMENT = 64 };
     for (int type = 0; type < RW_TYPE_OPAQUE; type++)
@@ -165,16 +135,6 @@ rw_status rw_dtype_opaque(const char *name, int64_t itemsize, int64_t alignment,
     rw_status status = check_opaque(name, itemsize, alignment);
     if (status)
         return status;
-    pthread_mutex_lock(&opaque_lock);
-    const rw_dtype *dtype = intern(name, itemsize, alignment);
-    pthread_mutex_unlock(&opaque_lock);
-    if (!dtype)
-        return rw_fail(RW_ERR_MEMORY, "dtype '%s': cannot allocate the descriptor", name);
-    if (dtype->itemsize != itemsize || dtype->alignment != alignment)
-        return rw_fail(RW_ERR_VALUE,
-                       "dtype '%s' already has itemsize %" PRId64 " and alignment %" PRId64
-                       ", not %" PRId64 " and %" PRId64 "; choose another name",
-                       name, dtype->itemsize, dtype->alignment, itemsize, alignment);
-    *result = dtype;
-    return RW_OK;
+    rw_dtype draft = {.type = RW_TYPE_OPAQUE, 'V', itemsize, alignment, name};
+    return rw_dtype_intern(&draft, result);
 }

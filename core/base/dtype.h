@@ -34,7 +34,23 @@ struct rw_dtype {
     int64_t itemsize, alignment;
     const char *name;
     uint64_t hash; /* the same on every rank, for fingerprints */
+    /* Of a record. Its alignment is 1, since the engine copies unaligned fields for loops. */
+    const rw_member *members;
+    int member_count;
+    int depth;      /* 1 for a record of plain fields; 0 for what is not a record */
+    bool scrambled; /* some fields, at any depth, overlap or are out of order */
 };
+
+enum {
+    RW_RECORD_DEPTH = 32,
+    RW_NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>'
+};
+
+/*
+ * The descriptor with the name of `draft`. If there is none yet it is made as a copy of `draft`,
+ * with its name and members.
+ */
+rw_status rw_dtype_intern(const rw_dtype *draft, const rw_dtype **result);
 
 /* The numeric dtype with a letter of RW_TYPE_LETTERS, or NULL. */
 const rw_dtype *rw_dtype_from_letter(char letter);

@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-enum { NATIVE_ORDER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>' };
+enum { FOREIGN_ORDER = RW_NATIVE_ORDER == '<' ? '>' : '<' };
 
 /* A descr taken apart: "<M8[s]" has order '<', kind 'M', number 8 and suffix "[s]". */
 typedef struct parts {
@@ -67,6 +67,17 @@ static int scalar_bytes(const parts *descr, const rw_dtype *numeric) {
     }
 }
 
+static int64_t itemsize_of(const parts *descr) {
+    return descr->kind == 'U' ? 4 * descr->number : descr->number;
+}
+
+static rw_status make_opaque(const parts *descr, char order, int unit, const rw_dtype **result) {
+    char name[RW_DESCR_BYTES];
+    snprintf(name, sizeof name, "%c%c%" PRId64 "%s", order, descr->kind, descr->number,
+             descr->suffix);
+    return rw_dtype_opaque(name, itemsize_of(descr), unit, result);
+}
+
 rw_status rw_descr_parse(const char *text, rw_descr *result) {
     parts descr = take_apart(text);
     if (descr.kind == 'O')
@@ -74,34 +85,43 @@ rw_status rw_descr_parse(const char *text, rw_descr *result) {
     const rw_dtype *numeric = rw_dtype_from_kind(descr.kind, descr.number);
     int unit = strlen(text) < RW_DESCR_BYTES - 1 ? scalar_bytes(&descr, numeric) : 0;
     if (!unit)
-        return rw_fail(RW_ERR_FORMAT, "its dtype '%s' is unknown", text);
-    int64_t itemsize = descr.kind == 'U' ? 4 * descr.number : descr.number;
+        return rw_fail(RW_ERR_FORMAT, "its dtype '%.100s' is unknown", text);
+    int64_t itemsize = itemsize_of(&descr);
     if (itemsize < 1 || itemsize > INT32_MAX)
         return rw_fail(RW_ERR_UNSUPPORTED, "elements of dtype '%s' are empty or past 2 GiB", text);
-    bool foreign = (descr.order == '<' || descr.order == '>') && descr.order != NATIVE_ORDER;
-    *result = (rw_descr){numeric, foreign && unit > 1 ? unit : 0};
-    if (numeric)
-        return RW_OK;
-    char name[RW_DESCR_BYTES];
-    snprintf(name, sizeof name, "%c%c%" PRId64 "%s", unit > 1 ? NATIVE_ORDER : '|', descr.kind,
-             descr.number, descr.suffix);
-    return rw_dtype_opaque(name, itemsize, unit, &result->dtype);
+    rw_status status = RW_OK;
+    result->dtype = numeric;
+    if (!numeric)
+        status = make_opaque(&descr, unit > 1 ? RW_NATIVE_ORDER : '|', unit, &result->dtype);
+    result->stored = result->dtype;
+    if (!status && descr.order == FOREIGN_ORDER && unit > 1)
+        status = make_opaque(&descr, FOREIGN_ORDER, unit, &result->stored);
+    return status;
 }
 
-rw_status rw_descr_format(const rw_dtype *dtype, char text[RW_DESCR_BYTES]) {
-    if (dtype->type != RW_TYPE_OPAQUE) {
-        snprintf(text, RW_DESCR_BYTES, "%c%c%d", dtype->itemsize > 1 ? NATIVE_ORDER : '|',
-                 dtype->kind, (int)dtype->itemsize);
-        return RW_OK;
-    }
+int rw_swap_unit(const rw_dtype *stored) {
+    return stored->name[0] == FOREIGN_ORDER ? (int)stored->alignment : 0;
+}
+
+char rw_descr_kind(const rw_dtype *dtype) {
     parts descr = take_apart(dtype->name);
-    int64_t itemsize = descr.kind == 'U' ? 4 * descr.number : descr.number;
-    if (strlen(dtype->name) >= RW_DESCR_BYTES || itemsize != dtype->itemsize ||
-        !scalar_bytes(&descr, rw_dtype_from_kind(descr.kind, descr.number)))
-        return rw_fail(RW_ERR_TYPE,
-                       "the dtype '%s' has no .npy form: save the fields of a record one by one, "
-                       "or the bytes as '|V%" PRId64 "'",
-                       dtype->name, dtype->itemsize);
-    snprintf(text, RW_DESCR_BYTES, "%s", dtype->name);
-    return RW_OK;
+    bool is_descr = strlen(dtype->name) < RW_DESCR_BYTES &&
+                    itemsize_of(&descr) == dtype->itemsize &&
+                    scalar_bytes(&descr, rw_dtype_from_kind(descr.kind, descr.number));
+    return is_descr ? descr.kind : '\0';
+}
+
+rw_status rw_descr_check(const rw_dtype *dtype) {
+    if (dtype->scrambled)
+        return rw_fail(RW_ERR_VALUE, "a .npy file cannot hold a record whose fields overlap or "
+                                     "are out of order: cast it to one whose fields are in order");
+    rw_status status = RW_OK;
+    for (int i = 0; i < dtype->member_count && !status; i++)
+        status = rw_descr_check(dtype->members[i].dtype);
+    if (dtype->type != RW_TYPE_OPAQUE || dtype->depth || rw_descr_kind(dtype))
+        return status;
+    return rw_fail(RW_ERR_TYPE,
+                   "the dtype '%s' has no .npy form: describe its fields with rw_dtype_record, or "
+                   "save the bytes as '|V%" PRId64 "'",
+                   dtype->name, dtype->itemsize);
 }

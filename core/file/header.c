@@ -4,12 +4,14 @@
  */
 #include "core/file/header.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/error.h"
+#include "core/base/record.h"
+#include "core/file/fields.h"
 
 static const char magic[] = "\x93NUMPY";
 enum { MAGIC_BYTES = 6, MAJOR_AT = 6, MINOR_AT = 7, LENGTH_AT = 8 };
@@ -54,126 +56,55 @@ rw_status rw_header_length(const char *prefix, int64_t file_bytes, int64_t *leng
     return RW_OK;
 }
 
-typedef struct cursor {
-    const char *start, *at, *end;
-} cursor;
-
-static rw_status expected(const cursor *text, const char *what) {
-    return rw_fail(RW_ERR_FORMAT, "its header is malformed: expected %s at byte %td", what,
-                   text->at - text->start);
+static rw_status parse_descr(rw_cursor *text, rw_header *header) {
+    return rw_cursor_descr(text, &header->descr);
 }
 
-/* Skips spaces, and gives the next character, or NUL at the end. */
-static char peek(cursor *text) {
-    while (text->at < text->end && *text->at && strchr(" \t\r\n", *text->at))
-        text->at++;
-    return text->at < text->end ? *text->at : '\0';
+static rw_status parse_order(rw_cursor *text, rw_header *header) {
+    header->fortran_order = rw_cursor_take(text, "True");
+    return header->fortran_order || rw_cursor_take(text, "False")
+               ? RW_OK
+               : rw_cursor_expected(text, "True or False");
 }
 
-static bool take(cursor *text, const char *token) {
-    size_t length = strlen(token);
-    if (peek(text) != *token || (size_t)(text->end - text->at) < length ||
-        memcmp(text->at, token, length) != 0)
-        return false;
-    text->at += length;
-    return true;
-}
-
-/* A short quoted string of printable ASCII. No key or descr has escapes. */
-static bool take_string(cursor *text, char result[RW_DESCR_BYTES]) {
-    char quote = peek(text);
-    if (quote != '\'' && quote != '"')
-        return false;
-    for (int i = 0; i < RW_DESCR_BYTES && i + 1 < text->end - text->at; i++) {
-        result[i] = text->at[i + 1];
-        if (result[i] == quote) {
-            result[i] = '\0';
-            text->at += i + 2;
-            return true;
-        }
-        if (result[i] < ' ' || result[i] > '~')
-            return false;
-    }
-    return false;
-}
-
-static rw_status parse_descr(cursor *text, rw_header *header) {
-    char descr[RW_DESCR_BYTES];
-    if (peek(text) == '[' || peek(text) == '(')
-        return rw_fail(RW_ERR_UNSUPPORTED, "it holds records, which are not supported: save each "
-                                           "field as a file of its own");
-    if (!take_string(text, descr))
-        return expected(text, "a dtype");
-    return rw_descr_parse(descr, &header->descr);
-}
-
-static rw_status parse_order(cursor *text, rw_header *header) {
-    header->fortran_order = take(text, "True");
-    return header->fortran_order || take(text, "False") ? RW_OK : expected(text, "True or False");
-}
-
-static rw_status parse_extent(cursor *text, int64_t *extent) {
-    if (!isdigit((unsigned char)peek(text)))
-        return expected(text, "an extent of 0 or more");
-    for (*extent = 0; text->at < text->end && isdigit((unsigned char)*text->at); text->at++)
-        if (__builtin_mul_overflow(*extent, 10, extent) ||
-            __builtin_add_overflow(*extent, *text->at - '0', extent))
-            return rw_fail(RW_ERR_FORMAT, "an extent of its shape overflows 64 bits");
-    take(text, "L"); /* Python 2 wrote this after a long integer. */
-    return RW_OK;
-}
-
-static rw_status parse_shape(cursor *text, rw_header *header) {
-    if (!take(text, "("))
-        return expected(text, "a tuple");
-    while (!take(text, ")")) {
-        int64_t extent = 0;
-        rw_status status = parse_extent(text, &extent);
-        if (status)
-            return status;
-        if (header->ndim == RW_MAX_DIMS)
-            return rw_fail(RW_ERR_UNSUPPORTED, "it has more than %d dimensions", RW_MAX_DIMS);
-        header->shape[header->ndim++] = extent;
-        if (!take(text, ",") && (header->ndim == 1 || peek(text) != ')'))
-            return expected(text, "a comma");
-    }
-    return RW_OK;
+static rw_status parse_shape(rw_cursor *text, rw_header *header) {
+    return rw_cursor_shape(text, &header->ndim, header->shape);
 }
 
 static const struct {
     const char *key;
-    rw_status (*parse)(cursor *text, rw_header *header);
+    rw_status (*parse)(rw_cursor *text, rw_header *header);
 } entries[] = {{"descr", parse_descr}, {"fortran_order", parse_order}, {"shape", parse_shape}};
 enum { ENTRIES = sizeof entries / sizeof *entries };
 
-static rw_status parse_entry(cursor *text, bool seen[ENTRIES], rw_header *header) {
-    char key[RW_DESCR_BYTES];
-    if (!take_string(text, key))
-        return expected(text, "a key");
-    if (!take(text, ":"))
-        return expected(text, "a colon");
+static rw_status parse_entry(rw_cursor *text, bool seen[ENTRIES], rw_header *header) {
+    const char *key = rw_cursor_string(text);
+    if (!key)
+        return rw_cursor_expected(text, "a key");
+    if (!rw_cursor_take(text, ":"))
+        return rw_cursor_expected(text, "a colon");
     for (int i = 0; i < ENTRIES; i++)
         if (!seen[i] && strcmp(key, entries[i].key) == 0) {
             seen[i] = true;
             return entries[i].parse(text, header);
         }
-    return rw_fail(RW_ERR_FORMAT, "its header is malformed: the key '%s' is unknown or repeated",
-                   key);
+    return rw_fail(RW_ERR_FORMAT,
+                   "its header is malformed: the key '%.100s' is unknown or repeated", key);
 }
 
-static rw_status parse_dict(cursor *text, rw_header *header) {
+static rw_status parse_dict(rw_cursor *text, rw_header *header) {
     bool seen[ENTRIES] = {false};
-    if (!take(text, "{"))
-        return expected(text, "a dict");
-    while (!take(text, "}")) {
+    if (!rw_cursor_take(text, "{"))
+        return rw_cursor_expected(text, "a dict");
+    while (!rw_cursor_take(text, "}")) {
         rw_status status = parse_entry(text, seen, header);
         if (status)
             return status;
-        if (!take(text, ",") && peek(text) != '}')
-            return expected(text, "a comma");
+        if (!rw_cursor_take(text, ",") && rw_cursor_peek(text) != '}')
+            return rw_cursor_expected(text, "a comma");
     }
-    if (peek(text) || text->at < text->end)
-        return expected(text, "only spaces");
+    if (rw_cursor_peek(text) || text->at < text->end)
+        return rw_cursor_expected(text, "only spaces");
     for (int i = 0; i < ENTRIES; i++)
         if (!seen[i])
             return rw_fail(RW_ERR_FORMAT, "its header is malformed: the key '%s' is missing",
@@ -193,7 +124,7 @@ static rw_status check_data(const rw_header *header, int64_t file_bytes) {
     }
     if (!empty && bytes > present)
         return rw_fail(RW_ERR_FORMAT,
-                       "it is truncated: shape %s of %s takes %" PRId64 " bytes, but %" PRId64
+                       "it is truncated: shape %s of %.100s takes %" PRId64 " bytes, but %" PRId64
                        " are there",
                        rw_shape_text(header->ndim, header->shape).text, header->descr.dtype->name,
                        bytes, present);
@@ -205,39 +136,86 @@ rw_status rw_header_parse(const char *bytes, int64_t file_bytes, rw_header *resu
     rw_status status = rw_header_length(bytes, file_bytes, &result->length);
     if (status)
         return status;
-    cursor text = {bytes, bytes + text_start(bytes[MAJOR_AT]), bytes + result->length};
-    status = parse_dict(&text, result);
+    char *room = NULL;
+    status = rw_allocate(2, result->length, &room);
+    rw_cursor text = {bytes, bytes + text_start(bytes[MAJOR_AT]), bytes + result->length,
+                      bytes[MAJOR_AT] == 3, room};
+    if (!status)
+        status = parse_dict(&text, result);
+    free(room);
     return status ? status : check_data(result, file_bytes);
 }
 
-rw_status rw_header_format(rw_header *header, char bytes[RW_HEADER_WRITTEN]) {
-    /* NumPy leaves room for the slowest axis to grow to this many digits, and aligns the data. */
-    enum { GROWN_DIGITS = 21, ALIGNMENT = 64 };
-    char descr[RW_DESCR_BYTES];
-    rw_status status = rw_descr_format(header->descr.dtype, descr);
+static void write_dict(rw_writer *text, const rw_header *header) {
+    /* NumPy leaves room for the slowest axis to grow to this many digits. */
+    enum { GROWN_DIGITS = 21 };
+    rw_write_text(text, "{'descr': ");
+    rw_write_descr(text, header->descr.dtype);
+    rw_write_text(text, ", 'fortran_order': ");
+    rw_write_text(text, header->fortran_order ? "True, 'shape': " : "False, 'shape': ");
+    rw_write_tuple(text, header->ndim, header->shape);
+    rw_write_text(text, ", }");
+    if (!header->ndim)
+        return;
+    int64_t slowest = header->shape[header->fortran_order ? header->ndim - 1 : 0];
+    for (int digits = snprintf(NULL, 0, "%" PRId64, slowest); digits < GROWN_DIGITS; digits++)
+        rw_write_text(text, " ");
+}
+
+/* Recodes UTF-8 in place, if Latin-1 has all of its characters. */
+static bool to_latin1(rw_writer *text) {
+    unsigned char *bytes = (unsigned char *)text->bytes;
+    for (int64_t i = 0; i < text->length; i++)
+        if (bytes[i] > 0xC3)
+            return false;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < text->length; i++) {
+        bool pair = bytes[i] >= 0xC2;
+        bytes[kept++] = pair ? (unsigned char)(bytes[i] << 6 | (bytes[i + 1] & 0x3F)) : bytes[i];
+        i += pair;
+    }
+    text->length = kept;
+    return true;
+}
+
+/* With a newline, and the spaces that align the data. */
+static int64_t padded_length(int major, int64_t text_bytes) {
+    enum { ALIGNMENT = 64 };
+    return ((text_start(major) + text_bytes + 1) / ALIGNMENT + 1) * ALIGNMENT;
+}
+
+/* As NumPy does, takes the oldest version that can hold the text. */
+static rw_status wrap_text(rw_writer *text, int64_t *length, char **result) {
+    int major = 3;
+    if (to_latin1(text))
+        major = padded_length(1, text->length) - text_start(1) <= UINT16_MAX ? 1 : 2;
+    *length = padded_length(major, text->length);
+    if (*length > RW_HEADER_LIMIT)
+        return rw_fail(RW_ERR_VALUE,
+                       "the header would have %" PRId64 " bytes, past the limit of %d", *length,
+                       RW_HEADER_LIMIT);
+    rw_status status = rw_allocate(*length, 1, result);
     if (status)
         return status;
-    int used = text_start(1), room = 0;
-    used += snprintf(bytes + used, RW_HEADER_WRITTEN - used,
-                     "{'descr': '%s', 'fortran_order': %s, 'shape': (", descr,
-                     header->fortran_order ? "True" : "False");
-    for (int axis = 0; axis < header->ndim; axis++) {
-        const char *separator = axis + 1 < header->ndim ? ", " : axis ? "" : ",";
-        int written = snprintf(bytes + used, RW_HEADER_WRITTEN - used, "%" PRId64 "%s",
-                               header->shape[axis], separator);
-        if (axis == (header->fortran_order ? header->ndim - 1 : 0))
-            room = GROWN_DIGITS - (written - (int)strlen(separator));
-        used += written;
-    }
-    used += snprintf(bytes + used, RW_HEADER_WRITTEN - used, "), }");
-    int length = ((used + room + 1) / ALIGNMENT + 1) * ALIGNMENT;
-    memset(bytes + used, ' ', (size_t)(length - used));
-    bytes[length - 1] = '\n';
+    char *bytes = memset(*result, ' ', (size_t)*length);
     memcpy(bytes, magic, MAGIC_BYTES);
-    bytes[MAJOR_AT] = 1;
+    bytes[MAJOR_AT] = (char)major;
     bytes[MINOR_AT] = 0;
-    bytes[LENGTH_AT] = (char)((length - text_start(1)) % 256);
-    bytes[LENGTH_AT + 1] = (char)((length - text_start(1)) / 256);
-    header->length = length;
+    for (int i = LENGTH_AT; i < text_start(major); i++)
+        bytes[i] = (char)((*length - text_start(major)) >> 8 * (i - LENGTH_AT));
+    memcpy(bytes + text_start(major), text->bytes, (size_t)text->length);
+    bytes[*length - 1] = '\n';
     return RW_OK;
+}
+
+rw_status rw_header_format(rw_header *header, char **bytes) {
+    *bytes = NULL;
+    rw_status status = rw_descr_check(header->descr.dtype);
+    if (status)
+        return status;
+    rw_writer text = {0};
+    write_dict(&text, header);
+    status = text.status ? text.status : wrap_text(&text, &header->length, bytes);
+    free(text.bytes);
+    return status;
 }

@@ -10,8 +10,7 @@
 
 enum {
     RW_HEADER_PREFIX_BYTES = 12, /* enough to learn the length */
-    RW_HEADER_LIMIT = 1 << 20,   /* the longest that is read */
-    RW_HEADER_WRITTEN = 1024     /* the longest that is written */
+    RW_HEADER_LIMIT = 1 << 20    /* the longest that is read or written */
 };
 
 typedef struct rw_header {
@@ -31,7 +30,7 @@ rw_status rw_header_length(const char *prefix, int64_t file_bytes, int64_t *leng
 /* Parses `bytes`, which has that length, and checks that the file holds all of the data. */
 rw_status rw_header_parse(const char *bytes, int64_t file_bytes, rw_header *result);
 
-/* Writes the bytes that `numpy.save` would, and sets `header->length`. */
-rw_status rw_header_format(rw_header *header, char bytes[RW_HEADER_WRITTEN]);
+/* Gives the bytes that `numpy.save` would write, for free(), and sets `header->length`. */
+rw_status rw_header_format(rw_header *header, char **bytes);
 
 #endif

@@ -8,6 +8,7 @@
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/file/header.h"
+#include "core/file/native.h"
 #include "core/file/transfer.h"
 #include "rankwise.h"
 
@@ -40,41 +41,6 @@ static rw_status read_header(rw_file *file, rw_header *header) {
     return status;
 }
 
-static inline void reverse_units(unsigned char *bytes, int64_t count, int unit) {
-    for (unsigned char *end = bytes + count; bytes < end; bytes += unit)
-        for (int i = 0; i < unit / 2; i++) {
-            unsigned char first = bytes[i];
-            bytes[i] = bytes[unit - 1 - i];
-            bytes[unit - 1 - i] = first;
-        }
-}
-
-/* Puts this rank's block in native byte order, and makes every true bool a 1, as loops expect. */
-static rw_status make_native(rw_array *array, int swap_unit) {
-    int64_t count = rw_array_size(array) * array->dtype->itemsize;
-    if (count && array->split != RW_REPLICATED)
-        count = count / array->shape[array->split] *
-                rw_array_counts(array)[rw_context_rank(array->ctx)];
-    char *data = NULL;
-    rw_status status = rw_array_write(array, &data);
-    if (status || !count)
-        return status;
-    unsigned char *bytes = (unsigned char *)data;
-    /* A constant unit lets the compiler unroll. */
-    if (swap_unit == 8)
-        reverse_units(bytes, count, 8);
-    else if (swap_unit == 4)
-        reverse_units(bytes, count, 4);
-    else if (swap_unit == 2)
-        reverse_units(bytes, count, 2);
-    else if (swap_unit)
-        reverse_units(bytes, count, swap_unit);
-    else if (array->dtype == rw_bool)
-        for (int64_t i = 0; i < count; i++)
-            bytes[i] = bytes[i] != 0;
-    return RW_OK;
-}
-
 /* Collective. A file in Fortran order holds the transpose in C order. */
 static rw_status make_stored(rw_context *ctx, const rw_header *header, int split,
                              rw_array **stored) {
@@ -89,7 +55,10 @@ static rw_status make_stored(rw_context *ctx, const rw_header *header, int split
 }
 
 static rw_status finish(rw_array *stored, const rw_header *header, rw_array **result) {
-    rw_status status = make_native(stored, header->descr.swap_unit);
+    char *data = NULL;
+    rw_status status = rw_array_write(stored, &data);
+    if (!status)
+        status = rw_make_native(stored->ctx, &header->descr, data, rw_local_shape(stored, NULL));
     if (status)
         return status;
     return header->fortran_order ? rw_transpose(stored, NULL, result)

@@ -1,6 +1,8 @@
 /* Rank 0 creates a temporary file, every rank writes its block there, and rank 0 renames it. */
 #include "rankwise/file.h"
 
+#include <stdlib.h>
+
 #include "core/array/array.h"
 #include "core/base/error.h"
 #include "core/base/hash.h"
@@ -16,7 +18,7 @@ static bool wholly_in_c_order(const rw_array *array) {
 
 /* The view whose C order the file has: as in NumPy, the transpose of an array in Fortran order. */
 static rw_status choose_order(const rw_array *array, rw_header *header, rw_array **stored) {
-    *header = (rw_header){.descr = {array->dtype, 0}, .ndim = array->ndim};
+    *header = (rw_header){.descr = {array->dtype, array->dtype}, .ndim = array->ndim};
     for (int axis = 0; axis < array->ndim; axis++)
         header->shape[axis] = array->shape[axis];
     if (wholly_in_c_order(array))
@@ -31,17 +33,20 @@ static rw_status choose_order(const rw_array *array, rw_header *header, rw_array
 
 static rw_status prepare(rw_file *file, const rw_array *array, rw_header *header,
                          rw_replacement *replacement, rw_array **stored) {
-    char bytes[RW_HEADER_WRITTEN];
+    char *bytes = NULL;
     rw_status status = choose_order(array, header, stored);
     if (status)
         return status;
-    status = rw_header_format(header, bytes);
+    status = rw_header_format(header, &bytes);
     if (status)
         return rw_fail(status, "save: %s", rw_last_error());
-    if (rw_context_rank(array->ctx) != 0)
-        return RW_OK;
-    status = rw_replacement_create(file, replacement);
-    return status ? status : rw_file_move(file, 0, bytes, header->length);
+    bool first = rw_context_rank(array->ctx) == 0;
+    if (first)
+        status = rw_replacement_create(file, replacement);
+    if (first && !status)
+        status = rw_file_move(file, 0, bytes, header->length);
+    free(bytes);
+    return status;
 }
 
 /* Collective. The other ranks learn the temporary file's name, and open it. */

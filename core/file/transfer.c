@@ -184,7 +184,7 @@ static rw_status exchange(const rw_file *file, int64_t start, const rw_array *ar
 
 static bool runs_are_short(const rw_array *array) {
     int ranks = rw_context_size(array->ctx);
-    if (array->split == RW_REPLICATED || ranks == 1)
+    if (array->split == RW_REPLICATED || ranks == 1 || !bytes_of(array))
         return false;
     int64_t count = product(array->shape, 0, array->split);
     return count > 1 && bytes_of(array) / count / ranks < SHORT_RUN_BYTES;

@@ -36,10 +36,38 @@ typedef enum rw_casting {
 RW_API rw_status rw_dtype_opaque(const char *name, int64_t itemsize, int64_t alignment,
                                  const rw_dtype **result);
 
-/** "float64" and so on, or the name that an opaque dtype was given. */
+/** One field of a record: an element of `dtype`, or with `ndim` from 1 a subarray in C order. */
+typedef struct rw_member {
+    const char *name; /**< in UTF-8 */
+    const rw_dtype *dtype;
+    int64_t offset; /**< in bytes; it need not be aligned */
+    int ndim;
+    const int64_t *shape;
+    const char *title; /**< NumPy's second name for a field, or NULL */
+} rw_member;
+
+/**
+ * A record, like NumPy's structured dtypes: an opaque dtype whose fields are known, so that it can
+ * be saved, described to MPI and viewed field by field. Records nest up to 32 deep.
+ *
+ * `members` is copied. The same members and size give the same descriptor.
+ */
+RW_API rw_status rw_dtype_record(int count, const rw_member *members, int64_t itemsize,
+                                 const rw_dtype **result);
+
+/** Field number `index` of a record; NULL past the last, and for any other dtype. */
+RW_API const rw_member *rw_dtype_member(const rw_dtype *dtype, int index);
+
+/**
+ * A view of the field with this name or title, like `array[name]`. A subarray's axes follow the
+ * array's own.
+ */
+RW_API rw_status rw_member_view(const rw_array *array, const char *name, rw_array **result);
+
+/** "float64" and so on, an opaque dtype's given name, or a record in NumPy's notation. */
 RW_API const char *rw_dtype_name(const rw_dtype *dtype);
 
-/** 'b', 'i', 'u', 'f' or 'c' as in NumPy, or 'V' for an opaque dtype. */
+/** 'b', 'i', 'u', 'f' or 'c' as in NumPy, or 'V' for an opaque dtype or a record. */
 RW_API char rw_dtype_kind(const rw_dtype *dtype);
 
 /** The bytes in one element. */

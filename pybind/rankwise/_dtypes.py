@@ -7,7 +7,8 @@ from numpy.typing import DTypeLike
 
 DType = np.dtype[Any]
 
-_records: dict[str, DType] = {}
+# A record's field: its name, title, dtype, subarray shape and offset.
+Member = tuple[str, str | None, DType, tuple[int, ...], int]
 
 
 def is_opaque(dtype: DType) -> bool:
@@ -18,29 +19,55 @@ def is_opaque(dtype: DType) -> bool:
 def native(dtype: DTypeLike | None) -> DType:
     """The dtype that an Array would have."""
     result: DType = np.dtype(dtype)
-    return result if result.isnative else result.newbyteorder("=")
+    # `isnative` does not look inside a record's subarrays.
+    return result if result.isnative and not result.names else result.newbyteorder("=")
 
 
-def describe(dtype: DType) -> tuple[str, int, int]:
-    """The name, size and alignment for `rw_dtype_opaque`. They equal those that `rw_load` gives."""
+def members(dtype: DType) -> tuple[Member, ...] | None:
+    """The fields of a record; None for any other dtype."""
+    if dtype.names is None or dtype.fields is None:
+        return None
+    found = []
+    for name in dtype.names:
+        field, offset, *titles = dtype.fields[name]
+        title = titles[0] if titles else None
+        if not isinstance(title, str | None):
+            raise TypeError(f"rankwise cannot hold dtype {dtype}: a title must be a string")
+        found.append((name, title, field.base, field.shape, offset))
+    return tuple(found)
+
+
+def describe(dtype: DType) -> tuple[str, int, int, tuple[Member, ...] | None]:
+    """The name, size, alignment and fields for the library. They equal those of `rw_load`."""
+    if dtype.kind == "T":
+        raise TypeError(
+            f"a rankwise.Array cannot hold dtype {dtype}; rankwise.asarray makes a column of "
+            "such strings, on which rankwise.strings works"
+        )
     if dtype.hasobject or dtype.kind not in "fcmMSUV":
         raise TypeError(
             f"rankwise cannot hold dtype {dtype}: its elements refer to one process's memory; "
-            "convert to numbers, dates or fixed-width strings first"
+            "convert to numbers, dates or strings first"
         )
     if dtype.itemsize == 0 or dtype.subdtype:
         raise TypeError(f"rankwise cannot hold dtype {dtype}: give one with a length and no shape")
     dtype = native(dtype)
-    if dtype.names is None:
-        return dtype.str, dtype.itemsize, dtype.alignment
-    # `dtype.str` would give one name to all records of a size.
-    name = str(dtype)
-    _records[name] = dtype
-    return name, dtype.itemsize, 1
+    return dtype.str, dtype.itemsize, dtype.alignment, members(dtype)
 
 
-def from_name(name: str) -> DType:
-    return _records[name] if name in _records else np.dtype(name)
+def rebuild(name: str, itemsize: int, fields: list[Member]) -> DType:
+    """NumPy's dtype for one of the library's that is not a number."""
+    if not name.startswith(("[", "{")):
+        return np.dtype(name)
+    description: Any = {
+        "names": [field[0] for field in fields],
+        "titles": [field[1] for field in fields],
+        "formats": [(base, shape) if shape else base for _, _, base, shape, _ in fields],
+        "offsets": [field[4] for field in fields],
+        "itemsize": itemsize,
+    }
+    result: DType = np.dtype(description)
+    return result
 
 
 def read_signature(signature: object, nin: int, nout: int) -> tuple[Any, ...]:

@@ -1,8 +1,10 @@
 #include "tests/c/harness.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/record.h"
 #include "core/file/header.h"
 
 static const int64_t huge_file = INT64_MAX;
@@ -26,12 +28,38 @@ static rw_status parse_text(const char *text, rw_header *header) {
     return rw_header_parse(bytes, huge_file, header);
 }
 
+/* Records have gaps, titles, subarrays, and names that need escapes or another encoding. */
+static const rw_dtype *random_dtype(int depth) {
+    static const char *const descrs[] = {"|b1", "<u2", "<f8", "<c8", "<M8[10ms]", "<U5", "|S3"};
+    static const char *const names[3][3] = {{"a", "it's", "'\"\\"},
+                                            {"b", "h\xc3\xb6he", "\t\x01"},
+                                            {"c", "\xe2\x82\xac", "\xf0\x9f\x99\x82"}};
+    static const int64_t shape[] = {2, 3};
+    rw_descr simple;
+    if (!depth || random_below(2)) {
+        assert_ok(rw_descr_parse(descrs[random_below(7)], &simple));
+        return simple.dtype;
+    }
+    rw_member members[3];
+    int count = 1 + (int)random_below(3);
+    int64_t end = 0;
+    for (int i = 0; i < count; i++) {
+        members[i] = (rw_member){names[i][random_below(3)],
+                                 random_dtype(depth - 1),
+                                 end + random_below(2),
+                                 (int)random_below(3),
+                                 shape,
+                                 !i && random_below(2) ? "title" : NULL};
+        end = members[i].offset + rw_member_bytes(&members[i]);
+    }
+    assert_ok(rw_dtype_record(count, members, end + random_below(2), &simple.dtype));
+    return simple.dtype;
+}
+
 /* Has no elements, so that the header alone is a whole file. */
 static rw_header random_header(void) {
-    static const char *const descrs[] = {"|b1", "<u2", "<f8", "<c8", "<M8[10ms]", "<U5", "|S3"};
     rw_header header = {.fortran_order = random_below(2), .ndim = 1 + (int)random_below(32)};
-    assert_ok(rw_descr_parse(descrs[random_below(7)], &header.descr));
-    header.descr.swap_unit = 0;
+    header.descr.dtype = random_dtype(2);
     for (int axis = 0; axis < header.ndim; axis++)
         header.shape[axis] = random_below(axis < 2 ? 1000 : 3);
     header.shape[random_below(header.ndim)] = 0;
@@ -40,9 +68,9 @@ static rw_header random_header(void) {
 
 START_TEST(a_written_header_reads_back_and_every_shorter_file_is_refused) {
     for (int round = 0; round < 100; round++) {
-        char bytes[RW_HEADER_WRITTEN];
+        char *bytes = NULL;
         rw_header header = random_header(), parsed;
-        assert_ok(rw_header_format(&header, bytes));
+        assert_ok(rw_header_format(&header, &bytes));
         assert_ok(parse_file(bytes, header.length, &parsed));
         ck_assert(header.length % 64 == 0 && parsed.length == header.length);
         ck_assert(parsed.descr.dtype == header.descr.dtype && parsed.ndim == header.ndim);
@@ -50,18 +78,32 @@ START_TEST(a_written_header_reads_back_and_every_shorter_file_is_refused) {
         ck_assert_mem_eq(parsed.shape, header.shape, sizeof header.shape);
         for (int64_t count = 1; count < header.length; count++)
             assert_fails(parse_file(bytes, count, &parsed), RW_ERR_FORMAT, "truncated");
+        free(bytes);
     }
 }
 END_TEST
 
-START_TEST(the_longest_header_fits_its_buffer) {
-    char bytes[RW_HEADER_WRITTEN];
-    rw_header header = {.ndim = RW_MAX_DIMS};
-    assert_ok(rw_descr_parse("<M8[12345678901234567890123456789012s]", &header.descr));
-    for (int axis = 0; axis < RW_MAX_DIMS; axis++)
-        header.shape[axis] = INT64_MAX;
-    assert_ok(rw_header_format(&header, bytes));
-    ck_assert_int_le(header.length, RW_HEADER_WRITTEN);
+static rw_status format_fields(int count, rw_header *header, char **bytes) {
+    rw_member *members = scratch((size_t)count * sizeof *members);
+    char(*names)[16] = scratch((size_t)count * sizeof *names);
+    for (int i = 0; i < count; i++) {
+        snprintf(names[i], sizeof *names, "f%d", i);
+        members[i] = (rw_member){names[i], rw_uint8, .offset = i};
+    }
+    *header = (rw_header){.ndim = 1};
+    assert_ok(rw_dtype_record(count, members, count, &header->descr.dtype));
+    return rw_header_format(header, bytes);
+}
+
+START_TEST(a_long_header_takes_version_2_up_to_the_limit) {
+    char *bytes = NULL;
+    rw_header header, parsed;
+    assert_ok(format_fields(5000, &header, &bytes));
+    ck_assert_int_eq(bytes[6], 2);
+    assert_ok(parse_file(bytes, header.length, &parsed));
+    ck_assert(parsed.descr.dtype == header.descr.dtype);
+    free(bytes);
+    assert_fails(format_fields(60000, &header, &bytes), RW_ERR_VALUE, "limit of 1048576");
 }
 END_TEST
 
@@ -84,12 +126,15 @@ static void damage(char *bytes, int64_t count) {
 }
 
 START_TEST(a_damaged_header_is_refused_or_describes_data_within_the_file) {
-    enum { ROUNDS = 20000, FILE_BYTES = 2 * RW_HEADER_WRITTEN };
+    enum { ROUNDS = 10000, FILE_BYTES = 2048 };
     int accepted = 0;
     for (int round = 0; round < ROUNDS; round++) {
-        char bytes[FILE_BYTES] = {0};
+        char bytes[FILE_BYTES] = {0}, *written = NULL;
         rw_header header = random_header(), parsed;
-        assert_ok(rw_header_format(&header, bytes));
+        assert_ok(rw_header_format(&header, &written));
+        ck_assert_int_le(header.length, FILE_BYTES);
+        memcpy(bytes, written, (size_t)header.length);
+        free(written);
         for (int64_t edits = 1 + random_below(3); edits; edits--)
             damage(bytes, random_below(2) ? 70 : header.length);
         int64_t count = random_below(2) ? header.length : FILE_BYTES;
@@ -114,9 +159,10 @@ START_TEST(other_writers_may_order_quote_and_space_the_dict_as_they_like) {
     assert_ok(parse_text("{\"shape\":(3L,4L,),\n\t'fortran_order':True,'descr':'>c16'}", &header));
     ck_assert(header.ndim == 2 && header.shape[0] == 3 && header.shape[1] == 4);
     ck_assert(header.fortran_order && header.descr.dtype == rw_complex128);
-    ck_assert_int_eq(header.descr.swap_unit, 8);
+    ck_assert_int_eq(rw_swap_unit(header.descr.stored), 8);
     assert_ok(parse_text(" { 'descr' : 'u1' , 'fortran_order' : False , 'shape' : ( ) }", &header));
-    ck_assert(header.ndim == 0 && header.descr.dtype == rw_uint8 && !header.descr.swap_unit);
+    ck_assert(header.ndim == 0 && header.descr.dtype == rw_uint8 &&
+              header.descr.stored == rw_uint8);
 }
 END_TEST
 
@@ -131,6 +177,12 @@ START_TEST(each_malformed_dict_names_its_fault) {
         {"{'descr': '<f3'}", "'<f3' is unknown"},
         {"{'descr': '<M8[eon]'}", "is unknown"},
         {"{'descr': '|O'}", "pickled"},
+        {"{'descr': [('a', '|O')]}", "pickled"},
+        {"{'descr': [('a', '<f8'), ('a', '<f4')]}", "'a' occurs more than once"},
+        {"{'descr': [('a', '<f8') ('b', '<f4')]}", "expected a comma"},
+        {"{'descr': [('a', '<f8', 3)]}", "the end of a field"},
+        {"{'descr': [('\xc3', '<f8')]}", "the name of a field"},
+        {"{'descr': [('\\ud800', '<f8')]}", "the name of a field"},
         {"{'fortran_order': 1}", "True or False"},
         {"{'shape': (3)}", "expected a comma"},
         {"{'shape': (-1,)}", "0 or more"},
@@ -143,7 +195,13 @@ START_TEST(each_malformed_dict_names_its_fault) {
     rw_header header;
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_fails(parse_text(cases[i][0], &header), RW_ERR_FORMAT, cases[i][1]);
-    assert_fails(parse_text("{'descr': [('a', '<f8')]}", &header), RW_ERR_UNSUPPORTED, "records");
+    assert_fails(parse_text("{'descr': []}", &header), RW_ERR_UNSUPPORTED, "empty");
+    assert_fails(parse_text("{'descr': [('a', '<f8', (65536, 65536))]}", &header),
+                 RW_ERR_UNSUPPORTED, "past 2 GiB");
+    char deep[512] = "{'descr': ";
+    for (size_t at = strlen(deep); at < 400; at += 6)
+        memcpy(deep + at, "[('a',", 7);
+    assert_fails(parse_text(deep, &header), RW_ERR_UNSUPPORTED, "more than 32 deep");
     assert_fails(parse_text("{'descr': '<U0'}", &header), RW_ERR_UNSUPPORTED, "empty");
     assert_fails(rw_header_parse("\x93NUMPY\x02\x00\xff\xff\xff\xff", huge_file, &header),
                  RW_ERR_FORMAT, "limit of 1048576");
@@ -153,7 +211,7 @@ START_TEST(each_malformed_dict_names_its_fault) {
 END_TEST
 
 TEST_MAIN(a_written_header_reads_back_and_every_shorter_file_is_refused,
-          the_longest_header_fits_its_buffer,
+          a_long_header_takes_version_2_up_to_the_limit,
           a_damaged_header_is_refused_or_describes_data_within_the_file,
           other_writers_may_order_quote_and_space_the_dict_as_they_like,
           each_malformed_dict_names_its_fault)

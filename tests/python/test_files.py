@@ -11,6 +11,7 @@ import pytest
 from numpy.lib import format as npy
 
 import rankwise as rw
+from samples import RECORDS, filled
 from support import NUMBERS, assert_same, barrier, distribute, launch, layouts, random_array
 
 OTHERS = ["M8[s]", "m8[10ms]", "U5", "S3", "V4", "g", "G"]
@@ -50,12 +51,34 @@ def test_every_dtype_loads_from_either_byte_order_and_saves_as_numpy_does(shared
     rng = np.random.default_rng(0)
     arrays = [random_array(rng, (5, 2), dtype) for dtype in NUMBERS]
     arrays += [np.arange(95, 105).reshape(5, 2).astype("i4").astype(name) for name in OTHERS]
-    for a in arrays:
+    # A long double has padding, which would otherwise differ from rank to rank.
+    for a in map(rw.bcast, arrays):
         for stored in (a, a.byteswap().view(a.dtype.newbyteorder())):
             x = rw.load(put(shared_tmp / "a.npy", as_bytes(stored)))
             assert x.dtype == a.dtype
             np.testing.assert_array_equal(x.gather(), a)
         assert_saved_as(shared_tmp / "b.npy", x, a)
+
+
+@pytest.mark.filterwarnings("ignore:Stored array in format")
+@pytest.mark.parametrize("dtype", RECORDS, ids=range(len(RECORDS)))
+def test_records_load_from_either_byte_order_and_save_as_numpy_does(shared_tmp, dtype):
+    a = filled(np.random.default_rng(0), (5, 2), dtype)
+    for stored in (a, np.asfortranarray(a), a.astype(a.dtype.newbyteorder())):
+        for split in (0, 1):
+            x = rw.load(put(shared_tmp / "a.npy", as_bytes(stored)), split=split)
+            assert_same(x, a)
+    assert_saved_as(shared_tmp / "b.npy", rw.asarray(a, split=1), a)
+
+
+def test_a_record_may_mix_byte_orders_and_have_thousands_of_fields(shared_tmp):
+    mixed = np.dtype([("a", ">i4", (2,)), ("b", "<f8"), ("c", [("d", ">c8"), ("e", ">U2")], (3,))])
+    a = filled(np.random.default_rng(1), (9000,), mixed.newbyteorder("="))
+    assert_same(rw.load(put(shared_tmp / "a.npy", as_bytes(a.astype(mixed)))), a)
+    wide = np.arange(8000, dtype="u2").view([(f"field{i}", "u2") for i in range(4000)])
+    with pytest.warns(UserWarning, match="format 2.0"):
+        assert_saved_as(shared_tmp / "b.npy", rw.asarray(wide), wide)
+    assert rw.load(shared_tmp / "b.npy")["field3999"].gather().tolist() == [3999, 7999]
 
 
 def test_every_version_and_order_loads_on_every_axis(shared_tmp):
@@ -149,7 +172,8 @@ def test_a_bad_file_names_its_fault_on_every_rank(shared_tmp):
         (header_only((2**40, 2**40)), ValueError, "overflows"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", ValueError, "limit"),
         (header_only((0,) * 33), NotImplementedError, "32 dimensions"),
-        (as_bytes(np.zeros(2, "i4,f8")), NotImplementedError, "records"),
+        (as_bytes(np.zeros(2, "i4,O")), ValueError, "pickled"),
+        (as_bytes(np.zeros(2, "i4,f8"))[:-1], ValueError, "24 bytes, but 23"),
     ]
     for content, error, text in cases:
         with pytest.raises(error, match=f"bad.npy': .*{text}"):
@@ -160,8 +184,8 @@ def test_a_bad_file_names_its_fault_on_every_rank(shared_tmp):
         rw.load(shared_tmp)
     with pytest.raises(FileNotFoundError, match="missing/a.npy"):
         rw.save(shared_tmp / "missing" / "a.npy", rw.ones(3))
-    with pytest.raises(TypeError, match="record"):
-        rw.save(shared_tmp / "a.npy", rw.asarray(np.zeros(2, "i4,f8")))
+    with pytest.raises(ValueError, match="out of order"):
+        rw.save(shared_tmp / "a.npy", rw.asarray(np.zeros(2, "i4,f8")[["f1", "f0"]]))
     path = put(shared_tmp / "bad.npy", good + b"more arrays may follow")
     with pytest.raises(np.exceptions.AxisError):
         rw.load(path, split=1)
