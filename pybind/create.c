@@ -1,10 +1,5 @@
 /* The calls behind the package's creation functions, `load` and `save`. */
-#include "pybind/binding.h"
-
-static void begin_collective(rwpy_call *call, rwpy_context *ctx) {
-    rwpy_begin_in(call, ctx);
-    call->slow = call->keep_0d = true;
-}
+#include "pybind/interop.h"
 
 static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
@@ -15,7 +10,7 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
                           &dtype_object, rwpy_convert_axis, &split, &zeroed))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
@@ -32,7 +27,7 @@ static PyObject *empty_like(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!|O", rwpy_array_type, &model, &dtype_object))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, model->ctx);
+    rwpy_begin_collective(&call, model->ctx);
     const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
@@ -47,7 +42,7 @@ static PyObject *arange(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&LLL", rwpy_convert_context, &ctx, &start, &stop, &step))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -63,7 +58,7 @@ static PyObject *from_local(PyObject *Py_UNUSED(module), PyObject *args) {
                           &copy))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     call.failed = !rwpy_convert_axis(axis, &split);
     rw_array *block = rwpy_input(&call, object, RWPY_STRONG);
     /* Blocks differ from rank to rank, so one may be bad where the others are good. */
@@ -85,7 +80,7 @@ static PyObject *agree(PyObject *Py_UNUSED(module), PyObject *args) {
         return rwpy_share_exception(ctx);
     }
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     if (rwpy_enter(&call))
         return NULL;
     return rwpy_finish(&call, rw_context_agree(ctx->handle, RW_OK, step), NULL, Py_None);
@@ -99,7 +94,7 @@ static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args) {
                           &split))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -114,7 +109,7 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O&yO", rwpy_convert_context, &ctx, &path, &object))
         return NULL;
     rwpy_call call;
-    begin_collective(&call, ctx);
+    rwpy_begin_collective(&call, ctx);
     rw_array *array = rwpy_input(&call, object, RWPY_STRONG);
     if (rwpy_enter(&call))
         return NULL;

@@ -1,5 +1,5 @@
 /* Python objects as the library's arrays. */
-#include "pybind/binding.h"
+#include "pybind/interop.h"
 
 static rw_array *fail(rwpy_call *call) {
     call->failed = true;
@@ -130,12 +130,26 @@ static bool refuse_masked(PyObject *object) {
     return true;
 }
 
+PyObject *rwpy_adapt(PyObject *object) {
+    if (PyArray_Check(object) || PyArray_IsAnyScalar(object) || PyList_CheckExact(object) ||
+        PyTuple_CheckExact(object) || rwpy_is_array(object))
+        return Py_NewRef(object);
+    return rwpy_python("rankwise._adapter", "adapt", "(O)", object);
+}
+
 /* Takes the reference to `descr`, which may be NULL. */
 static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr) {
-    PyObject *array = PyArray_FromAny(object, descr, 0, 0, 0, NULL);
-    rw_array *handle =
-        array && !refuse_masked(object) ? wrap_native(call, (PyArrayObject *)array, 0) : fail(call);
+    PyObject *adapted = rwpy_adapt(object);
+    if (!adapted) {
+        Py_XDECREF(descr);
+        return fail(call);
+    }
+    PyObject *array = PyArray_FromAny(adapted, descr, 0, 0, 0, NULL);
+    rw_array *handle = array && !refuse_masked(adapted)
+                           ? wrap_native(call, (PyArrayObject *)array, 0)
+                           : fail(call);
     Py_XDECREF(array);
+    Py_DECREF(adapted);
     return handle;
 }
 
@@ -156,15 +170,15 @@ rw_array *rwpy_output(rwpy_call *call, PyObject *object) {
         return NULL;
     if (rwpy_is_array(object))
         return borrow(call, object);
-    if (!PyArray_Check(object)) {
-        PyErr_Format(PyExc_TypeError, "an output must be a rankwise or NumPy array, not %s",
-                     Py_TYPE(object)->tp_name);
-        return fail(call);
-    }
-    if (refuse_masked(object) ||
-        PyArray_FailUnlessWriteable((PyArrayObject *)object, "output array"))
-        return fail(call);
-    return wrap_native(call, (PyArrayObject *)object, NPY_ARRAY_WRITEBACKIFCOPY);
+    PyArrayObject *array =
+        (PyArrayObject *)(PyArray_Check(object)
+                              ? Py_NewRef(object)
+                              : rwpy_python("rankwise._adapter", "adapt_output", "(O)", object));
+    bool usable = array && !refuse_masked((PyObject *)array) &&
+                  !PyArray_FailUnlessWriteable(array, "output array");
+    rw_array *handle = usable ? wrap_native(call, array, NPY_ARRAY_WRITEBACKIFCOPY) : fail(call);
+    Py_XDECREF(array);
+    return handle;
 }
 
 rw_array *rwpy_mask(rwpy_call *call, PyObject *object) {

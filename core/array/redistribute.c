@@ -1,27 +1,75 @@
 /* Copies of an array that lie differently over the ranks. */
+#include "core/array/redistribute.h"
+
 #include <inttypes.h>
 
 #include "core/array/chain.h"
 #include "core/array/create.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
+#include "core/array/map.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 
-static rw_status read_counts(const rw_array *array, int split, const int64_t *counts,
-                             rw_layout **result) {
-    int ranks = array->ctx->size;
-    int64_t rows = array->shape[split], left = rows;
+rw_status rw_check_root(const char *operation, const rw_context *ctx, int root) {
+    if (root < 0 || root >= ctx->size)
+        return rw_fail(RW_ERR_VALUE, "%s: root %d is not one of the %d ranks", operation, root,
+                       ctx->size);
+    return RW_OK;
+}
+
+rw_status rw_read_counts(const char *operation, const rw_context *ctx, int64_t rows,
+                         const int64_t *counts, rw_layout **result) {
+    int64_t left = rows;
     if (!counts)
-        return rw_layout_balanced(ranks, rows, result);
-    for (int rank = 0; rank < ranks && left >= 0; rank++)
+        return rw_layout_balanced(ctx->size, rows, result);
+    for (int rank = 0; rank < ctx->size && left >= 0; rank++)
         left = counts[rank] < 0 ? -1 : left - counts[rank];
     if (left)
         return rw_fail(RW_ERR_VALUE,
-                       "redistribute: the counts %s must be from 0 and add up to %" PRId64
-                       ", the length of axis %d",
-                       rw_shape_text(ranks, counts).text, rows, split);
-    return rw_layout_from_counts(ranks, counts, false, result);
+                       "%s: the counts %s must be from 0 and add up to %" PRId64
+                       ", the length of the split axis",
+                       operation, rw_shape_text(ctx->size, counts).text, rows);
+    return rw_layout_from_counts(ctx->size, counts, false, result);
+}
+
+rw_status rw_copy_block(const rw_array *from, const rw_array *to) {
+    int64_t shape[RW_MAX_DIMS];
+    rw_local_shape(from, shape);
+    rw_frame frame = {from->ndim, shape, -1, 0, 1};
+    rw_status status = rw_chain_force(from->buffer);
+    return status ? status
+                  : rw_copy_piece(&frame, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
+                                  &(rw_piece){(rw_array *)to, 0, INT64_MAX, false});
+}
+
+void rw_order_from(int axis, int ndim, int *order) {
+    for (int i = 0; i < ndim; i++)
+        order[i] = i == 0 ? axis : i - (i <= axis);
+}
+
+bool rw_is_packed(const rw_array *array, const int *order) {
+    int64_t expected = array->dtype->itemsize;
+    bool packed = true;
+    for (int i = array->ndim - 1; i >= 0; i--) {
+        int64_t extent = rw_local_extent(array, order[i]);
+        packed &= extent == 1 || array->strides[order[i]] == expected;
+        expected *= extent;
+    }
+    return packed || !expected;
+}
+
+rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
+                        const char **data) {
+    rw_form form = {array->dtype, array->ndim, array->shape, array->split, array->layout, order, 0};
+    bool packed = rw_is_packed(array, order);
+    rw_status status =
+        packed ? rw_array_share(array, result) : rw_array_create(array->ctx, &form, result);
+    if (!status && !packed)
+        status = rw_copy_block(array, *result);
+    if (!status)
+        status = rw_array_read(*result, data);
+    return rw_array_keep_if(status, result);
 }
 
 static rw_status copy_own_rows(const rw_array *replicated, const rw_array *target) {
@@ -30,19 +78,11 @@ static rw_status copy_own_rows(const rw_array *replicated, const rw_array *targe
     return rw_copy_piece(&frame, from.pieces, to.pieces);
 }
 
-rw_status rw_redistribute(const rw_array *array, int split, const int64_t *counts,
-                          rw_array **result) {
-    static const char operation[] = "redistribute";
-    rw_status status = rw_check_handles(operation, array, result);
-    if (status)
-        return status;
+rw_status rw_relayout(rw_status status, const char *operation, const rw_array *array, int split,
+                      rw_layout *layout, rw_array **result) {
     rw_context *ctx = array->ctx;
-    rw_form form = {array->dtype, array->ndim, array->shape, .tag = rw_new_tag(ctx)};
-    status = rw_check_split(operation, split, array->ndim, &form.split);
-    if (!status && form.split == RW_REPLICATED)
-        return rw_gather(array, RW_ALL_RANKS, result);
-    if (!status)
-        status = read_counts(array, form.split, counts, &form.layout);
+    rw_form form = {array->dtype, array->ndim, array->shape, split, layout, .tag = rw_new_tag(ctx)};
+    *result = NULL;
     if (!status)
         status = rw_array_create(ctx, &form, result);
     if (rw_is_split(array)) {
@@ -51,16 +91,49 @@ rw_status rw_redistribute(const rw_array *array, int split, const int64_t *count
             rw_frame frame = rw_frame_of(*result);
             target = rw_operand_of(*result, &frame);
         }
-        rw_wants wants = {.layout = form.layout, .axis = form.split};
+        rw_wants wants = {.layout = layout, .axis = split};
         status = rw_exchange(status, operation, array, &wants, &target);
     } else {
         if (!status)
             status = copy_own_rows(array, *result);
-        status = rw_agree(ctx, status, "asarray",
+        status = rw_agree(ctx, status, operation,
                           rw_array_fingerprint(rw_array_fingerprint(0, array), *result));
     }
-    rw_layout_drop(form.layout);
     return rw_array_keep_if(status, result);
+}
+
+rw_status rw_align_vector(rw_status status, const char *operation, const rw_array *vector,
+                          const rw_dtype *dtype, const rw_array *model, rw_array **result) {
+    rw_context *ctx = model->ctx;
+    *result = NULL;
+    if (!status && vector->ctx != ctx)
+        status = rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
+    if (!status)
+        status = rw_array_create(ctx, &(rw_form){dtype, 1, vector->shape, .layout = model->layout},
+                                 result);
+    status = rw_agree(ctx, status, operation,
+                      rw_array_fingerprint(rw_array_fingerprint(0, model), vector));
+    if (!status && vector->shape[0])
+        status = rw_agree(ctx, rw_map_copy(operation, *result, vector, NULL), operation, 0);
+    return rw_array_keep_if(status, result);
+}
+
+rw_status rw_redistribute(const rw_array *array, int split, const int64_t *counts,
+                          rw_array **result) {
+    static const char operation[] = "redistribute";
+    rw_status status = rw_check_handles(operation, array, result);
+    if (status)
+        return status;
+    status = rw_check_split(operation, split, array->ndim, &split);
+    if (!status && split == RW_REPLICATED)
+        return rw_gather(array, RW_ALL_RANKS, result);
+    rw_layout *layout = NULL;
+    if (!status)
+        status = rw_read_counts(operation, array->ctx, array->shape[split], counts, &layout);
+    status = rw_relayout(status, rw_is_split(array) ? operation : "asarray", array, split, layout,
+                         result);
+    rw_layout_drop(layout);
+    return status;
 }
 
 rw_status rw_gather(const rw_array *array, int root, rw_array **result) {
@@ -69,9 +142,8 @@ rw_status rw_gather(const rw_array *array, int root, rw_array **result) {
     if (status)
         return status;
     rw_context *ctx = array->ctx;
-    if (root != RW_ALL_RANKS && (root < 0 || root >= ctx->size))
-        status =
-            rw_fail(RW_ERR_VALUE, "gather: root %d is not one of the %d ranks", root, ctx->size);
+    if (root != RW_ALL_RANKS)
+        status = rw_check_root(operation, ctx, root);
     bool receives = root == RW_ALL_RANKS || root == ctx->rank;
     if (!status && receives)
         status = rw_array_create(

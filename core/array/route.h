@@ -1,0 +1,25 @@
+/* Sending each row to a rank of the caller's choice. */
+#ifndef RW_CORE_ROUTE_H
+#define RW_CORE_ROUTE_H
+
+#include "core/array/array.h"
+
+/*
+ * Checks `destinations`, and gives them as a packed int64 vector with the blocks of the split axis
+ * of `array`. Collective.
+ */
+rw_status rw_route_targets(const rw_array *array, const rw_array *destinations, rw_array **result);
+
+/* This rank's rows, packed. A unit is one index of the result's split axis. */
+typedef struct rw_cargo {
+    const rw_array *like; /* has the result's dtype, split axis and other extents */
+    const char *data;
+    const int64_t
+        *offsets; /* row i is the units from `offsets[i]` to the next; NULL for one each */
+} rw_cargo;
+
+/* Collective. It starts with an agreement, to which it brings the caller's `status`. */
+rw_status rw_route_cargo(rw_status status, const rw_array *targets, const rw_cargo *cargo,
+                         rw_array **result);
+
+#endif

@@ -1,0 +1,41 @@
+"""What the collective functions that are written in Python share."""
+
+import operator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise import _core
+from rankwise._core import Context
+
+
+@contextmanager
+def sharing_errors(ctx: Context | None) -> Iterator[None]:
+    """For local work before a call that always communicates: if it fails, so does that call."""
+    try:
+        yield
+    except Exception as error:
+        _core.agree(ctx, "", error)
+        raise
+
+
+@contextmanager
+def agreeing(ctx: Context | None, step: str) -> Iterator[None]:
+    """For local work that all ranks must have finished before any goes on."""
+    with sharing_errors(ctx):
+        yield
+    _core.agree(ctx, step)
+
+
+def checked_root(function: str, root: SupportsIndex, ctx: Context) -> int:
+    root = operator.index(root)
+    if not 0 <= root < ctx.size:
+        raise ValueError(f"{function}: root {root} is not among the ranks 0 to {ctx.size - 1}")
+    return root
+
+
+def counts_array(counts: Sequence[int] | None) -> NDArray[np.int64] | None:
+    return None if counts is None else np.array([operator.index(n) for n in counts], np.int64)
