@@ -109,6 +109,26 @@ static PyObject *searchsorted(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
+static PyObject *interp(PyObject *Py_UNUSED(module), PyObject *args) {
+    enum { X, XP, FP, LEFT, RIGHT, OPERANDS };
+    PyObject *given[OPERANDS];
+    if (!PyArg_ParseTuple(args, "OOOOO", &given[X], &given[XP], &given[FP], &given[LEFT],
+                          &given[RIGHT]))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin(&call, given, OPERANDS);
+    rw_array *inputs[OPERANDS];
+    for (int k = 0; k < OPERANDS; k++)
+        inputs[k] = rwpy_input(&call, given[k] == Py_None ? NULL : given[k], RWPY_STRONG);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status = rw_interp(
+        inputs[X], inputs[XP], inputs[FP],
+        RW_OPTIONS(rw_interp_options, .left = inputs[LEFT], .right = inputs[RIGHT]), &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
 PyMethodDef rwpy_sort_functions[] = {
     {"random_start", random_start, METH_VARARGS, "random_start(ctx, stream, keyed)"},
     {"random_uniform", random_uniform, METH_VARARGS, "random_uniform(stream, low, high, out)"},
@@ -116,5 +136,6 @@ PyMethodDef rwpy_sort_functions[] = {
     {"random_integers", random_integers, METH_VARARGS, "random_integers(stream, low, high, out)"},
     {"sort", sort, METH_VARARGS, "sort(array, axis, values, indices) -> (values, indices)"},
     {"searchsorted", searchsorted, METH_VARARGS, "searchsorted(table, keys, side)"},
+    {"interp", interp, METH_VARARGS, "interp(x, xp, fp, left, right)"},
     {0},
 };

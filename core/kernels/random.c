@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-#ifdef __AVX512F__
+#ifdef __AVX2__
 #include <immintrin.h>
 #endif
 
@@ -34,13 +34,21 @@ static inline void one_block(const uint64_t *key, uint64_t series, uint64_t coun
     words[3] = d;
 }
 
-/* Narrower vectors are left out: a wide product takes four of their multiplications. */
+/* Narrower vectors gain nothing: a wide product takes four of their multiplications. */
+#ifdef __AVX2__
 #ifdef __AVX512F__
-enum { LANES = 8, GROUPS = 4, BATCH = LANES * GROUPS };
-typedef uint64_t lanes __attribute__((vector_size(64)));
+enum { LANES = 8, GROUPS = 4 };
+#define MULTIPLY_HALVES(a, b) _mm512_mul_epu32((__m512i)(a), (__m512i)(b))
+#else
+enum { LANES = 4, GROUPS = 4 };
+#define MULTIPLY_HALVES(a, b) _mm256_mul_epu32((__m256i)(a), (__m256i)(b))
+#endif
+enum { BATCH = LANES * GROUPS };
+typedef uint64_t lanes __attribute__((vector_size(LANES * sizeof(uint64_t))));
 
-static inline lanes times_half(lanes x, uint64_t half) {
-    return (lanes)_mm512_mul_epu32((__m512i)x, _mm512_set1_epi64((long long)half));
+/* The products of the low halves. */
+static inline lanes times_half(lanes x, uint64_t factor) {
+    return (lanes)MULTIPLY_HALVES(x, (lanes){0} + factor);
 }
 
 static inline lanes multiply(lanes x, uint64_t factor, lanes *low) {
@@ -54,8 +62,11 @@ static inline lanes multiply(lanes x, uint64_t factor, lanes *low) {
 /* Several groups at once hide the latency of a round. */
 static void one_batch(const uint64_t *key, uint64_t series, uint64_t first, uint64_t *words) {
     lanes a[GROUPS], b[GROUPS] = {0}, c[GROUPS] = {0}, d[GROUPS];
+    lanes steps;
+    for (uint64_t i = 0; i < LANES; i++)
+        steps[i] = i;
     for (uint64_t g = 0; g < GROUPS; g++) {
-        a[g] = (lanes){0, 1, 2, 3, 4, 5, 6, 7} + (first + g * LANES);
+        a[g] = steps + (first + g * LANES);
         d[g] = (lanes){0} + series;
     }
     for (uint64_t round = 0; round < ROUNDS; round++)
@@ -83,7 +94,7 @@ static void philox(const uint64_t *key, uint64_t series, uint64_t first, int64_t
                    uint64_t *words) {
     const uint64_t own_key[2] = {key[0], key[1]}; /* which no store to `words` can change */
     int64_t i = 0;
-#ifdef __AVX512F__
+#ifdef __AVX2__
     for (; i + BATCH <= count; i += BATCH)
         one_batch(own_key, series, first + (uint64_t)i, words + i * RW_PHILOX_WORDS);
 #endif

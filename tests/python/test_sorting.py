@@ -1,0 +1,158 @@
+"""Sorting against NumPy's stable sort, bit for bit; and its balance, memory and messages."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from support import NUMBERS, assert_same, distribute, layouts, random_array
+
+ORDERED = [*NUMBERS, *map(np.dtype, ("M8[s]", "m8[ms]", "S3", "S11", "U1", "U5"))]
+
+
+def awkward_array(rng, shape, dtype):
+    """Many ties, and all the special values of the dtype."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "SU":
+        letters = rng.choice(
+            [0, 1, 97, 255 if dtype.kind == "S" else 0x1F600], (40, dtype.itemsize)
+        )
+        codes = letters.astype("u1" if dtype.kind == "S" else "u4")
+        codes[::2, :-1] = 97
+        pool = codes.ravel().view(dtype)
+    elif dtype.kind in "Mm":
+        pool = np.r_[random_array(rng, 9, "i8"), -(2**63), 1 - 2**63, 2**63 - 1, 0].view(dtype)
+    elif dtype.kind in "fc":
+        limits = np.finfo(dtype)
+        special = np.array([0, 1, np.inf, np.nan, limits.max, limits.smallest_subnormal])
+        pool = np.r_[special, -special, rng.normal(size=4)].astype(limits.dtype)
+        if dtype.kind == "c":
+            pool = rng.choice(pool, 200).view(dtype)
+    elif dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        pool = np.r_[random_array(rng, 9, dtype), np.array([limits.min, limits.max, 0, 1], dtype)]
+    else:
+        pool = np.array([False, True])
+    return rng.choice(pool, shape)
+
+
+def assert_sorts(x, a, axis=-1):
+    values = np.sort(x, axis)
+    assert values.gather().tobytes() == np.sort(a, axis, kind="stable").tobytes()
+    assert (values.dtype, values.shape) == (a.dtype, np.sort(a, axis).shape)
+    assert_same(np.argsort(x, axis), np.argsort(a, axis, kind="stable"))
+
+
+@pytest.mark.parametrize("dtype", ORDERED, ids=str)
+def test_vectors_of_every_dtype(dtype):
+    rng = np.random.default_rng(dtype.num)
+    for length in (0, 2, 45, 700):
+        a = awkward_array(rng, length, dtype)
+        assert_sorts(distribute(a, rng), a)
+    if dtype in NUMBERS:
+        a = random_array(rng, 900, dtype)
+        assert_sorts(distribute(a, rng)[::-2], a[::-2])
+
+
+def test_every_axis_and_split():
+    rng = np.random.default_rng(0)
+    for k, shape in enumerate([(23, 2), (9, 15), (3, 8, 4), (2, 1, 11), (4, 0), (1, 1)]):
+        a = awkward_array(rng, shape, ["f8", "i2", "c8", "U2", "f4"][k % 5])
+        for split in range(a.ndim):
+            x = distribute(a, rng, split=split)
+            for axis in (*range(a.ndim), None):
+                assert_sorts(x, a, axis)
+            assert_sorts(x.T, a.T, 0)
+            assert np.sort(x, 0).split == np.argsort(x, -1).split == split
+
+
+def large_arrays():
+    rng, n = np.random.default_rng(1), 140_000
+    yield rng.normal(size=n)
+    yield np.r_[rng.integers(1000, size=n), 2**62]
+    yield rng.normal(size=n).round(1).astype("f4")
+    yield np.r_[np.zeros(n, "u1"), 1]
+    yield rng.integers(3, size=n) + 1j * rng.integers(99, size=n)
+
+
+@pytest.mark.parametrize("a", list(large_arrays()), ids=lambda a: str(a.dtype))
+def test_blocks_beyond_the_cache(a):
+    order = np.argsort(a, kind="stable")
+    x = distribute(a, counts=[0] * (rw.world.size - 1) + [len(a)])
+    assert np.sort(x).gather().tobytes() == a[order].tobytes()
+    assert_same(distribute(a).argsort(), order)
+
+
+def test_a_sort_in_place_writes_through_views_and_keeps_the_blocks():
+    a = np.random.default_rng(2).normal(size=(12, 5))
+    expected = a.copy()
+    expected[::-2].sort(axis=0)
+    for x in layouts(a):
+        counts, pending = x.counts, x * 2
+        assert x[::-2].sort(axis=0) is None
+        assert_same(x, expected)
+        assert_same(pending, a * 2)
+        assert x.counts == counts
+
+
+@pytest.mark.parametrize("keys", ["equal", "rising", "falling", "two", "random"])
+def test_the_result_is_balanced_and_little_else_is_held_or_sent(keys):
+    ctx, block = rw.Context(), 20_000
+    x = rw.arange(block * ctx.size, ctx=ctx)
+    if keys == "random":
+        x = rw.random.default_rng(0, ctx=ctx).integers(2**62, size=len(x))
+    else:
+        x.local[:] = {"equal": 0, "rising": x.local, "falling": -x.local, "two": x.local % 2}[keys]
+    before = ctx.stats()
+    assert np.sort(x).counts == x.counts
+    after = ctx.stats()
+    assert after["bytes_peak"] <= 4.1 * 8 * block
+    moved = 0 if keys in ("equal", "rising") else 8 * block
+    assert after["bytes_sent"] - before["bytes_sent"] <= moved + 2000 * (ctx.size - 1)
+
+
+def test_a_vector_on_one_rank_is_spread_out():
+    x = rw.asarray(np.ones((2, 70)))[1]
+    assert np.sort(x).counts == np.argsort(x).counts == rw.zeros(70).counts
+
+
+def test_partitions():
+    a = np.random.default_rng(3).permutation(30).reshape(3, 10)
+    x = distribute(a)
+    assert_same(np.partition(x, 4)[:, 4], np.partition(a, 4)[:, 4])
+    assert_same(np.argpartition(x, [-1, 2], None)[2], np.argpartition(a, 2, None)[2])
+    with pytest.raises(ValueError, match="kth"):
+        np.partition(x, 10)
+
+
+def test_lexsort():
+    rng = np.random.default_rng(4)
+    keys = rng.integers(3, size=(3, 50))
+    assert_same(np.lexsort(distribute(keys)), np.lexsort(keys))
+    mixed = (keys[0] / 2, keys[1].astype("U1"), keys[2])
+    given = (distribute(mixed[0], rng), distribute(mixed[1], rng), mixed[2])
+    assert_same(np.lexsort(given), np.lexsort(mixed))
+
+
+def test_bad_arguments():
+    x = rw.zeros((4, 3))
+    for call, error in [
+        (lambda: np.sort(x, 2), np.exceptions.AxisError),
+        (lambda: x.argsort(1.0), TypeError),
+        (lambda: x.sort(None), TypeError),
+        (lambda: np.sort(x, kind="bogus"), ValueError),
+        (lambda: np.sort(x, order="name"), ValueError),
+        (lambda: np.broadcast_to(x, (2, 4, 3)).sort(), ValueError),
+    ]:
+        with pytest.raises(error):
+            call()
+    with pytest.raises(TypeError, match="V7"):
+        np.sort(rw.zeros(3, "V7"))
+    with pytest.raises(TypeError, match="age"):
+        np.sort(rw.zeros(3, [("age", "i4")]), order="age")
+
+
+@pytest.mark.skipif("rw.world.size == 1")
+def test_ranks_that_sort_along_different_axes_get_an_error():
+    for shape in ((9, 1), (9, 9)):
+        with pytest.raises(rw.CollectiveError):
+            np.sort(rw.zeros(shape, ctx=rw.Context()), axis=rw.world.rank % 2)
