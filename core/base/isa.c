@@ -1,6 +1,7 @@
 #include "core/base/isa.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@ static const char *const names[] = {"baseline", "avx2", "avx512"};
 #endif
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+static atomic_bool known; /* spares a call on hot paths */
 static rw_isa best, chosen;
 static bool request_refused;
 
@@ -45,7 +47,10 @@ static void choose(void) {
 }
 
 rw_isa rw_isa_chosen(void) {
-    pthread_once(&once, choose);
+    if (!atomic_load_explicit(&known, memory_order_acquire)) {
+        pthread_once(&once, choose);
+        atomic_store_explicit(&known, true, memory_order_release);
+    }
     return chosen;
 }
 

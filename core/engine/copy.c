@@ -2,9 +2,10 @@
 
 #include <string.h>
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
+#include "core/base/isa.h"
 #include "core/base/numbers.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -96,15 +97,25 @@ void rw_copy_rows(const rw_program *program, const rw_port *port, const int64_t 
 }
 
 #ifdef __SSE2__
+static void stream_sse2(char *to, const char *from, int64_t bytes) {
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < bytes; at += (int64_t)sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+}
+
+__attribute__((target("avx"))) static void stream_avx(char *to, const char *from, int64_t bytes) {
+#pragma GCC unroll 4
+    for (int64_t at = 0; at < bytes; at += (int64_t)sizeof(__m256i))
+        _mm256_stream_si256((__m256i *)(to + at), _mm256_loadu_si256((const __m256i *)(from + at)));
+}
+
 /* Only whole cache lines are streamed: part of one would cost a read and a write in memory. */
 void rw_copy_streaming(char *to, const char *from, int64_t bytes) {
-    int64_t done = rw_min(bytes, (int64_t)(-(uintptr_t)to % RW_CACHE_LINE));
-    if (done)
-        memcpy(to, from, (size_t)done);
-    for (; done + RW_CACHE_LINE <= bytes; done += RW_CACHE_LINE)
-        for (int part = 0; part < RW_CACHE_LINE; part += (int)sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(to + done + part),
-                             _mm_loadu_si128((const __m128i *)(from + done + part)));
+    int64_t head = rw_min(bytes, (int64_t)(-(uintptr_t)to % RW_CACHE_LINE));
+    int64_t body = (bytes - head) & -RW_CACHE_LINE, done = head + body;
+    if (head)
+        memcpy(to, from, (size_t)head);
+    (rw_isa_chosen() == RW_ISA_BASELINE ? stream_sse2 : stream_avx)(to + head, from + head, body);
     if (done < bytes)
         memcpy(to + done, from + done, (size_t)(bytes - done));
 }

@@ -7,7 +7,7 @@
 
 enum {
     /* Short tiles keep loads, arithmetic and stores overlapped; long ones spare calls. */
-    TILE_BYTES = 2048,
+    TILE_BYTES = 1024,
     SERIAL_TILE_BYTES = 64 << 10,
     COSTLY_WORK = 8,
     /* From about here the data comes from main memory, and a result would only evict it. */
@@ -82,6 +82,7 @@ int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs,
         step->values[k] =
             (uint8_t)(k < loop->nin ? inputs[k] : new_value(program, loop->dtypes[k]->itemsize));
     program->flags |= loop->flags;
+    program->watched |= step->watched;
     bool cheap = (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_COSTLY)) == RW_LOOP_BUILTIN;
     program->cost += cheap ? 1 : COSTLY_WORK;
     program->watched_steps += !(loop->flags & RW_LOOP_QUIET);
@@ -184,12 +185,13 @@ static void plan_stores(rw_program *program) {
     for (int k = 0; k < program->nstores; k++) {
         rw_port *store = &program->stores[k];
         bool in_place = is_loaded(program, store);
+        program->overwrites |= in_place;
         store->streaming = store->kind == RW_PORT_MEMORY && !in_place &&
                            program->mask == RW_NO_VALUE &&
                            store->strides[last] == store->itemsize &&
                            store->span * store->itemsize >= TILE_BYTES &&
                            program->size * store->itemsize >= UNCACHED_BYTES;
-        /* Finding which of several steps raised an exception runs a tile twice. */
+        /* Finding which of several steps raised an exception runs them twice. */
         store->direct = made_by_last_step(program, store->value) && !store->streaming &&
                         program->mask == RW_NO_VALUE && !(in_place && program->watched_steps > 1);
     }
@@ -252,17 +254,47 @@ static void plan_tile(rw_program *program) {
     }
     if (masked)
         program->picks = reserve(program, program->tile * (int64_t)sizeof(int32_t));
-    program->prefetch = program->scratch_bytes && bytes_read >= UNCACHED_BYTES;
+    program->prefetch =
+        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && bytes_read >= UNCACHED_BYTES;
     /* With nothing to keep in cache, a loop may as well take a whole run. */
     if (!program->scratch_bytes && (program->nsteps || !program->stores[0].streaming))
         program->tile = INT64_MAX;
 }
 
+static int fastest_axis(const rw_program *program, const rw_port *port) {
+    int fastest = -1;
+    for (int axis = 0; axis < program->ndim; axis++)
+        if (port->strides[axis] &&
+            (fastest < 0 || rw_abs(port->strides[axis]) < rw_abs(port->strides[fastest])))
+            fastest = axis;
+    return fastest;
+}
+
+/* The order of the first store, except that a transposed load's fastest axis comes next to last. */
+static void choose_order(rw_program *program, int *order) {
+    rw_order_axes(program->ndim, program->stores[0].strides, order);
+    int last = program->ndim - 1;
+    while (last > 0 && program->shape[order[last]] == 1)
+        last--;
+    for (int k = 0; k < program->nloads && last > 0 && !program->crosswise; k++) {
+        const rw_port *port = &program->loads[k];
+        int fastest = fastest_axis(program, port), at = 0;
+        if (port->kind != RW_PORT_MEMORY || fastest == order[last] ||
+            rw_abs(port->strides[order[last]]) < RW_CACHE_LINE)
+            continue;
+        while (order[at] != fastest)
+            at++;
+        memmove(order + at, order + at + 1, (size_t)(last - 1 - at) * sizeof *order);
+        order[last - 1] = fastest;
+        program->crosswise = true;
+    }
+}
+
 void rw_program_finish(rw_program *program, const int *order) {
-    int by_store[RW_MAX_DIMS];
+    int chosen[RW_MAX_DIMS];
     if (!order)
-        rw_order_axes(program->ndim, program->stores[0].strides, by_store);
-    simplify_axes(program, order ? order : by_store);
+        choose_order(program, chosen);
+    simplify_axes(program, order ? order : chosen);
     for (int k = 0; k < port_count(program); k++)
         measure_span(program, port_at(program, k));
     plan_stores(program);

@@ -48,13 +48,16 @@ typedef struct rw_step {
 typedef struct rw_program {
     int ndim;
     int nloads, nstores, nsteps, nvalues;
-    int mask;       /* a loaded bool value that picks the elements to work on, or RW_NO_VALUE */
-    unsigned flags; /* those of all its loops together */
-    int64_t cost;   /* work per element, in the units of rw_threads_for */
+    int mask;         /* a loaded bool value that picks the elements to work on, or RW_NO_VALUE */
+    unsigned flags;   /* those of all its loops together */
+    unsigned watched; /* those of all its steps together */
+    int64_t cost;     /* work per element, in the units of rw_threads_for */
     /* Set by rw_program_finish: */
     int64_t size, tile, scratch_bytes, picks;
     int watched_steps;
     bool prefetch;
+    bool overwrites; /* a store goes to the memory of a load */
+    bool crosswise;  /* a load's neighbours in memory lie along the last axis but one */
     int64_t shape[RW_MAX_DIMS];
     int64_t itemsizes[RW_MAX_VALUES];
     int64_t homes[RW_MAX_VALUES]; /* where in a worker's scratch a step's result lives */

@@ -12,12 +12,10 @@
 #include "core/base/numbers.h"
 #include "core/engine/copy.h"
 #include "core/engine/fp.h"
-#include "core/engine/parallel.h"
-#include "rankwise/context.h"
 
-enum { LONG_ROW = 48, PREFETCH_AHEAD_BYTES = 4096 };
+enum { LONG_ROW = 48, TILES_IN_BATCH = 64, PREFETCH_AHEAD_BYTES = 2048 };
 
-static void start_worker(rw_worker *worker, const rw_program *program, char *scratch) {
+void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch) {
     memset(worker, 0, offsetof(rw_worker, values));
     worker->program = program;
     worker->scratch = scratch;
@@ -38,92 +36,118 @@ rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int coun
         return status;
     *result = (rw_worker *)memory->data;
     for (int i = 0; i < count; i++)
-        start_worker(*result + i, program, memory->data + header + i * program->scratch_bytes);
+        rw_worker_start(*result + i, program, memory->data + header + i * program->scratch_bytes);
     return RW_OK;
 }
 
-static inline void call_step(const rw_worker *worker, const rw_step *step, intptr_t count) {
+static inline char *place_at(const rw_place *place, int64_t done) {
+    return place->at + done * place->advance;
+}
+
+static inline __attribute__((always_inline)) void
+call_with(const rw_worker *worker, const rw_step *step, int nargs, int64_t done, intptr_t count) {
     char *args[RW_MAX_ARGS];
     intptr_t steps[RW_MAX_ARGS];
-    for (int k = 0; k < step->nargs; k++) {
+    for (int k = 0; k < nargs; k++) {
         const rw_place *place = &worker->values[step->values[k]];
-        args[k] = place->at;
+        args[k] = place_at(place, done);
         steps[k] = place->step;
     }
     step->function(args, &count, steps, step->data);
 }
 
-/* Reading the flags is slow, so they are read once a tile until something raises one. */
-static void run_steps(rw_worker *worker, int64_t count) {
+/* On the `count` elements after the first `done` of a run. The usual arities are unrolled. */
+static inline void call_step(const rw_worker *worker, const rw_step *step, int64_t done,
+                             intptr_t count) {
+    if (step->nargs == 3)
+        call_with(worker, step, 3, done, count);
+    else if (step->nargs == 2)
+        call_with(worker, step, 2, done, count);
+    else
+        call_with(worker, step, step->nargs, done, count);
+}
+
+/* Whether the flags call for finding out which step raised them. */
+static bool must_look_closer(const rw_program *program) {
+    return program->watched_steps > 1 && rw_take_fp() & program->watched;
+}
+
+static void run_steps_carefully(rw_worker *worker, int64_t done, int64_t count) {
     const rw_program *program = worker->program;
-    if (!worker->careful) {
-        for (int s = 0; s < program->nsteps; s++)
-            call_step(worker, &program->steps[s], count);
-        if (program->watched_steps < 2 || !rw_take_fp())
-            return;
-        worker->careful = true;
-    }
     for (int s = 0; s < program->nsteps; s++) {
-        call_step(worker, &program->steps[s], count);
-        worker->raised[s] |= (uint8_t)rw_take_fp();
+        call_step(worker, &program->steps[s], done, count);
+        unsigned raised = rw_take_fp();
+        worker->raised[s] |= (uint8_t)raised;
+        worker->careful |= (raised & program->watched) != 0;
     }
 }
 
-static void store_tile(const rw_worker *worker, int64_t count) {
+static inline void run_steps(const rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int s = 0; s < program->nsteps; s++)
+        call_step(worker, &program->steps[s], done, count);
+}
+
+static inline void store_tile(const rw_worker *worker, int64_t done, int64_t count) {
     const rw_program *program = worker->program;
     for (int k = 0; k < program->nstores; k++) {
         const rw_port *port = &program->stores[k];
         const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
-        if (from->at == to->at)
+        char *source = place_at(from, done), *target = place_at(to, done);
+        if (source == target)
             continue;
         if (port->streaming && from->step == port->itemsize && to->advance)
-            rw_copy_streaming(to->at, from->at, count * port->itemsize);
+            rw_copy_streaming(target, source, count * port->itemsize);
         else
-            rw_copy_strided(to->at, to->step, from->at, from->step, count, port->itemsize);
+            rw_copy_strided(target, to->step, source, from->step, count, port->itemsize);
     }
 }
 
-/* The steps touch memory in bursts, between which the hardware's own prefetcher would idle. */
-static void prefetch_tile(const rw_worker *worker, int64_t count) {
+/* Costly steps leave long gaps between loads, in which the hardware's own prefetcher idles. */
+static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) {
     const rw_program *program = worker->program;
     for (int k = 0; k < program->nloads; k++) {
         const rw_place *place = &worker->values[program->loads[k].value];
         if (place->advance != program->loads[k].itemsize)
             continue;
         for (int64_t byte = 0; byte < count * place->advance; byte += RW_CACHE_LINE)
-            __builtin_prefetch(place->at + PREFETCH_AHEAD_BYTES + byte);
+            __builtin_prefetch(place_at(place, done) + PREFETCH_AHEAD_BYTES + byte);
     }
 }
 
-static void advance(rw_worker *worker, int64_t count) {
+static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
     const rw_program *program = worker->program;
-    for (int k = 0; k < program->nloads; k++) {
-        rw_place *place = &worker->values[program->loads[k].value];
-        place->at += count * place->advance;
-    }
-    for (int k = 0; k < program->nstores; k++) {
-        worker->stores[k].at += count * worker->stores[k].advance;
-        if (program->stores[k].direct)
-            worker->values[program->stores[k].value].at = worker->stores[k].at;
+    for (int64_t count = 0; done < end; done += count) {
+        count = rw_min(program->tile, end - done);
+        if (program->prefetch)
+            prefetch_tile(worker, done, count);
+        if (!carefully)
+            run_steps(worker, done, count);
+        if (carefully || (program->overwrites && must_look_closer(program)))
+            run_steps_carefully(worker, done, count);
+        store_tile(worker, done, count);
     }
 }
 
+/*
+ * Reading the floating-point flags is slow. They are read once a batch of tiles, and if one is
+ * raised the batch is run again, with a reading after each step. So are the batches after it,
+ * until one raises nothing. A program that overwrites its input must look before each store.
+ */
 static void run_tiles(rw_worker *worker, int64_t count) {
     const rw_program *program = worker->program;
-    int64_t tile = program->tile;
-    /* A short first tile lets the later ones stream whole cache lines. */
-    if (program->stores[0].streaming && count > tile)
-        tile -= (int64_t)((uintptr_t)worker->stores[0].at % RW_CACHE_LINE) /
-                program->stores[0].itemsize;
-    for (;; tile = program->tile) {
-        tile = rw_min(tile, count);
-        if (program->prefetch)
-            prefetch_tile(worker, tile);
-        run_steps(worker, tile);
-        store_tile(worker, tile);
-        if (!(count -= tile))
-            return;
-        advance(worker, tile);
+    const rw_port *store = program->stores;
+    int64_t batch = program->tile < count ? program->tile * TILES_IN_BATCH : count, end = 0;
+    /* A short first batch lets the later ones stream whole cache lines. */
+    if (store->streaming && count > program->tile)
+        end = (int64_t)(-(uintptr_t)worker->stores[0].at % RW_CACHE_LINE) / store->itemsize;
+    for (int64_t done = 0; done < count; done = end) {
+        end = rw_min(count, end > done ? end : done + batch);
+        bool carefully = worker->careful;
+        worker->careful = false;
+        run_batch(worker, done, end, carefully);
+        if (!carefully && !program->overwrites && must_look_closer(program))
+            run_batch(worker, done, end, true);
     }
 }
 
@@ -148,7 +172,9 @@ static void run_masked_tile(rw_worker *worker, int64_t count) {
         rw_copy_picked(packed, place->at, place->step, picks, picked, port->itemsize, true);
         *place = (rw_place){packed, port->itemsize, 0};
     }
-    run_steps(worker, picked);
+    run_steps(worker, 0, picked);
+    if (must_look_closer(program))
+        run_steps_carefully(worker, 0, picked);
     for (int k = 0; k < program->nstores; k++) {
         const rw_port *port = &program->stores[k];
         const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
@@ -286,43 +312,4 @@ void rw_workers_report(rw_context *ctx, rw_worker *workers, int count) {
         if (raised)
             (step->deferred ? rw_record_fp : rw_note_fp)(ctx, step->name, raised);
     }
-}
-
-typedef struct whole_run {
-    rw_worker *workers;
-    int shares;
-} whole_run;
-
-static void run_share(void *job, int64_t share, int thread) {
-    const whole_run *whole = job;
-    rw_worker *worker = &whole->workers[thread];
-    int64_t size = worker->program->size, lines = rw_divide_up(size, RW_CACHE_LINE);
-    int64_t first = rw_share_start(lines, whole->shares, share) * RW_CACHE_LINE;
-    int64_t end = rw_min(size, rw_share_start(lines, whole->shares, share + 1) * RW_CACHE_LINE);
-    rw_worker_run(worker, first, end - first, NULL);
-    rw_worker_flush(worker);
-}
-
-rw_status rw_program_run(rw_context *ctx, rw_program *program) {
-    rw_program_finish(program, NULL);
-    if (!program->size)
-        return RW_OK;
-    ctx->counters[RW_COUNT_PASSES]++;
-    rw_worker only;
-    rw_memory memory = {0};
-    whole_run whole = {&only, 1};
-    if (!(program->flags & RW_LOOP_SERIAL))
-        whole.shares = rw_threads_for(ctx, program->size * rw_max(1, program->cost));
-    rw_status status = RW_OK;
-    if (whole.shares > 1 || program->scratch_bytes)
-        status = rw_workers_create(ctx, program, whole.shares, &memory, &whole.workers);
-    else
-        start_worker(&only, program, NULL);
-    if (status)
-        return status;
-    status = rw_parallel_for(ctx, NULL, whole.shares, whole.shares, run_share, &whole);
-    rw_workers_report(ctx, whole.workers, whole.shares);
-    if (memory.data)
-        rw_pool_give(ctx, &memory);
-    return status;
 }

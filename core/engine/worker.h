@@ -13,12 +13,15 @@ typedef struct rw_place {
 typedef struct rw_worker {
     const rw_program *program;
     char *scratch;
-    bool careful;                 /* an exception was seen: look after every step from now on */
+    bool careful;                 /* the latest batch of tiles raised a watched exception */
     bool patterns_filled;         /* the periodic loads are in their buffers */
     uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
     rw_place values[RW_MAX_VALUES];
     rw_place stores[RW_MAX_ARGS];
 } rw_worker;
+
+/* `scratch` has the program's `scratch_bytes`. */
+void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch);
 
 /* `count` workers in one piece of memory, which goes back by rw_pool_give. */
 rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int count,
