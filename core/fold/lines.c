@@ -5,7 +5,7 @@
 #include "core/engine/program.h"
 
 enum {
-    PIECE_BYTES = 16 << 10, /* half of an L1 cache */
+    PIECE_BYTES = 8 << 10, /* short, since memory idles while a computed piece is folded */
     SERIAL_PIECE_BYTES = 256 << 10,
     NARROW = 16, /* fewer inner lines than this are folded one by one, a scan tile at a time */
     SEQUENTIAL_PANEL = 16,
