@@ -1,5 +1,6 @@
 /* `ufunc.accumulate`: the arguments. core/fold does the work. */
 #include "core/base/hash.h"
+#include "core/comm/profile.h"
 #include "core/fold/fold.h"
 #include "ufunc/method.h"
 #include "ufunc/resolve.h"
@@ -34,6 +35,7 @@ rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,
     rw_status handles = rw_check_method(name.text, array, given.out, result);
     if (status || handles)
         return handles ? handles : status;
+    RW_PROFILED(array->ctx, name.text);
     rw_fold fold = {.operation = name.text, .method = "accumulate"};
     if ((status = plan_scan(ufunc, array, &given, &fold)))
         return rw_refuse(status, name.text, array);

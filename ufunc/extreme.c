@@ -4,6 +4,7 @@
  */
 #include "core/array/create.h"
 #include "core/base/hash.h"
+#include "core/comm/profile.h"
 #include "ufunc/method.h"
 #include "ufunc/reduce.h"
 #include "ufunc/resolve.h"
@@ -64,6 +65,7 @@ static rw_status search(const char *operation, const char *ufunc, const rw_array
     rw_status handles = rw_check_method(operation, array, given.out, result);
     if (status || handles)
         return handles ? handles : status;
+    RW_PROFILED(array->ctx, operation);
     rw_fold fold = {.operation = operation, .method = operation};
     if ((status = check_search(operation, array, &given, &fold.axes)))
         return rw_refuse(status, operation, array);

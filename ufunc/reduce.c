@@ -3,6 +3,7 @@
 
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
+#include "core/comm/profile.h"
 #include "ufunc/method.h"
 #include "ufunc/resolve.h"
 
@@ -200,6 +201,7 @@ rw_status rw_reduce(const rw_ufunc *ufunc, const rw_array *array, const rw_reduc
     rw_status handles = rw_check_method(name.text, array, given.out, result);
     if (status || handles)
         return handles ? handles : status;
+    RW_PROFILED(array->ctx, name.text);
     rw_fold fold = {.operation = name.text, .method = "reduce"};
     if ((status = plan_fold(ufunc, array, &given, &fold)))
         return rw_refuse(status, name.text, array);

@@ -5,6 +5,7 @@
 
 #include "core/array/evaluate.h"
 #include "core/base/numbers.h"
+#include "core/comm/profile.h"
 #include "core/engine/program.h"
 
 enum {
@@ -211,6 +212,7 @@ rw_status rw_chain_force(rw_buffer *buffer) {
     rw_chain *chain = buffer->pending;
     if (!chain)
         return RW_OK;
+    RW_PROFILED(buffer->ctx, "(pending work)");
     rw_status status = note_read(buffer->ctx, chain->loop.nin, chain->inputs, chain->reads);
     if (!status)
         status = rw_buffer_allocate(buffer);

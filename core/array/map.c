@@ -16,7 +16,12 @@
 #include "core/array/exchange.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/fp.h"
+#include "core/engine/parallel.h"
+#include "rankwise/context.h"
+
+enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
 
 typedef struct map_plan {
     const rw_map_call *call;
@@ -128,17 +133,6 @@ static rw_status declare_results(map_plan *plan) {
     return status;
 }
 
-/* Each fetch starts with an agreement. `*agreed` says whether a failure has reached every rank. */
-static rw_status fetch_operands(map_plan *plan, rw_status status, bool *agreed) {
-    for (int k = 0; k < plan->nread; k++) {
-        const rw_array *array = plan->arrays[k];
-        status = rw_fetch(status, plan->call->operation, array, &plan->outline, &plan->operands[k]);
-        if ((*agreed = status && rw_must_fetch(array, &plan->outline)))
-            break;
-    }
-    return status;
-}
-
 static rw_status settle_operands(const map_plan *plan, const rw_frame *frame) {
     rw_status status = RW_OK;
     for (int k = 0; k < plan->nread; k++)
@@ -201,6 +195,64 @@ static rw_status compute(map_plan *plan) {
     return status || deferred ? status : run_now(plan, &frame);
 }
 
+/* A short block whose inputs are scalars, or lie just as it does, needs no program. */
+static bool is_one_call(const map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    const rw_array *made = plan->made[0];
+    if (loop->nout > 1 || plan->call->where || out_of(plan, 0) || !rw_is_contiguous(made))
+        return false;
+    for (int k = 0; k < loop->nin; k++) {
+        const rw_array *input = plan->arrays[k];
+        if (input->dtype != loop->dtypes[k] || input->buffer->pending)
+            return false;
+        if (input->ndim &&
+            (input->ndim != made->ndim || !rw_layout_equal(input->layout, made->layout) ||
+             input->split != made->split || rw_array_size(input) != rw_array_size(made) ||
+             !rw_is_contiguous(input)))
+            return false;
+    }
+    int64_t size = rw_local_shape(made, NULL);
+    return size && size < ONE_CALL_BELOW && !may_defer(plan);
+}
+
+static rw_status run_one_call(const map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    const rw_array *made = plan->made[0];
+    rw_status status = rw_buffer_allocate(made->buffer);
+    if (status)
+        return status;
+    char *args[RW_MAX_ARGS];
+    intptr_t steps[RW_MAX_ARGS], count = rw_local_shape(made, NULL);
+    for (int k = 0; k <= loop->nin; k++) {
+        const rw_array *array = k < loop->nin ? plan->arrays[k] : made;
+        args[k] = array->buffer->data + array->offset;
+        steps[k] = array->ndim || array == made ? array->dtype->itemsize : 0;
+    }
+    made->ctx->counters[RW_COUNT_PASSES]++;
+    rw_begin_loops();
+    loop->function(args, &count, steps, loop->data);
+    return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
+}
+
+/* Each fetch starts with an agreement, which a failure so far is brought to. */
+static rw_status produce(map_plan *plan) {
+    rw_status status = choose_layout(plan);
+    if (!status)
+        status = declare_results(plan);
+    if (!status && is_one_call(plan))
+        return run_one_call(plan);
+    for (int k = 0; k < plan->nread; k++)
+        plan->operands[k].count = 0;
+    for (int k = 0; k < plan->nread; k++)
+        status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->outline,
+                          &plan->operands[k]);
+    if (!status)
+        status = compute(plan);
+    for (int k = 0; k < plan->nread; k++)
+        rw_operand_free(&plan->operands[k]);
+    return status;
+}
+
 static rw_status conclude(const map_plan *plan, rw_status status) {
     rw_context *ctx = plan->outline.ctx;
     if (!plan->any_split)
@@ -236,24 +288,13 @@ static rw_status deliver(map_plan *plan, rw_array **results) {
 }
 
 rw_status rw_map(const rw_map_call *call, rw_array **results) {
+    RW_PROFILED(call->inputs[0]->ctx, call->operation);
     map_plan plan;
     memset(&plan, 0, offsetof(map_plan, operands));
     plan.call = call;
     rw_status status = check_call(&plan);
     if (!status) {
-        for (int k = 0; k < plan.nread; k++)
-            plan.operands[k].count = 0;
-        bool agreed = false;
-        status = choose_layout(&plan);
-        if (!status) {
-            status = fetch_operands(&plan, declare_results(&plan), &agreed);
-            if (!status)
-                status = compute(&plan);
-        }
-        if (!agreed)
-            status = conclude(&plan, status);
-        for (int k = 0; k < plan.nread; k++)
-            rw_operand_free(&plan.operands[k]);
+        status = conclude(&plan, produce(&plan));
         if (!status)
             status = deliver(&plan, results);
         rw_layout_drop(plan.outline.layout);

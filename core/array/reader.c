@@ -17,10 +17,16 @@ typedef struct rw_segment {
     rw_program program;
 } rw_segment;
 
-/* A thread's buffer starts with the flags that were set aside. */
-static char *buffer_of(const rw_reader *reader, int thread) {
+/* A thread's part of the buffers. */
+typedef struct lane {
+    unsigned set_aside; /* the floating-point flags of the caller's loops */
+    bool cannot_fold;
+    _Alignas(RW_CACHE_LINE) char values[];
+} lane;
+
+static lane *lane_of(const rw_reader *reader, int thread) {
     int64_t share = reader->buffers.capacity / reader->threads / RW_CACHE_LINE * RW_CACHE_LINE;
-    return reader->buffers.data + thread * share;
+    return (lane *)(reader->buffers.data + thread * share);
 }
 
 static bool is_packed(const rw_array *array, const int *order) {
@@ -108,13 +114,13 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
     if (!reader->nsegments)
         return RW_OK;
-    int64_t bytes = RW_CACHE_LINE + rw_round_up(most * reader->itemsize, RW_CACHE_LINE);
+    int64_t bytes = (int64_t)sizeof(lane) + rw_round_up(most * reader->itemsize, RW_CACHE_LINE);
     rw_status status = rw_pool_take(reader->ctx, threads * bytes, &reader->buffers);
     if (status)
         return status;
     reader->threads = threads;
     for (int thread = 0; thread < threads; thread++)
-        *buffer_of(reader, thread) = 0;
+        *lane_of(reader, thread) = (lane){0};
     for (int i = 0; i < reader->nsegments && !status; i++) {
         rw_segment *segment = &reader->segments[i];
         status = rw_workers_create(reader->ctx, &segment->program, threads, &segment->memory,
@@ -123,25 +129,45 @@ rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
     return status;
 }
 
-const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first, int64_t count) {
+static const rw_segment *segment_of(const rw_reader *reader, int64_t element) {
     const rw_segment *segment = reader->segments;
-    while (first >= segment->first + segment->program.size)
+    while (element >= segment->first + segment->program.size)
         segment++;
+    return segment;
+}
+
+bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, int64_t first,
+                    int64_t count, char *total) {
+    lane *own = lane_of(reader, thread);
+    const rw_segment *segment = segment_of(reader, first);
+    if (own->cannot_fold || first + count > segment->first + segment->program.size)
+        return false;
+    own->set_aside |= rw_take_fp();
+    bool done =
+        rw_worker_fold(&segment->workers[thread], folds, first - segment->first, count, total);
+    unsigned raised = rw_take_fp() & (segment->program.watched | rw_watched_fp(reader->ctx));
+    own->cannot_fold = !done || raised;
+    return !own->cannot_fold;
+}
+
+const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first, int64_t count) {
+    const rw_segment *segment = segment_of(reader, first);
     first -= segment->first;
     const char *in_place = first + count <= segment->program.size
                                ? rw_worker_peek(&segment->workers[thread], first, count)
                                : NULL;
     if (in_place)
         return in_place;
-    char *set_aside = buffer_of(reader, thread), *values = set_aside + RW_CACHE_LINE;
+    lane *own = lane_of(reader, thread);
     for (int64_t done = 0; done < count; segment++, first = 0) {
         int64_t part = rw_min(count - done, segment->program.size - first);
         if (segment->program.watched_steps)
-            *set_aside = (char)((unsigned)*set_aside | rw_take_fp());
-        rw_worker_run(&segment->workers[thread], first, part, values + done * reader->itemsize);
+            own->set_aside |= rw_take_fp();
+        rw_worker_run(&segment->workers[thread], first, part,
+                      own->values + done * reader->itemsize);
         done += part;
     }
-    return values;
+    return own->values;
 }
 
 void rw_reader_close(rw_reader *reader, const char *operation) {
@@ -150,7 +176,7 @@ void rw_reader_close(rw_reader *reader, const char *operation) {
         rw_pool_give(reader->ctx, &reader->segments[i].memory);
     }
     for (int thread = 0; thread < reader->threads; thread++)
-        rw_note_fp(reader->ctx, operation, (unsigned)*buffer_of(reader, thread));
+        rw_note_fp(reader->ctx, operation, lane_of(reader, thread)->set_aside);
     if (reader->threads)
         rw_pool_give(reader->ctx, &reader->buffers);
     free(reader->segments);

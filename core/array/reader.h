@@ -6,6 +6,7 @@
 #define RW_CORE_READER_H
 
 #include "core/array/array.h"
+#include "core/engine/loop.h"
 
 typedef struct rw_reader {
     rw_context *ctx;
@@ -36,6 +37,13 @@ static inline const char *rw_reader_read(const rw_reader *reader, int thread, in
     return reader->direct ? reader->direct + first * reader->itemsize
                           : rw_reader_compute(reader, thread, first, count);
 }
+
+/*
+ * Tries rw_worker_fold on elements of a pending array. After one refusal, or an exception that is
+ * watched, it gives false to that thread from then on.
+ */
+bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, int64_t first,
+                    int64_t count, char *total);
 
 /*
  * Reports the floating-point exceptions of the reading. Reading also clears the flags that the

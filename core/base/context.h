@@ -30,9 +30,10 @@ struct rw_context {
     int64_t references; /* the handle and every buffer */
     int64_t counters[RW_COUNTERS];
 
-    struct rw_comm *comm; /* core/comm; NULL once closed */
-    rw_pool pool;         /* core/base/pool.c */
-    rw_fp_state fp;       /* core/engine/fp.c */
+    struct rw_comm *comm;       /* core/comm; NULL once closed */
+    struct rw_profile *profile; /* core/comm/profile.c; NULL unless asked for */
+    rw_pool pool;               /* core/base/pool.c */
+    rw_fp_state fp;             /* core/engine/fp.c */
 
     /* core/array/chain.c: pending results, and the mark of the latest walk over them */
     struct rw_chain *oldest, *newest;

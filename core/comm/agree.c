@@ -157,7 +157,7 @@ rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *messag
 }
 
 rw_status rw_tell_later(rw_context *ctx, rw_status status) {
-    if (status && ctx->comm && !ctx->comm->untold.status) {
+    if (status && ctx->comm && !ctx->comm->untold.status && !rw_thread_error()->agreed) {
         rw_error *untold = &ctx->comm->untold;
         untold->status = status;
         snprintf(untold->message, sizeof untold->message, "an earlier call failed: %.500s",

@@ -6,6 +6,7 @@
 #include "core/base/isa.h"
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
+#include "core/comm/profile.h"
 
 enum { MOST_THREADS = 1024 };
 
@@ -50,6 +51,11 @@ static rw_status share_of_cores(rw_comm *comm, int *share) {
     return RW_OK;
 }
 
+static bool is_set(const char *variable) {
+    const char *value = getenv(variable);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
 static rw_status read_settings(rw_context *ctx, const rw_context_options *given) {
     rw_context_options options;
     rw_status status = rw_read_options("context", given, &options, sizeof options);
@@ -59,11 +65,10 @@ static rw_status read_settings(rw_context *ctx, const rw_context_options *given)
         return rw_fail(RW_ERR_VALUE, "context: threads is %d, not between 0 and %d",
                        options.threads, MOST_THREADS);
     const char *threads = getenv("OMP_NUM_THREADS"), *fuse = getenv("RW_FUSE");
-    const char *debug = getenv("RW_DEBUG");
     long requested = options.threads || !threads ? options.threads : strtol(threads, NULL, 10);
     if (requested > 0)
         ctx->threads = (int)rw_min(requested, MOST_THREADS);
-    ctx->debug = debug && *debug && strcmp(debug, "0") != 0;
+    ctx->debug = is_set("RW_DEBUG");
     if (!fuse || !*fuse || !strcmp(fuse, "1"))
         ctx->fusion = RW_FUSE_LARGE;
     else if (!strcmp(fuse, "all"))
@@ -122,10 +127,15 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
         status = copy_to_heap(&draft_comm, draft.size, &heap_comm);
     if (!status)
         status = rw_allocate(1, sizeof *ctx, &ctx);
-    status = rw_agree(&draft, status, "context", 0);
+    if (!status && is_set("RW_PROFILE"))
+        status = rw_profile_create(&draft);
+    /* These settings change what is communicated. */
+    status = rw_agree(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
+                      2U * (draft.profile != NULL) + draft.debug);
     if (status) {
         MPI_Comm_free(&draft_comm.handle);
         free(heap_comm);
+        free(draft.profile);
         free(ctx);
         return status;
     }
@@ -141,12 +151,14 @@ rw_status rw_context_free(rw_context *ctx) {
     rw_status status = rw_mpi_running();
     if (!status) {
         /* After a mismatch every rank has been told, and none is waiting. */
-        if (!ctx->comm->refusal.status)
-            status = rw_agree_to_close(ctx);
+        if (!ctx->comm->refusal.status && !(status = rw_agree_to_close(ctx)) && ctx->profile)
+            status = rw_profile_report(ctx);
         MPI_Comm_free(&ctx->comm->handle);
     }
     free(ctx->comm);
     ctx->comm = NULL;
+    free(ctx->profile);
+    ctx->profile = NULL;
     rw_pool_drain(ctx);
     rw_context_drop(ctx);
     return status;

@@ -15,7 +15,10 @@ enum {
     RW_LOOP_WIDENS = 1 << 12, /* float16: `reduce` runs the float32 loop and rounds once */
     /* With RW_LOOP_CAN_FAIL: fails only for a negative last input, so a scalar can be checked. */
     RW_LOOP_FAILS_IF_NEGATIVE = 1 << 13,
-    RW_LOOP_COPIES = 1 << 14 /* the output is the input, so a program needs no step for it */
+    RW_LOOP_COPIES = 1 << 14, /* the output is the input, so a program needs no step for it */
+    /* On real floats, what rw_folds.tree_of_products does: `a - b`; `a * b` or `a * a`. */
+    RW_LOOP_SUBTRACTS = 1 << 20,
+    RW_LOOP_MULTIPLIES = 1 << 21
 };
 
 /* A scan folds RW_SCAN_RADIX values left to right at each level; a scan tile is two levels. */
@@ -50,6 +53,14 @@ typedef struct rw_folds {
 
     /* `table[index[i]] = op(table[index[i]], value i)` in order; `step` is the values' stride. */
     void (*at)(char *table, const int64_t *index, const char *values, intptr_t step, int64_t count);
+
+    /*
+     * `tree` over `a * b`, or over the squares of `a - b`, for a count from RW_SCAN_TILE up. `b` is
+     * one value unless it moves. Dot products, norms and variances then keep reading memory while
+     * they add. Gives false for a NaN, which need not be the one that the loops would give.
+     */
+    bool (*tree_of_products)(const char *a, const char *b, bool b_moves, bool differences,
+                             int64_t count, char *total);
 } rw_folds;
 
 typedef struct rw_loop {

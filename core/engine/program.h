@@ -39,6 +39,7 @@ typedef struct rw_step {
     rw_loop_fn function;
     void *data;
     const char *name;
+    unsigned flags;   /* of the loop */
     unsigned watched; /* the floating-point exceptions to report */
     bool deferred;    /* left pending by an earlier call */
     int nin, nargs;

@@ -285,15 +285,45 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed
     }
 }
 
-const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count) {
-    const rw_program *program = worker->program;
+/* The address of elements of a load, if they lie in memory `step` apart. */
+static const char *find_load(const rw_program *program, int value, int64_t step, int64_t first,
+                             int64_t count) {
     const rw_port *port = program->loads;
-    if (program->nsteps || port->kind != RW_PORT_MEMORY ||
-        port->strides[program->ndim - 1] != port->itemsize || !has_one_stride(port, first, count))
+    while (port->value != value)
+        port++;
+    if (port->kind != RW_PORT_MEMORY || port->strides[program->ndim - 1] != step ||
+        !has_one_stride(port, first, count))
         return NULL;
     int64_t index[RW_MAX_DIMS];
     locate(program, first, index);
     return port->data + rw_port_offset(program, port, index);
+}
+
+const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count) {
+    const rw_program *program = worker->program;
+    const rw_port *port = program->loads;
+    return program->nsteps ? NULL : find_load(program, port->value, port->itemsize, first, count);
+}
+
+bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,
+                    char *total) {
+    const rw_program *program = worker->program;
+    const rw_step *reads = program->steps;
+    bool differences = program->nsteps == 2;
+    if (program->nsteps != 1 + differences)
+        return false;
+    const rw_step *product = reads + differences;
+    if (!(product->flags & RW_LOOP_MULTIPLIES) ||
+        (differences && (!(reads->flags & RW_LOOP_SUBTRACTS) ||
+                         product->values[0] != product->values[product->nin - 1])))
+        return false;
+    int64_t size = program->stores[0].itemsize;
+    const char *a = find_load(program, reads->values[0], size, first, count);
+    const char *b = find_load(program, reads->values[reads->nin - 1], size, first, count);
+    const char *fixed =
+        b ? NULL : find_load(program, reads->values[reads->nin - 1], 0, first, count);
+    return a && (b || fixed) &&
+           folds->tree_of_products(a, b ? b : fixed, b != NULL, differences, count, total);
 }
 
 void rw_worker_flush(const rw_worker *worker) {

@@ -36,6 +36,13 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed
 /* The address of those elements, if the program only copies them from contiguous memory. */
 const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count);
 
+/*
+ * The total of those elements by `folds->tree_of_products`, if the program is of its form and its
+ * loads are contiguous there. Otherwise, or for a NaN, gives false.
+ */
+bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,
+                    char *total);
+
 /* Ends a thread's runs. Until then, other threads may not see what it stored. */
 void rw_worker_flush(const rw_worker *worker);
 

@@ -116,6 +116,8 @@ static void fold_share(void *job, int64_t task, int thread) {
         rw_partial_assume(partial, rw_panel_width(plan->lines, line, part.end_line), part.first,
                           part.first);
         while (rw_partial_end(partial) < part.end) {
+            if (rw_lines_fold_directly(plan->lines, thread, line, part.end, partial))
+                continue;
             rw_tile tile = rw_lines_read(plan->lines, thread, line, partial->width,
                                          rw_partial_end(partial), part.end);
             rw_tile_fold(partial, &tile, &part.scratch);

@@ -9,6 +9,7 @@ enum {
     SERIAL_PIECE_BYTES = 256 << 10,
     NARROW = 16, /* fewer inner lines than this are folded one by one, a scan tile at a time */
     SEQUENTIAL_PANEL = 16,
+    LONGEST_DIRECT_NODE = 1 << 16, /* bounds the work that a NaN wastes */
     COSTLY_WORK = 8
 };
 
@@ -99,6 +100,23 @@ int64_t rw_lines_edge(const rw_lines *lines, int place) {
 int64_t rw_panel_width(const rw_lines *lines, int64_t line, int64_t end) {
     int64_t width = rw_min(lines->panel, end - line);
     return lines->inner > 1 ? rw_min(width, lines->inner - line % lines->inner) : width;
+}
+
+bool rw_lines_fold_directly(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                            rw_partial *partial) {
+    const rw_folds *folds = partial->loop->folds;
+    if (lines->reader.direct || lines->inner > 1 || partial->width > 1 ||
+        partial->bits != RW_TREE_BITS || !folds || !folds->tree_of_products)
+        return false;
+    int64_t first = rw_partial_end(partial);
+    int64_t length = rw_longest_node(first, rw_min(end - first, LONGEST_DIRECT_NODE));
+    char *total = rw_partial_entry(partial, partial->depth);
+    if (length < RW_SCAN_TILE ||
+        !rw_reader_fold(&lines->reader, thread, folds, rw_lines_number(lines, line, first), length,
+                        total))
+        return false;
+    rw_partial_push(partial, total, rw_partial_itemsize(partial), first + length);
+    return true;
 }
 
 rw_tile rw_lines_read(const rw_lines *lines, int thread, int64_t line, int64_t width,

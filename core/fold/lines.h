@@ -48,6 +48,10 @@ static inline int64_t rw_lines_number(const rw_lines *lines, int64_t line, int64
            (position - lines->first) * lines->inner + within;
 }
 
+/* Takes a line's next node straight from a pending array's inputs, if a kernel can. */
+bool rw_lines_fold_directly(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                            rw_partial *partial);
+
 /* A panel's next tile, which ends at `end` or before. */
 rw_tile rw_lines_read(const rw_lines *lines, int thread, int64_t line, int64_t width,
                       int64_t position, int64_t end);

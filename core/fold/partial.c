@@ -39,7 +39,7 @@ void rw_partial_assume(rw_partial *partial, int64_t width, int64_t first, int64_
     partial->depth = 0;
     partial->edges[0] = first;
     while (first < end) {
-        int most = __builtin_ctzll((uint64_t)(first | rw_power_below(end - first)));
+        int most = __builtin_ctzll((uint64_t)rw_longest_node(first, end - first));
         int64_t node = (int64_t)1 << (most - most % partial->bits);
         first += first & parent_mask(partial, node) ? node : (end - first) / node * node;
         partial->edges[++partial->depth] = first;

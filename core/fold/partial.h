@@ -13,6 +13,7 @@
 #ifndef RW_CORE_PARTIAL_H
 #define RW_CORE_PARTIAL_H
 
+#include "core/base/numbers.h"
 #include "core/engine/loop.h"
 
 /* Reductions use a binary tree. Scans use RW_SCAN_BITS, which keeps the stack of a prefix short. */
@@ -31,6 +32,12 @@ static inline void rw_apply(const rw_loop *loop, intptr_t count, const char *a, 
                             const char *b, intptr_t b_step, char *out, intptr_t out_step) {
     loop->function((char *[]){(char *)a, (char *)b, out}, &count,
                    (intptr_t[]){a_step, b_step, out_step}, loop->data);
+}
+
+/* The largest power of two, up to `most`, that divides `first`: a binary node that starts there. */
+static inline int64_t rw_longest_node(int64_t first, int64_t most) {
+    int64_t bits = first | rw_power_below(most);
+    return bits & -bits;
 }
 
 /* The most entries that any range within `positions` needs. */

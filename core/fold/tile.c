@@ -51,8 +51,7 @@ static int64_t fold_binary(rw_partial *partial, const rw_tile *tile, const rw_sc
     int64_t first = rw_partial_end(partial), size = rw_partial_itemsize(partial);
     bool in_place = loop->folds && loop->folds->tree && tile->step == size;
     int64_t length =
-        first | rw_power_below(rw_min(tile->count, in_place ? INT64_MAX : scratch->room));
-    length &= -length;
+        rw_longest_node(first, rw_min(tile->count, in_place ? INT64_MAX : scratch->room));
     if (length == 1)
         return fold_position(partial, tile);
     char *totals = rw_partial_entry(partial, partial->depth);

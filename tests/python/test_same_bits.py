@@ -119,3 +119,17 @@ def test_shifted_operands_fold_like_stored_ones():
             stored.local  # noqa: B018
             assert_same((x[2:, 1:] - x[:-2, :-1]).sum(axis), stored.sum(axis))
             assert_same((x[2:, 1:] - x[:-2, :-1]).cumsum(axis), stored.cumsum(axis))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_sums_of_products_have_the_bits_and_warnings_of_their_stored_terms(dtype):
+    a, b = np.random.default_rng(6).standard_normal((2, 150_001)).astype(dtype)
+    forms = [lambda x, y: x * y, lambda x, y: x * x, lambda x, y: x * 3, lambda x, y: 3 * x]
+    forms += [lambda x, y: (x - y) ** 2, lambda x, y: (d := x - 0.25) * d, lambda x, y: (x - y) * x]
+    forms += [lambda x, y: x[1:] * y[:-1], lambda x, y: (x + y) ** 2, lambda x, y: x[::2] * y[::2]]
+    x, y = rw.asarray(a), rw.asarray(b)
+    for number, form in enumerate(forms):
+        assert_same(form(x, y).sum(), tree(np.add, form(a, b)), number)
+    x[...] = np.finfo(dtype).max
+    with pytest.warns(RuntimeWarning, match="overflow encountered in multiply"):
+        assert (x * x).sum() == np.inf

@@ -18,7 +18,7 @@
 #endif
 
 __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t count, char *total) {
-    enum { LANES = 2 * CACHE_LINE / sizeof(T) };
+    enum { HALF = CACHE_LINE / sizeof(T), LANES = 2 * HALF };
     const T *values = (const T *)bytes;
     if (count < LANES) {
         RUNNING running = ENTER(values[0]);
@@ -27,14 +27,20 @@ __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t coun
         *(T *)total = LEAVE(running);
         return;
     }
+    /* A core reads two streams faster than one. */
+    const T *later = values + count / 2;
     RUNNING lanes[LANES];
-    for (int k = 0; k < LANES; k++)
+    for (int k = 0; k < HALF; k++) {
         lanes[k] = ENTER(values[k]);
-    for (int64_t i = LANES; i < count; i += LANES) {
-        prefetch(values + i, PREFETCH_AHEAD, sizeof lanes);
-#pragma GCC unroll 8
-        for (int k = 0; k < LANES; k++)
+        lanes[HALF + k] = ENTER(later[k]);
+    }
+    for (int64_t i = HALF; i < count / 2; i += HALF) {
+#pragma GCC unroll 4
+        for (int k = 0; k < HALF; k++)
             lanes[k] = MERGE(lanes[k], ENTER(values[i + k]));
+#pragma GCC unroll 4
+        for (int k = 0; k < HALF; k++)
+            lanes[HALF + k] = MERGE(lanes[HALF + k], ENTER(later[i + k]));
     }
 #pragma GCC unroll 8
     for (int width = LANES / 2; width > 0; width /= 2)
@@ -67,7 +73,7 @@ static void FOLD(scan)(const char *bytes, char *out_bytes, const char *carries, 
 static inline T FOLD(step)(T a, T b) { return NAME(OP)(a, b); }
 #include "ufunc/kernels/exact/at.inc"
 
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at)};
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL};
 
 #undef RUNNING
 #undef ENTER

@@ -20,11 +20,7 @@ ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
 }
 
 /* Three levels of the tree in registers: the totals of WIDTH runs of eight values. */
-ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
-    VECTOR level[8];
-#pragma GCC unroll 8
-    for (int k = 0; k < 8; k++)
-        level[k] = NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
+ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool carefully) {
 #pragma GCC unroll 3
     for (int count = 4; count > 0; count /= 2) {
 #pragma GCC unroll 4
@@ -35,12 +31,18 @@ ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
     return level[0];
 }
 
+ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
+    VECTOR level[8];
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++)
+        level[k] = NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
+    return FOLD(three_levels)(level, carefully);
+}
+
 ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool carefully) {
     _Alignas(CACHE_LINE) T totals[SUBTREE / 8];
     for (; count >= 8 * WIDTH; count /= 8, values = totals) {
         for (int64_t i = 0; i < count / 8; i += WIDTH) {
-            if (values != totals)
-                prefetch(values + 8 * i, PREFETCH_AHEAD, 8 * sizeof(VECTOR));
             const VECTOR eights = FOLD(eights)(values + 8 * i, carefully);
             memcpy(totals + i, &eights, sizeof eights);
         }
@@ -56,15 +58,34 @@ __attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t cou
     return isnan(total) ? FOLD(subtree)(values, count, true) : total;
 }
 
-static T FOLD(any_tree)(const T *values, int64_t count) {
-    if (count <= SUBTREE)
-        return FOLD(small_tree)(values, count);
-    const T left = FOLD(any_tree)(values, count / 2);
-    return FOLD(step)(left, FOLD(any_tree)(values + count / 2, count / 2));
+/* The trees at `values` and `apart` values later. A core reads two streams faster than one. */
+static void FOLD(twin_trees)(const T *values, int64_t apart, int64_t count, T *twins) {
+    if (count > SUBTREE) {
+        T later[2];
+        FOLD(twin_trees)(values, apart, count / 2, twins);
+        FOLD(twin_trees)(values + count / 2, apart, count / 2, later);
+        for (int k = 0; k < 2; k++, stay_scalar())
+            twins[k] = FOLD(step)(twins[k], later[k]);
+        return;
+    }
+    _Alignas(CACHE_LINE) T totals[2][SUBTREE / 8];
+    for (int64_t i = 0; i < count / 8; i += WIDTH) {
+        NAME(store)(FOLD(eights)(values + 8 * i, false), totals[0] + i);
+        NAME(store)(FOLD(eights)(values + apart + 8 * i, false), totals[1] + i);
+    }
+    for (int k = 0; k < 2; k++)
+        if (isnan(twins[k] = FOLD(small_tree)(totals[k], count / 8)))
+            twins[k] = FOLD(small_tree)(values + k * apart, count);
 }
 
 static void FOLD(tree)(const char *values, int64_t count, char *total) {
-    *(T *)total = FOLD(any_tree)((const T *)values, count);
+    if (count <= SUBTREE) {
+        *(T *)total = FOLD(small_tree)((const T *)values, count);
+        return;
+    }
+    T halves[2];
+    FOLD(twin_trees)((const T *)values, count / 2, count / 2, halves);
+    *(T *)total = FOLD(step)(halves[0], halves[1]);
 }
 
 /*
@@ -163,7 +184,14 @@ static void FOLD(scan)(const char *values, char *out, const char *carries, int n
     *(T *)total = through[LEAF - 1];
 }
 
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at)};
+#ifdef ADDS
+#include "ufunc/kernels/exact/products.inc"
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at),
+                                     FOLD(tree_of_products)};
+#else
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL};
+#endif
 
+#undef ADDS
 #undef OP
 #undef OPERATOR

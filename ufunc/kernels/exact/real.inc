@@ -45,6 +45,7 @@ UNARY_LOOP(floor)
 UNARY_LOOP(ceil)
 
 #include "ufunc/kernels/exact/vector.inc"
+#define ADDS
 #define OP sum
 #define OPERATOR +
 #include "ufunc/kernels/exact/fixed_order.inc"

@@ -1,0 +1,115 @@
+#include "core/comm/profile.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/clock.h"
+#include "core/comm/mpi.h"
+
+enum { MOST_ROWS = 256 };
+static const char others[] = "(others)";
+
+enum { CALLS, TIME, BUSY, BYTES, FIGURES };
+
+typedef struct row {
+    char operation[RW_NAME_BYTES];
+    int64_t figures[FIGURES];
+} row;
+
+typedef struct table {
+    int64_t count;
+    row rows[MOST_ROWS]; /* the first takes whatever finds no room */
+} table;
+
+typedef struct rw_profile {
+    table own, first_rank;
+    row *open;
+    int64_t sums[MOST_ROWS][FIGURES], maxima[MOST_ROWS][FIGURES];
+} rw_profile;
+
+static row *find(table *rows, const char *operation, bool add) {
+    for (row *each = rows->rows; each < rows->rows + rows->count; each++)
+        if (!strncmp(each->operation, operation, RW_NAME_BYTES - 1))
+            return each;
+    if (!add || rows->count == MOST_ROWS)
+        return rows->rows;
+    row *added = &rows->rows[rows->count++];
+    snprintf(added->operation, sizeof added->operation, "%s", operation);
+    return added;
+}
+
+rw_status rw_profile_create(rw_context *ctx) {
+    rw_status status = rw_allocate(1, sizeof *ctx->profile, &ctx->profile);
+    if (!status)
+        find(&ctx->profile->own, others, true);
+    return status;
+}
+
+/* A span subtracts the running totals when it opens, and adds them when it closes. */
+static void add_totals(const rw_context *ctx, row *to, int64_t sign) {
+    int64_t now = rw_now();
+    to->figures[TIME] += sign * now;
+    to->figures[BUSY] += sign * (now - ctx->comm->waited);
+    to->figures[BYTES] += sign * ctx->counters[RW_COUNT_BYTES_SENT];
+}
+
+rw_context *rw_profile_open(rw_context *ctx, const char *operation) {
+    rw_profile *profile = ctx->profile;
+    if (profile->open)
+        return NULL;
+    ctx->comm->timed = true;
+    profile->open = find(&profile->own, operation, true);
+    profile->open->figures[CALLS]++;
+    add_totals(ctx, profile->open, -1);
+    return ctx;
+}
+
+void rw_profile_close(rw_context *ctx) {
+    add_totals(ctx, ctx->profile->open, 1);
+    ctx->profile->open = NULL;
+}
+
+static int slowest_first(const void *a, const void *b) {
+    int64_t one = ((const row *)a)->figures[TIME], other = ((const row *)b)->figures[TIME];
+    return (one < other) - (one > other);
+}
+
+static void print_table(const rw_context *ctx) {
+    const rw_profile *profile = ctx->profile;
+    fprintf(stderr, "rankwise profile: %d ranks, %d threads on the first\n", ctx->size,
+            ctx->threads);
+    fprintf(stderr, "%-28s %10s %12s %10s %16s\n", "operation", "calls", "seconds", "imbalance",
+            "bytes sent");
+    for (int64_t line = 1; line <= profile->first_rank.count; line++) {
+        int64_t i = line % profile->first_rank.count;
+        const int64_t *sum = profile->sums[i], *most = profile->maxima[i];
+        if (most[CALLS])
+            fprintf(stderr, "%-28s %10" PRId64 " %12.6f %10.2f %16" PRId64 "\n",
+                    profile->first_rank.rows[i].operation, most[CALLS], (double)most[TIME] * 1e-9,
+                    sum[BUSY] ? (double)most[BUSY] * ctx->size / (double)sum[BUSY] : 1, sum[BYTES]);
+    }
+}
+
+/* Local calls may differ between ranks, so the first rank's operations name the rows. */
+rw_status rw_profile_report(rw_context *ctx) {
+    rw_profile *profile = ctx->profile;
+    table *named = &profile->first_rank;
+    *named = profile->own;
+    qsort(named->rows + 1, (size_t)named->count - 1, sizeof(row), slowest_first);
+    rw_status status = rw_comm_bcast(ctx, 0, named, sizeof *named);
+    if (status)
+        return status;
+    for (const row *own = profile->own.rows; own < profile->own.rows + profile->own.count; own++)
+        for (int k = 0; k < FIGURES; k++)
+            profile->sums[find(named, own->operation, false) - named->rows][k] += own->figures[k];
+    memcpy(profile->maxima, profile->sums, sizeof profile->sums);
+    int count = (int)named->count * FIGURES;
+    status = rw_comm_allreduce(ctx, RW_CONTROL_SUM, (int64_t *)profile->sums, count);
+    if (!status)
+        status = rw_comm_allreduce(ctx, RW_CONTROL_MAX, (int64_t *)profile->maxima, count);
+    if (!status && ctx->rank == 0)
+        print_table(ctx);
+    return status;
+}

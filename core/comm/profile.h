@@ -1,0 +1,30 @@
+/* RW_PROFILE=1: the calls, time, imbalance and bytes sent of each operation, printed at the end. */
+#ifndef RW_CORE_PROFILE_H
+#define RW_CORE_PROFILE_H
+
+#include "core/base/context.h"
+
+/* Gives the context if a span is now open in it, or NULL. A span inside another is part of that. */
+rw_context *rw_profile_open(rw_context *ctx, const char *operation);
+static inline rw_context *rw_profile_begin(rw_context *ctx, const char *operation) {
+    return ctx && ctx->profile ? rw_profile_open(ctx, operation) : NULL;
+}
+
+void rw_profile_close(rw_context *ctx);
+static inline void rw_profile_end(rw_context **span) {
+    if (*span)
+        rw_profile_close(*span);
+}
+
+/* Counts the rest of the enclosing block as one call of `operation`. `ctx` may be NULL. */
+#define RW_PROFILED(ctx, operation)                                                                \
+    rw_context *profiled __attribute__((cleanup(rw_profile_end), unused)) =                        \
+        rw_profile_begin(ctx, operation)
+
+/* Sets `ctx->profile`, which free() releases. */
+rw_status rw_profile_create(rw_context *ctx);
+
+/* Collective, after an agreement: rank 0 prints the table to standard error. */
+rw_status rw_profile_report(rw_context *ctx);
+
+#endif
