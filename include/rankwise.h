@@ -14,6 +14,7 @@
 #include "rankwise/context.h"
 #include "rankwise/dtype.h"
 #include "rankwise/file.h"
+#include "rankwise/indexed.h"
 #include "rankwise/loop.h"
 #include "rankwise/ufunc.h"
 #include "rankwise/view.h"

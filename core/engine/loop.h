@@ -51,8 +51,12 @@ typedef struct rw_folds {
      */
     void (*scan)(const char *values, char *out, const char *carries, int ncarries, char *total);
 
-    /* `table[index[i]] = op(table[index[i]], value i)` in order; `step` is the values' stride. */
-    void (*at)(char *table, const int64_t *index, const char *values, intptr_t step, int64_t count);
+    /*
+     * `table[index[i]] = op(table[index[i]], value i)` in order; `step` is the values' stride.
+     * Stops at an index that as uint64 exceeds `last`, and returns how many updates it has made.
+     */
+    int64_t (*at)(char *table, uint64_t last, const int64_t *index, const char *values,
+                  intptr_t step, int64_t count);
 
     /*
      * `tree` over `a * b`, or over the squares of `a - b`, for a count from RW_SCAN_TILE up. `b` is

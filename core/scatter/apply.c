@@ -135,7 +135,7 @@ static void apply_in_waves(const rw_applier *applier, int thread, char *table,
 void rw_apply_batch(const rw_applier *applier, int thread, char *table, const rw_batch *batch) {
     const rw_loop *loop = applier->loop;
     if (loop->folds && loop->folds->at && applier->dtype == loop->dtypes[0])
-        loop->folds->at(table, batch->bins, batch->values, batch->step, batch->count);
+        loop->folds->at(table, UINT64_MAX, batch->bins, batch->values, batch->step, batch->count);
     else
         apply_in_waves(applier, thread, table, batch);
 }

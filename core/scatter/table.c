@@ -40,7 +40,29 @@ static void add_marking(const rw_tables *tables, int thread, char *table, const 
     rw_apply_batch(&tables->applier, thread, table, &rest);
 }
 
+/*
+ * Where each index is a bin, the loop's own fold checks it, which is free beside the wait for the
+ * table. Stops at the first that is negative or out of bounds, and returns its number.
+ */
+static int64_t fill_plainly(const rw_tables *tables, int thread, char *table, int64_t first,
+                            int64_t end) {
+    const rw_updates *updates = &tables->updates;
+    const rw_folds *folds = tables->applier.loop->folds;
+    for (int64_t count = 0, done = 0; first < end && done == count; first += done) {
+        count = rw_min(RW_BATCH, end - first);
+        const char *index = rw_reader_read(updates->indices, thread, first, count);
+        const char *values = updates->constant;
+        if (!values)
+            values = rw_reader_read(&updates->values, thread, first, count);
+        done = folds->at(table, (uint64_t)tables->bins - 1, (const int64_t *)index, values,
+                         updates->constant ? 0 : tables->itemsize, count);
+    }
+    return first;
+}
+
 bool rw_table_fill(const rw_tables *tables, int thread, char *table, int64_t first, int64_t end) {
+    if (tables->start && tables->updates.naxes == 1 && tables->updates.width == 1)
+        first = fill_plainly(tables, thread, table, first, end);
     rw_batch batch;
     for (; first < end; first += batch.count) {
         if (!rw_updates_read(&tables->updates, thread, first, rw_min(RW_BATCH, end - first),

@@ -151,7 +151,9 @@ static void check_at(mix kind) {
             memcpy(expected + index[i] * size, updated.bytes, size);
         }
         const int exceptions = take_exceptions();
-        loop->folds->at(actual, index, values, stride * (intptr_t)size, UPDATES);
+        const intptr_t step = stride * (intptr_t)size;
+        expect(loop->folds->at(actual, BINS - 1, index, values, step, UPDATES) == UPDATES, "count");
+        expect(!loop->folds->at(actual, BINS - 1, (int64_t[]){BINS}, values, step, 1), "bound");
         expect(take_exceptions() == exceptions, "exceptions of updates");
         expect(!memcmp(actual, expected, BINS * size), "table after updates");
     }
