@@ -35,6 +35,11 @@ static inline void rw_lanes_add(rw_lanes *lanes, int64_t first, int64_t length, 
         (!lines->reader.direct && lanes->count &&
          rw_max(lanes->high, end) - rw_min(lanes->low, first) > lines->piece))
         rw_lanes_flush(lanes);
+    /* The lanes are read out of order, which the hardware's prefetcher cannot follow. */
+    if (lines->reader.direct) {
+        __builtin_prefetch(lines->reader.direct + first * lines->reader.itemsize);
+        __builtin_prefetch(lines->reader.direct + (first + end) / 2 * lines->reader.itemsize);
+    }
     lanes->low = lanes->count ? rw_min(lanes->low, first) : first;
     lanes->high = lanes->count ? rw_max(lanes->high, end) : end;
     lanes->firsts[lanes->count] = first;
