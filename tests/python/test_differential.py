@@ -205,6 +205,41 @@ def test_every_product_and_dtype_pair_gives_numpys_dtype_and_values():
     report(lines)
 
 
+def as_text(results):
+    """Equal for equal values, NaT and NaN included, whatever the padding bytes hold."""
+    if not isinstance(results, list):
+        return results
+    return [(r.dtype, r.shape, [str(value) for value in r.flat]) for r in results]
+
+
+OTHER_DTYPES = [
+    np.array(["2020-02-29", "NaT", "1969-12-31"], "M8[D]"),
+    np.array(["2020-02-29T01:02:03", "1900-01-01", "NaT"], "M8[s]"),
+    np.array([0, "NaT", -7], "m8[h]"),
+    np.array([5, 3, "NaT"], "m8[ms]"),
+    np.array([0.1, np.nan, -3], np.longdouble) / 3,
+    np.array([1j, 2 - 1j, np.inf], np.clongdouble),
+    np.array(["", "né", "abc"]),
+    np.array([b"ab", b"", b"b"]),
+]
+
+
+def test_every_ufunc_gives_numpys_answer_for_the_dtypes_that_numpy_computes():
+    numbers = [np.array([2, 0, -1], letter) for letter in "?bldD"] + [2, 0.5]
+    pairs = list(itertools.product(OTHER_DTYPES, OTHER_DTYPES + numbers))
+    pairs += itertools.product(numbers, OTHER_DTYPES)
+    lines = []
+    for ufunc in EVERY_UFUNC:
+        for operands in pairs if ufunc.nin == 2 else zip(OTHER_DTYPES):
+            if ufunc.signature:
+                operands = as_cores(ufunc, *(np.resize(x, (3, 2)) for x in operands))
+            split = [rw.asarray(x) if isinstance(x, np.ndarray) else x for x in operands]
+            (got, our_flags), (expected, flags) = outcome(ufunc, *split), outcome(ufunc, *operands)
+            if (as_text(got), our_flags) != (as_text(expected), flags):
+                lines.append(f"{ufunc.__name__}{operands}: {got}, not {expected}")
+    report(lines)
+
+
 def test_python_numbers_on_either_side_behave_as_in_numpy():
     lines = []
     for ufunc in (f for f in UFUNCS if f.nin == 2):

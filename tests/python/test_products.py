@@ -110,6 +110,19 @@ def test_which_nan_comes_out_does_not_depend_on_the_layout(dtype):
         assert whole(rw.matvec(matrix, x)).tobytes() == expected.tobytes()
 
 
+@pytest.mark.parametrize("dtype", [np.longdouble, np.clongdouble])
+def test_long_doubles_take_any_split(dtype):
+    rng = np.random.default_rng(11)
+    a, x = small_numbers(rng, (5, 5), dtype), small_numbers(rng, 5, dtype)
+    for name in NAMES:
+        for cores in CORES[name][-4:]:
+            assert_like_numpy(getattr(np, name), [(x, a)[len(c) - 1] for c in cores], rng)
+    assert_like_numpy(np.vecdot, (a, a), rng, axis=0)
+    assert_like_numpy(np.vecdot, (a, x[:1]), rng)
+    long = rw.ones(2**23 // a.itemsize + 1, dtype)
+    assert long @ long == long.size
+
+
 def test_corner_values_are_numpys():
     half = rw.asarray(np.array([2048, 1, 1], "f2"))
     assert_same(half @ np.ones(3, "f2"), np.float16(2050))

@@ -1,5 +1,6 @@
 """Products and norms, composed of the generalised ufuncs and reductions."""
 
+import functools
 import math
 import operator
 from typing import Any
@@ -7,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from rankwise import _core
+from rankwise import _core, _foreign
 from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
 from rankwise._foreign import operand
 
 _add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
+_CORE_DIMS = {"matmul": (2, 2), "vecdot": (1, 1), "matvec": (2, 1), "vecmat": (1, 2)}
 
 
 def matmul_in_place(a: Array, b: Any) -> Any:
@@ -23,6 +25,30 @@ def matmul_in_place(a: Array, b: Any) -> Any:
             "the second at least two dimensions."
         )
     return _matmul(a, b, out=a)
+
+
+def _long_double_product(ufunc: np.ufunc, a: Any, b: Any, *args: Any, **keywords: Any) -> Any:
+    """With a vector it is a sum, so that it takes any split. The rest runs NumPy's own loop."""
+    a, b = operand(a), operand(b)
+    a_core, b_core = _CORE_DIMS[ufunc.__name__]
+    if ufunc is np.matmul:
+        a_core, b_core = (2 if x.ndim > 1 else 1 for x in (a, b))
+    plain = not args and all(value is None for value in keywords.values())
+    fits = a.ndim >= a_core and b.ndim >= b_core and a.shape[-1] == b.shape[-b_core]
+    if not (plain and fits) or a_core + b_core == 4:
+        return _foreign.METHODS["__call__"](ufunc, a, b, *args, **keywords)
+    ufunc.resolve_dtypes((a.dtype, b.dtype, None))
+    if ufunc.__name__.startswith("vec") and a.dtype.kind == "c":
+        a = np.conjugate(a)
+    a = a[..., None] if b_core == 2 else a
+    b = b[..., None, :] if a_core == 2 else b
+    return _add.reduce(np.multiply(a, b), -b_core)
+
+
+# Only calls with a dtype that the library has no loops for come this way.
+for _name in _CORE_DIMS:
+    if _ufunc := getattr(np, _name, None):
+        implements(_ufunc)(functools.partial(_long_double_product, _ufunc))
 
 
 def _moved_last(a: Any, axes: tuple[int, ...]) -> Any:
