@@ -201,7 +201,9 @@ def test_every_product_and_dtype_pair_gives_numpys_dtype_and_values():
             if got.dtype.kind == "c":
                 right |= ~np.isfinite(got) & ~np.isfinite(expected)
         for i in np.flatnonzero(~right)[:3]:
-            lines.append(f"{ufunc.__name__}{letters} at {a[i]}, {b[i]}: {got[i]}, not {expected[i]}")
+            lines.append(
+                f"{ufunc.__name__}{letters} at {a[i]}, {b[i]}: {got[i]}, not {expected[i]}"
+            )
     report(lines)
 
 
@@ -315,7 +317,9 @@ def report_choices(cases):
     command = [sys.executable, "-c", FRESH_NUMPY]
     fresh = subprocess.run(command, input=pickle.dumps(questions), capture_output=True, check=True)
     compared = zip(questions, answers, fresh.stdout.decode().splitlines(), strict=True)
-    report([f"{case}: {got}, not {expected}" for case, got, expected in compared if got != expected])
+    report(
+        [f"{case}: {got}, not {expected}" for case, got, expected in compared if got != expected]
+    )
 
 
 def fixed_numbers_as_arrays(operands, signature):

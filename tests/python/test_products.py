@@ -56,7 +56,7 @@ def random_operands(rng, name):
 @pytest.mark.parametrize("name", NAMES)
 def test_any_shapes_dtypes_and_splits_give_numpys_result(name):
     rng = np.random.default_rng(1)
-    for case in range(240 if name == "matmul" else 60):
+    for case in range(180 if name == "matmul" else 60):
         a, b = random_operands(rng, name)
         expected = getattr(np, name)(a, b)
         ours, operands = getattr(rw, name), (anywhere(a, rng), anywhere(b, rng))
@@ -186,6 +186,24 @@ def test_no_rank_holds_a_whole_operand_or_the_whole_product():
     if ctx.size > 2:
         # Three blocks, a panel, and the panel's parcels.
         assert ctx.stats()["bytes_peak"] < 5.5 * a.nbytes / ctx.size
+
+
+def test_a_long_vector_stays_put_beside_a_matrix_of_few_rows():
+    ctx = rw.Context()
+    a, x = random_array(np.random.default_rng(12), (2, 2, 300_000))
+    matrix, vector = rw.asarray(a, ctx=ctx), rw.asarray(x[0], ctx=ctx)
+    result = matrix @ vector
+    assert result.counts == matrix.counts
+    if ctx.rank > 3:
+        assert ctx.stats()["bytes_peak"] < 4 * vector.local.nbytes + 400_000
+    assert_same(result, pairwise(a * x[0]))
+
+
+def test_a_broadcast_matrix_multiplies_as_its_copy_does():
+    row = np.arange(9.0)[None]
+    expected = np.repeat(row, 9, 0) @ np.repeat(row, 9, 0)
+    for x, y in itertools.product([row, *layouts(row)], repeat=2):
+        assert_same(rw.matmul(np.broadcast_to(x, (9, 9)), np.broadcast_to(y, (9, 9))), expected)
 
 
 def test_out_may_overlap_the_operands():

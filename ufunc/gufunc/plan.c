@@ -57,16 +57,11 @@ bool rw_core_needed_whole(const rw_core_call *call, int k) {
     return call->axis < 0 || view->shape[call->axis] != call->shapes.operands[k].shape[call->axis];
 }
 
-/* Results are replicated where the work is divided along a core dimension. */
-static int result_axis(const rw_core_call *call) {
-    return call->axis < call->shapes.nloop ? call->axis : RW_REPLICATED;
-}
-
 /* In memory the axes have the order of the standard form, as loops expect. */
 static rw_status create_result(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
     int64_t shape[RW_MAX_DIMS];
-    int order[RW_MAX_DIMS], ndim = 0, axis = result_axis(call);
+    int order[RW_MAX_DIMS], ndim = 0, axis = call->axis;
     for (int i = 0; i < place->ndim; i++)
         if (place->axes[i] >= 0) {
             shape[place->axes[i]] = place->shape[i];
@@ -87,19 +82,15 @@ static rw_status create_result(rw_core_call *call, int k) {
 
 static rw_status create_stage(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
-    rw_form form = {call->loop->dtypes[k],
-                    place->ndim,
-                    place->shape,
-                    result_axis(call),
-                    call->layout,
-                    NULL,
-                    call->fingerprint + (uint64_t)k};
+    rw_form form = {
+        call->loop->dtypes[k],          place->ndim, place->shape, call->axis, call->layout, NULL,
+        call->fingerprint + (uint64_t)k};
     return rw_array_create(call->ctx, &form, &call->made[k]);
 }
 
 static bool takes_results_directly(const rw_core_call *call, int k) {
     const rw_array *out = &call->views[k];
-    return out->dtype == call->loop->dtypes[k] && out->split == result_axis(call) &&
+    return out->dtype == call->loop->dtypes[k] && out->split == call->axis &&
            (!rw_is_split(out) || rw_layout_equal(out->layout, call->layout));
 }
 
@@ -147,14 +138,15 @@ static bool overlaps_an_output(const rw_core_call *call, const rw_array *array) 
     return false;
 }
 
-/* Copies the frame's part of an operand to one new piece. Repeated loop elements stay one. */
+/* Copies the frame's part of an operand to one new piece. Unless `packed`, repeats stay one
+ * element. */
 static rw_status join(const rw_core_call *call, const rw_operand *operand, rw_frame frame,
-                      const rw_dtype *dtype, rw_piece *result) {
+                      const rw_dtype *dtype, bool packed, rw_piece *result) {
     rw_array like;
     start_outline(call, frame.ndim, frame.shape, &like);
     like.dtype = dtype;
     const rw_array *source = operand->pieces->array;
-    for (int axis = 0; axis < call->shapes.nloop && operand->count == 1; axis++)
+    for (int axis = 0; axis < call->shapes.nloop && operand->count == 1 && !packed; axis++)
         if (like.shape[axis] > 1 && (source->shape[axis] == 1 || !source->strides[axis])) {
             like.shape[axis] = 1;
             if (axis == frame.axis && frame.first < frame.end)
@@ -196,9 +188,8 @@ static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, co
         return status;
     const rw_array *first = operand.pieces->array;
     dtype = dtype ? dtype : view->dtype;
-    if (operand.count > 1 || dtype != view->dtype || (packed && !rw_is_contiguous(first)) ||
-        overlaps_an_output(call, first))
-        status = join(call, &operand, rw_frame_of(&target), dtype, result);
+    if (operand.count > 1 || dtype != view->dtype || packed || overlaps_an_output(call, first))
+        status = join(call, &operand, rw_frame_of(&target), dtype, packed, result);
     else
         status = keep_piece(operand.pieces, result);
     rw_operand_free(&operand);
@@ -232,7 +223,7 @@ void rw_core_box(const rw_core_call *call, rw_box *box) {
     box->nargs = call->nargs;
     for (int k = 0; k < call->nargs; k++) {
         frame.ndim = call->pieces[k].array->ndim;
-        frame.axis = k < call->nin ? call->axis : result_axis(call);
+        frame.axis = call->axis < frame.ndim ? call->axis : -1;
         box->data[k] = rw_piece_locate(&call->pieces[k], &frame, box->strides[k]);
     }
 }
