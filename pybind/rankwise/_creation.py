@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from rankwise import _core
+from rankwise._adapter import adapt, shared_view
+from rankwise._collective import sharing_errors
+from rankwise._columns import as_column, from_block, is_text, wants_column
 from rankwise._core import Array, Context
 from rankwise._dtypes import native
 
@@ -35,28 +38,35 @@ def asarray(
 ) -> Array:
     """Splits an array that every rank has, on axis 0 by default. Each rank copies its block.
 
-    An Array is returned as it is, unless `dtype` or `split` ask for a change.
+    An Array is returned as it is, unless `dtype` or `split` ask for a change. A vector of
+    `StringDType` gives a `rankwise.strings.StringArray`.
     """
     result: Array
+    a = adapt(a)
+    if wants_column(a, dtype):
+        result = as_column(a, dtype, split, ctx)
+        return result
     if isinstance(a, Array):
         if ctx not in (None, a.ctx):
             raise ValueError("asarray: the array belongs to another context; gather() it first")
         result = a if split in (None, a.split, a.split - a.ndim) else a.redistribute(split)
     else:
         # An array is cast once it is split; other values are parsed straight to the dtype.
-        whole = a if isinstance(a, np.ndarray) and a.dtype != object else np.asarray(a, dtype)
+        whole = a if isinstance(a, np.ndarray) and not a.dtype.hasobject else np.asarray(a, dtype)
         result = _core.redistribute(ctx, whole, 0 if split is None else split)
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
 def _checked_block(block: ArrayLike, copy: bool) -> NDArray[Any]:
-    if not copy and not (
-        isinstance(block, np.ndarray) and block.flags.aligned and block.dtype.isnative
-    ):
+    if copy:
+        return np.asanyarray(adapt(block))
+    view = shared_view(block)
+    if view is None or is_text(view) or not view.flags.aligned or view.dtype != native(view.dtype):
         raise ValueError(
-            "from_local: copy=False needs a NumPy array that is aligned and in native byte order"
+            "from_local: copy=False needs an array in host memory, of a fixed width, that is "
+            "aligned and in native byte order"
         )
-    return np.asanyarray(block)
+    return view
 
 
 def from_local(
@@ -66,11 +76,11 @@ def from_local(
 
     With `copy=False` the result shares the blocks' memory. A bad block raises on every rank.
     """
-    try:
+    with sharing_errors(ctx):
         checked = _checked_block(block, copy)
-    except Exception as error:
-        _core.agree(ctx, "from_local", error)
-        raise
+    if is_text(checked):
+        column: Array = from_block(checked, split, ctx)
+        return column
     return _core.from_local(ctx, checked, split, copy)
 
 
@@ -125,6 +135,7 @@ def full(
     ctx: Context | None = None,
 ) -> Array:
     """Like `numpy.full`, split on the axis `split`. The value may be an array that broadcasts."""
+    fill_value = adapt(fill_value)
     if isinstance(fill_value, Array):
         ctx = ctx or fill_value.ctx
     elif not isinstance(fill_value, np.ndarray):
