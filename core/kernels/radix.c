@@ -12,35 +12,59 @@
 #define NOINLINE __attribute__((noinline))
 
 #if defined(__AVX512F__)
-enum { FEW = 128, VECTOR_BYTES = 64 };
+enum { FEW = 128, LANES = 16 };
 #elif defined(__AVX2__)
-enum { FEW = 64, VECTOR_BYTES = 32 };
+enum { FEW = 128, LANES = 8 };
 #else
-enum { FEW = 32, VECTOR_BYTES = 16 };
+enum { FEW = 64, LANES = 4 };
 #endif
 
-enum { VERY_FEW = 4, LABEL_BITS = 24, DIGIT_BITS = 11, SPARE_BITS = 7, AHEAD_BYTES = 128 };
+enum {
+    VERY_FEW = 4,
+    LABEL_BITS = 24,
+    LEAST_DIGIT = 8,
+    LARGEST_DIGIT = 11,
+    RARE = 16, /* ties are rare if at most one record in this many has one */
+    AHEAD_BYTES = 128
+};
 
-static int leading_bits(int64_t count, int varying) {
-    int wanted = 64 - __builtin_clzll((uint64_t)count) + SPARE_BITS;
-    return (int)rw_min(varying, count <= FEW ? LABEL_BITS : rw_min(wanted, 2 * DIGIT_BITS));
+typedef int32_t lanes __attribute__((vector_size(LANES * sizeof(int32_t))));
+
+typedef union labels {
+    int32_t each[FEW];
+    lanes vectors[FEW / LANES];
+} labels;
+
+/* How many labels are less than each. */
+static inline void rank_labels(labels *given, int64_t count, labels *places) {
+    for (int64_t i = count; i % (2 * LANES); i++)
+        given->each[i] = 0;
+    for (int64_t v = 0; v * LANES < count; v += 2) {
+        lanes first = {0}, second = {0};
+#pragma GCC unroll 4
+        for (int64_t k = 0; k < count; k++) {
+            first -= given->vectors[v] > given->each[k];
+            second -= given->vectors[v + 1] > given->each[k];
+        }
+        places->vectors[v] = first;
+        places->vectors[v + 1] = second;
+    }
 }
 
-/* How many labels are less than each. Both arrays have room for FEW. */
-static void rank_labels(int32_t *labels, int64_t count, int32_t *places) {
-    typedef int32_t lanes __attribute__((vector_size(VECTOR_BYTES)));
-    enum { LANES = VECTOR_BYTES / sizeof(int32_t) };
-    for (int64_t i = count; i % (2 * LANES); i++)
-        labels[i] = 0;
-    for (int64_t i = 0; i < count; i += 2 * LANES) {
-        lanes own[2], before[2] = {0};
-        memcpy(own, labels + i, sizeof own);
-        for (int64_t k = 0; k < count; k++) {
-            before[0] -= own[0] > labels[k];
-            before[1] -= own[1] > labels[k];
-        }
-        memcpy(places + i, before, sizeof before);
-    }
+static int bit_length(uint64_t value) { return 64 - __builtin_clzll(value); }
+
+/* The tables of a pass cost about as much as the records do. */
+static int digit_for(int64_t count, int varying) {
+    int64_t digit = rw_max(LEAST_DIGIT, rw_min(LARGEST_DIGIT, bit_length((uint64_t)count) - 2));
+    return (int)rw_min(digit, (varying + 1) / 2);
+}
+
+/* Whether ties would be common after the second digit, given the counts of the first. */
+static bool is_crowded(const uint32_t *counts, int digit, int64_t count) {
+    uint64_t pairs = 0;
+    for (int64_t i = 0; i < INT64_C(1) << digit; i++)
+        pairs += (uint64_t)counts[i] * counts[i];
+    return pairs >> digit > (uint64_t)count / RARE;
 }
 
 static inline void count_to_starts(uint32_t *counts, uint64_t length) {

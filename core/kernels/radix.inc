@@ -61,41 +61,62 @@ static void NAME(insertion_sort)(rw_record record, char *data, char *spare, int6
     }
 }
 
+/*
+ * The next two put records in order by leading bits. They take a binning whose shift is the number
+ * of bits that vary, and give the shift that they used. Not inlined, to keep their tables out of
+ * the recursion.
+ */
+
 /* A record's place is the number that come before it: many comparisons, but wide and unbranched. */
-static NOINLINE void NAME(order_by_ranks)(rw_record record, char *data, char *spare, int64_t count,
-                                          rw_binning binning) {
-    int32_t labels[FEW], places[FEW];
+static NOINLINE int NAME(order_by_ranks)(rw_record record, char *data, char *spare, int64_t count,
+                                         rw_binning binning) {
+    labels given, places;
+    binning.shift = (int)rw_max(0, binning.shift - LABEL_BITS);
     for (int64_t i = 0; i < count; i++)
-        labels[i] = (int32_t)(NAME(bin)(record, data, i, binning) * FEW + (uint64_t)i);
-    rank_labels(labels, count, places);
+        given.each[i] = (int32_t)(NAME(bin)(record, data, i, binning) * FEW + (uint64_t)i);
     memcpy(spare, data, (size_t)(count * BYTES));
+    rank_labels(&given, count, &places);
     for (int64_t i = 0; i < count; i++)
-        NAME(move)(record, data, places[i], spare, i);
+        NAME(move)(record, data, places.each[i], spare, i);
+    return binning.shift;
 }
 
 static inline void NAME(pass)(rw_record record, const char *from, char *to, int64_t count,
                               rw_binning binning, uint64_t mask, uint32_t *next) {
     count_to_starts(next, mask + 1);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++)
         NAME(move)(record, to, next[NAME(bin)(record, from, i, binning) & mask]++, from, i);
 }
 
-/* Two counting passes, the lower digit first. Not inlined, to keep the tables out of recursion. */
-static NOINLINE void NAME(order_by_digits)(rw_record record, char *data, char *spare, int64_t count,
-                                           rw_binning binning, int bits) {
-    int digit = (bits + 1) / 2;
+/* Two counting passes, the lower digit first; before them a third, if the keys crowd together. */
+static NOINLINE int NAME(order_by_digits)(rw_record record, char *data, char *spare, int64_t count,
+                                          rw_binning binning) {
+    int digit = digit_for(count, binning.shift);
     uint64_t mask = (UINT64_C(1) << digit) - 1;
-    uint32_t low[1 << DIGIT_BITS], high[1 << DIGIT_BITS];
+    uint32_t extra[1 << LARGEST_DIGIT], low[1 << LARGEST_DIGIT], high[1 << LARGEST_DIGIT];
     memset(low, 0, sizeof *low << digit);
     memset(high, 0, sizeof *high << digit);
+    binning.shift = (int)rw_max(0, binning.shift - 2 * digit);
+#pragma GCC unroll 4
     for (int64_t i = 0; i < count; i++) {
         uint64_t bin = NAME(bin)(record, data, i, binning);
         low[bin & mask]++;
         high[bin >> digit]++;
     }
+    rw_binning finest = binning;
+    if (binning.shift && is_crowded(high, digit, count)) {
+        finest.shift = (int)rw_max(0, binning.shift - digit);
+        memset(extra, 0, sizeof *extra << digit);
+        for (int64_t i = 0; i < count; i++)
+            extra[NAME(bin)(record, data, i, finest) & mask]++;
+        memcpy(spare, data, (size_t)(count * BYTES));
+        NAME(pass)(record, spare, data, count, finest, mask, extra);
+    }
     NAME(pass)(record, data, spare, count, binning, mask, low);
     binning.shift += digit;
     NAME(pass)(record, spare, data, count, binning, mask, high);
+    return finest.shift;
 }
 
 static void NAME(sort)(rw_record record, char *data, char *spare, int64_t count, int64_t word);
@@ -126,13 +147,9 @@ static void NAME(sort)(rw_record record, char *data, char *spare, int64_t count,
     while (extremes[0] == extremes[1] && ++word < WORDS);
     if (word == WORDS)
         return;
-    int varying = 64 - __builtin_clzll(extremes[1] - extremes[0]);
-    int bits = leading_bits(count, varying);
-    rw_binning binning = {word, extremes[0], varying - bits};
-    if (count <= FEW)
-        NAME(order_by_ranks)(record, data, spare, count, binning);
-    else
-        NAME(order_by_digits)(record, data, spare, count, binning, bits);
+    rw_binning binning = {word, extremes[0], bit_length(extremes[1] - extremes[0])};
+    binning.shift = count <= FEW ? NAME(order_by_ranks)(record, data, spare, count, binning)
+                                 : NAME(order_by_digits)(record, data, spare, count, binning);
     if (binning.shift || word + 1 < WORDS)
         NAME(sort_ties)(record, data, spare, count, binning);
 }

@@ -40,7 +40,7 @@ static inline void one_block(const uint64_t *key, uint64_t series, uint64_t coun
 enum { LANES = 8, GROUPS = 4 };
 #define MULTIPLY_HALVES(a, b) _mm512_mul_epu32((__m512i)(a), (__m512i)(b))
 #else
-enum { LANES = 4, GROUPS = 4 };
+enum { LANES = 4, GROUPS = 2 };
 #define MULTIPLY_HALVES(a, b) _mm256_mul_epu32((__m256i)(a), (__m256i)(b))
 #endif
 enum { BATCH = LANES * GROUPS };
