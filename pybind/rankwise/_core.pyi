@@ -57,6 +57,9 @@ class Ufunc:
         signature: str | tuple[DTypeLike | None, ...] = ...,
         order: str | None = "K",
         subok: bool = True,
+        axes: list[Any] = ...,
+        axis: SupportsIndex = ...,
+        keepdims: bool = False,
     ) -> Any: ...
     def outer(self, A: Any, B: Any, /, **kwargs: Any) -> Any: ...
     def reduce(
@@ -225,6 +228,7 @@ class Array:
         mean: Any = None,
         correction: float = ...,
     ) -> Any: ...
+    def dot(self, b: Any, out: _Out = None) -> Any: ...
     def cumsum(
         self, axis: SupportsIndex | None = None, dtype: DTypeLike | None = None, out: _Out = None
     ) -> Any: ...
