@@ -12,10 +12,13 @@
 #include "rankwise/array.h"
 #include "rankwise/base.h"
 #include "rankwise/context.h"
+#include "rankwise/datatype.h"
 #include "rankwise/dtype.h"
 #include "rankwise/file.h"
 #include "rankwise/indexed.h"
 #include "rankwise/loop.h"
+#include "rankwise/strings.h"
+#include "rankwise/transfer.h"
 #include "rankwise/ufunc.h"
 #include "rankwise/view.h"
 

@@ -168,7 +168,7 @@ def test_objects_are_refused():
     x = rw.ones(2)
     attempts = [
         lambda: rw.asarray([None, 1]),
-        lambda: rw.asarray(np.array(["a"], np.dtypes.StringDType())),
+        lambda: rw.zeros(2, np.dtypes.StringDType()),
         lambda: rw.zeros(2, object),
         lambda: rw.zeros(2, [("name", object)]),
         lambda: x.astype(object),
