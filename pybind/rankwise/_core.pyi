@@ -29,8 +29,27 @@ class Context:
     def isa(self) -> str: ...
     def stats(self) -> dict[str, int]: ...
 
-@final
 class Ufunc:
+    def __new__(
+        cls,
+        name: str,
+        nin: int,
+        nout: int,
+        identity: Any = None,
+        algebra: str | None = None,
+        signature: str | None = None,
+    ) -> Self: ...
+    def add_loop(
+        self,
+        types: str | Sequence[DTypeLike],
+        pointer: Any,
+        *,
+        data: Any = None,
+        can_fail: bool = False,
+        serial: bool = False,
+    ) -> None: ...
+    def find_loop(self, dtypes: Sequence[DTypeLike], /) -> str | None: ...
+    def disable_compile(self) -> None: ...
     @property
     def __name__(self) -> str: ...
     @property
@@ -389,6 +408,24 @@ def argmin(
 def argmax(
     array: Any, axis: SupportsIndex | None, out: _Operand | None, keepdims: bool, /
 ) -> Any: ...
+def append_loop(
+    ufunc: Ufunc,
+    dtypes: tuple[np.dtype[Any], ...],
+    address: int,
+    data: int,
+    kept: object,
+    can_fail: bool,
+    serial: bool,
+    pure: bool,
+    contiguous: bool,
+    /,
+) -> None: ...
+def describe_loop(
+    ufunc: Ufunc, inputs: Sequence[DTypeLike], /
+) -> tuple[tuple[np.dtype[Any], ...], int, int, bool] | None: ...
+def numpy_table(ufunc: np.ufunc, /) -> tuple[list[tuple[int, int, bool]], bool, bool, object]: ...
+def capsule_address(capsule: object, /) -> tuple[int, str | None] | None: ...
+def walk_address() -> int: ...
 def callback_ufunc(
     name: str,
     function: Callable[..., int],
