@@ -88,6 +88,12 @@ int64_t rw_local_shape(const rw_array *array, int64_t *shape);
 /* Whether this rank's block is packed in C order. */
 bool rw_is_contiguous(const rw_array *array);
 
+/* Whether the first element of a block that has memory is aligned. A record's field may not be. */
+static inline bool rw_starts_aligned(const rw_array *array) {
+    return !((uintptr_t)(array->buffer->data + array->offset) &
+             (uintptr_t)(array->dtype->alignment - 1));
+}
+
 /* Frees `*array` and sets it to NULL if `status` is a failure. Returns `status`. */
 rw_status rw_array_keep_if(rw_status status, rw_array **array);
 

@@ -203,7 +203,7 @@ static bool is_one_call(const map_plan *plan) {
         return false;
     for (int k = 0; k < loop->nin; k++) {
         const rw_array *input = plan->arrays[k];
-        if (input->dtype != loop->dtypes[k] || input->buffer->pending)
+        if (input->dtype != loop->dtypes[k] || input->buffer->pending || !rw_starts_aligned(input))
             return false;
         if (input->ndim &&
             (input->ndim != made->ndim || !rw_layout_equal(input->layout, made->layout) ||

@@ -105,7 +105,8 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
     rw_frame frame = rw_frame_of(array);
     if (array->buffer->pending && (status = settle(array, &frame, order)))
         return status;
-    if (array->buffer->pending || array->dtype != dtype || !is_packed(array, order))
+    if (array->buffer->pending || array->dtype != dtype || !is_packed(array, order) ||
+        !rw_starts_aligned(array))
         return compile(reader, array, dtype, order);
     reader->direct = array->buffer->data + array->offset;
     return RW_OK;

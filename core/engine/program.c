@@ -167,6 +167,14 @@ static void measure_span(const rw_program *program, rw_port *port) {
         port->span *= program->shape[axis - 1];
 }
 
+static bool is_askew(const rw_program *program, const rw_port *port) {
+    uint64_t bits = (uintptr_t)port->data;
+    for (int axis = 0; axis < program->ndim; axis++)
+        bits |= (uint64_t)port->strides[axis];
+    uint64_t alignment = (uint64_t)rw_min(port->itemsize & -port->itemsize, RW_LARGEST_NUMBER);
+    return port->kind == RW_PORT_MEMORY && bits & (alignment - 1);
+}
+
 static bool is_loaded(const rw_program *program, const rw_port *store) {
     for (int k = 0; k < program->nloads; k++)
         if (store->kind == RW_PORT_MEMORY && program->loads[k].data == store->data)
@@ -187,7 +195,7 @@ static void plan_stores(rw_program *program) {
         rw_port *store = &program->stores[k];
         bool in_place = is_loaded(program, store);
         program->overwrites |= in_place;
-        store->streaming = store->kind == RW_PORT_MEMORY && !in_place &&
+        store->streaming = store->kind == RW_PORT_MEMORY && !in_place && !store->askew &&
                            program->mask == RW_NO_VALUE &&
                            store->strides[last] == store->itemsize &&
                            store->span * store->itemsize >= TILE_BYTES &&
@@ -247,7 +255,7 @@ static void plan_tile(rw_program *program) {
     bool masked = program->mask != RW_NO_VALUE;
     for (int k = 0; k < port_count(program); k++) {
         rw_port *port = port_at(program, k);
-        if (masked || port->kind == RW_PORT_COUNTER || port->span < program->size)
+        if (masked || port->kind == RW_PORT_COUNTER || port->askew || port->span < program->size)
             port->spill = reserve(program, program->tile * port->itemsize);
         if (k < program->nloads && port->kind == RW_PORT_MEMORY && !port->periodic &&
             port->strides[program->ndim - 1] == port->itemsize)
@@ -296,8 +304,13 @@ void rw_program_finish(rw_program *program, const int *order) {
     if (!order)
         choose_order(program, chosen);
     simplify_axes(program, order ? order : chosen);
-    for (int k = 0; k < port_count(program); k++)
-        measure_span(program, port_at(program, k));
+    for (int k = 0; k < port_count(program); k++) {
+        rw_port *port = port_at(program, k);
+        /* Loops never see the stores of a masked program. */
+        port->askew =
+            is_askew(program, port) && (k < program->nloads || program->mask == RW_NO_VALUE);
+        measure_span(program, port);
+    }
     plan_stores(program);
     plan_tile(program);
 }

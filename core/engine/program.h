@@ -30,6 +30,7 @@ typedef struct rw_port {
     bool direct;    /* a store that the last step writes to by itself */
     bool streaming; /* a store that bypasses the cache */
     bool periodic;  /* a load that is the same in every row */
+    bool askew;     /* it may be unaligned, like a packed record's field, so loops get a copy */
     int64_t span;   /* the length of the aligned runs in which the last stride holds */
     int64_t spill;  /* where in a worker's scratch its tile is gathered */
     int64_t strides[RW_MAX_DIMS];

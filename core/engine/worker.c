@@ -205,7 +205,7 @@ static bool has_one_stride(const rw_port *port, int64_t first, int64_t count) {
 }
 
 static bool is_in_place(const rw_port *port, const run *part) {
-    return port->kind != RW_PORT_COUNTER &&
+    return port->kind != RW_PORT_COUNTER && !port->askew &&
            (part->in_one_row || has_one_stride(port, part->first, part->count));
 }
 
@@ -260,10 +260,12 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed
     bool masked = program->mask != RW_NO_VALUE, one_tile = masked;
     int64_t handed_size = program->stores[0].itemsize;
     for (int k = 0; k < program->nloads; k++) {
-        one_tile |= program->loads[k].kind == RW_PORT_COUNTER;
+        one_tile |= program->loads[k].kind == RW_PORT_COUNTER || program->loads[k].askew;
         if (program->loads[k].kind == RW_PORT_HANDED)
             handed_size = program->loads[k].itemsize;
     }
+    for (int k = 0; k < program->nstores; k++)
+        one_tile |= program->stores[k].askew;
     run part;
     for (part.first = first; part.first < first + count; part.first += part.count) {
         part.handed = handed ? handed + (part.first - first) * handed_size : NULL;
@@ -291,7 +293,7 @@ static const char *find_load(const rw_program *program, int value, int64_t step,
     const rw_port *port = program->loads;
     while (port->value != value)
         port++;
-    if (port->kind != RW_PORT_MEMORY || port->strides[program->ndim - 1] != step ||
+    if (port->kind != RW_PORT_MEMORY || port->askew || port->strides[program->ndim - 1] != step ||
         !has_one_stride(port, first, count))
         return NULL;
     int64_t index[RW_MAX_DIMS];
