@@ -1,8 +1,8 @@
 """A Ufunc whose loops are compiled when a call needs them.
 
 Each call goes to a plain Ufunc of just the loops that its own dtypes pick, so nothing depends on
-earlier calls. The first such call on split arrays is an agreement: a rank may have compiled the loop
-before, on its own, and a kernel that closes over the rank may fail on some ranks only.
+earlier calls. The first such call on split arrays is an agreement: a rank may have compiled the
+loop before, on its own, and a kernel that closes over the rank may fail on some ranks only.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -206,8 +206,8 @@ class Compiled(Ufunc):
         dtypes = "; ".join(" ".join(map(str, loop.dtypes)) for loop in loops)
         _core.agree(ctx, f"compiling {self.__name__} for {dtypes}")
         mine = np.array([[loop.can_fail for loop in loops]])
-        anywhere = _core.from_local(ctx, mine, 0, True).gather().any(axis=0)
-        return [replace(loop, can_fail=bool(fails)) for loop, fails in zip(loops, anywhere)]
+        everyone = _core.from_local(ctx, mine, 0, True).gather()
+        return [replace(loop, can_fail=any(fails)) for loop, fails in zip(loops, everyone.T)]
 
     def _call_request(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Request:
         weak = name == "__call__" and self.nin > 1

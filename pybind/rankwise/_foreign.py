@@ -23,6 +23,7 @@ from rankwise._dtypes import DType, is_opaque, native
 Operand = Array | NDArray[Any]
 
 _WEAK = (int, float, complex)
+_CHOICES: tuple[str, ...] = ("dtype", "signature")
 
 
 def operand(value: Any) -> Operand:
@@ -117,7 +118,7 @@ def _elementwise(
     **keywords: Any,
 ) -> Any:
     """Also serves generalised ufuncs, but only those whose loop can be adopted."""
-    choice = {key: keywords.pop(key) for key in ("dtype", "signature") if key in keywords}
+    choice = {key: keywords.pop(key) for key in _CHOICES if key in keywords}
     outputs = _outputs(ufunc, args[ufunc.nin :], out)
     inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
     resolved = _resolve(ufunc, inputs, outputs, casting, choice)

@@ -150,7 +150,8 @@ def read_loop(
 
         if len(pointer._sig.args) != 4:
             raise _not_a_loop(pointer, pointer._sig)
-        return adopt_cfunc(pointer, loop)
+        adopted: Loop = adopt_cfunc(pointer, loop)
+        return adopted
     address = _function_address(pointer)
     if address <= 0:
         raise ValueError(f"add_loop: {address} is not the address of a function")

@@ -85,14 +85,14 @@ def allreduce(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -
 
     The two may be the same array.
     """
-    ufunc.reduce(_stack("allreduce", ufunc, send, recv), axis=0, out=recv)  # type: ignore[call-overload]
+    ufunc.reduce(_stack("allreduce", ufunc, send, recv), axis=0, out=recv)
 
 
 def scan(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> None:
     """As `allreduce`, but over the ranks from 0 up to and including this one."""
     rows = _stack("scan", ufunc, send, recv)
-    totals = _core.empty_like(rows, recv.dtype)
-    ufunc.accumulate(rows, axis=0, out=totals)  # type: ignore[call-overload]
+    totals: Any = _core.empty_like(rows, recv.dtype)
+    ufunc.accumulate(rows, axis=0, out=totals)
     recv[...] = totals.local[0]
 
 

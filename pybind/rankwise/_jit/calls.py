@@ -33,12 +33,12 @@ binding.add_symbol(WALK, _core.walk_address())
 
 def dtype_of(name: str, kind: Type) -> DType:
     element = kind.dtype if isinstance(kind, types.Array) else types.unliteral(kind)
-    if isinstance(kind, types.Array) and (kind.ndim > _MOST_DIMENSIONS or not kind.aligned):
-        if not isinstance(element, types.Record):
-            raise TypingError(f"{name}: {kind} is unaligned, or has too many dimensions")
-    if isinstance(element, types.Number | types.Boolean | types.Record) or element is not kind:
-        return np.dtype(as_dtype(element))
-    raise TypingError(f"{name} takes numbers and arrays, not {kind}")
+    if not isinstance(kind, types.Array):
+        if not isinstance(element, types.Number | types.Boolean | types.Record):
+            raise TypingError(f"{name} takes numbers and arrays, not {kind}")
+    elif kind.ndim > _MOST_DIMENSIONS or not (kind.aligned or isinstance(element, types.Record)):
+        raise TypingError(f"{name}: {kind} is unaligned, or has too many dimensions")
+    return np.dtype(as_dtype(element))
 
 
 def _find_loop(ufunc: Ufunc, inputs: tuple[DType, ...]) -> Loop:

@@ -17,6 +17,7 @@ from rankwise._jit.loops import Type, Value
 from rankwise._loops import Loop
 
 _OPTIONS = ("cache", "fastmath", "boundscheck", "locals")
+_SCALARS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 
 
@@ -125,10 +126,8 @@ class Kernel:
             for dtype in (*inputs, as_dtype(kind)) if wanted is None else (wanted,):
                 if dtype.names and from_dtype(dtype) == kind:
                     return dtype
-        elif isinstance(kind, types.Number | types.Boolean | types.NPDatetime | types.NPTimedelta):
-            if wanted is None or not wanted.names:
-                dtype = as_dtype(types.unliteral(kind))
-                return np.dtype(dtype.str)
+        elif isinstance(kind, _SCALARS) and (wanted is None or not wanted.names):
+            return np.dtype(as_dtype(types.unliteral(kind)).str)
         raise TypeError(
             f"{self.name}: the kernel returns {kind}, but must return a number, a record, or a "
             "tuple of the fields of the output's record dtype, which by default is an input's"
