@@ -21,20 +21,24 @@ static rw_status fill(const rw_operand *source, const rw_array *target) {
     return status ? status : rw_evaluate(&frame, &(rw_job){.inputs = source, .outputs = to.pieces});
 }
 
+rw_status rw_block_fill(rw_status status, const char *operation, const rw_array *array,
+                        const rw_array *target) {
+    rw_operand source = {0};
+    status = rw_fetch(status ? status : rw_check_current(array), operation, array, target, &source);
+    if (!status)
+        status = fill(&source, target);
+    rw_operand_free(&source);
+    return status;
+}
+
 rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
                         const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
     *result = NULL;
     rw_form form = {dtype,          outline->ndim,   outline->shape,
                     outline->split, outline->layout, .tag = array->tag};
     if (!status)
-        status = rw_check_current(array);
-    if (!status)
         status = rw_array_create(array->ctx, &form, result);
-    rw_operand source = {0};
-    status = rw_fetch(status, operation, array, outline, &source);
-    if (!status)
-        status = fill(&source, *result);
-    rw_operand_free(&source);
+    status = rw_block_fill(status, operation, array, status ? outline : *result);
     return rw_array_keep_if(status, result);
 }
 

@@ -5,10 +5,14 @@
 #include "core/array/array.h"
 
 /*
- * A new array of `dtype`, with the shape and layout of `outline` and its blocks in C order, that
- * holds `array` broadcast and cast. Collective if rw_must_fetch, and then it brings the caller's
- * `status` to an agreement; otherwise local. The cast must be one that rw_cast_loop accepts.
+ * Writes `array`, broadcast and cast, to `target`, whose memory is new. Collective if
+ * rw_must_fetch, and then it brings the caller's `status` to an agreement; otherwise local. The
+ * cast must be one that rw_cast_loop accepts.
  */
+rw_status rw_block_fill(rw_status status, const char *operation, const rw_array *array,
+                        const rw_array *target);
+
+/* The same into a new array of `dtype`, in C order, with the shape and layout of `outline`. */
 rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
                         const rw_array *outline, const rw_dtype *dtype, rw_array **result);
 

@@ -151,10 +151,6 @@ static rw_status bring_together(const reader *r, const rw_array *view) {
     return rw_transpose(view, order, &s->view);
 }
 
-static bool picks_one_element(const reader *r) {
-    return !r->view_axis && r->axis == r->array->ndim;
-}
-
 rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int count,
                             const rw_selector *key) {
     selection->collective =
@@ -168,7 +164,8 @@ rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int 
     if (status)
         return status;
     /* One element of a split array would be a copy, but with an axis it is a view. */
-    if (selection->value && picks_one_element(&r))
+    selection->one_element = !r.view_axis && r.axis == array->ndim;
+    if (selection->one_element)
         add_basic(&r, (rw_index){.kind = RW_INDEX_NEW_AXIS});
     rw_array *view = NULL;
     status = rw_slice(array, r.count, r.basic, &view);

@@ -93,13 +93,26 @@ static rw_status plan_mask(rw_selection *s, bool *agreed) {
     return status;
 }
 
+/* A lone mask on the split axis is split first, since its indices take many times its memory. */
+static rw_status list_mask(const rw_selection *s, const rw_array *mask, rw_array **results) {
+    if (rw_is_split(mask) || mask->ndim < s->count || !rw_selection_indexes_split(s))
+        return rw_nonzero(mask, results);
+    rw_array *split = NULL;
+    rw_status status = rw_redistribute(mask, s->view->split - s->first, NULL, &split);
+    if (!status)
+        status = rw_nonzero(split, results);
+    rw_array_free(split);
+    return status;
+}
+
 static rw_status expand_masks(rw_selection *s) {
     rw_status status = RW_OK;
     for (int k = 0; k < s->count && !status; k++) {
         if (!s->is_mask[k])
             continue;
         rw_array *mask = s->arrays[k];
-        status = rw_nonzero(mask, &s->arrays[k]);
+        s->arrays[k] = NULL;
+        status = list_mask(s, mask, &s->arrays[k]);
         rw_array_free(mask);
         s->is_mask[k] = false;
         status = rw_selection_agree(s, s->view->ctx, status);

@@ -6,6 +6,7 @@
 #include "core/array/create.h"
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
+#include "core/engine/fp.h"
 #include "core/select/route.h"
 #include "core/select/selection.h"
 #include "core/shape/reflow.h"
@@ -25,6 +26,23 @@ static rw_status move(const rw_selection *s, const rw_array *series, int axes, b
     return RW_OK;
 }
 
+/* Fetching a table that is smaller than one rank's part of the traffic beats routing the picks. */
+static rw_status fetch_small_table(rw_selection *s) {
+    enum { LARGEST_TABLE = 16 << 20 };
+    int64_t itemsize = s->view->dtype->itemsize, bytes = rw_array_size(s->view) * itemsize;
+    int ranks = s->view->ctx->size;
+    int64_t traffic = rw_array_size(&s->outline) / ranks * itemsize;
+    if (bytes > LARGEST_TABLE ||
+        bytes - traffic > rw_array_size(&s->grid) / ranks * (int64_t)sizeof(int64_t))
+        return RW_OK;
+    rw_array *table = NULL;
+    rw_status status = rw_gather(s->view, RW_ALL_RANKS, &table);
+    rw_array_free(s->view);
+    s->view = table;
+    s->routed = false;
+    return status;
+}
+
 static rw_status read_items(rw_selection *s, rw_array **result) {
     rw_context *ctx = s->view->ctx;
     const rw_array *outline = &s->outline;
@@ -39,6 +57,8 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
     if (!status)
         status = rw_array_create(ctx, &form, result);
     status = rw_selection_agree(s, ctx, status);
+    if (!status && s->routed)
+        status = fetch_small_table(s);
     if (!status)
         status = move(s, *result, s->grid.ndim, false);
     return rw_array_keep_if(status, result);
@@ -47,7 +67,9 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
                                 const rw_selector *key, rw_array **result) {
     rw_status status = rw_selection_agree(s, array->ctx, rw_selection_read(s, array, count, key));
-    if (!status)
+    if (!status && s->one_element)
+        status = rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
+    else if (!status)
         status = s->count ? read_items(s, result) : rw_astype(s->view, NULL, result);
     rw_selection_free(s);
     return status;
@@ -153,7 +175,9 @@ static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
         status = rw_chain_force(target);
     if (!status)
         status = rw_chain_force_readers(target);
-    status = rw_selection_agree(s, target->ctx, status);
+    /* A cast of the values may have raised a floating-point exception that all must hear of. */
+    if (s->collective)
+        status = rw_agree_outcome(target->ctx, status, s->operation, s->fingerprint);
     if (!status)
         status = move(s, values, reordered ? 1 : s->grid.ndim, uniform);
     if (!status)

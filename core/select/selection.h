@@ -14,6 +14,7 @@ typedef struct rw_selection {
 
     /* From rw_selection_read. */
     bool collective;
+    bool one_element; /* `view` has an axis of length 1 that the result lacks */
     uint64_t fingerprint;
     rw_array *view;   /* the basic entries applied, and the indexed axes put side by side */
     int first, count; /* those axes, which the selected elements replace */
@@ -29,7 +30,7 @@ typedef struct rw_selection {
     bool routed; /* the picks number the whole array, and other ranks may hold them */
 } rw_selection;
 
-/* Checks the key and applies its basic entries. Local, unless they pick one element to read. */
+/* Checks the key and applies its basic entries. Local. */
 rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int count,
                             const rw_selector *key);
 

@@ -1,9 +1,11 @@
 /* Joining arrays: each is assigned to its slice of the result, which fetches what a rank lacks. */
+#include "core/array/block.h"
 #include "core/array/broadcast.h"
 #include "core/array/create.h"
-#include "core/array/map.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/engine/fp.h"
+#include "core/engine/loop.h"
 #include "rankwise/view.h"
 
 static const char operation[] = "concatenate";
@@ -91,11 +93,14 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_for
         status = cut(*result, count, arrays, axis, slices);
     if (rw_is_split(leader))
         status = rw_agree(ctx, status, operation, fingerprint);
-    for (int k = 0; k < count && slices; k++) {
-        if (!status)
-            status = rw_map_copy(operation, slices[k], arrays[k], NULL);
-        rw_array_free(slices[k]);
+    if (!status) {
+        for (int k = 0; k < count; k++)
+            status = rw_block_fill(status, operation, arrays[k], slices[k]);
+        if (rw_is_split(leader))
+            status = rw_agree_outcome(ctx, status, operation, fingerprint);
     }
+    for (int k = 0; k < count && slices; k++)
+        rw_array_free(slices[k]);
     rw_pool_give(ctx, &scratch);
     return rw_array_keep_if(status, result);
 }

@@ -1,0 +1,117 @@
+/* Reshaping, joining and diagonals. */
+#include "harness.h"
+
+enum { SIZE = 60 };
+
+static const int64_t *counting(void) {
+    int64_t *values = scratch(SIZE * sizeof *values);
+    for (int i = 0; i < SIZE; i++)
+        values[i] = i;
+    return values;
+}
+
+static rw_array *reshaped(const rw_array *array, int ndim, const int64_t *shape) {
+    rw_array *result = NULL;
+    assert_ok(rw_reshape(array, ndim, shape, RW_COPY_IF_NEEDED, &result));
+    return keep(result);
+}
+
+static rw_array *number(int64_t value) {
+    rw_array *result = NULL;
+    assert_ok(rw_scalar_int(world, value, &result));
+    return keep(result);
+}
+
+START_TEST(every_reshape_keeps_the_c_order) {
+    const int64_t shapes[][3] = {{3, 4, 5}, {1, 60, 1}, {12, 1, 5}, {2, 3, 10}, {5, 4, 3}};
+    const int64_t *values = counting();
+    for (int from = 0; from < 5; from++)
+        for (int split = 0; split < 3; split++) {
+            blocks kind = (blocks)((from + split) % BLOCK_KINDS);
+            rw_array *x = make_array(rw_int64, 3, shapes[from], values, split, kind);
+            for (int to = 0; to < 5; to++)
+                assert_values(reshaped(x, 3, shapes[to]), rw_int64, SIZE, values);
+        }
+}
+END_TEST
+
+START_TEST(flattening_is_a_view_with_the_same_blocks) {
+    rw_array *x = make_array(rw_int64, 2, (int64_t[]){3, 2}, counting(), 0, UNEVEN);
+    int64_t agreements = rw_context_counter(world, RW_COUNT_AGREEMENTS);
+    rw_array *flat = reshaped(x, 1, (int64_t[]){-1});
+    ck_assert_int_eq(rw_context_counter(world, RW_COUNT_AGREEMENTS), agreements);
+    for (int rank = 0; rank < rw_context_size(world); rank++)
+        ck_assert_int_eq(rw_array_counts(flat)[rank], 2 * rw_array_counts(x)[rank]);
+    uint64_t version = rw_array_version(x);
+    assert_ok(rw_assign(flat, number(7)));
+    ck_assert(rw_array_version(x) != version);
+    assert_values(x, rw_int64, 6, (int64_t[]){7, 7, 7, 7, 7, 7});
+}
+END_TEST
+
+START_TEST(a_copy_in_place_of_a_view_is_watched) {
+    rw_array *x = NULL, *refused = NULL;
+    assert_ok(rw_arange(world, 0, 4, 1, &x));
+    const int64_t square[] = {2, 2};
+    assert_fails(rw_reshape(x, 2, square, RW_COPY_NEVER, &refused), RW_ERR_VALUE, "would move");
+    rw_array *early = reshaped(x, 2, square);
+    assert_fails(rw_assign(early, number(1)), RW_ERR_VALUE, "had to copy");
+    assert_ok(rw_assign(x, number(2)));
+    assert_fails(rw_gather(early, RW_ALL_RANKS, &refused), RW_ERR_VALUE, "written since");
+    rw_array *late = reshaped(x, 2, square);
+    ck_assert(!rw_array_writable(late));
+    rw_array_free(x);
+    assert_ok(rw_assign(late, number(3)));
+    assert_values(late, rw_int64, 4, (int64_t[]){3, 3, 3, 3});
+}
+END_TEST
+
+START_TEST(split_and_replicated_arrays_join) {
+    const int64_t shape[] = {2, 2};
+    for (int split = 0; split < 2; split++) {
+        const rw_array *parts[] = {
+            make_array(rw_int8, 2, shape, (int8_t[]){1, 2, 3, 4}, split, ON_LAST_RANK),
+            make_array(rw_float32, 2, shape, (float[]){5, 6, 7, 8}, RW_REPLICATED, BALANCED),
+            make_array(rw_int8, 2, shape, (int8_t[]){9, 0, 1, 2}, 1 - split, BALANCED)};
+        rw_array *joined = NULL;
+        assert_ok(rw_concatenate(3, parts, -1, NULL, &joined));
+        ck_assert_int_eq(rw_array_split(joined), split);
+        assert_values(keep(joined), rw_float32, 12, (float[]){1, 2, 5, 6, 9, 0, 3, 4, 7, 8, 1, 2});
+        assert_ok(rw_concatenate(2, parts, 0, rw_int16, &joined));
+        assert_values(keep(joined), rw_int16, 8, (int16_t[]){1, 2, 3, 4, 5, 6, 7, 8});
+    }
+}
+END_TEST
+
+START_TEST(a_diagonal_is_read_where_it_lies) {
+    for (int split = 0; split < 2; split++)
+        for (blocks b = 0; b < BLOCK_KINDS; b++) {
+            rw_array *x = make_array(rw_int64, 2, (int64_t[]){5, 4}, counting(), split, b), *d;
+            assert_ok(rw_diagonal(x, 1, 0, 1, &d));
+            assert_values(keep(d), rw_int64, 3, (int64_t[]){1, 6, 11});
+            assert_ok(rw_diagonal(x, 2, -1, 0, &d));
+            assert_values(keep(d), rw_int64, 3, (int64_t[]){8, 13, 18});
+            assert_ok(rw_diagonal(x, INT64_MIN, 0, 1, &d));
+            ck_assert_int_eq(rw_array_size(keep(d)), 0);
+        }
+}
+END_TEST
+
+START_TEST(bad_arguments_fail) {
+    rw_array *x = make_vector(rw_int64, 6, counting(), BALANCED), *result = NULL;
+    const rw_array *parts[] = {x, reshaped(x, 2, (int64_t[]){6, 1}), NULL};
+    assert_fails(rw_reshape(x, 1, (int64_t[]){4}, 0, &result), RW_ERR_VALUE, "size 6");
+    assert_fails(rw_reshape(x, 2, (int64_t[]){-1, -1}, 0, &result), RW_ERR_VALUE, "one unknown");
+    assert_fails(rw_reshape(x, 1, NULL, 0, &result), RW_ERR_VALUE, "NULL");
+    assert_fails(rw_concatenate(2, parts, 0, NULL, &result), RW_ERR_VALUE, "(6, 1)");
+    assert_fails(rw_concatenate(3, parts, 0, NULL, &result), RW_ERR_VALUE, "NULL");
+    assert_fails(rw_concatenate(0, NULL, 0, NULL, &result), RW_ERR_VALUE, "at least one");
+    assert_fails(rw_concatenate(1, parts, 1, NULL, &result), RW_ERR_AXIS, "axis 1");
+    assert_fails(rw_diagonal(x, 0, 0, 1, &result), RW_ERR_VALUE, "two dimensions");
+    ck_assert_ptr_null(result);
+}
+END_TEST
+
+TEST_MAIN(every_reshape_keeps_the_c_order, flattening_is_a_view_with_the_same_blocks,
+          a_copy_in_place_of_a_view_is_watched, split_and_replicated_arrays_join,
+          a_diagonal_is_read_where_it_lies, bad_arguments_fail)
