@@ -6,6 +6,7 @@ from rankwise._functions import (  # noqa: F401
     counting,
     covariance,
     differences,
+    editing,
     einsum,
     elementwise,
     fitting,

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
+from rankwise._collective import agreeing
 from rankwise._core import Array
 from rankwise._creation import from_local, long_axis
 from rankwise._dispatch import implements, unsupported
@@ -36,12 +37,8 @@ def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
 
 def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> Any:
     """The ranks' results, or tuples of them, joined along `split`. A failure reaches every rank."""
-    try:
+    with agreeing(model.ctx, name):
         result = compute()
-    except Exception as error:
-        _core.agree(model.ctx, name, error)
-        raise
-    _core.agree(model.ctx, name)
     if not isinstance(result, tuple):
         return from_local(result, split=split, ctx=model.ctx)
     parts = tuple(from_local(part, split=split, ctx=model.ctx) for part in result)

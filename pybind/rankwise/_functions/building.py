@@ -1,17 +1,18 @@
 """NumPy's functions that make a new array after the pattern of others."""
 
 import operator
+import os
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from rankwise import _core
+from rankwise import _core, _files
 from rankwise._array import check_order
 from rankwise._core import Array, Context
 from rankwise._creation import empty, long_axis, shape_tuple
-from rankwise._dispatch import implements
+from rankwise._dispatch import implements, unsupported
 from rankwise._dtypes import native
 from rankwise._foreign import operand
 from rankwise._functions.common import along
@@ -28,6 +29,13 @@ def copy(a: Array, order: str = "K", subok: bool = False) -> Array:
 def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> Array:
     np.empty(0, device=device)
     return x.astype(dtype, copy=copy)
+
+
+@implements(np.save)
+def save(file: Any, arr: Array, allow_pickle: bool = True, fix_imports: Any = None) -> None:
+    if not isinstance(file, str | bytes | os.PathLike):
+        raise unsupported("numpy.save to an open file")
+    _files.save(file, arr)
 
 
 @implements(np.empty_like)

@@ -63,7 +63,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
 @implements(np.piecewise)
 def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Any:
     x = operand(x)
-    single = not isinstance(condlist, list | tuple) and np.ndim(condlist) <= x.ndim
+    single = np.isscalar(condlist) or (x.ndim > 0 and np.ndim(condlist[0]) == 0)
     masks = [
         operand(each).astype(bool, copy=False) for each in ([condlist] if single else condlist)
     ]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core, _files
+from rankwise._collective import agreeing
 from rankwise._core import Array
 from rankwise._creation import long_axis
 from rankwise.numpy._small import adopt, is_large
@@ -25,13 +26,8 @@ def _on_first_rank(function: Callable[..., None]) -> Callable[..., None]:
             return function(*args, **keywords)
         # No rank may still be reading what is about to be replaced.
         _core.agree(None, function.__name__)
-        try:
-            if _core.world.rank == 0:
-                function(*args, **keywords)
-        except Exception as error:
-            _core.agree(None, function.__name__, error)
-            raise
-        return _core.agree(None, function.__name__)
+        with agreeing(None, function.__name__):
+            return function(*args, **keywords) if _core.world.rank == 0 else None
 
     return write
 
@@ -42,10 +38,7 @@ savez_compressed, _save_whole = _on_first_rank(np.savez_compressed), _on_first_r
 
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
     """Like `numpy.save`. Each rank writes its own block of a split array."""
-    if isinstance(arr, Array) and _is_path(file):
-        _files.save(file, arr)
-    else:
-        _save_whole(file, arr, allow_pickle)
+    (np.save if isinstance(arr, Array) else _save_whole)(file, arr, allow_pickle)
 
 
 def load(file: Any, mmap_mode: Any = None, *args: Any, **keywords: Any) -> Any:

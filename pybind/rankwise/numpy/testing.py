@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._collective import agreeing
 from rankwise._core import Array
 from rankwise._foreign import operand
 
@@ -37,12 +38,8 @@ def _blockwise(check: Callable[..., Any]) -> Callable[..., Any]:
         if not isinstance(model, Array):
             return check(*args, **keywords)
         blocks = _own_block(actual, model), _own_block(desired, model)
-        try:
-            check(*blocks, *rest, **bound.kwargs)
-        except Exception as error:
-            _core.agree(model.ctx, check.__name__, error)
-            raise
-        return _core.agree(model.ctx, check.__name__)
+        with agreeing(model.ctx, check.__name__):
+            return check(*blocks, *rest, **bound.kwargs)
 
     return compare
 
