@@ -1,4 +1,5 @@
 /* `target[...] = value`. */
+#include "pybind/interop.h"
 #include "pybind/select.h"
 
 static PyArray_Descr *descr_of(PyObject *array) {
@@ -36,7 +37,10 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
 
 PyObject *rwpy_value_for(PyObject *target, PyObject *value) {
     PyArray_Descr *descr = descr_of(target);
-    return descr ? prepare(value, descr) : NULL;
+    PyObject *adapted = descr ? rwpy_adapt(value) : NULL;
+    PyObject *prepared = adapted ? prepare(adapted, descr) : NULL;
+    Py_XDECREF(adapted);
+    return prepared;
 }
 
 int rwpy_assign(PyObject *target, PyObject *value) {

@@ -1,4 +1,5 @@
 /* Indexing and assignment. Names of fields go to `_indexing.py`. */
+#include "pybind/interop.h"
 #include "pybind/select.h"
 
 /* Every axis may be dropped and as many added, around one ellipsis. */
@@ -87,8 +88,12 @@ static PyObject *slice(rwpy_array *array, const basic_key *key) {
 static PyObject *as_index_array(PyObject *object) {
     if (rwpy_is_array(object))
         return Py_NewRef(object);
+    PyObject *adapted = rwpy_adapt(object);
+    if (!adapted)
+        return NULL;
     PyArrayObject *array =
-        (PyArrayObject *)PyArray_FromAny(object, NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
+        (PyArrayObject *)PyArray_FromAny(adapted, NULL, 0, 0, NPY_ARRAY_ENSUREARRAY, NULL);
+    Py_DECREF(adapted);
     if (!array || PyArray_ISBOOL(array) || PyArray_ISINTEGER(array))
         return (PyObject *)array;
     PyObject *result = NULL;

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._adapter import adapt
 from rankwise._core import Array
 from rankwise._dispatch import implements, method
 
@@ -14,20 +15,15 @@ _LARGEST_BATCH_BYTES = 1 << 20
 
 
 def _dtype_of_fields(array: Array, key: Any) -> Any:
-    picked = np.empty(0, array.dtype)[key]
-    if picked.ndim > 1:
-        raise NotImplementedError(f"field {key!r} has a shape of its own; store it as an array")
-    return picked.dtype
+    return np.empty(0, array.dtype)[key].dtype
 
 
 def get_fields(array: Array, key: str | list[str]) -> Any:
     """A view of one field, or of several with gaps where the others are."""
-    dtype = _dtype_of_fields(array, key)
-    if not isinstance(key, str):
-        # Read-only, because elements are written whole, gaps and all.
-        return _core.broadcast_to(_core.field(array, dtype, 0), array.shape)
-    fields: Any = array.dtype.fields
-    return _core.field(array, *fields[key][:2])
+    if isinstance(key, str):
+        return _core.member(array, key)
+    # Read-only, because elements are written whole, gaps and all.
+    return _core.broadcast_to(_core.field(array, _dtype_of_fields(array, key), 0), array.shape)
 
 
 def set_fields(array: Array, key: str | list[str], value: Any) -> None:
@@ -63,7 +59,7 @@ def __iter__(self: Array) -> Iterator[Any]:
 
 @method
 def __reversed__(self: Array) -> Iterator[Any]:
-    return iter(self[::-1])
+    return __iter__(self[::-1])
 
 
 @method
@@ -88,6 +84,7 @@ def deliver(name: str, result: Any, out: Any) -> Any:
 
 def as_integers(indices: Any) -> Any:
     """The indices of `take` or `put` as an array, converted as NumPy converts them."""
+    indices = adapt(indices)
     if not isinstance(indices, Array | np.ndarray):
         return np.asarray(indices, np.int64)
     if indices.dtype.kind not in "biu":
@@ -102,7 +99,7 @@ def take(
     """Like `numpy.take`, which never asks its indices: here `a` may be NumPy's and they split."""
     if not any(isinstance(operand, Array) for operand in (a, indices, out)):
         return np.take(a, indices, axis, out, mode)  # type: ignore[call-overload]
-    a = a if isinstance(a, Array) else np.atleast_1d(a)
+    a = a if isinstance(a, Array) else np.atleast_1d(adapt(a))
     if axis is None:
         a, axis = a.reshape(-1), 0
     return deliver("take", _core.take(a, as_integers(indices), axis, mode), out)

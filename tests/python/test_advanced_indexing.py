@@ -278,6 +278,8 @@ ORDER = np.argsort(np.sin(CUBE), axis=1)
         lambda a, s: changed(a, np.put_along_axis, s(ORDER[:, :2]), s(-CUBE[:, :2]), 1),
         lambda a, s: changed(a, np.put, s(PLACES * 30), s(np.arange(4))),
         lambda a, s: changed(a, np.put, s(PLACES * 99), -1, mode="clip"),
+        lambda a, s: changed(a, np.putmask, a % 3, s(PLACES)),
+        lambda a, s: (np.delete(a, 1, 0), np.delete(a, s(PLACES), -1), np.delete(a, np.s_[::3])),
         lambda a, s: tuple(np.repeat(a, s(np.arange(a.shape[k]) % 3), k) for k in range(3)),
         lambda a, s: (
             np.repeat(a, [0, 0, 2, 0, 1, 0, 0], 0),

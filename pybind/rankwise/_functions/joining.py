@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._adapter import adapt
 from rankwise._core import Array
 from rankwise._dispatch import implements
 from rankwise._dtypes import is_opaque, native
@@ -16,7 +17,7 @@ from rankwise._dtypes import is_opaque, native
 
 def as_operand(a: Any) -> Any:
     """An Array as it is, and anything else as a NumPy array."""
-    return a if isinstance(a, Array) else np.asanyarray(a)
+    return a if isinstance(a, Array) else np.asanyarray(adapt(a))
 
 
 def _listed(arrays: Any) -> list[Any]:
@@ -159,7 +160,7 @@ def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
 
 
 def unstack(x: Array, /, *, axis: int = 0) -> tuple[Any, ...]:
-    return tuple(np.moveaxis(x, axis, 0))  # type: ignore[call-overload]
+    return tuple(np.moveaxis(x, axis, 0))  # type: ignore[type-var]
 
 
 if hasattr(np, "unstack"):  # from NumPy 2.1

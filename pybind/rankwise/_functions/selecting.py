@@ -6,8 +6,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core, _indexing
+from rankwise._adapter import adapt
 from rankwise._core import Array
-from rankwise._creation import asarray
+from rankwise._creation import asarray, ones
 from rankwise._dispatch import implements, method
 from rankwise._dtypes import is_opaque
 from rankwise._functions.joining import as_operand
@@ -55,7 +56,7 @@ def take(
 
 @implements(np.compress)
 def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -> Any:
-    condition, a = as_operand(condition), np.atleast_1d(a)
+    condition, a = as_operand(condition), np.atleast_1d(as_operand(a))
     if condition.ndim != 1:
         raise ValueError("condition must be a 1-d array")
     if axis is None:
@@ -77,6 +78,21 @@ def compress(self: Array, condition: Any, axis: int | None = None, out: Any = No
 @implements(np.extract)
 def extract(condition: Any, arr: Any) -> Any:
     return _compress(np.ravel(condition), arr)
+
+
+@implements(np.delete)
+def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
+    arr = np.atleast_1d(as_operand(arr))
+    if axis is None:
+        arr, axis = arr.reshape(-1), 0
+    length = arr.shape[normalize_axis_index(axis, arr.ndim)]
+    if not isinstance(obj, slice | Array):
+        obj = np.asarray(obj, None if np.size(obj) else np.int64)
+    if not isinstance(obj, slice) and obj.dtype == bool and obj.shape != (length,):
+        raise ValueError(f"delete: a mask must be a vector of length {length}, not {obj.shape}")
+    keep = ones(length, bool, ctx=(arr if isinstance(arr, Array) else obj).ctx)
+    keep[obj] = False
+    return _compress(keep, arr, axis)
 
 
 def _along_axis(arr: Array, indices: Any, axis: int) -> tuple[Any, ...]:
@@ -115,6 +131,10 @@ def _writable(name: str, a: Any) -> Array:
     return a
 
 
+def _flat_values(a: Array, values: Any) -> Any:
+    return np.ravel(values if isinstance(values, Array) else np.asarray(adapt(values), a.dtype))
+
+
 def _put_flat(a: Array, places: Any, values: Any) -> None:
     """`a.flat[places] = values`, for places from 0."""
     key = []
@@ -129,7 +149,7 @@ def _put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     a = _writable("put", a)
     np.take([0], 0, mode=mode)  # type: ignore[call-overload]
     places = np.ravel(_indexing.as_integers(ind)).astype(np.int64, copy=False)
-    values = np.ravel(v if isinstance(v, Array) else np.asarray(v, a.dtype))
+    values = _flat_values(a, v)
     if places.size and not a.size:
         raise IndexError("cannot replace elements of an empty array")
     if not (places.size and values.size):
@@ -154,3 +174,22 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> Non
     if axis is None and arr.ndim > 1:
         raise NotImplementedError("put_along_axis with axis=None: use np.put")
     arr[_along_axis(arr, indices, axis or 0)] = values
+
+
+def _flags(name: str, a: Array, mask: Any) -> Any:
+    mask = as_operand(mask)
+    if mask.size != a.size:
+        raise ValueError(f"{name}: mask and data must be the same size")
+    return mask.astype(bool, copy=False).reshape(a.shape)
+
+
+@implements(np.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    flags = _flags("putmask", _writable("putmask", a), mask)
+    if isinstance(values, Array | np.ndarray):
+        np.empty(0, values.dtype).astype(a.dtype, casting="safe")
+    values = _flat_values(a, values)
+    if values.size == 1:
+        a[flags] = values
+    elif values.size:
+        a[flags] = _indexing.take(values, np.flatnonzero(flags), mode="wrap")

@@ -21,7 +21,7 @@ def _outline(a: Array) -> Any:
 
 
 def _read_order(order: str | None, allowed: str) -> str:
-    np.empty(0).ravel(order)  # type: ignore[call-overload]
+    np.empty(0).ravel(order)  # type: ignore[arg-type]
     letter = (order or "C").upper()
     if letter not in allowed:
         raise ValueError(f"order {letter!r} is not permitted for reshaping")
@@ -186,8 +186,8 @@ def fliplr(m: Array) -> Any:
 
 
 @implements(np.rot90)
-def rot90(m: Array, k: int = 1, axes: Sequence[int] = (0, 1)) -> Any:
-    np.rot90(_outline(m), k, axes)  # type: ignore[arg-type]
+def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Any:
+    np.rot90(_outline(m), k, axes)
     first, second = axes
     flipped = flip(m, [(), second, (first, second), first][k % 4])
     return _swapaxes(flipped, first, second) if k % 2 else flipped
