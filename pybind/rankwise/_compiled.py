@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 from rankwise import _core, _override
 from rankwise._core import Array, Context, Ufunc
 from rankwise._dtypes import DType, is_opaque, native, read_signature
+from rankwise._foreign import operand
 from rankwise._loops import Loop, make_ufunc, read_loop
 
 WEAK = (int, float, complex)
@@ -36,7 +37,7 @@ class Request(NamedTuple):
 
 
 def _dtype_of(value: Any) -> DType:
-    return native(value.dtype if isinstance(value, Array) else np.asarray(value).dtype)
+    return native(operand(value).dtype)
 
 
 def _strong(inputs: Sequence[Input]) -> tuple[DType, ...]:
@@ -279,8 +280,8 @@ class Compiled(Ufunc):
     def reduceat(self, *args: Any, **keywords: Any) -> Any:
         return self._run("reduceat", args, keywords)
 
-    def at(self, *args: Any) -> Any:
-        return self._run("at", args, {})
+    def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
+        self._run("at", (a, indices) if b is None else (a, indices, b), {})
 
 
 def _agree_on_failure(ctx: Context, error: Exception) -> None:

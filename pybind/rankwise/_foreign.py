@@ -15,6 +15,7 @@ from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core
+from rankwise._adapter import adapt
 from rankwise._adopt import adopt, algebra, casts_natively
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, implementations, unsupported
@@ -27,7 +28,7 @@ _CHOICES: tuple[str, ...] = ("dtype", "signature")
 
 
 def operand(value: Any) -> Operand:
-    return value if isinstance(value, Array) else np.asanyarray(value)
+    return value if isinstance(value, Array) else np.asanyarray(adapt(value))
 
 
 def temporary_ufunc(
@@ -69,6 +70,11 @@ def cast(array: Operand, dtype: DTypeLike) -> Any:
     if array.dtype.kind in "SU" and target == np.dtype("M8"):
         raise TypeError("astype: give datetime64 a unit, as in 'datetime64[s]', to parse strings")
     return temporary_ufunc("cast", _copy_piece, 1, (array.dtype, target))(array, out=...)
+
+
+def _into_outputs(ufunc: np.ufunc, *pieces: NDArray[Any], **choice: Any) -> None:
+    """By keyword, since `np.maximum` warns of an output given by position."""
+    ufunc(*pieces[: ufunc.nin], out=pieces[ufunc.nin :], casting="unsafe", **choice)
 
 
 def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
@@ -131,7 +137,7 @@ def _elementwise(
     elif ufunc.signature:
         raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
     else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
-        compute = functools.partial(ufunc, casting="unsafe", **choice)
+        compute = functools.partial(_into_outputs, ufunc, **choice)
         ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
     return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, **keywords)
 
@@ -140,7 +146,7 @@ def _through_numpy(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc:
     """The route for a loop that cannot be adopted, with NumPy's identity and algebra."""
     identity, kind = algebra(ufunc, dtypes[0]) if ufunc.nin == 2 else (None, "sequential")
     extra = (kind == "commutative",) + (() if identity is None else (identity,))
-    compute = functools.partial(ufunc, casting="unsafe")
+    compute = functools.partial(_into_outputs, ufunc)
     return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes, *extra)
 
 
@@ -159,7 +165,7 @@ def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
         return ours
     if all(dtype == dtypes[0] for dtype in (*given, *resolved)):
         return _through_numpy(ufunc, given)
-    compute = functools.partial(ufunc, casting="unsafe")
+    compute = functools.partial(_into_outputs, ufunc)
     return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, given)
 
 

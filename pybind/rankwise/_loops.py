@@ -18,7 +18,7 @@ from rankwise._dtypes import DType, native, read_signature
 _ALGEBRAS = (None, "sequential", "associative", "commutative")  # in the order of rw_algebra
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Loop:
     dtypes: tuple[DType, ...]
     address: int
