@@ -7,7 +7,7 @@ from numba.core.errors import TypingError
 
 import rankwise as rw
 from rankwise.numba import allreduce, bcast, rank, scan, size
-from support import NUMBERS, assert_same
+from support import NUMBERS, assert_same, launch
 
 RANK, SIZE = rw.world.rank, rw.world.size
 once = pytest.mark.launches
@@ -59,13 +59,20 @@ def test_collectives_take_every_numeric_dtype_and_any_shape():
         assert_same(shared, everyone[SIZE // 2, ...])
 
 
-def test_arrays_that_differ_between_ranks_are_refused_on_every_rank():
-    if SIZE == 1:
-        pytest.skip("needs ranks to differ")
-    mine = np.ones(2 + (RANK == 1))
-    for attempt in (lambda: allreduce(rw.add, mine, mine), lambda: bcast(mine)):
-        with pytest.raises(ValueError):
-            attempt()
+@once
+def test_ranks_that_pass_different_arrays_get_an_error_and_not_a_hang():
+    job = launch(
+        """
+        import numba, numpy as np, rankwise as rw
+        from rankwise.numba import bcast, rank
+        try:
+            numba.njit(lambda a: bcast(a[rank():]))(np.ones(3))
+        except rw.CollectiveError:
+            print("refused")
+        """,
+        2,
+    )
+    assert job.stdout.count("refused") == 2, job.stderr
 
 
 @once

@@ -105,11 +105,46 @@ def test_folds_take_their_keywords():
 
 
 def test_long_double_folds_have_the_bits_that_one_rank_gives():
-    a = np.random.default_rng(3).standard_normal(700) / np.longdouble(3)
-    total, running = rw.add.reduce(a), rw.add.accumulate(a)
+    rng = np.random.default_rng(3)
+    a, places = rng.standard_normal(700) / np.longdouble(3), rng.integers(0, 3, 700)
+    total, running, parts = rw.add.reduce(a), rw.add.accumulate(a), rw.add.reduceat(a, [0, 99, 5])
+    table = np.zeros(3, a.dtype)
+    rw.add.at(table, places, a)
+    assert_close(table, np.array([a[places == k].sum() for k in range(3)]), atol=1e-16)
     for x in layouts(a):
         assert_same(x.sum(), total)
         assert_same(x.cumsum(), running)
+        assert_same(np.add.reduceat(x, [0, 99, 5]), parts)
+        np.add.at(target := rw.zeros(3, a.dtype), rw.asarray(places), x)
+        assert_same(target, table)
+
+
+def test_at_and_reduceat_give_numpys_results():
+    def at(ufunc, target, *arguments):
+        ufunc.at(target, *arguments)
+        return target
+
+    places = np.array([3, 0, 3, -1])
+    expressions = [
+        lambda A: at(np.add, A(DATES), A(places), A(STEPS.astype("m8[D]"))),
+        lambda A: at(np.maximum, A(DATES), A(places), A(DATES[::-1])),
+        lambda A: at(np.multiply, A(SPANS), A(places), 2),
+        lambda A: at(np.subtract, A(LONG), A(places), A(STEPS)),
+        lambda A: at(np.negative, A(LONG), A(places)),
+        lambda A: np.add.reduceat(A(SPANS), [0, 3, 1]),
+        lambda A: np.minimum.reduceat(A(DATES), [1, 2], axis=1),
+    ]
+    rng = np.random.default_rng(4)
+    for number, expression in enumerate(expressions):
+        assert_same(expression(lambda a: distribute(a, rng)), expression(np.array), number)
+
+
+def test_long_double_calls_take_numpys_loop_and_send_nothing():
+    x = rw.asarray(LONG)
+    before = rw.world.stats()["agreements"]
+    y = np.sqrt(x * x + 1)
+    assert rw.world.stats()["agreements"] == before
+    assert_same(y, np.sqrt(LONG * LONG + 1))
 
 
 def test_casts_go_both_ways():
@@ -156,7 +191,7 @@ def test_errstate_applies_to_numpys_loops():
     with np.errstate(divide="raise"), pytest.raises(FloatingPointError, match="divide by zero"):
         1 / x
     with pytest.warns(RuntimeWarning, match="divide by zero encountered in log"):
-        np.log(rw.zeros(rw.world.size, np.longdouble))
+        np.log(rw.zeros(rw.world.size, np.longdouble)).gather()
 
 
 def test_a_ufunc_without_a_native_table_runs_on_the_pieces():
