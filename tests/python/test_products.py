@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array, whole
 
 import rankwise as rw
+from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array, whole
 
 CORES = {
     "matmul": [("mk", "kn"), ("mk", "kn"), ("k", "kn"), ("mk", "k"), ("k", "k")],

@@ -65,6 +65,10 @@ ALWAYS_INLINE VECTOR NAME(load)(const T *first) {
     return vector;
 }
 
+ALWAYS_INLINE MASK NAME(nan_lanes)(VECTOR values) {
+    return (MASK)(values != values); // NOLINT(misc-redundant-expression)
+}
+
 /* The tree over the lanes of each of WIDTH vectors. Only its last level crosses pieces. */
 ALWAYS_INLINE VECTOR NAME(lane_totals)(VECTOR *level) {
 #pragma GCC unroll 2
@@ -119,15 +123,15 @@ ALWAYS_INLINE MASK NAME(along)(rw_terms a, rw_terms b, int64_t first, T *totals,
 #pragma GCC unroll 8
         for (int lane = 0; lane < WIDTH; lane++)
             NAME(products)
-            (NAME(term)(a, first + lane, 0) + skipped, NAME(term)(b, first + lane, 0) + skipped,
-             &re_terms[lane], &im_terms[lane], is_complex);
+        (NAME(term)(a, first + lane, 0) + skipped, NAME(term)(b, first + lane, 0) + skipped,
+         &re_terms[lane], &im_terms[lane], is_complex);
         re[k] = NAME(lane_totals)(re_terms);
         im[k] = is_complex ? NAME(lane_totals)(im_terms) : re[k];
     }
     const VECTOR sums = NAME(vector_tree)(re, 8 / WIDTH);
     if (!is_complex) {
         NAME(store)(sums, totals + first);
-        return (MASK)(sums != sums);
+        return NAME(nan_lanes)(sums);
     }
     const VECTOR others = NAME(vector_tree)(im, 8 / WIDTH);
 #pragma GCC unroll 8
@@ -135,7 +139,7 @@ ALWAYS_INLINE MASK NAME(along)(rw_terms a, rw_terms b, int64_t first, T *totals,
         totals[2 * (first + lane)] = sums[lane];
         totals[2 * (first + lane) + 1] = others[lane];
     }
-    return (MASK)(sums != sums) | (MASK)(others != others);
+    return NAME(nan_lanes)(sums) | NAME(nan_lanes)(others);
 }
 
 /* `count` is a multiple of WIDTH. Prefetching pays only for sums that lie apart. */
@@ -170,7 +174,7 @@ ALWAYS_INLINE MASK NAME(all_across)(rw_terms a, rw_terms b, int64_t count, T *to
             products[k] = NAME(load)(NAME(term)(a, i, k)) * weights[k];
         const VECTOR sums = NAME(vector_tree)(products, 8);
         NAME(store)(sums, totals + i);
-        nans |= (MASK)(sums != sums);
+        nans |= NAME(nan_lanes)(sums);
     }
     return nans;
 }
