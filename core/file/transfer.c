@@ -6,14 +6,21 @@
  */
 #include "core/file/transfer.h"
 
+#include <stdatomic.h>
+
 #include "core/array/array.h"
 #include "core/base/error.h"
+#include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/engine/parallel.h"
 #include "rankwise.h"
 
-enum { STAGE_BYTES = 4 << 20 /* on each rank */, SHORT_RUN_BYTES = 64 << 10 };
-
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+enum {
+    STAGE_BYTES = 4 << 20, /* on each rank */
+    /* Writers that share a page or a stripe wait for each other, which readers do not. */
+    SHORT_READ_BYTES = 8 << 10,
+    SHORT_WRITE_BYTES = 64 << 10
+};
 
 static int64_t product(const int64_t *extents, int from, int to) {
     int64_t result = 1;
@@ -59,7 +66,7 @@ static rw_status next_box(boxes *walk, rw_array **box) {
     int64_t rest = walk->done / walk->row_bytes;
     for (int axis = walk->axis; axis >= 0; rest /= shape[axis--]) {
         int64_t first = rest % shape[axis];
-        int64_t rows = axis == walk->axis ? smaller(walk->rows, shape[axis] - first) : 1;
+        int64_t rows = axis == walk->axis ? rw_min(walk->rows, shape[axis] - first) : 1;
         indices[axis] = (rw_index){RW_INDEX_SLICE, first, first + rows, 1};
     }
     rw_status status = rw_slice(walk->array, walk->axis + 1, indices, box);
@@ -90,13 +97,40 @@ static runs block_runs(const rw_file *file, int64_t start, const rw_array *array
 static rw_status move_runs(const runs *block, int64_t done, char *memory, int64_t bytes) {
     rw_status status = RW_OK;
     for (int64_t end = done + bytes; !status && done < end;) {
-        int64_t within = done % block->length, piece = smaller(block->length - within, end - done);
+        int64_t within = done % block->length, piece = rw_min(block->length - within, end - done);
         int64_t position = block->first + done / block->length * block->period + within;
         status = rw_file_move(block->file, position, memory, piece);
         memory += piece;
         done += piece;
     }
     return status;
+}
+
+typedef struct reading {
+    const runs *block;
+    char *memory;
+    int64_t bytes;
+    int shares;
+    atomic_bool failed;
+} reading;
+
+static void read_share(void *state, int64_t share, int thread) {
+    (void)thread;
+    reading *job = state;
+    int64_t first = rw_share_start(job->bytes, job->shares, share);
+    int64_t end = rw_share_start(job->bytes, job->shares, share + 1);
+    if (move_runs(job->block, first, job->memory + first, end - first))
+        job->failed = true;
+}
+
+/* Copying from the page cache is work for all threads. Writes to one file would only queue. */
+static rw_status move_packed(rw_context *ctx, const runs *block, char *memory, int64_t bytes) {
+    reading job = {block, memory, bytes, rw_threads_for(ctx, bytes / 64), false};
+    if (block->file->writing || job.shares == 1)
+        return move_runs(block, 0, memory, bytes);
+    rw_status status = rw_parallel_for(ctx, NULL, job.shares, job.shares, read_share, &job);
+    /* A thread's message stays with that thread, so a failure is met again here. */
+    return job.failed ? move_runs(block, 0, memory, bytes) : status;
 }
 
 /* Writes a strided block, as a replicated array, by way of contiguous copies of its boxes. */
@@ -136,7 +170,7 @@ static rw_status move_block(const rw_file *file, int64_t start, rw_array *array)
         return status;
     runs where = block_runs(file, start, array);
     if (rw_in_c_order(array->ndim, shape, array->strides, itemsize)) {
-        status = move_runs(&where, 0, data, bytes);
+        status = move_packed(array->ctx, &where, data, bytes);
     } else {
         rw_array *block = NULL;
         status = rw_wrap(array->ctx, array->dtype, array->ndim, shape, data,
@@ -182,16 +216,17 @@ static rw_status exchange(const rw_file *file, int64_t start, const rw_array *ar
     return status;
 }
 
-static bool runs_are_short(const rw_array *array) {
+static bool runs_are_short(const rw_file *file, const rw_array *array) {
     int ranks = rw_context_size(array->ctx);
     if (array->split == RW_REPLICATED || ranks == 1 || !bytes_of(array))
         return false;
     int64_t count = product(array->shape, 0, array->split);
-    return count > 1 && bytes_of(array) / count / ranks < SHORT_RUN_BYTES;
+    return count > 1 &&
+           bytes_of(array) / count / ranks < (file->writing ? SHORT_WRITE_BYTES : SHORT_READ_BYTES);
 }
 
 rw_status rw_transfer(rw_file *file, int64_t start, rw_array *array) {
-    if (!runs_are_short(array))
+    if (!runs_are_short(file, array))
         return agree(file, array->ctx, rw_file_close(file, move_block(file, start, array)));
     rw_status status = exchange(file, start, array);
     if (status)
