@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/dtype.h"
 #include "tests/c/harness.h"
@@ -103,7 +104,42 @@ START_TEST(threads_that_intern_the_same_names_get_the_same_descriptors) {
 }
 END_TEST
 
-TEST_MAIN(every_numeric_dtype_is_found_by_letter_and_by_kind, promotion_follows_numpys_table,
+START_TEST(a_record_is_copied_interned_and_named_as_in_numpy) {
+    char name[] = "at";
+    int64_t shape[] = {2, 3};
+    rw_member members[] = {{"id", rw_int16, .title = "key"}, {name, rw_float32, 3, 2, shape, NULL}};
+    const rw_dtype *record = NULL, *again = NULL;
+    assert_ok(rw_dtype_record(2, members, 28, &record));
+    assert_ok(rw_dtype_record(2, members, 28, &again));
+    ck_assert_ptr_eq(record, again);
+    name[0] = 'b';
+    shape[0] = 1;
+    assert_ok(rw_dtype_record(2, members, 28, &again));
+    ck_assert_ptr_ne(record, again);
+    ck_assert_str_eq(rw_dtype_name(record),
+                     "[(('key', 'id'), '<i2'), ('', '|V1'), ('at', '<f4', (2, 3)), ('', '|V1')]");
+    const rw_member *at = rw_dtype_member(record, 1);
+    ck_assert(!strcmp(at->name, "at") && at->offset == 3 && at->ndim == 2 && at->shape[0] == 2);
+    ck_assert(!rw_dtype_member(record, 2) && !rw_dtype_member(rw_int8, 0));
+}
+END_TEST
+
+START_TEST(a_bad_record_is_refused) {
+    const rw_dtype *record = rw_int8;
+    rw_member twins[] = {{"a", rw_int8, .offset = 0}, {"b", rw_int8, 1, .title = "a"}};
+    assert_fails(rw_dtype_record(2, twins, 2, &record), RW_ERR_VALUE, "more than once");
+    assert_fails(rw_dtype_record(2, twins, 1, &record), RW_ERR_VALUE, "'b' does not lie within");
+    assert_fails(rw_dtype_record(1, twins, 0, &record), RW_ERR_VALUE, "bytes, not 0");
+    rw_member huge = {"a", rw_int8, 0, 2, (int64_t[]){INT64_MAX, 2}, NULL};
+    assert_fails(rw_dtype_record(1, &huge, 8, &record), RW_ERR_VALUE, "does not lie within");
+    assert_fails(rw_dtype_record(1, &(rw_member){.name = "a"}, 8, &record), RW_ERR_VALUE,
+                 "a dtype");
+    ck_assert_ptr_null(record);
+}
+END_TEST
+
+TEST_MAIN(a_record_is_copied_interned_and_named_as_in_numpy, a_bad_record_is_refused,
+          every_numeric_dtype_is_found_by_letter_and_by_kind, promotion_follows_numpys_table,
           same_kind_narrows_but_never_moves_to_an_earlier_kind,
           an_opaque_dtype_is_interned_and_casts_only_to_itself, a_bad_opaque_dtype_is_refused,
           threads_that_intern_the_same_names_get_the_same_descriptors)
