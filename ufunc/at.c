@@ -43,8 +43,9 @@ static rw_status resolve(const rw_ufunc *ufunc, rw_scatter_call *call) {
     const rw_array *inputs[] = {call->target, call->values};
     rw_call_options options = {.out = (rw_array *const *)inputs, .casting = RW_CAST_UNSAFE};
     rw_status status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
-    /* Sums, products and bitwise operations wrap, so a wider loop gives the same low bits. */
-    if (!status && call->loop->folds && ufunc->identity && call->loop->dtypes[0] != dtype &&
+    /* Apart from extremes, integer loops with folds wrap: a wider one gives the same low bits. */
+    bool wraps = ufunc->identity || !(ufunc->flags & RW_UFUNC_IDEMPOTENT);
+    if (!status && call->loop->folds && wraps && call->loop->dtypes[0] != dtype &&
         is_integer(dtype) && is_integer(call->loop->dtypes[0])) {
         options.dtype = dtype;
         status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
@@ -72,8 +73,11 @@ static rw_status find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char
     bool zero = true;
     for (int64_t byte = 0; byte < dtype->itemsize; byte++)
         zero &= !neutral[byte];
-    if (zero && dtype->kind == 'f')
-        neutral[dtype->itemsize - 1] = (char)0x80; /* the supported processors are little-endian */
+    /* The supported processors are little-endian. */
+    if (zero && (dtype->kind == 'f' || dtype->kind == 'c'))
+        neutral[dtype->itemsize - 1] = (char)0x80;
+    if (zero && dtype->kind == 'c')
+        neutral[dtype->itemsize / 2 - 1] = (char)0x80;
     return RW_OK;
 }
 
@@ -83,7 +87,7 @@ static rw_status run(const rw_ufunc *ufunc, rw_scatter_call call) {
         return status;
     _Alignas(RW_LARGEST_NUMBER) char neutral[RW_LARGEST_NUMBER];
     const rw_loop *loop = call.loop;
-    bool has_folds = loop->folds && loop->folds->at && loop->dtypes[0]->kind != 'c';
+    bool has_folds = loop->folds && loop->folds->at;
     call.algebra = algebra_of(ufunc, &call);
     call.idempotent = has_folds && ufunc->flags & RW_UFUNC_IDEMPOTENT;
     if (has_folds && ufunc->identity) {
@@ -103,15 +107,15 @@ rw_status rw_at(const rw_ufunc *ufunc, rw_array *target, int count, const rw_arr
     rw_scatter_call call = {name.text, .target = target, .count = count, .indices = indices,
                             .values = values};
     status = check_indices(&call);
-    if (status || !values || !values->weak)
-        return status ? status : run(ufunc, call);
+    if (status)
+        return status;
+    if (!values || !values->weak)
+        return run(ufunc, call);
+    if (rw_scalar_is_huge(values))
+        return rw_fail(RW_ERR_OVERFLOW, "%s: the value does not fit a 64-bit integer", name.text);
     /* As in NumPy, a weak scalar counts as an array here. */
-    rw_array *strong = NULL;
-    status =
-        rw_scalar_convert(values, rw_scalar_is_huge(values) ? rw_int64 : values->dtype, &strong);
-    call.values = strong;
-    if (!status)
-        status = run(ufunc, call);
-    rw_array_free(strong);
-    return status;
+    rw_array strong = *values;
+    strong.weak = RW_STRONG;
+    call.values = &strong;
+    return run(ufunc, call);
 }

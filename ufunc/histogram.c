@@ -11,14 +11,15 @@
 #include "ufunc/method.h"
 
 /* `model` is a split operand, if there is one. Without weights, each element counts 1. */
-static rw_status add_up(const rw_array *model, int ndim, const int64_t *shape,
-                        const rw_array *const *bins, const rw_array *weights, const rw_dtype *dtype,
-                        rw_array **result) {
+static rw_status add_up(rw_status status, const char *operation, const rw_array *model, int ndim,
+                        const int64_t *shape, const rw_array *const *bins, const rw_array *weights,
+                        const rw_dtype *dtype, rw_array **result) {
     rw_array *one = NULL;
-    rw_status status = rw_full(model->ctx, dtype, ndim, shape, RW_REPLICATED, NULL, result);
+    if (!status)
+        status = rw_full(model->ctx, dtype, ndim, shape, RW_REPLICATED, NULL, result);
     if (!status && !weights)
         status = rw_scalar_int(model->ctx, 1, &one);
-    status = rw_refuse(status, "counting", model);
+    status = rw_refuse(status, operation, model);
     if (!status)
         status = rw_at(rw_builtin("add"), *result, ndim, bins, weights ? weights : one);
     rw_array_free(one);
@@ -77,14 +78,13 @@ rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t m
     if ((status = check_bincount(values, weights, minlength)))
         return rw_refuse(status, "bincount", model);
     rw_array *numbers = NULL;
-    if (values->shape[0])
-        status = find_length(values, &minlength);
-    if (!status && values->dtype == rw_bool)
+    if (values->shape[0] && (status = find_length(values, &minlength)))
+        return status;
+    if (values->dtype == rw_bool)
         status = rw_field(values, rw_uint8, 0, &numbers);
     const rw_array *bins = numbers ? numbers : values;
-    if (!status)
-        status =
-            add_up(model, 1, &minlength, &bins, weights, weights ? rw_float64 : rw_int64, result);
+    status = add_up(status, "bincount", model, 1, &minlength, &bins, weights,
+                    weights ? rw_float64 : rw_int64, result);
     rw_array_free(numbers);
     return status;
 }
@@ -145,10 +145,8 @@ rw_status rw_histogram(int count, const rw_array *const *samples, const rw_array
             status = rw_map(&(rw_map_call){"histogram", &bins[k].loop, .inputs = &samples[k]},
                             &numbers[k]);
     }
-    status = rw_refuse(status, "histogram", model);
-    if (!status)
-        status = add_up(model, count, shape, (const rw_array *const *)numbers, weights,
-                        total_dtype(weights), &table);
+    status = add_up(status, "histogram", model, count, shape, (const rw_array *const *)numbers,
+                    weights, total_dtype(weights), &table);
     for (int k = 0; k < count; k++) {
         rw_array_free(numbers[k]); /* first, since a pending one refers to the bins */
         rw_array_free(bins[k].edges);

@@ -4,6 +4,7 @@
  */
 #include "core/scatter/block.h"
 
+#include "core/array/block.h"
 #include "core/array/map.h"
 #include "core/base/numbers.h"
 #include "core/engine/parallel.h"
@@ -38,7 +39,7 @@ static bool overlaps(const rw_array *a, const rw_array *b) {
 static bool must_stage(const rw_scatter_plan *plan, const rw_array *own) {
     if (!rw_array_size(own))
         return false;
-    bool must = plan->call->loop->flags & RW_LOOP_CAN_FAIL;
+    bool must = plan->call->loop->flags & RW_LOOP_CAN_FAIL || !rw_is_aligned(own);
     for (int axis = 0; axis < own->ndim; axis++)
         must |= own->strides[axis] % rw_max(1, own->dtype->itemsize) != 0;
     for (int k = 0; k < plan->naxes + (plan->call->values != NULL); k++)

@@ -160,7 +160,7 @@ static rw_status fetch(rw_scatter_plan *plan, int k) {
         axis >= 0 && axis < operand->ndim && operand->shape[axis] == plan->outline.shape[axis];
     rw_form form = {operand->dtype, operand->ndim, operand->shape, has_rows ? axis : RW_REPLICATED,
                     .layout = has_rows ? plan->outline.layout : NULL};
-    if (!rw_is_split(operand) ||
+    if (!rw_is_split(operand) || plan->ctx->size == 1 ||
         (operand->split == form.split && rw_layout_equal(operand->layout, form.layout)))
         return RW_OK;
     rw_status status = rw_array_create(plan->ctx, &form, &plan->fetched[k]);

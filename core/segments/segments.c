@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "core/array/block.h"
 #include "core/array/map.h"
 #include "core/comm/comm.h"
 #include "core/engine/fp.h"
@@ -50,7 +51,7 @@ static rw_status read_indices(job *work, const rw_array *result) {
     own.shape[0] = list->count + one_more;
     own.layout = NULL;
     own.split = RW_REPLICATED;
-    if (!status && (own.dtype != rw_int64 || !rw_is_contiguous(&own))) {
+    if (!status && (own.dtype != rw_int64 || !rw_is_contiguous(&own) || !rw_is_aligned(&own))) {
         status = rw_array_create(
             own.ctx, &(rw_form){rw_int64, 1, own.shape, .split = RW_REPLICATED}, &work->converted);
         if (!status)

@@ -106,11 +106,7 @@ def _in_numpy(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     if ufunc.nin != len(dtypes):
         problem = "a binary ufunc needs" if ufunc.nin == 2 else "a unary ufunc takes no"
         raise ValueError(f"{ufunc.__name__}.at: {problem} values")
-    resolved = ufunc.resolve_dtypes((*dtypes, dtypes[0]), casting="unsafe")
-    if ufunc.nin == 2 and all(dtype == dtypes[0] for dtype in (*dtypes, *resolved)):
-        return _foreign.folding_ufunc(ufunc, dtypes[0])
-    compute = functools.partial(ufunc, casting="unsafe")
-    return _foreign.temporary_ufunc(ufunc.__name__, compute, ufunc.nin, (*dtypes, dtypes[0]))
+    return _foreign.updating_ufunc(ufunc, *dtypes)
 
 
 def at(ours: Any, numpy: Any, a: Any, indices: Any, b: Any = None, /) -> None:

@@ -121,6 +121,7 @@ def test_casts_are_numpys():
         ("maximum", "c16", "c16"),
         ("gcd", "i8", "i8"),
         ("subtract", "f8", "f8"),
+        ("subtract", "u1", "i8"),
     ],
 )
 def test_many_updates_match_numpy(name, target, source):
@@ -201,10 +202,11 @@ def test_operands_may_overlap_the_target_or_be_pending():
 
 def test_targets_with_odd_strides_or_byte_order():
     records = np.zeros(4, [("z", "c16"), ("x", "f8")])
-    swapped = np.zeros(4, ">f8")
-    for target in (records["z"], swapped):
-        np.add.at(target, rw.asarray([1, 1, 3]), 2)
-        assert target.tolist() == [0, 4, 0, 2]
+    packed = rw.zeros(4, dtype=np.dtype([("b", "i1"), ("x", "f8"), ("i", "i8")]))
+    packed["i"] = [1, 1, 3, 1]
+    for target in (records["z"], np.zeros(4, ">f8"), packed["x"]):
+        np.add.at(target, packed["i"], 2)
+        assert list(target) == [0, 6, 0, 2]
 
 
 def test_a_failing_loop_changes_nothing():
@@ -229,6 +231,15 @@ def test_dtypes_that_numpy_computes_on(count):
     check("maximum", np.zeros(201, "M8[D]"), index, numbers.astype("M8[D]"), rng=rng)
     check("subtract", np.zeros(201, np.longdouble), index, numbers, rng=rng)
     check("negative", np.ones(201, "m8[s]"), index, rng=rng)
+
+
+def test_another_librarys_ufunc():
+    special = pytest.importorskip("scipy.special")
+    a, index, values = np.arange(1.0, 5), [0, 3, 3, 0], np.arange(2.0, 6)
+    x = rw.asarray(a)
+    special.xlogy.at(x, index, rw.asarray(values))
+    assert_same(x, applied(special.xlogy, a, index, values))
+    assert_same(special.xlogy.reduceat(rw.asarray(a), [0, 1]), special.xlogy.reduceat(a, [0, 1]))
 
 
 def test_empty_selections():

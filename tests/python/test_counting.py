@@ -70,6 +70,7 @@ def test_weights_and_density():
             assert_same(ours, np.histogram(a, 7, None, density, weights))
 
 
+@pytest.mark.filterwarnings("ignore:The number of bins estimated")
 @pytest.mark.parametrize(
     "rule", ["auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges"]
 )

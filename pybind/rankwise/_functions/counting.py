@@ -72,7 +72,7 @@ def _stone(a: Any, spread: Any, limits: Any) -> Any:
         risks.append((2 - (a.size + 1) * (shares @ shares)) / (spread / count))
     best = 1 + int(np.argmin(risks))
     if best == most:
-        warnings.warn("The number of bins estimated may be suboptimal.", RuntimeWarning, 4)
+        warnings.warn("The number of bins estimated may be suboptimal.", RuntimeWarning, 6)
     return spread / best
 
 
