@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 #include "core/array/block.h"
-#include "core/array/map.h"
 #include "core/comm/comm.h"
 #include "core/engine/fp.h"
 #include "core/segments/list.h"
@@ -51,15 +50,10 @@ static rw_status read_indices(job *work, const rw_array *result) {
     own.shape[0] = list->count + one_more;
     own.layout = NULL;
     own.split = RW_REPLICATED;
-    if (!status && (own.dtype != rw_int64 || !rw_is_contiguous(&own) || !rw_is_aligned(&own))) {
-        status = rw_array_create(
-            own.ctx, &(rw_form){rw_int64, 1, own.shape, .split = RW_REPLICATED}, &work->converted);
-        if (!status)
-            status = rw_map_copy(work->fold->operation, work->converted, &own, NULL);
-    }
     if (!status)
-        status =
-            rw_array_read(work->converted ? work->converted : &own, (const char **)&list->indices);
+        status = rw_block_of(RW_OK, work->fold->operation, &own, &own, rw_int64, &work->converted);
+    if (!status)
+        status = rw_array_read(work->converted, (const char **)&list->indices);
     if (!status)
         list->following = one_more ? list->indices[list->count] : work->lines.positions;
     return status;
