@@ -42,11 +42,11 @@ static void NAME(tally)(rw_record record, const char *data, int64_t count, rw_bi
 }
 
 static void NAME(deal)(rw_record record, const char *data, int64_t count, rw_binning binning,
-                       const uint16_t *buckets, int64_t *next, char *out) {
+                       const uint16_t *buckets, int64_t *next, char *out, int64_t bytes) {
     for (int64_t i = 0; i < count; i++) {
         int64_t place = next[buckets[NAME(bin)(record, data, i, binning)]]++;
         /* The processor follows far fewer streams than there are buckets. */
-        __builtin_prefetch((const void *)((uintptr_t)(out + place * BYTES) + AHEAD_BYTES), 1);
+        __builtin_prefetch(out + rw_min(place * BYTES + AHEAD_BYTES, bytes), 1);
         NAME(move)(record, out, place, data, i);
     }
 }

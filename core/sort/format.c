@@ -194,7 +194,7 @@ bool rw_encode(rw_context *ctx, const rw_format *format, rw_lane lane, int64_t o
                char *records) {
     job j = {format, records, lane, .count = lane.count, .origin = origin};
     run(ctx, encode_task, &j);
-    return j.lost;
+    return atomic_load(&j.lost);
 }
 
 void rw_decode(rw_context *ctx, const rw_format *format, const char *records, rw_lane values,

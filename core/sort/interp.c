@@ -98,6 +98,8 @@ static rw_status read_outside(plan *p, int side, const rw_array *value) {
 }
 
 static rw_status check(const rw_array *x, const rw_array *xp, const rw_array *fp, plan *p) {
+    if (!xp || !fp)
+        return rw_fail(RW_ERR_VALUE, "%s: xp or fp is NULL", operation);
     if (x->ctx != xp->ctx || x->ctx != fp->ctx)
         return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
     if (xp->ndim != 1 || fp->ndim != 1 || xp->shape[0] != fp->shape[0])
@@ -174,7 +176,7 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
                     const rw_interp_options *options, rw_array **result) {
     plan p = {0};
     rw_interp_options given;
-    rw_status status = rw_check_handles(operation, xp && fp ? x : NULL, result);
+    rw_status status = rw_check_handles(operation, x, result);
     if (!status)
         status = rw_read_options(operation, options, &given, sizeof given);
     if (status || (status = check(x, xp, fp, &p)))
@@ -202,7 +204,7 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         rw_parallel_for(x->ctx, NULL, rw_threads_for(x->ctx, p.count * WORK_PER_POINT),
                         rw_divide_up(p.count, TASK), interpolate_task, &p);
     rw_array *held[] = {p.xp[BELOW], p.xp[ABOVE], p.fp[BELOW], p.fp[ABOVE], p.x, p.places};
-    for (size_t k = 0; k < sizeof held / sizeof *held; k++)
+    for (size_t k = 0; k < sizeof held / sizeof(rw_array *); k++)
         rw_array_free(held[k]);
     return rw_array_keep_if(status, result);
 }

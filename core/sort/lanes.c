@@ -53,7 +53,7 @@ static void lane_task(void *data, int64_t task, int thread) {
     job *j = data;
     const rw_format *format = &j->sorting->format;
     char *records = j->scratch + 2 * j->scratch_bytes * thread;
-    if (j->lost)
+    if (atomic_load(&j->lost))
         return;
     if (load_lane(NULL, j->sorting, task, records)) {
         j->lost = true;
@@ -91,8 +91,10 @@ static rw_status sort_long_lanes(job *j) {
     rw_sorter sorter;
     rw_status status = open_sorter(j, &sorter);
     for (int64_t number = 0; number < j->lanes && !status; number++) {
-        if ((j->lost = load_lane(sorter.ctx, j->sorting, number, sorter.data)))
+        if (load_lane(sorter.ctx, j->sorting, number, sorter.data)) {
+            j->lost = true;
             break;
+        }
         rw_sorter_sort(&sorter, j->length);
         store_lane(sorter.ctx, j->sorting, number, sorter.data);
     }
@@ -119,7 +121,8 @@ static rw_status sort_crossing_lanes(rw_status status, job *j) {
         unsigned lost = !status && load_lane(ctx, s, number, sorter.data);
         rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint(s), &lost);
         status = agreed ? agreed : status;
-        if (status || (j->lost = lost) || (status = rw_sort_across(&across, &sorter)))
+        j->lost = lost != 0;
+        if (status || lost || (status = rw_sort_across(&across, &sorter)))
             break;
         store_lane(ctx, s, number, sorter.data);
     }
@@ -148,7 +151,7 @@ rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting) {
     bool must_carry = sorting->values && sorting->format.kind != RW_KEY_SCALAR;
     rw_format_hold(&sorting->format, with | (must_carry ? RW_WITH_VALUE : 0));
     status = attempt(status, crossing, &j);
-    if (!status && j.lost) {
+    if (!status && atomic_load(&j.lost)) {
         j.lost = false;
         rw_format_hold(&sorting->format, with | RW_WITH_VALUE);
         status = attempt(status, crossing, &j);

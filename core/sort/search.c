@@ -23,6 +23,8 @@ typedef struct plan {
 } plan;
 
 static rw_status check(const rw_array *table, const rw_array *keys, rw_side side, plan *p) {
+    if (!keys)
+        return rw_fail(RW_ERR_VALUE, "%s: the keys are NULL", operation);
     if (table->ctx != keys->ctx)
         return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
     if (table->ndim != 1)
@@ -83,7 +85,7 @@ static rw_status find_places(const plan *p, int64_t *places) {
 rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side side,
                           rw_array **result) {
     plan p = {0};
-    rw_status status = rw_check_handles(operation, keys ? table : NULL, result);
+    rw_status status = rw_check_handles(operation, table, result);
     if (status || (status = check(table, keys, side, &p)))
         return status;
     rw_context *ctx = p.table.ctx = table->ctx;

@@ -105,7 +105,7 @@ static void deal_task(void *data, int64_t task, int thread) {
     int64_t count = 0;
     const char *records = share_of(j, task, &count);
     format->radix->deal(format->record, records, count, j->binning, j->bucket_of,
-                        j->shares[task].next, j->spare);
+                        j->shares[task].next, j->spare, j->count * format->record.bytes);
 }
 
 static void bucket_task(void *data, int64_t task, int thread) {

@@ -67,7 +67,8 @@ def _quantiles(method: str, q: Block, weak: bool, pick: Pick, n: Block) -> Block
     dtype = low.dtype if weak and low.dtype.kind == "f" else weight.dtype
     rise = high - low
     from_low, from_high = rise * weight.astype(dtype), rise * (1 - weight).astype(dtype)
-    return np.where(weight < 0.5, low + from_low, high - from_high)
+    result: Block = np.where(weight < 0.5, low + from_low, high - from_high)
+    return result
 
 
 def _medians(pick: Pick, n: Block) -> Block:
@@ -101,7 +102,7 @@ def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
     if lanes.dtype.kind not in "fcmM":
         return statistic(pick, n)
     if skip_nan:
-        valid = (lanes == lanes).sum(axis=-1)  # type: ignore[comparison-overlap]
+        valid = (lanes == lanes).sum(axis=-1)
         n = np.ravel(valid.local if isinstance(valid, Array) else valid)
         if not valid.all():
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=5)
@@ -119,12 +120,12 @@ def _over_axes(
     shape = tuple(a.shape[k] for k in kept)
     # The split axis goes first among those that are merged, so that merging sends nothing.
     merged = sorted(axes, key=lambda k: k != a.split)
-    lanes = a.transpose(*kept, *merged)
+    lanes: Any = a.transpose(*kept, *merged)
     if len(axes) != 1:
         lanes = lanes.reshape(*shape, -1)
     lanes = _core.sort(lanes, -1, True, False)[0]
     if lanes.split == len(kept):
-        result = _of_lanes(lanes, statistic, skip_nan).reshape(leading + shape)
+        result: Any = _of_lanes(lanes, statistic, skip_nan).reshape(leading + shape)
         if a.split in axes:
             return result
         return _core.redistribute(a.ctx, result, len(leading) + kept.index(a.split))
@@ -206,9 +207,9 @@ def _quantile(
     return _reduce(function, a, (q,), statistic, axis, out, keepdims)
 
 
-for _function in (np.median, np.nanmedian):
-    implements(_function)(functools.partial(_median, _function))
-for _function in (np.quantile, np.nanquantile):
-    implements(_function)(functools.partial(_quantile, _function, 1))
-for _function in (np.percentile, np.nanpercentile):
-    implements(_function)(functools.partial(_quantile, _function, 100))
+implements(np.median)(functools.partial(_median, np.median))
+implements(np.nanmedian)(functools.partial(_median, np.nanmedian))
+implements(np.quantile)(functools.partial(_quantile, np.quantile, 1))
+implements(np.nanquantile)(functools.partial(_quantile, np.nanquantile, 1))
+implements(np.percentile)(functools.partial(_quantile, np.percentile, 100))
+implements(np.nanpercentile)(functools.partial(_quantile, np.nanpercentile, 100))

@@ -96,7 +96,9 @@ def isin(
 ) -> Any:
     if kind not in (None, "sort", "table"):
         raise ValueError(f"Invalid kind: '{kind}'. Please use None, 'sort' or 'table'.")
-    table, keys = operand(test_elements).ravel(), operand(element)
+    table: Any
+    keys: Any
+    table, keys = np.ravel(test_elements), operand(element)
     comparable = None
     if {table.dtype.kind, keys.dtype.kind} == {"i", "u"}:
         # Their common dtype may be a float, which would round. No negative number can match.

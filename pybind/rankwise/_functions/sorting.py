@@ -64,9 +64,9 @@ def argsort(
     return _along(a, axis, values=False)
 
 
-def _check_partition(a: Array, kth: Any, axis: Any, kind: str, order: Any) -> None:
+def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> None:
     length = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
-    np.empty(1, a.dtype).partition(0, kind=kind, order=order)  # type: ignore[arg-type]
+    np.empty(1, a.dtype).partition(0, kind=kind, order=order)
     kth = operand(kth)
     if kth.dtype.kind not in "iu":
         raise TypeError(f"partition: kth must be integers, not {kth.dtype}")

@@ -11,7 +11,7 @@ from rankwise._dispatch import implements
 from rankwise._functions.sorting import lexsort
 
 
-def _sort_slices(a: Array) -> tuple[Array, Array, Any]:
+def _sort_slices(a: Any) -> tuple[Any, Any, Any]:
     """The slices along axis 0 in order, their indices, and where each differs from the last."""
     a = a if a.split == 0 else a.redistribute(0)
     if not a.size:
@@ -23,7 +23,7 @@ def _sort_slices(a: Array) -> tuple[Array, Array, Any]:
     return a, order, (a[1:] != a[:-1]).any(axis=tuple(range(1, a.ndim)))
 
 
-def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, Any, Any]:
+def _sort_elements(a: Any, with_order: bool, equal_nan: bool) -> tuple[Any, Any, Any]:
     values, order = _core.sort(a.ravel(), 0, True, with_order)
     differs = values[1:] != values[:-1]
     if equal_nan and a.dtype.kind in "fcmM":
@@ -32,7 +32,7 @@ def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, 
 
 
 def _counts(first: Array) -> Any:
-    (starts,) = np.nonzero(first)
+    starts: Any = np.nonzero(first)[0]
     ends = _core.empty_like(starts)
     ends[:-1] = starts[1:]
     ends[-1:] = len(first)
@@ -41,7 +41,7 @@ def _counts(first: Array) -> Any:
 
 @implements(np.unique)
 def unique(
-    ar: Array,
+    ar: Any,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
@@ -64,7 +64,7 @@ def unique(
     if return_index:
         results.append(order[first])
     if return_inverse:
-        inverse = _core.empty_like(order)
+        inverse: Any = _core.empty_like(order)
         inverse[order] = first.cumsum() - 1
         results.append(
             inverse if by_slices else inverse.reshape(ar.shape, copy=ar.ndim > 1 or None)
