@@ -90,9 +90,13 @@ def precise(ufunc, operands, loop):
     return ufunc(*(x.astype(np.result_type(x, np.longdouble)) for x in inputs))
 
 
-def near(ufunc, got, truth):
-    info = np.finfo(got.dtype)
-    ulp = np.maximum(2 ** np.floor(np.log2(abs(truth))) * info.eps, info.smallest_subnormal)
+def near(ufunc, operands, got, truth):
+    """Within the bounds of docs/accuracy.md."""
+    info, size, bound = np.finfo(got.dtype), abs(truth), 1
+    if ufunc in (np.logaddexp, np.logaddexp2):
+        greater = np.maximum(*(np.asarray(x).astype(np.longdouble) for x in operands))
+        size, bound = np.maximum(size, abs(greater)), 2
+    ulp = bound * np.maximum(2 ** np.floor(np.log2(size)) * info.eps, info.smallest_subnormal)
     if got.dtype.kind == "c":
         return same(got, truth.astype(got.dtype)) | (
             np.isfinite(ulp) & (abs(got - truth) <= 4 * ulp)
@@ -118,7 +122,7 @@ def agreement(ufunc, operands, got, expected):
     rounded = ufunc in TRANSCENDENTAL or (ufunc in ROUNDED_IF_COMPLEX and loop[0].kind == "c")
     if rounded and got.dtype.kind in "fc":
         with np.errstate(all="ignore"):
-            return right | near(ufunc, got, precise(ufunc, operands, loop))
+            return right | near(ufunc, operands, got, precise(ufunc, operands, loop))
     return right
 
 
