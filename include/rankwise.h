@@ -17,6 +17,7 @@
 #include "rankwise/file.h"
 #include "rankwise/indexed.h"
 #include "rankwise/loop.h"
+#include "rankwise/select.h"
 #include "rankwise/strings.h"
 #include "rankwise/transfer.h"
 #include "rankwise/ufunc.h"
