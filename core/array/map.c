@@ -134,7 +134,8 @@ static rw_status declare_results(map_plan *plan) {
 }
 
 static rw_status settle_operands(const map_plan *plan, const rw_frame *frame) {
-    rw_status status = RW_OK;
+    /* A mask picks the elements that the steps run on, so it cannot be one of their results. */
+    rw_status status = plan->call->where ? rw_chain_force(plan->call->where->buffer) : RW_OK;
     for (int k = 0; k < plan->nread; k++)
         for (int i = 0; i < plan->operands[k].count && !status; i++)
             status = rw_chain_settle(plan->operands[k].pieces[i].array, frame);

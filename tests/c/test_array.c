@@ -1,0 +1,136 @@
+/* Making arrays, moving their rows, and work that is left pending on them. */
+#include "tests/c/harness.h"
+
+enum { LONG = 70000 }; /* enough for work to be left pending on each of seven ranks */
+
+static rw_array *call(const char *name, rw_array *a, rw_array *b) {
+    rw_array *result = NULL;
+    assert_ok(rw_call(rw_builtin(name), (rw_array *[]){a, b}, &result, NULL));
+    return keep(result);
+}
+
+static rw_array *rows(const rw_array *x, int64_t start, int64_t stop, int64_t step) {
+    rw_array *view = NULL;
+    assert_ok(rw_slice(x, 1, &(rw_index){RW_INDEX_SLICE, start, stop, step}, &view));
+    return keep(view);
+}
+
+static int64_t *counting(int64_t count, int64_t first, int64_t step) {
+    int64_t *values = scratch((size_t)count * sizeof *values);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = first + i * step;
+    return values;
+}
+
+START_TEST(new_blocks_differ_by_at_most_one_row) {
+    rw_array *x = NULL;
+    assert_ok(rw_full(world, rw_int16, 2, (int64_t[]){2, 9}, -1, &(int16_t){7}, &x));
+    int ranks = rw_context_size(world);
+    int64_t next = 0;
+    for (int rank = 0; rank < ranks; next += rw_array_counts(x)[rank++]) {
+        ck_assert_int_eq(rw_array_offsets(x)[rank], next);
+        ck_assert_int_eq(rw_array_counts(x)[rank], 9 / ranks + (rank < 9 % ranks));
+    }
+    ck_assert_int_eq(((const int16_t *)gather_values(keep(x)))[17], 7);
+    assert_ok(rw_arange(world, 10, -3, -4, &x));
+    assert_values(keep(x), rw_int64, 4, (int64_t[]){10, 6, 2, -2});
+}
+END_TEST
+
+static void count_release(void *releases) { ++*(int *)releases; }
+
+START_TEST(joined_blocks_can_share_the_callers_memory) {
+    int rank = rw_context_rank(world), releases = 0;
+    int64_t mine[] = {rank, rank};
+    rw_array *block = NULL, *x = NULL;
+    assert_ok(rw_wrap(world, rw_int64, 1, (int64_t[]){rank % 3}, mine,
+                      RW_OPTIONS(rw_wrap_options, .release = count_release, .owner = &releases),
+                      &block));
+    assert_ok(rw_from_local(block, 0, false, &x));
+    rw_array_free(block);
+    assert_ok(rw_assign(x, call("multiply", x, x)));
+    ck_assert_int_eq(mine[0], rank % 3 ? rank * rank : rank);
+    ck_assert_int_eq(releases, 0);
+    rw_array_free(x);
+    ck_assert_int_eq(releases, 1);
+}
+END_TEST
+
+START_TEST(operands_may_be_cut_and_split_differently) {
+    const int64_t shape[] = {9, 300}, size = shape[0] * shape[1];
+    for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
+        rw_array *x = make_array(rw_int64, 2, shape, counting(size, 0, 1), 0, kind), *turned = NULL;
+        rw_array *y = make_array(rw_int64, 2, shape, counting(size, 5, 2), 1, UNEVEN),
+                 *moved = NULL;
+        assert_values(call("add", x, y), rw_int64, size, counting(size, 5, 3));
+        assert_ok(rw_transpose(y, NULL, &turned));
+        assert_ok(rw_redistribute(keep(turned), 1, block_counts(9, kind), &moved));
+        assert_ok(rw_transpose(keep(moved), NULL, &turned));
+        assert_values(call("subtract", x, keep(turned)), rw_int64, size, counting(size, -5, -1));
+    }
+}
+END_TEST
+
+START_TEST(a_shifted_operand_sends_only_its_boundary_rows) {
+    rw_array *x = make_vector(rw_int64, LONG, counting(LONG, 0, 3), BALANCED);
+    int64_t before = rw_context_counter(world, RW_COUNT_BYTES_SENT);
+    rw_array *steps = call("subtract", rows(x, 2, RW_OPEN, 1), rows(x, 0, -2, 1));
+    ck_assert_int_le(rw_context_counter(world, RW_COUNT_BYTES_SENT) - before, 2 * sizeof(int64_t));
+    assert_values(steps, rw_int64, LONG - 2, counting(LONG - 2, 6, 0));
+}
+END_TEST
+
+START_TEST(an_assignment_may_overlap_its_source) {
+    for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
+        rw_array *x = make_vector(rw_int64, LONG, counting(LONG, 0, 1), kind);
+        assert_ok(rw_assign(x, rows(x, RW_OPEN, RW_OPEN, -1)));
+        assert_ok(rw_assign(rows(x, 1, RW_OPEN, 1), call("negative", rows(x, 0, -1, 1), NULL)));
+        assert_values(rows(x, 1, RW_OPEN, 1), rw_int64, LONG - 1, counting(LONG - 1, 1 - LONG, 1));
+    }
+}
+END_TEST
+
+START_TEST(pending_work_sees_its_inputs_as_they_were_at_the_call) {
+    rw_array *x = make_vector(rw_int64, LONG, counting(LONG, 0, 1), BALANCED);
+    rw_array *before = call("add", call("add", x, x), x);
+    int64_t *data = NULL;
+    assert_ok(rw_array_acquire(x, RW_WRITE, (void **)&data));
+    rw_array *during = call("negative", x, NULL);
+    for (int64_t i = 0; i < rw_array_counts(x)[rw_context_rank(world)]; i++)
+        data[i] = 0;
+    rw_array_release(x);
+    assert_values(before, rw_int64, LONG, counting(LONG, 0, 3));
+    assert_values(during, rw_int64, LONG, counting(LONG, 0, -1));
+}
+END_TEST
+
+START_TEST(a_chain_longer_than_a_program_is_run_in_parts) {
+    rw_array *y = make_vector(rw_int64, LONG, counting(LONG, 0, 1), BALANCED), *x = y;
+    for (int step = 1; step < 200; step++) {
+        rw_array *next = NULL;
+        assert_ok(rw_call(rw_builtin("add"), (rw_array *[]){x, y}, &next, NULL));
+        if (x != y)
+            rw_array_free(x);
+        x = next;
+    }
+    assert_values(keep(x), rw_int64, LONG, counting(LONG, 0, 200));
+}
+END_TEST
+
+START_TEST(bad_shapes_fail_on_every_rank) {
+    rw_array *x = NULL;
+    assert_fails(rw_empty(world, rw_int8, 1, (int64_t[]){-1}, 0, &x), RW_ERR_VALUE, "negative");
+    assert_fails(rw_empty(world, rw_int8, 1, (int64_t[]){1}, 1, &x), RW_ERR_AXIS, "split axis 1");
+    assert_fails(rw_empty(world, rw_int64, 2, (int64_t[]){INT64_MAX / 4, 3}, 0, &x), RW_ERR_VALUE,
+                 "too big");
+    assert_fails(rw_empty(world, rw_int8, 2, (int64_t[]){1, INT64_MAX / 4}, 0, &x), RW_ERR_MEMORY,
+                 "cannot allocate");
+    ck_assert_ptr_null(x);
+}
+END_TEST
+
+TEST_MAIN(new_blocks_differ_by_at_most_one_row, joined_blocks_can_share_the_callers_memory,
+          operands_may_be_cut_and_split_differently, a_shifted_operand_sends_only_its_boundary_rows,
+          an_assignment_may_overlap_its_source,
+          pending_work_sees_its_inputs_as_they_were_at_the_call,
+          a_chain_longer_than_a_program_is_run_in_parts, bad_shapes_fail_on_every_rank)

@@ -1,0 +1,33 @@
+"""RW_PROFILE."""
+
+import pytest
+from support import launch
+
+pytestmark = pytest.mark.launches
+
+SCRIPT = """
+    import numpy as np, rankwise as rw
+    x = rw.ones(2_000_000).redistribute(counts=[1_999_990, 10])
+    for _ in range(3):
+        np.sin(x).sum()
+    np.subtract(x[1:], x[:-1])
+"""
+
+
+def test_the_profile_gives_calls_time_imbalance_and_bytes_for_each_operation():
+    job = launch(SCRIPT, 2, env={"RW_PROFILE": "1"})
+    assert job.returncode == 0, job.stderr
+    title, header, *lines = job.stderr.splitlines()
+    assert title.startswith("rankwise profile: 2 ranks")
+    assert header.split() == ["operation", "calls", "seconds", "imbalance", "bytes", "sent"]
+    rows = {name: [*map(float, rest)] for name, *rest in (line.rsplit(None, 4) for line in lines)}
+    calls, seconds, imbalance, _ = rows["add.reduce"]
+    assert calls == rows["sin"][0] == 3
+    assert seconds > 0
+    assert 1 <= imbalance <= 2
+    assert (rows["sin"][3], rows["subtract"][3]) == (0, 8)
+    assert rows["redistribute"][3] == 8 * 999_990
+
+
+def test_nothing_is_printed_unasked():
+    assert launch(SCRIPT, 2).stderr == ""
