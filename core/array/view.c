@@ -225,7 +225,9 @@ rw_status rw_broadcast_to(const rw_array *array, int ndim, const int64_t *shape,
 
 rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
                    rw_array **result) {
-    rw_status status = rw_check_handles("field", dtype ? array : NULL, result);
+    if (!dtype)
+        return rw_check_handles("field", NULL, result);
+    rw_status status = rw_check_handles("field", array, result);
     if (!status && (offset < 0 || offset > array->dtype->itemsize - dtype->itemsize))
         status = rw_fail(RW_ERR_VALUE, "field: %s at byte %" PRId64 " does not lie within %s",
                          dtype->name, offset, array->dtype->name);

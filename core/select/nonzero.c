@@ -68,21 +68,21 @@ static rw_status find(const rw_array *array, int ndim, rw_array **results) {
     job j = {.ndim = ndim, .shape = array->shape};
     rw_array *mask = NULL;
     status = flat_mask(array, &mask);
+    const rw_array *rows = status ? array : mask;
     if (!status)
         status = rw_picks_from_mask(mask, &j.picks);
     int64_t total = j.picks.count;
     rw_form form = {rw_int64, 1, &total, .split = rw_is_split(array) ? 0 : RW_REPLICATED};
     if (rw_is_split(array))
-        status =
-            rw_picks_layout(status, operation, mask ? mask : array, &j.picks, &form.layout, &total);
+        status = rw_picks_layout(status, operation, rows, &j.picks, &form.layout, &total);
     for (int axis = 0; axis < ndim && !status; axis++) {
         form.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
         if (!(status = rw_array_create(ctx, &form, &results[axis])))
             j.lists[axis] = (int64_t *)rw_block_data(results[axis]);
     }
-    if (!status && rw_is_split(mask))
-        j.origin = rw_local_start(mask, mask->split) *
-                   rw_product(mask->ndim - mask->split - 1, mask->shape + mask->split + 1);
+    if (!status && rw_is_split(rows))
+        j.origin = rw_local_start(rows, rows->split) *
+                   rw_product(rows->ndim - rows->split - 1, rows->shape + rows->split + 1);
     if (!status)
         status = rw_parallel_for(ctx, NULL,
                                  rw_threads_for(ctx, j.picks.length / 4 + j.picks.count * ndim),

@@ -1,4 +1,6 @@
 /* Joining arrays: each is assigned to its slice of the result, which fetches what a rank lacks. */
+#include <stdlib.h>
+
 #include "core/array/block.h"
 #include "core/array/broadcast.h"
 #include "core/array/create.h"
@@ -79,14 +81,11 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_for
     /* Rows of a matrix each lie on one rank, and the result must not pile up on the first's. */
     if (rw_is_split(leader) && leader->split != axis && leader->layout->holders > 1)
         form.layout = leader->layout;
-    rw_memory scratch = {0};
-    rw_status status = rw_pool_take(ctx, count * (int64_t)sizeof(rw_array *), &scratch);
-    rw_array **slices = (rw_array **)scratch.data;
+    rw_array **slices = NULL;
+    rw_status status = rw_allocate(count, sizeof(rw_array *), (void *)&slices);
     uint64_t fingerprint = rw_hash(form.dtype->hash, (uint64_t)axis);
-    for (int k = 0; k < count && slices; k++) {
-        slices[k] = NULL;
+    for (int k = 0; k < count; k++)
         fingerprint = rw_array_fingerprint(fingerprint, arrays[k]);
-    }
     if (!status)
         status = rw_array_create(ctx, &form, result);
     if (!status)
@@ -101,7 +100,7 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_for
     }
     for (int k = 0; k < count && slices; k++)
         rw_array_free(slices[k]);
-    rw_pool_give(ctx, &scratch);
+    free((void *)slices);
     return rw_array_keep_if(status, result);
 }
 

@@ -3,6 +3,7 @@
  * can describe the new shape, as they must for NumPy to give a view; and whether each row of the
  * split axis becomes whole rows of one new axis, so that nothing need move.
  */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/array/block.h"
@@ -107,14 +108,13 @@ static rw_status lay_out(const rw_array *array, const goal *to, rw_layout **resu
     }
     if (!rw_array_size(array) || ranks == 1)
         return rw_layout_balanced(ranks, new_rows, result);
-    rw_memory scratch = {0};
-    rw_status status = rw_pool_take(array->ctx, ranks * (int64_t)sizeof(int64_t), &scratch);
-    int64_t *counts = (int64_t *)scratch.data;
+    int64_t *counts = NULL;
+    rw_status status = rw_allocate(ranks, sizeof *counts, &counts);
     for (int rank = 0; rank < ranks && !status; rank++)
         counts[rank] = array->layout->counts[rank] * (new_rows / rows);
     if (!status)
         status = rw_layout_from_counts(ranks, counts, array->layout->descending, result);
-    rw_pool_give(array->ctx, &scratch);
+    free(counts);
     return status;
 }
 
@@ -166,7 +166,7 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
 
 rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_copying copying,
                      rw_array **result) {
-    goal to;
+    goal to = {0};
     rw_status status = rw_check_handles(operation, array, result);
     if (!status && (unsigned)copying > RW_COPY_NEVER)
         status = rw_fail(RW_ERR_VALUE, "reshape: %d is not an rw_copying", (int)copying);
