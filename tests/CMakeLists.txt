@@ -72,10 +72,12 @@ if(RANKWISE_PYTHON)
   set(pytest ${Python_EXECUTABLE} -m pytest --quiet --exitfirst)
   foreach(ranks IN LISTS rank_counts)
     add_suite(python.ranks${ranks} ${ranks} 400 "${settings_${ranks}}" ${pytest}
-              -m "not kernels and not launches")
+              -m "not kernels and not launches and not large")
   endforeach()
   foreach(isa IN LISTS machine_isas)
     add_suite(python.${isa} 1 400 "RW_ISA=${isa};OMP_NUM_THREADS=1" ${pytest} -m kernels)
   endforeach()
   add_suite(python.launches 0 400 "" ${pytest} -m launches)
+  # Only `ctest -C large` sees it.
+  add_suite(python.large 2 900 "" ${pytest} -m large CONFIGURATIONS large)
 endif()

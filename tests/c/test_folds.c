@@ -2,7 +2,7 @@
  */
 #include "tests/c/loops.h"
 
-enum { LONGEST = 1 << 14, MOST_CARRIES = 12, LARGEST = 8 /* bytes */ };
+enum { LONGEST = 1 << 14, MOST_CARRIES = 12, LARGEST = 16 /* bytes */ };
 
 /* SMOOTH folds stay finite, so that a wrong grouping shows in their rounding. */
 typedef enum mix { SMOOTH, FEW_AWKWARD, ALL_AWKWARD, MIXES } mix;
@@ -19,7 +19,11 @@ static size_t size;
 
 static void fill_smooth(char *place, bool sparse) {
     const double real = (random_below(2) ? 1 : -1) * (0.99 + random_uniform() / 50);
-    if (loop->dtypes[0] == rw_float64)
+    if (loop->dtypes[0] == rw_complex128)
+        memcpy(place, (double[]){real, 1 / real}, size);
+    else if (loop->dtypes[0] == rw_complex64)
+        memcpy(place, (float[]){(float)real, (float)(1 / real)}, size);
+    else if (loop->dtypes[0] == rw_float64)
         memcpy(place, &real, size);
     else if (loop->dtypes[0] == rw_float32)
         memcpy(place, &(float){(float)real}, size);
@@ -56,12 +60,15 @@ static void expect(bool holds, const char *what) {
         ck_abort_msg("%s(%s): wrong %s", loop->name, loop->dtypes[0]->name, what);
 }
 
+static void check_at(mix kind);
+
 static void for_each_fold(void (*check)(mix)) {
     const rw_ufunc *ufunc;
     for (int number = 0; (ufunc = my_ufunc(number)); number++) {
         for (loop = ufunc->loops; loop < ufunc->loops + ufunc->nloops; loop++) {
             size = (size_t)loop->dtypes[0]->itemsize;
-            for (mix kind = 0; loop->folds && kind < MIXES; kind++)
+            const bool has_form = loop->folds && (loop->folds->tree || check == check_at);
+            for (mix kind = 0; has_form && kind < MIXES; kind++)
                 check(kind);
         }
     }

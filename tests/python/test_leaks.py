@@ -36,6 +36,7 @@ def test_repeated_calls_keep_no_references_objects_or_array_memory():
             with contextlib.suppress(ValueError, FloatingPointError):
                 call()
         gc.collect()
+        sys._clear_type_cache()  # it keeps the names that were looked up
         references = [sys.getrefcount(each) for each in watched]
         return references, rw.world.stats()["bytes_live"], sys.getallocatedblocks()
 

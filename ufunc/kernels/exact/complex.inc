@@ -62,6 +62,13 @@ UNARY_WALK(reciprocal, Z, Z, STRIDED)
 static inline Z NAME(rint)(Z a) { return NAME(settled)(rint(a.re), rint(a.im)); }
 UNARY_WALK(rint, Z, Z, STRIDED)
 
+#undef T
+#define T Z
+#define OP add
+#include "ufunc/kernels/exact/only_at.inc"
+#define OP subtract
+#include "ufunc/kernels/exact/only_at.inc"
+
 #undef Z
 #undef T
 #undef BITS

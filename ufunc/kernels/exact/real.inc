@@ -52,6 +52,10 @@ UNARY_LOOP(ceil)
 #define OP product
 #define OPERATOR *
 #include "ufunc/kernels/exact/fixed_order.inc"
+#define OP difference
+#include "ufunc/kernels/exact/only_at.inc"
+#define OP quotient
+#include "ufunc/kernels/exact/only_at.inc"
 
 #undef T
 #undef BITS

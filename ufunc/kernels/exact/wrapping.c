@@ -24,7 +24,7 @@
     FOLD_ROW(bitwise_and, TWO_TO_ONE(letter), bitwise_and, suffix, QUIET_EXACT),                   \
     FOLD_ROW(bitwise_or, TWO_TO_ONE(letter), bitwise_or, suffix, QUIET_EXACT),                     \
     FOLD_ROW(bitwise_xor, TWO_TO_ONE(letter), bitwise_xor, suffix, QUIET_EXACT),                   \
-    ROW(subtract, TWO_TO_ONE(letter), subtract, suffix, QUIET),                                    \
+    FOLD_ROW(subtract, TWO_TO_ONE(letter), subtract, suffix, QUIET),                               \
     ROW(left_shift, TWO_TO_ONE(letter), left_shift, suffix, QUIET),                                \
     ROW(positive, ONE_TO_ONE(letter), copy, suffix, QUIET),                                        \
     ROW(conjugate, ONE_TO_ONE(letter), copy, suffix, QUIET),                                       \

@@ -53,6 +53,8 @@ static inline boolean NAME(is_true)(T a) { return a != 0; }
 #include "ufunc/kernels/exact/any_order.inc"
 #define OP bitwise_xor
 #include "ufunc/kernels/exact/any_order.inc"
+#define OP subtract
+#include "ufunc/kernels/exact/only_at.inc"
 
 #undef T
 #undef SUFFIX
