@@ -7,7 +7,7 @@ import pytest
 
 import rankwise as rw
 from support import assert_same, distribute, layouts, whole
-from test_sorting import ORDERED, awkward_array
+from test_sorting import SOME, awkward_array
 
 METHODS = [
     "inverted_cdf",
@@ -26,8 +26,8 @@ METHODS = [
 ]
 
 
-@pytest.mark.parametrize("dtype", ORDERED, ids=str)
-def test_unique_of_every_dtype(dtype):
+@pytest.mark.parametrize("dtype", SOME, ids=str)
+def test_unique_of_every_kind(dtype):
     rng = np.random.default_rng(dtype.num)
     a = awkward_array(rng, (6, 11), dtype)
     for equal_nan in (True, False) if dtype.kind in "fcmM" else (True,):

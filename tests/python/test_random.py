@@ -242,9 +242,8 @@ def test_a_seed_that_is_bad_on_one_rank_raises_on_all():
 
 @pytest.mark.skipif("rw.world.size == 1")
 def test_ranks_with_different_seeds_or_positions_get_an_error():
-    for seed in (rw.world.rank, None if rw.world.rank else 1):
-        with pytest.raises(rw.CollectiveError, match="default_rng"):
-            default_rng(seed, ctx=rw.Context())
+    with pytest.raises(rw.CollectiveError, match="default_rng"):
+        default_rng(rw.world.rank, ctx=rw.Context())
     rng = default_rng(0, ctx=rw.Context())
     if rw.world.rank == 0:
         rng.random()

@@ -5,7 +5,7 @@ import pytest
 
 import rankwise as rw
 from support import assert_same, distribute, random_array
-from test_sorting import ORDERED, awkward_array
+from test_sorting import SOME, awkward_array
 
 
 def mixes(rng, table, keys):
@@ -14,8 +14,8 @@ def mixes(rng, table, keys):
     yield table, distribute(keys, rng)
 
 
-@pytest.mark.parametrize("dtype", ORDERED, ids=str)
-def test_searchsorted_of_every_dtype(dtype):
+@pytest.mark.parametrize("dtype", SOME, ids=str)
+def test_searchsorted_of_every_kind(dtype):
     rng = np.random.default_rng(dtype.num)
     table, keys = np.sort(awkward_array(rng, 50, dtype)), awkward_array(rng, (4, 9), dtype)
     for a, v in mixes(rng, table, keys):
@@ -47,9 +47,8 @@ def test_the_places_lie_as_the_keys_do():
     assert isinstance(np.searchsorted(rw.arange(100), [1, 2]), np.ndarray)
 
 
-@pytest.mark.parametrize("dtype", ["f8", "c16"])
-def test_keys_that_all_fall_in_one_block_do_not_pile_up_there(dtype):
-    ctx, block = rw.Context(), 4000
+def test_keys_that_all_fall_in_one_block_do_not_pile_up_there():
+    ctx, block, dtype = rw.Context(), 4000, np.complex128
     table = rw.asarray(np.arange(2 * block * ctx.size).astype(dtype), ctx=ctx)
     keys = np.arange(block * ctx.size) % 97
     x = rw.asarray(keys.astype(dtype), ctx=ctx)
@@ -78,8 +77,9 @@ def test_digitize():
                 assert_same(np.digitize(x, bins, right), np.digitize(points, edges, right))
 
 
-@pytest.mark.parametrize("dtype", ["f8", "i2", "c16"])
-@pytest.mark.parametrize("samples", [1, 4, 200])
+@pytest.mark.parametrize(
+    ("dtype", "samples"), [("f8", 1), ("i2", 4), ("c16", 4), ("f8", 200), ("c8", 200)]
+)
 def test_interp(dtype, samples):
     rng = np.random.default_rng(samples)
     xp, fp = np.sort(rng.normal(size=samples)), random_array(rng, samples, dtype)

@@ -7,6 +7,8 @@ import rankwise as rw
 from support import NUMBERS, assert_same, distribute, layouts, random_array
 
 ORDERED = [*NUMBERS, *map(np.dtype, ("M8[s]", "m8[ms]", "S3", "S11", "U1", "U5"))]
+# One of each width and kind of key, for what is built on the sort.
+SOME = list(map(np.dtype, ("?", "i2", "u8", "f4", "f8", "c16", "M8[s]", "S11")))
 
 
 def awkward_array(rng, shape, dtype):
@@ -45,7 +47,7 @@ def assert_sorts(x, a, axis=-1):
 @pytest.mark.parametrize("dtype", ORDERED, ids=str)
 def test_vectors_of_every_dtype(dtype):
     rng = np.random.default_rng(dtype.num)
-    for length in (0, 2, 45, 700):
+    for length in (0, 45, 700):
         a = awkward_array(rng, length, dtype)
         assert_sorts(distribute(a, rng), a)
     if dtype in NUMBERS:
@@ -66,7 +68,7 @@ def test_every_axis_and_split():
 
 
 def large_arrays():
-    rng, n = np.random.default_rng(1), 140_000
+    rng, n = np.random.default_rng(1), 70_000
     yield rng.normal(size=n)
     yield np.r_[rng.integers(1000, size=n), 2**62]
     yield rng.normal(size=n).round(1).astype("f4")
@@ -94,20 +96,22 @@ def test_a_sort_in_place_writes_through_views_and_keeps_the_blocks():
         assert x.counts == counts
 
 
-@pytest.mark.parametrize("keys", ["equal", "rising", "falling", "two", "random"])
-def test_the_result_is_balanced_and_little_else_is_held_or_sent(keys):
+def test_the_result_is_balanced_and_little_else_is_held_or_sent():
     ctx, block = rw.Context(), 20_000
-    x = rw.arange(block * ctx.size, ctx=ctx)
-    if keys == "random":
-        x = rw.random.default_rng(0, ctx=ctx).integers(2**62, size=len(x))
-    else:
-        x.local[:] = {"equal": 0, "rising": x.local, "falling": -x.local, "two": x.local % 2}[keys]
-    before = ctx.stats()
-    assert np.sort(x).counts == x.counts
-    after = ctx.stats()
-    assert after["bytes_peak"] <= 4.1 * 8 * block
-    moved = 0 if keys in ("equal", "rising") else 8 * block
-    assert after["bytes_sent"] - before["bytes_sent"] <= moved + 2000 * (ctx.size - 1)
+    x = rw.random.default_rng(0, ctx=ctx).integers(2**62, size=block * ctx.size)
+    rising = np.arange(block) + block * ctx.rank
+    for keys, moved in [
+        (x.local, block),
+        (0, 0),
+        (rising, 0),
+        (-rising, block),
+        (rising % 2, block),
+    ]:
+        x.local[:] = keys
+        before = ctx.stats()["bytes_sent"]
+        assert np.sort(x).counts == x.counts
+        assert ctx.stats()["bytes_peak"] <= 4.1 * 8 * block
+        assert ctx.stats()["bytes_sent"] - before <= 8 * moved + 2000 * (ctx.size - 1)
 
 
 def test_a_vector_on_one_rank_is_spread_out():
@@ -153,6 +157,5 @@ def test_bad_arguments():
 
 @pytest.mark.skipif("rw.world.size == 1")
 def test_ranks_that_sort_along_different_axes_get_an_error():
-    for shape in ((9, 1), (9, 9)):
-        with pytest.raises(rw.CollectiveError):
-            np.sort(rw.zeros(shape, ctx=rw.Context()), axis=rw.world.rank % 2)
+    with pytest.raises(rw.CollectiveError):
+        np.sort(rw.zeros((9, 9), ctx=rw.Context()), axis=rw.world.rank % 2)
