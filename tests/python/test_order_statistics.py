@@ -55,6 +55,7 @@ def test_unique_along_an_axis():
         assert_same(np.unique(distribute(a, rng), True, True, True, axis), expected)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_gives_numpys_bits(method):
     rng = np.random.default_rng(1)
@@ -69,6 +70,7 @@ def test_every_method_gives_numpys_bits(method):
     assert_same(np.nanpercentile(distribute(a, rng), q * 100, 0, method=method), expected)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", ["u1", "i8", "f2", "f4", "m8[s]", "M8[s]"])
 def test_dtypes_of_data_and_of_q(dtype):
     a = np.random.default_rng(2).integers(1, 200, 14).astype(dtype)

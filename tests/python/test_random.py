@@ -36,6 +36,7 @@ def test_floats_are_those_of_numpys_philox():
             assert ours.random() == theirs.random()
 
 
+@pytest.mark.kernels
 def test_normal_numbers_are_the_box_muller_transform_of_their_own_series():
     words = (philox_words(7, 20_000, series=1) >> np.uint64(10)).astype(np.longdouble)
     pi = 4 * np.arctan(np.longdouble(1))
@@ -45,6 +46,7 @@ def test_normal_numbers_are_the_box_muller_transform_of_their_own_series():
     np.testing.assert_allclose(default_rng(7).standard_normal(20_000).gather(), expected, 0, 4e-15)
 
 
+@pytest.mark.kernels
 def test_integers_follow_lemires_method_with_retries_in_place():
     span, count = 3 << 62, 300
     series = [philox_words(11, count, k).tolist() for k in (0, *range(2, 20))]
@@ -128,6 +130,7 @@ def test_results_without_axes_have_numpys_types():
     assert ours.integers(5, 5, size=(0, 2)).shape == (0, 2)
 
 
+@pytest.mark.kernels
 @pytest.mark.parametrize("dtype", INTEGERS, ids=str)
 def test_integers_reach_both_ends_of_every_dtype(dtype):
     rng, limits = default_rng(5), np.iinfo(dtype)
@@ -152,6 +155,7 @@ def assert_uniform(cells, count):
     assert abs(statistic - (count - 1)) < 4 * math.sqrt(2 * (count - 1))
 
 
+@pytest.mark.kernels
 def test_the_distributions_fit():
     rng, count = default_rng(8), 200_000
     for dtype in (np.float64, np.float32):
