@@ -29,7 +29,8 @@ def test_functions_take_numpys_keywords():
         if any(p.kind == p.VAR_KEYWORD for p in own.values()):
             continue
         named = {p.name for p in theirs if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
-        assert named - {"interpolation", "newshape", "like"} <= set(own), function
+        removed = {"bias", "ddof"} if function is np.corrcoef else {"interpolation", "newshape"}
+        assert named - removed <= set(own), function
 
 
 def test_where_broadcasts_and_promotes():

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import rankwise as rw
 import rankwise.numpy as rnp
 from rankwise.numpy import _draws, _small
-from support import assert_close, assert_same, layouts
+from support import assert_close, assert_same, launch, layouts
 
 
 @pytest.fixture(autouse=True)
@@ -118,6 +119,11 @@ def test_small_arrays_take_split_indices_and_values():
         table, index = m.arange(12.0).reshape(4, 3), m.arange(200) % 4 - 1
         return table[index], table[index, index % 3], table[index, 1:], m.take(np.arange(5), index)
 
+    def group(m):
+        labels, edges = m.arange(200) % 7, m.arange(3)
+        counts = m.bincount(labels)[labels], m.histogram(labels, 7)[0][labels]
+        return *counts, edges.take(labels, mode="clip"), edges.searchsorted(labels)
+
     def assign(m):
         rows, x = m.zeros((3, 4)), m.arange(200.0).reshape(50, 4)
         rows[0], rows[1:, 0] = x[7], x[:2, 3]
@@ -127,6 +133,7 @@ def test_small_arrays_take_split_indices_and_values():
         return rows
 
     assert_made(look_up, True)
+    assert_made(group, True)
     assert_made(assign, False)
     with pytest.raises(ValueError, match="broadcast"):
         rnp.zeros(3)[:] = rnp.zeros(200)
@@ -245,6 +252,31 @@ def test_draws_take_dtypes_and_out():
     for bad in (lambda r: r.normal(0, -1, 200), lambda r: r.normal([1, 2], size=200)):
         with pytest.raises(ValueError):
             bad(rnp.random.default_rng(0))
+
+
+def test_no_rank_holds_the_whole_of_a_large_draw(monkeypatch):
+    monkeypatch.setattr(_draws, "_PIECE", 1000)
+    rng = rnp.random.default_rng(0)
+    rng.normal(size=100)
+    tracemalloc.start()  # it sees NumPy's memory, and not the blocks
+    x = rng.normal(size=(2, 50_000))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < x.nbytes / 8
+
+
+@pytest.mark.launches
+def test_ranks_that_draw_from_different_streams_are_told():
+    job = launch(
+        """
+        import rankwise as rw, rankwise.numpy as np
+        np.random.default_rng(rw.world.rank).random(10)
+        """,
+        2,
+        env={"RW_SPLIT_FROM": "10"},
+    )
+    assert job.returncode != 0
+    assert "CollectiveError" in job.stderr
 
 
 def test_unseeded_streams_are_fresh_and_shared_by_all_ranks():

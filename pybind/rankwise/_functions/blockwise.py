@@ -15,10 +15,13 @@ from rankwise._foreign import operand
 
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
-    """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`."""
+    """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`.
+
+    `name` says what is refused if the array has no other axis.
+    """
     others = [axis for axis in range(array.ndim) if axis not in axes]
     if not others:
-        raise unsupported(f"{name} over all of its axes")
+        raise unsupported(name)
     if array.split in axes:
         return array.redistribute(others[long_axis([array.shape[axis] for axis in others])])
     starts = [offset for offset, count in zip(array.offsets, array.counts) if count]
@@ -48,7 +51,7 @@ def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> A
 @implements(np.apply_along_axis)
 def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: Any) -> Any:
     axis = normalize_axis_index(axis, arr.ndim)
-    rows = with_whole_axes("numpy.apply_along_axis", arr, [axis])
+    rows = with_whole_axes("numpy.apply_along_axis of a single vector", arr, [axis])
     # As in NumPy, the first row decides the dtype and shape of the result.
     first = rows[tuple(slice(None if k == axis else 1) for k in range(arr.ndim))].gather()
     sample = np.apply_along_axis(func1d, axis, first, *args, **kwargs)
@@ -73,7 +76,7 @@ def _register_stacked(function: Any) -> None:
     def stacked(a: Any, *args: Any, **keywords: Any) -> Any:
         if not isinstance(a, Array) or any(map(np.ndim, (*args, *keywords.values()))):
             raise unsupported(f"{name} with an array of options")
-        stack = with_whole_axes(name, a, [a.ndim - 2, a.ndim - 1])
+        stack = with_whole_axes(f"{name} of a single matrix", a, [a.ndim - 2, a.ndim - 1])
         return joined(name, lambda: function(stack.local, *args, **keywords), stack, stack.split)
 
 

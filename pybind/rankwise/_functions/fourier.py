@@ -17,7 +17,7 @@ Step = tuple[Any, int | None, int]  # NumPy's function for one axis, the length,
 
 def _transform_axis(a: Array, function: Any, n: int | None, axis: int, norm: Any) -> Any:
     name = f"numpy.fft.{function.__name__}"
-    rows = with_whole_axes(name, a, [normalize_axis_index(axis, a.ndim)])
+    rows = with_whole_axes(f"{name} of a single vector", a, [normalize_axis_index(axis, a.ndim)])
     return joined(name, lambda: function(rows.local, n, axis, norm), rows, rows.split)
 
 

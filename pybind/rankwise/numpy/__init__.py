@@ -18,9 +18,13 @@ from rankwise.numpy._converting import (
     asarray,
     ascontiguousarray,
     asfortranarray,
+    bincount,
     fromfile,
     fromiter,
     genfromtxt,
+    histogram,
+    histogram2d,
+    histogramdd,
     loadtxt,
     take,
 )

@@ -41,7 +41,7 @@ def array(
         if result is source:
             return object
         # What is not a copy may share the memory of a buffer or of another library's array.
-        return adopt(result, [] if copy or isinstance(object, list | tuple | range) else [result])
+        return adopt(result, split=bool(copy) or isinstance(object, list | tuple | range))
     np.array(0, **options)  # checks them
     split = _stacked(object)
     dtype = split.dtype if dtype is None else native(dtype)
@@ -92,6 +92,20 @@ def _reading_whole(function: Callable[..., Any]) -> Callable[..., Any]:
 
 fromfile, fromiter = _reading_whole(np.fromfile), _reading_whole(np.fromiter)
 genfromtxt, loadtxt = _reading_whole(np.genfromtxt), _reading_whole(np.loadtxt)
+
+
+def _giving_tables(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Counts are often looked up by the very labels that were counted, which may be split."""
+
+    @functools.wraps(function)
+    def count(*args: Any, **keywords: Any) -> Any:
+        return adopt(function(*args, **keywords), split=False)
+
+    return count
+
+
+bincount, histogram = _giving_tables(np.bincount), _giving_tables(np.histogram)
+histogram2d, histogramdd = _giving_tables(np.histogram2d), _giving_tables(np.histogramdd)
 
 
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:

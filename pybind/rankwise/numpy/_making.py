@@ -172,8 +172,7 @@ def indices(dimensions: Any, dtype: DTypeLike = int, sparse: bool = False) -> An
         return tuple(along(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
     if is_large(shape, dtype):
         return _stacked_grids(vectors, dtype)
-    whole = np.indices(shape, dtype)
-    return adopt(whole, [whole])
+    return adopt(np.indices(shape, dtype), split=False)
 
 
 def fromfunction(
@@ -215,8 +214,7 @@ class _DenseGrid:
         vectors = [vector.ravel() for vector in np.ogrid[key]]
         if is_large([vector.size for vector in vectors]):
             return _stacked_grids(vectors, vectors[0].dtype)
-        whole = np.mgrid[key]
-        return adopt(whole, [whole])
+        return adopt(np.mgrid[key], split=False)
 
 
 ogrid, mgrid = _OpenGrid(), _DenseGrid()

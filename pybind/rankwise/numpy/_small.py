@@ -35,14 +35,19 @@ def is_large(shape: Sequence[int], dtype: DTypeLike | None = None) -> bool:
     return not (described.hasobject or described.subdtype or described.kind == "T")
 
 
-def adopt(value: Any, sources: Sequence[Any] = ()) -> Any:
-    """A result of NumPy's, split if it is large and shares no memory with `sources`."""
+def adopt(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any:
+    """A result of NumPy's, split if it may be, is large and shares no memory with `sources`."""
     if type(value) in (tuple, list):
-        return type(value)(adopt(each, sources) for each in value)
+        return type(value)(adopt(each, sources, split=split) for each in value)
     if type(value) is not np.ndarray:
         return value
-    if is_large(value.shape, value.dtype) and not any(
-        isinstance(source, np.ndarray) and np.may_share_memory(value, source) for source in sources
+    if (
+        split
+        and is_large(value.shape, value.dtype)
+        and not any(
+            isinstance(source, np.ndarray) and np.may_share_memory(value, source)
+            for source in sources
+        )
     ):
         return asarray(value, split=long_axis(value.shape))
     return value.view(SmallArray)
@@ -137,6 +142,14 @@ class SmallArray(np.ndarray[Any, Any]):
 
     def dot(self, b: Any, out: Any = None) -> Any:
         return np.dot(self, b, out)
+
+    def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+        if type(indices) is Array:
+            return rankwise.take(plain(self), indices, axis, plain(out), mode)
+        return np.take(self, indices, axis, out, mode)
+
+    def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+        return np.searchsorted(self, v, side, sorter)
 
     def __repr__(self) -> str:
         return repr(self.view(np.ndarray))
