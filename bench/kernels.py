@@ -68,18 +68,19 @@ class InProcess:
 
 
 def cases(size: int) -> list[list[InProcess]]:
-    """The peer and rankwise, for each workload."""
+    """The peers and then rankwise, for each workload."""
     a, found = Operand((size,)), []
     for function, title in ((polynomial, "2*a + 3*b*c - a*a"), (damped, "exp(-a) * cos(tau*b)")):
         nin = function.__code__.co_argcount
         signatures = [f"f8({', '.join(['f8'] * nin)})"]
         theirs = numba.vectorize(signatures, target="parallel")(function)
+        serial = numba.vectorize(signatures)(function)
         ours = rw.vectorize(signatures)(function)
         for with_out in (False, True):
             name = title + ", out=" * with_out
             workload = Workload(name, name, function, (a,) * nin, target=0.9)
-            pair = (("Numba, parallel", theirs), (OURS, ours))
-            found.append([InProcess(*each, workload, with_out) for each in pair])
+            group = (("Numba, parallel", theirs), ("Numba, one thread", serial), (OURS, ours))
+            found.append([InProcess(*each, workload, with_out) for each in group])
     for function, name in ((special.erf, "erf(a)"), (erf_of_line, "0.5 + 0.5*erf(a*1.5)")):
         workload = Workload(name, name, function, (a,), target=1.7)
         found.append([InProcess(who, function, workload, False) for who in ("SciPy", OURS)])
@@ -95,12 +96,14 @@ def main() -> int:
         parser.error("the least --size is 1000, the least --repeats 1, and it runs without mpiexec")
     numba.set_num_threads(min(rw.world.threads, numba.get_num_threads()))
     lines = []
-    for pair in cases(options.size):
-        peer, workload = pair[0].name, pair[0].workload
-        row = measure(workload, options.size, pair, options.repeats)
-        times = [report.time_cell(row, name) for name in (peer, OURS)]
-        ratio = report.number(report.ratio(row, peer, OURS))
-        lines.append([f"`{workload.title}`", peer, *times, ratio, report.number(workload.target)])
+    for group in cases(options.size):
+        workload = group[0].workload
+        row = measure(workload, options.size, group, options.repeats)
+        for peer in group[:-1]:
+            times = [report.time_cell(row, name) for name in (peer.name, OURS)]
+            ratio = report.number(report.ratio(row, peer.name, OURS))
+            aim = report.number(workload.target if peer is group[0] else None)
+            lines.append([f"`{workload.title}`", peer.name, *times, ratio, aim])
     print(f"{options.size} float64 on {rw.world.threads} threads, median of {options.repeats}\n")
     print(report.table(["Workload", "Peer", "Its time", OURS, "Peer ÷ rankwise", "Aim"], lines))
     return 0

@@ -86,8 +86,8 @@ static void run_packed(const rwpy_guest *guest, char **args, intptr_t total,
     for (int k = 0; k < guest->nargs; k++) {
         if (steps[k] != sizes[k])
             most = Py_MIN(most, Py_MAX(1, room / sizes[k]));
-        /* An output that stands still is a running total, which each element must see. */
-        if (k >= guest->nin && !steps[k])
+        /* In a left fold each element must see the total before it. */
+        if (k >= guest->nin && (!steps[k] || args[k] == args[0] + steps[0]))
             most = 1;
     }
     for (intptr_t first = 0; first < total; first += most) {

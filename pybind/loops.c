@@ -73,16 +73,18 @@ static PyObject *append_loop(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_ufunc *ufunc = NULL;
     PyObject *given = NULL, *kept = NULL;
     rwpy_guest guest = {0};
-    int can_fail = 0, serial = 0, pure = 0, contiguous = 0;
-    if (!PyArg_ParseTuple(args, "O!O!O&O&Opppp", &rwpy_ufunc_type, &ufunc, &PyTuple_Type, &given,
+    int can_fail = 0, serial = 0, pure = 0, contiguous = 0, in_order = 0;
+    if (!PyArg_ParseTuple(args, "O!O!O&O&Oppppp", &rwpy_ufunc_type, &ufunc, &PyTuple_Type, &given,
                           convert_address, &guest.loop, convert_address, &guest.data, &kept,
-                          &can_fail, &serial, &pure, &contiguous))
+                          &can_fail, &serial, &pure, &contiguous, &in_order))
         return NULL;
     guest.nin = rw_ufunc_nin(ufunc->handle);
     guest.nargs = guest.nin + rw_ufunc_nout(ufunc->handle);
     guest.can_fail = can_fail;
     guest.contiguous = contiguous && !rw_ufunc_signature(ufunc->handle);
     unsigned flags = (can_fail ? RW_LOOP_CAN_FAIL : 0) | (serial ? RW_LOOP_SERIAL : 0);
+    /* The guard that makes operands contiguous also takes a left fold element by element. */
+    flags |= in_order || guest.contiguous ? RW_LOOP_IN_ORDER : 0;
     const rw_dtype *dtypes[RW_MAX_ARGS];
     if (rwpy_read_dtypes(rw_ufunc_name(ufunc->handle), given, guest.nargs, dtypes) ||
         (pure ? rwpy_add_loop(ufunc, dtypes, guest.loop, guest.data, flags, kept)
@@ -189,7 +191,8 @@ static PyObject *walk_address(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(u
 
 PyMethodDef rwpy_loops_functions[] = {
     {"append_loop", append_loop, METH_VARARGS,
-     "append_loop(ufunc, dtypes, address, data, kept, can_fail, serial, pure, contiguous)"},
+     "append_loop(ufunc, dtypes, address, data, kept, can_fail, serial, pure, contiguous, "
+     "in_order)"},
     {"describe_loop", describe_loop, METH_VARARGS,
      "describe_loop(ufunc, inputs)\n\nThe dtypes, address, data and can_fail of a loop, or None."},
     {"numpy_table", numpy_table, METH_VARARGS,

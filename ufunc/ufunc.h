@@ -15,7 +15,7 @@ enum {
     RW_UFUNC_IDEMPOTENT = 32         /* op(a, a) is a */
 };
 
-enum { RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL };
+enum { RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL | RW_LOOP_IN_ORDER };
 
 struct rw_ufunc {
     const char *name;

@@ -124,10 +124,9 @@ static rw_status check_loop(const rw_ufunc *ufunc, const rw_dtype *const *dtypes
     if (!ufunc->is_users || ((const users_ufunc *)ufunc)->frozen)
         return rw_fail(RW_ERR_VALUE, "%s.add_loop: the table is frozen", ufunc->name);
     if (flags & ~(unsigned)RW_LOOP_PUBLIC_FLAGS)
-        return rw_fail(
-            RW_ERR_VALUE,
-            "%s.add_loop: unknown flags %#x; combine RW_LOOP_CAN_FAIL and RW_LOOP_SERIAL",
-            ufunc->name, flags);
+        return rw_fail(RW_ERR_VALUE,
+                       "%s.add_loop: unknown flags %#x; combine those of rankwise/loop.h",
+                       ufunc->name, flags);
     for (int k = 0; k < nargs; k++)
         if (!dtypes[k])
             return rw_fail(RW_ERR_VALUE, "%s.add_loop: dtype %d of %d is NULL", ufunc->name, k,
@@ -168,7 +167,7 @@ rw_status rw_ufunc_add_loop(rw_ufunc *ufunc, const rw_dtype *const *dtypes, rw_l
     if (status)
         return status;
     /* Without `release` the caller could not tell when pending work is done with `data`. */
-    bool can_wait = !flags && (!data || made->release);
+    bool can_wait = !(flags & (RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL)) && (!data || made->release);
     rw_loop *entry = &ufunc->loops[ufunc->nloops];
     *entry = (rw_loop){.function = loop,
                        .data = data,

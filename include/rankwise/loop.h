@@ -59,7 +59,12 @@ enum {
     /** May call rw_loop_fail. Calls run at once, and the ranks agree on the outcome. */
     RW_LOOP_CAN_FAIL = 1,
     /** Runs on the calling thread only, at once, and in long pieces. */
-    RW_LOOP_SERIAL = 2
+    RW_LOOP_SERIAL = 2,
+    /**
+     * Stores each result before it reads the next element. A left fold is then one call, in which
+     * the first input is the previous output, and not a call for each element.
+     */
+    RW_LOOP_IN_ORDER = 4
 };
 
 /**

@@ -5,9 +5,11 @@
  *     RW_BINARY_LOOP(blend_loop, blend, double, double, double)
  *
  * Each macro takes the name of the static rw_loop_fn to define, the function, the types of its
- * arguments and the type of its result. Contiguous operands have a walk of their own, which the
- * compiler can vectorise. Compile with `-ffp-contract=off` and without `-ffast-math`, or the two
- * walks may round differently, and results would depend on the rank count.
+ * arguments and the type of its result. The loop may be marked RW_LOOP_IN_ORDER.
+ *
+ * Contiguous operands have a walk of their own, which the compiler can vectorise. Compile with
+ * `-ffp-contract=off` and without `-ffast-math`, or the two walks may round differently, and
+ * results would depend on the rank count.
  */
 #ifndef RANKWISE_SCALAR_LOOP_H
 #define RANKWISE_SCALAR_LOOP_H

@@ -28,10 +28,11 @@ class Loop:
     serial: bool = False
     pure: bool = False  # known never to enter Python, so it needs no guard
     contiguous: bool = False  # must be handed contiguous operands
+    in_order: bool = False  # as RW_LOOP_IN_ORDER
     inline: Callable[..., Any] | None = None  # emits its scalar function into Numba's code
 
     def add_to(self, ufunc: Ufunc) -> None:
-        flags = self.can_fail, self.serial, self.pure, self.contiguous
+        flags = self.can_fail, self.serial, self.pure, self.contiguous, self.in_order
         _core.append_loop(ufunc, self.dtypes, self.address, self.data, self.kept, *flags)
 
     def text(self, nin: int) -> str:

@@ -64,15 +64,19 @@ START_TEST(a_sequential_operator_is_a_left_fold) {
     double *values = random_values(COUNT), expected[COUNT] = {values[0]};
     for (int i = 1; i < COUNT; i++)
         expected[i] = smooth(expected[i - 1], values[i]);
-    rw_ufunc *ufunc = binary(rw_float64, smooth_loop, NULL);
-    for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
+    const rw_dtype *doubles[] = {rw_float64, rw_float64, rw_float64};
+    for (int run = 0; run < 2 * BLOCK_KINDS; run++) {
+        rw_ufunc *ufunc;
+        blocks kind = (blocks)(run / 2);
+        assert_ok(rw_ufunc_create("smooth", 2, 1, NULL, &ufunc));
+        assert_ok(rw_ufunc_add_loop(ufunc, doubles, smooth_loop, NULL, run % 2 * RW_LOOP_IN_ORDER));
         rw_array *x = make_vector(rw_float64, COUNT, values, kind), *running, *total;
         assert_ok(rw_accumulate(ufunc, x, NULL, &running));
         assert_ok(rw_reduce(ufunc, x, NULL, &total));
         assert_values(keep(running), rw_float64, COUNT, expected);
         assert_values(keep(total), rw_float64, 1, &expected[COUNT - 1]);
+        rw_ufunc_free(ufunc);
     }
-    rw_ufunc_free(ufunc);
 }
 END_TEST
 

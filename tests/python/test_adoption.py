@@ -67,6 +67,9 @@ def test_special_functions_fold_from_the_left():
         assert_same(special.kl_div.reduce(x), special.kl_div.reduce(a))
         assert_same(special.agm.accumulate(x, 1), special.agm.accumulate(a, 1))
         assert_same(special.agm.reduceat(x, [0, 9, 4]), special.agm.reduceat(a, [0, 9, 4]))
+    for line in layouts(a[:, 0]):
+        assert_same(special.agm.accumulate(line), special.agm.accumulate(a[:, 0]))
+        assert_same(special.agm.reduce(line, initial=2), special.agm.reduce(a[:, 0], initial=2))
     table, expected = rw.ones(3), np.ones(3)
     for target, A in ((table, rw.asarray), (expected, np.array)):
         special.agm.at(target, A(places), A(a[:, 0]))

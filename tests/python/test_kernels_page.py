@@ -71,4 +71,4 @@ def test_the_benchmark_times_every_pair():
     job = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
     assert job.returncode == 0, job.stdout + job.stderr
     ratios = [float(line.split("|")[-3]) for line in job.stdout.splitlines() if "`" in line]
-    assert len(ratios) == 6 and min(ratios) > 0
+    assert len(ratios) == 10 and min(ratios) > 0

@@ -88,6 +88,9 @@ def test_a_sequential_operator_is_a_left_fold_at_any_rank_count():
     for x in layouts(a):
         assert_same(smooth.accumulate(x), expected)
         assert_same(smooth.reduce(x), expected[-1])
+    for line in layouts(a[:, 0]):
+        assert_same(smooth.accumulate(line), expected[:, 0])
+        assert_same(smooth.reduce(line), expected[-1, 0])
     with pytest.raises(ValueError, match="not reorderable"):
         smooth.reduce(x, axis=None)
 

@@ -139,7 +139,7 @@ class Kernel:
         kind = compiled.signature.return_type
         output = self._result_dtype(kind, inputs, wanted)
         inline = None if output.names else functools.partial(_inline, compiled)
-        loop = Loop((*inputs, output), 0, kept=compiled, pure=True, inline=inline)
+        loop = Loop((*inputs, output), 0, kept=compiled, pure=True, in_order=True, inline=inline)
         return loops.elementwise(compiled, loop, functools.partial(_store, kind, output))
 
     def _generalised(self, dtypes: Sequence[DType], as_arrays: Sequence[bool]) -> Loop:
