@@ -206,6 +206,17 @@ def test_a_broadcast_matrix_multiplies_as_its_copy_does():
         assert_same(rw.matmul(np.broadcast_to(x, (9, 9)), np.broadcast_to(y, (9, 9))), expected)
 
 
+def test_fields_of_packed_records_are_operands_and_outputs():
+    records = np.zeros(4, [("flag", "u1"), ("a", "f8", (8,)), ("total", "f8")])
+    records["a"] = np.arange(32).reshape(4, 8)
+    for x in layouts(records):
+        # Agreements must stay in step, though only some ranks have unaligned rows to copy.
+        with np.errstate(all="raise"):
+            np.vecdot(x["a"], x["a"], out=x["total"])
+        assert_same(x["total"], np.vecdot(records["a"], records["a"]))
+        assert_same(x["a"] @ x["a"].T, records["a"] @ records["a"].T)
+
+
 def test_out_may_overlap_the_operands():
     rng = np.random.default_rng(5)
     a, v = small_numbers(rng, (9, 9)), small_numbers(rng, 9)

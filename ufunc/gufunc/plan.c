@@ -2,11 +2,13 @@
 
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/array/broadcast.h"
 #include "core/array/chain.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
 #include "core/array/map.h"
+#include "core/comm/comm.h"
 #include "core/engine/fp.h"
 
 int rw_core_largest(const rw_core_call *call, int first, int end, bool on_loop_axis) {
@@ -90,7 +92,7 @@ static rw_status create_stage(rw_core_call *call, int k) {
 
 static bool takes_results_directly(const rw_core_call *call, int k) {
     const rw_array *out = &call->views[k];
-    return out->dtype == call->loop->dtypes[k] && out->split == call->axis &&
+    return out->dtype == call->loop->dtypes[k] && out->split == call->axis && rw_is_aligned(out) &&
            (!rw_is_split(out) || rw_layout_equal(out->layout, call->layout));
 }
 
@@ -188,7 +190,8 @@ static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, co
         return status;
     const rw_array *first = operand.pieces->array;
     dtype = dtype ? dtype : view->dtype;
-    if (operand.count > 1 || dtype != view->dtype || packed || overlaps_an_output(call, first))
+    if (operand.count > 1 || dtype != view->dtype || packed || !rw_is_aligned(first) ||
+        overlaps_an_output(call, first))
         status = join(call, &operand, rw_frame_of(&target), dtype, packed, result);
     else
         status = keep_piece(operand.pieces, result);
@@ -233,11 +236,25 @@ rw_status rw_core_agree(rw_core_call *call, rw_status status) {
                            : status;
 }
 
+/* Ranks may differ in whether `out` is aligned, and so a plain copy to it must not communicate. */
+static rw_status copy_stage(const rw_core_call *call, int k) {
+    const rw_array *out = &call->views[k], *stage = call->made[k];
+    if (out->dtype != stage->dtype || out->split != stage->split ||
+        !rw_layout_equal(out->layout, stage->layout))
+        return rw_map_copy(call->name, out, stage, NULL);
+    rw_frame frame = rw_frame_of(out);
+    rw_operand target = rw_operand_of(out, &frame);
+    rw_status status = rw_array_write(out, &(char *){NULL});
+    if (!status)
+        status = rw_copy_piece(&frame, &call->pieces[k], target.pieces);
+    return call->any_split ? rw_tell_later(call->ctx, status) : status;
+}
+
 static rw_status deliver(rw_core_call *call, bool results_wanted) {
     rw_status status = RW_OK;
     for (int k = call->nin; k < call->nargs && !status; k++)
         if (call->arrays[k] && call->made[k]) {
-            status = rw_map_copy(call->name, &call->views[k], call->made[k], NULL);
+            status = copy_stage(call, k);
             rw_array_free(call->made[k]);
             call->made[k] = NULL;
         }
