@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -147,8 +148,8 @@ def make_jobs(comm: Any, side: int, path: Path) -> list[Job]:
     ]
 
 
-def time_by_turns(comm: Any, job: Job, repeats: int) -> dict[str, float]:
-    """The median seconds of the slowest rank, which include freeing the result."""
+def time_by_turns(comm: Any, job: Job, repeats: int, fresh: bool) -> dict[str, float]:
+    """The median seconds of the slowest rank, which include freeing the result unless `fresh`."""
     contenders = [("rankwise", job.ours), *job.peers.items()]
     for name, run in contenders:
         result = run()
@@ -156,11 +157,12 @@ def time_by_turns(comm: Any, job: Job, repeats: int) -> dict[str, float]:
             raise AssertionError(f"{job.name}: {name} differs from NumPy")
         del result
     turns: dict[str, list[float]] = {name: [] for name, _ in contenders}
+    kept: deque[Any] = deque(maxlen=None if fresh else 0)
     for _ in range(repeats):
         for name, run in contenders:
             comm.Barrier()
             start = time.perf_counter()
-            run()
+            kept.append(run())
             turns[name].append(max(comm.allgather(time.perf_counter() - start)))
         contenders = contenders[1:] + contenders[:1]
     return {name: statistics.median(seconds) for name, seconds in turns.items()}
@@ -171,7 +173,7 @@ def run_ranks(options: argparse.Namespace) -> int:
 
     comm, missed = MPI.COMM_WORLD, False
     for job in make_jobs(comm, math.isqrt(options.size), Path(options.inside) / "matrix.npy"):
-        seconds = time_by_turns(comm, job, options.repeats)
+        seconds = time_by_turns(comm, job, options.repeats, options.fresh)
         ours, peer = seconds["rankwise"], min(job.peers, key=seconds.__getitem__)
         missed |= seconds[peer] / ours < TARGET
         if comm.rank == 0:
@@ -186,6 +188,7 @@ def main() -> int:
     add("--size", type=element_count, default=2**25, help="float64 elements (default: 2^25)")
     add("--repeats", type=int, default=9, help="turns for each contender (default: 9)")
     add("--ranks", type=int, nargs="+", default=[2, 1], help="default: 2 1; one rank only loads")
+    add("--fresh", action="store_true", help="keep all results, so that no memory is reused")
     add("--inside", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.inside:

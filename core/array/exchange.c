@@ -152,11 +152,15 @@ static rw_status prepare(plan *p, int64_t *target_shape) {
     return status ? status : copy_own_box(p);
 }
 
+static bool is_to_unpack(const plan *p, int i) {
+    return !p->messages[i].outgoing && p->parcels[i].staging.array;
+}
+
 static rw_status unpack(const plan *p) {
     rw_status status = RW_OK;
     for (int i = 0; i < p->count && !status; i++) {
         const parcel *item = &p->parcels[i];
-        if (!p->messages[i].outgoing && item->staging.array)
+        if (is_to_unpack(p, i))
             status = rw_copy_piece(&item->box, &item->staging, &item->home);
     }
     return status;
@@ -171,11 +175,15 @@ rw_status rw_exchange(rw_status status, const char *operation, const rw_array *a
         status = prepare(&p, target_shape);
     uint64_t wanted =
         wants->layout ? rw_hash(wants->layout->hash, (uint64_t)wants->axis) : (uint64_t)wants->root;
-    status = rw_agree(ctx, status, operation, rw_array_fingerprint(wanted, array));
+    /* Unpacking can fail, so if any rank has to, all agree again. */
+    unsigned unpacks = 0;
+    for (int i = 0; i < p.count; i++)
+        unpacks |= is_to_unpack(&p, i);
+    status = rw_agree_flags(ctx, status, operation, rw_array_fingerprint(wanted, array), &unpacks);
     if (!status)
         status = rw_comm_exchange(ctx, p.count, p.messages);
-    if (!status)
-        status = rw_tell_later(ctx, unpack(&p));
+    if (!status && unpacks)
+        status = rw_agree(ctx, unpack(&p), operation, 0);
     for (int i = 0; i < p.count; i++)
         rw_array_free(p.parcels[i].staging.array);
     free(p.parcels);

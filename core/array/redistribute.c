@@ -3,11 +3,10 @@
 
 #include <inttypes.h>
 
-#include "core/array/chain.h"
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
-#include "core/array/map.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 
@@ -37,7 +36,7 @@ rw_status rw_copy_block(const rw_array *from, const rw_array *to) {
     int64_t shape[RW_MAX_DIMS];
     rw_local_shape(from, shape);
     rw_frame frame = {from->ndim, shape, -1, 0, 1};
-    rw_status status = rw_chain_force(from->buffer);
+    rw_status status = rw_array_read(from, &(const char *){NULL});
     return status ? status
                   : rw_copy_piece(&frame, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
                                   &(rw_piece){(rw_array *)to, 0, INT64_MAX, false});
@@ -108,14 +107,13 @@ rw_status rw_align_vector(rw_status status, const char *operation, const rw_arra
     *result = NULL;
     if (!status && vector->ctx != ctx)
         status = rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
-    if (!status)
-        status = rw_array_create(ctx, &(rw_form){dtype, 1, vector->shape, .layout = model->layout},
-                                 result);
     status = rw_agree(ctx, status, operation,
                       rw_array_fingerprint(rw_array_fingerprint(0, model), vector));
-    if (!status && vector->shape[0])
-        status = rw_agree(ctx, rw_map_copy(operation, *result, vector, NULL), operation, 0);
-    return rw_array_keep_if(status, result);
+    if (status)
+        return status;
+    rw_array outline = {ctx, .layout = model->layout, .ndim = 1, .shape = {vector->shape[0]}};
+    status = rw_block_of(RW_OK, operation, vector, &outline, dtype, result);
+    return rw_array_keep_if(rw_agree(ctx, status, operation, 0), result);
 }
 
 rw_status rw_redistribute(const rw_array *array, int split, const int64_t *counts,

@@ -19,7 +19,7 @@ rw_status rw_relayout(rw_status status, const char *operation, const rw_array *a
                       rw_layout *layout, rw_array **result);
 
 /*
- * A packed copy of `vector`, cast to `dtype`, with the blocks of the split axis of `model`. The
+ * `vector` packed, as `dtype`, and with the blocks of the split axis of `model`. The
  * caller has checked that their lengths agree. Collective, with the caller's `status`.
  */
 rw_status rw_align_vector(rw_status status, const char *operation, const rw_array *vector,

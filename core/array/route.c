@@ -42,7 +42,8 @@ static rw_status check_destinations(const rw_array *array, const rw_array *desti
                        "route: the destinations have shape %s, but must be one rank for each of "
                        "the %" PRId64 " rows of the split axis",
                        rw_shape_text(destinations->ndim, destinations->shape).text, rows);
-    if (rows && destinations->dtype->kind != 'i' && destinations->dtype->kind != 'u')
+    /* NumPy makes floats of an empty list. */
+    if (!strchr(rows ? "iu" : "iuf", destinations->dtype->kind))
         return rw_fail(RW_ERR_TYPE, "route: the destinations must be integers, not %s",
                        destinations->dtype->name);
     return RW_OK;

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
 #include "core/base/hash.h"
@@ -221,7 +222,7 @@ rw_status rw_strings_compress(const rw_strings *strings, const rw_array *mask,
     status = rw_align_vector(check_mask(starts, mask), operation, mask, rw_bool, starts, &aligned);
     if (status)
         return status;
-    const char *keep = aligned->buffer->data;
+    const char *keep = rw_block_data(aligned);
     int64_t kept = 0;
     for (int64_t row = rw_local_extent(starts, 0) - 1; row >= 0; row--)
         kept += keep[row] != 0;

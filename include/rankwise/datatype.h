@@ -30,7 +30,8 @@ RW_API rw_status rw_mpi_view(const rw_dtype *dtype, int ndim, const int64_t *sha
 
 /**
  * The place of this rank's block in the whole array, as MPI_Type_create_subarray describes it,
- * where that array is packed in C or Fortran order. Blocks may be empty, and extents 64-bit.
+ * where that array is packed in C or Fortran order. The block's elements come in that same order.
+ * Blocks may be empty, and extents 64-bit.
  */
 RW_API rw_status rw_mpi_block(const rw_array *array, bool fortran_order, MPI_Datatype *result);
 

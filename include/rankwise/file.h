@@ -14,7 +14,8 @@ RW_API rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array 
 /**
  * Writes an array to `path`. After a failure, a file that was there is unchanged.
  *
- * Collective. Each rank writes only its own block.
+ * Collective. Each rank writes only its own block. An opaque dtype, also as a record's field, needs
+ * a name in NumPy's notation.
  */
 RW_API rw_status rw_save(const char *path, const rw_array *array);
 

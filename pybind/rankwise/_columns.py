@@ -22,6 +22,7 @@ _TESTS = [
     *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
     *("startswith", "endswith"),
 ]
+_UNLIKE = (type(None), int, float, complex, np.number, np.bool_)
 _MIRRORS = {"less": "greater", "less_equal": "greater_equal"}
 _MIRRORS |= {"equal": "equal", "not_equal": "not_equal"} | {b: a for a, b in _MIRRORS.items()}
 
@@ -181,10 +182,11 @@ class StringArray(Distributed):
         return bool(self[0])
 
     def __eq__(self, other: Any) -> Any:
-        return _test("equal", self, other)
+        # As in NumPy, no string equals a number or None; nor is any less than "".
+        return self < "" if isinstance(other, _UNLIKE) else _test("equal", self, other)
 
     def __ne__(self, other: Any) -> Any:
-        return _test("not_equal", self, other)
+        return self >= "" if isinstance(other, _UNLIKE) else _test("not_equal", self, other)
 
     def __lt__(self, other: Any) -> Array:
         return _test("less", self, other)

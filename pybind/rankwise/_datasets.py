@@ -83,8 +83,8 @@ def _holds(target: DType, source: DType) -> bool:
         )
     if source.kind in "iu" and target.kind in "fc":
         return bool(np.iinfo(source).bits <= np.finfo(target).nmant + 1)
-    if source.kind == "T":
-        return target.kind in "TO"
+    if target.kind in "TO":
+        return source.kind in "TU"
     # A finer unit has a shorter range, and text is not a number.
     same_sort = target.kind in "biufc" or (target.kind == source.kind and source.kind in "SU")
     return native(target) == source or (same_sort and np.can_cast(source, target))

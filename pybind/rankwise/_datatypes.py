@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import weakref
 from typing import Any, Literal
 
 import numpy as np
@@ -11,10 +12,22 @@ from rankwise._adapter import shared_view
 from rankwise._core import Array
 from rankwise._dtypes import native
 
+_lent: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+
+
+def _free_all(*_: object) -> None:
+    for datatype in list(_lent.values()):
+        if datatype:
+            datatype.Free()
+
 
 @functools.cache
 def _owning_type() -> Any:
     mpi: Any = importlib.import_module("mpi4py.MPI")
+    if not mpi.Is_initialized() or mpi.Is_finalized():
+        raise RuntimeError("mpi_datatype: MPI is not running")
+    # MPI_Finalize deletes this attribute first, and MPICH warns of any handle that is left.
+    mpi.COMM_SELF.Set_attr(mpi.Comm.Create_keyval(delete_fn=_free_all), None)
 
     class Datatype(mpi.Datatype):  # type: ignore[misc]
         """Frees its handle with itself, unless `Free` or the end of MPI came first."""
@@ -59,4 +72,5 @@ def mpi_datatype(dtype_or_array: Any, *, within: Literal["C", "F"] | None = None
         handle = _core.mpi_block(x, within == "F")
     datatype = owning(owning.f2py(handle))
     datatype.owns = True
+    _lent[id(datatype)] = datatype
     return datatype

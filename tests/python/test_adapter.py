@@ -100,6 +100,9 @@ def test_every_entry_point_takes_every_protocol(shared_tmp, kind):
     a = np.arange(6.0)[::-2]
     for enter in entry_points(shared_tmp):
         assert_same(enter(kind(a)), a)
+    rows, x = np.array([2, 0, 1]), rw.arange(3)
+    assert_same(x[kind(rows)], rows)
+    assert_same(rw.route(x, kind(rows * 0)), np.arange(3))
     mask = np.array([True, False, True])
     assert_same(rw.add(rw.ones(3), 1, out=rw.zeros(3), where=kind(mask)), 2.0 * mask)
 

@@ -64,6 +64,8 @@ def test_ufuncs_give_numpys_split_arrays():
             for test in (np.strings.startswith, np.strings.endswith):
                 assert_same(test(x, word), test(PLAIN, word))
     assert_same(np.strings.startswith("aaaa", x), np.strings.startswith("aaaa", PLAIN))
+    assert_same(x == 1, PLAIN == 1)
+    assert_same(x != 1.5, PLAIN != 1.5)
     out = rw.empty(len(x), bool)
     assert np.not_equal(x, "a", out=out) is out
     assert_same(out, PLAIN != "a")
