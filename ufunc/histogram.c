@@ -127,8 +127,13 @@ static const rw_dtype *total_dtype(const rw_array *weights) {
 
 rw_status rw_histogram(int count, const rw_array *const *samples, const rw_array *const *edges,
                        const rw_array *weights, rw_array **result) {
-    bool listed = count > 0 && count <= RW_MAX_DIMS && samples && edges;
-    rw_status status = rw_check_method("histogram", listed ? samples[0] : NULL, NULL, result);
+    if (result)
+        *result = NULL;
+    if (count < 1 || count > RW_MAX_DIMS || !samples || !edges)
+        return rw_fail(RW_ERR_VALUE,
+                       "histogram: give lists of samples and edges for 1 to %d axes, not %d",
+                       RW_MAX_DIMS, count);
+    rw_status status = rw_check_method("histogram", samples[0], NULL, result);
     if (status)
         return status;
     const rw_array *model = weights && rw_is_split(weights) ? weights : samples[0];

@@ -93,7 +93,7 @@ static void pack_values(const job *work, int thread, int64_t first, int64_t coun
 static void pack(void *argument, int64_t task, int thread) {
     const job *work = argument;
     int64_t end = task_start(work, task + 1), most = rw_max(1, RW_BATCH / work->updates.width);
-    int64_t *cursors = work->cursors + task * work->pitch, slots[RW_BATCH];
+    int64_t *cursors = work->cursors + task * work->pitch, slots[RW_BATCH] = {0};
     int64_t *outbox = (int64_t *)work->outbox.cells.data;
     for (int64_t first = task_start(work, task); first < end; first += most) {
         int64_t count = rw_min(most, end - first);
@@ -246,8 +246,8 @@ static rw_status deliver(const job *work) {
 
 static void free_job(job *work) {
     rw_memory *taken[] = {&work->outbox.cells, &work->outbox.values, &work->inbox.cells,
-                          &work->inbox.values};
-    for (size_t k = 0; k < sizeof taken / sizeof *taken; k++)
+                          &work->inbox.values, NULL};
+    for (int k = 0; taken[k]; k++)
         rw_pool_give(work->plan->ctx, taken[k]);
     free(work->edges);
     free(work->cursors);

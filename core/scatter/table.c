@@ -51,9 +51,7 @@ static int64_t fill_plainly(const rw_tables *tables, int thread, char *table, in
     for (int64_t count = 0, done = 0; first < end && done == count; first += done) {
         count = rw_min(RW_BATCH, end - first);
         const char *index = rw_reader_read(updates->indices, thread, first, count);
-        const char *values = updates->constant;
-        if (!values)
-            values = rw_reader_read(&updates->values, thread, first, count);
+        const char *values = rw_updates_values(updates, thread, first, count);
         done = folds->at(table, (uint64_t)tables->bins - 1, (const int64_t *)index, values,
                          updates->constant ? 0 : tables->itemsize, count);
     }

@@ -176,6 +176,12 @@ static void expand(const int64_t *cells, int64_t width, int64_t skipped, int64_t
     }
 }
 
+const char *rw_updates_values(const rw_updates *updates, int thread, int64_t first, int64_t count) {
+    if (!updates->plan->call->values || updates->constant)
+        return updates->constant;
+    return rw_reader_read(&updates->values, thread, first, count);
+}
+
 bool rw_updates_read(const rw_updates *updates, int thread, int64_t first, int64_t count,
                      rw_batch *batch) {
     int64_t width = updates->width, cell = first / width;
@@ -188,10 +194,8 @@ bool rw_updates_read(const rw_updates *updates, int thread, int64_t first, int64
         expand(bins, width, first - cell * width, count, elements);
         bins = elements;
     }
-    *batch = (rw_batch){count, bins, updates->constant, 0};
-    if (updates->plan->call->values && !updates->constant) {
-        batch->values = rw_reader_read(&updates->values, thread, first, count);
-        batch->step = updates->plan->call->loop->dtypes[1]->itemsize;
-    }
+    const rw_scatter_call *call = updates->plan->call;
+    *batch = (rw_batch){count, bins, rw_updates_values(updates, thread, first, count),
+                        call->values && !updates->constant ? call->loop->dtypes[1]->itemsize : 0};
     return true;
 }

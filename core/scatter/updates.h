@@ -53,6 +53,9 @@ const int64_t *rw_updates_cells(const rw_updates *updates, int thread, int64_t f
 bool rw_updates_read(const rw_updates *updates, int thread, int64_t first, int64_t count,
                      rw_batch *batch);
 
+/* The values alone: NULL for a unary loop, and just one if they are `constant`. */
+const char *rw_updates_values(const rw_updates *updates, int thread, int64_t first, int64_t count);
+
 /* How many threads this rank's part of a plan deserves. */
 int rw_updates_threads(const rw_scatter_plan *plan);
 

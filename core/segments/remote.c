@@ -259,9 +259,9 @@ rw_status rw_fold_across_ranks(rw_status status, const rw_span_list *list) {
         status = agree(&work, outcome);
     if (!status)
         status = use_answers(&work);
-    rw_memory *taken[] = {&work.questions, &work.requests, &work.answers,
-                          &work.replies,   &work.handed,   &work.joined};
-    for (size_t k = 0; k < sizeof taken / sizeof *taken; k++)
+    rw_memory *taken[] = {&work.questions, &work.requests, &work.answers, &work.replies,
+                          &work.handed,    &work.joined,   NULL};
+    for (int k = 0; taken[k]; k++)
         rw_pool_give(lines->ctx, taken[k]);
     free(work.tally);
     return status;
