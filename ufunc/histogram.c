@@ -129,7 +129,7 @@ rw_status rw_histogram(int count, const rw_array *const *samples, const rw_array
                        const rw_array *weights, rw_array **result) {
     if (result)
         *result = NULL;
-    if (count < 1 || count > RW_MAX_DIMS || !samples || !edges)
+    if (count < 1 || count > RW_MAX_DIMS || !samples || !samples[0] || !edges)
         return rw_fail(RW_ERR_VALUE,
                        "histogram: give lists of samples and edges for 1 to %d axes, not %d",
                        RW_MAX_DIMS, count);

@@ -30,8 +30,8 @@ static void add_marking(const rw_tables *tables, int thread, char *table, const 
         if (used[bin])
             later[count++] = i;
         else
-            memcpy(table + bin * tables->itemsize, batch->values + i * batch->step,
-                   (size_t)tables->itemsize);
+            rw_copy_placed((char *)batch->values + i * batch->step, table, &bin, 1,
+                           tables->itemsize, false);
         used[bin] = 1;
     }
     rw_batch rest = count == batch->count

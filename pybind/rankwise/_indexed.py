@@ -11,6 +11,7 @@ from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike
 
 from rankwise import _core, _foreign
+from rankwise._adapter import adapt
 from rankwise._core import Array, Ufunc
 from rankwise._dtypes import DType, is_opaque, native
 from rankwise._foreign import operand
@@ -144,7 +145,7 @@ def reduceat(
     """The ufuncs are as for `at`."""
     array = operand(array)
     if not isinstance(indices, Array | np.ndarray):
-        indices = np.asarray(indices, np.intp)
+        indices = np.asarray(adapt(indices), np.intp)
     axis = _one_axis(axis, array.ndim)
     outputs = out if type(out) is tuple else (out,)
     dtypes = [array.dtype, np.dtype(dtype), *(x.dtype for x in outputs if hasattr(x, "dtype"))]

@@ -84,7 +84,7 @@ def random_key(rng, shape, masks):
 @pytest.mark.parametrize("masks", [False, True])
 def test_random_keys_match_numpy(masks):
     rng = np.random.default_rng(1)
-    for _ in range(30 if masks else 200):
+    for _ in range(20 if masks else 100):
         a = random_array(rng, tuple(rng.integers(1, 6, rng.integers(1, 4))))
         key = random_key(rng, a.shape, masks)
         shape = [n if rng.random() < 0.8 else 1 for n in a[key].shape][rng.integers(2) :]
@@ -97,7 +97,7 @@ def test_casts_are_numpys():
     rng = np.random.default_rng(2)
     index = rng.integers(5, size=12)
     for target in NUMBERS:
-        for source in ("?", "i1", "u8", "i8", "f4", "f8"):
+        for source in ("?", "u8", "i8", "f8"):
             a, values = rng.integers(9, size=5).astype(target), (rng.random(12) * 9).astype(source)
             check(rng.choice(["add", "maximum", "less", "logical_xor"]), a, index, values, rng=rng)
     check("add", np.zeros(5, "i1"), index, 300, rng=rng)

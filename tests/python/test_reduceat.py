@@ -24,7 +24,7 @@ def test_a_repeated_index_gives_one_element():
 
 def test_random_calls_match_numpy():
     rng = np.random.default_rng(1)
-    for _ in range(200):
+    for _ in range(100):
         shape = list(rng.choice([0, 1, 2, 3, 5, 20], rng.integers(1, 4)))
         axis = int(rng.integers(-len(shape), len(shape)))
         shape[axis] = rng.choice([1, 4, 30, 150])

@@ -113,7 +113,8 @@ def _estimate(a: Any, rule: str, limits: Any, extremes: NDArray[Any]) -> int:
     width = _WIDTHS[rule](a, _distance(*extremes), (low, high)) if a.size else 0
     if not width:
         return 1
-    return math.ceil(_distance(low, high) / (max(width, 1) if a.dtype.kind in "iu" else width))
+    width = max(width, 1) if a.dtype.kind in "iu" else width
+    return int(np.ceil(_distance(low, high) / width))
 
 
 def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
@@ -177,12 +178,12 @@ def histogramdd(
     common = np.result_type(*(column.dtype for column in columns))
     columns = [column.astype(common, copy=False) for column in columns]
     choices = list(map(_replicated, bins)) if np.iterable(bins) else [bins] * len(columns)
-    limits = [None] * len(columns) if range is None else range
+    limits: Any = [None] * len(columns) if range is None else range
     if not len(choices) == len(limits) == len(columns):
         raise ValueError(
             f"histogramdd: bins and range need an entry for each of {len(columns)} axes"
         )
-    edges = []
+    edges: list[Any] = []
     for column, choice, limit in zip(columns, choices, limits):
         extremes = _extremes(column, limit is None and np.ndim(choice) == 0)
         edges += np.histogramdd(extremes[:, None], [choice], [limit])[1]
@@ -203,7 +204,7 @@ def histogram2d(
 ) -> tuple[Any, ...]:
     """`histogramdd` for two vectors. One vector of edges serves both."""
     bins = _replicated(bins)
-    if np.iterable(bins) and len(bins) > 2:
+    if np.iterable(bins) and len(list(bins)) > 2:
         bins = [bins, bins]
     totals, edges = histogramdd([x, y], bins, range, density, weights)
     return totals, *edges
