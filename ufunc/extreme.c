@@ -1,13 +1,20 @@
-/*
- * argmin and argmax, in two reductions: the extreme value, then the least index at which it lies.
- * If a line has a NaN, its extreme is NaN and equals nothing, so the NaNs alone are candidates.
- */
-#include "core/array/create.h"
+/* argmin and argmax: each rank finds the winner of each line, and a reduction joins the ranks'. */
+#include <stdlib.h>
+
 #include "core/base/hash.h"
+#include "core/comm/comm.h"
 #include "core/comm/profile.h"
+#include "core/engine/parallel.h"
+#include "core/fold/lines.h"
+#include "rankwise/view.h"
+#include "ufunc/kernels/seek.h"
 #include "ufunc/method.h"
 #include "ufunc/reduce.h"
-#include "ufunc/resolve.h"
+
+RW_DECLARE_PER_ISA(rw_seek_table, rw_seek_kernels);
+
+/* With fewer lines than this for each thread, the threads share out the positions instead. */
+enum { LINES_PER_THREAD = 256 };
 
 static rw_status check_search(const char *operation, const rw_array *array,
                               const rw_reduce_options *options, uint64_t *axes) {
@@ -28,38 +35,143 @@ static rw_status check_search(const char *operation, const rw_array *array,
     return status;
 }
 
-static rw_status reduce_with(rw_status status, const char *name, const rw_dtype *dtype,
-                             rw_fold fold, const rw_array *array, rw_array **result) {
-    rw_status found = rw_resolve_fold(rw_builtin(name), RW_REDUCE, dtype, NULL, NULL, &fold.loop);
-    return found ? found : rw_fold_reduce(status, &fold, array, result);
+typedef struct search {
+    rw_lines lines;
+    rw_seek_fn seek;
+    bool largest;
+    int chunks;
+    rw_contender *best, *of_later_chunks;
+} search;
+
+static void seek_share(void *job, int64_t task, int thread) {
+    const search *work = job;
+    const rw_lines *lines = &work->lines;
+    int64_t chunk = task % work->chunks, share = task / work->chunks;
+    int64_t shares = lines->threads / work->chunks, length = lines->end - lines->first;
+    int64_t end = lines->first + rw_share_start(length, work->chunks, chunk + 1);
+    int64_t end_line = rw_share_start(lines->count, shares, share + 1), width = 0;
+    rw_contender *best = chunk ? work->of_later_chunks + (chunk - 1) * lines->count : work->best;
+    for (int64_t line = rw_share_start(lines->count, shares, share); line < end_line;
+         line += width) {
+        width = rw_panel_width(lines, line, end_line);
+        for (int64_t k = 0; k < width; k++)
+            best[line + k] = RW_NOBODY;
+        for (int64_t at = lines->first + rw_share_start(length, work->chunks, chunk); at < end;) {
+            rw_tile tile = rw_lines_read(lines, thread, line, width, at, end);
+            work->seek(&tile, width, at - lines->first, work->largest, best + line);
+            at += tile.count;
+        }
+    }
 }
 
-enum { EXTREME, EQUAL, IS_NAN, EITHER, INDICES, NOWHERE, CANDIDATES, STEPS };
+/* From indices in this rank's block to indices in the whole array. */
+static void renumber(const search *work, const rw_array *array) {
+    int64_t after = 1;
+    for (int axis = array->split + 1; axis < array->ndim; axis++)
+        after *= rw_folds_axis(work->lines.fold, axis) ? array->shape[axis] : 1;
+    int64_t own = after * rw_local_extent(array, array->split);
+    int64_t others = after * array->shape[array->split] - own;
+    for (rw_contender *each = work->best; each < work->best + work->lines.count; each++)
+        each->index += each->index / own * others + after * rw_local_start(array, array->split);
+}
 
-static rw_status mark_candidates(const rw_array *array, uint64_t axes, rw_array **made) {
-    rw_array *compared[] = {(rw_array *)array, made[EXTREME]};
-    rw_status status = rw_call(rw_builtin("equal"), compared, &made[EQUAL], NULL);
-    bool has_nan = array->dtype->kind == 'f' || array->dtype->kind == 'c';
-    if (!status && has_nan)
-        status = rw_call(rw_builtin("isnan"), compared, &made[IS_NAN], NULL);
-    if (!status && has_nan)
-        status = rw_call(rw_builtin("logical_or"), &made[EQUAL], &made[EITHER], NULL);
-    int64_t weights[RW_MAX_DIMS], weight = 1;
-    for (int axis = array->ndim - 1; axis >= 0; axis--) {
-        weights[axis] = axes >> axis & 1 ? weight : 0;
-        weight *= axes >> axis & 1 ? array->shape[axis] : 1;
+static rw_status seek_block(search *work, const rw_array *array) {
+    rw_lines *lines = &work->lines;
+    rw_status status = rw_lines_open(lines, array);
+    if (status)
+        return status;
+    work->chunks = lines->count < (int64_t)LINES_PER_THREAD * lines->threads ? lines->threads : 1;
+    int64_t later = (work->chunks - 1) * lines->count;
+    if (later)
+        status = rw_allocate(later, sizeof(rw_contender), &work->of_later_chunks);
+    if (!status)
+        status =
+            rw_parallel_for(lines->ctx, NULL, lines->threads, lines->threads, seek_share, work);
+    for (int64_t i = 0; i < later && !status; i++)
+        work->best[i % lines->count] =
+            rw_winner(work->best[i % lines->count], work->of_later_chunks[i]);
+    free(work->of_later_chunks);
+    if (!status && lines->layout)
+        renumber(work, array);
+    return status;
+}
+
+/* An array of one contender for each line, and along a folded split axis for each rank with rows.
+ */
+static rw_status make_contenders(const rw_lines *lines, const rw_array *array, rw_array **result) {
+    int64_t shape[RW_MAX_DIMS], *counts = NULL;
+    for (int axis = 0; axis < array->ndim; axis++)
+        shape[axis] = rw_folds_axis(lines->fold, axis) ? 1 : array->shape[axis];
+    rw_form form = {NULL,
+                    array->ndim,
+                    shape,
+                    array->split,
+                    array->layout,
+                    lines->order,
+                    lines->fold->fingerprint};
+    rw_layout *holders = NULL;
+    rw_status status =
+        rw_dtype_opaque("contender", sizeof(rw_contender), _Alignof(rw_contender), &form.dtype);
+    if (!status && lines->layout &&
+        !(status = rw_allocate(array->ctx->size, sizeof *counts, &counts))) {
+        for (int rank = 0; rank < array->ctx->size; rank++)
+            counts[rank] = lines->layout->counts[rank] > 0;
+        shape[array->split] = lines->layout->holders;
+        status = rw_layout_from_counts(array->ctx->size, counts, false, &holders);
+        form.layout = holders;
     }
     if (!status)
-        status = rw_array_of_indices(array, 0, weights, &made[INDICES]);
-    if (!status)
-        status = rw_array_from_value(array->ctx, rw_int64, &weight, &made[NOWHERE]);
-    return status ? status
-                  : rw_where(made[has_nan ? EITHER : EQUAL], made[INDICES], made[NOWHERE],
-                             &made[CANDIDATES]);
+        status = rw_array_create(array->ctx, &form, result);
+    rw_layout_drop(holders);
+    free(counts);
+    return status;
 }
 
-static rw_status search(const char *operation, const char *ufunc, const rw_array *array,
-                        const rw_reduce_options *options, rw_array **result) {
+static void pick_winners(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                         void *data) {
+    (void)data;
+    for (intptr_t i = 0; i < dimensions[0]; i++)
+        *(rw_contender *)(args[2] + i * steps[2]) = rw_winner(
+            *(rw_contender *)(args[0] + i * steps[0]), *(rw_contender *)(args[1] + i * steps[1]));
+}
+
+static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
+                              rw_array **result) {
+    rw_loop loop = {.function = pick_winners,
+                    .name = fold.method,
+                    .nin = 2,
+                    .nout = 1,
+                    .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
+                    .dtypes = {array->dtype, array->dtype, array->dtype}};
+    fold.loop = &loop;
+    search work = {.seek = RW_PICK_ISA(rw_seek_kernels)->by_type[array->dtype->type],
+                   .largest = largest};
+    rw_lines_describe(&fold, array, &work.lines);
+    rw_array *own = NULL;
+    rw_status status = rw_check_current(array);
+    if (!status)
+        status = make_contenders(&work.lines, array, &own);
+    if (!status && rw_local_shape(array, NULL)) {
+        work.best = (rw_contender *)own->buffer->data;
+        status = seek_block(&work, array);
+    }
+    rw_lines_close(&work.lines);
+    if (!work.lines.layout) {
+        *result = own;
+        return rw_is_split(array) ? rw_tell_later(array->ctx, status) : status;
+    }
+    if (status) {
+        rw_array_free(own);
+        return rw_agree(array->ctx, status, fold.operation, 0);
+    }
+    loop.dtypes[0] = loop.dtypes[1] = loop.dtypes[2] = own->dtype;
+    status = rw_fold_reduce(RW_OK, &fold, own, result);
+    rw_array_free(own);
+    return status;
+}
+
+static rw_status find(const char *operation, bool largest, const rw_array *array,
+                      const rw_reduce_options *options, rw_array **result) {
     rw_reduce_options given;
     rw_status status = rw_read_options(operation, options, &given, sizeof given);
     rw_status handles = rw_check_method(operation, array, given.out, result);
@@ -72,23 +184,23 @@ static rw_status search(const char *operation, const char *ufunc, const rw_array
     uint64_t hash = rw_hash_text(fold.axes << 1 | given.keepdims, operation);
     fold.fingerprint = rw_array_fingerprint(rw_array_fingerprint(hash, array), given.out);
 
-    rw_array *made[STEPS] = {0}, *found = NULL;
-    status = reduce_with(RW_OK, ufunc, array->dtype, fold, array, &made[EXTREME]);
-    if (!status)
-        status = mark_candidates(array, fold.axes, made);
-    status =
-        reduce_with(status, "minimum", rw_int64, fold, status ? array : made[CANDIDATES], &found);
-    for (int step = STEPS - 1; step >= 0; step--)
-        rw_array_free(made[step]);
+    rw_array *winners = NULL, *indices = NULL, *found = NULL;
+    status = find_winners(fold, array, largest, &winners);
     if (!status && !given.keepdims)
-        rw_drop_axes(found, fold.axes);
+        rw_drop_axes(winners, fold.axes);
+    if (!status)
+        status = rw_field(winners, rw_int64, offsetof(rw_contender, index), &indices);
+    if (!status)
+        status = rw_astype(indices, NULL, &found);
+    rw_array_free(indices);
+    rw_array_free(winners);
     return rw_deliver(status, operation, found, given.out, result);
 }
 
 rw_status rw_argmin(const rw_array *array, const rw_reduce_options *options, rw_array **result) {
-    return search("argmin", "minimum", array, options, result);
+    return find("argmin", false, array, options, result);
 }
 
 rw_status rw_argmax(const rw_array *array, const rw_reduce_options *options, rw_array **result) {
-    return search("argmax", "maximum", array, options, result);
+    return find("argmax", true, array, options, result);
 }

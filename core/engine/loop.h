@@ -65,6 +65,9 @@ typedef struct rw_folds {
      */
     bool (*tree_of_products)(const char *a, const char *b, bool b_moves, bool differences,
                              int64_t count, char *total);
+
+    /* `running = op(running, value)` in order. Each total also goes to `out`, unless it is NULL. */
+    void (*left)(char *running, const char *values, int64_t count, char *out);
 } rw_folds;
 
 typedef struct rw_loop {

@@ -5,7 +5,7 @@
 #include "core/engine/copy.h"
 #include "core/engine/parallel.h"
 
-enum { ROUND_BYTES = 64 << 10 };
+enum { ROUND_BYTES = 64 << 10, SHORTEST_LINE = 16 };
 
 static int64_t total_size(const rw_sequential *plan) {
     return plan->lines->fold->loop->dtypes[0]->itemsize;
@@ -21,6 +21,7 @@ rw_status rw_sequential_plan(const rw_lines *lines, bool scan, char *out, rw_seq
     return status || !scan ? status : rw_pool_take(lines->ctx, plan->round * size, &plan->memory);
 }
 
+/* Across the lines; or with `folds->left`, across them for one position and then along each. */
 static void fold_tile(const rw_sequential *plan, int64_t line, intptr_t width, int64_t position,
                       const rw_tile *tile) {
     const rw_fold *fold = plan->lines->fold;
@@ -30,7 +31,9 @@ static void fold_tile(const rw_sequential *plan, int64_t line, intptr_t width, i
     char *to =
         plan->scan ? plan->out + rw_lines_number(plan->lines, line, position) * size : running;
     int64_t to_step = plan->scan ? tile->line_step : size, advance = plan->scan ? tile->step : 0;
-    for (int64_t i = 0; i < tile->count; i++, values += tile->step, to += advance) {
+    const rw_folds *folds = fold->loop->folds;
+    bool along = folds && folds->left && tile->step == size && tile->count >= SHORTEST_LINE;
+    for (int64_t i = 0; i < (along ? 1 : tile->count); i++, values += tile->step, to += advance) {
         if (before)
             rw_apply(fold->loop, width, before, before_step, values, tile->line_step, to, to_step);
         else
@@ -41,6 +44,9 @@ static void fold_tile(const rw_sequential *plan, int64_t line, intptr_t width, i
     }
     if (plan->scan)
         rw_copy_strided(running, size, before, before_step, width, size);
+    for (int64_t k = 0; along && k < width; k++)
+        folds->left(running + k * size, values + k * tile->line_step, tile->count - 1,
+                    plan->scan ? to + k * to_step : NULL);
 }
 
 static void fold_share(void *job, int64_t task, int thread) {

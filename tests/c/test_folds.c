@@ -60,15 +60,12 @@ static void expect(bool holds, const char *what) {
         ck_abort_msg("%s(%s): wrong %s", loop->name, loop->dtypes[0]->name, what);
 }
 
-static void check_at(mix kind);
-
 static void for_each_fold(void (*check)(mix)) {
     const rw_ufunc *ufunc;
     for (int number = 0; (ufunc = my_ufunc(number)); number++) {
         for (loop = ufunc->loops; loop < ufunc->loops + ufunc->nloops; loop++) {
             size = (size_t)loop->dtypes[0]->itemsize;
-            const bool has_form = loop->folds && (loop->folds->tree || check == check_at);
-            for (mix kind = 0; has_form && kind < MIXES; kind++)
+            for (mix kind = 0; loop->folds && kind < MIXES; kind++)
                 check(kind);
         }
     }
@@ -81,6 +78,8 @@ static value plain_tree(int64_t first, int64_t count) {
 }
 
 static void check_tree(mix kind) {
+    if (!loop->folds->tree)
+        return;
     for (int64_t count = 1; count <= (loop->flags & RW_LOOP_EXACT ? 1024 : LONGEST); count *= 2) {
         fill(values, count, kind);
         const value total = plain_tree(0, count);
@@ -112,6 +111,8 @@ static value plain_scan(int ncarries, char *out) {
 }
 
 static void check_scan_total(mix kind) {
+    if (!loop->folds->scan_total)
+        return;
     for (int round = 0; round < 4; round++) {
         fill(values, RW_SCAN_TILE, kind);
         const value total = plain_scan(0, NULL);
@@ -126,6 +127,8 @@ START_TEST(tile_totals_fold_leaves_left_to_right) { for_each_fold(check_scan_tot
 END_TEST
 
 static void check_scan(mix kind) {
+    if (!loop->folds->scan)
+        return;
     static const int carry_counts[] = {0, 1, 3, MOST_CARRIES};
     for (int round = 0; round < 4; round++) {
         const int ncarries = carry_counts[round];

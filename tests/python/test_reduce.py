@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
-from support import NUMBERS, assert_close, assert_same, distribute, layouts, whole
+from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array, whole
 
 import rankwise as rw
 
@@ -120,6 +120,19 @@ def test_argmin_and_argmax_find_the_first_extreme_or_the_first_nan():
         function, keepdims = pick(rng, [np.argmin, np.argmax]), bool(rng.integers(2))
         got = function(distribute(a, rng), axis, keepdims=keepdims)
         assert_same(got, function(a, axis, keepdims=keepdims), seed)
+
+
+@pytest.mark.parametrize("dtype", NUMBERS, ids=str)
+def test_an_extreme_is_found_anywhere_in_a_long_array(dtype):
+    rng = np.random.default_rng(1)
+    a = random_array(rng, (260, 270), dtype)
+    if dtype.kind == "f":
+        a[rng.integers(260, size=3), rng.integers(270, size=3)] = [np.inf, -np.inf, np.inf]
+    for b in (a, a[:, :3], np.full_like(a, a.max())):
+        x = distribute(b, rng)
+        for axis in (None, 0, 1):
+            assert_same(x.argmin(axis), b.argmin(axis))
+            assert_same((+x if dtype.kind != "b" else x).argmax(axis), b.argmax(axis))
 
 
 def test_a_fold_off_the_split_axis_sends_nothing():

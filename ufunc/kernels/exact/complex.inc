@@ -64,10 +64,11 @@ UNARY_WALK(rint, Z, Z, STRIDED)
 
 #undef T
 #define T Z
+#define REGROUPS
 #define OP add
-#include "ufunc/kernels/exact/only_at.inc"
+#include "ufunc/kernels/exact/one_by_one.inc"
 #define OP subtract
-#include "ufunc/kernels/exact/only_at.inc"
+#include "ufunc/kernels/exact/one_by_one.inc"
 
 #undef Z
 #undef T

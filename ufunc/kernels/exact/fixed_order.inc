@@ -186,10 +186,11 @@ static void FOLD(scan)(const char *values, char *out, const char *carries, int n
 
 #ifdef ADDS
 #include "ufunc/kernels/exact/products.inc"
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at),
-                                     FOLD(tree_of_products)};
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total),       FOLD(scan),
+                                     FOLD(at),   FOLD(tree_of_products), NULL};
 #else
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL};
+static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL,
+                                     NULL};
 #endif
 
 #undef ADDS

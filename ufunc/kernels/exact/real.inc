@@ -53,9 +53,9 @@ UNARY_LOOP(ceil)
 #define OPERATOR *
 #include "ufunc/kernels/exact/fixed_order.inc"
 #define OP difference
-#include "ufunc/kernels/exact/only_at.inc"
+#include "ufunc/kernels/exact/one_by_one.inc"
 #define OP quotient
-#include "ufunc/kernels/exact/only_at.inc"
+#include "ufunc/kernels/exact/one_by_one.inc"
 
 #undef T
 #undef BITS

@@ -54,7 +54,7 @@ static inline boolean NAME(is_true)(T a) { return a != 0; }
 #define OP bitwise_xor
 #include "ufunc/kernels/exact/any_order.inc"
 #define OP subtract
-#include "ufunc/kernels/exact/only_at.inc"
+#include "ufunc/kernels/exact/one_by_one.inc"
 
 #undef T
 #undef SUFFIX

@@ -1,0 +1,35 @@
+/* The kernels of argmin and argmax. */
+#ifndef RW_UFUNC_KERNELS_SEEK_H
+#define RW_UFUNC_KERNELS_SEEK_H
+
+#include "core/base/isa.h"
+#include "core/fold/tile.h"
+
+/*
+ * An element as a contender. The least wins, comparing the fields in turn. Keys rise with the
+ * value for a minimum and fall for a maximum; both zeros have one key, and NaN has the least.
+ */
+typedef struct rw_contender {
+    int64_t key, imaginary_key, index;
+} rw_contender;
+
+/* Loses to every element. */
+#define RW_NOBODY ((rw_contender){INT64_MAX, INT64_MAX, INT64_MAX})
+
+static inline rw_contender rw_winner(rw_contender a, rw_contender b) {
+    if (a.key != b.key)
+        return a.key < b.key ? a : b;
+    if (a.imaginary_key != b.imaginary_key)
+        return a.imaginary_key < b.imaginary_key ? a : b;
+    return a.index < b.index ? a : b;
+}
+
+/* Lets the elements of `width` lines, numbered from `first`, contend with `best[line]`. */
+typedef void (*rw_seek_fn)(const rw_tile *tile, int64_t width, int64_t first, bool largest,
+                           rw_contender *best);
+
+typedef struct rw_seek_table {
+    rw_seek_fn by_type[RW_TYPE_OPAQUE];
+} rw_seek_table;
+
+#endif
