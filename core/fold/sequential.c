@@ -34,6 +34,11 @@ static void fold_tile(const rw_sequential *plan, int64_t line, intptr_t width, i
     const rw_folds *folds = fold->loop->folds;
     bool along = folds && folds->left && tile->step == size && tile->count >= SHORTEST_LINE;
     for (int64_t i = 0; i < (along ? 1 : tile->count); i++, values += tile->step, to += advance) {
+        if (i && width == 1 && fold->loop->flags & RW_LOOP_IN_ORDER) {
+            rw_apply(fold->loop, tile->count - i, before, advance, values, tile->step, to, advance);
+            before += (tile->count - i) * advance;
+            break;
+        }
         if (before)
             rw_apply(fold->loop, width, before, before_step, values, tile->line_step, to, to_step);
         else

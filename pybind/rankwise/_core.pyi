@@ -458,6 +458,7 @@ def append_loop(
     serial: bool,
     pure: bool,
     contiguous: bool,
+    in_order: bool,
     /,
 ) -> None: ...
 def describe_loop(
