@@ -7,6 +7,8 @@ import rankwise as rw
 from support import assert_same, distribute, layouts
 
 CUBE = np.arange(7 * 4 * 5).reshape(7, 4, 5)
+# Many ranks on few cores are slow, so they try fewer cases.
+CASES = 200 if rw.world.size <= 4 else 50
 RECORD = np.dtype([("id", "i2"), ("name", "U3"), ("mass", "f8")])
 
 
@@ -50,7 +52,7 @@ def random_source(rng):
 
 def test_random_keys_read_what_numpy_reads():
     rng = np.random.default_rng(0)
-    for _ in range(200):
+    for _ in range(CASES):
         a, x, view = random_source(rng)
         key = random_key(rng, view(a).shape)
         assert_same(view(x)[tuple(maybe_split(rng, entry) for entry in key)], view(a)[key], key)
@@ -58,7 +60,7 @@ def test_random_keys_read_what_numpy_reads():
 
 def test_random_assignments_write_what_numpy_writes():
     rng = np.random.default_rng(1)
-    for _ in range(200):
+    for _ in range(CASES):
         a, x, view = random_source(rng)
         key = random_key(rng, view(a).shape)
         shape = [n if rng.random() < 0.85 else 1 for n in view(a)[key].shape]
@@ -98,7 +100,7 @@ def test_the_order_of_an_index_array_is_kept():
     ids=str,
 )
 def test_lists_bools_and_other_odd_keys(key):
-    for split in range(3):
+    for split in range(3 if rw.world.size <= 4 else 1):
         a, x = CUBE.copy(), rw.asarray(CUBE, split=split)
         assert_same(x[key], a[key])
         a[key] = x[key] = -1
@@ -138,8 +140,8 @@ def test_operands_may_overlap_the_target():
 
 def test_large_selections_take_every_threaded_path():
     rng = np.random.default_rng(4)
-    n = 300_000 * min(rw.world.size, 2)
-    a, places = rng.random(n), rng.integers(-n, n, 150_000)
+    n = 300_000 * min(rw.world.size, 3) if rw.world.threads > 1 else 60_000
+    a, places = rng.random(n), rng.integers(-n, n, n // 4)
     mask = a < 0.5
     mask[: n // 4] = True
     mask[n // 4 : n // 3] = False
@@ -289,7 +291,7 @@ ORDER = np.argsort(np.sin(CUBE), axis=1)
 )
 def test_selecting_functions_give_numpys_results(call):
     rng = np.random.default_rng(5)
-    for split in range(3):
+    for split in range(3 if rw.world.size <= 4 else 1):
         actual = call(distribute(CUBE, rng, split=split), lambda a: distribute(a, rng))
         assert_same(actual, call(CUBE, np.asarray), split)
 

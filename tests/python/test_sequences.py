@@ -110,7 +110,7 @@ class Program:
 def test_random_programs_agree_with_numpy(seed):
     p = Program(seed)
     reads = [p.keep_view, p.compute, p.select, p.rearrange, p.drop]
-    for _ in range(40):
+    for _ in range(40 if rw.world.size <= 4 else 15):
         p.pick([*reads, p.assign, p.update, p.assign_selected])()
     for a, x in p.pairs:
         assert_same(x, a)

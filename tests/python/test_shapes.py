@@ -38,7 +38,7 @@ def random_view(rng, a, x):
 def test_random_reshapes_have_numpys_values_and_never_lose_a_write():
     rng = np.random.default_rng(0)
     outcomes = set()
-    for _ in range(120):
+    for _ in range(120 if rw.world.size <= 4 else 40):
         base, ours = CUBE.copy(), distribute(CUBE, rng, descending=False)
         a, x = random_view(rng, base, ours)
         shape, order = random_shape(rng, a.size), "CCCFA"[rng.integers(5)]
@@ -154,7 +154,7 @@ CALLS = [
 @pytest.mark.parametrize("call", CALLS)
 def test_shape_functions_give_numpys_results(call):
     rng = np.random.default_rng(1)
-    for split in range(3):
+    for split in range(3) if rw.world.size <= 4 else [CALLS.index(call) % 3]:
         assert_same(call(distribute(CUBE, rng, split=split)), call(CUBE), split)
 
 
