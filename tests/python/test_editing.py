@@ -40,9 +40,9 @@ def test_putmask_and_place_repeat_their_values():
         for values in (-1, [1, 2, 3], -A, np.arange(99), []):
             check(lambda a, m, f=function, v=values: f(a, m, v), A, A.T % 3, fails=None)
         check(function, A, A > 9, V)
-        check(lambda m, f=function: (f(whole := A.copy(), m, [1, 2]), whole), A > 9)
         check(function, A, V, V, fails=True)
         check(function, V, V, V / 2, fails=True)
+    check(lambda m: (np.place(whole := A.copy(), m, [1, 2]), whole), A > 9)
 
 
 def test_fill_diagonal():

@@ -31,17 +31,6 @@ def _as_index(obj: Any) -> Any:
     return index.astype(np.intp) if not index.size and not hasattr(obj, "dtype") else index
 
 
-@implements(np.delete)
-def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
-    array, axis = _with_axis(arr, axis, _context(arr, obj))
-    keep = ones(array.shape[axis], bool, ctx=array.ctx)
-    index = obj if isinstance(obj, slice) else _as_index(obj)
-    if getattr(index, "dtype", None) == np.bool_ and index.shape != keep.shape:
-        raise ValueError(f"delete: a mask must have shape {keep.shape}, not {index.shape}")
-    keep[index] = False
-    return array[(*[slice(None)] * axis, keep)]
-
-
 @implements(np.insert)
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     array, axis = _with_axis(arr, axis, _context(arr, obj, values))
@@ -72,7 +61,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
 
 
 @implements(np.trim_zeros)
-def trim_zeros(filt: Array, trim: str = "fb", axis: Any = None) -> Any:
+def trim_zeros(filt: Array, trim: Any = "fb", axis: Any = None) -> Any:
     if filt.ndim > 1:
         raise unsupported("numpy.trim_zeros of more than one axis")
     np.trim_zeros(np.ones(1), trim, *[axis] * (axis is not None))  # checks them
@@ -94,42 +83,29 @@ def _cycled(values: Any, count: int, ctx: Context) -> Any:
 @implements(np.resize)
 def resize(a: Array, new_shape: Any) -> Any:
     shape = shape_tuple(new_shape)
-    result = np.zeros_like(a, shape=math.prod(shape) if min(shape, default=0) >= 0 else -1)
+    result: Any = np.zeros_like(a, shape=math.prod(shape) if min(shape, default=0) >= 0 else -1)
     if a.size:
         result[...] = _cycled(a, result.size, a.ctx)
     return result.reshape(shape)
 
 
-def _mask_and_values(name: str, a: Any, mask: Any, values: Any) -> tuple[Any, Any]:
-    if not isinstance(a, Array | np.ndarray):
-        raise TypeError(f"{name}: the first argument must be an array")
-    if np.size(mask) != a.size:
-        raise ValueError(f"{name}: mask and data must be the same size")
-    if isinstance(values, Array | np.ndarray):
-        values = values.astype(a.dtype, casting="safe", copy=False)
-    else:
-        values = np.asarray(values, a.dtype)
-    return operand(mask).astype(bool, copy=False).reshape(a.shape), values
-
-
-@implements(np.putmask)
-def putmask(a: Any, /, mask: Any, values: Any) -> None:
-    ctx = _context(a, mask, values)
-    mask, values = _mask_and_values("putmask", a, mask, values)
-    if values.size > 1 and values.shape != a.shape:
-        values = _cycled(values, a.size, ctx).reshape(a.shape)
-    if values.size:
-        copyto(a, values if values.size > 1 else np.ravel(values)[0], where=mask)
-
-
 @implements(np.place)
 def place(arr: Any, mask: Any, vals: Any) -> None:
-    target = asarray(arr, ctx=_context(arr, mask, vals))
-    mask, vals = _mask_and_values("place", arr, mask, vals)
+    ctx = _context(arr, mask, vals)
+    if not isinstance(arr, Array | np.ndarray):
+        raise TypeError("place: the first argument must be an array")
+    if np.size(mask) != arr.size:
+        raise ValueError("place: mask and data must be the same size")
+    if isinstance(vals, Array | np.ndarray):
+        vals = vals.astype(arr.dtype, casting="safe", copy=False)
+    else:
+        vals = np.asarray(vals, arr.dtype)
+    mask = operand(mask).astype(bool, copy=False).reshape(arr.shape)
     if count := int(np.count_nonzero(mask)):
         if not vals.size:
             raise ValueError("Cannot insert from an empty array!")
-        target[mask] = _cycled(vals, count, target.ctx)
+        target = asarray(arr, ctx=ctx)
+        target[mask] = _cycled(vals, count, ctx)
         if target is not arr:
             copyto(arr, target)
 
@@ -189,10 +165,10 @@ def _check_order(order: str) -> bool:
 @implements(np.unravel_index)
 def unravel_index(indices: Array, shape: Any, order: str = "C") -> tuple[Array, ...]:
     lengths, direction = shape_tuple(shape), -1 if _check_order(order) else 1
-    rest = indices.astype(np.intp, casting="same_kind", copy=False)
+    rest: Any = indices.astype(np.intp, casting="same_kind", copy=False)
     if ((rest < 0) | (rest >= math.prod(lengths))).any():
         raise ValueError(f"unravel_index: an index is out of bounds for shape {lengths}")
-    parts = []
+    parts: list[Any] = []
     for length in lengths[::direction]:
         rest, part = np.divmod(rest, length)
         parts.append(part)
