@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
+from rankwise._adapter import adapt
 from rankwise._core import Array
 from rankwise._creation import asarray, empty, zeros
 from rankwise._dispatch import implements, method
@@ -87,7 +88,7 @@ def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
         a, axis = a.reshape(-1), 0
     axis = normalize_axis_index(axis, a.ndim)
     if not isinstance(repeats, Array | np.ndarray):
-        repeats = np.asarray(repeats, np.int64)
+        repeats = np.asarray(adapt(repeats), np.int64)
     repeats = repeats.astype(np.int64, casting="safe", copy=False)
     if repeats.ndim > 1 or (repeats.size != 1 and repeats.size != a.shape[axis]):
         raise ValueError(
