@@ -72,8 +72,10 @@ add_library(rankwise SHARED ${objects})
 add_library(rankwise::rankwise ALIAS rankwise)
 target_link_libraries(rankwise PUBLIC MPI::MPI_C PRIVATE rankwise_settings)
 target_include_directories(rankwise INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+target_link_options(rankwise PRIVATE LINKER:--version-script=${exports})
 set_target_properties(rankwise PROPERTIES VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
+                      SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 
 include(cmake/install.cmake)
 

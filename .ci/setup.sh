@@ -1,6 +1,8 @@
-# Installs what is missing and builds. Sourced by ./dev and .ci/run, in the repository's root.
+# Installs what is missing and builds. Sourced by ./dev and the scripts here, in the repository's root.
 
-readonly venv=$PWD/.venv
+# .ci/matrix sets these two, to keep each platform's build apart.
+readonly build_dir=${RANKWISE_BUILD:-build}
+readonly venv=${RANKWISE_VENV:-$PWD/.venv}
 readonly python=$venv/bin/python
 readonly jobs=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
@@ -16,6 +18,11 @@ declare -rA system_packages=(
     [python]="python3-dev python3-venv | python3-devel | python"
     [clang-format-14]="clang-format-14 | - | clang-format-14"
     [clang-tidy-14]="clang-tidy-14 clang-14 libomp-14-dev | - | -"
+    [clang]="clang libomp-dev | clang libomp-devel | clang llvm-openmp"
+    [ccache]="ccache | ccache | ccache"
+    [git]="git | git | git"
+    [ip]="iproute2 | iproute | -"
+    [qemu-aarch64]="qemu-user | qemu-user | -"
     [c++]="g++ | gcc-c++ | cxx-compiler"
     [aarch64-linux-gnu-gcc]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross | - | -"
 )
@@ -27,6 +34,8 @@ have() {
     mpi) mpicc -show && command -v mpiexec ;;
     sleef | check) pkg-config --exists "$1" ;;
     clang-tidy-14) command -v "$1" && echo '#include <omp.h>' | clang-14 -E - ;;
+    clang) echo '#include <omp.h>' | clang -E - ;;
+    aarch64-linux-gnu-gcc) echo '#include <stdio.h>' | "$1" -E - ;;
     python) "${PYTHON:-python3}" -c 'import ensurepip, os, sys, sysconfig
 sys.exit(sys.version_info < (3, 11) or not os.path.exists(sysconfig.get_config_h_filename()))' ;;
     *) command -v "$1" ;;
@@ -75,19 +84,27 @@ END
     exit 1
 }
 
+# pip_install PYTHON PIP_ARGUMENT...: most of what is installed is never imported, or compiled.
+pip_install() { "$1" -m pip install --quiet --disable-pip-version-check --no-compile "${@:2}"; }
+
 # need_python PIP_ARGUMENT...: runs pip only the first time that it gets these arguments.
 need_python() {
     local stamp
     stamp=$venv/installed-$(cksum <<<"$*" | cut -d' ' -f1)
     [[ -x $venv/bin/pip ]] || "${PYTHON:-python3}" -m venv "$venv"
     [[ ! -e $stamp ]] || return 0
-    echo "Installing into .venv: $*"
-    "$python" -m pip install --quiet --disable-pip-version-check "$@"
+    echo "Installing into ${venv#"$PWD"/}: $*"
+    pip_install "$python" "$@"
     touch "$stamp"
 }
 
-# Its wheels look for the MPI library under a name that Debian does not use.
-need_mpi4py() { need_python --no-binary mpi4py mpi4py; }
+# After a build. Its wheel takes the venv's libmpi.so.12 first, which Debian calls libmpich.so.12.
+need_mpi4py() {
+    local ours
+    ours=$(ldd "$build_dir"/python/rankwise/_core.*.so | awk '$1 == "libmpich.so.12" { print $3 }')
+    [[ -z $ours ]] || ln -sf "$ours" "$venv/lib/libmpi.so.12"
+    need_python mpi4py
+}
 
 # quietly COMMAND...: shows the output only if the command fails.
 quietly() {
@@ -98,26 +115,54 @@ quietly() {
     }
 }
 
+# With ccache, builds in different folders share their kernels, which take most of the time.
+use_ccache() {
+    have ccache || return 0
+    export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
+}
+
 export CMAKE_GENERATOR=Ninja
-if command -v ccache >/dev/null; then
-    export CMAKE_C_COMPILER_LAUNCHER=ccache
-fi
+use_ccache
+
+# Open MPI otherwise refuses root, and more ranks than cores.
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
 
 configure() {
     need_system compiler cmake ninja pkg-config mpi sleef check python
     need_python 'numpy>=2.0'
-    quietly cmake -S . -B build -DPython_EXECUTABLE="$python" -DRANKWISE_PYTHON=ON "$@"
+    quietly cmake -S . -B "$build_dir" -DPython_EXECUTABLE="$python" -DRANKWISE_PYTHON=ON \
+        -DRANKWISE_WERROR="${RANKWISE_WERROR:-OFF}"
 }
 
 # build TARGET...
 build() {
     configure
-    cmake --build build --parallel "$jobs" --target "$@"
-    export PYTHONPATH=$PWD/build/python
-    MPIEXEC=$(sed -n 's/^MPIEXEC_EXECUTABLE:[A-Z]*=//p' build/CMakeCache.txt)
+    cmake --build "$build_dir" --parallel "$jobs" --target "$@"
+    export PYTHONPATH=$PWD/$build_dir/python
+    MPIEXEC=$(sed -n 's/^MPIEXEC_EXECUTABLE:[A-Z]*=//p' "$build_dir/CMakeCache.txt")
     export MPIEXEC
-    # Open MPI otherwise refuses to start more ranks than there are cores.
-    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+}
+
+# run_ctest FOLDER OPTION...
+run_ctest() {
+    ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"
+}
+
+# run_each PREFIX NAME...: runs the functions PREFIX_NAME, and stops at the first that fails.
+run_each() {
+    local name started
+    for name in "${@:2}"; do
+        declare -F "$1_$name" >/dev/null && continue
+        echo "There is no $1 \"$name\". Choose from:" $(compgen -A function "$1_" | cut -d_ -f2-) >&2
+        exit 2
+    done
+    for name in "${@:2}"; do
+        echo "== $name"
+        started=$SECONDS
+        "$1_$name"
+        echo "== $name passed in $((SECONDS - started)) s"
+    done
 }
 
 # sources PATTERN: the project's own files, whether or not this is a git checkout.

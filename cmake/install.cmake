@@ -6,6 +6,7 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/rankwise)
 install(TARGETS rankwise EXPORT rankwise-targets LIBRARY COMPONENT c
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ TYPE INCLUDE COMPONENT c)
+install(FILES LICENSE TYPE DOC COMPONENT c)
 install(EXPORT rankwise-targets NAMESPACE rankwise:: DESTINATION ${package_dir} COMPONENT c)
 
 configure_file(cmake/rankwise-config.cmake.in rankwise-config.cmake @ONLY)
