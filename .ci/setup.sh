@@ -98,11 +98,13 @@ need_python() {
     touch "$stamp"
 }
 
-# After a build. Its wheel takes the venv's libmpi.so.12 first, which Debian calls libmpich.so.12.
+# After a build. Its wheel needs libmpi.so.12, which Debian calls libmpich.so.12. It looks in the
+# venv first, where an empty library of that name can lead it to ours.
 need_mpi4py() {
     local ours
     ours=$(ldd "$build_dir"/python/rankwise/_core.*.so | awk '$1 == "libmpich.so.12" { print $3 }')
-    [[ -z $ours ]] || ln -sf "$ours" "$venv/lib/libmpi.so.12"
+    [[ -z $ours ]] || "${CC:-cc}" -shared -Wl,-soname,libmpi.so.12,--no-as-needed "$ours" \
+        -o "$venv/lib/libmpi.so.12"
     need_python mpi4py
 }
 
