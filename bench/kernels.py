@@ -89,7 +89,7 @@ def cases(size: int) -> list[list[InProcess]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m bench.kernels", description=__doc__)
-    parser.add_argument("--size", type=element_count, default=2**24, help="default: 2^24")
+    parser.add_argument("--size", type=element_count, default=2**23, help="default: 2^23")
     parser.add_argument("--repeats", type=int, default=9, help="turns for each (default: 9)")
     options = parser.parse_args()
     if options.size < 1000 or options.repeats < 1 or rw.world.size > 1:

@@ -55,6 +55,7 @@ def test_booleans_complex_numbers_and_times_pass_through():
     flags = np.arange(200) % 3 == 0
     for a in (np.arange(200) * 1j, np.arange(200).astype("M8[s]"), ~flags):
         assert_same(pick(rw.asarray(flags), a, a[7]), np.where(flags, a, a[7]))
+    assert_same(rw.vectorize(lambda a: True)(rw.ones(2)), np.ones(2, bool))
 
 
 def test_records_may_be_returned_whole_or_as_nested_tuples():

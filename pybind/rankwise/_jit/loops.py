@@ -116,7 +116,8 @@ def elementwise(compiled: Any, loop: Loop, store: Store) -> Loop:
         with cgutils.for_range(code, count) as each:
             *inputs, output = (builder.element(*pair, each.index) for pair in zip(bases, steps))
             result = builder.call([builder.load(*pair) for pair in zip(kinds, inputs)])
-            store(builder.context, code, result, output)
+            with builder.context.push_code_library(builder.library):  # a cast may link code
+                store(builder.context, code, result, output)
 
     spreads = [len(kinds) > 1 and isinstance(kind, types.Number | types.Boolean) for kind in kinds]
     is_long, fits, any_scalar = code.icmp_signed(">=", count, INTP(_REPEATS)), [], cgutils.false_bit
