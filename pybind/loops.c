@@ -161,7 +161,7 @@ static PyObject *numpy_table(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!", &PyUFunc_Type, &ufunc))
         return NULL;
     PyObject *rows = PyList_New(ufunc->functions ? ufunc->ntypes : 0);
-    for (int index = 0; rows && index < PyList_GET_SIZE(rows); index++) {
+    for (int index = 0; rows && ufunc->functions && index < ufunc->ntypes; index++) {
         void *loop = (void *)ufunc->functions[index];
         PyObject *row = Py_BuildValue("NNO", PyLong_FromVoidPtr(loop),
                                       PyLong_FromVoidPtr(ufunc->data ? ufunc->data[index] : NULL),

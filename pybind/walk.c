@@ -72,19 +72,28 @@ static intptr_t take_row(box *all, intptr_t *steps) {
     return length;
 }
 
+/* Moves `all->data` to the next row. False after the last. */
+static bool next_row(box *all, intptr_t *index) {
+    for (int axis = all->ndim - 1; axis >= 0; axis--) {
+        bool wraps = ++index[axis] == all->extents[axis];
+        for (int k = 0; k < all->nargs; k++)
+            all->data[k] += all->strides[axis][k] * (wraps ? 1 - index[axis] : 1);
+        if (!wraps)
+            return true;
+        index[axis] = 0;
+    }
+    return false;
+}
+
+/* The box is not empty, and is used up. */
 static rw_status run_rows(rw_loop_fn loop, void *data, box *all) {
-    intptr_t steps[RW_MAX_ARGS], length = take_row(all, steps), rows = 1;
-    for (int axis = 0; axis < all->ndim; axis++)
-        rows *= all->extents[axis];
+    intptr_t steps[RW_MAX_ARGS], length = take_row(all, steps), index[RW_MAX_DIMS] = {0};
     rw_status status = RW_OK;
-    for (intptr_t row = 0; row < rows && !status; row++) {
+    do {
         char *args[RW_MAX_ARGS];
         memcpy(args, all->data, sizeof args);
-        for (intptr_t rest = row, axis = all->ndim - 1; axis >= 0; rest /= all->extents[axis--])
-            for (int k = 0; k < all->nargs; k++)
-                args[k] += rest % all->extents[axis] * all->strides[axis][k];
         status = rw_loop_run(loop, args, &length, steps, data);
-    }
+    } while (!status && next_row(all, index));
     return status;
 }
 
@@ -121,8 +130,7 @@ static int fail(PyObject *type, const char *message, rw_status status) {
 }
 
 int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const intptr_t *operands) {
-    box all;
-    all.nargs = (int)nargs;
+    box all = {.nargs = (int)nargs};
     if (!read_box(operands, (int)nin, &all))
         return fail(PyExc_ValueError, "the ufunc's operands could not be broadcast together", 0);
     for (int axis = 0; axis < all.ndim; axis++)
