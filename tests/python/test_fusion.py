@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 import pytest
-from support import assert_same, random_counts
 
 import rankwise as rw
+from support import assert_same, random_counts
 
 
 def context(fusion, threads=0):
@@ -184,7 +184,7 @@ def test_a_value_is_stored_when_it_is_read_a_second_time():
 
 
 def test_a_late_warning_names_its_ufunc_among_the_fused_ones():
-    ctx, (a,), _ = operands(1)
+    _, (a,), _ = operands(1)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         y = np.sqrt(a) + np.log(a - 1) * 2

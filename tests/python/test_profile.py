@@ -1,6 +1,7 @@
 """RW_PROFILE."""
 
 import pytest
+
 from support import launch
 
 pytestmark = pytest.mark.launches

@@ -4,9 +4,9 @@ import warnings
 
 import numpy as np
 import pytest
-from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array, whole
 
 import rankwise as rw
+from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array, whole
 
 COMMUTATIVE = ["add", "multiply", "minimum", "maximum", "fmax", "logical_and", "logical_xor"]
 COMMUTATIVE += ["bitwise_or", "bitwise_and", "gcd"]

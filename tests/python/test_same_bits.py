@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 import pytest
-from support import assert_same, distribute, layouts, random_array, random_counts
 
 import rankwise as rw
+from support import assert_same, distribute, layouts, random_array, random_counts
 
 
 def tree(ufunc, a):

@@ -1,0 +1,53 @@
+"""The manual's links, and the code on the pages that have no test of their own."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from support import launch
+from test_kernels_page import compile_c
+
+pytestmark = pytest.mark.launches
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TESTED_ELSEWHERE = {"files", "interop", "strings", "kernels"}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def test_the_python_on_each_page_runs_as_it_stands(tmp_path):
+    pages = [page for page in PAGES if page.stem not in TESTED_ELSEWHERE]
+    programs = ["\n".join(found) for page in pages if (found := blocks(page, "python"))]
+    assert len(programs) >= 10
+    script = "import os, sys\nos.chdir(sys.argv[1])\nfor program in sys.argv[2:]: exec(program, {})"
+    job = launch(script, 2, args=[tmp_path, *programs])
+    assert job.returncode == 0, job.stderr
+
+
+def test_the_c_example_prints_a_sum_of_squares(tmp_path):
+    (source,) = blocks(ROOT / "docs/c-api.md", "c")
+    program = compile_c(source, tmp_path / "squares")
+    job = launch(f"import os; os.execv('{program}', ['squares'])", 3)
+    assert (job.returncode, job.stdout) == (0, f"{sum(i * i for i in range(100000))}\n"), job.stderr
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    for page in PAGES:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                anchors = [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
+                assert anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+def test_the_readme_lists_every_page_and_the_c_page_every_header():
+    readme, c_page = (ROOT / "README.md").read_text(), (ROOT / "docs/c-api.md").read_text()
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    headers = ROOT.glob("include/rankwise/*.h")
+    assert [header.name for header in headers if f"`{header.name}`" not in c_page] == []
