@@ -10,6 +10,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "rankwise/context.h"
 
 rw_status rw_check_handles(const char *operation, const void *handle, rw_array **result) {
@@ -64,6 +65,7 @@ static rw_status make(rw_context *ctx, const char *operation, rw_form form, bool
     rw_status status = rw_check_handles(operation, ctx, result);
     if (status)
         return status;
+    RW_PROFILED(ctx, operation);
     bool collective = form.split != RW_REPLICATED && form.ndim != 0;
     form.tag = rw_new_tag(ctx);
     status = form.dtype ? rw_check_shape(operation, form.ndim, form.shape, form.dtype->itemsize)
@@ -120,6 +122,7 @@ rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, 
     rw_status status = rw_check_handles("arange", ctx, result);
     if (status)
         return status;
+    RW_PROFILED(ctx, "arange");
     uint64_t distance =
         step > 0 ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
     uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
@@ -226,6 +229,7 @@ rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_array **
     if (status)
         return status;
     rw_context *ctx = block->ctx;
+    RW_PROFILED(ctx, operation);
     rw_form form = {block->dtype, block->ndim, .tag = rw_new_tag(ctx)};
     status = rw_is_split(block) || !block->ndim
                  ? rw_fail(RW_ERR_VALUE, "from_local: the block is 0-d or is split already")

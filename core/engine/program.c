@@ -313,4 +313,8 @@ void rw_program_finish(rw_program *program, const int *order) {
     }
     plan_stores(program);
     plan_tile(program);
+    program->sprints = !program->prefetch && !(program->overwrites && program->watched_steps > 1);
+    for (int s = 0; s < program->nsteps; s++)
+        program->sprints &=
+            program->steps[s].flags & RW_LOOP_BUILTIN && program->steps[s].nargs <= 4;
 }

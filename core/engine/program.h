@@ -58,6 +58,7 @@ typedef struct rw_program {
     int64_t size, tile, scratch_bytes, picks;
     int watched_steps;
     bool prefetch;
+    bool sprints;    /* its tiles need nothing but built-in steps and stores */
     bool overwrites; /* a store goes to the memory of a load */
     bool crosswise;  /* a load's neighbours in memory lie along the last axis but one */
     int64_t shape[RW_MAX_DIMS];

@@ -4,7 +4,7 @@
 #include "core/engine/worker.h"
 #include "rankwise/context.h"
 
-enum { BLOCK_ROWS = 64, BLOCK_COLUMNS = 256 };
+enum { BLOCK_ROWS = 64, BLOCK_COLUMNS = 256, STRETCHES = 16, LEAST_STRETCH = 1 << 16 };
 
 typedef struct whole_run {
     rw_worker *workers;
@@ -27,17 +27,34 @@ static void run_in_blocks(rw_worker *worker, int64_t first, int64_t end) {
     }
 }
 
-static void run_share(void *job, int64_t share, int thread) {
-    const whole_run *whole = job;
-    rw_worker *worker = &whole->workers[thread];
-    int64_t size = worker->program->size, lines = rw_divide_up(size, RW_CACHE_LINE);
-    int64_t first = rw_share_start(lines, whole->shares, share) * RW_CACHE_LINE;
-    int64_t end = rw_min(size, rw_share_start(lines, whole->shares, share + 1) * RW_CACHE_LINE);
-    if (worker->program->crosswise &&
-        worker->program->shape[worker->program->ndim - 1] > BLOCK_COLUMNS)
+static void run_range(rw_worker *worker, int64_t first, int64_t end) {
+    const rw_program *program = worker->program;
+    if (program->crosswise && program->shape[program->ndim - 1] > BLOCK_COLUMNS)
         run_in_blocks(worker, first, end);
     else
         rw_worker_run(worker, first, end - first, NULL);
+}
+
+static int64_t share_edge(const whole_run *whole, int64_t share) {
+    int64_t size = whole->workers->program->size, lines = rw_divide_up(size, RW_CACHE_LINE);
+    return rw_min(size, rw_share_start(lines, whole->shares, share) * RW_CACHE_LINE);
+}
+
+/* A thread keeps to its own share, and so to memory near it, and then helps those that lag. */
+static void run_share(void *job, int64_t own, int thread) {
+    const whole_run *whole = job;
+    rw_worker *worker = &whole->workers[thread];
+    for (int64_t k = 0; k < whole->shares; k++) {
+        int64_t share = (own + k) % whole->shares, start = share_edge(whole, share);
+        int64_t length = share_edge(whole, share + 1) - start;
+        int64_t stride = whole->shares > 1
+                             ? rw_max(LEAST_STRETCH, rw_power_below(length | 1) / STRETCHES)
+                             : length;
+        if (k && length <= stride)
+            break;
+        for (int64_t at; (at = atomic_fetch_add(&whole->workers[share].taken, stride)) < length;)
+            run_range(worker, start + at, start + rw_min(length, at + stride));
+    }
     rw_worker_flush(worker);
 }
 

@@ -13,7 +13,12 @@
 #include "core/engine/copy.h"
 #include "core/engine/fp.h"
 
-enum { LONG_ROW = 48, TILES_IN_BATCH = 64, PREFETCH_AHEAD_BYTES = 2048 };
+enum {
+    SPRINT_ARGS = 4 * RW_MAX_STEPS,
+    LONG_ROW = 48,
+    TILES_IN_BATCH = 64,
+    PREFETCH_AHEAD_BYTES = 2048
+};
 
 void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch) {
     memset(worker, 0, offsetof(rw_worker, values));
@@ -115,8 +120,44 @@ static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) 
     }
 }
 
+/*
+ * Whole tiles of a program of built-in loops, which leave their arguments alone: so those are set
+ * out once, and only the ones in memory are moved on. Returns where it stopped.
+ */
+static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
+    const rw_program *program = worker->program;
+    const rw_step *last = program->steps + program->nsteps;
+    char *args[SPRINT_ARGS];
+    intptr_t steps[SPRINT_ARGS], tile = program->tile;
+    struct {
+        char **arg;
+        intptr_t bytes;
+    } moving[SPRINT_ARGS];
+    int nargs = 0, nmoving = 0;
+    for (const rw_step *step = program->steps; step < last; step++)
+        for (int k = 0; k < step->nargs; k++, nargs++) {
+            const rw_place *place = &worker->values[step->values[k]];
+            args[nargs] = place_at(place, done);
+            steps[nargs] = place->step;
+            moving[nmoving].arg = &args[nargs];
+            moving[nmoving].bytes = tile * place->advance;
+            nmoving += place->advance != 0;
+        }
+    for (; done + tile <= end; done += tile) {
+        int at = 0;
+        for (const rw_step *step = program->steps; step < last; at += step++->nargs)
+            step->function(args + at, &tile, steps + at, step->data);
+        store_tile(worker, done, tile);
+        for (int k = 0; k < nmoving; k++)
+            *moving[k].arg += moving[k].bytes;
+    }
+    return done;
+}
+
 static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
     const rw_program *program = worker->program;
+    if (!carefully && program->sprints && (end - done) / 2 > program->tile)
+        done = sprint(worker, done, end);
     for (int64_t count = 0; done < end; done += count) {
         count = rw_min(program->tile, end - done);
         if (program->prefetch)

@@ -2,6 +2,8 @@
 #ifndef RW_CORE_WORKER_H
 #define RW_CORE_WORKER_H
 
+#include <stdatomic.h>
+
 #include "core/engine/program.h"
 
 /* Where a value is now. `advance` is 0 for one that lives in a tile buffer. */
@@ -13,8 +15,9 @@ typedef struct rw_place {
 typedef struct rw_worker {
     const rw_program *program;
     char *scratch;
-    bool careful;                 /* the latest batch of tiles raised a watched exception */
-    bool patterns_filled;         /* the periodic loads are in their buffers */
+    _Atomic int64_t taken; /* for rw_program_run: the elements of its share that some thread has */
+    bool careful;          /* the latest batch of tiles raised a watched exception */
+    bool patterns_filled;  /* the periodic loads are in their buffers */
     uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
     rw_place values[RW_MAX_VALUES];
     rw_place stores[RW_MAX_ARGS];
