@@ -15,7 +15,7 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
         return NULL;
     }
     array->handle = handle;
-    array->ctx = ctx;
+    array->ctx = (rwpy_context *)Py_NewRef(ctx);
     array->serial = ++made;
     array->parent = 0;
     array->index = array->weak_references = NULL;
@@ -49,6 +49,7 @@ static void array_dealloc(rwpy_array *array) {
         PyObject_ClearWeakRefs((PyObject *)array);
     rwpy_discard(array->handle);
     Py_XDECREF(array->index);
+    Py_DECREF(array->ctx);
     PyObject_Free(array);
     Py_DECREF(rwpy_array_type);
 }

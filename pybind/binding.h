@@ -45,6 +45,7 @@ typedef struct rwpy_context {
     PyObject *errstate;     /* the value of NumPy's errstate that `handle` follows */
     unsigned noted, shared; /* as given to rw_context_watch_fp */
     bool mismatched;        /* the user has had a CollectiveError from it */
+    bool closed;            /* `handle` has been given up, and only `anchor` keeps it valid */
     struct rwpy_context *next;
 } rwpy_context;
 
@@ -52,7 +53,7 @@ typedef struct rwpy_context {
 typedef struct rwpy_array {
     PyObject ob_base;
     rw_array *handle;
-    rwpy_context *ctx; /* borrowed, since contexts live until the program ends */
+    rwpy_context *ctx;
     uint64_t serial;
     uint64_t parent; /* in a view from basic indexing, the serial of the array indexed... */
     PyObject *index; /* ...and the bytes of the rw_index entries; otherwise NULL */
