@@ -90,7 +90,8 @@ static void move_task(void *job, int64_t task, int thread) {
     int64_t stretch = task / p->grid.ranks;
     int64_t start = rw_local_start(p->array, split), rows = rw_local_extent(p->array, split);
     walk w = {.plan = p};
-    for (int level = 0; level < p->grid.ndim; level++) {
+    w.shares[0] = rw_grid_share(&p->grid, owner, split);
+    for (int level = 1; level < p->grid.ndim; level++) {
         w.shares[level] = rw_grid_share(&p->grid, owner, p->order[level]);
         w.high[level] = p->grid.shape[p->order[level]];
     }

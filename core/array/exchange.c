@@ -96,7 +96,7 @@ static char *packed_address(const rw_piece *piece, const rw_frame *box) {
 static rw_status add_message(plan *p, parcel item, int peer, bool is_outgoing) {
     int64_t extents[RW_MAX_DIMS];
     int64_t bytes = rw_frame_extents(&item.box, extents) * p->array->dtype->itemsize;
-    if (!bytes)
+    if (!bytes || !item.home.array)
         return RW_OK;
     char *data = packed_address(&item.home, &item.box);
     /* In a gather every rank gets the same box, which is packed once. */

@@ -78,7 +78,7 @@ static rw_status take_all_apart(rw_status status, const char *operation, const r
     rw_layout *layout = NULL;
     status = rw_share_layout(status, operation, starts->ctx, status ? 0 : result->bytes->shape[0],
                              starts->layout->descending, &layout);
-    if (!status) {
+    if (!status && result->bytes) {
         result->bytes->layout = rw_layout_keep(layout);
         result->bytes->split = 0;
         result->bytes->shape[0] = rw_rows_in(layout);

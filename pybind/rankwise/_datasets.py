@@ -110,7 +110,7 @@ def _check_target(x: Array | StringArray, obj: Any) -> None:
 
 def _piece_shape(x: Array | StringArray, obj: Any) -> list[int]:
     """Whole chunks, so that none is compressed twice, and as many of them as fit the bound."""
-    chunks = obj.chunking() if hasattr(obj, "chunking") else getattr(obj, "chunks", None)
+    chunks: Any = obj.chunking() if hasattr(obj, "chunking") else getattr(obj, "chunks", None)
     chunks = getattr(obj, "shards", None) or chunks
     regular = isinstance(chunks, list | tuple) and all(isinstance(n, int) for n in chunks)
     piece = [max(1, min(pair)) for pair in zip(chunks, x.shape)] if regular else [1] * x.ndim
