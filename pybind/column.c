@@ -4,7 +4,7 @@
 typedef struct column {
     PyObject ob_base;
     rw_strings *handle;
-    rwpy_context *ctx; /* borrowed, since contexts live until the program ends */
+    rwpy_context *ctx;
 } column;
 
 static PyTypeObject column_type;
@@ -19,12 +19,13 @@ static PyObject *new_column(rwpy_context *ctx, rw_strings *handle) {
         return NULL;
     }
     result->handle = handle;
-    result->ctx = ctx;
+    result->ctx = (rwpy_context *)Py_NewRef(ctx);
     return (PyObject *)result;
 }
 
 static void column_dealloc(column *self) {
     rwpy_when_idle(free_strings, self->handle);
+    Py_DECREF(self->ctx);
     PyObject_Free(self);
 }
 
