@@ -31,10 +31,10 @@ rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,
     rw_name name;
     rw_name_method(ufunc, "accumulate", &name);
     rw_accumulate_options given;
-    rw_status status = rw_read_options(name.text, options, &given, sizeof given);
-    rw_status handles = rw_check_method(name.text, array, given.out, result);
-    if (status || handles)
-        return handles ? handles : status;
+    rw_status status =
+        rw_open_method(name.text, array, options, &given, sizeof given, &given.out, result);
+    if (status)
+        return status;
     RW_PROFILED(array->ctx, name.text);
     rw_fold fold = {.operation = name.text, .method = "accumulate"};
     if ((status = plan_scan(ufunc, array, &given, &fold)))

@@ -1,5 +1,6 @@
 /* `at`: choosing the loop, and what may be regrouped. Every check is of what all ranks know. */
 #include "core/array/scalar.h"
+#include "core/comm/profile.h"
 #include "core/scatter/scatter.h"
 #include "rankwise/indexed.h"
 #include "ufunc/method.h"
@@ -109,6 +110,7 @@ rw_status rw_at(const rw_ufunc *ufunc, rw_array *target, int count, const rw_arr
     status = check_indices(&call);
     if (status)
         return status;
+    RW_PROFILED(target->ctx, name.text);
     if (!values || !values->weak)
         return run(ufunc, call);
     if (rw_scalar_is_huge(values))

@@ -173,10 +173,10 @@ static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
 static rw_status find(const char *operation, bool largest, const rw_array *array,
                       const rw_reduce_options *options, rw_array **result) {
     rw_reduce_options given;
-    rw_status status = rw_read_options(operation, options, &given, sizeof given);
-    rw_status handles = rw_check_method(operation, array, given.out, result);
-    if (status || handles)
-        return handles ? handles : status;
+    rw_status status =
+        rw_open_method(operation, array, options, &given, sizeof given, &given.out, result);
+    if (status)
+        return status;
     RW_PROFILED(array->ctx, operation);
     rw_fold fold = {.operation = operation, .method = operation};
     if ((status = check_search(operation, array, &given, &fold.axes)))

@@ -5,6 +5,7 @@
 #include "core/array/map.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "rankwise/indexed.h"
 #include "rankwise/view.h"
 #include "ufunc/bins.h"
@@ -74,6 +75,7 @@ rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t m
     rw_status status = rw_check_method("bincount", values, NULL, result);
     if (status)
         return status;
+    RW_PROFILED(values->ctx, "bincount");
     const rw_array *model = weights && !rw_is_split(values) ? weights : values;
     if ((status = check_bincount(values, weights, minlength)))
         return rw_refuse(status, "bincount", model);
@@ -136,6 +138,7 @@ rw_status rw_histogram(int count, const rw_array *const *samples, const rw_array
     rw_status status = rw_check_method("histogram", samples[0], NULL, result);
     if (status)
         return status;
+    RW_PROFILED(samples[0]->ctx, "histogram");
     const rw_array *model = weights && rw_is_split(weights) ? weights : samples[0];
     for (int k = 0; k < count; k++)
         model = samples[k] && rw_is_split(samples[k]) ? samples[k] : model;

@@ -24,6 +24,14 @@ rw_status rw_check_method(const char *operation, const rw_array *array, const rw
     return RW_OK;
 }
 
+rw_status rw_open_method(const char *operation, const rw_array *array, const void *options,
+                         void *given, size_t size, rw_array **out, rw_array **result) {
+    if (result)
+        *result = NULL;
+    rw_status status = rw_read_options(operation, options, given, size);
+    return status ? status : rw_check_method(operation, array, *out, result);
+}
+
 rw_status rw_check_context(const char *operation, const rw_array *array, const rw_array *other) {
     if (other && other->ctx != array->ctx)
         return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);

@@ -15,6 +15,10 @@ void rw_name_method(const rw_ufunc *ufunc, const char *method, rw_name *name);
 rw_status rw_check_method(const char *operation, const rw_array *array, const rw_array *out,
                           rw_array **result);
 
+/* rw_read_options into `given`, and then rw_check_method. `out` points to a member of `given`. */
+rw_status rw_open_method(const char *operation, const rw_array *array, const void *options,
+                         void *given, size_t size, rw_array **out, rw_array **result);
+
 /* Fails unless `other` is NULL or of the same context. */
 rw_status rw_check_context(const char *operation, const rw_array *array, const rw_array *other);
 

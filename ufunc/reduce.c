@@ -197,10 +197,10 @@ rw_status rw_reduce(const rw_ufunc *ufunc, const rw_array *array, const rw_reduc
     rw_name name;
     rw_name_method(ufunc, "reduce", &name);
     rw_reduce_options given;
-    rw_status status = rw_read_options(name.text, options, &given, sizeof given);
-    rw_status handles = rw_check_method(name.text, array, given.out, result);
-    if (status || handles)
-        return handles ? handles : status;
+    rw_status status =
+        rw_open_method(name.text, array, options, &given, sizeof given, &given.out, result);
+    if (status)
+        return status;
     RW_PROFILED(array->ctx, name.text);
     rw_fold fold = {.operation = name.text, .method = "reduce"};
     if ((status = plan_fold(ufunc, array, &given, &fold)))

@@ -1,5 +1,6 @@
 /* `ufunc.reduceat`: the arguments and the dtypes. core/segments does the work. */
 #include "core/base/hash.h"
+#include "core/comm/profile.h"
 #include "core/segments/segments.h"
 #include "rankwise/indexed.h"
 #include "ufunc/method.h"
@@ -64,10 +65,11 @@ rw_status rw_reduceat(const rw_ufunc *ufunc, const rw_array *array, const rw_arr
     rw_name name;
     rw_name_method(ufunc, "reduceat", &name);
     rw_reduceat_options given;
-    rw_status status = rw_read_options(name.text, options, &given, sizeof given);
-    rw_status handles = rw_check_method(name.text, array, given.out, result);
-    if (status || handles)
-        return handles ? handles : status;
+    rw_status status =
+        rw_open_method(name.text, array, options, &given, sizeof given, &given.out, result);
+    if (status)
+        return status;
+    RW_PROFILED(array->ctx, name.text);
     rw_fold fold = {.operation = name.text, .method = "reduceat"};
     if ((status = plan_fold(ufunc, array, indices, &given, &fold)))
         return rw_refuse(status, name.text, rw_is_split(array) || !indices ? array : indices);

@@ -32,3 +32,20 @@ def test_the_profile_gives_calls_time_imbalance_and_bytes_for_each_operation():
 
 def test_nothing_is_printed_unasked():
     assert launch(SCRIPT, 2).stderr == ""
+
+
+def test_a_method_or_a_product_is_named_and_not_the_calls_that_it_is_made_of():
+    script = """
+        import numpy as np, rankwise as rw
+        x, index = rw.ones((4, 4)), rw.arange(4)
+        np.add.at(x, index, 1)
+        np.add.reduceat(x, index)
+        np.bincount(index)
+        np.histogram(x, [0, 1, 2])
+        np.vecdot(x @ x, x)
+    """
+    job = launch(script, 2, env={"RW_PROFILE": "1"})
+    assert job.returncode == 0, job.stderr
+    calls = dict(line.rsplit(None, 4)[:2] for line in job.stderr.splitlines()[2:])
+    for name in ("add.at", "add.reduceat", "bincount", "histogram", "matmul", "vecdot"):
+        assert calls[name] == "1", name

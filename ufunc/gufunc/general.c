@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/comm/profile.h"
 #include "ufunc/gufunc/plan.h"
 #include "ufunc/gufunc/product.h"
 
@@ -115,6 +116,7 @@ static rw_status compute(rw_core_call *call) {
 rw_status rw_call_generalised(const rw_ufunc *ufunc, const rw_signature *signature,
                               const rw_bound_call *bound, const rw_ufunc *blocks,
                               const rw_call_options *options, rw_array **results) {
+    RW_PROFILED(bound->inputs[0]->ctx, ufunc->name);
     rw_core_call call;
     memset(&call, 0, offsetof(rw_core_call, shapes));
     call.shapes.signature = *signature;
