@@ -1,5 +1,5 @@
 /* `at`, `reduceat` and counting. `_indexed.py` and `_functions/counting.py` read the arguments. */
-#include "pybind/binding.h"
+#include "pybind/casts.h"
 
 #include "rankwise/indexed.h"
 
@@ -53,6 +53,7 @@ static PyObject *reduceat(PyObject *Py_UNUSED(module), PyObject *args) {
     out = rwpy_single_out(&call, out);
     options.out = rwpy_output(&call, out);
     options.dtype = rwpy_dtype_argument(&call, dtype);
+    rwpy_check_fold_casts(&call, ufunc, folded, options.dtype, options.out);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;

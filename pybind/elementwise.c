@@ -1,4 +1,5 @@
 /* Calling a Ufunc, and its `outer`. */
+#include "pybind/casts.h"
 #include "pybind/gufunc.h"
 
 /* A generalised ufunc takes the last three in place of `where`. */
@@ -150,8 +151,10 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
         job.inputs[k] = rwpy_input(&job.call, args[k], outer ? RWPY_STRONG : RWPY_WEAK);
     if (nargs > job.nin)
         read_outputs(&job, args + job.nin, nargs - job.nin);
-    if (kwnames)
+    if (kwnames) {
         read_keywords(&job, args + nargs, kwnames);
+        rwpy_check_call_casts(&job.call, ufunc, job.inputs, &job.options);
+    }
     if (job.call.opaque && ufunc->numpy && !job.call.failed) {
         rwpy_abandon(&job.call);
         return rwpy_foreign(ufunc->numpy, method, args, nargs, kwnames);

@@ -1,5 +1,5 @@
 /* Reductions and scans: the methods of a Ufunc, and those of an Array that are one reduction. */
-#include "pybind/binding.h"
+#include "pybind/casts.h"
 
 enum { ARRAY, AXIS, DTYPE, OUT, KEEPDIMS, INITIAL, WHERE, ARGUMENTS };
 
@@ -56,6 +56,7 @@ static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
     options.ignore_identity = given[INITIAL] == Py_None;
     if (!options.ignore_identity)
         options.initial = rwpy_input(&call, given[INITIAL], RWPY_WEAK);
+    rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
     if (call.opaque && ufunc->numpy && !call.failed)
         return foreign(&call, ufunc, "reduce", given);
     if (rwpy_enter(&call))
@@ -108,6 +109,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
     PyObject *out = rwpy_single_out(&call, given[OUT]);
     options.out = rwpy_output(&call, out);
     options.dtype = rwpy_dtype_argument(&call, given[DTYPE]);
+    rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
     if (call.opaque && ufunc->numpy && !call.failed)
         return foreign(&call, ufunc, "accumulate", given);
     if (rwpy_enter(&call))

@@ -2,16 +2,15 @@
 
 import functools
 import operator
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike
 
 from rankwise import _core, _foreign
 from rankwise._adapter import adapt
+from rankwise._casts import warn_of_complex
 from rankwise._core import Array, Ufunc
 from rankwise._dtypes import DType, is_opaque, native
 from rankwise._foreign import operand
@@ -92,12 +91,6 @@ def _read_key(target: Any, key: Any) -> tuple[Any, tuple[Any, ...]]:
     return view, tuple(indices)
 
 
-def _warn_of_complex(source: DType, target: DType) -> None:
-    if source.kind == "c" and target.kind in "iuf":
-        message = "Casting complex values to real discards the imaginary part"
-        warnings.warn(message, ComplexWarning, stacklevel=3)
-
-
 def _in_numpy(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     """A ufunc that updates elements of the first dtype by way of NumPy's."""
     if ufunc.nout != 1 or ufunc.nin > 2:
@@ -119,7 +112,7 @@ def at(ours: Any, numpy: Any, a: Any, indices: Any, b: Any = None, /) -> None:
     if numpy and (ours is None or any(map(is_opaque, dtypes))):
         ours = _in_numpy(numpy, *dtypes)
     elif numpy and values and dtypes[1].kind == "c" and (numpy.nin, numpy.nout) == (2, 1):
-        _warn_of_complex(numpy.resolve_dtypes((*dtypes, None))[-1], dtypes[0])
+        warn_of_complex([(numpy.resolve_dtypes((*dtypes, None))[-1], dtypes[0])])
     _core.at(ours, *_read_key(a, indices), *values)
 
 
