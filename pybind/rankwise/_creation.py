@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -41,11 +41,9 @@ def asarray(
     An Array is returned as it is, unless `dtype` or `split` ask for a change. A vector of
     `StringDType` gives a `rankwise.strings.StringArray`.
     """
-    result: Array
     a = adapt(a)
     if wants_column(a, dtype):
-        result = as_column(a, dtype, split, ctx)
-        return result
+        return cast(Array, as_column(a, dtype, split, ctx))
     if isinstance(a, Array):
         if ctx not in (None, a.ctx):
             raise ValueError("asarray: the array belongs to another context; gather() it first")
@@ -59,7 +57,7 @@ def asarray(
 
 def _checked_block(block: ArrayLike, copy: bool) -> NDArray[Any]:
     if copy:
-        return np.asanyarray(adapt(block))
+        return cast(NDArray[Any], np.asanyarray(adapt(block)))
     view = shared_view(block)
     if view is None or is_text(view) or not view.flags.aligned or view.dtype != native(view.dtype):
         raise ValueError(
