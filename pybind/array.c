@@ -137,10 +137,10 @@ static PyType_Slot own_slots[] = {
 };
 
 int rwpy_init_arrays(void) {
-    const PyType_Slot *const tables[] = {own_slots, rwpy_operator_slots, rwpy_index_slots};
+    const PyType_Slot *const tables[] = {own_slots, rwpy_operator_slots, rwpy_index_slots, NULL};
     PyType_Slot slots[Py_am_send + 1] = {0}; /* there are no more kinds of slot than that */
     int count = 0;
-    for (size_t k = 0; k < sizeof tables / sizeof *tables; k++)
+    for (size_t k = 0; tables[k]; k++)
         for (const PyType_Slot *slot = tables[k]; slot->slot; slot++)
             slots[count++] = *slot;
     /* A heap type, so that the package can attach methods written in Python. */

@@ -19,6 +19,7 @@ static int64_t first_cut(int count, const rw_operand *operands, int64_t row, int
 }
 
 int64_t rw_segment_end(const rw_frame *frame, int count, const rw_operand *operands) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an operand has a first piece */
     operands->pieces->array->ctx->walk++;
     return first_cut(count, operands, frame->first, frame->end);
 }

@@ -65,7 +65,7 @@ rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **
 /* How many rows of a slice come before it crosses the boundary below row `edge`. */
 static int64_t rows_before(int64_t edge, int64_t start, int64_t step, int64_t rows) {
     int64_t distance = step > 0 ? edge - start : start - edge + 1;
-    return distance <= 0 ? 0 : rw_min(rows, rw_divide_up(distance, rw_abs(step)));
+    return distance <= 0 || !step ? 0 : rw_min(rows, rw_divide_up(distance, rw_abs(step)));
 }
 
 rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,

@@ -97,7 +97,7 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
     rw_status status = rw_check_current(array);
     if (status || !rw_local_shape(array, NULL))
         return status;
-    int c_order[RW_MAX_DIMS];
+    int c_order[RW_MAX_DIMS] = {0};
     for (int axis = 0; !order && axis < array->ndim; axis++)
         c_order[axis] = axis;
     if (!order)

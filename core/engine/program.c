@@ -300,7 +300,7 @@ static void choose_order(rw_program *program, int *order) {
 }
 
 void rw_program_finish(rw_program *program, const int *order) {
-    int chosen[RW_MAX_DIMS];
+    int chosen[RW_MAX_DIMS] = {0};
     if (!order)
         choose_order(program, chosen);
     simplify_axes(program, order ? order : chosen);

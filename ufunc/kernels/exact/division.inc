@@ -103,6 +103,7 @@ static inline T NAME(reciprocal)(T a) {
     raise_divide();
     raise_invalid();
     const T top_bit = (T)((UNSIGNED)1 << (8 * sizeof(T) - 1));
+    /* NOLINTNEXTLINE(misc-redundant-expression) */
     return NAME(is_negative)(top_bit) && sizeof(T) >= sizeof(int32_t) ? top_bit : 0;
 }
 STRIDED_UNARY_LOOP(reciprocal)

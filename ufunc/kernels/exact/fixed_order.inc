@@ -16,6 +16,7 @@ ALWAYS_INLINE T FOLD(pair)(T a, T b, bool carefully) {
 }
 
 ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
+    /* NOLINTNEXTLINE(misc-redundant-expression) */
     return a OPERATOR(carefully ? (VECTOR)((MASK)b & (MASK)(a == a)) : b);
 }
 
