@@ -1,23 +1,17 @@
 """NumPy-style ufuncs on arrays that are split over MPI ranks. Every rank runs the same program."""
 
-from rankwise import (  # noqa: F401
-    _array,
-    _core,
-    _functions,
-    _indexing,
-    _interop,
-    _job,
-    _kernels,
-    _ufuncs,
-    random,
-)
+# Importing the private modules registers Array's methods, NumPy's functions and the exit hooks.
+from rankwise import _array, _core, _functions, _job, _ufuncs, random, strings  # noqa: F401
+from rankwise._blockcyclic import from_blockcyclic, to_blockcyclic
 from rankwise._core import Array, CollectiveError, Context, Ufunc, world
 from rankwise._creation import asarray, empty, from_local, full, ones, zeros
+from rankwise._datasets import from_sliceable
+from rankwise._datatypes import mpi_datatype
 from rankwise._files import load, save
-from rankwise._indexing import *  # noqa: F403
-from rankwise._interop import *  # noqa: F403
-from rankwise._kernels import *  # noqa: F403
+from rankwise._indexing import take
+from rankwise._kernels import guvectorize, vectorize
 from rankwise._ranges import arange, fromfunction, linspace
+from rankwise._transfer import bcast, route, scatter
 from rankwise._ufuncs import *  # noqa: F403
 
 __version__ = _core.version
@@ -29,18 +23,27 @@ __all__ = [
     "Ufunc",
     "arange",
     "asarray",
+    "bcast",
     "empty",
+    "from_blockcyclic",
     "from_local",
+    "from_sliceable",
     "fromfunction",
     "full",
+    "guvectorize",
     "linspace",
     "load",
+    "mpi_datatype",
     "ones",
+    "random",
+    "route",
     "save",
+    "scatter",
+    "strings",
+    "take",
+    "to_blockcyclic",
+    "vectorize",
     "world",
     "zeros",
 ]
 __all__ += _ufuncs.__all__
-__all__ += _indexing.__all__
-__all__ += _interop.__all__
-__all__ += _kernels.__all__
