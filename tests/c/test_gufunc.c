@@ -159,7 +159,8 @@ START_TEST(axis_axes_and_keepdims_move_the_core) {
         rw_array *got[2];
         assert_ok(rw_call(sums, &x, got,
                           RW_OPTIONS(rw_call_options, .axis = &(int){-2}, .keepdims = true)));
-        ck_assert_mem_eq(rw_array_shape(keep(got[1])), ((int64_t[]){1, 3}), 2 * sizeof(int64_t));
+        const int64_t *shape = rw_array_shape(keep(got[1]));
+        ck_assert(rw_array_ndim(got[1]) == 2 && shape[0] == 1 && shape[1] == 3);
         assert_doubles(keep(got[0]), 3, (double[]){5, 7, 9});
         const rw_core_axes axes[] = {{1, (int[]){1}}, {1, (int[]){0}}};
         assert_ok(
