@@ -42,6 +42,24 @@ static void read_axes(rwpy_call *call, PyObject *const *given, const rw_array *a
         *options = (rw_reduce_options){.size = sizeof *options};
 }
 
+/* For a signed dtype NumPy takes its own scalars as Python numbers: one that does not fit raises.
+ */
+static rw_array *read_initial(rwpy_call *call, PyObject *initial, const rw_array *array,
+                              const rw_dtype *dtype) {
+    if (call->failed || !initial)
+        return NULL;
+    char kind = rw_dtype_kind(dtype ? dtype : rw_array_dtype(array));
+    if ((kind != 'i' && kind != 'b') ||
+        !(PyArray_IsScalar(initial, Integer) || PyArray_IsScalar(initial, Floating)) ||
+        PyArray_IsScalar(initial, Timedelta))
+        return rwpy_input(call, initial, RWPY_WEAK);
+    PyObject *number = PyObject_CallMethod(initial, "item", NULL);
+    call->failed = !number;
+    rw_array *result = rwpy_input(call, number, RWPY_WEAK);
+    Py_XDECREF(number);
+    return result;
+}
+
 static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
     rwpy_call call;
     rwpy_begin(&call, given, ARGUMENTS);
@@ -55,7 +73,7 @@ static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
     options.where = rwpy_mask(&call, given[WHERE]);
     options.ignore_identity = given[INITIAL] == Py_None;
     if (!options.ignore_identity)
-        options.initial = rwpy_input(&call, given[INITIAL], RWPY_WEAK);
+        options.initial = read_initial(&call, given[INITIAL], array, options.dtype);
     rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
     if (call.opaque && ufunc->numpy && !call.failed)
         return foreign(&call, ufunc, "reduce", given);

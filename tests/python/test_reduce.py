@@ -102,6 +102,23 @@ def test_the_start_value_is_applied_once_and_only_where_numpy_applies_it():
     assert np.subtract.reduce(x, initial=20, where=x % 2 == 0) == 2
 
 
+def test_a_numpy_scalar_as_the_start_must_fit_a_signed_dtype():
+    a = np.arange(5, dtype="i1")
+    x = rw.asarray(a)
+    for initial, error in [
+        (np.int64(300), OverflowError),
+        (np.uint8(200), OverflowError),
+        (np.float32("-inf"), OverflowError),
+        (np.float64("nan"), ValueError),
+    ]:
+        for array in (a, x):
+            with pytest.raises(error):
+                array.max(initial=initial)
+    for initial in (np.int64(100), np.float32(7.5), np.array(300)):
+        assert_same(x.max(initial=initial), a.max(initial=initial))
+    assert_same(x.astype("u1").max(initial=np.int64(-1)), a.astype("u1").max(initial=np.int64(-1)))
+
+
 def test_a_left_fold_may_take_inputs_of_another_dtype():
     a = np.array([3, 1, 2, -4, 1], "i4")
     for x in layouts(a):
