@@ -123,7 +123,7 @@ use_ccache() {
     export CMAKE_C_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$PWD
 }
 
-export CMAKE_GENERATOR=Ninja
+export CMAKE_GENERATOR=Ninja PIP_ROOT_USER_ACTION=ignore
 use_ccache
 
 # Open MPI otherwise refuses root, and more ranks than cores.

@@ -13,6 +13,11 @@ foreach(source IN LISTS test_sources)
   add_dependencies(tests ${name})
 endforeach()
 
+# tests/fuzz/run links it. Here it is only compiled, so that it stays current and can be linted.
+add_library(fuzz_npy_header OBJECT EXCLUDE_FROM_ALL fuzz/npy_header.c)
+target_link_libraries(fuzz_npy_header PRIVATE rankwise_settings)
+add_dependencies(tests fuzz_npy_header)
+
 set(environment
     MPIEXEC=${MPIEXEC_EXECUTABLE}
     PYTHONPATH=${PROJECT_BINARY_DIR}/python
