@@ -6,8 +6,12 @@
  * `carefully`, keeping the first NaN as the loop does.
  */
 
+/* Without `volatile`, here and below, Clang computes both ways, and the unused one raises. */
 static inline T FOLD(step)(T a, T b) {
-    return __builtin_expect(isnan(a), 0) ? a OPERATOR a : a OPERATOR b;
+    if (__builtin_expect(!isnan(a), 1))
+        return a OPERATOR b;
+    const volatile T first = a;
+    return a OPERATOR first;
 }
 #include "ufunc/kernels/exact/at.inc"
 
@@ -16,8 +20,11 @@ ALWAYS_INLINE T FOLD(pair)(T a, T b, bool carefully) {
 }
 
 ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
+    if (!carefully)
+        return a OPERATOR b;
     /* NOLINTNEXTLINE(misc-redundant-expression) */
-    return a OPERATOR(carefully ? (VECTOR)((MASK)b & (MASK)(a == a)) : b);
+    const volatile VECTOR unless_after_nan = (VECTOR)((MASK)b & (MASK)(a == a));
+    return a OPERATOR unless_after_nan;
 }
 
 /* Three levels of the tree in registers: the totals of WIDTH runs of eight values. */

@@ -57,13 +57,18 @@ INLINE mask is_simple_exponent(vec y) {
     return (y == 2) | (y == (real)0.5) | (y == -1) | (y == 1) | (y == 0);
 }
 
+/* Volatile, or Clang sees that the results of the other lanes are dropped, and leaves `x` there. */
+INLINE vec or_one(mask wanted, vec x) {
+    volatile vec operand = choose(wanted, x, splat(1));
+    return operand;
+}
+
 /* The other lanes of each operation are given 1, so the hardware's flags are the true ones. */
 INLINE vec simple_power(vec x, vec y) {
-    vec one = splat(1);
-    vec factor = choose(y == 2, x, one);
+    vec factor = or_one(y == 2, x);
     vec result = choose(y == 1, x, factor * factor);
-    result = choose(y == (real)0.5, root(choose(y == (real)0.5, x, one)), result);
-    return choose(y == -1, one / choose(y == -1, x, one), result);
+    result = choose(y == (real)0.5, root(or_one(y == (real)0.5, x)), result);
+    return choose(y == -1, 1 / or_one(y == -1, x), result);
 }
 
 GENERAL unsigned simple_power_exceptions(vec x, vec y) {
