@@ -24,9 +24,11 @@ static rw_isa detect(void) {
     /* Every processor with AVX2 and FMA also has F16C and BMI2. */
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return RW_ISA_BASELINE;
+#ifndef RW_WITHOUT_AVX512
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
         return RW_ISA_AVX512;
+#endif
     return RW_ISA_AVX2;
 #else
     return RW_ISA_BASELINE;

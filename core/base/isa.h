@@ -21,7 +21,10 @@ rw_status rw_isa_check(void);
 #define RW_JOIN(a, b) RW_JOIN_(a, b)
 #define RW_PER_ISA(name) RW_JOIN(name, RW_ISA_SUFFIX)
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && defined(RW_WITHOUT_AVX512)
+#define RW_DECLARE_PER_ISA(type, name) extern const type name##_baseline, name##_avx2
+#define RW_PICK_ISA(name) (rw_isa_chosen() == RW_ISA_AVX2 ? &name##_avx2 : &name##_baseline)
+#elif defined(__x86_64__)
 #define RW_DECLARE_PER_ISA(type, name) extern const type name##_baseline, name##_avx2, name##_avx512
 #define RW_PICK_ISA(name)                                                                          \
     (rw_isa_chosen() == RW_ISA_AVX512 ? &name##_avx512                                             \
