@@ -277,7 +277,6 @@ extern PyMethodDef rwpy_interop_functions[];
 extern PyMethodDef rwpy_loops_functions[];
 extern PyMethodDef rwpy_sort_functions[];
 extern PyMethodDef rwpy_select_functions[];
-extern PyMethodDef rwpy_gufunc_functions[];
 extern PyMethodDef rwpy_at_functions[];
 
 #endif

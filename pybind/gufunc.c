@@ -36,5 +36,3 @@ int rwpy_read_core_keywords(const rw_ufunc *ufunc, PyObject *axes, PyObject *axi
     options->axis = axis ? &storage->axis : NULL;
     return axes ? read_axes(ufunc, axes, storage, options) : 0;
 }
-
-PyMethodDef rwpy_gufunc_functions[] = {{0}};

@@ -312,7 +312,9 @@ rw_status rw_chain_bound(int count, const rw_operand *operands) {
             ctx->walk++;
             weigh(count, operands, &total);
             int64_t block = rw_local_shape(array, NULL) * rw_max(array->dtype->itemsize, 8);
+            /* A step whose value is stored before the chain runs becomes one more load. */
             if (total.steps > MOST_STEPS || total.loads > MOST_LOADS ||
+                total.loads + total.steps >= RW_MAX_PORTS ||
                 total.kept_alive >= MOST_BLOCKS_KEPT_ALIVE * rw_max(block, COPIED_UP_TO_BYTES))
                 status = rw_chain_force(array->buffer);
         }

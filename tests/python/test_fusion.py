@@ -191,3 +191,21 @@ def test_a_late_warning_names_its_ufunc_among_the_fused_ones():
         assert not caught
         assert_same(y.max(), np.float64(-np.inf))
     assert [str(each.message) for each in caught] == ["divide by zero encountered in log"]
+
+
+def test_a_chain_still_fits_a_program_after_its_inner_values_are_stored():
+    pytest.importorskip("numba")
+
+    @rw.vectorize([f"f8({', '.join(['f8'] * 11)})"])
+    def add_up(a, b, c, d, e, f, g, h, i, j, k):
+        return a + b + c + d + e + f + g + h + i + j + k
+
+    total = -rw.ones(5000 * rw.world.size)
+    terms = [abs(total) for _ in range(30)]
+    for first in (0, 10, 20):
+        total = add_up(total, *terms[first : first + 10])
+    for _ in range(3):
+        total = add_up(total, *map(float, range(10)))
+    for term in terms:
+        assert term.gather().all()
+    assert (total.gather() == 164).all()
