@@ -62,7 +62,28 @@ PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *cons
     return result;
 }
 
-static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
+/* NumPy passes an `array=` or `indices=` both among the inputs and among the keywords. */
+static bool repeats_an_input(PyObject *keyword) {
+    return !PyUnicode_CompareWithASCIIString(keyword, "array") ||
+           !PyUnicode_CompareWithASCIIString(keyword, "indices");
+}
+
+static PyObject *without_repeats(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                                 PyObject *kwnames) {
+    PyObject *keywords = PyDict_New();
+    for (Py_ssize_t k = 0; keywords && k < PyTuple_GET_SIZE(kwnames); k++) {
+        PyObject *name = PyTuple_GET_ITEM(kwnames, k);
+        if (!repeats_an_input(name) && PyDict_SetItem(keywords, name, args[nargs + k]))
+            Py_CLEAR(keywords);
+    }
+    PyObject *hook = keywords ? PyObject_GetAttrString(self, "__array_ufunc__") : NULL;
+    PyObject *result = hook ? PyObject_VectorcallDict(hook, args, (size_t)nargs, keywords) : NULL;
+    Py_XDECREF(hook);
+    Py_XDECREF(keywords);
+    return result;
+}
+
+static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                              PyObject *kwnames) {
     if (nargs < 2 || !PyUnicode_Check(args[1])) {
         PyErr_SetString(PyExc_TypeError, "__array_ufunc__ takes a ufunc and a method's name first");
@@ -72,6 +93,9 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, P
     const char *method = PyUnicode_AsUTF8(name);
     if (!method)
         return NULL;
+    for (Py_ssize_t k = 0; kwnames && k < PyTuple_GET_SIZE(kwnames); k++)
+        if (repeats_an_input(PyTuple_GET_ITEM(kwnames, k)))
+            return without_repeats(self, args, nargs, kwnames);
     args += 2;
     nargs -= 2;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))

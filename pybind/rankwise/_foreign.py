@@ -182,7 +182,7 @@ def fold(
         "accumulate": {},
         "reduceat": {"indices": [0]},
     }
-    sample = np.zeros(1, array.dtype)
+    sample = np.ones(1, array.dtype)  # a string must read as a number
     work = getattr(ufunc, name)(sample, dtype=dtype, out=sample_out, **samples[name]).dtype
     if target is not None:
         work = ufunc.resolve_dtypes(

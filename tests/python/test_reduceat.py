@@ -126,3 +126,19 @@ def test_errors_are_numpys(ufunc, indices, keywords, error):
     for a in (np.zeros((6, 2)), rw.zeros((6, 2)), rw.zeros((6, 2), split=1)):
         with pytest.raises(error):
             ufunc.reduceat(a, indices, **keywords)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "m8[s]"])
+def test_the_array_and_the_indices_may_be_given_by_name(dtype):
+    a = np.arange(6).astype(dtype)
+    x = rw.asarray(a)
+    assert_same(np.add.reduceat(x, indices=[0, 2]), np.add.reduceat(a, [0, 2]))
+    assert_same(np.add.reduceat(array=x, indices=[1], axis=0), np.add.reduceat(a, [1]))
+    assert_same(np.add.reduce(array=x), a.sum())
+    assert_same(np.add.accumulate(array=x), a.cumsum())
+
+
+def test_strings_are_folded_as_the_numbers_that_dtype_asks_for():
+    x = rw.asarray(["1", "22", "3"])
+    assert_same(np.maximum.reduce(x, dtype="f8"), np.float64(22))
+    assert_same(np.add.reduceat(x, [0, 2], dtype="i4"), np.array([23, 3], "i4"))
