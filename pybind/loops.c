@@ -107,8 +107,13 @@ static PyObject *disable_compile(PyObject *self, PyObject *Py_UNUSED(unused)) {
     Py_RETURN_NONE;
 }
 
-/* Sets `*index` to -1 if there is no loop. Tables change only under the GIL, so it takes no lock.
- */
+/* As a function is: by the name that it has in its module. A copy is then the Ufunc itself. */
+static PyObject *reduce_for_pickle(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    bool qualified = PyObject_HasAttrString(self, "__qualname__");
+    return PyObject_GetAttrString(self, qualified ? "__qualname__" : "__name__");
+}
+
+/* Sets `*index` to -1 for no loop. Tables change only under the GIL, so it takes no lock. */
 static int find_index(const rw_ufunc *handle, PyObject *given, int *index) {
     if (PyUnicode_Check(given) || !PySequence_Check(given)) {
         PyErr_Format(PyExc_TypeError, "%s.find_loop takes a sequence of one dtype for each input",
@@ -215,5 +220,6 @@ PyMethodDef rwpy_loops_ufunc_methods[] = {
      "`int`, `float` and `complex` stand for Python numbers."},
     {"disable_compile", disable_compile, METH_NOARGS,
      "disable_compile($self, /)\n--\n\nFreezes the table of loops, which must not be empty."},
+    {"__reduce__", reduce_for_pickle, METH_NOARGS, NULL},
     {0},
 };

@@ -9,8 +9,6 @@ from typing import Any, overload
 from rankwise._compiled import Compiled
 from rankwise._core import Ufunc
 
-__all__ = ["guvectorize", "vectorize"]
-
 Function = Callable[..., Any]
 
 

@@ -1,6 +1,8 @@
 """Which loops rw.vectorize compiles. None of this depends on the rank count, so it runs once."""
 
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -93,6 +95,51 @@ def test_a_generalised_kernel_without_signatures_takes_its_dtype_from_out():
     assert_same(apply(rw.asarray(a), v, rw.empty((2, 3))), (a @ v).astype(float))
     assert_same(apply(rw.asarray(a), v, dtype=float), (a @ v).astype(float))
     assert apply.types == ["ll->d"]
+
+
+def test_a_kernel_that_changes_its_arguments_leaves_the_arrays_alone():
+    @rw.vectorize(identity=(1.0, 0.0), algebra="associative")
+    def compose(first, then):
+        first.shift = first.shift * then.scale + then.shift
+        first.scale *= then.scale
+        return first
+
+    steps = np.full(40, np.array((0.5, 1), [("scale", "f8"), ("shift", "f8")]))
+    x = rw.asarray(steps)
+    assert compose(x, x)[-1].item() == (0.25, 1.5)
+    assert_same(compose.accumulate(x)["shift"], 2 - 0.5 ** np.arange(40))
+    assert_same(x, steps)
+
+    @rw.guvectorize(["void(f8[:], f8[:])"], "(n)->()")
+    def doubled_sum(row, result):
+        row[0] += row[1]
+        result[0] = 2 * row[0]
+
+    for rows in (rw.ones((4, 2)), np.broadcast_to(rw.ones(2), (4, 2))):
+        assert_same(doubled_sum(rows), np.full(4, 4.0))
+        assert (rows == 1).all()
+
+
+def test_a_kernel_may_call_python_through_a_pointer_on_any_thread():
+    script = """
+        import ctypes, numpy as np, rankwise as rw
+        callback = ctypes.CFUNCTYPE(ctypes.c_int8, ctypes.c_int8)(lambda a: a + 1)
+        kernel = rw.vectorize(["i1(i1, i1)"])(lambda a, b: callback(a) if b else 1)
+        # Small operands, which by themselves would not be worth letting go of the GIL.
+        assert kernel(np.zeros((300, 1), "i1"), np.eye(1, 1000, dtype="i1")).all()
+    """
+    job = launch(script, env={"OMP_NUM_THREADS": "2"})
+    assert job.returncode == 0, job.stderr
+
+
+@rw.vectorize
+def halve(a):
+    return a / 2
+
+
+def test_a_ufunc_is_pickled_and_copied_as_a_function_is():
+    for ufunc in (rw.add, halve):
+        assert pickle.loads(pickle.dumps(ufunc)) is copy.deepcopy(ufunc) is ufunc
 
 
 def test_a_kernel_that_draws_random_numbers_runs_once():

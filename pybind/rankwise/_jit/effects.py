@@ -9,6 +9,7 @@ WALK = "rankwise_walk"
 class Effects(NamedTuple):
     can_fail: bool
     serial: bool
+    pure: bool  # it never enters Python
 
 
 def _is_body(name: str) -> bool:
@@ -30,4 +31,7 @@ def effects_of(library: Any) -> Effects:
     draws = any(name.startswith("numba_get_") and "random_state" in name for name in symbols)
     # An exception is a pickled constant.
     raises = any(name.startswith(".const.pickle") or name == WALK for name in symbols)
-    return Effects(can_fail=needs_gil or raises, serial=needs_gil or draws)
+    # A pointer from ctypes or cffi may lead to a Python callback.
+    calls_out = any(name.startswith("numba.dynamic.globals") for name in symbols)
+    can_fail = needs_gil or raises
+    return Effects(can_fail, serial=needs_gil or draws, pure=not (can_fail or calls_out))

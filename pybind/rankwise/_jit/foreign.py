@@ -35,7 +35,7 @@ def _wraps(entry: tuple[Any, ...], address: int) -> bool:
 def _loop(dufunc: Any, compiled: Any) -> Loop:
     address = next(entry[0] for entry in dufunc._keepalive if entry[1] is compiled.library)
     dtypes = tuple(map(as_dtype, (*compiled.signature.args, compiled.signature.return_type)))
-    can_fail, serial = effects_of(compiled.library)
+    can_fail, serial, _ = effects_of(compiled.library)
     return Loop(dtypes, address, 0, dufunc, can_fail, serial, contiguous=True)
 
 

@@ -4,6 +4,7 @@ import functools
 import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -87,6 +88,18 @@ def _inline(compiled: Any, context: Any, code: Any, values: Sequence[Value]) -> 
     return context.cast(code, result, kind, types.unliteral(kind))
 
 
+def _njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """A dispatcher has one result type for each list of arguments, so each loop gets its own."""
+    return numba.njit(
+        error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )(function)
+
+
+def _compile(dispatcher: Any, arguments: tuple[Type, ...], result: Type | None = None) -> Any:
+    dispatcher.compile(arguments if result is None else result(*arguments))
+    return dispatcher.overloads[arguments]
+
+
 class Kernel:
     def __init__(self, function: Callable[..., Any], core: str | None, options: dict[str, Any]):
         self.function = getattr(function, "py_func", function)
@@ -108,13 +121,16 @@ class Kernel:
                     f"{len(self.cores)} inputs and outputs"
                 )
 
-    def _jit(self, arguments: tuple[Type, ...], result: Type | None) -> Any:
-        # A dispatcher has one result type for each list of arguments, so each loop gets its own.
-        dispatcher = numba.njit(
-            error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **self.options
-        )(self.function)
-        dispatcher.compile(arguments if result is None else result(*arguments))
-        return dispatcher.overloads[arguments]
+    def _on_copies(self, arguments: tuple[Type, ...]) -> Any:
+        """For a kernel that writes to its inputs, which may be read-only, shared or fetched."""
+        names = [f"a{k}" for k in range(len(arguments))]
+        passed = [
+            f"{name}.copy()" if k < self.nin and isinstance(kind, types.Array) else name
+            for k, (name, kind) in enumerate(zip(names, arguments))
+        ]
+        scope = {"kernel": _njit(self.function, self.options), "__name__": "rankwise"}
+        wrapper = eval(f"lambda {', '.join(names)}: kernel({', '.join(passed)})", scope)
+        return _compile(_njit(wrapper, {}), arguments)
 
     def _result_dtype(self, kind: Type, inputs: tuple[DType, ...], wanted: DType | None) -> DType:
         if isinstance(kind, types.BaseTuple):
@@ -135,7 +151,8 @@ class Kernel:
 
     def _elementwise(self, inputs: tuple[DType, ...], wanted: DType | None) -> Loop:
         result = None if wanted is None or wanted.names else numba_type(self.name, wanted)
-        compiled = self._jit(tuple(numba_type(self.name, dtype) for dtype in inputs), result)
+        arguments = tuple(numba_type(self.name, dtype) for dtype in inputs)
+        compiled = _compile(_njit(self.function, self.options), arguments, result)
         kind = compiled.signature.return_type
         output = self._result_dtype(kind, inputs, wanted)
         inline = None if output.names else functools.partial(_inline, compiled)
@@ -145,10 +162,14 @@ class Kernel:
     def _generalised(self, dtypes: Sequence[DType], as_arrays: Sequence[bool]) -> Loop:
         assert self.cores is not None
         arguments = []
-        for dtype, core, as_array in zip(dtypes, self.cores, as_arrays):
+        for k, (dtype, core, as_array) in enumerate(zip(dtypes, self.cores, as_arrays)):
             kind = numba_type(self.name, dtype)
-            arguments.append(types.Array(kind, len(core) or 1, "A") if core or as_array else kind)
-        compiled = self._jit(tuple(arguments), None)
+            array = types.Array(kind, len(core) or 1, "A", readonly=k < self.nin)
+            arguments.append(array if core or as_array else kind)
+        compiled = None
+        with suppress(numba.core.errors.NumbaError):  # any other fault comes up again
+            compiled = _compile(_njit(self.function, self.options), tuple(arguments))
+        compiled = compiled or self._on_copies(tuple(arguments))
         if compiled.signature.return_type != types.none:
             raise TypeError(f"{self.name}: the kernel must fill its outputs, and return nothing")
         loop = Loop(tuple(dtypes), 0, kept=compiled, pure=True)

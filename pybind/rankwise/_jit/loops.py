@@ -56,7 +56,13 @@ class Builder:
         return self.code.gep(base, [self.code.mul(step, index)], inbounds=True)
 
     def load(self, kind: Type, address: Value) -> Value:
-        pointer = self.code.bitcast(address, self.context.get_data_type(kind).as_pointer())
+        """Numba passes a record by its address, so the kernel gets a copy that it may change."""
+        stored = self.context.get_data_type(kind)
+        pointer = self.code.bitcast(address, stored.as_pointer())
+        if isinstance(kind, types.Record):
+            pointer = cgutils.alloca_once(self.code, stored)
+            pointer.align = 16
+            cgutils.raw_memcpy(self.code, pointer, address, INTP(kind.size), 1)
         return self.context.unpack_value(self.code, kind, pointer)
 
     def call(self, values: Sequence[Value]) -> Value:
@@ -77,14 +83,14 @@ class Builder:
     def finish(self, loop: Loop) -> Loop:
         self.code.ret_void()
         self.library.add_ir_module(self.function.module)
-        can_fail, serial = self.effects
+        can_fail, serial, pure = self.effects
         return replace(
             loop,
             address=self.library.get_pointer_to_function(self.function.name),
             kept=(self.library, loop.kept),
             can_fail=loop.can_fail or can_fail,
             serial=loop.serial or serial,
-            pure=loop.pure and not can_fail,
+            pure=loop.pure and pure,
         )
 
 
@@ -198,7 +204,7 @@ def generalised(compiled: Any, loop: Loop, cores: Sequence[Sequence[str]]) -> Lo
 @global_compiler_lock
 def adopt_cfunc(cfunc: Any, loop: Loop) -> Loop:
     """The cfunc's own entry would print an exception and go on, so its body is called instead."""
-    can_fail, serial = effects_of(cfunc._library)
+    can_fail, serial, _ = effects_of(cfunc._library)
     if not can_fail:
         return replace(loop, address=cfunc.address, serial=loop.serial or serial)
     builder = Builder(cfunc._library, cfunc.native_name.removeprefix("cfunc."), cfunc._sig)
