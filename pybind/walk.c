@@ -1,6 +1,8 @@
 /* A loop over local arrays, for code that Numba compiles: any thread, no GIL and no context. */
 #include "pybind/loops.h"
 
+/* The analyser cannot know that 0 < nin < nargs. NOLINTBEGIN(clang-analyzer-core.*) */
+
 typedef struct box {
     int ndim, nargs;
     intptr_t extents[RW_MAX_DIMS], itemsizes[RW_MAX_ARGS];
@@ -149,3 +151,4 @@ int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const i
             PyMem_RawFree(copies[input]);
     return status ? fail(NULL, NULL, status) : outcome;
 }
+/* NOLINTEND(clang-analyzer-core.*) */

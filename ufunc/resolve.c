@@ -10,18 +10,9 @@
  */
 #include "ufunc/resolve.h"
 
-#include <stdio.h>
-#include <string.h>
-
 #include "core/array/scalar.h"
 #include "core/base/error.h"
-
-typedef struct request {
-    const rw_ufunc *ufunc;
-    const rw_dtype *inputs[RW_MAX_ARGS]; /* a weak scalar has its default dtype */
-    rw_weak weak[RW_MAX_ARGS];
-    const rw_dtype *const *fixed; /* NULL, or `nin + nout` entries of which some are not NULL */
-} request;
+#include "ufunc/refusal.h"
 
 static bool is_integer(const rw_dtype *dtype) { return dtype->kind == 'i' || dtype->kind == 'u'; }
 
@@ -57,11 +48,11 @@ bool rw_compares_by_value(const rw_ufunc *ufunc, const rw_array *const *inputs,
     return inputs[1 - k]->weak == RW_WEAK_INT || is_integer(inputs[1 - k]->dtype);
 }
 
-static const rw_dtype *fixed_dtype(const request *asked, int k) {
+static const rw_dtype *fixed_dtype(const rw_request *asked, int k) {
     return asked->fixed ? asked->fixed[k] : NULL;
 }
 
-static bool has_fixed_dtypes(const request *asked, const rw_loop *loop) {
+static bool has_fixed_dtypes(const rw_request *asked, const rw_loop *loop) {
     for (int k = 0; asked->fixed && k < loop->nin + loop->nout; k++)
         if (asked->fixed[k] && asked->fixed[k] != loop->dtypes[k])
             return false;
@@ -69,7 +60,7 @@ static bool has_fixed_dtypes(const request *asked, const rw_loop *loop) {
 }
 
 /* The loop whose free inputs all have `dtype`, or with NULL the operands' own dtypes. */
-static const rw_loop *find_exact(const request *asked, const rw_dtype *dtype) {
+static const rw_loop *find_exact(const rw_request *asked, const rw_dtype *dtype) {
     const rw_ufunc *ufunc = asked->ufunc;
     const rw_dtype *wanted[RW_MAX_ARGS];
     for (int k = 0; k < ufunc->nin; k++) {
@@ -82,6 +73,7 @@ static const rw_loop *find_exact(const request *asked, const rw_dtype *dtype) {
     for (int index = 0; index < ufunc->nloops; index++) {
         const rw_loop *loop = &ufunc->loops[index];
         int k = 0;
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): set below nin */
         while (k < ufunc->nin && loop->dtypes[k] == wanted[k])
             k++;
         if (k == ufunc->nin && has_fixed_dtypes(asked, loop))
@@ -97,7 +89,7 @@ static int category(const rw_dtype *dtype) {
 }
 
 /* Weak scalars give way only to an array of their own category or a higher one. */
-static bool scalars_give_way(const request *asked) {
+static bool scalars_give_way(const rw_request *asked) {
     int arrays = -1, scalars = -1;
     for (int k = 0; k < asked->ufunc->nin; k++) {
         int *highest = asked->weak[k] ? &scalars : &arrays;
@@ -107,7 +99,7 @@ static bool scalars_give_way(const request *asked) {
     return arrays >= scalars;
 }
 
-static bool takes_safely(const request *asked, const rw_loop *loop, bool give_way) {
+static bool takes_safely(const rw_request *asked, const rw_loop *loop, bool give_way) {
     for (int k = 0; k < loop->nin; k++) {
         const rw_dtype *to = loop->dtypes[k];
         if (fixed_dtype(asked, k))
@@ -119,7 +111,7 @@ static bool takes_safely(const request *asked, const rw_loop *loop, bool give_wa
     return true;
 }
 
-static const rw_loop *find_safe(const request *asked) {
+static const rw_loop *find_safe(const rw_request *asked) {
     bool give_way = scalars_give_way(asked);
     for (int index = 0; index < asked->ufunc->nloops; index++) {
         const rw_loop *loop = &asked->ufunc->loops[index];
@@ -129,7 +121,7 @@ static const rw_loop *find_safe(const request *asked) {
     return NULL;
 }
 
-static const rw_loop *find_uniform(const request *asked) {
+static const rw_loop *find_uniform(const rw_request *asked) {
     const rw_ufunc *ufunc = asked->ufunc;
     const rw_dtype *output = fixed_dtype(asked, ufunc->nin);
     for (int k = 1; k < ufunc->nout; k++)
@@ -139,14 +131,14 @@ static const rw_loop *find_uniform(const request *asked) {
 }
 
 /* Whether nothing is fixed, and no input is of a higher category than `dtype`. */
-static bool all_at_most(const request *asked, const rw_dtype *dtype) {
+static bool all_at_most(const rw_request *asked, const rw_dtype *dtype) {
     for (int k = 0; k < asked->ufunc->nin; k++)
         if (category(asked->inputs[k]) > category(dtype))
             return false;
     return !asked->fixed;
 }
 
-static bool refuses_bool(const request *asked) {
+static bool refuses_bool(const rw_request *asked) {
     return (asked->ufunc->flags & RW_UFUNC_REFUSES_BOOL) && all_at_most(asked, rw_bool);
 }
 
@@ -156,16 +148,17 @@ static bool casts_to_bool(const rw_ufunc *ufunc) {
 }
 
 /* A weak integer is compared in the integer dtype that the other input is fixed to. */
-static const rw_loop *find_comparison_with_integer(const request *asked) {
+static const rw_loop *find_comparison_with_integer(const rw_request *asked) {
     for (int k = 0; asked->ufunc->flags & RW_UFUNC_COMPARES && k < 2; k++) {
         const rw_dtype *other = fixed_dtype(asked, 1 - k);
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): set below nin */
         if (asked->weak[k] == RW_WEAK_INT && other && is_integer(other))
             return find_exact(asked, other);
     }
     return NULL;
 }
 
-static const rw_loop *find_loop(const request *asked) {
+static const rw_loop *find_loop(const rw_request *asked) {
     const rw_loop *loop = find_exact(asked, NULL);
     if (loop || refuses_bool(asked))
         return loop;
@@ -179,73 +172,12 @@ static const rw_loop *find_loop(const request *asked) {
     return loop ? loop : find_uniform(asked);
 }
 
-static const char *input_name(const request *asked, int k) {
-    static const char *const weak_names[] = {NULL, "Python int", "Python float", "Python complex"};
-    return asked->weak[k] ? weak_names[asked->weak[k]] : asked->inputs[k]->name;
-}
-
-static void append(rw_text *list, const char *separator, const char *name) {
-    size_t used = strlen(list->text);
-    snprintf(list->text + used, sizeof list->text - used, "%s%s", separator, name);
-}
-
-/* Whole loops only, as many as fit. */
-static rw_text list_loops(const rw_ufunc *ufunc) {
-    rw_text list = {""};
-    append(&list, ufunc->nloops ? "its loops are " : "it has no loops yet", "");
-    for (int index = 0; index < ufunc->nloops; index++) {
-        rw_text loop = {""};
-        for (int k = 0; k < ufunc->nin + ufunc->nout; k++) {
-            const char *separator = k == ufunc->nin ? " -> " : ", ";
-            append(&loop, k ? separator : "(", ufunc->loops[index].dtypes[k]->name);
-        }
-        append(&loop, ")", "");
-        if (index && strlen(list.text) + strlen(loop.text) + sizeof ", , ..." > sizeof list.text) {
-            append(&list, ", ", "...");
-            break;
-        }
-        append(&list, index ? ", " : "", loop.text);
-    }
-    return list;
-}
-
-static rw_text advise(const request *asked) {
-    if (asked->ufunc->is_users)
-        return list_loops(asked->ufunc);
-    return refuses_bool(asked) ? (rw_text){"use a logical ufunc, or cast to an integer dtype"}
-                               : (rw_text){"choose dtypes that the ufunc's `types` lists"};
-}
-
-static rw_status fail_no_loop(const request *asked, const char *method) {
-    const rw_ufunc *ufunc = asked->ufunc;
-    rw_text inputs = {""}, fixed = {""};
-    for (int k = 0; k < ufunc->nin; k++)
-        append(&inputs, k ? ", " : "", input_name(asked, k));
-    for (int k = 0; asked->fixed && k < ufunc->nin + ufunc->nout; k++) {
-        const char *separator = k == ufunc->nin ? " -> " : ", ";
-        append(&fixed, k ? separator : " with the signature ",
-               asked->fixed[k] ? asked->fixed[k]->name : "any");
-    }
-    return rw_fail(RW_ERR_TYPE, "%s%s: no loop for the input types (%s)%s; %s", ufunc->name, method,
-                   inputs.text, fixed.text, advise(asked).text);
-}
-
-static rw_status fail_cast(const rw_ufunc *ufunc, int k, const char *from, const rw_dtype *to,
-                           rw_casting casting) {
-    static const char *const rules[] = {"same_kind", "no", "equiv", "safe", "unsafe"};
-    bool is_input = k < ufunc->nin;
-    return rw_fail(RW_ERR_TYPE, "%s: cannot cast %s %d from %s to %s with casting rule '%s'; %s",
-                   ufunc->name, is_input ? "input" : "output", is_input ? k : k - ufunc->nin, from,
-                   to->name, rules[casting],
-                   casting == RW_CAST_UNSAFE ? "an opaque dtype casts only to itself"
-                                             : "use other dtypes or a looser `casting`");
-}
-
-static rw_status check_input_casts(const request *asked, const rw_array *const *inputs,
+static rw_status check_input_casts(const rw_request *asked, const rw_array *const *inputs,
                                    const rw_loop *loop, rw_casting casting) {
     const rw_ufunc *ufunc = asked->ufunc;
     bool any_cast = casts_to_bool(ufunc) && loop->dtypes[0] == rw_bool;
     for (int k = 0; k < ufunc->nin; k++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): set below nin */
         const rw_dtype *from = asked->inputs[k], *to = loop->dtypes[k];
         if (from == to)
             continue;
@@ -257,7 +189,7 @@ static rw_status check_input_casts(const request *asked, const rw_array *const *
                       rw_compares_by_value(ufunc, inputs, asked->fixed, k);
         }
         if (!allowed || !rw_can_cast(from, to, any_cast ? RW_CAST_UNSAFE : casting))
-            return fail_cast(ufunc, k, input_name(asked, k), to, casting);
+            return rw_fail_cast(ufunc, k, rw_input_name(asked, k), to, casting);
     }
     return RW_OK;
 }
@@ -268,7 +200,7 @@ static rw_status check_output_casts(const rw_ufunc *ufunc, const rw_loop *loop,
         const rw_dtype *from = loop->dtypes[ufunc->nin + k];
         const rw_array *out = options->out[k];
         if (out && !rw_can_cast(from, out->dtype, options->casting))
-            return fail_cast(ufunc, ufunc->nin + k, from->name, out->dtype, options->casting);
+            return rw_fail_cast(ufunc, ufunc->nin + k, from->name, out->dtype, options->casting);
     }
     return RW_OK;
 }
@@ -298,7 +230,7 @@ rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
         return rw_fail(RW_ERR_VALUE, "%s: %d is not an rw_casting", ufunc->name,
                        (int)options->casting);
     const rw_dtype *fixed[RW_MAX_ARGS];
-    request asked;
+    rw_request asked;
     asked.ufunc = ufunc;
     asked.fixed = read_fixed(ufunc, options, fixed);
     for (int k = 0; k < ufunc->nin; k++) {
@@ -307,7 +239,7 @@ rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
     }
     const rw_loop *loop = find_loop(&asked);
     if (!loop)
-        return fail_no_loop(&asked, "");
+        return rw_fail_no_loop(&asked, "", refuses_bool(&asked));
     *result = loop;
     rw_status status = check_input_casts(&asked, inputs, loop, options->casting);
     return status ? status : check_output_casts(ufunc, loop, options);
@@ -324,7 +256,7 @@ static rw_weak weak_kind(const rw_dtype *dtype) {
 int rw_ufunc_find_loop(const rw_ufunc *ufunc, const rw_dtype *const *inputs, const bool *weak) {
     if (!ufunc || !inputs)
         return -1;
-    request asked = {.ufunc = ufunc};
+    rw_request asked = {.ufunc = ufunc};
     for (int k = 0; k < ufunc->nin; k++) {
         if (!inputs[k])
             return -1;
@@ -357,9 +289,9 @@ static rw_status check_fold_loop(const rw_ufunc *ufunc, const char *method, cons
                        "choose another `dtype`",
                        ufunc->name, method, dtypes[0]->name, dtypes[1]->name, dtypes[2]->name);
     if (!rw_can_cast(input, dtypes[1], RW_CAST_UNSAFE))
-        return fail_cast(ufunc, 1, input->name, dtypes[1], RW_CAST_UNSAFE);
+        return rw_fail_cast(ufunc, 1, input->name, dtypes[1], RW_CAST_UNSAFE);
     if (out && !rw_can_cast(dtypes[2], out, RW_CAST_UNSAFE))
-        return fail_cast(ufunc, 2, dtypes[2]->name, out, RW_CAST_UNSAFE);
+        return rw_fail_cast(ufunc, 2, dtypes[2]->name, out, RW_CAST_UNSAFE);
     return RW_OK;
 }
 
@@ -373,7 +305,7 @@ rw_status rw_resolve_fold(const rw_ufunc *ufunc, rw_fold_method method, const rw
         dtype = input->kind == 'u' ? rw_uint64 : rw_int64;
 
     const rw_dtype *fixed[RW_MAX_ARGS] = {dtype, NULL, dtype};
-    request asked = {ufunc, {out ? out : input, input}, {RW_STRONG}, dtype ? fixed : NULL};
+    rw_request asked = {ufunc, {out ? out : input, input}, {RW_STRONG}, dtype ? fixed : NULL};
     const rw_loop *loop = find_loop(&asked);
     if (loop && loop->dtypes[0] != loop->dtypes[2]) {
         /* The total comes back as the first input, so try again with its dtype there. */
@@ -382,7 +314,7 @@ rw_status rw_resolve_fold(const rw_ufunc *ufunc, rw_fold_method method, const rw
         loop = find_loop(&asked);
     }
     if (!loop)
-        return fail_no_loop(&asked, methods[method]);
+        return rw_fail_no_loop(&asked, methods[method], refuses_bool(&asked));
     *result = loop;
     bool uniform = method != RW_REDUCE || ufunc->algebra != RW_SEQUENTIAL;
     return check_fold_loop(ufunc, methods[method], loop, uniform, input, out);
