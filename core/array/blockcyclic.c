@@ -14,6 +14,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/copy.h"
 #include "core/engine/parallel.h"
 
@@ -181,6 +182,7 @@ rw_status rw_to_blockcyclic(const rw_array *array, const rw_blockcyclic *layout,
     rw_status status = rw_check_handles(operation, array, result);
     if (status)
         return status;
+    RW_PROFILED(array->ctx, operation);
     plan p = {true, .array = array};
     rw_array *slabs = NULL;
     status = rw_is_split(array)
@@ -216,6 +218,7 @@ rw_status rw_from_blockcyclic(const rw_array *part, const int64_t *shape,
     rw_status status = rw_check_handles(operation, part, result);
     if (status)
         return status;
+    RW_PROFILED(part->ctx, operation);
     rw_context *ctx = part->ctx;
     plan p = {.dealing = false};
     rw_array *slabs = NULL;

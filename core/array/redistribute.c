@@ -9,6 +9,7 @@
 #include "core/array/exchange.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 
 rw_status rw_check_root(const char *operation, const rw_context *ctx, int root) {
     if (root < 0 || root >= ctx->size)
@@ -122,6 +123,7 @@ rw_status rw_redistribute(const rw_array *array, int split, const int64_t *count
     rw_status status = rw_check_handles(operation, array, result);
     if (status)
         return status;
+    RW_PROFILED(array->ctx, rw_is_split(array) ? operation : "asarray");
     status = rw_check_split(operation, split, array->ndim, &split);
     if (!status && split == RW_REPLICATED)
         return rw_gather(array, RW_ALL_RANKS, result);
@@ -139,6 +141,7 @@ rw_status rw_gather(const rw_array *array, int root, rw_array **result) {
     rw_status status = rw_check_handles(operation, array, result);
     if (status)
         return status;
+    RW_PROFILED(array->ctx, operation);
     rw_context *ctx = array->ctx;
     if (root != RW_ALL_RANKS)
         status = rw_check_root(operation, ctx, root);

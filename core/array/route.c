@@ -12,6 +12,7 @@
 #include "core/array/redistribute.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/parallel.h"
 #include "rankwise/transfer.h"
 
@@ -213,6 +214,7 @@ rw_status rw_route_cargo(rw_status status, const rw_array *targets, const rw_car
 }
 
 rw_status rw_route(const rw_array *array, const rw_array *destinations, rw_array **result) {
+    RW_PROFILED(array ? array->ctx : NULL, operation);
     rw_array *targets = NULL, *packed = NULL;
     rw_status status = rw_check_handles(operation, array, result);
     if (!status)

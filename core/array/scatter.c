@@ -5,6 +5,7 @@
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 
 /* Collective, with the caller's `status`. */
 static rw_status copy_to_all(rw_status status, const char *operation, rw_context *ctx,
@@ -23,6 +24,7 @@ static rw_status copy_to_all(rw_status status, const char *operation, rw_context
 
 rw_status rw_bcast(rw_context *ctx, const rw_array *array, int root, rw_array **result) {
     static const char operation[] = "bcast";
+    RW_PROFILED(ctx, operation);
     rw_outline outline = {0};
     rw_status own = RW_OK, status = rw_check_handles(operation, ctx, result);
     if (!status)
@@ -49,6 +51,7 @@ static rw_status as_split(rw_context *ctx, const rw_array *array, int root,
 rw_status rw_scatter(rw_context *ctx, const rw_array *array, int root, int split,
                      const int64_t *counts, rw_array **result) {
     static const char operation[] = "scatter";
+    RW_PROFILED(ctx, operation);
     rw_outline outline = {0};
     rw_status own = RW_OK, status = rw_check_handles(operation, ctx, result);
     if (!status)

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/file/header.h"
 #include "core/file/native.h"
 #include "core/file/transfer.h"
@@ -85,6 +86,7 @@ rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **resul
         *result = NULL;
     if (!ctx)
         return rw_fail(RW_ERR_VALUE, "load: the context is NULL");
+    RW_PROFILED(ctx, "load");
     if (!path || !result)
         return rw_agree(ctx, rw_fail(RW_ERR_VALUE, "load: the path or the result is NULL"), "load",
                         0);

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/file/header.h"
 #include "core/file/transfer.h"
 #include "rankwise.h"
@@ -65,6 +66,7 @@ rw_status rw_save(const char *path, const rw_array *array) {
     if (!array)
         return rw_fail(RW_ERR_VALUE, "save: the array is NULL");
     rw_context *ctx = array->ctx;
+    RW_PROFILED(ctx, "save");
     if (!path)
         return rw_agree(ctx, rw_fail(RW_ERR_VALUE, "save: the path is NULL"), "save", 0);
     uint64_t call =

@@ -10,6 +10,7 @@
 #include "core/array/redistribute.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 
 rw_rows rw_rows_of(const rw_strings *strings) {
     const rw_array *starts = strings->starts, *bytes = strings->bytes;
@@ -103,6 +104,7 @@ rw_status rw_strings_create(rw_context *ctx, int64_t count, const int64_t *offse
         status = check_offsets(count, offsets, bytes);
     if (status)
         return status;
+    RW_PROFILED(ctx, "strings");
     int64_t total = offsets[count] - offsets[0], *kept = NULL;
     rw_array *copy = NULL;
     status = rw_array_create(ctx, &(rw_form){rw_uint8, 1, &total, .split = RW_REPLICATED}, &copy);
@@ -158,6 +160,7 @@ rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
     rw_status status = rw_check_column(operation, block, result);
     if (status)
         return status;
+    RW_PROFILED(block->starts->ctx, operation);
     rw_context *ctx = block->starts->ctx;
     rw_layout *layout = NULL;
     status = rw_is_split(block->starts)
@@ -218,6 +221,7 @@ rw_status rw_strings_compress(const rw_strings *strings, const rw_array *mask,
     rw_status status = rw_check_column(operation, strings, result);
     if (status)
         return status;
+    RW_PROFILED(strings->starts->ctx, operation);
     const rw_array *starts = strings->starts;
     status = rw_align_vector(check_mask(starts, mask), operation, mask, rw_bool, starts, &aligned);
     if (status)

@@ -8,6 +8,7 @@
 #include "core/array/redistribute.h"
 #include "core/array/route.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/strings/column.h"
 #include "rankwise/transfer.h"
 
@@ -141,6 +142,7 @@ rw_status rw_strings_redistribute(const rw_strings *strings, const int64_t *coun
     rw_status status = rw_check_column(operation, strings, result);
     if (status)
         return status;
+    RW_PROFILED(strings->starts->ctx, operation);
     rw_layout *layout = NULL;
     status = rw_read_counts("redistribute", strings->starts->ctx, rw_strings_size(strings), counts,
                             &layout);
@@ -154,6 +156,7 @@ rw_status rw_strings_gather(const rw_strings *strings, int root, rw_strings **re
     rw_status status = rw_check_column(operation, strings, result);
     if (status)
         return status;
+    RW_PROFILED(strings->starts->ctx, operation);
     rw_context *ctx = strings->starts->ctx;
     parts from = {0}, to = {0};
     if (!rw_is_split(strings->starts))
@@ -184,6 +187,7 @@ rw_status rw_strings_bcast(rw_context *ctx, const rw_strings *strings, int root,
     rw_status status = rw_check_column(operation, ctx, result);
     if (status)
         return status;
+    RW_PROFILED(ctx, operation);
     parts from = {0}, to = {0};
     status = take_roots_apart(operation, ctx, strings, root, &from);
     if (!status)
@@ -199,6 +203,7 @@ rw_status rw_strings_scatter(rw_context *ctx, const rw_strings *strings, int roo
     rw_status status = rw_check_column(operation, ctx, result);
     if (status)
         return status;
+    RW_PROFILED(ctx, operation);
     parts from = {0}, to = {0};
     rw_layout *byte_layout = NULL;
     status = take_roots_apart(operation, ctx, strings, root, &from);
@@ -230,6 +235,7 @@ rw_status rw_strings_route(const rw_strings *strings, const rw_array *destinatio
     rw_status status = rw_check_column(operation, strings, result);
     if (status)
         return status;
+    RW_PROFILED(strings->starts->ctx, operation);
     parts from = {0}, to = {0};
     rw_array *targets = NULL;
     status = rw_route_targets(strings->starts, destinations, &targets);

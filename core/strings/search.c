@@ -6,6 +6,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/parallel.h"
 #include "core/strings/column.h"
 
@@ -65,6 +66,7 @@ static void measure(void *state, int64_t task, int thread) {
 
 rw_status rw_strings_length(const rw_strings *strings, rw_array **result) {
     rw_status status = rw_check_handles("str_len", strings, result);
+    RW_PROFILED(status ? NULL : strings->starts->ctx, "str_len");
     return status ? status : run_into_vector(strings, rw_int64, 1, measure, &(job){0}, result);
 }
 
@@ -155,6 +157,7 @@ rw_status rw_strings_match(const rw_strings *strings, rw_strings_test test, cons
     rw_status status = rw_check_handles("match", other ? strings : NULL, result);
     if (status || !other)
         return status;
+    RW_PROFILED(strings->starts->ctx, "comparison of strings");
     status = check_match(strings->starts, test, other->starts);
     if (!status)
         status = fetch(strings->starts, other, &fetched);
@@ -194,8 +197,7 @@ static int64_t fields_in(rw_span rest, rw_span separator) {
     return count;
 }
 
-/* A separator that overlaps itself cuts differently from the right, so this counts from the left.
- */
+/* Counts from the left, since a separator that overlaps itself cuts differently from the right. */
 static rw_span field_of(rw_span rest, rw_span separator, int64_t index) {
     rw_span nothing = {rest.text, 0};
     if (index < 0)
@@ -239,6 +241,7 @@ rw_status rw_strings_field(const rw_strings *strings, const char *separator, int
         status = read_separator(separator, length, &hash);
     if (status)
         return status;
+    RW_PROFILED(strings->starts->ctx, "split of strings");
     const rw_array *starts = strings->starts;
     rw_column_form form = {starts->shape[0], starts->layout, rw_hash(starts->tag, hash), true};
     int64_t *pairs = NULL;
@@ -255,6 +258,7 @@ rw_status rw_strings_count_fields(const rw_strings *strings, const char *separat
     rw_status status = rw_check_handles("split", strings, result);
     if (!status)
         status = read_separator(separator, length, &hash);
+    RW_PROFILED(status ? NULL : strings->starts->ctx, "split of strings");
     job work = {.separator = {separator, length}};
     return status ? status : run_into_vector(strings, rw_int64, hash, count_fields, &work, result);
 }

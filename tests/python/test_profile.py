@@ -49,3 +49,21 @@ def test_a_method_or_a_product_is_named_and_not_the_calls_that_it_is_made_of():
     calls = dict(line.rsplit(None, 4)[:2] for line in job.stderr.splitlines()[2:])
     for name in ("add.at", "add.reduceat", "bincount", "histogram", "matmul", "vecdot"):
         assert calls[name] == "1", name
+
+
+def test_transfers_files_and_strings_are_named(tmp_path):
+    script = """
+        import sys, numpy as np, rankwise as rw
+        x, words = rw.ones(4), rw.asarray(["a", "b"], np.dtypes.StringDType())
+        rw.save(sys.argv[1], x)
+        rw.load(sys.argv[1]).gather()
+        rw.route(x, [0, 1, 0, 1])
+        rw.from_blockcyclic(rw.to_blockcyclic(x, [2], [1]), [4], [2], [1])
+        np.strings.str_len(words.redistribute())
+    """
+    job = launch(script, 2, args=[tmp_path / "x.npy"], env={"RW_PROFILE": "1"})
+    assert job.returncode == 0, job.stderr
+    calls = dict(line.rsplit(None, 4)[:2] for line in job.stderr.splitlines()[2:])
+    names = ["save", "load", "gather", "route", "to_blockcyclic", "from_blockcyclic", "str_len"]
+    for name in (*names, "redistribute of strings"):
+        assert calls[name] == "1", name
