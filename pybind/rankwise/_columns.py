@@ -133,7 +133,8 @@ class StringArray(Distributed):
 
     def gather(self, root: SupportsIndex | None = None) -> NDArray[Any] | None:
         """The whole column in NumPy: on every rank, or on `root` alone and None elsewhere."""
-        to = () if root is None else (checked_root("gather", root, self.ctx),)
+        with sharing_errors(self.ctx):
+            to = () if root is None else (checked_root("gather", root, self.ctx),)
         whole = self._column.gather(*to)
         with agreeing(self.ctx, "gather of strings"):
             return None if whole is None else whole.block()
@@ -142,8 +143,10 @@ class StringArray(Distributed):
         self, split: SupportsIndex | None = None, counts: Sequence[int] | None = None
     ) -> StringArray:
         """A copy in even blocks, or with `counts[r]` strings on rank r."""
-        check_split(split)
-        return StringArray(self._column.redistribute(counts_array(counts)))
+        with sharing_errors(self.ctx):
+            check_split(split)
+            rows = counts_array(counts)
+        return StringArray(self._column.redistribute(rows))
 
     def store(self, obj: Any, root: SupportsIndex = 0) -> None:
         """Writes the column into a dataset of strings, as `Array.store` does."""

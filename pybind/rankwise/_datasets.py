@@ -90,6 +90,33 @@ def _holds(target: DType, source: DType) -> bool:
     return native(target) == source or (same_sort and np.can_cast(source, target))
 
 
+def _dtype_of(obj: Any) -> DType:
+    """netCDF4 gives `str` for strings of any length, and h5py an object dtype with a note."""
+    dtype = StringArray.dtype if obj.dtype is str else np.dtype(obj.dtype)
+    if (items := (dtype.metadata or {}).get("vlen", str)) not in (str, bytes):
+        raise TypeError(f"store: a dataset of ragged rows of {items} cannot hold an array")
+    return dtype
+
+
+def _check_unpacked(obj: Any) -> None:
+    """netCDF4 would scale the values, round them and let them wrap, all in silence."""
+    attributes = obj.ncattrs() if hasattr(obj, "ncattrs") and obj.scale else ()
+    if packing := sorted({"scale_factor", "add_offset", "_Unsigned"}.intersection(attributes)):
+        raise TypeError(
+            f"store: a variable with {packing[0]} cannot hold every value; pack the array "
+            "yourself, and call set_auto_scale(False)"
+        )
+
+
+def _write(obj: Any, box: tuple[slice, ...], values: NDArray[Any]) -> None:
+    """NumPy makes the cast: HDF5's cuts a string at a NUL, and has none from real to complex."""
+    dtype = _dtype_of(obj)
+    values = values.astype(object if obj.dtype is str else dtype, copy=False)
+    if obj.dtype is str and any("\0" in text for text in values.flat):
+        raise ValueError("store: a netCDF string cannot hold a NUL character")
+    obj[box] = values
+
+
 def _check_target(x: Array | StringArray, obj: Any) -> None:
     shape = _shape_of("store", obj)
     # netCDF's unlimited dimensions grow as they are written.
@@ -100,7 +127,8 @@ def _check_target(x: Array | StringArray, obj: Any) -> None:
     )
     if not fits:
         raise ValueError(f"store: the dataset has shape {shape}, but the array has {x.shape}")
-    dtype = StringArray.dtype if obj.dtype is str else np.dtype(obj.dtype)
+    _check_unpacked(obj)
+    dtype = _dtype_of(obj)
     if not _holds(dtype, x.dtype):
         raise TypeError(
             f"store: a dataset of {dtype} cannot hold every value of {x.dtype}; "
@@ -127,23 +155,23 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
     Only `root` needs the dataset, and the others may pass None. So ranks never race on a Zarr chunk
     or an HDF5 file. A plain NumPy array is filled on every rank that passes one.
     """
-    ctx, plan = self.ctx, None
+    ctx = self.ctx
     private = type(obj) is np.ndarray
     with sharing_errors(ctx):
         root = checked_root("store", root, ctx)
         writes = ctx.rank == root or private
         if writes:
             _check_target(self, obj)
-            plan = np.array([private, *_piece_shape(self, obj)])
+        plan = np.array(_piece_shape(self, obj)) if ctx.rank == root else None
     _core.agree(ctx, "store")
-    to_all, *piece = _core.bcast(ctx, plan, root).tolist()
+    piece = _core.bcast(ctx, plan, root).tolist()
+    to_all = _core.from_local(ctx, np.array([private and ctx.rank != root]), 0, True).any()
     for corner in itertools.product(*map(range, [0] * self.ndim, self.shape, piece)):
         box = tuple(slice(at, min(at + n, end)) for at, n, end in zip(corner, piece, self.shape))
         values = self[box].gather(None if to_all else root)
         with agreeing(ctx, "store"):
-            if writes and values is not None:
-                as_objects = is_text(values) and getattr(obj.dtype, "kind", "O") == "O"
-                obj[box] = values.astype(object) if as_objects else values
+            if writes:
+                _write(obj, box, values)
     with agreeing(ctx, "store"):
         if writes and isinstance(obj, np.memmap):
             obj.flush()

@@ -1,5 +1,6 @@
 """Data that starts on one rank, and rows that go to ranks of the caller's choice."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeVar
 
@@ -56,14 +57,17 @@ def scatter(
 ) -> Any:
     """Splits the array that `root` passes. The others may pass None.
 
-    Rank r gets `counts[r]` rows, or by default an even share.
+    Rank r gets `counts[r]` rows, or by default an even share. All ranks pass the same `counts`.
     """
     ctx = ctx or _core.world
     root, offered, text = _offer("scatter", a, root, ctx)
-    if not text:
-        return _core.scatter(ctx, offered, root, split, counts_array(counts))
-    check_split(split)
-    return StringArray(_core.column_scatter(ctx, offered, root, counts_array(counts)))
+    with sharing_errors(ctx):
+        rows, split = counts_array(counts), operator.index(split)
+        if text:
+            check_split(split)
+    if text:
+        return StringArray(_core.column_scatter(ctx, offered, root, rows))
+    return _core.scatter(ctx, offered, root, split, rows)
 
 
 def route(x: Rows, dest: Any) -> Rows:

@@ -1,5 +1,6 @@
 """rw.from_sliceable and Array.store, against h5py, netCDF4, Zarr and memory maps."""
 
+import io
 from contextlib import nullcontext
 
 import h5py
@@ -135,6 +136,8 @@ def test_pieces_are_bounded_and_are_whole_chunks():
     own = np.zeros_like(A)
     x.store(own)
     assert_same(own, A)
+    (-x).store(own if RANK else Recorder(own))
+    assert_same(own, -A)
 
 
 def test_a_store_that_would_lose_values_is_refused_before_it_writes():
@@ -151,6 +154,36 @@ def test_a_store_that_would_lose_values_is_refused_before_it_writes():
         assert not target.boxes
     with pytest.raises(TypeError, match="not NoneType"):
         rw.ones(3).store(None)
+
+
+def test_no_library_changes_a_stored_value_in_silence():
+    def variable(kind, **attributes):
+        made = nc.createVariable(f"v{len(nc.variables)}", kind, "x")
+        made.setncatts(attributes)
+        return made
+
+    shorts, words = rw.asarray([1000, -3], "i2"), rw.asarray(["a\0b", "1"], T)
+    with (
+        netCDF4.Dataset(f"rank{RANK}.nc", "w", diskless=True) as nc,
+        h5py.File(io.BytesIO(), "w") as h5,
+    ):
+        nc.createDimension("x", 2)
+        for x, target, error, text in [
+            (shorts, variable("i2", _Unsigned="true"), TypeError, "_Unsigned"),
+            (shorts, packed := variable("i2", scale_factor=0.01), TypeError, "scale_factor"),
+            (words, variable(str), ValueError, "NUL"),
+            (words, h5.create_dataset("ragged", 2, h5py.vlen_dtype("i4")), TypeError, "ragged"),
+        ]:
+            with pytest.raises(error, match=text):
+                x.store(target)
+        packed.set_auto_scale(False)
+        for x, target in [
+            (shorts, packed),
+            (shorts, h5.create_dataset("complex", 2, "c8")),
+            (rw.asarray([b"a\0b", b"c"]), h5.create_dataset("wider", 2, "S5")),
+        ]:
+            x.store(target)
+            assert x.gather().tolist() == rw.bcast(np.asarray(target[:])).tolist()
 
 
 def test_a_read_that_fails_on_one_rank_raises_on_all():

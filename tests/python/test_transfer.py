@@ -73,6 +73,25 @@ def test_a_bad_argument_on_the_root_alone_raises_on_every_rank():
     assert rw.scatter(on(0, np.ones(2))).sum() == 2
 
 
+def test_a_bad_argument_on_the_last_rank_alone_raises_on_every_rank(shared_tmp):
+    def last(bad, good=None):
+        return bad if RANK == SIZE - 1 else good
+
+    rw.save(path := shared_tmp / "a.npy", np.ones(2))
+    words = rw.asarray(["a", "b"], np.dtypes.StringDType())
+    for attempt, error in [
+        (lambda: rw.scatter(np.ones(2), counts=last([0.5] * SIZE)), TypeError),
+        (lambda: rw.scatter(np.ones(2), split=last("rows", 0)), TypeError),
+        (lambda: words.gather(last(SIZE, 0)), ValueError),
+        (lambda: words.redistribute(counts=last([0.5] * SIZE)), TypeError),
+        (lambda: rw.load(last(None, path)), TypeError),
+        (lambda: rw.save(last("a\0b", path), rw.ones(2)), ValueError),
+    ]:
+        with pytest.raises(error):
+            attempt()
+    assert rw.ones(2).sum() == 2
+
+
 def assert_routed(x, a, dest, given):
     routed = rw.route(x, given)
     assert routed.split == x.split
