@@ -8,6 +8,8 @@
 
 static _Thread_local rw_error latest;
 
+bool (*rw_allocation_fault)(void);
+
 rw_error *rw_thread_error(void) { return &latest; }
 const char *rw_last_error(void) { return latest.message; }
 int rw_last_errno(void) { return latest.system_code; }
@@ -63,7 +65,8 @@ rw_status rw_check_axis(const char *operation, int axis, int ndim, int *result) 
 }
 
 rw_status rw_allocate(int64_t count, int64_t itemsize, void *pointer_to_result) {
-    void *memory = calloc(count > 0 ? (size_t)count : 1, itemsize > 0 ? (size_t)itemsize : 1);
+    size_t items = count > 0 ? (size_t)count : 1, each = itemsize > 0 ? (size_t)itemsize : 1;
+    void *memory = rw_may_allocate() ? calloc(items, each) : NULL;
     memcpy(pointer_to_result, &memory, sizeof memory);
     if (!memory)
         return rw_fail(RW_ERR_MEMORY, "cannot allocate %" PRId64 " items of %" PRId64 " bytes",
@@ -72,7 +75,7 @@ rw_status rw_allocate(int64_t count, int64_t itemsize, void *pointer_to_result) 
 }
 
 rw_status rw_allocate_raw(size_t bytes, void *pointer_to_result) {
-    void *memory = malloc(bytes);
+    void *memory = rw_may_allocate() ? malloc(bytes) : NULL;
     memcpy(pointer_to_result, &memory, sizeof memory);
     return memory ? RW_OK : rw_fail(RW_ERR_MEMORY, "cannot allocate %zu bytes", bytes);
 }

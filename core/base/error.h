@@ -11,6 +11,7 @@ typedef struct rw_error {
     rw_status status;
     int system_code;
     bool agreed; /* it came from an agreement, so every rank has it */
+    bool settled; /* an agreement has come since */
     char message[RW_MESSAGE_BYTES];
 } rw_error;
 
@@ -37,6 +38,10 @@ rw_status rw_read_options(const char *operation, const void *given, void *full, 
 
 /* Turns an axis that may count from the end into one from 0, or fails with RW_ERR_AXIS. */
 rw_status rw_check_axis(const char *operation, int axis, int ndim, int *result);
+
+/* For tests. If set, it is asked before every allocation, which fails if it gives true. */
+extern bool (*rw_allocation_fault)(void);
+static inline bool rw_may_allocate(void) { return !rw_allocation_fault || !rw_allocation_fault(); }
 
 /* Zeroed scratch memory for `count` items, released by free(). Never NULL on success. */
 rw_status rw_allocate(int64_t count, int64_t itemsize, void *pointer_to_result);

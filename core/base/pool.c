@@ -68,12 +68,16 @@ static bool reuse(rw_context *ctx, int64_t bytes, rw_memory *memory) {
     return false;
 }
 
+static bool obtain_or_drain(rw_context *ctx, int64_t bytes, rw_memory *memory) {
+    if (obtain(&ctx->pool, bytes, memory))
+        return true;
+    rw_pool_drain(ctx);
+    return obtain(&ctx->pool, bytes, memory);
+}
+
 rw_status rw_pool_take(rw_context *ctx, int64_t bytes, rw_memory *result) {
-    if (!reuse(ctx, bytes, result) && !obtain(&ctx->pool, bytes, result)) {
-        rw_pool_drain(ctx);
-        if (!obtain(&ctx->pool, bytes, result))
-            return rw_fail(RW_ERR_MEMORY, "cannot allocate %" PRId64 " bytes", bytes);
-    }
+    if (!rw_may_allocate() || !(reuse(ctx, bytes, result) || obtain_or_drain(ctx, bytes, result)))
+        return rw_fail(RW_ERR_MEMORY, "cannot allocate %" PRId64 " bytes", bytes);
     int64_t live = ctx->counters[RW_COUNT_BYTES_LIVE] += result->capacity;
     ctx->counters[RW_COUNT_BYTES_PEAK] = rw_max(ctx->counters[RW_COUNT_BYTES_PEAK], live);
     return RW_OK;

@@ -2,20 +2,17 @@
  * The agreement: one all-reduce that tells every rank whether all are in the same call, and
  * whether it has gone well so far.
  *
- * The operator is a bitwise or. A value is sent beside its complement, so the ranks differ exactly
- * if some bit comes back set in both, and a rank abstains by sending two zeros. Finding out who
- * differed or failed takes more messages, but only then.
+ * Finding out who differed or failed takes more messages, but only then.
+ *
+ * A rank that runs out of memory in a step that sends nothing gives up, while the others go on to
+ * a step that does. So it comes to its next agreement one call ahead of them. They get its error
+ * in the call that it left, and it votes again, which puts all ranks back in step.
  */
 #include <stdio.h>
+#include <string.h>
 
 #include "core/base/hash.h"
 #include "core/comm/mpi.h"
-
-typedef struct ballot {
-    uint64_t operation[2], fingerprint[2], facts, flags;
-} ballot;
-
-enum { FAILED = 1, SUCCEEDED = 2, CLOSING = 4, GOING_ON = 8, HAS_UNTOLD = 16, NO_UNTOLD = 32 };
 
 typedef struct call {
     char operation[RW_NAME_BYTES];
@@ -28,7 +25,6 @@ static void vote(uint64_t pair[2], uint64_t value) {
 }
 
 static bool differ(const uint64_t pair[2]) { return pair[0] & pair[1]; }
-static bool both(uint64_t facts, uint64_t pair) { return (facts & pair) == pair; }
 
 /* Copies `data` from the lowest rank that says `mine` to all the others. */
 static rw_status hear_lowest(rw_context *ctx, bool mine, void *data, int64_t bytes, int *rank) {
@@ -79,55 +75,110 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
 
 static rw_status check_usable(const rw_context *ctx, const char *operation) {
     if (!ctx->comm)
-        return rw_fail(RW_ERR_VALUE, "%s: the context has been freed", operation);
+        return rw_fail(RW_ERR_VALUE, "%s: the context has been closed", operation);
     if (ctx->comm->refusal.status)
         return rw_fail(ctx->comm->refusal.status, "%s: the context takes no more collectives: %s",
                        operation, ctx->comm->refusal.message);
     return ctx->size > 1 ? rw_mpi_running() : RW_OK;
 }
 
-static rw_status count_ballots(rw_context *ctx, ballot *votes) {
-    rw_comm *comm = ctx->comm;
-    int code = MPI_Iallreduce(MPI_IN_PLACE, votes, sizeof *votes / sizeof(uint64_t), MPI_UINT64_T,
-                              MPI_BOR, comm->handle, comm->requests);
-    return rw_mpi_finish(comm, code, comm->requests, true);
+bool rw_has_lapsed(const rw_comm *comm) {
+    const rw_error *latest = rw_thread_error();
+    return comm->untold.status == RW_ERR_MEMORY ||
+           (latest->status == RW_ERR_MEMORY && !latest->settled);
 }
 
-/* A NULL `operation` stands in for whichever one the other ranks are in. */
-static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
-                       uint64_t fingerprint, unsigned *flags, bool closing) {
-    rw_status outcome = check_usable(ctx, operation ? operation : "agree");
-    if (outcome)
-        return outcome;
-    ctx->counters[RW_COUNT_AGREEMENTS]++;
-    if (ctx->size == 1)
-        return status;
-
-    rw_comm *comm = ctx->comm;
-    ballot votes = {.flags = *flags};
-    votes.facts = (status ? FAILED : SUCCEEDED) | (closing ? CLOSING : GOING_ON) |
-                  (comm->untold.status ? HAS_UNTOLD : NO_UNTOLD);
+static rw_ballot fill_in(const rw_context *ctx, rw_status status, const char *operation,
+                         uint64_t fingerprint, unsigned flags) {
+    bool lapsed = !status && rw_has_lapsed(ctx->comm);
+    rw_ballot votes = {.lapsed = lapsed ? rw_signature(ctx->rank) : 0, .flags = flags};
+    votes.facts = RW_GOING_ON | (status ? RW_FAILED : RW_SUCCEEDED) |
+                  (lapsed ? RW_LAPSED : RW_STEADY) |
+                  (ctx->comm->untold.status ? RW_HAS_UNTOLD : RW_NO_UNTOLD);
     if (operation)
         vote(votes.operation, rw_hash_text(0, operation));
     if (!status)
         vote(votes.fingerprint, fingerprint);
-    outcome = count_ballots(ctx, &votes);
-    *flags = (unsigned)votes.flags;
+    return votes;
+}
 
-    bool other_call = differ(votes.operation) || both(votes.facts, CLOSING | GOING_ON);
-    if (!outcome && (other_call || (differ(votes.fingerprint) && !(votes.facts & FAILED))))
-        outcome = explain_mismatch(ctx, operation, fingerprint, !other_call);
-    if (outcome) {
-        comm->refusal = *rw_thread_error();
-    } else if (votes.facts & FAILED) {
+static rw_status count_ballots(rw_comm *comm, rw_ballot *votes) {
+    return rw_mpi_finish(comm, rw_cast_ballot(votes, comm->handle, comm->requests), comm->requests,
+                         true);
+}
+
+static bool are_out_of_step(const rw_ballot *votes) {
+    return votes->facts & RW_CLOSING || differ(votes->operation) ||
+           (differ(votes->fingerprint) && !(votes->facts & RW_FAILED));
+}
+
+/* A rank that is closing sends nothing more. */
+static rw_status explain_closing(const rw_context *ctx, const rw_ballot *votes) {
+    return rw_fail(RW_ERR_MISMATCH,
+                   "rank %d reached %s while %s reached the end of the program or context; every "
+                   "rank must make the same calls",
+                   ctx->rank, ctx->comm->operation, rw_signers(votes->closer).text);
+}
+
+static rw_status share_outcome(rw_context *ctx, rw_status status, const rw_ballot *votes) {
+    if (votes->facts & RW_FAILED) {
         rw_error error = *rw_thread_error();
         error.status = status;
-        outcome = share_failure(ctx, error, votes.facts & SUCCEEDED);
-    } else if (both(votes.facts, HAS_UNTOLD | NO_UNTOLD)) {
-        outcome = share_failure(ctx, comm->untold, true);
+        return share_failure(ctx, error, votes->facts & RW_SUCCEEDED);
     }
+    if (rw_has_facts(votes, RW_HAS_UNTOLD | RW_NO_UNTOLD))
+        return share_failure(ctx, ctx->comm->untold, true);
+    return RW_OK;
+}
+
+static void settle(rw_comm *comm) {
     comm->untold.status = RW_OK;
+    rw_thread_error()->settled = true;
+}
+
+static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *operation,
+                            uint64_t fingerprint, unsigned *flags) {
+    rw_comm *comm = ctx->comm;
+    rw_ballot votes = fill_in(ctx, status, operation, fingerprint, *flags);
+    bool lapsed = votes.facts & RW_LAPSED;
+    rw_status outcome = count_ballots(comm, &votes);
+    if (!outcome && are_out_of_step(&votes) && rw_lapse_explains(&votes)) {
+        if (!lapsed) {
+            /* The count makes the tags of new arrays, so it too must come back in step. */
+            ctx->counters[RW_COUNT_AGREEMENTS]--;
+            return rw_fail(RW_ERR_MEMORY, "%s: %s ran out of memory and did not reach this call",
+                           comm->operation, rw_signers(votes.lapsed).text);
+        }
+        settle(comm);
+        votes = fill_in(ctx, status, operation, fingerprint, *flags);
+        outcome = count_ballots(comm, &votes);
+    }
+    *flags = votes.flags;
+    if (!outcome && !are_out_of_step(&votes))
+        return share_outcome(ctx, status, &votes);
+    if (!outcome)
+        outcome = votes.facts & RW_CLOSING
+                      ? explain_closing(ctx, &votes)
+                      : explain_mismatch(ctx, operation, fingerprint, !differ(votes.operation));
+    comm->refusal = *rw_thread_error();
     return outcome;
+}
+
+/* An `anonymous` rank stands in for whichever call the other ranks are in. */
+static rw_status agree(rw_context *ctx, rw_status status, const char *operation, bool anonymous,
+                       uint64_t fingerprint, unsigned *flags) {
+    rw_status outcome = check_usable(ctx, operation);
+    if (outcome)
+        return outcome;
+    ctx->counters[RW_COUNT_AGREEMENTS]++;
+    if (ctx->size > 1) {
+        if (!status && rw_has_lapsed(ctx->comm))
+            rw_tell_later(ctx, RW_ERR_MEMORY);
+        strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
+        status = poll_ranks(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
+    }
+    settle(ctx->comm);
+    return status;
 }
 
 rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
@@ -135,15 +186,10 @@ rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operatio
     if (status && rw_thread_error()->agreed)
         return status;
     /* A rank without memory may have skipped the step of a call that the others are in. */
-    status = agree(ctx, status, status == RW_ERR_MEMORY ? NULL : operation, fingerprint,
-                   flags_to_or, false);
+    status = agree(ctx, status, operation, status == RW_ERR_MEMORY, fingerprint, flags_to_or);
     if (status)
         rw_thread_error()->agreed = true;
     return status;
-}
-
-rw_status rw_agree_to_close(rw_context *ctx) {
-    return agree(ctx, RW_OK, "the end of the program or context", 0, &(unsigned){0}, true);
 }
 
 rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message) {
@@ -153,7 +199,7 @@ rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *messag
         message = "agree";
     if (status)
         rw_set_error(status, 0, "%s", message);
-    return agree(ctx, status, status ? NULL : message, 0, &(unsigned){0}, false);
+    return agree(ctx, status, status ? "a failed call" : message, status, 0, &(unsigned){0});
 }
 
 rw_status rw_tell_later(rw_context *ctx, rw_status status) {

@@ -27,7 +27,8 @@ static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *
 
 /*
  * For a failure in a call that does not communicate. The next agreement fails with it, unless
- * every rank has had one. Returns `status`, which may be RW_OK.
+ * every rank has had one. Returns `status`, which may be RW_OK. A thread whose latest failure was
+ * RW_ERR_MEMORY does this by itself at its next agreement.
  */
 rw_status rw_tell_later(rw_context *ctx, rw_status status);
 

@@ -1,5 +1,4 @@
-/* Making and closing a context. */
-#include <sched.h>
+/* Making a context. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,34 +25,19 @@ static rw_status check_launcher(void) {
     return RW_OK;
 }
 
-/* Launchers often do not bind, and ranks that each take every core run about 100 times slower. */
-static rw_status share_of_cores(rw_comm *comm, int *share) {
-    cpu_set_t mine, on_node;
-    if (sched_getaffinity(0, sizeof mine, &mine)) {
-        CPU_ZERO(&mine);
-        CPU_SET(0, &mine);
-    }
-    MPI_Comm node = MPI_COMM_NULL;
-    rw_status status = rw_mpi_check(
-        MPI_Comm_split_type(comm->handle, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
-    if (status)
-        return status;
-    int ranks = 1;
-    MPI_Comm_size(node, &ranks);
-    MPI_Request request = MPI_REQUEST_NULL;
-    int code = MPI_Iallreduce(&mine, &on_node, sizeof mine, MPI_BYTE, MPI_BOR, node, &request);
-    status = rw_mpi_finish(comm, code, &request, false);
-    MPI_Comm_free(&node);
-    if (status)
-        return status;
-    comm->crowded = ranks > CPU_COUNT(&on_node);
-    *share = (int)rw_max(1, rw_min(CPU_COUNT(&mine), CPU_COUNT(&on_node) / ranks));
-    return RW_OK;
-}
-
 static bool is_set(const char *variable) {
     const char *value = getenv(variable);
     return value && *value && strcmp(value, "0") != 0;
+}
+
+static rw_status read_timeout(double *seconds) {
+    const char *text = getenv("RW_TIMEOUT");
+    char *end = NULL;
+    double value = text && *text ? strtod(text, &end) : 0;
+    if ((end && *end) || !(value >= 0))
+        return rw_fail(RW_ERR_VALUE, "RW_TIMEOUT=%s is not a number of seconds from 0", text);
+    *seconds = value;
+    return RW_OK;
 }
 
 static rw_status read_settings(rw_context *ctx, const rw_context_options *given) {
@@ -100,9 +84,18 @@ static rw_status duplicate(MPI_Comm original, rw_comm *comm) {
     int inter = 0;
     if (original == MPI_COMM_NULL || MPI_Comm_test_inter(original, &inter) || inter)
         return rw_fail(RW_ERR_VALUE, "context: the communicator is null or an intercommunicator");
+    rw_tend_closing();
+    /* MPI has only so many communicators, and its default on running out of them is to abort. */
+    MPI_Errhandler callers = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(original, &callers);
+    MPI_Comm_set_errhandler(original, MPI_ERRORS_RETURN);
     status = rw_mpi_finish(comm, MPI_Comm_idup(original, &comm->handle, comm->requests),
                            comm->requests, true);
-    return status ? status : rw_mpi_check(MPI_Comm_set_errhandler(comm->handle, MPI_ERRORS_RETURN));
+    MPI_Comm_set_errhandler(original, callers);
+    MPI_Errhandler_free(&callers);
+    if (status)
+        return rw_fail(status, "context: too many may be open; close some. %s", rw_last_error());
+    return rw_mpi_check(MPI_Comm_set_errhandler(comm->handle, MPI_ERRORS_RETURN));
 }
 
 rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw_context **result) {
@@ -111,16 +104,14 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     *result = NULL;
     /* Built on the stack, so that a rank that cannot allocate can still take part and say so. */
     MPI_Request request = MPI_REQUEST_NULL;
-    rw_comm draft_comm = {.requests = &request}, *heap_comm = NULL;
+    rw_comm draft_comm = {.requests = &request, .operation = "context"}, *heap_comm = NULL;
     rw_context draft = {.references = 1, .comm = &draft_comm}, *ctx = NULL;
-    rw_status status = duplicate(comm, &draft_comm);
+    rw_status timeout = read_timeout(&draft_comm.timeout), status = duplicate(comm, &draft_comm);
     if (status)
         return status;
     MPI_Comm_rank(draft_comm.handle, &draft.rank);
     MPI_Comm_size(draft_comm.handle, &draft.size);
-    status = share_of_cores(&draft_comm, &draft.threads);
-    if (!status)
-        status = check_launcher();
+    status = timeout ? timeout : check_launcher();
     if (!status)
         status = read_settings(&draft, options);
     if (!status)
@@ -130,36 +121,22 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     if (!status && is_set("RW_PROFILE"))
         status = rw_profile_create(&draft);
     /* These settings change what is communicated. */
-    status = rw_agree(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
-                      2U * (draft.profile != NULL) + draft.debug);
-    if (status) {
+    int share = 1;
+    rw_status shared = rw_share_cores(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
+                                      2U * (draft.profile != NULL) + draft.debug, &share);
+    if (shared || status) {
         MPI_Comm_free(&draft_comm.handle);
         free(heap_comm);
         free(draft.profile);
         free(ctx);
-        return status;
+        return shared ? shared : status;
     }
     *ctx = draft;
+    ctx->threads = draft.threads ? draft.threads : share;
+    memset(ctx->counters, 0, sizeof ctx->counters);
     ctx->comm = heap_comm;
+    heap_comm->crowded = draft_comm.crowded;
+    rw_enlist(ctx);
     *result = ctx;
     return RW_OK;
-}
-
-rw_status rw_context_free(rw_context *ctx) {
-    if (!ctx)
-        return RW_OK;
-    rw_status status = rw_mpi_running();
-    if (!status) {
-        /* After a mismatch every rank has been told, and none is waiting. */
-        if (!ctx->comm->refusal.status && !(status = rw_agree_to_close(ctx)) && ctx->profile)
-            status = rw_profile_report(ctx);
-        MPI_Comm_free(&ctx->comm->handle);
-    }
-    free(ctx->comm);
-    ctx->comm = NULL;
-    free(ctx->profile);
-    ctx->profile = NULL;
-    rw_pool_drain(ctx);
-    rw_context_drop(ctx);
-    return status;
 }

@@ -2,37 +2,87 @@
 #ifndef RW_CORE_COMM_MPI_H
 #define RW_CORE_COMM_MPI_H
 
+#include <stdatomic.h>
+
+#include "core/comm/ballot.h"
 #include "core/comm/comm.h"
 #include "rankwise/context.h"
 
 enum { RW_MESSAGES_PER_RANK = 3 };
+
+typedef enum rw_stage { RW_IN_USE, RW_LEAVING, RW_VOTING, RW_CLOSED } rw_stage;
+
+/* The last agreement of a context, which goes on in the background. Only closing.c touches it. */
+typedef struct rw_farewell {
+    _Atomic rw_stage stage;
+    rw_context *ctx; /* NULL once abandoned */
+    bool awaited;    /* a caller will free it, once it is closed */
+    rw_ballot own, votes;
+    MPI_Request request;
+    int code;
+    struct rw_comm *next;
+} rw_farewell;
 
 typedef struct rw_comm {
     MPI_Comm handle;
     bool crowded; /* the node has more ranks than cores */
     bool timed;   /* for the profile, `waited` counts the nanoseconds spent waiting */
     int64_t waited;
-    rw_error refusal; /* set for good once the ranks are out of step */
-    rw_error untold;  /* see rw_tell_later */
+    double timeout;                /* RW_TIMEOUT in seconds, or 0 */
+    char operation[RW_NAME_BYTES]; /* of the latest agreement, for the timeout to name */
+    rw_error refusal;              /* set for good once the ranks are out of step */
+    rw_error untold;               /* see rw_tell_later */
+    rw_farewell farewell;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;
     MPI_Status *statuses;
     rw_message *messages;
 } rw_comm;
 
+/* wait.c */
+
 /* Turns an MPI return code into a status. */
 rw_status rw_mpi_check(int code);
 
-/* Fails unless MPI is between MPI_Init and MPI_Finalize. */
+/* Fails unless MPI is between MPI_Init and MPI_Finalize, and this process and thread may use it. */
 rw_status rw_mpi_running(void);
 
 /*
- * Waits for a request that a call returning `code` started. A `patient` wait, where the other ranks
- * may be far behind and no bulk data is moving, ends up sleeping between polls.
+ * One wait; start with `{comm, patient}`. A `patient` wait, where the other ranks may be far behind
+ * and no bulk data is moving, ends up sleeping between polls.
  */
+typedef struct rw_wait {
+    const rw_comm *comm;
+    bool patient;
+    int64_t polls, since;
+} rw_wait;
+
+/* Comes between two polls. Ends the job once the wait has lasted longer than RW_TIMEOUT. */
+void rw_pause(rw_wait *wait);
+
+/* Waits for the first `count` of the communicator's own requests. */
+rw_status rw_mpi_wait_all(rw_comm *comm, int count);
+
+/* Waits for a request that a call returning `code` started. */
 rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient);
 
-/* The agreement that ends a context. */
-rw_status rw_agree_to_close(rw_context *ctx);
+/* agree.c */
+
+/* Whether this rank has left a call for lack of memory, and no agreement has come since. */
+bool rw_has_lapsed(const rw_comm *comm);
+
+/* closing.c */
+
+/* Adds a new context to those of the process. */
+void rw_enlist(rw_context *ctx);
+
+/* Moves the contexts that are closing along, without waiting and without setting an error. */
+void rw_tend_closing(void);
+
+/* node.c */
+
+/* This rank's share of its node's cores. Collective, and starts with an agreement on `status`. */
+rw_status rw_share_cores(rw_context *ctx, rw_status status, const char *operation,
+                         uint64_t fingerprint, int *share);
 
 #endif

@@ -1,60 +1,10 @@
-/* Moving bytes, by nonblocking calls: a blocking one spins, and starves ranks that share a core. */
-#include <sched.h>
+/* Moving bytes between ranks that have agreed to. */
 #include <string.h>
-#include <time.h>
 
-#include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
 
-enum {
-    PIECE_BYTES = 1 << 30, /* large-count calls are missing or broken in common MPIs */
-    POLLS_BEFORE_YIELDING = 100,
-    POLLS_BEFORE_SLEEPING = 20000,
-    SLEEP_NANOSECONDS = 50000
-};
-
-rw_status rw_mpi_check(int code) {
-    if (code == MPI_SUCCESS)
-        return RW_OK;
-    char text[MPI_MAX_ERROR_STRING] = "";
-    int length = 0;
-    MPI_Error_string(code, text, &length);
-    return rw_fail(RW_ERR_MPI, "MPI failed: %s", text);
-}
-
-rw_status rw_mpi_running(void) {
-    int started = 0, ended = 0;
-    MPI_Initialized(&started);
-    MPI_Finalized(&ended);
-    if (!started)
-        return rw_fail(RW_ERR_MPI, "MPI is not initialised: call MPI_Init_thread first");
-    if (ended)
-        return rw_fail(RW_ERR_MPI, "MPI_Finalize has been called, so the ranks cannot communicate");
-    return RW_OK;
-}
-
-static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_Status *statuses,
-                          bool patient) {
-    int64_t start = comm->timed ? rw_now() : 0;
-    for (int64_t polls = 0;; polls++) {
-        int done = 0;
-        int code = MPI_Testall(count, requests, &done, statuses);
-        if (done || code != MPI_SUCCESS) {
-            comm->waited += comm->timed ? rw_now() - start : 0;
-            return rw_mpi_check(code);
-        }
-        if (patient && polls > POLLS_BEFORE_SLEEPING)
-            nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
-        else if (comm->crowded || polls > POLLS_BEFORE_YIELDING)
-            sched_yield();
-    }
-}
-
-rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient) {
-    MPI_Status ignored;
-    return code == MPI_SUCCESS ? wait_for(comm, 1, request, &ignored, patient) : rw_mpi_check(code);
-}
+enum { PIECE_BYTES = 1 << 30 }; /* large-count calls are missing or broken in common MPIs */
 
 static int post(rw_context *ctx, const rw_message *message, int64_t done, MPI_Request *request) {
     char *data = (char *)message->data + done;
@@ -76,7 +26,7 @@ rw_status rw_comm_exchange(rw_context *ctx, int count, const rw_message *message
                 code = post(ctx, &messages[i], done, &comm->requests[posted++]);
         rw_status status = rw_mpi_check(code);
         if (!status && posted)
-            status = wait_for(comm, posted, comm->requests, comm->statuses, false);
+            status = rw_mpi_wait_all(comm, posted);
         if (status || !posted)
             return status;
     }
@@ -112,8 +62,15 @@ rw_status rw_comm_alltoallv(rw_context *ctx, int64_t itemsize, const void *outgo
 
 static rw_status finish_collective(rw_context *ctx, int code, int64_t bytes) {
     ctx->counters[RW_COUNT_COLLECTIVES]++;
-    ctx->counters[RW_COUNT_BYTES_SENT] += ctx->size > 1 ? bytes : 0;
+    ctx->counters[RW_COUNT_BYTES_SENT] += bytes;
     return rw_mpi_finish(ctx->comm, code, ctx->comm->requests, false);
+}
+
+/* One rank alone leaves MPI out, and so works in a forked child and after MPI_Finalize. */
+static rw_status copy_to_self(void *to, const void *from, size_t bytes) {
+    if (bytes)
+        memmove(to, from, bytes);
+    return RW_OK;
 }
 
 rw_status rw_comm_bcast(rw_context *ctx, int root, void *data, int64_t bytes) {
@@ -129,6 +86,8 @@ rw_status rw_comm_bcast(rw_context *ctx, int root, void *data, int64_t bytes) {
 }
 
 rw_status rw_comm_allgather(rw_context *ctx, const void *mine, int bytes, void *all) {
+    if (ctx->size == 1)
+        return copy_to_self(all, mine, (size_t)bytes);
     rw_comm *comm = ctx->comm;
     int code =
         MPI_Iallgather(mine, bytes, MPI_BYTE, all, bytes, MPI_BYTE, comm->handle, comm->requests);
@@ -136,6 +95,8 @@ rw_status rw_comm_allgather(rw_context *ctx, const void *mine, int bytes, void *
 }
 
 rw_status rw_comm_alltoall(rw_context *ctx, const int64_t *outgoing, int64_t *incoming) {
+    if (ctx->size == 1)
+        return copy_to_self(incoming, outgoing, sizeof *incoming);
     rw_comm *comm = ctx->comm;
     int code = MPI_Ialltoall(outgoing, 1, MPI_INT64_T, incoming, 1, MPI_INT64_T, comm->handle,
                              comm->requests);
@@ -143,6 +104,8 @@ rw_status rw_comm_alltoall(rw_context *ctx, const int64_t *outgoing, int64_t *in
 }
 
 rw_status rw_comm_allreduce(rw_context *ctx, rw_control_op op, int64_t *values, int count) {
+    if (ctx->size == 1)
+        return RW_OK;
     rw_comm *comm = ctx->comm;
     const MPI_Op ops[] = {MPI_SUM, MPI_MIN, MPI_MAX};
     int code = MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, ops[op], comm->handle,

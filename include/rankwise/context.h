@@ -16,7 +16,8 @@ typedef struct rw_context_options {
  * Makes a context on a private duplicate of `comm`.
  *
  * Collective over `comm`. The caller initialises MPI, at MPI_THREAD_FUNNELED or above, and
- * finalises it. `options` may be NULL.
+ * finalises it. `options` may be NULL. If `RW_TIMEOUT` is set, a rank that waits for the others
+ * for more than that many seconds names its call and ends the job with MPI_Abort.
  */
 RW_API rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options,
                                    rw_context **result);
@@ -28,6 +29,23 @@ RW_API rw_status rw_context_create(MPI_Comm comm, const rw_context_options *opti
  * in some other call. NULL is allowed.
  */
 RW_API rw_status rw_context_free(rw_context *ctx);
+
+/**
+ * Gives up the handle without waiting, for destructors. Its arrays are left as by rw_context_free.
+ *
+ * Local, and makes no MPI call. The context closes in the background of later calls, once every
+ * rank has abandoned or freed it. A rank that still makes a collective call in it gets
+ * RW_ERR_MISMATCH. Call rw_context_free_all before MPI_Finalize. NULL is allowed.
+ */
+RW_API void rw_context_abandon(rw_context *ctx);
+
+/**
+ * rw_context_free for every context of this process, the abandoned ones included.
+ *
+ * Collective over each of them. They close at the same time, so a rank that is still in a call in
+ * any of them gets an error. Gives the first failure. No other thread may be in a call.
+ */
+RW_API rw_status rw_context_free_all(void);
 
 /** This process's rank. Local. */
 RW_API int rw_context_rank(const rw_context *ctx);

@@ -1,0 +1,61 @@
+/*
+ * What the ranks combine in an agreement, by a bitwise or. A value is sent beside its complement,
+ * so the ranks differ exactly if some bit comes back set in both, and a rank abstains by sending
+ * two zeros.
+ */
+#ifndef RW_CORE_COMM_BALLOT_H
+#define RW_CORE_COMM_BALLOT_H
+
+#include <mpi.h>
+#include <stdio.h>
+
+#include "core/base/error.h"
+
+typedef struct rw_ballot {
+    uint64_t operation[2], fingerprint[2];
+    uint64_t closer, lapsed; /* who has those facts: see rw_signature */
+    uint32_t facts, flags;
+} rw_ballot;
+
+/* Each fact has its opposite beside it. */
+enum {
+    RW_FAILED = 1 << 0,
+    RW_SUCCEEDED = 1 << 1,
+    RW_CLOSING = 1 << 2,
+    RW_GOING_ON = 1 << 3,
+    RW_HAS_UNTOLD = 1 << 4,
+    RW_NO_UNTOLD = 1 << 5,
+    RW_LAPSED = 1 << 6, /* see rw_has_lapsed */
+    RW_STEADY = 1 << 7,
+    /* Of a rank that is closing: */
+    RW_FINISHED = 1 << 8, /* it has not lapsed */
+    RW_ABSENT = 1 << 9    /* it is not waiting for the outcome */
+};
+
+static inline int rw_cast_ballot(rw_ballot *votes, MPI_Comm comm, MPI_Request *request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, votes, sizeof *votes / sizeof(uint64_t), MPI_UINT64_T,
+                          MPI_BOR, comm, request);
+}
+
+static inline bool rw_has_facts(const rw_ballot *votes, uint32_t facts) {
+    return (votes->facts & facts) == facts;
+}
+
+/* A rank and its complement in one word, so that a lone signer can be named. */
+static inline uint64_t rw_signature(int rank) {
+    return (uint64_t)rank << 32 | (uint32_t) ~(uint32_t)rank;
+}
+
+static inline rw_text rw_signers(uint64_t signatures) {
+    rw_text text = {"several ranks"};
+    if (signatures == rw_signature((int)(signatures >> 32)))
+        snprintf(text.text, sizeof text.text, "rank %d", (int)(signatures >> 32));
+    return text;
+}
+
+/* Where the ranks are in different calls: whether lack of memory accounts for that. */
+static inline bool rw_lapse_explains(const rw_ballot *votes) {
+    return rw_has_facts(votes, RW_LAPSED | RW_STEADY) && !(votes->facts & RW_FINISHED);
+}
+
+#endif

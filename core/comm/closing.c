@@ -1,0 +1,176 @@
+/*
+ * Closing contexts. A context ends with an agreement, so that a rank which is still in some call
+ * gets an error and not a hang.
+ *
+ * That agreement takes one all-reduce and nothing more, so it can go on in the background of any
+ * other wait. Ranks may therefore leave their contexts in different orders, and at different times.
+ */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/comm/mpi.h"
+#include "core/comm/profile.h"
+
+/* Threads may use different contexts at once. */
+static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+static rw_comm *oldest;
+static atomic_int underway; /* how many have left, and are not yet freed */
+
+static rw_comm **link_to(const rw_comm *comm) {
+    rw_comm **link = &oldest;
+    while (*link != comm)
+        link = &(*link)->farewell.next;
+    return link;
+}
+
+void rw_enlist(rw_context *ctx) {
+    ctx->comm->farewell.ctx = ctx;
+    pthread_mutex_lock(&guard);
+    *link_to(NULL) = ctx->comm;
+    pthread_mutex_unlock(&guard);
+}
+
+/* Needs the guard. */
+static void leave(rw_comm *comm, int rank, uint32_t facts) {
+    rw_farewell *farewell = &comm->farewell;
+    if (farewell->stage != RW_IN_USE)
+        return;
+    underway++;
+    /* After a mismatch every rank has been told, and none is waiting. */
+    if (comm->refusal.status) {
+        farewell->votes.facts = RW_ABSENT;
+        farewell->stage = RW_CLOSED;
+        return;
+    }
+    bool lapsed = rw_has_lapsed(comm);
+    farewell->own = (rw_ballot){
+        .closer = rw_signature(rank),
+        .lapsed = lapsed ? rw_signature(rank) : 0,
+        .facts = facts | RW_CLOSING | (lapsed ? RW_LAPSED : RW_STEADY | RW_FINISHED),
+    };
+    farewell->stage = RW_LEAVING;
+}
+
+/* Needs the guard. */
+static void advance(rw_comm *comm) {
+    rw_farewell *farewell = &comm->farewell;
+    if (farewell->stage == RW_LEAVING) {
+        farewell->votes = farewell->own;
+        farewell->code = rw_cast_ballot(&farewell->votes, comm->handle, &farewell->request);
+        farewell->stage = RW_VOTING;
+    }
+    if (farewell->stage != RW_VOTING)
+        return;
+    int done = 0;
+    if (farewell->code == MPI_SUCCESS)
+        farewell->code = MPI_Test(&farewell->request, &done, MPI_STATUS_IGNORE);
+    if (done && farewell->votes.facts & RW_GOING_ON && rw_lapse_explains(&farewell->votes)) {
+        farewell->own.facts = (farewell->own.facts & ~RW_LAPSED) | RW_STEADY | RW_FINISHED;
+        farewell->own.lapsed = 0;
+        farewell->stage = RW_LEAVING;
+    } else if (done || farewell->code != MPI_SUCCESS) {
+        farewell->stage = RW_CLOSED;
+    }
+}
+
+/* Needs the guard. Without `running`, MPI has no part in it. */
+static void discard(rw_comm **link, bool running) {
+    rw_comm *comm = *link;
+    *link = comm->farewell.next;
+    underway--;
+    if (running)
+        MPI_Comm_free(&comm->handle);
+    free(comm);
+}
+
+void rw_tend_closing(void) {
+    if (!underway || pthread_mutex_trylock(&guard))
+        return;
+    for (rw_comm **link = &oldest; *link;) {
+        rw_farewell *farewell = &(*link)->farewell;
+        advance(*link);
+        if (farewell->stage == RW_CLOSED && !farewell->awaited)
+            discard(link, true);
+        else
+            link = &farewell->next;
+    }
+    pthread_mutex_unlock(&guard);
+}
+
+static void give_up_handle(rw_context *ctx) {
+    ctx->comm = NULL;
+    free(ctx->profile);
+    ctx->profile = NULL;
+    rw_pool_drain(ctx);
+    rw_context_drop(ctx);
+}
+
+void rw_context_abandon(rw_context *ctx) {
+    if (!ctx)
+        return;
+    pthread_mutex_lock(&guard);
+    leave(ctx->comm, ctx->rank, RW_ABSENT);
+    ctx->comm->farewell.ctx = NULL;
+    pthread_mutex_unlock(&guard);
+    give_up_handle(ctx);
+}
+
+static rw_status await(rw_comm *comm) {
+    strcpy(comm->operation, "the end of the program or context");
+    const rw_farewell *farewell = &comm->farewell;
+    rw_tend_closing();
+    for (rw_wait wait = {.comm = comm, .patient = true}; farewell->stage != RW_CLOSED;) {
+        rw_pause(&wait);
+        rw_tend_closing();
+    }
+    rw_status status = rw_mpi_check(farewell->code);
+    if (!status && farewell->votes.facts & RW_GOING_ON)
+        return rw_fail(RW_ERR_MISMATCH,
+                       "%s reached the end of the program or context while other ranks were in a "
+                       "call; every rank must make the same calls",
+                       rw_signers(farewell->votes.closer).text);
+    return status;
+}
+
+static rw_status conclude(rw_comm *comm) {
+    rw_context *ctx = comm->farewell.ctx;
+    rw_status running = rw_mpi_running();
+    rw_status status = running ? running : await(comm);
+    if (!status && ctx && ctx->profile && !(comm->farewell.votes.facts & RW_ABSENT))
+        status = rw_profile_report(ctx);
+    pthread_mutex_lock(&guard);
+    discard(link_to(comm), !running);
+    pthread_mutex_unlock(&guard);
+    if (ctx)
+        give_up_handle(ctx);
+    return status;
+}
+
+rw_status rw_context_free(rw_context *ctx) {
+    if (!ctx)
+        return RW_OK;
+    pthread_mutex_lock(&guard);
+    ctx->comm->farewell.awaited = true;
+    leave(ctx->comm, ctx->rank, 0);
+    pthread_mutex_unlock(&guard);
+    return conclude(ctx->comm);
+}
+
+rw_status rw_context_free_all(void) {
+    pthread_mutex_lock(&guard);
+    for (rw_comm *comm = oldest; comm; comm = comm->farewell.next) {
+        comm->farewell.awaited = true;
+        if (comm->farewell.ctx)
+            leave(comm, comm->farewell.ctx->rank, 0);
+    }
+    pthread_mutex_unlock(&guard);
+    rw_error first = {.status = RW_OK};
+    /* Any two ranks made the contexts that they share in the same order. */
+    while (oldest)
+        if (conclude(oldest) && !first.status)
+            first = *rw_thread_error();
+    if (first.status)
+        *rw_thread_error() = first;
+    return first.status;
+}

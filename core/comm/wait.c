@@ -1,0 +1,116 @@
+/* Waiting for MPI, by polling: a blocking call spins, and starves ranks that share a core. */
+#include <pthread.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "core/base/clock.h"
+#include "core/comm/mpi.h"
+
+enum {
+    POLLS_BEFORE_YIELDING = 100,
+    POLLS_BETWEEN_CHORES = 128,
+    POLLS_BEFORE_SLEEPING = 20000,
+    SLEEP_NANOSECONDS = 50000,
+    LAST_WORDS_NANOSECONDS = 300000000
+};
+
+/* A child has its parent's connections, and would take the parent's messages. */
+static bool forked_from_mpi;
+static void note_fork(void) {
+    int started = 0;
+    MPI_Initialized(&started);
+    forked_from_mpi = started;
+}
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+rw_status rw_mpi_check(int code) {
+    if (code == MPI_SUCCESS)
+        return RW_OK;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(code, text, &length);
+    return rw_fail(RW_ERR_MPI, "MPI failed: %s", text);
+}
+
+static bool thread_may_call(void) {
+    static _Thread_local int allowed;
+    int level = MPI_THREAD_SINGLE;
+    if (!allowed && MPI_Query_thread(&level) == MPI_SUCCESS && level >= MPI_THREAD_SERIALIZED)
+        allowed = 1;
+    if (!allowed)
+        MPI_Is_thread_main(&allowed);
+    return allowed;
+}
+
+rw_status rw_mpi_running(void) {
+    if (forked_from_mpi)
+        return rw_fail(RW_ERR_MPI, "this process is a forked child, which cannot use its parent's "
+                                   "MPI; only calls that send nothing work here");
+    int started = 0, ended = 0;
+    MPI_Initialized(&started);
+    MPI_Finalized(&ended);
+    if (!started)
+        return rw_fail(RW_ERR_MPI, "MPI is not initialised: call MPI_Init_thread first");
+    if (ended)
+        return rw_fail(RW_ERR_MPI, "MPI_Finalize has been called, so the ranks cannot communicate");
+    if (!thread_may_call())
+        return rw_fail(RW_ERR_MPI, "MPI was started below MPI_THREAD_SERIALIZED, so only the "
+                                   "thread that started it may communicate");
+    return RW_OK;
+}
+
+static void end_job(const rw_comm *comm) {
+    int rank = 0, size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    fflush(stdout);
+    fprintf(stderr,
+            "rankwise: rank %d of %d has waited for other ranks in %s for more than "
+            "RW_TIMEOUT=%g seconds, and ends the job\n",
+            rank, size, comm->operation, comm->timeout);
+    /* MPI_Abort can lose what was just written, and the other ranks that wait should speak too. */
+    nanosleep(&(struct timespec){.tv_nsec = LAST_WORDS_NANOSECONDS}, NULL);
+    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+void rw_pause(rw_wait *wait) {
+    const rw_comm *comm = wait->comm;
+    if (++wait->polls % POLLS_BETWEEN_CHORES == 0) {
+        /* The others may be waiting for this rank in a context that it has left. */
+        rw_tend_closing();
+        if (comm->timeout && !wait->since)
+            wait->since = rw_now();
+        if (comm->timeout && (double)(rw_now() - wait->since) * 1e-9 > comm->timeout)
+            end_job(comm);
+    }
+    if (wait->patient && wait->polls > POLLS_BEFORE_SLEEPING)
+        nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
+    else if (comm->crowded || wait->polls > POLLS_BEFORE_YIELDING)
+        sched_yield();
+}
+
+static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_Status *statuses,
+                          bool patient) {
+    int64_t start = comm->timed ? rw_now() : 0;
+    for (rw_wait wait = {.comm = comm, .patient = patient};; rw_pause(&wait)) {
+        int done = 0;
+        int code = MPI_Testall(count, requests, &done, statuses);
+        if (done || code != MPI_SUCCESS) {
+            comm->waited += comm->timed ? rw_now() - start : 0;
+            return rw_mpi_check(code);
+        }
+    }
+}
+
+rw_status rw_mpi_wait_all(rw_comm *comm, int count) {
+    return wait_for(comm, count, comm->requests, comm->statuses, false);
+}
+
+rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient) {
+    MPI_Status ignored;
+    return code == MPI_SUCCESS ? wait_for(comm, 1, request, &ignored, patient) : rw_mpi_check(code);
+}
