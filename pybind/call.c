@@ -1,5 +1,5 @@
 /* Entering and leaving the library. */
-#include "pybind/binding.h"
+#include "pybind/runtime.h"
 
 static rwpy_context *find_context(PyObject *const *objects, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
@@ -19,6 +19,7 @@ void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx) {
     memset(call, 0, offsetof(rwpy_call, held));
     call->ctx = ctx;
     call->failed = !ctx;
+    rwpy_ask_for(ctx);
 }
 
 void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count) {
@@ -40,7 +41,10 @@ static int release_operands(rwpy_call *call, bool written) {
     return outcome;
 }
 
-void rwpy_abandon(rwpy_call *call) { release_operands(call, false); }
+void rwpy_abandon(rwpy_call *call) {
+    rwpy_ask_for(NULL);
+    release_operands(call, false);
+}
 
 static bool may_wait_for_ranks(const rwpy_call *call) {
     if (!call->cut || (call->elementwise && !call->ctx->shared))
@@ -49,10 +53,12 @@ static bool may_wait_for_ranks(const rwpy_call *call) {
 }
 
 int rwpy_enter(rwpy_call *call) {
+    rwpy_ask_for(call->ctx); /* converting an operand may have made other calls */
     if (call->failed || rwpy_lock_with_errstate(call->ctx)) {
         rwpy_abandon(call);
         return -1;
     }
+    rwpy_take_turn();
     if (call->slow || rwpy_guest_loops || may_wait_for_ranks(call))
         call->thread = PyEval_SaveThread();
     return 0;
@@ -64,8 +70,6 @@ int rwpy_leave(rwpy_call *call, rw_status status) {
     call->thread = NULL;
     PyObject *records = NULL;
     int outcome = rwpy_take_fp(call->ctx, &records);
-    /* A context that has failed stays so; the user need not hear of it again at exit. */
-    call->ctx->mismatched |= status == RW_ERR_MISMATCH;
     if (status)
         outcome = rwpy_raise(status);
     /* Another thread may change the context's masks once the lock is let go. */

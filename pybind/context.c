@@ -1,5 +1,5 @@
-/* rankwise.Context. A context stays open until the program ends, since closing is collective. */
-#include "pybind/binding.h"
+/* rankwise.Context. */
+#include "pybind/runtime.h"
 
 rwpy_context *rwpy_world;
 
@@ -41,6 +41,69 @@ static PyObject *context_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyOb
     if (ctx && rwpy_open(ctx, comm, threads))
         Py_CLEAR(ctx);
     return (PyObject *)ctx;
+}
+
+static bool is_open(const rwpy_context *ctx) {
+    return ctx->handle && !ctx->closed && !rwpy_stopped();
+}
+
+void rwpy_abandon_context(rwpy_context *ctx) {
+    if (is_open(ctx))
+        rw_context_abandon(ctx->handle);
+    ctx->closed = true;
+}
+
+static void abandon_by_anchor(void *anchor) {
+    if (!rwpy_stopped())
+        rw_context_abandon(rw_array_context(anchor));
+}
+
+static void context_dealloc(rwpy_context *ctx) {
+    if (is_open(ctx))
+        rwpy_when_idle(abandon_by_anchor, ctx->anchor);
+    rwpy_discard(ctx->anchor);
+    Py_XDECREF(ctx->errstate);
+    PyObject_Free(ctx);
+}
+
+static int refuse_world(const rwpy_context *ctx) {
+    if (ctx != rwpy_world)
+        return 0;
+    PyErr_SetString(PyExc_ValueError, "rankwise.world stays open until the program ends");
+    return -1;
+}
+
+static PyObject *close_context(rwpy_context *ctx, bool wait) {
+    if (refuse_world(ctx) || rwpy_lock())
+        return NULL;
+    rw_status status = RW_OK;
+    if (wait && is_open(ctx)) {
+        ctx->closed = true;
+        PyThreadState *thread = PyEval_SaveThread();
+        status = rw_context_free(ctx->handle);
+        PyEval_RestoreThread(thread);
+    }
+    rwpy_abandon_context(ctx);
+    if (status)
+        rwpy_raise(status);
+    rwpy_unlock();
+    return status ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *context_close(rwpy_context *ctx, PyObject *Py_UNUSED(unused)) {
+    return close_context(ctx, true);
+}
+
+static PyObject *context_enter(rwpy_context *ctx, PyObject *Py_UNUSED(unused)) {
+    return refuse_world(ctx) ? NULL : Py_NewRef(ctx);
+}
+
+/* An exception may be this rank's alone, and must not wait for the others. */
+static PyObject *context_exit(rwpy_context *ctx, PyObject *args) {
+    PyObject *kind = NULL, *error = NULL, *traceback = NULL;
+    if (!PyArg_UnpackTuple(args, "__exit__", 3, 3, &kind, &error, &traceback))
+        return NULL;
+    return close_context(ctx, kind == Py_None);
 }
 
 static PyObject *get_rank(rwpy_context *ctx, void *Py_UNUSED(closure)) {
@@ -104,6 +167,11 @@ static PyGetSetDef properties[] = {
 static PyMethodDef methods[] = {
     {"stats", context_stats, METH_NOARGS,
      "stats($self, /)\n--\n\nThis rank's counts of messages, passes and memory, as a dict."},
+    {"close", RWPY_METHOD(context_close), METH_NOARGS,
+     "close($self, /)\n--\n\nGives the communicator back to MPI. Collective.\n\n"
+     "The context's arrays then take only calls that send nothing."},
+    {"__enter__", RWPY_METHOD(context_enter), METH_NOARGS, NULL},
+    {"__exit__", RWPY_METHOD(context_exit), METH_VARARGS, NULL},
     {0},
 };
 
@@ -113,10 +181,13 @@ PyTypeObject rwpy_context_type = {
     .tp_doc = "Context(comm=None, *, threads=0)\n--\n\n"
               "The ranks and threads that arrays belong to. Making one is collective.\n\n"
               "`comm` is an mpi4py communicator, or None for all ranks. `threads` is per rank;\n"
-              "0 takes OMP_NUM_THREADS, or else this rank's share of the node's cores.",
+              "0 takes OMP_NUM_THREADS, or else this rank's share of the node's cores.\n\n"
+              "It closes by close(), at the end of a `with` block, or in the background once\n"
+              "every rank has dropped it and its arrays.",
     .tp_basicsize = sizeof(rwpy_context),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = context_new,
+    .tp_dealloc = (destructor)context_dealloc,
     .tp_repr = context_repr,
     .tp_getset = properties,
     .tp_methods = methods,

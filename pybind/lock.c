@@ -5,9 +5,12 @@
  * library gives NumPy's memory back in the middle of its own work, perhaps without the GIL. Both
  * are queued, so that neither side is ever entered from within the other.
  */
-#include "pybind/binding.h"
+#include "pybind/runtime.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
+
+enum { STALEMATE_SECONDS = 5 };
 
 typedef struct chore {
     void (*action)(void *);
@@ -23,6 +26,12 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned long holder; /* guarded by the GIL; 0 for nobody */
 static queue for_library;    /* guarded by the GIL */
 static queue for_python;     /* guarded by `mutex` */
+static atomic_uint turn;
+static bool orphaned; /* in a forked child: the thread that holds the lock is not here */
+
+/* Contexts of several ranks: the one that this thread waits for, and the holder's, to compare. */
+static _Thread_local rwpy_context *asked_for;
+static const rwpy_context *held_for; /* guarded by the GIL */
 
 bool rwpy_guest_loops;
 _Thread_local bool rwpy_in_guest_loop;
@@ -47,27 +56,76 @@ static chore pop(queue *line) {
     return next;
 }
 
+unsigned rwpy_turn(void) { return turn; }
+
+/* Only the holder counts, so the addition need not be atomic. */
+static void count_turn(void) { atomic_store_explicit(&turn, turn + 1, memory_order_relaxed); }
+
+static void note_holder(void) {
+    holder = PyThread_get_thread_ident();
+    count_turn();
+}
+
 static bool try_lock(void) {
     if (pthread_mutex_trylock(&mutex))
         return false;
-    holder = PyThread_get_thread_ident();
+    note_holder();
     return true;
+}
+
+void rwpy_ask_for(rwpy_context *ctx) {
+    bool shared = ctx && rw_context_size(ctx->handle) > 1;
+    Py_XSETREF(asked_for, shared ? (rwpy_context *)Py_NewRef(ctx) : NULL);
+}
+
+void rwpy_take_turn(void) {
+    held_for = asked_for;
+    rwpy_ask_for(NULL);
+}
+
+static bool lock_within(int seconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += seconds;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool locked = !pthread_mutex_timedlock(&mutex, &deadline);
+    PyEval_RestoreThread(thread);
+    if (locked)
+        note_holder();
+    return locked;
+}
+
+static int refuse(const char *message) {
+    PyErr_SetString(PyExc_RuntimeError, message);
+    return -1;
 }
 
 int rwpy_lock(void) {
     if (try_lock())
         return 0;
-    if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop) {
-        PyErr_SetString(PyExc_RuntimeError,
-                        "rankwise cannot be called from inside one of its own loops");
-        return -1;
-    }
-    PyThreadState *thread = PyEval_SaveThread();
-    pthread_mutex_lock(&mutex);
-    PyEval_RestoreThread(thread);
-    holder = PyThread_get_thread_ident();
+    if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop)
+        return refuse("rankwise cannot be called from inside one of its own loops");
+    if (orphaned)
+        return refuse("this process was forked while another thread was in a call of rankwise, "
+                      "and so cannot use it");
+    /* If another rank let the two threads in the other way round, each waits for the other. */
+    for (unsigned seen = turn; !lock_within(STALEMATE_SECONDS); seen = turn)
+        if (seen == turn && asked_for && held_for && asked_for != held_for) {
+            rwpy_abandon_context(asked_for);
+            return refuse("two threads are calling on different contexts at once, and the ranks "
+                          "may have taken them in different orders; this thread's context has "
+                          "been closed. Use contexts of several ranks from one thread at a time");
+        }
     return 0;
 }
+
+static void note_fork(void) {
+    orphaned = pthread_mutex_trylock(&mutex);
+    if (!orphaned)
+        pthread_mutex_unlock(&mutex);
+}
+
+void rwpy_init_lock(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 void rwpy_unlock(void) {
     bool more = true;
@@ -79,6 +137,8 @@ void rwpy_unlock(void) {
         chore last = for_python.end ? pop(&for_python) : (chore){0};
         more = for_python.end > 0;
         holder = 0;
+        held_for = NULL;
+        count_turn();
         pthread_mutex_unlock(&mutex);
         if (last.action)
             last.action(last.pointer);

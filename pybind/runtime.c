@@ -1,5 +1,5 @@
 /* Starting and stopping MPI, and opening and closing contexts. The only file that calls MPI. */
-#include "pybind/binding.h"
+#include "pybind/runtime.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -8,9 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static rwpy_context *open_contexts; /* oldest first; the list holds a reference to each */
-static pid_t importer, starter;     /* to tell these processes from their forked children */
+static pid_t importer, starter; /* to tell these processes from their forked children */
 static bool owns_mpi, ended_badly, stopped;
+
+bool rwpy_stopped(void) { return stopped; }
 
 bool rwpy_mpi_started(void) {
     int started = 0;
@@ -30,18 +31,21 @@ static int world_size(void) {
     return size;
 }
 
+static int world_rank(void) {
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank;
+}
+
 /* Needs the lock. A rank that is still in some other call gets a CollectiveError from this. */
 static void close_contexts(void) {
     stopped = true;
-    for (; open_contexts; open_contexts = open_contexts->next) {
-        PyThreadState *thread = PyEval_SaveThread();
-        rw_status status = rw_context_free(open_contexts->handle);
-        PyEval_RestoreThread(thread);
-        if (status && !open_contexts->mismatched) {
-            fprintf(stderr, "rankwise.CollectiveError at the end of the program: %s\n",
-                    rw_last_error());
-            ended_badly = true;
-        }
+    PyThreadState *thread = PyEval_SaveThread();
+    rw_status status = rw_context_free_all();
+    PyEval_RestoreThread(thread);
+    if (status) {
+        fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
+        ended_badly = true;
     }
 }
 
@@ -108,16 +112,37 @@ static int refuse_second_library(void) {
     return -1;
 }
 
-/* How many ranks the launcher says that it started. */
-static long launched_ranks(void) {
-    const char *const variables[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"};
-    long most = 1;
-    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
-        const char *value = getenv(variables[i]);
-        long ranks = value ? strtol(value, NULL, 10) : 1;
-        most = ranks > most ? ranks : most;
+/* What MPICH's launcher or Open MPI's says, or `least` if that is more. */
+static long ask_launcher(const char *mpich, const char *open_mpi, long least) {
+    const char *const values[] = {getenv(mpich), getenv(open_mpi)};
+    for (int i = 0; i < 2; i++) {
+        long number = values[i] ? strtol(values[i], NULL, 10) : least;
+        least = number > least ? number : least;
     }
-    return most;
+    return least;
+}
+
+static long launched_ranks(void) { return ask_launcher("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", 1); }
+static int launched_rank(void) { return (int)ask_launcher("PMI_RANK", "OMPI_COMM_WORLD_RANK", 0); }
+
+/* A rank's child has its variables too, but as a rule not its connection to MPICH's launcher. */
+static bool reaches_launcher(void) {
+    const char *connection = getenv("PMI_FD");
+    struct stat file;
+    return connection && !fstat((int)strtol(connection, NULL, 10), &file) && S_ISSOCK(file.st_mode);
+}
+
+/* It would take its parent's place in the job, or die in MPI_Init. */
+static int refuse_child(void) {
+    bool forked = getpid() != importer && (rwpy_mpi_started() || launched_ranks() > 1);
+    if (!forked && (rwpy_mpi_started() || !getenv("PMI_FD") || reaches_launcher()))
+        return 0;
+    PyErr_SetString(PyExc_RuntimeError,
+                    forked ? "this process is a forked child of a rank, and cannot make a context; "
+                             "use rankwise before the fork, and only calls that send nothing after"
+                           : "this process is a child of a rank, and cannot join its job; remove "
+                             "the PMI_* variables from its environment to run it on its own");
+    return -1;
 }
 
 static int refuse_other_launcher(void) {
@@ -133,10 +158,14 @@ static int refuse_other_launcher(void) {
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
+        if (launched_ranks() > 1)
+            rwpy_watch(launched_rank());
+        rwpy_watch_start_up(launched_ranks() > 1);
         PyThreadState *thread = PyEval_SaveThread();
         /* Any Python thread may call, one at a time. */
         int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
         PyEval_RestoreThread(thread);
+        rwpy_watch_start_up(false);
         if (code != MPI_SUCCESS) {
             PyErr_Format(PyExc_RuntimeError, "MPI_Init_thread failed with code %d", code);
             return -1;
@@ -144,6 +173,8 @@ static int start_mpi(void) {
         owns_mpi = true;
     }
     importer = starter = getpid();
+    if (world_size() > 1)
+        rwpy_watch(world_rank());
     int key = MPI_KEYVAL_INVALID;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_before_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
@@ -158,7 +189,7 @@ static int prepare_mpi(void) {
         PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
         return -1;
     }
-    if (refuse_second_library() || (!starter && start_mpi()))
+    if (refuse_child() || refuse_second_library() || (!starter && start_mpi()))
         return -1;
     return refuse_other_launcher();
 }
@@ -169,16 +200,12 @@ static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
     PyThreadState *thread = PyEval_SaveThread();
     rw_status status =
         rw_context_create(comm, RW_OPTIONS(rw_context_options, .threads = threads), &handle);
-    if (!status)
-        status = rw_scalar_int(handle, 0, &ctx->anchor);
+    if (!status && (status = rw_scalar_int(handle, 0, &ctx->anchor)))
+        rw_context_abandon(handle);
     PyEval_RestoreThread(thread);
     if (status)
         return rwpy_raise(status);
     ctx->handle = handle;
-    rwpy_context **end = &open_contexts;
-    while (*end)
-        end = &(*end)->next;
-    *end = (rwpy_context *)Py_NewRef(ctx);
     return 0;
 }
 
@@ -210,9 +237,9 @@ int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
     return PyErr_Occurred() ? -1 : open_context(ctx, MPI_COMM_NULL, &fortran, threads);
 }
 
-static PyObject *has_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     bool running = getpid() == importer && rwpy_mpi_started() && !mpi_finished();
-    return PyBool_FromLong(running && world_size() > 1);
+    return running && world_size() > 1 ? PyLong_FromLong(world_rank()) : Py_NewRef(Py_None);
 }
 
 /*
@@ -220,12 +247,12 @@ static PyObject *has_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unus
  * waiting there. It does end the job for a rank that a signal kills.
  */
 static void signal_early_failure(int code, void *Py_UNUSED(state)) {
-    /* A rank's child has its variables too, but not its connection to the launcher. */
-    const char *connection = getenv("PMI_FD");
-    struct stat file;
     if (code == 0 || getpid() != importer || rwpy_mpi_started() || launched_ranks() == 1 ||
-        !connection || fstat((int)strtol(connection, NULL, 10), &file) || !S_ISSOCK(file.st_mode))
+        !reaches_launcher())
         return;
+    fprintf(stderr,
+            "rankwise: rank %d exits with code %d before its first call, and ends the job\n",
+            launched_rank(), code);
     fflush(NULL);
     signal(SIGTERM, SIG_DFL);
     raise(SIGTERM);
@@ -233,6 +260,7 @@ static void signal_early_failure(int code, void *Py_UNUSED(state)) {
 
 void rwpy_init_runtime(void) {
     importer = getpid();
+    rwpy_init_lock();
 #ifdef __GLIBC__ /* elsewhere an exit handler cannot learn the exit code */
     on_exit(signal_early_failure, NULL);
 #endif
@@ -240,6 +268,7 @@ void rwpy_init_runtime(void) {
 
 PyMethodDef rwpy_runtime_functions[] = {
     {"stop", stop, METH_NOARGS, "Closes every context. Collective."},
-    {"has_peers", has_peers, METH_NOARGS, "Whether other ranks may be waiting for this one."},
+    {"rank_among_peers", rank_among_peers, METH_NOARGS,
+     "This rank's number if other ranks may be waiting for it, or else None."},
     {0},
 };

@@ -10,7 +10,7 @@ enum { RW_MESSAGE_BYTES = 640 };
 typedef struct rw_error {
     rw_status status;
     int system_code;
-    bool agreed; /* it came from an agreement, so every rank has it */
+    bool agreed;  /* it came from an agreement, so every rank has it */
     bool settled; /* an agreement has come since */
     char message[RW_MESSAGE_BYTES];
 } rw_error;

@@ -26,7 +26,7 @@ static bool obtain(rw_pool *pool, int64_t bytes, rw_memory *memory) {
     char *start = mapped ? mmap(NULL, (size_t)bytes + SLACK, PROT_READ | PROT_WRITE,
                                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                          : malloc((size_t)bytes + RW_CACHE_LINE);
-    if (!start || start == MAP_FAILED)
+    if (start == (mapped ? MAP_FAILED : NULL))
         return false;
     char *data = start + (-(uintptr_t)start & ((mapped ? HUGE_PAGE : RW_CACHE_LINE) - 1U));
     if (mapped) {

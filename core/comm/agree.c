@@ -74,8 +74,12 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
 }
 
 static rw_status check_usable(const rw_context *ctx, const char *operation) {
-    if (!ctx->comm)
-        return rw_fail(RW_ERR_VALUE, "%s: the context has been closed", operation);
+    if (!ctx->comm) {
+        /* Where MPI has ended, that is the cause to name. */
+        rw_status status = rw_mpi_running();
+        return status ? status
+                      : rw_fail(RW_ERR_VALUE, "%s: the context has been closed", operation);
+    }
     if (ctx->comm->refusal.status)
         return rw_fail(ctx->comm->refusal.status, "%s: the context takes no more collectives: %s",
                        operation, ctx->comm->refusal.message);
@@ -172,9 +176,9 @@ static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
         return outcome;
     ctx->counters[RW_COUNT_AGREEMENTS]++;
     if (ctx->size > 1) {
+        strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
         if (!status && rw_has_lapsed(ctx->comm))
             rw_tell_later(ctx, RW_ERR_MEMORY);
-        strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
         status = poll_ranks(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
     }
     settle(ctx->comm);

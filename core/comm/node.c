@@ -5,6 +5,7 @@
  * The ranks compare host names, because MPI_Comm_split_type blocks: that takes a quarter of a
  * second where ranks share cores, and no timeout can end it.
  */
+#include <omp.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,6 +19,18 @@ typedef struct seat {
     cpu_set_t cores;
 } seat;
 
+/* With OMP_PROC_BIND, OpenMP has already pinned this thread to the first of its places. */
+static void add_places(cpu_set_t *cores) {
+    for (int place = 0; place < omp_get_num_places(); place++) {
+        int ids[CPU_SETSIZE], count = omp_get_place_num_procs(place);
+        if (count > CPU_SETSIZE)
+            continue;
+        omp_get_place_proc_ids(place, ids);
+        for (int i = 0; i < count; i++)
+            CPU_SET(ids[i], cores);
+    }
+}
+
 static seat own_seat(void) {
     char name[MPI_MAX_PROCESSOR_NAME] = "";
     int length = 0;
@@ -25,6 +38,7 @@ static seat own_seat(void) {
     seat mine = {.node = rw_hash_text(0, name)};
     if (sched_getaffinity(0, sizeof mine.cores, &mine.cores))
         CPU_SET(0, &mine.cores);
+    add_places(&mine.cores);
     return mine;
 }
 

@@ -1,5 +1,8 @@
 """Starting MPI, and ending the job without leaving a rank waiting."""
 
+import os
+import subprocess
+
 import pytest
 
 from support import launch
@@ -37,10 +40,10 @@ assert x.local.sum() == 2
 try:
     x.sum()
 except RuntimeError as error:
-    print("refused")
+    print(error)
 """
     job = run(script, 2)
-    assert (job.returncode, job.stdout.count("refused")) == (0, 2), job.stderr
+    assert (job.returncode, job.stdout.count("MPI_Finalize has been called")) == (0, 2), job.stderr
 
 
 def test_under_someone_elses_mpi_one_rank_may_call_a_ufunc_on_numpy_arrays():
@@ -65,6 +68,7 @@ time.sleep(600)
     job = run(script, 3)
     assert job.returncode != 0
     assert "KeyError: 'only here'" in job.stderr
+    assert "rank 1 has an uncaught KeyError" in job.stderr
     assert "last words" in job.stdout
 
 
@@ -75,7 +79,10 @@ if os.environ.get("PMI_RANK", os.environ.get("PMIX_RANK")) == "1":
     {ending}
 rw.ones(4).sum()
 """
-    assert run(script, 2).returncode != 0
+    job = run(script, 2)
+    assert job.returncode != 0
+    if "OMPI" not in job.stderr and "prterun" not in job.stderr:  # Open MPI says so itself
+        assert "rank 1 exits with code" in job.stderr
 
 
 @pytest.mark.parametrize(
@@ -83,6 +90,7 @@ rw.ones(4).sum()
     [
         "if rw.world.rank == 0: x.sum()",
         "if rw.world.rank == 1: sys.exit(3)\nx.sum()",
+        "y = rw.ones(9, ctx=rw.Context())\nif rw.world.rank == 1: sys.exit(3)\ny.sum()",
         "try:\n    rw.world.rank or x.sum()\nexcept rw.CollectiveError:\n    pass",
     ],
 )
@@ -90,6 +98,7 @@ def test_a_rank_that_ends_while_others_call_gives_an_error_and_no_hang(script):
     job = run("x = rw.ones(9)\n" + script, 3)
     assert job.returncode != 0
     assert "CollectiveError" in job.stderr
+    assert "reached the end of the program" in job.stderr
 
 
 def test_exit_handlers_and_forked_children_leave_the_job_sound():
@@ -112,6 +121,25 @@ def test_a_launcher_of_another_mpi_is_refused():
     job = run("rw.ones(3)", env={"OMPI_COMM_WORLD_SIZE": "4"})
     assert job.returncode != 0
     assert "the launcher started 4 ranks" in job.stderr
+
+
+def test_a_second_mpi_library_is_refused(tmp_path):
+    library = tmp_path / "libother_mpi.so"
+    compiler = [os.environ.get("CC", "cc"), "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(compiler, input=b"int PMPI_Init(void) { return 0; }", check=True, timeout=30)
+    job = run(f"ctypes.CDLL({str(library)!r}); rw.ones(3)")
+    assert job.returncode != 0
+    assert "two MPI libraries are loaded" in job.stderr
+    assert library.name in job.stderr
+
+
+def test_binding_openmps_threads_does_not_hide_cores():
+    script = """
+os.environ.pop("OMP_NUM_THREADS", None)
+print(rw.world.threads)
+"""
+    job = run(script, env={"OMP_PROC_BIND": "true"})
+    assert job.stdout.split() == [str(len(os.sched_getaffinity(0)))], job.stderr
 
 
 def test_a_context_on_an_mpi4py_communicator_has_its_ranks():
