@@ -7,6 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 
 static rw_status start_view(const char *operation, const rw_array *array, rw_array **result) {
     rw_status status = rw_check_handles(operation, array, result);
@@ -128,6 +129,7 @@ static rw_status apply_indices(const rw_array *array, int count, const rw_index 
 static rw_status broadcast_element(const rw_array *array, const rw_array *view, int owner,
                                    rw_array **result) {
     rw_context *ctx = array->ctx;
+    RW_PROFILED(ctx, "reading an element");
     const char *data = NULL;
     rw_status status = rw_array_read(view, &data);
     if (!status && ctx->rank == owner)

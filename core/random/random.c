@@ -11,6 +11,7 @@
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/random/draw.h"
 
 rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *result) {
@@ -54,6 +55,7 @@ static uint64_t fingerprint(const rw_draw *draw, uint64_t arguments, const rw_ar
 /* `status` is the outcome of the caller's checks. */
 static rw_status fill(rw_status status, const char *operation, const rw_draw *draw,
                       uint64_t arguments, rw_random *stream, const rw_array *out) {
+    RW_PROFILED(out->ctx, operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
     rw_array *packed = NULL;
     char *data = NULL;
@@ -143,6 +145,7 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
     if (!strchr("biu", out->dtype->kind))
         return rw_fail(RW_ERR_TYPE, "integers: the dtype must be an integer or bool, not %s",
                        out->dtype->name);
+    RW_PROFILED(out->ctx, "integers");
     rw_draw draw = {*stream, RW_DRAW_INTEGERS, .bounds_vary = low->ndim || high->ndim};
     rw_array *lows = NULL, *highs = NULL;
     uint64_t arguments = 0;

@@ -6,6 +6,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/loop.h"
 #include "core/engine/parallel.h"
 #include "core/select/picks.h"
@@ -62,6 +63,7 @@ static rw_status flat_mask(const rw_array *array, rw_array **result) {
 
 static rw_status find(const rw_array *array, int ndim, rw_array **results) {
     rw_context *ctx = array->ctx;
+    RW_PROFILED(ctx, operation);
     rw_status status = rw_cast_loop(array->dtype, rw_bool, &(rw_loop){0});
     if (status)
         return status;

@@ -6,6 +6,7 @@
 #include "core/array/create.h"
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
+#include "core/comm/profile.h"
 #include "core/engine/fp.h"
 #include "core/select/route.h"
 #include "core/select/selection.h"
@@ -66,6 +67,7 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
 
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
                                 const rw_selector *key, rw_array **result) {
+    RW_PROFILED(array->ctx, s->operation);
     rw_status status = rw_selection_agree(s, array->ctx, rw_selection_read(s, array, count, key));
     if (!status && s->one_element)
         status = rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
@@ -218,6 +220,7 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
     rw_selection s = {.operation = "indexed assignment", .value = source};
     if (!target || !source)
         return rw_fail(RW_ERR_VALUE, "%s: the target or the source is NULL", s.operation);
+    RW_PROFILED(target->ctx, s.operation);
     rw_array *converted = NULL;
     s.fingerprint = rw_array_fingerprint(0, source);
     rw_status status = rw_selection_read(&s, target, count, key);

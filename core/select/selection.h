@@ -43,8 +43,7 @@ rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
 /* rw_agree, unless every operand is replicated. */
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status);
 
-/* For plan.c: fills in `block` and `picks` from integer arrays. Collective if it must fetch them.
- */
+/* Fills in `block` and `picks` from integer arrays. Collective if it must fetch them. */
 rw_status rw_selection_number(rw_selection *selection);
 
 /* An index brought into range as `mode` says. It stays out of range if that is an error. */

@@ -6,6 +6,7 @@
 #include "core/array/create.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/fp.h"
 #include "core/engine/loop.h"
 #include "rankwise/view.h"
@@ -55,8 +56,7 @@ static rw_status choose_dtype(int count, const rw_array *const *arrays, const rw
     return status;
 }
 
-/* All the slices are made before the agreement, so that no rank can drop out between two fetches.
- */
+/* All slices are made before the agreement, so that no rank drops out between two fetches. */
 static rw_status cut(const rw_array *whole, int count, const rw_array *const *arrays, int axis,
                      rw_array **slices) {
     rw_index index[RW_MAX_DIMS];
@@ -76,6 +76,7 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_for
                       rw_array **result) {
     const rw_array *leader = rw_leading_array(count, arrays);
     rw_context *ctx = leader->ctx;
+    RW_PROFILED(ctx, operation);
     form.split = leader->split;
     form.tag = rw_new_tag(ctx);
     /* Rows of a matrix each lie on one rank, and the result must not pile up on the first's. */

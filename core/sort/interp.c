@@ -9,6 +9,7 @@
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/engine/parallel.h"
 #include "core/sort/table.h"
 #include "rankwise/select.h"
@@ -181,6 +182,7 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         status = rw_read_options(operation, options, &given, sizeof given);
     if (status || (status = check(x, xp, fp, &p)))
         return status;
+    RW_PROFILED(x->ctx, operation);
     p.picked = must_stay_split(xp, x) || must_stay_split(fp, x);
     uint64_t fingerprint = rw_array_fingerprint(rw_array_fingerprint(0, xp), fp);
     fingerprint = rw_array_fingerprint(fingerprint, x);

@@ -4,6 +4,7 @@
 #include "core/array/create.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/comm/profile.h"
 #include "core/sort/inquiry.h"
 
 static const char operation[] = "searchsorted";
@@ -89,6 +90,7 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
     if (status || (status = check(table, keys, side, &p)))
         return status;
     rw_context *ctx = p.table.ctx = table->ctx;
+    RW_PROFILED(ctx, operation);
     uint64_t fingerprint = rw_array_fingerprint(rw_array_fingerprint(side, table), keys);
     bool collective = rw_is_split(table) || rw_is_split(keys);
     rw_array *copy = NULL;

@@ -9,6 +9,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/sort/lanes.h"
 
 /* A sorted split axis is the slowest in memory, so that the block is a matrix of rows by lanes. */
@@ -119,6 +120,7 @@ rw_status rw_sort(const rw_array *array, int axis, rw_array **values, rw_array *
         status = rw_format_of(s.operation, array->dtype, &s.format);
     if (status)
         return status;
+    RW_PROFILED(array->ctx, s.operation);
     int ranks = array->ctx->size;
     if (s.axis == array->split && ranks > 1 && count_lanes(&s) >= ranks)
         status = sort_by_whole_lanes(&s, values, indices);

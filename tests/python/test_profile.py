@@ -67,3 +67,20 @@ def test_transfers_files_and_strings_are_named(tmp_path):
     names = ["save", "load", "gather", "route", "to_blockcyclic", "from_blockcyclic", "str_len"]
     for name in (*names, "redistribute of strings"):
         assert calls[name] == "1", name
+
+
+def test_selections_sorts_and_draws_are_named():
+    script = """
+        import numpy as np, rankwise as rw
+        rng = rw.random.default_rng(0)
+        x, index = rng.normal(size=12), rng.integers(12, size=12)
+        x[index] = x[index] + x.take(index) + x[0]
+        np.interp(x, np.sort(x), x), x.searchsorted(x), x.argsort(), x.nonzero()
+        np.concatenate([x, x]).reshape(4, 6)
+    """
+    job = launch(script, 2, env={"RW_PROFILE": "1"})
+    assert job.returncode == 0, job.stderr
+    calls = dict(line.rsplit(None, 4)[:2] for line in job.stderr.splitlines()[2:])
+    names = "normal integers indexing take interp sort searchsorted argsort nonzero concatenate"
+    for name in (*names.split(), "reshape", "indexed assignment", "reading an element"):
+        assert calls[name] == "1", name
