@@ -35,9 +35,16 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
     return element;
 }
 
+/* A list of split arrays becomes one, and another library's array becomes NumPy's. */
+static PyObject *adapt(PyObject *value) {
+    if (PyList_Check(value) || PyTuple_Check(value))
+        return rwpy_python("rankwise._functions.common", "stacked", "(O)", value);
+    return rwpy_adapt(value);
+}
+
 PyObject *rwpy_value_for(PyObject *target, PyObject *value) {
     PyArray_Descr *descr = descr_of(target);
-    PyObject *adapted = descr ? rwpy_adapt(value) : NULL;
+    PyObject *adapted = descr ? adapt(value) : NULL;
     PyObject *prepared = adapted ? prepare(adapted, descr) : NULL;
     Py_XDECREF(adapted);
     return prepared;

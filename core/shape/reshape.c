@@ -11,6 +11,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/comm/profile.h"
 #include "core/shape/reflow.h"
 #include "rankwise/view.h"
 
@@ -47,10 +48,13 @@ static rw_status read_shape(const rw_array *array, int ndim, const int64_t *shap
 /* The axis of the same length as the split axis, with as many elements before it; or -1. */
 static int same_axis(const rw_array *array, const goal *to) {
     int64_t before = rw_product(array->split, array->shape);
+    int found = -1;
+    /* Several can fit, where lengths are 0 or 1. Then the split axis keeps its number if it can. */
     for (int axis = 0; axis < to->ndim; axis++)
-        if (to->shape[axis] == array->shape[array->split] && rw_product(axis, to->shape) == before)
-            return axis;
-    return -1;
+        if (to->shape[axis] == array->shape[array->split] &&
+            rw_product(axis, to->shape) == before && (found < 0 || axis == array->split))
+            found = axis;
+    return found;
 }
 
 /* Otherwise the split goes to the slowest axis that a step along the old one can advance. */
@@ -153,6 +157,7 @@ static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array *
 }
 
 static rw_status make_copy(const rw_array *array, const goal *to, rw_array **result) {
+    RW_PROFILED(array->ctx, operation);
     if (rw_is_split(array) && !to->ndim) {
         rw_status status = rw_gather(array, RW_ALL_RANKS, result);
         if (!status)

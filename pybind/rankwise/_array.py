@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _foreign
+from rankwise._collective import checked_root, counts_array
 from rankwise._core import Array
 from rankwise._dispatch import method, unsupported
 from rankwise._dtypes import native
+from rankwise._order import arranged
 
 
 @method
@@ -18,10 +20,7 @@ def gather(self: Array, root: SupportsIndex | None = None) -> NDArray[Any] | Non
     """The whole array as a NumPy array: on every rank, or on `root` alone and None elsewhere."""
     if root is None:
         return _core.gather(self)
-    root = operator.index(root)
-    if not 0 <= root < self.ctx.size:
-        raise ValueError(f"gather: root {root} is not among the ranks 0 to {self.ctx.size - 1}")
-    return _core.gather(self, root)
+    return _core.gather(self, checked_root("gather", root, self.ctx))
 
 
 @method
@@ -30,14 +29,9 @@ def redistribute(
 ) -> Array:
     """A copy split on another axis, or with `counts[r]` rows on rank r instead of even blocks."""
     split = self.split if split is None else split
-    rows = () if counts is None else (np.array([operator.index(n) for n in counts], np.int64),)
+    rows = () if counts is None else (counts_array(counts),)
     result: Array = _core.redistribute(self.ctx, self, split, *rows)
     return result
-
-
-def check_order(order: str | None) -> None:
-    """The order in memory is the library's choice, but a wrong name for one is still an error."""
-    np.empty(0).copy(order)  # type: ignore[arg-type]
 
 
 @method
@@ -50,34 +44,31 @@ def astype(
     copy: bool = True,
 ) -> Array:
     """A copy of another dtype with the same blocks, like `ndarray.astype`."""
-    check_order(order)
     if not np.can_cast(self.dtype, np.dtype(dtype), casting):
         raise TypeError(
             f"Cannot cast array data from {self.dtype!r} to {np.dtype(dtype)!r} "
             f"according to the rule {casting!r}"
         )
     if not copy and native(dtype) == self.dtype:
-        return self
-    result: Array = _foreign.cast(self, dtype)
-    return result
+        return arranged(self, order)
+    return arranged(_foreign.cast(self, dtype), order, self)
 
 
 @method
 def copy(self: Array, order: str = "C") -> Array:
     """A copy with the same blocks."""
-    check_order(order)
-    result: Array = _core.astype(self)
-    return result
+    result = arranged(self, order or "C")
+    return _core.astype(self) if result is self else result
 
 
 @method
 def __copy__(self: Array) -> Array:
-    return self.copy()
+    return self.copy("K")
 
 
 @method
 def __deepcopy__(self: Array, memo: object) -> Array:
-    return self.copy()
+    return self.copy("K")
 
 
 @method

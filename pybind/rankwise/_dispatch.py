@@ -29,6 +29,8 @@ def implements(*numpy_functions: object) -> Callable[[Function], Function]:
     """Registers a function for NumPy's functions, or for ufuncs that have no table here."""
 
     def register(function: Function) -> Function:
+        if twice := implementations.keys() & set(numpy_functions):
+            raise RuntimeError(f"{twice} already registered")
         implementations.update(dict.fromkeys(numpy_functions, function))
         return function
 
@@ -49,6 +51,14 @@ def unsupported(name: str) -> TypeError:
         f"{name} is not implemented for a rankwise.Array; if the whole array fits on one rank, "
         "apply it to x.gather()"
     )
+
+
+def check_out(name: str, out: Any, shape: tuple[int, ...]) -> None:
+    """For an `out=` that takes no broadcasting."""
+    if not isinstance(out, Array | np.ndarray):
+        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
+    if out.shape != shape:
+        raise ValueError(f"{name}: the result has shape {shape}, but out has {out.shape}")
 
 
 def _is_plain(kind: Any) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._adapter import adapt
 from rankwise._core import Array
-from rankwise._dispatch import implements, method
+from rankwise._dispatch import check_out, implements, method
 
 _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20
@@ -72,10 +72,7 @@ def deliver(name: str, result: Any, out: Any) -> Any:
     """`result`, or `out` once it holds the result."""
     if out is None:
         return result
-    if not isinstance(out, Array | np.ndarray):
-        raise TypeError(f"{name}: out must be an array")
-    if out.shape != result.shape:
-        raise ValueError(f"{name}: out has shape {out.shape}, not {result.shape}")
+    check_out(name, out, result.shape)
     if not np.can_cast(out.dtype, result.dtype):  # NumPy works on a copy of out in this dtype
         raise TypeError(f"{name}: cannot cast out from {out.dtype} to {result.dtype} safely")
     _core.assign(out, result)

@@ -222,10 +222,28 @@ def test_draws_keep_numpys_streams(make):
         lambda r, m: (r.shuffle(x := m.arange(130).reshape(65, 2)), x)[1],
         lambda r, m: (r.multinomial(5, [0.5, 0.5], 120), r.dirichlet([1, 2], 120)),
         lambda r, m: r.multivariate_normal([0, 1], m.eye(2), 120),
+        lambda r, m: r.multivariate_normal(m.arange(4), m.eye(4), 120),
     ):
         assert_same_stream(make, sample)
     small = lambda r, m: (r.random(5), r.choice([1, 2]), r.choice(9, (2, 2)), r.normal([1, 2]))  # noqa: E731
     assert_same_stream(make, small, split=False)
+
+
+@pytest.mark.parametrize("make", STREAMS)
+def test_a_method_that_numpy_makes_of_a_large_draw_works(make):
+    assert make(rnp).bytes(500) == make(np).bytes(500)
+    assert_same_stream(make, lambda r, m: r.multivariate_normal([0, 1], m.eye(2), 60))
+
+
+def test_lists_of_split_arrays_and_split_counts_are_seen():
+    def pair(m):
+        return [m.arange(150.0), m.linspace(99, 0, 150)]
+
+    assert_made(lambda m: (m.mean(pair(m), axis=0), m.argmax(pair(m), 0)), split=True)
+    assert_made(lambda m: (m.transpose(pair(m)), m.median([pair(m)], (0, 1))), split=True)
+    assert_made(lambda m: m.sum([[1, 2], [3, 4]], 0), split=False)
+    assert_made(lambda m: m.repeat([5, 7], m.arange(150)[2:4]), split=True)
+    assert_made(lambda m: m.arange(2).repeat(m.arange(150)[2:4]), split=True)
 
 
 def test_every_distribution_can_be_drawn_in_pieces():

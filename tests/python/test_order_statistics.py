@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from parity import check
 from support import assert_same, distribute, layouts, whole
 from test_sorting import SOME, awkward_array
 
@@ -148,5 +149,26 @@ def test_bad_arguments():
     ]:
         with pytest.raises(error):
             call()
-    with pytest.raises(TypeError, match="weights"):
-        np.quantile(x, 0.5, method="inverted_cdf", weights=np.ones(6))
+    with pytest.raises(ValueError, match="inverted_cdf"):
+        np.quantile(x, 0.5, weights=np.ones(6))
+    for weights in (np.zeros(6), -x, x + np.nan, x + np.inf):
+        with pytest.raises(ValueError, match="Weights"):
+            np.quantile(x, 0.5, method="inverted_cdf", weights=weights)
+
+
+@pytest.mark.parametrize("function", [np.quantile, np.nanpercentile])
+def test_weighted_quantiles(function):
+    rng = np.random.default_rng(0)
+    a, weights = rng.integers(0, 9, (5, 8)).astype("f4"), rng.integers(0, 4, (5, 8))
+    q = np.array([0, 0.25, 0.5, 1]) * (1 if function is np.quantile else 100)
+
+    def weighted(q, axis):
+        return lambda a, w: function(a, q, axis, method="inverted_cdf", weights=w)[()]
+
+    check(weighted(q, None), a, weights)
+    check(lambda w: weighted(q[2], None)(a, w), weights)
+    a[1, 2] = np.nan
+    for axis in (0, 1):
+        check(weighted(q, axis), a, weights)
+    if function is np.quantile:  # NumPy's nan forms fail on weights for one axis
+        check(weighted(q[1], 0), a, weights[:, 0] + 1)

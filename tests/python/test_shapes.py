@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from parity import check
 from support import assert_same, distribute, layouts, random_array
 
 CUBE = np.arange(6 * 4 * 5).reshape(6, 4, 5)
@@ -219,3 +220,26 @@ def test_joining_beside_the_split_axis_sends_no_data():
 def test_a_small_array_repeated_often_is_spread_over_the_ranks():
     for result in (np.tile(rw.arange(1), 70), np.repeat(rw.arange(2), 35)):
         assert max(result.counts) - min(result.counts) <= 1
+
+
+def test_a_roll_along_no_axes_moves_nothing():
+    check(lambda a: np.roll(a, 2, ()), CUBE)
+
+
+def test_cuts_may_be_split():
+    check(lambda a: np.split(a, np.flatnonzero(a % 4 == 0)), np.arange(1, 10))
+
+
+def test_indices_can_be_made_for_a_split_array():
+    square = CUBE[:4, :, 0]
+    check(lambda a: a[np.ix_(a[:, 0] > 10, [3, 0])], square)
+    for function in (np.diag_indices_from, np.tril_indices_from, np.triu_indices_from):
+        check(function, square)
+
+
+def test_a_list_of_split_arrays_can_be_assigned():
+    def assign(a):
+        a[:2] = [a[5], a[4]]
+        a[[3, 2]] = (a[2], CUBE[0])
+
+    check(assign, CUBE)

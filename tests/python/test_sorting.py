@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from parity import check
 from support import NUMBERS, assert_same, distribute, layouts, random_array
 
 ORDERED = [*NUMBERS, *map(np.dtype, ("M8[s]", "m8[ms]", "S3", "S11", "U1", "U5"))]
@@ -119,6 +120,17 @@ def test_a_vector_on_one_rank_is_spread_out():
     assert np.sort(x).counts == np.argsort(x).counts == rw.zeros(70).counts
 
 
+def test_a_vector_of_records_sorts_by_its_fields():
+    people = np.array([(3, 1.5), (1, 2.5), (3, 0.5), (2, 1.5)], [("age", "i2"), ("height", "f8")])
+    for order in (None, "height", ["height", "age"]):
+        check(lambda a, k=order: (np.sort(a, order=k), a.argsort(order=k), a.sort(order=k)), people)
+    check(lambda a: np.sort(a, order="weight"), people, fails=True)
+
+
+def test_the_partition_methods():
+    check(lambda a: (a.argpartition(1), a.partition(1)), [3, 1, 2])
+
+
 def test_partitions():
     a = np.random.default_rng(3).permutation(30).reshape(3, 10)
     x = distribute(a)
@@ -152,7 +164,7 @@ def test_bad_arguments():
     with pytest.raises(TypeError, match="V7"):
         np.sort(rw.zeros(3, "V7"))
     with pytest.raises(TypeError, match="age"):
-        np.sort(rw.zeros(3, [("age", "i4")]), order="age")
+        np.sort(rw.zeros((3, 2), [("age", "i4")]), order="age")
 
 
 @pytest.mark.skipif("rw.world.size == 1")

@@ -9,7 +9,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from rankwise import _core, _files
-from rankwise._array import check_order
 from rankwise._core import Array, Context
 from rankwise._creation import empty, long_axis, shape_tuple
 from rankwise._dispatch import implements, unsupported
@@ -17,6 +16,7 @@ from rankwise._dtypes import native
 from rankwise._foreign import operand
 from rankwise._functions.common import along
 from rankwise._functions.elementwise import copyto
+from rankwise._order import arranged
 from rankwise._ranges import arange
 
 
@@ -48,13 +48,13 @@ def empty_like(
     *,
     device: Any = None,
 ) -> Array:
-    check_order(order)
     dtype = np.empty(0, native(prototype.dtype if dtype is None else dtype), device=device).dtype
     shape = prototype.shape if shape is None else shape_tuple(shape)
     if shape == prototype.shape:
-        return _core.empty_like(prototype, dtype)
+        return arranged(_core.empty_like(prototype, dtype), order, prototype)
     split = prototype.split if len(shape) == prototype.ndim else long_axis(shape)
-    return empty(shape, dtype, split=split, ctx=prototype.ctx)
+    result = empty(shape, dtype, split=split, ctx=prototype.ctx)
+    return arranged(result, order) if shape else result
 
 
 @implements(np.zeros_like)

@@ -6,6 +6,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._core import Array
+from rankwise._dispatch import check_out
 from rankwise._foreign import operand
 
 
@@ -14,14 +15,26 @@ def weak_or_array(value: Any) -> Any:
     return value if type(value) in (int, float, complex) else operand(value)
 
 
+def holds_split(value: Any) -> bool:
+    """Whether it is an Array, or nested lists and tuples with one in them."""
+    if not isinstance(value, list | tuple):
+        return isinstance(value, Array)
+    # The set of types is quick to make, even of a long list of numbers.
+    nested = any(issubclass(kind, list | tuple | Array) for kind in set(map(type, value)))
+    return nested and any(map(holds_split, value))
+
+
+def stacked(value: Any) -> Any:
+    """One Array for a list that holds some, which NumPy cannot convert. Anything else as it is."""
+    nested = isinstance(value, list | tuple) and holds_split(value)
+    return np.stack([stacked(part) for part in value]) if nested else value
+
+
 def deliver(name: str, result: Any, out: Any) -> Any:
     """`result`, or `out` filled with it under a ufunc's rules for shapes and casts."""
     if out is None:
         return result
-    if not isinstance(out, Array | np.ndarray):
-        raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
-    if out.shape != result.shape:
-        raise ValueError(f"{name}: the result has shape {result.shape}, but out has {out.shape}")
+    check_out(name, out, result.shape)
     _core.assign(out, result.astype(out.dtype, casting="same_kind", copy=False))
     return out
 

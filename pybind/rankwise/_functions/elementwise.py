@@ -160,7 +160,7 @@ def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
         result.real, result.imag = round(a.real, decimals), round(a.imag, decimals)
         return deliver("round", result, out)
     if a.dtype.kind in "iu" and decimals >= 0:
-        return a.copy() if out is None else deliver("round", a, out)
+        return a.copy("K") if out is None else deliver("round", a, out)
     if decimals == 0:
         return np.rint(a, out=out)
     if a.dtype.kind == "b" and out is None:
@@ -181,9 +181,9 @@ def nan_to_num(
     x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Any:
     if x.dtype.kind not in "fc":
-        return x.copy() if copy else x
+        return x.copy("K") if copy else x
     if x.dtype.kind == "c":
-        x = x.copy() if copy else x
+        x = x.copy("K") if copy else x
         for part in (x.real, x.imag):
             nan_to_num(part, False, nan, posinf, neginf)
         return x

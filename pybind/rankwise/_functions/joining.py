@@ -9,15 +9,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._adapter import adapt
 from rankwise._core import Array
-from rankwise._dispatch import implements
+from rankwise._dispatch import check_out, implements
 from rankwise._dtypes import is_opaque, native
-
-
-def as_operand(a: Any) -> Any:
-    """An Array as it is, and anything else as a NumPy array."""
-    return a if isinstance(a, Array) else np.asanyarray(adapt(a))
+from rankwise._foreign import operand
 
 
 def _listed(arrays: Any) -> list[Any]:
@@ -30,7 +25,7 @@ def _joined_dtype(given: list[Any], flat: bool, out: Any, dtype: Any, casting: A
     """NumPy joins empty arrays of the same dtypes, and so checks the casts too."""
     # With axis=None, Python's numbers are weak.
     models = [
-        a if flat and type(a) in (int, float, complex) else np.empty(0, as_operand(a).dtype)
+        a if flat and type(a) in (int, float, complex) else np.empty(0, operand(a).dtype)
         for a in given
     ]
     if out is not None and dtype is not None:
@@ -60,21 +55,20 @@ def concatenate(
 ) -> Any:
     given = _listed(arrays)
     common = _joined_dtype(given, axis is None, out, dtype, casting)
-    parts = [_castable(as_operand(a), common) for a in given]
+    parts = [_castable(operand(a), common) for a in given]
     if axis is None:
         parts, axis = [a.reshape(-1) for a in parts], 0
     result = _core.concatenate(tuple(parts), axis, common)
     if out is None:
         return result
-    if out.shape != result.shape:
-        raise ValueError(f"concatenate: out has shape {out.shape}, not {result.shape}")
+    check_out("concatenate", out, result.shape)
     _core.assign(out, result)
     return out
 
 
 @implements(np.stack)
 def stack(arrays: Any, axis: int = 0, out: Any = None, **options: Any) -> Any:
-    parts = [as_operand(a) for a in _listed(arrays)]
+    parts = [operand(a) for a in _listed(arrays)]
     if not parts:
         raise ValueError("need at least one array to stack")
     if len({a.shape for a in parts}) > 1:
@@ -108,12 +102,12 @@ def column_stack(tup: Any) -> Any:
 
 @implements(np.append)
 def append(arr: Any, values: Any, axis: int | None = None) -> Any:
-    return concatenate((as_operand(arr), as_operand(values)), axis)
+    return concatenate((operand(arr), operand(values)), axis)
 
 
 def _cuts(length: int, indices_or_sections: Any) -> Sequence[Any]:
     if isinstance(indices_or_sections, Array):
-        raise TypeError("split: every rank needs all the cuts; pass indices.gather()")
+        indices_or_sections = indices_or_sections.gather()  # every rank makes a view for each
     if np.ndim(indices_or_sections):
         return [0, *indices_or_sections, length]
     sections = int(indices_or_sections)
@@ -132,8 +126,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
 
 @implements(np.split)
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
-    counted = not isinstance(indices_or_sections, Array) and not np.ndim(indices_or_sections)
-    if counted and ary.shape[axis] % indices_or_sections:
+    if not np.ndim(indices_or_sections) and ary.shape[axis] % indices_or_sections:
         raise ValueError("array split does not result in an equal division")
     return array_split(ary, indices_or_sections, axis)
 

@@ -12,13 +12,18 @@ from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Array
-from rankwise._dispatch import ABSENT, implements, unsupported
+from rankwise._creation import asarray
+from rankwise._dispatch import ABSENT, check_out, implements
+from rankwise._foreign import operand
+from rankwise._functions.statistics import spread_weights
 
 Block = NDArray[Any]
 # From positions within the lanes, shaped (positions, lanes), to the elements there.
 Pick = Callable[[Block], Block]
 # From that and each lane's length to the statistics, shaped (statistics, lanes).
 Statistic = Callable[[Pick, Block], Block]
+# From an array, the axes to reduce and whether to skip NaN, to its sorted lanes and the statistic.
+Sorting = Callable[[Array, tuple[int, ...], bool], tuple[Array, Statistic]]
 
 # Hyndman and Fan's (alpha, beta) for the methods that are continuous in q.
 _PLOTTING_POSITIONS = {
@@ -96,6 +101,34 @@ def _pick(lanes: Array, positions: Block) -> Block:
     return merged
 
 
+def _own(counts: Any) -> Block:
+    """One number for each lane, as `_pick` lists them."""
+    return np.ravel(counts.local if isinstance(counts, Array) else counts)
+
+
+def _sort_weighted(lanes: Array, weights: Array, q: Block, skip_nan: bool) -> tuple[Array, Block]:
+    """The sorted lanes, and where the running share of each lane's weight reaches each `q`."""
+    lanes, order = _core.sort(lanes, -1, True, True)
+    shares: Any = _core.empty_like(lanes, np.dtype(float))
+    shares[...] = np.take_along_axis(weights, order, -1)
+    counted: Any = lanes == lanes if skip_nan else True
+    shares = np.where(counted, shares, 0).cumsum(-1)
+    total = shares[..., -1:]
+    if (~np.isfinite(total) | (total == 0) & (counted[..., :1] if skip_nan else True)).any():
+        raise ValueError("Weights included NaN, inf or were all zero.")
+    shares = shares / np.where(total == 0, 1, total)
+    # As in NumPy, shares have the precision of `q`, and elements of no weight never come first.
+    shares = shares.astype(q.dtype if q.dtype.kind == "f" else float, copy=False)
+    shares = np.where(shares == 0, -1, shares)
+    if lanes.ndim == 1:
+        return lanes, np.searchsorted(shares, q.reshape(-1, 1))
+    return lanes, np.stack([_own((shares < each).sum(-1)) for each in q.flat])
+
+
+def _at(positions: Block, pick: Pick, n: Block) -> Block:
+    return pick(np.minimum(positions, n - 1))
+
+
 def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
     pick = functools.partial(_pick, lanes)
     n = np.array([lanes.shape[-1]])
@@ -103,7 +136,7 @@ def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
         return statistic(pick, n)
     if skip_nan:
         valid = (lanes == lanes).sum(axis=-1)
-        n = np.ravel(valid.local if isinstance(valid, Array) else valid)
+        n = _own(valid)
         if not valid.all():
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=5)
         n = np.maximum(n, 1)
@@ -113,17 +146,34 @@ def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
     return result
 
 
+def _as_lanes(a: Array, axes: tuple[int, ...]) -> Any:
+    """`axes` merged into a last one. The split axis goes first among them, and so sends nothing."""
+    kept = [k for k in range(a.ndim) if k not in axes]
+    lanes = a.transpose(*kept, *sorted(axes, key=lambda k: k != a.split))
+    return lanes if len(axes) == 1 else lanes.reshape(*lanes.shape[: len(kept)], -1)
+
+
+def _plain(
+    statistic: Statistic, a: Array, axes: tuple[int, ...], skip_nan: bool
+) -> tuple[Array, Statistic]:
+    return _core.sort(_as_lanes(a, axes), -1, True, False)[0], statistic
+
+
+def _weighted(
+    weights: Any, q: Block, a: Array, axes: tuple[int, ...], skip_nan: bool
+) -> tuple[Array, Statistic]:
+    spread = _core.empty_like(a, np.dtype(float))
+    spread[...] = weights
+    lanes, positions = _sort_weighted(_as_lanes(a, axes), _as_lanes(spread, axes), q, skip_nan)
+    return lanes, functools.partial(_at, positions)
+
+
 def _over_axes(
-    a: Array, axes: tuple[int, ...], leading: tuple[int, ...], statistic: Statistic, skip_nan: bool
+    a: Array, axes: tuple[int, ...], leading: tuple[int, ...], sorting: Sorting, skip_nan: bool
 ) -> Any:
     kept = [k for k in range(a.ndim) if k not in axes]
     shape = tuple(a.shape[k] for k in kept)
-    # The split axis goes first among those that are merged, so that merging sends nothing.
-    merged = sorted(axes, key=lambda k: k != a.split)
-    lanes: Any = a.transpose(*kept, *merged)
-    if len(axes) != 1:
-        lanes = lanes.reshape(*shape, -1)
-    lanes = _core.sort(lanes, -1, True, False)[0]
+    lanes, statistic = sorting(a, axes, skip_nan)
     if lanes.split == len(kept):
         result: Any = _of_lanes(lanes, statistic, skip_nan).reshape(leading + shape)
         if a.split in axes:
@@ -144,7 +194,7 @@ def _reduce(
     function: Any,
     a: Any,
     q: tuple[Any, ...],
-    statistic: Statistic,
+    sorting: Sorting,
     axis: Any,
     out: Any,
     keepdims: Any,
@@ -159,14 +209,13 @@ def _reduce(
         axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
         leading = np.shape(q[0]) if q else ()
         skip_nan = getattr(function, "func", function).__name__.startswith("nan")
-        result = _over_axes(a, axes, leading, statistic, skip_nan)
+        result = _over_axes(a, axes, leading, sorting, skip_nan)
         if keepdims:
             result = result[(..., *(None if k in axes else slice(None) for k in range(a.ndim)))]
         result = result if result.ndim else result[()]
     if out is None:
         return result
-    if out.shape != result.shape:
-        raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
+    check_out("quantile", out, result.shape)
     np.copyto(out, result)
     return out
 
@@ -179,7 +228,19 @@ def _median(
     overwrite_input: bool = False,
     keepdims: Any = False,
 ) -> Any:
-    return _reduce(function, a, (), _medians, axis, out, keepdims)
+    return _reduce(function, a, (), functools.partial(_plain, _medians), axis, out, keepdims)
+
+
+def _with_weights(a: Any, weights: Any, axis: Any, out: Any) -> tuple[Array, Any]:
+    """`a` as an Array, and its weights so that they broadcast to it."""
+    ctx = next((x.ctx for x in (a, weights, out) if isinstance(x, Array)), None)
+    a = asarray(a, ctx=ctx)
+    weights = spread_weights(
+        weights, a.shape, None if axis is None else normalize_axis_tuple(axis, a.ndim)
+    )
+    if (weights < 0).any():
+        raise ValueError("Weights must be non-negative.")
+    return a, weights
 
 
 def _quantile(
@@ -195,16 +256,20 @@ def _quantile(
     *,
     weights: Any = None,
 ) -> Any:
-    if weights is not None:
-        raise unsupported(f"numpy.{function.__name__} with weights=")
     # Every rank needs all of `q`, which is no larger than its part of the result.
     q = q.gather() if isinstance(q, Array) else q
     function = functools.partial(function, method=method)
+    if weights is not None:
+        function([0], q, weights=[1])  # NumPy's check of `method`
+        a, weights = _with_weights(a, operand(weights), axis, out)
     if isinstance(a, Array):
         function(np.zeros(1, a.dtype), q)  # NumPy's checks of the dtype, `q` and `method`
     fraction = np.asarray(q if whole == 1 else np.true_divide(q, whole))
     statistic = functools.partial(_quantiles, method, fraction, type(q) in (int, float))
-    return _reduce(function, a, (q,), statistic, axis, out, keepdims)
+    sorting = functools.partial(_plain, statistic)
+    if weights is not None and fraction.size:
+        sorting = functools.partial(_weighted, weights, fraction)
+    return _reduce(function, a, (q,), sorting, axis, out, keepdims)
 
 
 implements(np.median)(functools.partial(_median, np.median))

@@ -22,7 +22,8 @@ def roll(a: Array, shift: Any, axis: Any = None) -> Any:
         raise TypeError("roll: every rank needs all the shifts; pass shift.gather()")
     if axis is None and a.ndim > 1:
         return roll(a.reshape(-1), shift, 0).reshape(a.shape)
-    pairs = np.broadcast(shift, normalize_axis_tuple(axis or 0, a.ndim, allow_duplicate=True))
+    axes = normalize_axis_tuple(0 if axis is None else axis, a.ndim, allow_duplicate=True)
+    pairs = np.broadcast(shift, axes)
     if pairs.ndim > 1:
         raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
     shifts = [0] * a.ndim

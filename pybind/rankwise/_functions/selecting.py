@@ -11,7 +11,8 @@ from rankwise._core import Array
 from rankwise._creation import asarray, ones
 from rankwise._dispatch import implements, method
 from rankwise._dtypes import is_opaque
-from rankwise._functions.joining import as_operand
+from rankwise._foreign import operand
+from rankwise._functions.common import along
 from rankwise._ranges import arange
 
 
@@ -54,9 +55,18 @@ def take(
     return _indexing.take(self, indices, axis, out, mode)
 
 
+@implements(np.ix_)
+def ix_(*args: Any) -> tuple[Any, ...]:
+    vectors = [a if isinstance(a, Array) else np.ix_(a)[0] for a in args]
+    if any(vector.ndim != 1 for vector in vectors):
+        raise ValueError("Cross index must be 1 dimensional")
+    indices = [np.flatnonzero(v) if v.dtype == bool else v for v in vectors]
+    return tuple(along(index, axis, len(args)) for axis, index in enumerate(indices))
+
+
 @implements(np.compress)
 def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -> Any:
-    condition, a = as_operand(condition), np.atleast_1d(as_operand(a))
+    condition, a = operand(condition), np.atleast_1d(operand(a))
     if condition.ndim != 1:
         raise ValueError("condition must be a 1-d array")
     if axis is None:
@@ -82,7 +92,7 @@ def extract(condition: Any, arr: Any) -> Any:
 
 @implements(np.delete)
 def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
-    arr = np.atleast_1d(as_operand(arr))
+    arr = np.atleast_1d(operand(arr))
     if axis is None:
         arr, axis = arr.reshape(-1), 0
     length = arr.shape[normalize_axis_index(axis, arr.ndim)]
@@ -105,12 +115,11 @@ def _along_axis(arr: Array, indices: Any, axis: int) -> tuple[Any, ...]:
     if not isinstance(indices, Array):
         indices = asarray(indices, split=arr.split, ctx=arr.ctx)
 
-    def every(along: int) -> Any:
-        length = arr.shape[along]
-        line = arange(length, ctx=arr.ctx) if along == indices.split else np.arange(length)
-        return line[(..., *(None,) * (arr.ndim - 1 - along))]
+    def every(k: int) -> Any:
+        line = arange(arr.shape[k], ctx=arr.ctx) if k == indices.split else np.arange(arr.shape[k])
+        return along(line, k, arr.ndim)
 
-    return tuple(indices if along == axis else every(along) for along in range(arr.ndim))
+    return tuple(indices if k == axis else every(k) for k in range(arr.ndim))
 
 
 @implements(np.take_along_axis)
@@ -177,7 +186,7 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> Non
 
 
 def _flags(name: str, a: Array, mask: Any) -> Any:
-    mask = as_operand(mask)
+    mask = operand(mask)
     if mask.size != a.size:
         raise ValueError(f"{name}: mask and data must be the same size")
     return mask.astype(bool, copy=False).reshape(a.shape)

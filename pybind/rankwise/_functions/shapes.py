@@ -10,7 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import implements, method
-from rankwise._functions import joining, repeating, selecting  # noqa: F401
+from rankwise._foreign import operand
+from rankwise._order import axes_in_order, is_packed, read_order
 
 Axes = SupportsIndex | Sequence[SupportsIndex]
 
@@ -20,36 +21,13 @@ def _outline(a: Array) -> Any:
     return np.broadcast_to(np.False_, a.shape)
 
 
-def _read_order(order: str | None, allowed: str) -> str:
-    np.empty(0).ravel(order)  # type: ignore[arg-type]
-    letter = (order or "C").upper()
-    if letter not in allowed:
-        raise ValueError(f"order {letter!r} is not permitted for reshaping")
-    return letter
-
-
-def _in_order(a: Array, order: str) -> Array:
+def _in_order(a: Array, order: str | None) -> Array:
     """The view of `a` whose C order is the given order of `a`."""
-    if order == "C":
-        return a
-    if order == "F":
-        return a.T
-    strides = _core.whole_strides(a)
-    if order == "K":
-        if any(n > 1 and not stride for n, stride in zip(a.shape, strides)):
-            raise NotImplementedError("order='K' of a broadcast array: use order='C'")
-        return a.transpose(sorted(range(a.ndim), key=lambda axis: -abs(strides[axis])))
-    return a.T if _is_packed(a.T) and not _is_packed(a) else a
-
-
-def _is_packed(a: Array) -> bool:
-    """Whether it would be C-contiguous on one rank."""
-    expected = a.itemsize
-    for extent, stride in zip(reversed(a.shape), reversed(_core.whole_strides(a))):
-        if extent != 1 and stride != expected:
-            return a.size == 0
-        expected *= extent
-    return True
+    letter = read_order(order, "C")
+    if letter == "K" and any(n > 1 and not s for n, s in zip(a.shape, _core.whole_strides(a))):
+        raise NotImplementedError("order='K' of a broadcast array: use order='C'")
+    axes = axes_in_order(a, letter)
+    return a if axes == sorted(axes) else a.transpose(axes)
 
 
 @implements(np.reshape)
@@ -59,7 +37,12 @@ def _reshape(
     shape = old.pop("newshape", shape)
     if isinstance(copy, str):
         raise ValueError("strings are not allowed for 'copy' keyword. Use True/False/None instead.")
-    source = a if order == "C" else _in_order(a, _read_order(order, "CFA"))
+    if order in ("K", "k"):
+        raise ValueError("order 'K' is not permitted for reshaping")
+    source = a if order == "C" else _in_order(a, order)
+    # A vector is its own transpose, but the new shape is not.
+    if source is a and order in ("F", "f"):
+        source = a.T
     if source is a:
         return _core.reshape(a, shape, copy)
     return _core.reshape(source, tuple(shape)[::-1] if np.iterable(shape) else shape, copy).T
@@ -75,9 +58,9 @@ def reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool | None
 
 @implements(np.ravel)
 def _ravel(a: Array, order: str | None = "C") -> Array:
-    source = a if order == "C" else _in_order(a, _read_order(order, "CFAK"))
+    source = a if order == "C" else _in_order(a, order)
     # Unlike reshape, NumPy's ravel copies whatever is not contiguous.
-    flat: Array = _core.reshape(source, -1, None if _is_packed(source) else True)
+    flat: Array = _core.reshape(source, -1, None if is_packed(source) else True)
     return flat
 
 
@@ -90,7 +73,7 @@ def ravel(self: Array, order: str | None = "C") -> Array:
 @method
 def flatten(self: Array, order: str | None = "C") -> Array:
     """A copy of the elements as a vector."""
-    flat: Array = _core.reshape(_in_order(self, _read_order(order, "CFAK")), -1, True)
+    flat: Array = _core.reshape(_in_order(self, order), -1, True)
     return flat
 
 
@@ -200,7 +183,7 @@ def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Any:
 
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
-    arrays = [joining.as_operand(a) for a in args]
+    arrays = [operand(a) for a in args]
     shape = np.broadcast_shapes(*(a.shape for a in arrays))
     return tuple(a if a.shape == shape else np.broadcast_to(a, shape) for a in arrays)
 
@@ -228,6 +211,16 @@ def atleast_3d(*arys: Any) -> Any:
         return a[None, :, None] if a.ndim == 1 else a[..., None] if a.ndim == 2 else a
 
     return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_3d(a) for a in arys])
+
+
+def _register_by_shape(function: Any) -> None:
+    @implements(function)
+    def by_shape(arr: Array, *args: Any, **keywords: Any) -> Any:
+        return function(_outline(arr), *args, **keywords)
+
+
+for _function in (np.diag_indices_from, np.tril_indices_from, np.triu_indices_from):
+    _register_by_shape(_function)
 
 
 @implements(np.diagonal)

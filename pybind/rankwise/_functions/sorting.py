@@ -1,5 +1,6 @@
 """Sorting. Every `kind` is the same stable sort."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex
 
@@ -10,16 +11,24 @@ from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
 from rankwise._foreign import operand
+from rankwise._order import axes_in_order, packed
 
 
 def _check_options(a: Any, kind: Any, order: Any, stable: Any) -> None:
     np.empty(0, a.dtype).sort(kind=kind, order=order, stable=stable)
 
 
-def _along(a: Any, axis: SupportsIndex | None, values: bool) -> Any:
+def _along(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None) -> Any:
+    """The sorted values or their indices, with the order in memory that NumPy gives each."""
     if axis is None:
         a, axis = a.ravel(), 0
-    return _core.sort(a, axis, values, not values)[0 if values else 1]
+    if a.dtype.names and a.ndim == 1:
+        first = [fields] if isinstance(fields, str) else list(fields or ())
+        names = first + [name for name in a.dtype.names if name not in first]
+        order = lexsort([a[name] for name in reversed(names)], axis)
+        return a[order] if values else order
+    result = _core.sort(a, axis, values, not values)[0 if values else 1]
+    return packed(result, axes_in_order(a, "K" if values else "C"))
 
 
 @implements(np.sort)
@@ -32,7 +41,7 @@ def _sorted(
     stable: bool | None = None,
 ) -> Any:
     _check_options(a, kind, order, stable)
-    return _along(a, axis, values=True)
+    return _along(a, axis, values=True, fields=order)
 
 
 @method
@@ -46,7 +55,7 @@ def sort(
 ) -> None:
     """Sorts in place, like `ndarray.sort`. The blocks keep their sizes."""
     _check_options(self, kind, order, stable)
-    _core.assign(self, _core.sort(self, axis, True, False)[0])
+    _core.assign(self, _along(self, operator.index(axis), values=True, fields=order))
 
 
 @method
@@ -61,7 +70,7 @@ def argsort(
 ) -> Any:
     """The indices that sort the array, like `ndarray.argsort`. Equal elements keep their order."""
     _check_options(a, kind, order, stable)
-    return _along(a, axis, values=False)
+    return _along(a, axis, values=False, fields=order)
 
 
 def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> None:
@@ -75,20 +84,30 @@ def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> No
 
 
 @implements(np.partition)
-def partition(
+def _partitioned(
     a: Array, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None
 ) -> Any:
     """A sorted array is partitioned at every place."""
     _check_partition(a, kth, axis, kind, order)
-    return _along(a, axis, values=True)
+    return _along(a, axis, values=True, fields=order)
 
 
+@method
+def partition(
+    self: Array, kth: Any, axis: SupportsIndex = -1, kind: str = "introselect", order: Any = None
+) -> None:
+    """Partitions in place, like `ndarray.partition`, by sorting."""
+    _core.assign(self, _partitioned(self, kth, operator.index(axis), kind, order))
+
+
+@method
 @implements(np.argpartition)
 def argpartition(
     a: Array, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None
 ) -> Any:
+    """The indices that partition the array, like `ndarray.argpartition`, by sorting."""
     _check_partition(a, kth, axis, kind, order)
-    return _along(a, axis, values=False)
+    return _along(a, axis, values=False, fields=order)
 
 
 @implements(np.lexsort)

@@ -110,7 +110,7 @@ def std(a: Any, *args: Any, **keywords: Any) -> Any:
     return root(var(a, *args, **keywords))
 
 
-def _spread_weights(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> Any:
+def spread_weights(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> Any:
     """Weights for the axes `axes`, in that order, as a view that broadcasts to `shape`."""
     if weights.shape == shape:
         return weights
@@ -134,7 +134,7 @@ def average(
         result = mean(a, axes, keepdims=keepdims)
         total = result.dtype.type(_count(a, axes, keepdims, True))
     else:
-        weights = _spread_weights(operand(weights), a.shape, axes)
+        weights = spread_weights(operand(weights), a.shape, axes)
         dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
         total = _sum(weights, axes, dtype, None, keepdims, True)
         if (total == 0).any():

@@ -11,7 +11,7 @@ from typing import Any
 import numpy
 
 # ruff: noqa: F401
-from rankwise.numpy import random
+from rankwise.numpy import _converting, random
 from rankwise.numpy._converting import (
     array,
     asanyarray,
@@ -26,6 +26,7 @@ from rankwise.numpy._converting import (
     histogram2d,
     histogramdd,
     loadtxt,
+    repeat,
     take,
 )
 from rankwise.numpy._files import load, save, savetxt, savez, savez_compressed
@@ -51,6 +52,14 @@ from rankwise.numpy._making import (
 from rankwise.numpy._objects import c_, r_, vectorize
 
 __all__ = list(numpy.__all__)
+
+_OF_LISTS = """
+    all amax amin any argmax argmin argsort average corrcoef cov cumsum max mean median min nanmax
+    nanmean nanmedian nanmin nanstd nansum percentile prod ptp quantile sort std sum transpose var
+"""
+globals().update(
+    (name, _converting.taking_lists(getattr(numpy, name))) for name in _OF_LISTS.split()
+)
 
 # So that `from rankwise.numpy.linalg import norm` works.
 for _name in ("exceptions", "fft", "linalg", "polynomial", "typing"):

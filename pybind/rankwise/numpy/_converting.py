@@ -10,20 +10,9 @@ from numpy.typing import DTypeLike
 import rankwise
 from rankwise._core import Array
 from rankwise._dtypes import native
+from rankwise._functions.common import holds_split, stacked
+from rankwise._order import arranged
 from rankwise.numpy._small import SmallArray, adopt, plain
-
-
-def _holds_split(value: Any) -> bool:
-    if not isinstance(value, list | tuple):
-        return isinstance(value, Array)
-    # The set of types is quick to make, even of a long list of numbers.
-    nested = any(issubclass(kind, list | tuple | Array) for kind in set(map(type, value)))
-    return nested and any(map(_holds_split, value))
-
-
-def _stacked(value: Any) -> Any:
-    nested = isinstance(value, list | tuple) and _holds_split(value)
-    return np.stack([_stacked(part) for part in value]) if nested else plain(value)
 
 
 def array(
@@ -35,7 +24,7 @@ def array(
     **options: Any,
 ) -> Any:
     """Like `numpy.array`. A split array stays split, and a large new one is split."""
-    if not _holds_split(object):
+    if not holds_split(object):
         source = plain(object) if isinstance(object, SmallArray) else object
         result = np.array(source, dtype, copy=copy, ndmin=ndmin, **options)
         if result is source:
@@ -43,11 +32,12 @@ def array(
         # What is not a copy may share the memory of a buffer or of another library's array.
         return adopt(result, split=bool(copy) or isinstance(object, list | tuple | range))
     np.array(0, **options)  # checks them
-    split = _stacked(object)
+    split = stacked(object)
     dtype = split.dtype if dtype is None else native(dtype)
-    if copy is False and (split is not object or dtype != split.dtype):
-        raise ValueError("Unable to avoid copy while creating an array as requested.")
+    split = arranged(split, options.get("order"))
     split = split.astype(dtype, copy=bool(copy) and split is object)
+    if copy is False and split is not object:
+        raise ValueError("Unable to avoid copy while creating an array as requested.")
     return split[(None,) * (ndmin - split.ndim)] if ndmin > split.ndim else split
 
 
@@ -71,12 +61,12 @@ def asanyarray(a: Any, dtype: DTypeLike | None = None, order: Any = None, **opti
 
 
 def ascontiguousarray(a: Any, dtype: DTypeLike | None = None, **options: Any) -> Any:
-    """Like `numpy.ascontiguousarray`. The order in memory of a split array is not changed."""
+    """Like `numpy.ascontiguousarray`."""
     return asarray(a, dtype, "C", ndmin=1, **options)
 
 
 def asfortranarray(a: Any, dtype: DTypeLike | None = None, **options: Any) -> Any:
-    """Like `numpy.asfortranarray`. The order in memory of a split array is not changed."""
+    """Like `numpy.asfortranarray`."""
     return asarray(a, dtype, "F", ndmin=1, **options)
 
 
@@ -106,6 +96,25 @@ def _giving_tables(function: Callable[..., Any]) -> Callable[..., Any]:
 
 bincount, histogram = _giving_tables(np.bincount), _giving_tables(np.histogram)
 histogram2d, histogramdd = _giving_tables(np.histogram2d), _giving_tables(np.histogramdd)
+
+
+def taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
+    """NumPy does not look for split arrays inside a list, as in `mean([u, v], axis=0)`."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **keywords: Any) -> Any:
+        if args and isinstance(args[0], list | tuple):
+            args = stacked(args[0]), *args[1:]
+        return function(*args, **keywords)
+
+    return call
+
+
+def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:
+    """Like `numpy.repeat`, which does not itself dispatch on split counts."""
+    if isinstance(repeats, Array) and not isinstance(a, Array):
+        a = rankwise.asarray(np.atleast_1d(plain(a)), ctx=repeats.ctx)
+    return np.repeat(a, repeats, axis)
 
 
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:

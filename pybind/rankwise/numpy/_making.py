@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _creation, _ranges
-from rankwise._array import check_order
 from rankwise._core import Array
 from rankwise._creation import long_axis, shape_tuple
 from rankwise._functions import building
 from rankwise._functions.common import along
+from rankwise._order import arranged
 from rankwise.numpy._small import adopt, is_large, plain, split_if_large
 
 
@@ -21,9 +21,12 @@ def _filled(name: str) -> Callable[..., Any]:
     def make(shape: Any, dtype: DTypeLike | None = None, order: str = "C", **options: Any) -> Any:
         theirs = getattr(np, name)
         if not is_large(lengths := shape_tuple(shape), dtype):
-            return adopt(theirs(shape, dtype, order, **options))
+            return adopt(theirs(lengths, dtype, order, **options))
         theirs(0, dtype, order, **options)  # checks the other arguments
-        return getattr(_creation, name)(lengths, dtype, split=long_axis(lengths))
+        ours, axis = getattr(_creation, name), long_axis(lengths)
+        if order in ("F", "f"):
+            return ours(lengths[::-1], dtype, split=-1 - axis).T
+        return ours(lengths, dtype, split=axis)
 
     make.__name__ = make.__qualname__ = name
     make.__doc__ = f"Like `numpy.{name}`, and split if large."
@@ -137,9 +140,8 @@ def eye(
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
         return adopt(np.eye(N, M, k, dtype, order, **options))
-    check_order(order)
-    np.empty(0, **options)
-    return _by_diagonal(np.equal, shape, operator.index(k), dtype)
+    np.empty(0, order=order, **options)
+    return arranged(_by_diagonal(np.equal, shape, operator.index(k), dtype), order)
 
 
 def identity(n: int, dtype: DTypeLike | None = None, **options: Any) -> Any:

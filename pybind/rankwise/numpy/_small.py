@@ -49,7 +49,10 @@ def adopt(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any
             for source in sources
         )
     ):
-        return asarray(value, split=long_axis(value.shape))
+        axis = long_axis(value.shape)
+        if value.flags.fnc:
+            return asarray(value.T, split=-1 - axis).T
+        return asarray(value, split=axis)
     return value.view(SmallArray)
 
 
@@ -147,6 +150,11 @@ class SmallArray(np.ndarray[Any, Any]):
         if type(indices) is Array:
             return rankwise.take(plain(self), indices, axis, plain(out), mode)
         return np.take(self, indices, axis, out, mode)
+
+    def repeat(self, repeats: Any, axis: Any = None) -> Any:
+        if type(repeats) is Array:
+            return asarray(np.atleast_1d(plain(self)), ctx=repeats.ctx).repeat(repeats, axis)
+        return np.repeat(self, repeats, axis)
 
     def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> Any:
         return np.searchsorted(self, v, side, sorter)

@@ -1,5 +1,6 @@
 """NumPy's Generator and RandomState, with the same numbers, and with large draws split."""
 
+import contextvars
 import pickle
 from collections.abc import Callable
 from typing import Any
@@ -57,6 +58,18 @@ VECTOR_DISTRIBUTIONS = {
 }
 
 
+# Some of NumPy's methods call others, and expect NumPy's arrays of them.
+_within_numpy = contextvars.ContextVar("within_numpy", default=False)
+
+
+def _call_numpy(method: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+    token = _within_numpy.set(True)
+    try:
+        return method(*args, **keywords)
+    finally:
+        _within_numpy.reset(token)
+
+
 def from_first_rank(value: Any) -> Any:
     """Rank 0's value, on every rank."""
     own = pickle.dumps(value) if _core.world.rank == 0 else b""
@@ -85,6 +98,8 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
     defaults = (VECTOR_DISTRIBUTIONS if vectors else DISTRIBUTIONS)[name] | {"size": None}
 
     def method(self: Any, *args: Any, **keywords: Any) -> Any:
+        if _within_numpy.get():
+            return theirs(self, *args, **keywords)
         *parameters, size = _take_arguments(name, defaults, args, keywords)
         out = keywords.pop("out") if isinstance(keywords.get("out"), Array) else None
         batched = name == "multinomial" and (np.ndim(parameters[0]) or np.ndim(parameters[1]) > 1)
@@ -94,7 +109,7 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
         fixed = plain(parameters) if vectors else []
 
         def sample(*values: Any) -> Any:
-            return theirs(self, *fixed, *values, *args[len(defaults) :], **keywords)
+            return _call_numpy(theirs, self, *fixed, *values, *args[len(defaults) :], **keywords)
 
         sample.__name__ = name
         if out is None:
@@ -156,6 +171,9 @@ def _permuted(stream: Any, x: Array, axis: int) -> Any:
 class Generator(np.random.Generator):
     """Like `numpy.random.Generator`."""
 
+    def bytes(self, length: Any) -> Any:
+        return _call_numpy(super().bytes, length)
+
     def choice(
         self,
         a: Any,
@@ -192,6 +210,9 @@ class RandomState(np.random.RandomState):
         np.random.RandomState.seed(self, seed)
         if seed is None:
             self.set_state(from_first_rank(self.get_state(legacy=False)))
+
+    def bytes(self, length: Any) -> Any:
+        return _call_numpy(np.random.RandomState.bytes, self, length)
 
     def rand(self, *shape: int) -> Any:
         return RandomState.random_sample(self, shape or None)
