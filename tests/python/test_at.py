@@ -269,7 +269,9 @@ def test_empty_selections():
     ],
 )
 def test_errors_are_numpys(ufunc, shape, arguments, error):
-    for target in (np.zeros(shape), rw.zeros(shape)):
+    # Before 2.3, NumPy only warns of a bad index where nothing is selected.
+    lenient = shape == (3, 0) and np.lib.NumpyVersion(np.__version__) < "2.3.0"
+    for target in [rw.zeros(shape)] if lenient else [np.zeros(shape), rw.zeros(shape)]:
         with pytest.raises(error):
             ufunc.at(target, *arguments)
 
