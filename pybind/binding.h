@@ -44,9 +44,7 @@ typedef struct rwpy_context {
     rw_array *anchor;       /* keeps `handle` valid for arrays that outlive its closing */
     PyObject *errstate;     /* the value of NumPy's errstate that `handle` follows */
     unsigned noted, shared; /* as given to rw_context_watch_fp */
-    bool mismatched;        /* the user has had a CollectiveError from it */
     bool closed;            /* `handle` has been given up, and only `anchor` keeps it valid */
-    struct rwpy_context *next;
 } rwpy_context;
 
 /* Always split: a replicated value is a NumPy array. */
