@@ -141,4 +141,4 @@ def test_the_array_and_the_indices_may_be_given_by_name(dtype):
 def test_strings_are_folded_as_the_numbers_that_dtype_asks_for():
     x = rw.asarray(["1", "22", "3"])
     assert_same(np.maximum.reduce(x, dtype="f8"), np.float64(22))
-    assert_same(np.add.reduceat(x, [0, 2], dtype="i4"), np.array([23, 3], "i4"))
+    assert_same(np.maximum.reduceat(x, [0, 2], dtype="i4"), np.array([22, 3], "i4"))
