@@ -20,7 +20,13 @@ class Interface:
 
 class DLPack:
     def __init__(self, a):
-        self.__dlpack__, self.__dlpack_device__ = a.__dlpack__, a.__dlpack_device__
+        self.a = a
+
+    def __dlpack__(self, **options):
+        return self.a.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.a.__dlpack_device__()
 
 
 class Convertible:
@@ -119,6 +125,10 @@ def test_lent_memory_is_shared_and_written(kind):
     a = np.zeros((4, 6), "i4")[:, ::2]
     x = rw.from_local(kind(a), copy=False)
     assert np.shares_memory(x.local, a)
+    if kind is DLPack and not np.from_dlpack(a).flags.writeable:
+        with pytest.raises(ValueError, match="read-only"):
+            x += 5
+        pytest.skip(f"NumPy {np.__version__} takes all DLPack memory as read-only")
     x += 5
     assert (a == 5).all()
     out = kind(whole := np.zeros(5))

@@ -22,7 +22,8 @@ def columns(a, seed=0):
     yield rw.asarray(a)
     yield rw.asarray(a).redistribute(counts=random_counts(rng, len(a)))
     yield rw.asarray(a[::-1]).redistribute(counts=random_counts(rng, len(a)))[::-1]
-    yield rw.asarray(np.repeat(a, 2))[1::2]
+    # Not np.repeat, which corrupts long strings in NumPy 2.0.
+    yield rw.asarray(np.array([item for item in a for _ in range(2)], a.dtype))[1::2]
 
 
 def assert_strings(x, expected):
@@ -63,7 +64,9 @@ def test_ufuncs_give_numpys_split_arrays():
             assert_same(np.greater(word, x), np.greater(word, PLAIN))
             for test in (np.strings.startswith, np.strings.endswith):
                 assert_same(test(x, word), test(PLAIN, word))
-    assert_same(np.strings.startswith("aaaa", x), np.strings.startswith("aaaa", PLAIN))
+    # NumPy 2.0 has no loop for a str beside StringDType here.
+    expected = np.strings.startswith(np.array("aaaa", T), PLAIN)
+    assert_same(np.strings.startswith("aaaa", x), expected)
     assert_same(x == 1, PLAIN == 1)
     assert_same(x != 1.5, PLAIN != 1.5)
     out = rw.empty(len(x), bool)
