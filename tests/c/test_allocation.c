@@ -1,0 +1,268 @@
+/*
+ * Each allocation of each collective fails in turn, on one rank. Counters catch leaked arrays, and
+ * the sanitised build the rest.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/comm/comm.h"
+#include "tests/c/harness.h"
+
+enum { ROWS = 24, COLUMNS = 6, MANY = 20000, LONG = 300000 };
+
+typedef struct operands {
+    rw_array *vector, *balanced, *reversed, *sorted, *nothing, *one, *limit, *edges, *part;
+    rw_array *matrix, *by_columns, *flipped, *square, *whole, *whole_matrix;
+    rw_array *indices, *whole_indices, *many_indices, *ranks, *column_ranks;
+    rw_array *mask, *by_columns_mask;
+    rw_array *target, *whole_target, *long_target, *strided_target, *integer_target;
+    rw_strings *strings, *balanced_strings, *whole_strings;
+    rw_ufunc *fallible, *first, *blocks;
+    const int64_t *counts;
+    char path[64];
+} operands;
+
+typedef struct results {
+    rw_array *made[2];
+    rw_strings *strings;
+    rw_context *ctx;
+} results;
+
+#define ADD rw_builtin("add")
+#define COUNTS(...) ((const int64_t[]){__VA_ARGS__})
+#define INPUTS(...) ((rw_array *const[]){__VA_ARGS__})
+#define READ(...) ((const rw_array *const[]){__VA_ARGS__})
+#define KEY(entry) (&(rw_selector){.array = (entry)})
+#define AXIS(axis) RW_OPTIONS(rw_reduce_options, .axes = (int[]){axis}, .naxes = 1)
+#define STREAM (&(rw_random){.key = {1, 2}})
+#define CYCLIC RW_OPTIONS(rw_blockcyclic, .grid = &world->size, .blocks = COUNTS(2))
+
+/* A failure in the first two calls sends nothing, and the other ranks go on to the third. */
+static rw_status sum_of_a_chain(const operands *o, results *r) {
+    rw_array *view = NULL, *doubled = NULL;
+    rw_status status = rw_transpose(o->long_target, NULL, &view);
+    if (!status)
+        status = rw_call(ADD, INPUTS(view, view), &doubled, NULL);
+    if (!status)
+        status = rw_reduce(ADD, doubled, NULL, r->made);
+    rw_array_free(view);
+    rw_array_free(doubled);
+    return status;
+}
+
+/* When the other ranks hear of a failure: in the call, or by the next agreement at the latest. */
+typedef enum news { AT_ONCE, LATER } news;
+
+#define CALL(name, when, expression)                                                               \
+    static rw_status call_##name(const operands *o, results *r) {                                  \
+        (void)o, (void)r;                                                                          \
+        return expression;                                                                         \
+    }
+#include "tests/c/collectives.inc"
+#undef CALL
+
+static const struct collective {
+    const char *name;
+    news when;
+    rw_status (*call)(const operands *, results *);
+} collectives[] = {
+#define CALL(name, when, expression) {#name, when, call_##name},
+#include "tests/c/collectives.inc"
+};
+
+/* Loops whose values do not matter. */
+
+static void keep_first(char **args, const intptr_t *sizes, const intptr_t *steps, void *data) {
+    int out = *(const int *)data;
+    for (intptr_t i = 0; i < sizes[0]; i++)
+        memmove(args[out] + i * steps[out], args[0] + i * steps[0], sizeof(double));
+}
+
+static void zero_product(char **args, const intptr_t *sizes, const intptr_t *steps, void *data) {
+    (void)data;
+    for (intptr_t i = 0; i < sizes[0]; i++)
+        for (intptr_t n = 0; n < sizes[1]; n++)
+            for (intptr_t m = 0; m < sizes[3]; m++)
+                memset(args[2] + i * steps[2] + n * steps[7] + m * steps[8], 0, sizeof(double));
+}
+
+static rw_ufunc *make_ufunc(int nin, const char *signature, rw_loop_fn loop, unsigned flags) {
+    static int outputs[] = {0, 1, 2};
+    rw_ufunc *ufunc = NULL;
+    const rw_dtype *dtypes[] = {rw_float64, rw_float64, rw_float64};
+    assert_ok(rw_ufunc_create("own", nin, 1, RW_OPTIONS(rw_ufunc_options, .signature = signature),
+                              &ufunc));
+    assert_ok(rw_ufunc_add_loop(ufunc, dtypes, loop, &outputs[nin], flags));
+    return ufunc;
+}
+
+/* Element `i` is `i * step % limit`. */
+static rw_array *pattern(const rw_dtype *dtype, int64_t rows, int64_t columns, int64_t step,
+                         int64_t limit, int split, blocks kind) {
+    int64_t count = rows * (columns ? columns : 1), *values = scratch((size_t)count * 8);
+    for (int64_t i = 0; i < count; i++)
+        values[i] = i * step % limit;
+    rw_array *result = NULL;
+    assert_ok(
+        rw_astype(make_array(rw_int64, columns ? 2 : 1, COUNTS(rows, columns), values, split, kind),
+                  dtype, &result));
+    /* Work left pending would run, and allocate, in whichever call came first. */
+    assert_ok(rw_array_acquire(result, RW_READ, &(void *){NULL}));
+    rw_array_release(result);
+    return keep(result);
+}
+
+static rw_array *reverse(const rw_array *array) {
+    rw_array *view = NULL;
+    assert_ok(rw_slice(array, 1, &(rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -1}, &view));
+    return keep(view);
+}
+
+static void make_arrays(operands *o) {
+    const rw_dtype *real = rw_float64;
+    o->vector = pattern(real, ROWS, 0, 7, 11, 0, UNEVEN);
+    o->balanced = pattern(real, ROWS, 0, 5, 13, 0, BALANCED);
+    o->reversed = reverse(o->balanced);
+    o->sorted = pattern(real, ROWS, 0, 1, ROWS, 0, BALANCED);
+    o->nothing = pattern(real, 0, 0, 1, 1, 0, BALANCED);
+    o->edges = pattern(real, 9, 0, 1, 9, RW_REPLICATED, BALANCED);
+    o->whole = pattern(real, ROWS, 0, 3, 7, RW_REPLICATED, BALANCED);
+    o->matrix = pattern(real, ROWS, COLUMNS, 7, 11, 0, UNEVEN);
+    o->by_columns = pattern(real, ROWS, COLUMNS, 5, 13, 1, BALANCED);
+    o->flipped = pattern(real, COLUMNS, ROWS, 5, 13, 1, BALANCED);
+    o->square = pattern(real, ROWS, ROWS, 3, 7, 0, BALANCED);
+    o->whole_matrix = pattern(real, ROWS, COLUMNS, 3, 7, RW_REPLICATED, BALANCED);
+    o->indices = pattern(rw_int32, ROWS, 0, 7, ROWS, 0, BALANCED);
+    o->whole_indices = pattern(rw_int64, ROWS, 0, 5, ROWS, RW_REPLICATED, BALANCED);
+    o->many_indices = pattern(rw_int64, MANY, 0, 5, ROWS, 0, UNEVEN);
+    o->ranks = pattern(rw_int32, ROWS, 0, 5, world->size, 0, BALANCED);
+    o->column_ranks = pattern(rw_int64, COLUMNS, 0, 5, world->size, 0, UNEVEN);
+    o->mask = pattern(rw_bool, ROWS, 0, 1, 3, 0, BALANCED);
+    o->by_columns_mask = pattern(rw_bool, ROWS, COLUMNS, 1, 3, 1, BALANCED);
+    o->target = pattern(real, ROWS, 0, 0, 1, 0, UNEVEN);
+    o->strided_target = reverse(o->target);
+    o->whole_target = pattern(real, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);
+    o->long_target = pattern(real, LONG, 0, 0, 1, 0, BALANCED);
+    o->integer_target = pattern(rw_int64, ROWS, 0, 0, 1, 0, UNEVEN);
+    assert_ok(rw_scalar_int(world, 1, &o->one));
+    assert_ok(rw_scalar_int(world, 1000, &o->limit));
+    assert_ok(rw_to_blockcyclic(o->vector, CYCLIC, &o->part));
+    keep(o->one);
+    keep(o->limit);
+    keep(o->part);
+}
+
+static void make_operands(operands *o) {
+    make_arrays(o);
+    o->counts = block_counts(ROWS, UNEVEN);
+    o->fallible = make_ufunc(2, NULL, keep_first, RW_LOOP_CAN_FAIL);
+    o->first = make_ufunc(1, "(n)->()", keep_first, 0);
+    o->blocks = make_ufunc(2, "(n,k),(k,m)->(n,m)", zero_product, 0);
+    int64_t offsets[ROWS + 1];
+    for (int i = 0; i <= ROWS; i++)
+        offsets[i] = i;
+    assert_ok(
+        rw_strings_create(world, ROWS, offsets, "the quick brown fox jumps", &o->whole_strings));
+    assert_ok(rw_strings_redistribute(o->whole_strings, o->counts, &o->strings));
+    assert_ok(rw_strings_redistribute(o->whole_strings, NULL, &o->balanced_strings));
+    strcpy(o->path, "/tmp/rankwise-XXXXXX");
+    if (world->rank == 0)
+        ck_assert_int_eq(close(mkstemp(o->path)), 0);
+    assert_ok(rw_comm_bcast(world, 0, o->path, sizeof o->path));
+    assert_ok(rw_save(o->path, o->matrix));
+}
+
+static void free_operands(operands *o) {
+    rw_ufunc_free(o->fallible);
+    rw_ufunc_free(o->first);
+    rw_ufunc_free(o->blocks);
+    rw_strings_free(o->strings);
+    rw_strings_free(o->balanced_strings);
+    rw_strings_free(o->whole_strings);
+    if (world->rank == 0)
+        unlink(o->path);
+}
+
+static void free_results(results *r) {
+    rw_array_free(r->made[0]);
+    rw_array_free(r->made[1]);
+    rw_strings_free(r->strings);
+    assert_ok(rw_context_free(r->ctx));
+}
+
+static struct {
+    int64_t countdown; /* allocations that succeed first */
+    bool lasting, struck;
+} fault;
+
+static bool refuse(void) {
+    bool refused = fault.countdown-- == 0 || (fault.lasting && fault.struck);
+    fault.struck |= refused;
+    return refused;
+}
+
+enum { STRUCK, FAILED, MISSED, HEARD_LATER, TALLIES };
+
+/* Gives whether the call made so many allocations on that rank. */
+static bool attempt(const struct collective *each, const operands *o, int victim, int64_t number) {
+    int64_t live = world->counters[RW_COUNT_BYTES_LIVE], references = world->references;
+    results r = {0};
+    fault.countdown = number;
+    fault.struck = false;
+    rw_allocation_fault = world->rank == victim ? refuse : NULL;
+    rw_status status = each->call(o, &r);
+    rw_allocation_fault = NULL;
+    char place[RW_MESSAGE_BYTES + 100];
+    snprintf(place, sizeof place, "%s, allocation %d on rank %d: %s", each->name, (int)number,
+             victim, status ? rw_last_error() : "no error here");
+    ck_assert_msg(!status || status == RW_ERR_MEMORY, "%s", place);
+    ck_assert_msg(!status || !(r.made[0] || r.made[1] || r.strings || r.ctx), "a result: %s",
+                  place);
+    int64_t tally[TALLIES] = {fault.struck, status != RW_OK, strstr(place, "not reach") != NULL};
+    rw_status next = rw_context_agree(world, RW_OK, "the next call");
+    ck_assert_msg(!next || next == RW_ERR_MEMORY, "after %s", place);
+    tally[HEARD_LATER] = next != RW_OK;
+    assert_ok(rw_comm_allreduce(world, RW_CONTROL_SUM, tally, TALLIES));
+
+    bool at_once = tally[FAILED] == world->size && !tally[HEARD_LATER];
+    bool later = tally[FAILED] == 1 && tally[HEARD_LATER] == world->size;
+    if (!tally[STRUCK])
+        ck_assert_msg(!tally[FAILED] && !tally[HEARD_LATER], "%s", place);
+    else if (each->when == AT_ONCE)
+        ck_assert_msg(at_once && !tally[MISSED], "not every rank heard at once: %s", place);
+    else
+        ck_assert_msg(at_once || later, "not every rank heard: %s", place);
+    free_results(&r);
+    ck_assert_msg(world->counters[RW_COUNT_BYTES_LIVE] == live && world->references == references,
+                  "a leak: %s", place);
+    return tally[STRUCK];
+}
+
+static void fail_each_allocation(int victim, bool lasting) {
+    operands o = {0};
+    make_operands(&o);
+    fault.lasting = lasting;
+    int64_t total = 0;
+    for (size_t k = 0; k < sizeof collectives / sizeof *collectives; k++) {
+        int64_t number = 0;
+        while (attempt(&collectives[k], &o, victim, number))
+            number++;
+        total += number;
+    }
+    ck_assert_int_gt(total, sizeof collectives / sizeof *collectives);
+    free_operands(&o);
+}
+
+START_TEST(one_allocation_fails_on_the_first_rank) { fail_each_allocation(0, false); }
+END_TEST
+
+START_TEST(one_allocation_fails_on_the_last_rank) { fail_each_allocation(world->size - 1, false); }
+END_TEST
+
+START_TEST(memory_runs_out_on_a_rank_in_the_middle) { fail_each_allocation(world->size / 2, true); }
+END_TEST
+
+TEST_MAIN(one_allocation_fails_on_the_first_rank, one_allocation_fails_on_the_last_rank,
+          memory_runs_out_on_a_rank_in_the_middle)
