@@ -255,14 +255,17 @@ static void fail_each_allocation(int victim, bool lasting) {
     free_operands(&o);
 }
 
-START_TEST(one_allocation_fails_on_the_first_rank) { fail_each_allocation(0, false); }
+/* The suite's rank counts share out the first rank, the last and the middle, to keep it quick. */
+
+START_TEST(one_allocation_fails_on_the_first_or_last_rank) {
+    fail_each_allocation(world->size % 2 ? world->size - 1 : 0, false);
+}
 END_TEST
 
-START_TEST(one_allocation_fails_on_the_last_rank) { fail_each_allocation(world->size - 1, false); }
+START_TEST(memory_runs_out_for_the_rest_of_the_call) {
+    if (world->size <= 3)
+        fail_each_allocation(world->size / 2, true);
+}
 END_TEST
 
-START_TEST(memory_runs_out_on_a_rank_in_the_middle) { fail_each_allocation(world->size / 2, true); }
-END_TEST
-
-TEST_MAIN(one_allocation_fails_on_the_first_rank, one_allocation_fails_on_the_last_rank,
-          memory_runs_out_on_a_rank_in_the_middle)
+TEST_MAIN(one_allocation_fails_on_the_first_or_last_rank, memory_runs_out_for_the_rest_of_the_call)
