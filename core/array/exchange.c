@@ -191,8 +191,7 @@ rw_status rw_exchange(rw_status status, const char *operation, const rw_array *a
     return status;
 }
 
-/* The axis of `array` that lines up with the target's split axis, or -1 if it is broadcast there.
- */
+/* The axis of `array` that lines up with the target's split axis; -1 if it is broadcast there. */
 static int aligned_axis(const rw_array *array, const rw_array *target) {
     int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
     return axis >= 0 && array->shape[axis] == target->shape[target->split] ? axis : -1;

@@ -126,7 +126,7 @@ def test_a_kernel_may_call_python_through_a_pointer_on_any_thread():
         callback = ctypes.CFUNCTYPE(ctypes.c_int8, ctypes.c_int8)(lambda a: a + 1)
         kernel = rw.vectorize(["i1(i1, i1)"])(lambda a, b: callback(a) if b else 1)
         # Small operands, which by themselves would not be worth letting go of the GIL.
-        assert kernel(np.zeros((300, 1), "i1"), np.eye(1, 1000, dtype="i1")).all()
+        assert kernel(np.zeros((4000, 1), "i1"), np.eye(1, 4000, dtype="i1")).all()
     """
     job = launch(script, env={"OMP_NUM_THREADS": "2"})
     assert job.returncode == 0, job.stderr
