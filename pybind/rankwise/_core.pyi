@@ -271,6 +271,7 @@ class Array:
         order: Any = None,
         *,
         stable: bool | None = None,
+        descending: bool | None = None,
     ) -> None: ...
     def argsort(
         self,
@@ -279,6 +280,7 @@ class Array:
         order: Any = None,
         *,
         stable: bool | None = None,
+        descending: bool | None = None,
     ) -> Array: ...
     def partition(
         self, kth: Any, axis: SupportsIndex = -1, kind: str = "introselect", order: Any = None

@@ -100,6 +100,3 @@ def take(
     if axis is None:
         a, axis = a.reshape(-1), 0
     return deliver("take", _core.take(a, as_integers(indices), axis, mode), out)
-
-
-__all__ = ["take"]

@@ -48,14 +48,19 @@ def _progression(head: NDArray[Any], count: int, ctx: Context | None) -> Array:
     return result
 
 
+def _duration(value: Any) -> Any:
+    """NumPy 2.5 warns of `np.timedelta64(1)`, but not of a range that has a unit elsewhere."""
+    return np.int64(value).astype("m8") if isinstance(value, int) else np.timedelta64(value)
+
+
 def _time_range(start: Any, stop: Any, step: Any, dtype: Any, ctx: Context | None) -> Array:
     if stop is None:
         if np.asarray(start, dtype).dtype.kind == "M":
             raise ValueError("arange requires both a start and a stop for NumPy datetime64 ranges")
         start, stop = 0, start
     dates = np.asarray(start, dtype).dtype.kind == "M" or np.asarray(stop).dtype.kind == "M"
-    kind = np.datetime64 if dates else np.timedelta64
-    start, step = kind(start), np.timedelta64(1 if step is None else step)
+    kind: Any = np.datetime64 if dates else _duration
+    start, step = kind(start), _duration(1 if step is None else step)
     relative = dates and np.asarray(stop).dtype.kind in "ium"
     stop = start + stop if relative else kind(stop)
     if dtype is None or np.datetime_data(dtype)[0] == "generic":

@@ -171,3 +171,17 @@ def test_bad_arguments():
 def test_ranks_that_sort_along_different_axes_get_an_error():
     with pytest.raises(rw.CollectiveError):
         np.sort(rw.zeros((9, 9), ctx=rw.Context()), axis=rw.world.rank % 2)
+
+
+@pytest.mark.parametrize("dtype", SOME[:-1], ids=str)
+def test_descending_sorts_are_stable_and_keep_nan_last(dtype):
+    a = awkward_array(np.random.default_rng(5), 40, dtype)
+    if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+        order = np.argsort(a, stable=True, descending=True)
+    else:  # NumPy lacks the keyword
+        key = -a if dtype.kind in "fc" else ~(a.view("i8") if dtype.kind == "M" else a)
+        order = np.argsort(key, stable=True)
+    x = rw.asarray(a)
+    assert_same(x.argsort(descending=True), order)
+    x.sort(descending=True)
+    assert_same(x, a[order])

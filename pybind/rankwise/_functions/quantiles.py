@@ -106,7 +106,7 @@ def _own(counts: Any) -> Block:
     return np.ravel(counts.local if isinstance(counts, Array) else counts)
 
 
-def _sort_weighted(lanes: Array, weights: Array, q: Block, skip_nan: bool) -> tuple[Array, Block]:
+def _sort_weighted(lanes: Array, weights: Any, q: Block, skip_nan: bool) -> tuple[Array, Block]:
     """The sorted lanes, and where the running share of each lane's weight reaches each `q`."""
     lanes, order = _core.sort(lanes, -1, True, True)
     shares: Any = _core.empty_like(lanes, np.dtype(float))

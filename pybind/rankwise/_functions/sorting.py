@@ -31,6 +31,19 @@ def _along(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None)
     return packed(result, axes_in_order(a, "K" if values else "C"))
 
 
+def _mirrored(a: Any) -> Any:
+    """Values in the opposite order, with NaN and NaT's integer last. It is its own inverse."""
+    if a.dtype.kind not in "biufc":
+        raise unsupported(f"a descending sort of {a.dtype}")
+    return -a if a.dtype.kind in "fc" else ~a
+
+
+def _descending(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None) -> Any:
+    timed = a.dtype.kind in "mM"
+    result = _along(_mirrored(a.view(np.int64) if timed else a), axis, values, fields)
+    return _mirrored(result).view(a.dtype) if values else result
+
+
 @implements(np.sort)
 def _sorted(
     a: Array,
@@ -39,9 +52,10 @@ def _sorted(
     order: Any = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = None,
 ) -> Any:
     _check_options(a, kind, order, stable)
-    return _along(a, axis, values=True, fields=order)
+    return (_descending if descending else _along)(a, axis, values=True, fields=order)
 
 
 @method
@@ -52,10 +66,12 @@ def sort(
     order: Any = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = None,
 ) -> None:
     """Sorts in place, like `ndarray.sort`. The blocks keep their sizes."""
     _check_options(self, kind, order, stable)
-    _core.assign(self, _along(self, operator.index(axis), values=True, fields=order))
+    along = _descending if descending else _along
+    _core.assign(self, along(self, operator.index(axis), values=True, fields=order))
 
 
 @method
@@ -67,10 +83,11 @@ def argsort(
     order: Any = None,
     *,
     stable: bool | None = None,
+    descending: bool | None = None,
 ) -> Any:
     """The indices that sort the array, like `ndarray.argsort`. Equal elements keep their order."""
     _check_options(a, kind, order, stable)
-    return _along(a, axis, values=False, fields=order)
+    return (_descending if descending else _along)(a, axis, values=False, fields=order)
 
 
 def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> None:
