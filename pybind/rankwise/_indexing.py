@@ -1,6 +1,5 @@
-"""Fields of records, iteration, and `take`."""
+"""The indexing that is written in Python: fields of records, and `take`."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,10 +7,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._adapter import adapt
 from rankwise._core import Array
-from rankwise._dispatch import check_out, implements, method
-
-_FIRST_BATCH = 64
-_LARGEST_BATCH_BYTES = 1 << 20
+from rankwise._dispatch import check_out, implements
 
 
 def _dtype_of_fields(array: Array, key: Any) -> Any:
@@ -34,38 +30,6 @@ def set_fields(array: Array, key: str | list[str], value: Any) -> None:
     converted[...] = value
     for name in key:
         get_fields(array, name)[...] = converted[name]
-
-
-def _elements(vector: Array) -> Iterator[Any]:
-    """Fetches growing batches, and starts again from the next element after any write."""
-    start, batch = 0, _FIRST_BATCH
-    while start < len(vector):
-        version = _core.version_of(vector)
-        elements = vector[start : start + batch].gather()
-        elements.flags.writeable = False  # a write to a record would be lost
-        batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
-        for element in elements:
-            yield element
-            start += 1
-            if _core.version_of(vector) != version:
-                batch = min(batch, _FIRST_BATCH)
-                break
-
-
-@method
-def __iter__(self: Array) -> Iterator[Any]:
-    return _elements(self) if self.ndim == 1 else (self[row] for row in range(len(self)))
-
-
-@method
-def __reversed__(self: Array) -> Iterator[Any]:
-    return __iter__(self[::-1])
-
-
-@method
-def __contains__(self: Array, value: Any) -> bool:
-    matches = self == value
-    return isinstance(matches, Array) and bool(matches.any())
 
 
 def deliver(name: str, result: Any, out: Any) -> Any:

@@ -311,3 +311,8 @@ def test_unseeded_streams_are_fresh_and_shared_by_all_ranks():
         assert set(rw.from_local([first]).gather()) == {first}
     original = random.Generator(random.PCG64())
     assert copy.deepcopy(original).random() == original.random()
+
+
+def test_replaced_functions_can_be_pickled():
+    for function in (rnp.mean, rnp.zeros, rnp.loadtxt, rnp.savetxt, rnp.histogram):
+        assert pickle.loads(pickle.dumps(function)) is function

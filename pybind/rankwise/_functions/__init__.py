@@ -12,6 +12,7 @@ from rankwise._functions import (  # noqa: F401
     fitting,
     flat,
     fourier,
+    iteration,
     joining,
     linalg,
     nans,

@@ -6,6 +6,7 @@ here is NumPy's own.
 
 import importlib
 import sys
+import types
 from typing import Any
 
 import numpy
@@ -60,6 +61,11 @@ _OF_LISTS = """
 globals().update(
     (name, _converting.taking_lists(getattr(numpy, name))) for name in _OF_LISTS.split()
 )
+
+# A wrapper copies the module name of NumPy's function, where pickle would then look for it.
+for _name in globals().keys() & set(__all__):
+    if isinstance(globals()[_name], types.FunctionType):
+        globals()[_name].__module__ = __name__
 
 # So that `from rankwise.numpy.linalg import norm` works.
 for _name in ("exceptions", "fft", "linalg", "polynomial", "typing"):

@@ -1,0 +1,43 @@
+"""Loops over an Array, without one collective call for each element."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._dispatch import method
+
+_FIRST_BATCH = 64
+_LARGEST_BATCH_BYTES = 1 << 20
+
+
+def _elements(vector: Array) -> Iterator[Any]:
+    """Fetches growing batches, and starts again from the next element after any write."""
+    start, batch = 0, _FIRST_BATCH
+    while start < len(vector):
+        version = _core.version_of(vector)
+        elements = vector[start : start + batch].gather()
+        elements.flags.writeable = False  # a write to a record would be lost
+        batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
+        for element in elements:
+            yield element
+            start += 1
+            if _core.version_of(vector) != version:
+                batch = min(batch, _FIRST_BATCH)
+                break
+
+
+@method
+def __iter__(self: Array) -> Iterator[Any]:
+    return _elements(self) if self.ndim == 1 else (self[row] for row in range(len(self)))
+
+
+@method
+def __reversed__(self: Array) -> Iterator[Any]:
+    return __iter__(self[::-1])
+
+
+@method
+def __contains__(self: Array, value: Any) -> bool:
+    matches = self == value
+    return isinstance(matches, Array) and bool(matches.any())
