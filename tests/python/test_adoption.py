@@ -88,6 +88,17 @@ def test_special_functions_fuse_and_keep_the_warnings_of_earlier_steps():
         special.erf(np.log(x * 0)).local  # noqa: B018
 
 
+@fuses
+@pytest.mark.filterwarnings("error")
+def test_a_fused_loop_that_raises_on_one_rank_spoils_no_fold():
+    orders = np.full(LONG, 3.0)
+    orders[-1] = 3.5
+    for fold in (np.sum, np.cumsum, np.subtract.reduce, np.all, np.argmax):
+        with pytest.raises(RuntimeWarning, match="truncated"):
+            fold(special.expn(rw.asarray(orders), 0.5) * 2)
+    assert rw.ones(2).sum() == 2
+
+
 def test_scipys_errstate_is_that_of_the_call():
     x = rw.arange(LONG * 1.0)[::-1]
     earlier = special.gammaln(x)
