@@ -28,25 +28,31 @@ static bool is_mode(PyObject *mode, const char *name) {
     return PyUnicode_CompareWithASCIIString(mode, name) == 0;
 }
 
+static int read_modes(unsigned *warned, unsigned *printed, unsigned *shared) {
+    PyObject *modes = rwpy_python("numpy", "geterr", "()");
+    if (!modes)
+        return -1;
+    for (int k = 0; k < KINDS; k++) {
+        PyObject *mode = PyDict_GetItemString(modes, kinds[k].key);
+        if (!mode || is_mode(mode, "warn"))
+            *warned |= kinds[k].flag;
+        else if (is_mode(mode, "print"))
+            *printed |= kinds[k].flag;
+        else if (!is_mode(mode, "ignore"))
+            *shared |= kinds[k].flag;
+    }
+    Py_DECREF(modes);
+    return 0;
+}
+
 /*
  * Work that is pending can only warn. A record does not say which call it is from, so such work
  * is run, and its records put in `*earlier`, before a stricter errstate could be applied to them.
  */
 static int read_errstate(rwpy_context *ctx, PyObject **earlier) {
-    PyObject *modes = rwpy_python("numpy", "geterr", "()");
-    if (!modes)
-        return -1;
     unsigned noted = 0, printed = 0, shared = 0;
-    for (int k = 0; k < KINDS; k++) {
-        PyObject *mode = PyDict_GetItemString(modes, kinds[k].key);
-        if (!mode || is_mode(mode, "warn"))
-            noted |= kinds[k].flag;
-        else if (is_mode(mode, "print"))
-            printed |= kinds[k].flag;
-        else if (!is_mode(mode, "ignore"))
-            shared |= kinds[k].flag;
-    }
-    Py_DECREF(modes);
+    if (read_modes(&noted, &printed, &shared))
+        return -1;
     if ((printed | shared) && !ctx->shared)
         rwpy_run_pending(ctx);
     if (rwpy_take_fp(ctx, earlier))
@@ -100,22 +106,46 @@ int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
     return 0;
 }
 
-/* `current` are the flags to which today's errstate applies. The rest are from an earlier call. */
+static bool is_in_package(PyFrameObject *frame) {
+    PyObject *globals = PyFrame_GetGlobals(frame);
+    PyObject *name = PyDict_GetItemString(globals, "__name__");
+    const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8(name) : "";
+    bool inside = text && !strncmp(text, "rankwise.", strlen("rankwise."));
+    if (!text)
+        PyErr_Clear();
+    Py_DECREF(globals);
+    return inside;
+}
+
+/* The stack level of the user's own line, so that a warning points there. */
+static Py_ssize_t users_level(void) {
+    Py_ssize_t level = 1;
+    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
+    for (; frame && is_in_package(frame); level++)
+        Py_SETREF(frame, PyFrame_GetBack(frame));
+    Py_XDECREF(frame);
+    return level;
+}
+
+/* NumPy handles the flags in `current` by today's errstate. The rest are warnings. */
 static int report(const char *operation, unsigned flags, unsigned current) {
     for (int k = 0; k < KINDS; k++)
         if ((flags & ~current & kinds[k].flag) &&
-            PyErr_WarnFormat(PyExc_RuntimeWarning, 1, "%s encountered in %s", kinds[k].wording,
-                             operation))
+            PyErr_WarnFormat(PyExc_RuntimeWarning, users_level(), "%s encountered in %s",
+                             kinds[k].wording, operation))
             return -1;
     return flags & current ? PyUFunc_GiveFloatingpointErrors(operation, (int)(flags & current)) : 0;
 }
 
 int rwpy_report_fp(PyObject *records, unsigned watched) {
+    unsigned warned = 0, others = 0;
+    if (read_modes(&warned, &others, &others))
+        return -1;
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
         const char *operation = NULL;
         unsigned flags = 0;
         if (!PyArg_ParseTuple(PyList_GET_ITEM(records, i), "sI", &operation, &flags) ||
-            report(operation, flags, watched))
+            report(operation, flags, watched & ~warned))
             return -1;
     }
     return 0;

@@ -60,6 +60,11 @@ def test_samples_on_and_beside_every_edge():
     assert_same(np.histogram(rw.asarray(days), days[3::7]), np.histogram(days, days[3::7]))
 
 
+def test_complex_samples_are_refused():
+    with pytest.raises(TypeError, match="complex samples"):
+        np.histogram(rw.asarray([1j, 2 + 1j]))
+
+
 def test_weights_and_density():
     rng = np.random.default_rng(2)
     a = rng.standard_normal(10_000)

@@ -119,6 +119,8 @@ def _estimate(a: Any, rule: str, limits: Any, extremes: NDArray[Any]) -> int:
 
 def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
     a = operand(a)
+    if a.dtype.kind == "c":
+        raise TypeError("histogram: complex samples are not supported; pass their real part")
     if a.dtype == np.bool:
         message = "Converting input from bool to uint8 for compatibility."
         warnings.warn(message, RuntimeWarning, stacklevel=4)
