@@ -93,6 +93,13 @@ void rw_pause(rw_wait *wait) {
         sched_yield();
 }
 
+static int first_error(int code, int count, const MPI_Status *statuses) {
+    for (int i = 0; code == MPI_ERR_IN_STATUS && i < count; i++)
+        if (statuses[i].MPI_ERROR != MPI_SUCCESS && statuses[i].MPI_ERROR != MPI_ERR_PENDING)
+            return statuses[i].MPI_ERROR;
+    return code;
+}
+
 static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_Status *statuses,
                           bool patient) {
     int64_t start = comm->timed ? rw_now() : 0;
@@ -101,7 +108,7 @@ static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_S
         int code = MPI_Testall(count, requests, &done, statuses);
         if (done || code != MPI_SUCCESS) {
             comm->waited += comm->timed ? rw_now() - start : 0;
-            return rw_mpi_check(code);
+            return rw_mpi_check(first_error(code, count, statuses));
         }
     }
 }

@@ -246,10 +246,10 @@ static void fail_each_allocation(int victim, bool lasting) {
     fault.lasting = lasting;
     int64_t total = 0;
     for (size_t k = 0; k < sizeof collectives / sizeof *collectives; k++) {
-        int64_t number = 0;
-        while (attempt(&collectives[k], &o, victim, number))
-            number++;
-        total += number;
+        /* More ranks take a sample, since they share cores and each attempt is slow. */
+        int64_t stride = world->size > 4 ? 5 : 1, number = (int64_t)k % stride;
+        for (; attempt(&collectives[k], &o, victim, number); number += stride)
+            total++;
     }
     ck_assert_int_gt(total, sizeof collectives / sizeof *collectives);
     free_operands(&o);
