@@ -133,6 +133,7 @@ static const rw_loop *find_uniform(const rw_request *asked) {
 /* Whether nothing is fixed, and no input is of a higher category than `dtype`. */
 static bool all_at_most(const rw_request *asked, const rw_dtype *dtype) {
     for (int k = 0; k < asked->ufunc->nin; k++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): set below nin */
         if (category(asked->inputs[k]) > category(dtype))
             return false;
     return !asked->fixed;
