@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _foreign
-from rankwise._collective import checked_root, counts_array
+from rankwise._collective import checked_root, counts_array, sharing_errors
 from rankwise._core import Array
 from rankwise._dispatch import method, unsupported
 from rankwise._dtypes import native
@@ -20,7 +20,9 @@ def gather(self: Array, root: SupportsIndex | None = None) -> NDArray[Any] | Non
     """The whole array as a NumPy array: on every rank, or on `root` alone and None elsewhere."""
     if root is None:
         return _core.gather(self)
-    return _core.gather(self, checked_root("gather", root, self.ctx))
+    with sharing_errors(self.ctx):
+        root = checked_root("gather", root, self.ctx)
+    return _core.gather(self, root)
 
 
 @method
@@ -28,8 +30,13 @@ def redistribute(
     self: Array, split: SupportsIndex | None = None, counts: Sequence[int] | None = None
 ) -> Array:
     """A copy split on another axis, or with `counts[r]` rows on rank r instead of even blocks."""
-    split = self.split if split is None else split
-    rows = () if counts is None else (counts_array(counts),)
+    with sharing_errors(self.ctx):
+        split = self.split if split is None else operator.index(split)
+        rows = () if counts is None else (counts_array(counts),)
+        if counts is not None and len(counts) != self.ctx.size:
+            raise ValueError(
+                f"redistribute: counts must be {self.ctx.size} integers, one per rank, not {counts}"
+            )
     result: Array = _core.redistribute(self.ctx, self, split, *rows)
     return result
 

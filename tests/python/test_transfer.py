@@ -82,6 +82,8 @@ def test_a_bad_argument_on_the_last_rank_alone_raises_on_every_rank(shared_tmp):
     for attempt, error in [
         (lambda: rw.scatter(np.ones(2), counts=last([0.5] * SIZE)), TypeError),
         (lambda: rw.scatter(np.ones(2), split=last("rows", 0)), TypeError),
+        (lambda: rw.ones(2).gather(last(SIZE, 0)), ValueError),
+        (lambda: rw.ones(2).redistribute(counts=last([2] + [0] * SIZE)), ValueError),
         (lambda: words.gather(last(SIZE, 0)), ValueError),
         (lambda: words.redistribute(counts=last([0.5] * SIZE)), TypeError),
         (lambda: rw.load(last(None, path)), TypeError),
