@@ -45,6 +45,7 @@ typedef struct rwpy_context {
     PyObject *errstate;     /* the value of NumPy's errstate that `handle` follows */
     unsigned noted, shared; /* as given to rw_context_watch_fp */
     bool closed;            /* `handle` has been given up, and only `anchor` keeps it valid */
+    PyObject *weak_references;
 } rwpy_context;
 
 /* Always split: a replicated value is a NumPy array. */
