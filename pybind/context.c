@@ -59,6 +59,8 @@ static void abandon_by_anchor(void *anchor) {
 }
 
 static void context_dealloc(rwpy_context *ctx) {
+    if (ctx->weak_references)
+        PyObject_ClearWeakRefs((PyObject *)ctx);
     if (is_open(ctx))
         rwpy_when_idle(abandon_by_anchor, ctx->anchor);
     rwpy_discard(ctx->anchor);
@@ -185,6 +187,7 @@ PyTypeObject rwpy_context_type = {
               "It closes by close(), at the end of a `with` block, or in the background once\n"
               "every rank has dropped it and its arrays.",
     .tp_basicsize = sizeof(rwpy_context),
+    .tp_weaklistoffset = offsetof(rwpy_context, weak_references),
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = context_new,
     .tp_dealloc = (destructor)context_dealloc,

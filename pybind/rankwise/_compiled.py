@@ -8,6 +8,7 @@ loop before, on its own, and a kernel that closes over the rank may fail on some
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -84,7 +85,8 @@ class Compiled(Ufunc):
     _loops: dict[tuple[tuple[DType, ...], Outputs], Loop]
     _table: list[Loop]  # without the loops that `dtype=` asked for
     _frozen: bool
-    _ready: dict[tuple[Context | None, Request | None], tuple[Ufunc, tuple[DType, ...]]]
+    # By context, which a kernel must not keep open; the type itself stands for none.
+    _ready: WeakKeyDictionary[object, dict[Request | None, tuple[Ufunc, tuple[DType, ...]]]]
 
     def __new__(
         cls,
@@ -100,7 +102,7 @@ class Compiled(Ufunc):
         stand_in = 0 if isinstance(identity, tuple) else identity
         self = super().__new__(cls, name, nin, nout, stand_in, algebra, signature)
         self._compile, self._identity, self._algebra = compile, identity, algebra
-        self._loops, self._table, self._frozen, self._ready = {}, [], False, {}
+        self._loops, self._table, self._frozen, self._ready = {}, [], False, WeakKeyDictionary()
         return self
 
     @property
@@ -125,7 +127,8 @@ class Compiled(Ufunc):
         for loop in table:
             loop.add_to(self)
         super().disable_compile()
-        self._table, self._frozen, self._ready = table, True, {}
+        self._table, self._frozen = table, True
+        self._ready.clear()
 
     def disable_compile(self) -> None:
         """Freezes the table, narrowest loop first. Calls are then coerced to the best loop."""
@@ -255,10 +258,11 @@ class Compiled(Ufunc):
             return _override.method(self, name)(*args, **keywords)
         ctx = next((x.ctx for x in operands if type(x) is Array), None)
         request = None if self._frozen else self._request(name, args, keywords)
-        if (ctx, request) not in self._ready:
+        ready = self._ready.setdefault(ctx or Context, {})
+        if request not in ready:
             loops = self._prepare(ctx, request)
-            self._ready[ctx, request] = self._build(loops), loops[0].dtypes
-        ufunc, dtypes = self._ready[ctx, request]
+            ready[request] = self._build(loops), loops[0].dtypes
+        ufunc, dtypes = ready[request]
         if request and request.fold:
             keywords["dtype"] = dtypes[-1]
         elif request and ("signature" in keywords or keywords.pop("dtype", None) is not None):

@@ -35,6 +35,17 @@ def _try_to_make(kind: object, message: str) -> BaseException | None:
         return None
 
 
+def _try_without_init(kind: object, message: str) -> BaseException | None:
+    """So that `except` still matches a class whose constructor wants other arguments."""
+    if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+        return None
+    try:
+        error = kind.__new__(kind, message)
+        return error if str(error) == message else None
+    except Exception:  # its text needs what the constructor sets
+        return None
+
+
 def rebuild(message: str) -> BaseException:
     """The exception for a failed loop or step, whose message may hold a description."""
     found = re.search(r"\{([\w.]+):([\w.<>]+):(\w+)\}", message)
@@ -44,7 +55,8 @@ def rebuild(message: str) -> BaseException:
     kind: object = sys.modules.get(found[1])
     for name in found[2].split("."):
         kind = getattr(kind, name, None)
-    for candidate in (kind, getattr(sys.modules["builtins"], found[3], None)):
-        if (error := _try_to_make(candidate, message)) is not None:
+    builtin = getattr(sys.modules["builtins"], found[3], None)
+    for make, what in ((_try_to_make, kind), (_try_without_init, kind), (_try_to_make, builtin)):
+        if (error := make(what, message)) is not None:
             return error
     return RuntimeError(message)

@@ -3,6 +3,7 @@
 import gc
 import math
 import os
+import weakref
 
 import numpy as np
 import pytest
@@ -159,14 +160,27 @@ def test_an_exception_in_one_thread_of_one_rank_reaches_every_rank_and_loses_not
     assert checked_add.reduce(x[:-5].reshape(-1, 5), axis=None) == a.size - 5
 
 
+class OutOfRange(ValueError):
+    def __init__(self, value, limit):
+        super().__init__(f"{value} is past {limit}")
+
+
+def test_a_kernel_keeps_no_context_open():
+    ctx = rw.Context()
+    assert smooth(rw.ones(3, ctx=ctx), 1).sum() == 5.25
+    alive = weakref.ref(ctx)
+    del ctx
+    assert alive() is None
+
+
 def test_a_kernel_that_raises_on_one_rank_only_raises_on_all():
     @rw.vectorize
     def picky(a):
         if RANK == LAST and a > 0:
-            raise KeyError("not here")
+            raise OutOfRange(1, 0)
         return a
 
-    with pytest.raises(KeyError, match="not here"):
+    with pytest.raises(OutOfRange, match="1 is past 0"):
         picky(rw.ones(LONG))
 
 
