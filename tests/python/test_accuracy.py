@@ -197,7 +197,11 @@ def test_results_that_can_be_exact_are(dtype):
 def test_complex_special_values_are_numpys(dtype):
     parts = np.array([0, -0.0, 1, -2, 1500, np.inf, -np.inf, np.nan], np.finfo(dtype).dtype)
     z = np.stack(all_pairs(parts), 1).view(dtype)[:, 0]
+    # Before 2.3, NumPy's wheels had their own versions of these, with other answers beside a NaN.
+    old = np.lib.NumpyVersion(np.__version__) < "2.3.0"
     for name in accuracy.COMPLEX:
+        if old and name in ("arcsin", "arcsinh", "arccosh"):
+            continue
         operands = all_pairs(z) if name == "power" else [z]
         ours, theirs = (getattr(m, name)(*operands).view(parts.dtype) for m in (rw, np))
         np.testing.assert_allclose(ours, theirs, rtol=8 * np.finfo(dtype).eps, err_msg=name)

@@ -38,6 +38,15 @@ TRANSCENDENTAL = ufuncs(
 ROUNDED_IF_COMPLEX = ufuncs("multiply divide square reciprocal sqrt absolute sign")
 EXTREMES = ufuncs("minimum maximum fmin fmax")
 
+# Where NumPy's versions differ from each other, we give one answer; see docs/numerics.md.
+NUMPY = np.lib.NumpyVersion(np.__version__)
+TAKE_INTEGERS_AS_FLOATS = ufuncs("ceil floor trunc" if NUMPY < "2.1.0" else "")
+TAKE_ANY_PYTHON_INTEGER = ufuncs("logical_and logical_or logical_xor" if NUMPY < "2.1.0" else "")
+OWN_COMPLEX_FUNCTIONS = NUMPY < "2.3.0"  # its wheels did not trust the C library's
+casts_numbers_as_we_do = pytest.mark.skipif(
+    NUMPY < "2.1.0", reason="NumPy 2.0 casts Python numbers by other rules"
+)
+
 
 @functools.cache
 def edges(letter):
@@ -110,7 +119,7 @@ def agreement(ufunc, operands, got, expected):
     right = same(got, expected)
     if right.all():
         return right
-    if ufunc in EXTREMES:
+    if ufunc in EXTREMES or (ufunc is np.nextafter and got.dtype == "f2" and NUMPY >= "2.5.0"):
         return right | (got == expected)
     kinds = [type(x) if type(x) in (int, float, complex) else np.asarray(x).dtype for x in operands]
     loop = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))
@@ -162,7 +171,8 @@ def test_every_ufunc_describes_itself_as_numpys_does():
         for name in ("__name__", "nin", "nout", "nargs", "identity", "signature"):
             assert getattr(ours, name) == getattr(theirs, name), (theirs, name)
         assert type(ours.identity) is type(theirs.identity), theirs
-        assert sorted(ours.types) == sorted(numeric_types(theirs)), theirs
+        types = [t for t in ours.types if theirs not in TAKE_INTEGERS_AS_FLOATS or t[0] in "efd"]
+        assert sorted(types) == sorted(numeric_types(theirs)), theirs
         assert ours.ntypes == len(ours.types)
 
 
@@ -170,6 +180,10 @@ def test_every_ufunc_and_dtype_pair_gives_numpys_dtype_values_or_error():
     lines = []
     for ufunc in UFUNCS:
         for letters in itertools.product(LETTERS, repeat=ufunc.nin):
+            if ufunc in TAKE_INTEGERS_AS_FLOATS and letters[0] not in "efdFD":
+                continue
+            if ufunc is np.arccosh and letters[0] in "FD" and OWN_COMPLEX_FUNCTIONS:
+                continue
             lines += differences(ufunc, grid(letters))
     # A negative exponent makes the whole call fail, and so hides the other values.
     for letters in itertools.product("?bBhHiIlL", repeat=2):
@@ -250,6 +264,8 @@ def test_python_numbers_on_either_side_behave_as_in_numpy():
     lines = []
     for ufunc in (f for f in UFUNCS if f.nin == 2):
         for letter, number in itertools.product(LETTERS, PYTHON_NUMBERS):
+            if ufunc in TAKE_ANY_PYTHON_INTEGER and type(number) is int and abs(number) >= 2**63:
+                continue
             lines += differences(ufunc, [edges(letter), number])
             lines += differences(ufunc, [number, edges(letter)])
     report(lines)
@@ -259,6 +275,8 @@ def varying_exceptions(ufunc, operands):
     """Those on which NumPy's own loops differ; see docs/numerics.md and docs/accuracy.md."""
     if ufunc is np.multiply and operands[0].dtype.kind == "c" and np.isnan(operands).any():
         return {"invalid value"}
+    if ufunc is np.power and NUMPY < "2.1.0" and (*operands,) == (-np.inf, 0.5):
+        return {"invalid value"}  # it had no square root for an array of exponents
     return {"underflow"} if ufunc in TRANSCENDENTAL and operands[0].dtype.kind == "f" else set()
 
 
@@ -267,6 +285,8 @@ def test_each_element_raises_numpys_floating_point_exceptions():
     for ufunc in UFUNCS:
         ours = getattr(rw, ufunc.__name__)
         for types in numeric_types(ufunc):
+            if types[0] in "FD" and OWN_COMPLEX_FUNCTIONS:
+                continue
             for operands in zip(*(x[:, None] for x in grid(types[: ufunc.nin])), strict=True):
                 got, expected = outcome(ours, *operands)[1], outcome(ufunc, *operands)[1]
                 if got != expected and (
@@ -358,11 +378,13 @@ def random_choice_of_loop(rng):
     return ufunc, "__call__", operands, keywords, theirs
 
 
+@casts_numbers_as_we_do
 def test_dtype_signature_and_casting_choose_and_refuse_as_in_numpy():
     rng = np.random.default_rng(3)
     report_choices(random_choice_of_loop(rng) for _ in range(30_000))
 
 
+@casts_numbers_as_we_do
 def test_a_python_integer_must_fit_the_dtype_that_is_asked_for():
     choices = itertools.product((np.add, np.maximum, np.divide, np.left_shift), LETTERS)
     operands = [np.ones(1, "?"), 300]

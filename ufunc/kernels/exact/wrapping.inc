@@ -16,6 +16,9 @@ SYMMETRIC_LOOP(bitwise_xor)
 
 /* Read as unsigned, a negative count is too wide as well. */
 static inline T NAME(left_shift)(T a, T count) {
+#if defined(__clang__) && defined(__x86_64__) && !defined(__AVX2__)
+    stay_scalar(); /* its SSE2 code makes the power of two as a float, and raises `invalid` */
+#endif
     const T width = 8 * sizeof(T), kept = count < width ? (T)-1 : 0;
     return (T)(a << (count & (width - 1))) & kept;
 }
