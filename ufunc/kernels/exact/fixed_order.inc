@@ -137,9 +137,11 @@ ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool care
         }
         memcpy(through + first, running, sizeof running);
     }
-    T total = through[0];
+    /* Clang would otherwise keep the totals in vectors, and compute in the idle lanes too. */
+    const volatile T *totals = through;
+    T total = totals[0];
     for (int leaf = 1; leaf < LEAF; leaf++)
-        through[leaf] = total = FOLD(pair)(total, through[leaf], carefully);
+        through[leaf] = total = FOLD(pair)(total, totals[leaf], carefully);
 }
 
 static void FOLD(scan_total)(const char *values, char *total) {
