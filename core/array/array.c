@@ -145,10 +145,11 @@ int64_t rw_local_shape(const rw_array *array, int64_t *shape) {
     return size;
 }
 
-bool rw_is_contiguous(const rw_array *array) {
+bool rw_is_packed(const rw_array *array, const int *order) {
     int64_t expected = array->dtype->itemsize;
     bool packed = true;
-    for (int axis = array->ndim - 1; axis >= 0; axis--) {
+    for (int i = array->ndim - 1; i >= 0; i--) {
+        int axis = order ? order[i] : i;
         int64_t extent = rw_local_extent(array, axis);
         if (!extent)
             return true;

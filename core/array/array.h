@@ -85,8 +85,9 @@ static inline int64_t rw_local_extent(const rw_array *array, int axis) {
 /* Fills in the shape of this rank's block, if asked, and returns its size. */
 int64_t rw_local_shape(const rw_array *array, int64_t *shape);
 
-/* Whether this rank's block is packed in C order. */
-bool rw_is_contiguous(const rw_array *array);
+/* Whether this rank's block is packed with its axes in `order`, slowest first; NULL is C order. */
+bool rw_is_packed(const rw_array *array, const int *order);
+static inline bool rw_is_contiguous(const rw_array *array) { return rw_is_packed(array, NULL); }
 
 /* Whether the first element of a block that has memory is aligned. A record's field may not be. */
 static inline bool rw_starts_aligned(const rw_array *array) {

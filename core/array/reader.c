@@ -29,17 +29,6 @@ static lane *lane_of(const rw_reader *reader, int thread) {
     return (lane *)(reader->buffers.data + thread * share);
 }
 
-static bool is_packed(const rw_array *array, const int *order) {
-    int64_t expected = array->dtype->itemsize;
-    for (int i = array->ndim - 1; i >= 0; i--) {
-        int64_t extent = rw_local_extent(array, order[i]);
-        if (extent != 1 && array->strides[order[i]] != expected)
-            return false;
-        expected *= extent;
-    }
-    return true;
-}
-
 static bool rows_are_slowest(const rw_array *array, const int *order) {
     while (*order != array->split)
         if (array->shape[*order++] != 1)
@@ -105,7 +94,7 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
     rw_frame frame = rw_frame_of(array);
     if (array->buffer->pending && (status = settle(array, &frame, order)))
         return status;
-    if (array->buffer->pending || array->dtype != dtype || !is_packed(array, order) ||
+    if (array->buffer->pending || array->dtype != dtype || !rw_is_packed(array, order) ||
         !rw_starts_aligned(array))
         return compile(reader, array, dtype, order);
     reader->direct = array->buffer->data + array->offset;

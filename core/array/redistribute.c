@@ -48,17 +48,6 @@ void rw_order_from(int axis, int ndim, int *order) {
         order[i] = i == 0 ? axis : i - (i <= axis);
 }
 
-bool rw_is_packed(const rw_array *array, const int *order) {
-    int64_t expected = array->dtype->itemsize;
-    bool packed = true;
-    for (int i = array->ndim - 1; i >= 0; i--) {
-        int64_t extent = rw_local_extent(array, order[i]);
-        packed &= extent == 1 || array->strides[order[i]] == expected;
-        expected *= extent;
-    }
-    return packed || !expected;
-}
-
 rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
                         const char **data) {
     rw_form form = {array->dtype, array->ndim, array->shape, array->split, array->layout, order, 0};

@@ -32,9 +32,6 @@ rw_status rw_copy_block(const rw_array *from, const rw_array *to);
 /* An order for an rw_form: `axis` is the slowest, and the others follow in C order. */
 void rw_order_from(int axis, int ndim, int *order);
 
-/* Whether this rank's block is packed with its axes in `order`. */
-bool rw_is_packed(const rw_array *array, const int *order);
-
 /* This rank's block packed in `order`: a view if it lies so, and otherwise a copy. Local. */
 rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
                         const char **data);
