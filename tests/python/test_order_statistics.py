@@ -77,6 +77,8 @@ def test_dtypes_of_data_and_of_q(dtype):
     a = np.random.default_rng(2).integers(1, 200, 14).astype(dtype)
     x = distribute(a)
     for q in (0.3, 1, np.float32(0.7), np.float64(0.1), [0, 1], [[0.2], [0.9]]):
+        if type(q) is np.float64 and np.lib.NumpyVersion(np.__version__) < "2.4.0":
+            continue  # NumPy took it for a Python float, and kept the dtype of the data
         assert_same(np.quantile(x, q), np.quantile(a, q), q)
     assert_same(np.percentile(x, 35), np.percentile(a, 35))
     assert_same(np.quantile(x, rw.linspace(0, 1, 4)), np.quantile(a, np.linspace(0, 1, 4)))
