@@ -39,7 +39,28 @@ ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool carefully) {
     return level[0];
 }
 
+#if PIECES == 2
+/* For doubles, with half as many loads. The middle level crosses the pieces, and swaps operands. */
+ALWAYS_INLINE __m256d FOLD(whole_eights)(const double *values) {
+    __m256d pairs[4], fours[2];
+#pragma GCC unroll 4
+    for (int k = 0; k < 4; k++) {
+        const __m256d a = _mm256_loadu_pd(values + 8 * k), b = _mm256_loadu_pd(values + 8 * k + 4);
+        pairs[k] = _mm256_unpacklo_pd(a, b) OPERATOR _mm256_unpackhi_pd(a, b);
+    }
+#pragma GCC unroll 2
+    for (int k = 0; k < 2; k++)
+        fours[k] = _mm256_blend_pd(pairs[k], pairs[k + 2], 0xC)
+            OPERATOR _mm256_permute2f128_pd(pairs[k], pairs[k + 2], 0x21);
+    return _mm256_unpacklo_pd(fours[0], fours[1]) OPERATOR _mm256_unpackhi_pd(fours[0], fours[1]);
+}
+#endif
+
 ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
+#if PIECES == 2
+    if (sizeof(T) == sizeof(double) && !carefully)
+        return (VECTOR)FOLD(whole_eights)((const double *)values);
+#endif
     VECTOR level[8];
 #pragma GCC unroll 8
     for (int k = 0; k < 8; k++)
@@ -66,24 +87,25 @@ __attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t cou
     return isnan(total) ? FOLD(subtree)(values, count, true) : total;
 }
 
-/* The trees at `values` and `apart` values later. A core reads two streams faster than one. */
-static void FOLD(twin_trees)(const T *values, int64_t apart, int64_t count, T *twins) {
-    if (count > SUBTREE) {
-        T later[2];
-        FOLD(twin_trees)(values, apart, count / 2, twins);
-        FOLD(twin_trees)(values + count / 2, apart, count / 2, later);
-        for (int k = 0; k < 2; k++, stay_scalar())
-            twins[k] = FOLD(step)(twins[k], later[k]);
+/* Four trees, `apart` values from each other. A core reads several streams faster than one. */
+static void FOLD(four_trees)(const T *values, int64_t apart, int64_t count, T *four) {
+    enum { LONGEST = SUBTREE / 2 };
+    if (count > LONGEST) {
+        T later[4];
+        FOLD(four_trees)(values, apart, count / 2, four);
+        FOLD(four_trees)(values + count / 2, apart, count / 2, later);
+        for (int k = 0; k < 4; k++, stay_scalar())
+            four[k] = FOLD(step)(four[k], later[k]);
         return;
     }
-    _Alignas(CACHE_LINE) T totals[2][SUBTREE / 8];
-    for (int64_t i = 0; i < count / 8; i += WIDTH) {
-        NAME(store)(FOLD(eights)(values + 8 * i, false), totals[0] + i);
-        NAME(store)(FOLD(eights)(values + apart + 8 * i, false), totals[1] + i);
+    _Alignas(CACHE_LINE) T totals[4][LONGEST / 8];
+    for (int64_t i = 0; i < count / 8; i += WIDTH)
+        for (int k = 0; k < 4; k++)
+            NAME(store)(FOLD(eights)(values + k * apart + 8 * i, false), totals[k] + i);
+    for (int k = 0; k < 4; k++) {
+        if (isnan(four[k] = FOLD(small_tree)(totals[k], count / 8)))
+            four[k] = FOLD(small_tree)(values + k * apart, count);
     }
-    for (int k = 0; k < 2; k++)
-        if (isnan(twins[k] = FOLD(small_tree)(totals[k], count / 8)))
-            twins[k] = FOLD(small_tree)(values + k * apart, count);
 }
 
 static void FOLD(tree)(const char *values, int64_t count, char *total) {
@@ -91,9 +113,9 @@ static void FOLD(tree)(const char *values, int64_t count, char *total) {
         *(T *)total = FOLD(small_tree)((const T *)values, count);
         return;
     }
-    T halves[2];
-    FOLD(twin_trees)((const T *)values, count / 2, count / 2, halves);
-    *(T *)total = FOLD(step)(halves[0], halves[1]);
+    T quarters[4];
+    FOLD(four_trees)((const T *)values, count / 4, count / 4, quarters);
+    *(T *)total = FOLD(small_tree)(quarters, 4);
 }
 
 /*
