@@ -1,5 +1,5 @@
 /*
- * Running a program. The elements are cut into runs, and runs into tiles.
+ * Cutting a program's elements into runs, and finding where each port has them.
  *
  * In a long row every port has one stride, so loops read and write memory in place. Short rows
  * would make short calls, so there a run is one tile of several rows, and ports that do not
@@ -12,13 +12,9 @@
 #include "core/base/numbers.h"
 #include "core/engine/copy.h"
 #include "core/engine/fp.h"
+#include "core/engine/tiles.h"
 
-enum {
-    SPRINT_ARGS = 4 * RW_MAX_STEPS,
-    LONG_ROW = 48,
-    TILES_IN_BATCH = 64,
-    PREFETCH_AHEAD_BYTES = 2048
-};
+enum { LONG_ROW = 48 };
 
 void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch) {
     memset(worker, 0, offsetof(rw_worker, values));
@@ -43,186 +39,6 @@ rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int coun
     for (int i = 0; i < count; i++)
         rw_worker_start(*result + i, program, memory->data + header + i * program->scratch_bytes);
     return RW_OK;
-}
-
-static inline char *place_at(const rw_place *place, int64_t done) {
-    return place->at + done * place->advance;
-}
-
-static inline __attribute__((always_inline)) void
-call_with(const rw_worker *worker, const rw_step *step, int nargs, int64_t done, intptr_t count) {
-    char *args[RW_MAX_ARGS];
-    intptr_t steps[RW_MAX_ARGS];
-    for (int k = 0; k < nargs; k++) {
-        const rw_place *place = &worker->values[step->values[k]];
-        args[k] = place_at(place, done);
-        steps[k] = place->step;
-    }
-    step->function(args, &count, steps, step->data);
-}
-
-/* On the `count` elements after the first `done` of a run. The usual arities are unrolled. */
-static inline void call_step(const rw_worker *worker, const rw_step *step, int64_t done,
-                             intptr_t count) {
-    if (step->nargs == 3)
-        call_with(worker, step, 3, done, count);
-    else if (step->nargs == 2)
-        call_with(worker, step, 2, done, count);
-    else
-        call_with(worker, step, step->nargs, done, count);
-}
-
-/* Whether the flags call for finding out which step raised them. */
-static bool must_look_closer(const rw_program *program) {
-    return program->watched_steps > 1 && rw_take_fp() & program->watched;
-}
-
-static void run_steps_carefully(rw_worker *worker, int64_t done, int64_t count) {
-    const rw_program *program = worker->program;
-    for (int s = 0; s < program->nsteps; s++) {
-        call_step(worker, &program->steps[s], done, count);
-        unsigned raised = rw_take_fp();
-        worker->raised[s] |= (uint8_t)raised;
-        worker->careful |= (raised & program->watched) != 0;
-    }
-}
-
-static inline void run_steps(const rw_worker *worker, int64_t done, int64_t count) {
-    const rw_program *program = worker->program;
-    for (int s = 0; s < program->nsteps; s++)
-        call_step(worker, &program->steps[s], done, count);
-}
-
-static inline void store_tile(const rw_worker *worker, int64_t done, int64_t count) {
-    const rw_program *program = worker->program;
-    for (int k = 0; k < program->nstores; k++) {
-        const rw_port *port = &program->stores[k];
-        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
-        char *source = place_at(from, done), *target = place_at(to, done);
-        if (source == target)
-            continue;
-        if (port->streaming && from->step == port->itemsize && to->advance)
-            rw_copy_streaming(target, source, count * port->itemsize);
-        else
-            rw_copy_strided(target, to->step, source, from->step, count, port->itemsize);
-    }
-}
-
-/* Costly steps leave long gaps between loads, in which the hardware's own prefetcher idles. */
-static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) {
-    const rw_program *program = worker->program;
-    for (int k = 0; k < program->nloads; k++) {
-        const rw_place *place = &worker->values[program->loads[k].value];
-        if (place->advance != program->loads[k].itemsize)
-            continue;
-        for (int64_t byte = 0; byte < count * place->advance; byte += RW_CACHE_LINE)
-            __builtin_prefetch(place_at(place, done) + PREFETCH_AHEAD_BYTES + byte);
-    }
-}
-
-/*
- * Whole tiles of a program of built-in loops, which leave their arguments alone: so those are set
- * out once, and only the ones in memory are moved on. Returns where it stopped.
- */
-static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
-    const rw_program *program = worker->program;
-    const rw_step *last = program->steps + program->nsteps;
-    char *args[SPRINT_ARGS];
-    intptr_t steps[SPRINT_ARGS], tile = program->tile;
-    struct {
-        char **arg;
-        intptr_t bytes;
-    } moving[SPRINT_ARGS];
-    int nargs = 0, nmoving = 0;
-    for (const rw_step *step = program->steps; step < last; step++)
-        for (int k = 0; k < step->nargs; k++, nargs++) {
-            const rw_place *place = &worker->values[step->values[k]];
-            args[nargs] = place_at(place, done);
-            steps[nargs] = place->step;
-            moving[nmoving].arg = &args[nargs];
-            moving[nmoving].bytes = tile * place->advance;
-            nmoving += place->advance != 0;
-        }
-    for (; done + tile <= end; done += tile) {
-        int at = 0;
-        for (const rw_step *step = program->steps; step < last; at += step++->nargs)
-            step->function(args + at, &tile, steps + at, step->data);
-        store_tile(worker, done, tile);
-        for (int k = 0; k < nmoving; k++)
-            *moving[k].arg += moving[k].bytes;
-    }
-    return done;
-}
-
-static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
-    const rw_program *program = worker->program;
-    if (!carefully && program->sprints && (end - done) / 2 > program->tile)
-        done = sprint(worker, done, end);
-    for (int64_t count = 0; done < end; done += count) {
-        count = rw_min(program->tile, end - done);
-        if (program->prefetch)
-            prefetch_tile(worker, done, count);
-        if (!carefully)
-            run_steps(worker, done, count);
-        if (carefully || (program->overwrites && must_look_closer(program)))
-            run_steps_carefully(worker, done, count);
-        store_tile(worker, done, count);
-    }
-}
-
-/*
- * Reading the floating-point flags is slow. They are read once a batch of tiles, and if one is
- * raised the batch is run again, with a reading after each step. So are the batches after it,
- * until one raises nothing. A program that overwrites its input must look before each store.
- */
-static void run_tiles(rw_worker *worker, int64_t count) {
-    const rw_program *program = worker->program;
-    const rw_port *store = program->stores;
-    int64_t batch = program->tile < count ? program->tile * TILES_IN_BATCH : count, end = 0;
-    /* A short first batch lets the later ones stream whole cache lines. */
-    if (store->streaming && count > program->tile)
-        end = (int64_t)(-(uintptr_t)worker->stores[0].at % RW_CACHE_LINE) / store->itemsize;
-    for (int64_t done = 0; done < count; done = end) {
-        end = rw_min(count, end > done ? end : done + batch);
-        bool carefully = worker->careful;
-        worker->careful = false;
-        run_batch(worker, done, end, carefully);
-        if (!carefully && !program->overwrites && must_look_closer(program))
-            run_batch(worker, done, end, true);
-    }
-}
-
-/* Only the picked elements are computed, so the others can neither warn nor fail. */
-static void run_masked_tile(rw_worker *worker, int64_t count) {
-    const rw_program *program = worker->program;
-    const rw_place mask = worker->values[program->mask];
-    int32_t *picks = (int32_t *)(worker->scratch + program->picks);
-    int64_t picked = 0;
-    for (int32_t i = 0; i < count; i++) {
-        picks[picked] = i;
-        picked += mask.at[i * mask.step] != 0;
-    }
-    if (!picked)
-        return;
-    for (int k = 0; k < program->nloads; k++) {
-        const rw_port *port = &program->loads[k];
-        rw_place *place = &worker->values[port->value];
-        char *packed = worker->scratch + port->spill;
-        if (!place->step || picked == count)
-            continue;
-        rw_copy_picked(packed, place->at, place->step, picks, picked, port->itemsize, true);
-        *place = (rw_place){packed, port->itemsize, 0};
-    }
-    run_steps(worker, 0, picked);
-    if (must_look_closer(program))
-        run_steps_carefully(worker, 0, picked);
-    for (int k = 0; k < program->nstores; k++) {
-        const rw_port *port = &program->stores[k];
-        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
-        char *packed = worker->scratch + port->spill;
-        rw_copy_strided(packed, port->itemsize, from->at, from->step, picked, port->itemsize);
-        rw_copy_picked(packed, to->at, to->step, picks, picked, port->itemsize, false);
-    }
 }
 
 /* A stretch of consecutive elements. */
@@ -313,9 +129,9 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed
         choose_run(program, first + count - part.first, one_tile, &part);
         bind_ports(worker, &part);
         if (masked)
-            run_masked_tile(worker, part.count);
+            rw_run_masked_tile(worker, part.count);
         else
-            run_tiles(worker, part.count);
+            rw_run_tiles(worker, part.count);
         for (int k = 0; k < program->nstores; k++)
             if (!is_in_place(&program->stores[k], &part))
                 rw_copy_rows(program, &program->stores[k], part.index, part.count,
