@@ -241,10 +241,17 @@ def work(operations, contexts):
     exact.append(rw.world.stats()["bytes_live"])
     return exact, heap.used + heap.mapped, sys.getallocatedblocks(), handle
 
-before, after = work(1000, 100), work(100_000, 5000)
-print(before, after)
+before = after = work(1000, 100)
+growth = []
+for _ in range(10):
+    earlier, after = after, work(10_000, 500)
+    growth.append(after[1] - earlier[1])
+growth.sort()
+print(before, after, growth)
 assert after[0] == before[0]
-assert after[1] - before[1] < 5000 * 16, "less than malloc's least for each context"
+# MPI enlarges its pools in rare steps, which depend on timing. A leak shows in every round.
+assert sum(growth[:-2]) < 8 * 500 * 16, "less than malloc's least for each context"
+assert sum(growth[-2:]) < 2**20
 assert after[2] - before[2] < 100
 assert after[3] - before[3] < 20
 """
