@@ -58,6 +58,7 @@ ALWAYS_INLINE __m256d FOLD(whole_eights)(const double *values) {
 
 ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
 #if PIECES == 2
+    /* NOLINTNEXTLINE(misc-redundant-expression) */
     if (sizeof(T) == sizeof(double) && !carefully)
         return (VECTOR)FOLD(whole_eights)((const double *)values);
 #endif
