@@ -13,6 +13,9 @@ enum {
     POLLS_BETWEEN_CHORES = 128,
     POLLS_BEFORE_SLEEPING = 20000,
     SLEEP_NANOSECONDS = 50000,
+    NAP_NANOSECONDS = 1000,
+    SLOW_YIELD_NANOSECONDS = 1000000,
+    NAPS_AFTER_SLOW_YIELD = 100,
     LAST_WORDS_NANOSECONDS = 300000000
 };
 
@@ -77,6 +80,24 @@ static void end_job(const rw_comm *comm) {
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
+/*
+ * Ranks that wait hand a core round in microseconds by yielding. A busy process that is not one of
+ * them keeps it for a whole time slice at every yield, but gives way to one that wakes from a
+ * sleep.
+ */
+static void share_core(void) {
+    static _Thread_local int naps;
+    if (naps) {
+        naps--;
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        return;
+    }
+    int64_t start = rw_now();
+    sched_yield();
+    if (rw_now() - start > SLOW_YIELD_NANOSECONDS)
+        naps = NAPS_AFTER_SLOW_YIELD;
+}
+
 void rw_pause(rw_wait *wait) {
     const rw_comm *comm = wait->comm;
     if (++wait->polls % POLLS_BETWEEN_CHORES == 0) {
@@ -90,7 +111,7 @@ void rw_pause(rw_wait *wait) {
     if (wait->patient && wait->polls > POLLS_BEFORE_SLEEPING)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
     else if (comm->crowded || wait->polls > POLLS_BEFORE_YIELDING)
-        sched_yield();
+        share_core();
 }
 
 static int first_error(int code, int count, const MPI_Status *statuses) {
