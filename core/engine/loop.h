@@ -16,9 +16,11 @@ enum {
     /* With RW_LOOP_CAN_FAIL: fails only for a negative last input, so a scalar can be checked. */
     RW_LOOP_FAILS_IF_NEGATIVE = 1 << 13,
     RW_LOOP_COPIES = 1 << 14, /* the output is the input, so a program needs no step for it */
-    /* On real floats, what rw_folds.tree_of_products does: `a - b`; `a * b` or `a * a`. */
-    RW_LOOP_SUBTRACTS = 1 << 20,
-    RW_LOOP_MULTIPLIES = 1 << 21
+    /* On real floats, arithmetic that formulas and rw_folds.tree_of_products can take over. */
+    RW_LOOP_ADDS = 1 << 15,
+    RW_LOOP_SUBTRACTS = 1 << 16,
+    RW_LOOP_MULTIPLIES = 1 << 17, /* with one input, by itself */
+    RW_LOOP_DIVIDES = 1 << 18
 };
 
 /* A scan folds RW_SCAN_RADIX values left to right at each level; a scan tile is two levels. */
@@ -28,6 +30,8 @@ enum {
     RW_SCAN_TILE = RW_SCAN_RADIX * RW_SCAN_RADIX
 };
 
+enum { RW_ROWS_AT_ONCE = 8 };
+
 /*
  * Faster forms of folds with a loop `op` whose three dtypes are the same. Each may be NULL, and
  * gives the bits and exceptions that the loop itself gives in the grouping described here. Data
@@ -36,6 +40,9 @@ enum {
 typedef struct rw_folds {
     /* The balanced tree of adjacent pairs over `count` values, a power of two from 1 up. */
     void (*tree)(const char *values, int64_t count, char *total);
+
+    /* The trees over RW_ROWS_AT_ONCE rows, `step` bytes apart, for `width` columns. */
+    void (*tree_of_rows)(const char *values, int64_t step, int64_t width, char *totals);
 
     /*
      * The total of one scan tile. Each leaf of RW_SCAN_RADIX values is folded left to right, and

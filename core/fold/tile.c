@@ -60,6 +60,10 @@ static int64_t fold_binary(rw_partial *partial, const rw_tile *tile, const rw_sc
         for (int64_t line = 0; line < partial->width; line++)
             fold_tree(loop, line_of(tile, line), tile->step, length, scratch->data,
                       totals + line * size);
+    } else if (length >= RW_ROWS_AT_ONCE && tile->line_step == size && loop->folds &&
+               loop->folds->tree_of_rows) {
+        length = RW_ROWS_AT_ONCE;
+        loop->folds->tree_of_rows(tile->values, tile->step, partial->width, totals);
     } else {
         length = 2;
         rw_apply(loop, partial->width, tile->values, tile->line_step, tile->values + tile->step,

@@ -25,6 +25,14 @@ static inline const rw_ufunc *my_ufunc(int number) {
     return rw_builtin_at(number * rw_context_size(world) + rw_context_rank(world));
 }
 
+/* The loop of a built-in ufunc whose first input has this dtype. */
+static inline const rw_loop *loop_of(const char *name, const rw_dtype *dtype) {
+    const rw_loop *found = rw_builtin(name)->loops;
+    while (found->dtypes[0] != dtype)
+        found++;
+    return found;
+}
+
 static inline void put_bits(char *place, int64_t size, uint64_t bits) {
     memcpy(place, &bits, (size_t)size);
 }

@@ -48,12 +48,14 @@ static value get(const char *place, int64_t index) {
     return result;
 }
 
-static value op(value a, value b) {
+static value apply(const rw_loop *with, value a, value b) {
     value result = {0};
-    loop->function((char *[]){a.bytes, b.bytes, result.bytes}, &(intptr_t){1}, (intptr_t[3]){0},
-                   loop->data);
+    with->function((char *[]){a.bytes, b.bytes, result.bytes}, &(intptr_t){1}, (intptr_t[3]){0},
+                   with->data);
     return result;
 }
+
+static value op(value a, value b) { return apply(loop, a, b); }
 
 static void expect(bool holds, const char *what) {
     if (!holds)
@@ -91,6 +93,53 @@ static void check_tree(mix kind) {
 }
 
 START_TEST(trees_fold_adjacent_pairs) { for_each_fold(check_tree); }
+END_TEST
+
+static void check_rows(mix kind) {
+    enum { STRIDE = 50 };
+    for (int64_t width = 1; loop->folds->tree_of_rows && width < STRIDE; width += 6) {
+        char *rows = values + RW_ROWS_AT_ONCE * size;
+        fill(rows, RW_ROWS_AT_ONCE * STRIDE, kind);
+        for (int64_t column = 0; column < width; column++) {
+            for (int row = 0; row < RW_ROWS_AT_ONCE; row++)
+                memcpy(values + row * size, rows + (row * STRIDE + column) * size, size);
+            memcpy(expected + column * size, plain_tree(0, RW_ROWS_AT_ONCE).bytes, size);
+        }
+        const int exceptions = take_exceptions();
+        loop->folds->tree_of_rows(rows, STRIDE * (int64_t)size, width, actual);
+        expect(take_exceptions() == exceptions, "exceptions of rows");
+        expect(!memcmp(actual, expected, width * size), "totals of rows");
+    }
+}
+
+START_TEST(rows_fold_as_their_columns_do) { for_each_fold(check_rows); }
+END_TEST
+
+static void check_products(mix kind) {
+    const rw_loop *sum = loop;
+    for (int form = 0; sum->folds->tree_of_products && form < 8; form++) {
+        const bool moves = form & 1, differences = form & 2;
+        const int64_t count = form & 4 ? LONGEST / 2 : RW_SCAN_TILE;
+        const char *a = expected, *b = expected + count * size;
+        const rw_loop *subtract = loop_of("subtract", sum->dtypes[0]);
+        const rw_loop *multiply = loop_of("multiply", sum->dtypes[0]);
+        fill(expected, 2 * count, kind);
+        for (int64_t i = 0; i < count; i++) {
+            value x = get(a, i), y = get(b, moves * i);
+            if (differences)
+                x = y = apply(subtract, x, y);
+            memcpy(values + i * size, apply(multiply, x, y).bytes, size);
+        }
+        const value total = plain_tree(0, count);
+        const bool is_nan = size == sizeof(float) ? isnan(*(const float *)total.bytes)
+                                                  : isnan(*(const double *)total.bytes);
+        expect(sum->folds->tree_of_products(a, b, moves, differences, count, actual) == !is_nan,
+               "verdict on products");
+        expect(is_nan || !memcmp(actual, total.bytes, size), "total of products");
+    }
+}
+
+START_TEST(sums_of_products_are_trees_of_rounded_products) { for_each_fold(check_products); }
 END_TEST
 
 /* Gives the tile's total, and its outputs in `out` unless that is NULL. */
@@ -196,5 +245,6 @@ START_TEST(the_common_reductions_have_fast_folds) {
 END_TEST
 
 TEST_MAIN(the_common_reductions_have_fast_folds, trees_fold_adjacent_pairs,
+          rows_fold_as_their_columns_do, sums_of_products_are_trees_of_rounded_products,
           tile_totals_fold_leaves_left_to_right, scans_apply_carries_from_the_inside_out,
           updates_apply_in_order, exact_loops_can_be_regrouped_and_swapped)

@@ -73,8 +73,8 @@ static void FOLD(scan)(const char *bytes, char *out_bytes, const char *carries, 
 static inline T FOLD(step)(T a, T b) { return NAME(OP)(a, b); }
 #include "ufunc/kernels/exact/at.inc"
 
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL,
-                                     NULL};
+static const rw_folds FOLD(folds) = {
+    .tree = FOLD(tree), .scan_total = FOLD(scan_total), .scan = FOLD(scan), .at = FOLD(at)};
 
 #undef RUNNING
 #undef ENTER

@@ -39,13 +39,23 @@ ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool carefully) {
     return level[0];
 }
 
+/* Doubles in two pieces can be loaded whole, which halves the loads, at the price of a crossing. */
+/* NOLINTNEXTLINE(misc-redundant-expression) */
+enum { FOLD(LOADS_WHOLE) = PIECES == 2 && sizeof(T) == sizeof(double) };
+
+/* Vector `k` of the eight that hold WIDTH runs of eight values. */
+ALWAYS_INLINE VECTOR FOLD(load_for_eights)(const T *values, int k, bool carefully) {
+    return FOLD(LOADS_WHOLE) && !carefully ? NAME(load)(values + k * WIDTH)
+                                           : NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
+}
+
 #if PIECES == 2
-/* For doubles, with half as many loads. The middle level crosses the pieces, and swaps operands. */
-ALWAYS_INLINE __m256d FOLD(whole_eights)(const double *values) {
+/* The middle level crosses the pieces, and swaps operands. */
+ALWAYS_INLINE __m256d FOLD(whole_levels)(const VECTOR *level) {
     __m256d pairs[4], fours[2];
 #pragma GCC unroll 4
     for (int k = 0; k < 4; k++) {
-        const __m256d a = _mm256_loadu_pd(values + 8 * k), b = _mm256_loadu_pd(values + 8 * k + 4);
+        const __m256d a = (__m256d)level[2 * k], b = (__m256d)level[2 * k + 1];
         pairs[k] = _mm256_unpacklo_pd(a, b) OPERATOR _mm256_unpackhi_pd(a, b);
     }
 #pragma GCC unroll 2
@@ -56,17 +66,20 @@ ALWAYS_INLINE __m256d FOLD(whole_eights)(const double *values) {
 }
 #endif
 
-ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
+ALWAYS_INLINE VECTOR FOLD(join_eights)(VECTOR *level, bool carefully) {
 #if PIECES == 2
-    /* NOLINTNEXTLINE(misc-redundant-expression) */
-    if (sizeof(T) == sizeof(double) && !carefully)
-        return (VECTOR)FOLD(whole_eights)((const double *)values);
+    if (FOLD(LOADS_WHOLE) && !carefully)
+        return (VECTOR)FOLD(whole_levels)(level);
 #endif
+    return FOLD(three_levels)(level, carefully);
+}
+
+ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
     VECTOR level[8];
 #pragma GCC unroll 8
     for (int k = 0; k < 8; k++)
-        level[k] = NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
-    return FOLD(three_levels)(level, carefully);
+        level[k] = FOLD(load_for_eights)(values, k, carefully);
+    return FOLD(join_eights)(level, carefully);
 }
 
 ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool carefully) {
@@ -117,6 +130,40 @@ static void FOLD(tree)(const char *values, int64_t count, char *total) {
     T quarters[4];
     FOLD(four_trees)((const T *)values, count / 4, count / 4, quarters);
     *(T *)total = FOLD(small_tree)(quarters, 4);
+}
+
+static T FOLD(column_tree)(const char *values, int64_t step) {
+    T level[RW_ROWS_AT_ONCE];
+    for (int row = 0; row < RW_ROWS_AT_ONCE; row++)
+        level[row] = *(const T *)(values + row * step);
+    for (int count = RW_ROWS_AT_ONCE / 2; count > 0; count /= 2)
+        for (int k = 0; k < count; k++, stay_scalar())
+            level[k] = FOLD(step)(level[2 * k], level[2 * k + 1]);
+    return level[0];
+}
+
+static void FOLD(tree_of_rows)(const char *values, int64_t step, int64_t width, char *totals) {
+    const int64_t whole = width & -WIDTH;
+    MASK nans = {0};
+#pragma GCC unroll 2
+    for (int64_t column = 0; column < whole; column += WIDTH) {
+        VECTOR level[RW_ROWS_AT_ONCE];
+#pragma GCC unroll 8
+        for (int row = 0; row < RW_ROWS_AT_ONCE; row++)
+            level[row] = NAME(load)((const T *)(values + row * step) + column);
+#pragma GCC unroll 3
+        for (int count = RW_ROWS_AT_ONCE / 2; count > 0; count /= 2) {
+#pragma GCC unroll 4
+            for (int k = 0; k < count; k++)
+                level[k] = level[2 * k] OPERATOR level[2 * k + 1];
+        }
+        nans |= (MASK)(level[0] != level[0]); /* NOLINT(misc-redundant-expression) */
+        NAME(store)(level[0], (T *)totals + column);
+    }
+    const bool has_nan = memcmp(&nans, &(MASK){0}, sizeof nans) != 0;
+    for (int64_t column = has_nan ? 0 : whole; column < width; column++)
+        if (column >= whole || isnan(((T *)totals)[column]))
+            ((T *)totals)[column] = FOLD(column_tree)(values + column * sizeof(T), step);
 }
 
 /*
@@ -219,12 +266,18 @@ static void FOLD(scan)(const char *values, char *out, const char *carries, int n
 
 #ifdef ADDS
 #include "ufunc/kernels/exact/products.inc"
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total),       FOLD(scan),
-                                     FOLD(at),   FOLD(tree_of_products), NULL};
-#else
-static const rw_folds FOLD(folds) = {FOLD(tree), FOLD(scan_total), FOLD(scan), FOLD(at), NULL,
-                                     NULL};
 #endif
+
+static const rw_folds FOLD(folds) = {
+    .tree = FOLD(tree),
+    .tree_of_rows = FOLD(tree_of_rows),
+    .scan_total = FOLD(scan_total),
+    .scan = FOLD(scan),
+    .at = FOLD(at),
+#ifdef ADDS
+    .tree_of_products = FOLD(tree_of_products),
+#endif
+};
 
 #undef ADDS
 #undef OP

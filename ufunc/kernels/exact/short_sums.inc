@@ -59,12 +59,6 @@ ALWAYS_INLINE bool NAME(strided)(rw_terms a, rw_terms b, int terms, int64_t coun
     }
 }
 
-ALWAYS_INLINE VECTOR NAME(load)(const T *first) {
-    VECTOR vector;
-    memcpy(&vector, first, sizeof vector);
-    return vector;
-}
-
 ALWAYS_INLINE MASK NAME(nan_lanes)(VECTOR values) {
     return (MASK)(values != values); // NOLINT(misc-redundant-expression)
 }

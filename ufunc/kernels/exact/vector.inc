@@ -81,4 +81,10 @@ ALWAYS_INLINE VECTOR NAME(spread)(T value) {
     return result;
 }
 
+ALWAYS_INLINE VECTOR NAME(load)(const T *place) {
+    VECTOR vector;
+    memcpy(&vector, place, sizeof vector);
+    return vector;
+}
+
 ALWAYS_INLINE void NAME(store)(VECTOR vector, T *place) { memcpy(place, &vector, sizeof vector); }
