@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/engine/formula.h"
 
 enum {
     /* Short tiles keep loads, arithmetic and stores overlapped; long ones spare calls. */
@@ -313,6 +314,11 @@ void rw_program_finish(rw_program *program, const int *order) {
     }
     plan_stores(program);
     plan_tile(program);
+    rw_plan_formula(program);
+    /* A formula writes its first results while it still needs the buffers of every step. */
+    if (program->formula && !program->stores->direct)
+        program->homes[program->stores->value] =
+            reserve(program, program->tile * program->stores->itemsize);
     program->sprints = !program->prefetch && !(program->overwrites && program->watched_steps > 1);
     for (int s = 0; s < program->nsteps; s++)
         program->sprints &=

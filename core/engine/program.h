@@ -9,6 +9,7 @@
 
 #include "core/base/context.h"
 #include "core/engine/loop.h"
+#include "core/kernels/formula.h"
 #include "rankwise/array.h"
 
 enum { RW_MAX_STEPS = 64, RW_MAX_PORTS = 56, RW_MAX_VALUES = 144, RW_NO_VALUE = -1 };
@@ -61,10 +62,12 @@ typedef struct rw_program {
     bool sprints;    /* its tiles need nothing but built-in steps and stores */
     bool overwrites; /* a store goes to the memory of a load */
     bool crosswise;  /* a load's neighbours in memory lie along the last axis but one */
+    const rw_formula_kernel *formula; /* if its `orders` can stand in for the steps */
     int64_t shape[RW_MAX_DIMS];
     int64_t itemsizes[RW_MAX_VALUES];
     int64_t homes[RW_MAX_VALUES]; /* where in a worker's scratch a step's result lives */
     rw_step steps[RW_MAX_STEPS];
+    rw_order orders[3 * RW_MAX_STEPS + 1];
     rw_port stores[RW_MAX_ARGS];
     rw_port loads[RW_MAX_PORTS];
 } rw_program;

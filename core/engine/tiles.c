@@ -115,8 +115,30 @@ static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
     return done;
 }
 
+/* Whole blocks of a formula, straight to the store. Returns where it stopped. */
+static int64_t run_formula(const rw_worker *worker, int64_t done, int64_t end) {
+    const rw_program *program = worker->program;
+    int64_t count = (end - done) & -program->formula->block;
+    char *out = place_at(worker->stores, done);
+    bool streaming = program->stores->streaming && (uintptr_t)out % RW_CACHE_LINE == 0;
+    program->formula->run(program->orders, worker->values, done, count, out, streaming);
+    return done + count;
+}
+
+/* Leaves the result in its buffer, as the steps would. */
+static inline void compute_tile(const rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    if (program->formula && count == program->tile)
+        program->formula->run(program->orders, worker->values, done, count,
+                              place_at(&worker->values[program->stores->value], done), false);
+    else
+        run_steps(worker, done, count);
+}
+
 static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
     const rw_program *program = worker->program;
+    if (!carefully && program->sprints && program->formula)
+        done = run_formula(worker, done, end);
     if (!carefully && program->sprints && (end - done) / 2 > program->tile)
         done = sprint(worker, done, end);
     for (int64_t count = 0; done < end; done += count) {
@@ -124,7 +146,7 @@ static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool careful
         if (program->prefetch)
             prefetch_tile(worker, done, count);
         if (!carefully)
-            run_steps(worker, done, count);
+            compute_tile(worker, done, count);
         if (carefully || (program->overwrites && must_look_closer(program)))
             run_steps_carefully(worker, done, count);
         store_tile(worker, done, count);

@@ -6,12 +6,6 @@
 
 #include "core/engine/program.h"
 
-/* Where a value is now. `advance` is 0 for one that lives in a tile buffer. */
-typedef struct rw_place {
-    char *at;
-    intptr_t step, advance;
-} rw_place;
-
 typedef struct rw_worker {
     const rw_program *program;
     char *scratch;

@@ -123,6 +123,49 @@ def test_random_programs_give_the_same_bits_fused_or_not(fusion, shape, seeds):
     assert fused.stats()["passes"] < eager.stats()["passes"] or not rw.ones(shape).local.size
 
 
+@pytest.mark.parametrize("shape", [(70_000,), (9, 333)])
+def test_arithmetic_gives_numpys_bits_and_warnings_into_any_destination(shape):
+    ctx, rng = context("all"), np.random.default_rng(0)
+    plain = [rng.standard_normal(shape) for _ in range(3)]
+    plain[0].flat[1000], plain[1].flat[2500] = 0, 1e200
+    column = rng.standard_normal((*shape[:-1], 1))
+
+    def results(a, b, c):
+        yield 2 * a + 3 * b * c - a * a
+        yield (1 - a / 3) / (column - (b + c) ** 2)
+        d = c / a
+        yield (d + d) * d - d
+        del d
+        c[..., 1:-1] = 0.25 * (a[..., 2:] + a[..., :-2]) - b[..., 1:-1]
+        yield c
+        c += b * b / a
+        yield c
+
+    def run(arrays):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            seen = [x.gather() if isinstance(x, rw.Array) else x.copy() for x in results(*arrays)]
+        return seen, {str(each.message) for each in caught}
+
+    got, said = run([rw.asarray(a, ctx=ctx) for a in plain])
+    expected, expected_said = run(plain)
+    for pair in zip(got, expected, strict=True):
+        assert_same(*pair)
+    # A rank warns of its own elements.
+    heard = rw.from_local(np.array([[each in said for each in sorted(expected_said)]]))
+    assert said <= expected_said
+    assert heard.any(axis=0).all()
+
+
+def test_a_large_result_of_arithmetic_is_right_from_any_alignment():
+    ctx = context("1", threads=2)
+    a = rw.arange(1_100_000.0 * ctx.size, ctx=ctx)
+    out = rw.zeros(a.size, ctx=ctx)
+    for skip in (0, 3):
+        out[skip:] = a[skip:] * 2 + skip
+        assert np.array_equal(out[skip:].local, a[skip:].local * 2 + skip)
+
+
 def operands(count):
     """Arrays with 4 MB on each rank, in a new context, and the bytes of one block."""
     ctx = context("1", threads=2)

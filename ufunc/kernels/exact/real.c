@@ -41,12 +41,13 @@ WIDENED_LOOP(ceil, 1, 1)
 
 // clang-format off
 #define ROWS(letter, suffix, row_with_folds, arithmetic_flags)                                     \
-    row_with_folds(add, TWO_TO_ONE(letter), sum, suffix, arithmetic_flags),                        \
+    row_with_folds(add, TWO_TO_ONE(letter), sum, suffix, RW_LOOP_ADDS | (arithmetic_flags)),       \
     row_with_folds(multiply, TWO_TO_ONE(letter), product, suffix,                                  \
                    RW_LOOP_MULTIPLIES | (arithmetic_flags)),                                       \
     row_with_folds(subtract, TWO_TO_ONE(letter), difference, suffix,                               \
                    RW_LOOP_SUBTRACTS | (arithmetic_flags)),                                        \
-    row_with_folds(divide, TWO_TO_ONE(letter), quotient, suffix, arithmetic_flags),                \
+    row_with_folds(divide, TWO_TO_ONE(letter), quotient, suffix,                                   \
+                   RW_LOOP_DIVIDES | (arithmetic_flags)),                                          \
     ROW(square, ONE_TO_ONE(letter), square, suffix, RW_LOOP_MULTIPLIES),                           \
     ROW(reciprocal, ONE_TO_ONE(letter), reciprocal, suffix, 0),                                    \
     ROW(sqrt, ONE_TO_ONE(letter), sqrt, suffix, 0),                                                \

@@ -1,0 +1,46 @@
+#include "core/kernels/formula.h"
+
+#include <string.h>
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+enum { VECTORS = 8, BLOCK_BYTES = VECTORS * VECTOR_BYTES };
+
+#define ALWAYS_INLINE __attribute__((always_inline)) static inline
+#define EACH_VECTOR _Pragma("GCC unroll 8") for (int k = 0; k < VECTORS; k++)
+
+typedef long long raw_vector __attribute__((vector_size(VECTOR_BYTES)));
+
+ALWAYS_INLINE void stream(char *place, raw_vector vector) {
+#if defined(__AVX512F__)
+    _mm512_stream_si512((__m512i *)place, vector);
+#elif defined(__AVX2__)
+    _mm256_stream_si256((__m256i *)place, vector);
+#elif defined(__SSE2__)
+    _mm_stream_si128((__m128i *)place, vector);
+#else
+    memcpy(place, &vector, sizeof vector);
+#endif
+}
+
+#define T float
+#define PACKED "ps"
+#define NAME(name) name##_float32
+#include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
+
+#define T double
+#define PACKED "pd"
+#define NAME(name) name##_float64
+#include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
+
+const rw_formula_table RW_PER_ISA(rw_formula_kernels) = {
+    {BLOCK_BYTES / sizeof(float), run_float32}, {BLOCK_BYTES / sizeof(double), run_float64}};
