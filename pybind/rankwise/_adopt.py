@@ -11,7 +11,7 @@ from rankwise._core import Ufunc
 from rankwise._dtypes import DType, is_opaque
 from rankwise._loops import Loop, make_ufunc
 
-_QUIET = (
+_SCIPY_EVENTS = (
     "singular",
     "underflow",
     "overflow",
@@ -34,7 +34,7 @@ def _needs_this_thread(ufunc: np.ufunc) -> bool:
     if not hasattr(special, "geterr") or _is_numpys(ufunc):
         return False
     modes = special.geterr()
-    return any(modes.get(kind, "ignore") != "ignore" for kind in _QUIET)
+    return any(modes.get(kind, "ignore") != "ignore" for kind in _SCIPY_EVENTS)
 
 
 def _same_type(code: str, dtype: DType) -> bool:

@@ -122,8 +122,10 @@ class Compiled(Ufunc):
 
     def freeze(self, loops: Sequence[Loop]) -> None:
         """Makes `loops` the whole table. Of those with the same dtypes, the first is kept."""
-        unique = list({loop.dtypes: None for loop in loops})
-        table = [next(loop for loop in loops if loop.dtypes == dtypes) for dtypes in unique]
+        firsts: dict[tuple[DType, ...], Loop] = {}
+        for loop in loops:
+            firsts.setdefault(loop.dtypes, loop)
+        table = list(firsts.values())
         for loop in table:
             loop.add_to(self)
         super().disable_compile()

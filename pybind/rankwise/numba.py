@@ -5,7 +5,6 @@ A Ufunc can be called from compiled code without this module.
 """
 
 import functools
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +15,7 @@ from numba.core.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from rankwise import _core
+from rankwise._collective import agreeing, checked_root
 from rankwise._core import Ufunc, world
 
 __all__ = ["allreduce", "bcast", "rank", "scan", "size"]
@@ -43,24 +43,11 @@ def _check(name: str, send: Any, recv: Any, written: bool) -> None:
         raise ValueError(f"{name}: the array to be filled is read-only")
 
 
-def _agree(step: str, check: Callable[[], None]) -> None:
-    try:
-        check()
-    except Exception as error:
-        _core.agree(None, step, error)
-        raise
-    _core.agree(None, step)
-
-
 def bcast(array: NDArray[Any], root: int = 0) -> None:
     """Fills `array`, which has the same shape and dtype on every rank, with that of `root`."""
-
-    def check() -> None:
-        if not 0 <= operator.index(root) < world.size:
-            raise ValueError(f"bcast: root {root} is not among the ranks 0 to {world.size - 1}")
+    with agreeing(None, f"bcast from rank {root}"):
+        root = checked_root("bcast", root, world)
         _check("bcast", array, array, written=world.rank != root)
-
-    _agree(f"bcast from rank {root}", check)
     rows = array[np.newaxis][: int(world.rank == root)]
     whole = _core.from_local(None, rows, 0, True).gather()
     if world.rank != root:
@@ -69,14 +56,11 @@ def bcast(array: NDArray[Any], root: int = 0) -> None:
 
 def _stack(name: str, ufunc: Any, send: NDArray[Any], recv: NDArray[Any]) -> _core.Array:
     """The ranks' arrays as the rows of one."""
-
-    def check() -> None:
+    step = f"{name} with {getattr(ufunc, '__name__', '')} into {getattr(recv, 'dtype', '')}"
+    with agreeing(None, step):
         if not isinstance(ufunc, Ufunc | np.ufunc) and not hasattr(ufunc, "ufunc"):
             raise TypeError(f"{name} takes a ufunc, not {ufunc!r}")
         _check(name, send, recv, written=True)
-
-    step = f"{name} with {getattr(ufunc, '__name__', '')} into {getattr(recv, 'dtype', '')}"
-    _agree(step, check)
     return _core.from_local(None, send[np.newaxis], 0, True)
 
 

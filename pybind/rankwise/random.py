@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._collective import sharing_errors
 from rankwise._core import Array, Context
 from rankwise._creation import Shape, empty
 from rankwise._foreign import operand
@@ -67,12 +68,9 @@ class Generator:
     def __init__(self, seed: Seed = None, *, ctx: Context | None = None) -> None:
         self._ctx = ctx
         self._stream = np.zeros(3, np.uint64)
-        try:
+        with sharing_errors(ctx):
             if seed is not None:
                 self._stream[:2] = np.random.Philox(seed).state["state"]["key"]  # type: ignore[arg-type]
-        except Exception as error:
-            _core.agree(ctx, "default_rng", error)
-            raise
         _core.random_start(ctx, self._stream, seed is not None)
 
     def __repr__(self) -> str:

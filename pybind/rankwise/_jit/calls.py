@@ -210,11 +210,12 @@ def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
         raise TypingError(f"{name} has core dimensions, so compiled code cannot call it")
     try:
         loop = _find_loop(ufunc, tuple(dtype_of(name, kind) for kind in kinds[:nin]))
-        scope = {f"dtype{k}": element_type(name, dtype) for k, dtype in enumerate(loop.dtypes)}
+        for dtype in loop.dtypes:
+            element_type(name, dtype)  # refuses those that Numba lacks
     except TypeError as error:
         raise TypingError(str(error)) from error
     if any(isinstance(kind, types.Array) for kind in kinds) or any(map(_is_given, kinds[nin:])):
-        scope |= {f"dtype{k}": dtype for k, dtype in enumerate(loop.dtypes)}
+        scope: dict[str, Any] = {f"dtype{k}": dtype for k, dtype in enumerate(loop.dtypes)}
         scope |= {
             "run": _array_call(name, loop, nin),
             "widest_shape": _widest_shape,

@@ -1,5 +1,6 @@
 """Building NumPy's inner loop around a function that Numba has compiled, in LLVM's IR."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -131,7 +132,7 @@ def elementwise(compiled: Any, loop: Loop, store: Store) -> Loop:
         scalar = code.and_(is_long, cgutils.is_null(code, step)) if spread else cgutils.false_bit
         fits.append(code.or_(scalar, code.icmp_signed("==", step, INTP(size))))
         any_scalar = code.or_(any_scalar, scalar)
-    with code.if_else(_all(code, fits)) as (contiguous, strided):
+    with code.if_else(functools.reduce(code.and_, fits)) as (contiguous, strided):
         with contiguous:
             starts = [
                 _spread_scalar(builder, base, step, size) if spread else base
@@ -148,13 +149,6 @@ def elementwise(compiled: Any, loop: Loop, store: Store) -> Loop:
         with strided:
             walk(bases, steps, count)
     return builder.finish(loop)
-
-
-def _all(code: Any, conditions: Sequence[Value]) -> Value:
-    result = cgutils.true_bit
-    for condition in conditions:
-        result = code.and_(result, condition)
-    return result
 
 
 def _core_array(
