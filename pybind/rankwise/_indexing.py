@@ -32,8 +32,8 @@ def set_fields(array: Array, key: str | list[str], value: Any) -> None:
         get_fields(array, name)[...] = converted[name]
 
 
-def deliver(name: str, result: Any, out: Any) -> Any:
-    """`result`, or `out` once it holds the result."""
+def deliver_taken(name: str, result: Any, out: Any) -> Any:
+    """`result`, or `out` filled with it under the rule of `numpy.take` for casts."""
     if out is None:
         return result
     check_out(name, out, result.shape)
@@ -53,6 +53,14 @@ def as_integers(indices: Any) -> Any:
     return indices
 
 
+def read_mode(mode: Any) -> str:
+    """One of "clip", "wrap" and "raise", from any spelling that NumPy takes; or NumPy's error."""
+    try:
+        return "clip" if np.take([0, 1], 2, mode=mode) else "wrap"
+    except IndexError:
+        return "raise"
+
+
 @implements(np.take)
 def take(
     a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
@@ -63,4 +71,4 @@ def take(
     a = a if isinstance(a, Array) else np.atleast_1d(adapt(a))
     if axis is None:
         a, axis = a.reshape(-1), 0
-    return deliver("take", _core.take(a, as_integers(indices), axis, mode), out)
+    return deliver_taken("take", _core.take(a, as_integers(indices), axis, mode), out)

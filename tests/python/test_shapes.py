@@ -1,5 +1,8 @@
 """Reshapes, the functions that move axes, and those that join, cut and repeat."""
 
+import functools
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -220,6 +223,69 @@ def test_joining_beside_the_split_axis_sends_no_data():
 def test_a_small_array_repeated_often_is_spread_over_the_ranks():
     for result in (np.tile(rw.arange(1), 70), np.repeat(rw.arange(2), 35)):
         assert max(result.counts) - min(result.counts) <= 1
+
+
+@pytest.mark.parametrize("counts", [[2, 1, 1, 2, 0, 1], [0, 70, 0, 0, 1, 0], [0] * 6])
+def test_repeats_are_spread_over_the_ranks_however_uneven_their_counts(counts):
+    rng = np.random.default_rng(3)
+    for x in layouts(CUBE[:, :, 0]):
+        for given in (counts, distribute(counts, rng)):
+            result = np.repeat(x, given, 0)
+            assert_same(result, np.repeat(CUBE[:, :, 0], counts, 0))
+            assert result.split == x.split
+            assert x.split or max(result.counts) - min(result.counts) <= 2
+    check(np.repeat, CUBE[:, 0, 0], np.subtract(counts, 1), fails=True)
+
+
+def test_one_large_count_does_not_pile_the_repeats_on_one_rank():
+    ranks = rw.world.size
+    counts = np.r_[2**17 * ranks, np.zeros(ranks, int)]
+    x = rw.arange(ranks + 1)
+    tracemalloc.start()  # which sees NumPy's memory
+    np.repeat(x, counts)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2.5 * 2**17 * x.itemsize
+
+
+@pytest.mark.parametrize("mode", [0, 1, 2, None, "wrap"])
+def test_a_mode_may_be_given_by_its_number(mode):
+    places = np.array([3, -2, 0, 11, 1])
+    check(lambda a: np.put(a, [7, -2], [40, 50], mode), places, fails=None)
+    check(lambda a: np.choose(a, [10, 20, 30], mode=mode), places, fails=None)
+    check(lambda a: np.ravel_multi_index((a, a), (3, 4), mode, "f"), places, fails=None)
+    check(lambda a: np.ravel_multi_index((a, a), (3, 4), (1, mode), None), places, fails=None)
+
+
+def test_choices_are_cast_to_the_output_whatever_is_lost():
+    check(lambda a: np.choose(a % 2, [a / 2, 7], out=np.zeros_like(a)), CUBE)
+
+
+def test_a_number_that_the_dtype_cannot_hold_is_not_put():
+    for put in (
+        lambda a: np.fill_diagonal(a, 300),
+        lambda a: np.place(a, a > 2, [300]),
+        lambda a: np.putmask(a, a > 2, 300),
+        lambda a: a.put(1, 300),
+    ):
+        check(put, CUBE[0].astype("u1"), fails=True)
+
+
+def test_a_record_is_true_if_any_part_of_it_is():
+    records = np.zeros(6, [("pair", "i4", (2,)), ("inner", [("x", "f8"), ("name", "U2")])])
+    records["pair"][1, 1], records["inner"]["x"][3], records["inner"]["name"][4] = 1, 0.5, "a"
+    x = distribute(records)
+    assert_same(np.nonzero(x), np.nonzero(records))
+    assert np.count_nonzero(x) == np.count_nonzero(records)
+    with pytest.raises(TypeError, match="array as a field"):
+        np.sort(x)
+
+
+@pytest.mark.parametrize("mode", ["full", "same", "valid"])
+def test_a_tap_that_is_not_finite_spoils_only_what_it_reaches(mode):
+    for taps in ([1, np.inf], [np.nan, 1, 2, 3], [-np.inf, -np.inf]):
+        for function in (np.convolve, np.correlate):
+            check(functools.partial(function, mode=mode), np.arange(1.0, 10), taps)
 
 
 def test_a_roll_along_no_axes_moves_nothing():

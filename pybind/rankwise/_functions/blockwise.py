@@ -12,6 +12,7 @@ from rankwise._core import Array
 from rankwise._creation import from_local, long_axis
 from rankwise._dispatch import implements, unsupported
 from rankwise._foreign import operand
+from rankwise._functions.common import context_of, in_rank_order
 
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
@@ -24,8 +25,7 @@ def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
         raise unsupported(name)
     if array.split in axes:
         return array.redistribute(others[long_axis([array.shape[axis] for axis in others])])
-    starts = [offset for offset, count in zip(array.offsets, array.counts) if count]
-    return array if starts == sorted(starts) else array.redistribute()
+    return in_rank_order(array)
 
 
 def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
@@ -91,11 +91,10 @@ def solve(a: Any, b: Any) -> Any:
         raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")
     core = b.shape[-2:]
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    given = a if isinstance(a, Array) else b
     if not stack:
         raise unsupported("numpy.linalg.solve of a single matrix")
     # One element for each matrix, to say where that matrix goes.
-    model = _core.allocate(given.ctx, stack, np.dtype(bool), long_axis(stack), False)
+    model = _core.allocate(context_of(a, b), stack, np.dtype(bool), long_axis(stack), False)
     matrices = matching_block(a, model, stack + a.shape[-2:])
     if b.ndim == 1:
         sides = b.gather() if isinstance(b, Array) else b

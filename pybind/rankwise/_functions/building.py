@@ -14,7 +14,7 @@ from rankwise._creation import empty, long_axis, shape_tuple
 from rankwise._dispatch import implements, unsupported
 from rankwise._dtypes import native
 from rankwise._foreign import operand
-from rankwise._functions.common import along
+from rankwise._functions.common import along, context_of
 from rankwise._functions.elementwise import copyto
 from rankwise._order import arranged
 from rankwise._ranges import arange
@@ -76,7 +76,7 @@ def full_like(a: Array, fill_value: Any, *args: Any, **keywords: Any) -> Array:
     return result
 
 
-def grids(vectors: list[Any], axes: list[int], ctx: Context | None) -> tuple[Array, ...]:
+def grids(vectors: list[Any], axes: list[int], ctx: Context) -> tuple[Array, ...]:
     """Each vector, on its axis, repeated along the others. All are cut alike."""
     shape = [vectors[axes.index(axis)].size for axis in range(len(axes))]
     results = tuple(empty(shape, v.dtype, split=long_axis(shape), ctx=ctx) for v in vectors)
@@ -93,7 +93,7 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     if indexing == "xy" and len(xi) > 1:
         axes[:2] = 1, 0
     if copy and not sparse:
-        return grids(vectors, axes, next((x.ctx for x in xi if isinstance(x, Array)), None))
+        return grids(vectors, axes, context_of(*xi))
     views = [along(vector, axis, len(xi)) for vector, axis in zip(vectors, axes)]
     if sparse:
         return tuple(view.copy() if copy else view for view in views)
@@ -175,3 +175,11 @@ def cross(
 @implements(np.linalg.cross)
 def _cross_on_one_axis(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
     return cross(x1, x2, axis=axis)
+
+
+@implements(np.kron)
+def kron(a: Any, b: Any) -> Any:
+    ndim = max(np.ndim(a), np.ndim(b))
+    a, b = (operand(x)[(*[None] * (ndim - np.ndim(x)), ...)] for x in (a, b))
+    product = a[(slice(None), None) * ndim] * b[(None, slice(None)) * ndim]
+    return product.reshape([m * n for m, n in zip(a.shape, b.shape)])

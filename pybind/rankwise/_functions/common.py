@@ -1,13 +1,19 @@
 """What the composed functions share."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from rankwise import _core
-from rankwise._core import Array
+from rankwise._core import Array, Context
 from rankwise._dispatch import check_out
 from rankwise._foreign import operand
+
+
+def context_of(*values: Any) -> Context:
+    """That of the first Array among them, or else the world."""
+    return next((value.ctx for value in values if isinstance(value, Array)), _core.world)
 
 
 def weak_or_array(value: Any) -> Any:
@@ -30,12 +36,12 @@ def stacked(value: Any) -> Any:
     return np.stack([stacked(part) for part in value]) if nested else value
 
 
-def deliver(name: str, result: Any, out: Any) -> Any:
-    """`result`, or `out` filled with it under a ufunc's rules for shapes and casts."""
+def deliver(name: str, result: Any, out: Any, casting: str = "same_kind") -> Any:
+    """`result`, or `out` filled with it. `out` must have its shape."""
     if out is None:
         return result
     check_out(name, out, result.shape)
-    _core.assign(out, result.astype(out.dtype, casting="same_kind", copy=False))
+    _core.assign(out, result.astype(out.dtype, casting=casting, copy=False))
     return out
 
 
@@ -51,3 +57,18 @@ def along(vector: Any, axis: int, ndim: int) -> Any:
 
 def squared_magnitude(a: Any) -> Any:
     return np.square(a.real) + np.square(a.imag) if a.dtype.kind == "c" else np.square(a)
+
+
+def truth_values(a: Any) -> Any:
+    """As bool. A record is true if any part of it is."""
+    if not a.dtype.names:
+        return a.astype(bool, copy=False)
+    fields = [truth_values(a[name]) for name in a.dtype.names]
+    wholes = [x.any(tuple(range(a.ndim, x.ndim))) if x.ndim > a.ndim else x for x in fields]
+    return functools.reduce(np.logical_or, wholes)
+
+
+def in_rank_order(a: Array) -> Array:
+    """`a`, or a copy if its blocks descend, as `from_local` could not join them again."""
+    starts = [offset for offset, count in zip(a.offsets, a.counts) if count]
+    return a if starts == sorted(starts) else a.redistribute()

@@ -1,16 +1,14 @@
 """Functions of neighbouring elements. Along the split axis they send only boundary rows."""
 
-import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from rankwise._core import Array
-from rankwise._creation import asarray, empty
-from rankwise._dispatch import ABSENT, implements, unsupported
+from rankwise._creation import asarray
+from rankwise._dispatch import ABSENT, implements
 from rankwise._foreign import operand
-from rankwise._functions.common import along, cut
+from rankwise._functions.common import along, context_of, cut
 
 
 def _border(value: Any, a: Any, axis: int) -> Any:
@@ -76,9 +74,8 @@ def _ends(f: Any, axis: int, h: Any, order: int) -> tuple[Any, Any]:
     even = np.ndim(h) == 0
     if order == 1:
         first, last = (h, h) if even else (h[0], h[-1])
-        return diff(cut(f, axis, 0, 2), 1, axis) / first, diff(
-            cut(f, axis, -2, None), 1, axis
-        ) / last
+        first_rows, last_rows = cut(f, axis, 0, 2), cut(f, axis, -2, None)
+        return diff(first_rows, 1, axis) / first, diff(last_rows, 1, axis) / last
     if even:
         head, tail = (-1.5 / h, 2.0 / h, -0.5 / h), (0.5 / h, -2.0 / h, 1.5 / h)
     else:
@@ -91,7 +88,7 @@ def _ends(f: Any, axis: int, h: Any, order: int) -> tuple[Any, Any]:
 
 @implements(np.gradient)
 def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
-    f = asarray(f, ctx=next(x.ctx for x in (f, *varargs) if isinstance(x, Array)))
+    f = asarray(f, ctx=context_of(f, *varargs))
     axes = tuple(range(f.ndim)) if axis is None else normalize_axis_tuple(axis, f.ndim)
     if len(varargs) <= 1 and all(np.ndim(h) == 0 for h in varargs):
         varargs = (varargs or (1.0,)) * len(axes)
@@ -138,53 +135,3 @@ def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.
     result = p.astype(dtype)
     cut(result, axis, 1, None)[...] += np.where(small, 0, wrapped - steps).cumsum(axis)
     return result
-
-
-_MOST_TAPS = 2**16
-
-
-def _vectors(name: str, a: Any, v: Any) -> tuple[Any, Any]:
-    a, v = (x if x.ndim else x[None] for x in (operand(a), operand(v)))
-    if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
-        raise ValueError(f"{name}: needs two vectors with elements, not {a.shape} and {v.shape}")
-    if min(a.size, v.size) > _MOST_TAPS:
-        raise unsupported(f"numpy.{name} of two vectors of more than {_MOST_TAPS} elements")
-    return a, v
-
-
-def _convolve(a: Any, v: Any, mode: Any, late: bool) -> Any:
-    """`late` centres the mode "same" one element later, if the shorter length is even."""
-    np.convolve([1], [1], mode)
-    ctx = a.ctx if isinstance(a, Array) else v.ctx
-    signal, taps = (a, v) if a.size >= v.size else (v, a)
-    dtype = np.result_type(a.dtype, v.dtype)
-    # Every rank needs all of the shorter vector.
-    taps = (taps.gather() if isinstance(taps, Array) else taps).astype(dtype)
-    reach = taps.size - 1
-    kind = mode if isinstance(mode, str) else ("valid", "same", "full")[operator.index(mode)]
-    after = {"valid": 0, "same": (reach + late) // 2, "full": reach}[kind]
-    before = reach - after if kind == "same" else after
-    signal = asarray(signal, dtype, ctx=ctx)
-    padded: Any = np.pad(signal, (before, after)) if before or after else signal
-    count = padded.size - reach
-    total = empty(count, np.float32 if dtype == np.float16 else dtype, ctx=ctx)
-    taps = taps[::-1].astype(total.dtype)
-    # Several products to an assignment, so that they fuse into one pass.
-    for first in range(0, taps.size, 8):
-        part = total if first else 0
-        for k in range(first, min(first + 8, taps.size)):
-            product = taps[k] * padded[k : k + count]
-            part = part + product if k else product
-        total[...] = part
-    return total.astype(dtype, copy=False)
-
-
-@implements(np.convolve)
-def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
-    return _convolve(*_vectors("convolve", a, v), mode, late=False)
-
-
-@implements(np.correlate)
-def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
-    a, v = _vectors("correlate", a, v)
-    return _convolve(a, v[::-1].conj(), mode, late=v.size > a.size)

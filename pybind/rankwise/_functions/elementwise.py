@@ -12,6 +12,7 @@ from rankwise._dispatch import ABSENT, implements, method, unsupported
 from rankwise._dtypes import is_opaque
 from rankwise._foreign import operand
 from rankwise._functions.common import deliver, weak_or_array
+from rankwise._indexing import read_mode
 
 
 @implements(np.where)
@@ -51,13 +52,14 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     """Picks each element from one of `choices`, like `ndarray.choose`."""
     index = operand(a).astype(np.intp, casting="safe", copy=False)
     choices = [weak_or_array(choice) for choice in choices]
-    np.choose(0, [0] * len(choices), mode=mode)  # type: ignore[call-overload]
+    np.choose(0, [0] * len(choices))  # checks their number
+    mode = read_mode(mode)
     if mode == "raise" and ((index < 0) | (index >= len(choices))).any():
         raise ValueError("invalid entry in choice array")
     if mode == "wrap":
         index = index % len(choices)
     conditions = [index <= k for k in range(len(choices))]
-    return deliver("choose", select(conditions, choices, choices[-1]), out)
+    return deliver("choose", select(conditions, choices, choices[-1]), out, "unsafe")
 
 
 @implements(np.piecewise)

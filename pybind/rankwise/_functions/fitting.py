@@ -15,6 +15,7 @@ from rankwise._creation import empty
 from rankwise._dispatch import implements, unsupported
 from rankwise._foreign import operand
 from rankwise._functions.blockwise import joined
+from rankwise._functions.common import context_of
 
 _RUN = 4096
 _MOST_COLUMNS = _RUN // 4
@@ -47,9 +48,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     samples = np.linalg.lstsq(np.ones((2, 1), a.dtype), np.ones(2, b.dtype))
     dtype = samples[0].dtype
     # NumPy, too, computes in double precision whatever it returns.
-    tall = empty(
-        (rows, columns), np.result_type(dtype, float), ctx=getattr(a, "ctx", None) or b.ctx
-    )
+    tall = empty((rows, columns), np.result_type(dtype, float), ctx=context_of(a, b))
     tall[:, :unknowns], tall[:, unknowns:] = a, sides
     while len(tall) > columns:
         tall = _shrink(tall)

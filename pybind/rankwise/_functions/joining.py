@@ -158,3 +158,28 @@ def unstack(x: Array, /, *, axis: int = 0) -> tuple[Any, ...]:
 
 if hasattr(np, "unstack"):  # from NumPy 2.1
     implements(np.unstack)(unstack)
+
+
+def _depth(blocks: Any) -> int:
+    if isinstance(blocks, tuple):
+        raise TypeError("block: only lists can be used to arrange blocks, not tuples")
+    if not isinstance(blocks, list):
+        return 0
+    if len(depths := set(map(_depth, blocks))) != 1:
+        raise ValueError("block: lists must not be empty, and must all be nested equally deep")
+    return depths.pop() + 1
+
+
+@implements(np.block)
+def block(arrays: Any) -> Any:
+    def most_axes(blocks: Any) -> int:
+        return max(map(most_axes, blocks)) if isinstance(blocks, list) else np.ndim(blocks)
+
+    def join(blocks: Any, depth: int) -> Any:
+        if depth:
+            return np.concatenate([join(part, depth - 1) for part in blocks], -depth)
+        return operand(blocks)[(*[None] * (ndim - np.ndim(blocks)), ...)]
+
+    depth = _depth(arrays)
+    ndim = max(depth, most_axes(arrays))
+    return join(arrays, depth) if depth else arrays.copy()

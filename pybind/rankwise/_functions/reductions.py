@@ -13,7 +13,7 @@ from rankwise import _core, _foreign
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, implements, method
 from rankwise._dtypes import is_opaque
-from rankwise._functions.common import cut
+from rankwise._functions.common import cut, truth_values
 
 
 def _register_total(function: object, name: str) -> None:
@@ -44,7 +44,7 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any
 
 @implements(np.count_nonzero)
 def count_nonzero(a: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return a.astype(bool, copy=False).sum(axis, np.intp, keepdims=keepdims)
+    return truth_values(a).sum(axis, np.intp, keepdims=keepdims)
 
 
 @method

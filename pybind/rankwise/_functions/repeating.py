@@ -1,4 +1,4 @@
-"""NumPy's functions that copy an array's elements to other places: roll, repeat, tile and diag."""
+"""NumPy's functions that copy an array's elements to other places, such as roll and repeat."""
 
 import math
 import operator
@@ -10,9 +10,11 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._adapter import adapt
-from rankwise._core import Array
-from rankwise._creation import asarray, empty, zeros
+from rankwise._collective import sharing_errors
+from rankwise._core import Array, Context
+from rankwise._creation import asarray, empty, from_local, shape_tuple, zeros
 from rankwise._dispatch import implements, method
+from rankwise._functions.common import in_rank_order
 from rankwise._ranges import arange
 
 
@@ -74,8 +76,6 @@ def tile(A: Array, reps: Any) -> Array:
 
 def _sources(repeats: Array) -> Any:
     """`np.repeat(np.arange(len(repeats)), repeats)`, in balanced blocks."""
-    if repeats.min(initial=0) < 0:
-        raise ValueError("repeats may not contain negative values.")
     ends = repeats.cumsum()
     marks = zeros(int(ends[-1] if len(ends) else 0) + 1, np.int64, ctx=repeats.ctx)
     # Elements that repeat no times share an end with the one before, and the last write wins.
@@ -83,8 +83,25 @@ def _sources(repeats: Array) -> Any:
     return np.maximum.accumulate(marks[:-1])
 
 
+def _repeat_blocks(a: Array, repeats: Array) -> Array | None:
+    """Repeats each rank's rows where they lie, unless one would get far more than its share."""
+    ctx, a = a.ctx, in_rank_order(a)
+    if (repeats.counts, repeats.offsets) != (a.counts, a.offsets):
+        repeats = repeats.redistribute(counts=a.counts)
+    with sharing_errors(ctx):
+        own = repeats.local.sum(dtype=float, keepdims=True)  # a float does not wrap
+    rows = from_local(own, ctx=ctx).gather()
+    if rows.max() > 2 * rows.mean():
+        return None
+    with sharing_errors(ctx):
+        block = np.repeat(a.local, repeats.local, a.split)
+    return from_local(block, False, split=a.split, ctx=ctx).redistribute()
+
+
+@method
 @implements(np.repeat)
-def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
+def repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
+    """Repeats each element, like `ndarray.repeat`. `repeats` may be split."""
     if axis is None:
         a, axis = a.reshape(-1), 0
     axis = normalize_axis_index(axis, a.ndim)
@@ -99,19 +116,15 @@ def _repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
     if repeats.size == 1:
         counts = tuple(repeats.item() if i == axis else 1 for i in range(a.ndim))
         return _spread(a, counts, whole=False)
+    if repeats.min(initial=0) < 0:
+        raise ValueError("repeats may not contain negative values.")
+    if axis == a.split:
+        repeats = asarray(repeats, ctx=a.ctx)
+        if (result := _repeat_blocks(a, repeats)) is not None:
+            return result
     if isinstance(repeats, Array):
-        sources = _sources(repeats)
-    elif axis == a.split:
-        sources = _sources(asarray(repeats, ctx=a.ctx))
-    else:
-        sources = np.repeat(np.arange(len(repeats)), repeats)
-    return _core.take(a, sources, axis, "raise")
-
-
-@method
-def repeat(self: Array, repeats: Any, axis: int | None = None) -> Any:
-    """Repeats each element, like `ndarray.repeat`. `repeats` may be split."""
-    return _repeat(self, repeats, axis)
+        return _core.take(a, _sources(repeats), axis, "raise")
+    return _core.take(a, np.repeat(np.arange(len(repeats)), repeats), axis, "raise")
 
 
 @implements(np.diag)
@@ -129,3 +142,19 @@ def diag(v: Array, k: int = 0) -> Array:
 @implements(np.diagflat)
 def diagflat(v: Array, k: int = 0) -> Array:
     return diag(v.reshape(-1), k)
+
+
+def cycled(flat: Any, count: int, ctx: Context) -> Any:
+    """The first `count` elements of a vector that is repeated for ever, or its only one."""
+    if flat.size == 1 or flat.size >= count:
+        return flat[:count]
+    return _core.take(flat, arange(count, ctx=ctx), 0, "wrap")
+
+
+@implements(np.resize)
+def resize(a: Array, new_shape: Any) -> Any:
+    shape = shape_tuple(new_shape)
+    result: Any = np.zeros_like(a, shape=math.prod(shape) if min(shape, default=0) >= 0 else -1)
+    if a.size:
+        result[...] = cycled(a.ravel(), result.size, a.ctx)
+    return result.reshape(shape)

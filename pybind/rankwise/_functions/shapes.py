@@ -56,18 +56,14 @@ def reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool | None
     return _reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
 
+@method
 @implements(np.ravel)
-def _ravel(a: Array, order: str | None = "C") -> Array:
+def ravel(a: Array, order: str | None = "C") -> Array:
+    """The elements as a vector: a view of a C-order array that is split on its first axis."""
     source = a if order == "C" else _in_order(a, order)
     # Unlike reshape, NumPy's ravel copies whatever is not contiguous.
     flat: Array = _core.reshape(source, -1, None if is_packed(source) else True)
     return flat
-
-
-@method
-def ravel(self: Array, order: str | None = "C") -> Array:
-    """The elements as a vector: a view of a C-order array that is split on its first axis."""
-    return _ravel(self, order)
 
 
 @method
@@ -77,18 +73,14 @@ def flatten(self: Array, order: str | None = "C") -> Array:
     return flat
 
 
+@method
 @implements(np.squeeze)
-def _squeeze(a: Array, axis: Any = None) -> Any:
+def squeeze(a: Array, axis: Any = None) -> Any:
+    """A view without the axes of length 1."""
     _outline(a).squeeze(axis)
     axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
     key = (0 if n == 1 and i in axes else slice(None) for i, n in enumerate(a.shape))
     return a[(*key, ...)]
-
-
-@method
-def squeeze(self: Array, axis: Axes | None = None) -> Any:
-    """A view without the axes of length 1."""
-    return _squeeze(self, axis)
 
 
 @implements(np.expand_dims)
@@ -104,8 +96,10 @@ def transpose(a: Array, axes: Any = None) -> Array:
     return a.transpose(axes)
 
 
+@method
 @implements(np.swapaxes)
-def _swapaxes(a: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+def swapaxes(a: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
+    """A view with two axes exchanged."""
     first = normalize_axis_index(operator.index(axis1), a.ndim, "axis1")
     second = normalize_axis_index(operator.index(axis2), a.ndim, "axis2")
     order = list(range(a.ndim))
@@ -113,17 +107,11 @@ def _swapaxes(a: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
     return a.transpose(order)
 
 
-@method
-def swapaxes(self: Array, axis1: SupportsIndex, axis2: SupportsIndex) -> Array:
-    """A view with two axes exchanged."""
-    return _swapaxes(self, axis1, axis2)
-
-
 @implements(np.matrix_transpose, np.linalg.matrix_transpose)
 def matrix_transpose(x: Array, /) -> Array:
     if x.ndim < 2:
         raise ValueError(f"matrix transpose needs at least 2 dimensions, not {x.ndim}")
-    return _swapaxes(x, -1, -2)
+    return swapaxes(x, -1, -2)
 
 
 def mT(self: Array) -> Array:
@@ -173,7 +161,7 @@ def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Any:
     np.rot90(_outline(m), k, axes)
     first, second = axes
     flipped = flip(m, [(), second, (first, second), first][k % 4])
-    return _swapaxes(flipped, first, second) if k % 2 else flipped
+    return swapaxes(flipped, first, second) if k % 2 else flipped
 
 
 @implements(np.broadcast_to)
@@ -223,15 +211,11 @@ for _function in (np.diag_indices_from, np.tril_indices_from, np.triu_indices_fr
     _register_by_shape(_function)
 
 
-@implements(np.diagonal)
-def _diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    return _core.diagonal(a, offset, axis1, axis2)
-
-
 @method
-def diagonal(self: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+@implements(np.diagonal)
+def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A read-only view of a diagonal, which becomes the last axis."""
-    return _core.diagonal(self, offset, axis1, axis2)
+    return _core.diagonal(a, offset, axis1, axis2)
 
 
 @implements(np.linalg.diagonal)

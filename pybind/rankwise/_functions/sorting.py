@@ -11,6 +11,7 @@ from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
 from rankwise._foreign import operand
+from rankwise._functions.common import context_of
 from rankwise._order import axes_in_order, packed
 
 
@@ -25,6 +26,8 @@ def _along(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None)
     if a.dtype.names and a.ndim == 1:
         first = [fields] if isinstance(fields, str) else list(fields or ())
         names = first + [name for name in a.dtype.names if name not in first]
+        if any(a.dtype[name].shape for name in names):
+            raise unsupported(f"a sort of {a.dtype}, which has an array as a field,")
         order = lexsort([a[name] for name in reversed(names)], axis)
         return a[order] if values else order
     result = _core.sort(a, axis, values, not values)[0 if values else 1]
@@ -140,7 +143,7 @@ def lexsort(keys: Array | Sequence[Any], axis: SupportsIndex = -1) -> Any:
         raise ValueError("lexsort: all keys need to be the same shape")
     if keys[0].ndim != 1:
         raise unsupported("numpy.lexsort with keys that are not vectors")
-    ctx = next(key.ctx for key in keys if isinstance(key, Array))
+    ctx = context_of(*keys)
     keys = [key if isinstance(key, Array) else _core.redistribute(ctx, key, 0) for key in keys]
     order = _along(keys[0], axis, values=False)
     for key in keys[1:]:

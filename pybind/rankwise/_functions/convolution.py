@@ -1,0 +1,70 @@
+"""Convolution as a sum of shifted views of the longer vector, one for each tap of the shorter."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise._core import Array
+from rankwise._creation import asarray, empty
+from rankwise._dispatch import implements, unsupported
+from rankwise._foreign import operand
+from rankwise._functions.common import context_of
+
+_MOST_TAPS = 2**16
+_TAPS_IN_A_PASS = 8
+
+
+def _vectors(name: str, a: Any, v: Any) -> tuple[Any, Any]:
+    a, v = (x if x.ndim else x[None] for x in (operand(a), operand(v)))
+    if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
+        raise ValueError(f"{name}: needs two vectors with elements, not {a.shape} and {v.shape}")
+    if min(a.size, v.size) > _MOST_TAPS:
+        raise unsupported(f"numpy.{name} of two vectors of more than {_MOST_TAPS} elements")
+    return a, v
+
+
+def _shifted_sum(signal: Array, taps: NDArray[Any], before: int, after: int) -> Array:
+    """The sum of `taps[k] * signal[i + k - before]`, over the `k` that fall within the signal."""
+    padded: Any = np.pad(signal, (before, after)) if before or after else signal
+    count = padded.size - taps.size + 1
+    total = empty(count, taps.dtype, ctx=signal.ctx)
+    finite = np.flatnonzero(np.isfinite(taps))
+    for first in range(0, finite.size, _TAPS_IN_A_PASS):
+        terms = (taps[k] * padded[k : k + count] for k in finite[first : first + _TAPS_IN_A_PASS])
+        total[...] = sum(terms, total if first else next(terms))
+    if not finite.size:
+        total[...] = 0
+    # The zeros of the padding would turn these taps into NaN.
+    for k in np.flatnonzero(~np.isfinite(taps)).tolist():
+        start, stop = max(before - k, 0), min(before - k + signal.size, count)
+        total[start:stop] += taps[k] * padded[start + k : stop + k]
+    return total
+
+
+def _convolve(a: Any, v: Any, mode: Any, late: bool) -> Any:
+    """`late` centres the mode "same" one element later, if the shorter length is even."""
+    np.convolve([1], [1], mode)  # checks it
+    signal, taps = (a, v) if a.size >= v.size else (v, a)
+    dtype = np.result_type(a.dtype, v.dtype)
+    # Every rank needs all of the shorter vector.
+    taps = (taps.gather() if isinstance(taps, Array) else taps).astype(dtype)
+    reach = taps.size - 1
+    kind = mode if isinstance(mode, str) else ("valid", "same", "full")[operator.index(mode)]
+    after = {"valid": 0, "same": (reach + late) // 2, "full": reach}[kind]
+    before = reach - after if kind == "same" else after
+    taps = taps[::-1].astype(np.float32 if dtype == np.float16 else dtype)
+    total = _shifted_sum(asarray(signal, dtype, ctx=context_of(a, v)), taps, before, after)
+    return total.astype(dtype, copy=False)
+
+
+@implements(np.convolve)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    return _convolve(*_vectors("convolve", a, v), mode, late=False)
+
+
+@implements(np.correlate)
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+    a, v = _vectors("correlate", a, v)
+    return _convolve(a, v[::-1].conj(), mode, late=v.size > a.size)

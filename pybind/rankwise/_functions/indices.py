@@ -1,0 +1,80 @@
+"""NumPy's functions that give indices: of the elements that are not zero, or from other indices."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._creation import shape_tuple
+from rankwise._dispatch import implements, method
+from rankwise._dtypes import is_opaque
+from rankwise._foreign import operand
+from rankwise._functions.common import along, truth_values
+from rankwise._indexing import read_mode
+from rankwise._order import read_order
+
+
+def _nonzero(a: Array, flat: bool) -> tuple[Array, ...]:
+    return _core.nonzero(truth_values(a) if is_opaque(a.dtype) else a, flat)
+
+
+@method
+@implements(np.nonzero)
+def nonzero(a: Array) -> tuple[Array, ...]:
+    """The indices of the elements that are not zero: one split vector for each axis."""
+    return _nonzero(a, flat=False)
+
+
+@implements(np.flatnonzero)
+def flatnonzero(a: Array) -> Array:
+    return _nonzero(a, flat=True)[0]
+
+
+@implements(np.argwhere)
+def argwhere(a: Array) -> Any:
+    return np.stack(nonzero(a), axis=1)
+
+
+@implements(np.ix_)
+def ix_(*args: Any) -> tuple[Any, ...]:
+    vectors = [a if isinstance(a, Array) else np.ix_(a)[0] for a in args]
+    if any(vector.ndim != 1 for vector in vectors):
+        raise ValueError("Cross index must be 1 dimensional")
+    indices = [np.flatnonzero(v) if v.dtype == bool else v for v in vectors]
+    return tuple(along(index, axis, len(args)) for axis, index in enumerate(indices))
+
+
+def _slowest_first(order: str | None) -> int:
+    """The step that takes the axes from the slowest to the fastest."""
+    if (letter := read_order(order, "C")) not in "CF":
+        raise ValueError("only 'C' or 'F' order is permitted")
+    return 1 if letter == "C" else -1
+
+
+@implements(np.unravel_index)
+def unravel_index(indices: Array, shape: Any, order: str = "C") -> tuple[Array, ...]:
+    lengths, direction = shape_tuple(shape), -_slowest_first(order)
+    rest: Any = indices.astype(np.intp, casting="same_kind", copy=False)
+    if ((rest < 0) | (rest >= math.prod(lengths))).any():
+        raise ValueError(f"unravel_index: an index is out of bounds for shape {lengths}")
+    parts: list[Any] = []
+    for length in lengths[::direction]:
+        rest, part = np.divmod(rest, length)
+        parts.append(part)
+    return tuple(parts[::direction])
+
+
+@implements(np.ravel_multi_index)
+def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
+    lengths, direction = shape_tuple(dims), _slowest_first(order)
+    np.ravel_multi_index([0] * len(multi_index), lengths, mode, order)  # checks them
+    modes = map(read_mode, mode if isinstance(mode, list | tuple) else [mode] * len(lengths))
+    flat: Any = 0
+    for given, length, how in list(zip(multi_index, lengths, modes))[::direction]:
+        index = operand(given).astype(np.intp, casting="same_kind", copy=False)
+        if how == "raise" and ((index < 0) | (index >= length)).any():
+            raise ValueError("invalid entry in coordinates array")
+        flat = flat * length + (index % length if how == "wrap" else index.clip(0, length - 1))
+    return flat

@@ -1,0 +1,120 @@
+"""NumPy's functions that overwrite the elements chosen by indices or by a mask."""
+
+from typing import Any
+
+import numpy as np
+
+from rankwise import _indexing
+from rankwise._adapter import adapt
+from rankwise._core import Array
+from rankwise._creation import asarray
+from rankwise._dispatch import implements, method
+from rankwise._foreign import operand
+from rankwise._functions.common import context_of
+from rankwise._functions.elementwise import copyto
+from rankwise._functions.repeating import cycled
+from rankwise._functions.selecting import key_along_axis
+from rankwise._ranges import arange
+
+
+def _writable(name: str, a: Any) -> Array:
+    if not isinstance(a, Array):
+        raise TypeError(
+            f"{name}: a NumPy array cannot be written from split arguments; gather() them, or "
+            "split the array"
+        )
+    return a
+
+
+def _flat_values(a: Any, values: Any) -> Any:
+    """Python's numbers go straight to the dtype, so that one out of range raises."""
+    return np.ravel(values if isinstance(values, Array) else np.asarray(adapt(values), a.dtype))
+
+
+def _safe_values(a: Any, values: Any) -> Any:
+    if isinstance(values, Array | np.ndarray):
+        np.empty(0, values.dtype).astype(a.dtype, casting="safe")
+    return _flat_values(a, values)
+
+
+def _flags(name: str, a: Any, mask: Any) -> Any:
+    mask = operand(mask)
+    if mask.size != a.size:
+        raise ValueError(f"{name}: mask and data must be the same size")
+    return mask.astype(bool, copy=False).reshape(a.shape)
+
+
+def _put_flat(a: Array, places: Any, values: Any) -> None:
+    """`a.flat[places] = values`, for places from 0."""
+    key = []
+    for length in a.shape[:0:-1]:
+        places, index = np.divmod(places, length)
+        key.append(index)
+    a[(places, *key[::-1])] = values
+
+
+@implements(np.put)
+def _put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
+    a, mode = _writable("put", a), _indexing.read_mode(mode)
+    places = np.ravel(_indexing.as_integers(ind)).astype(np.int64, copy=False)
+    values = _flat_values(a, v)
+    if places.size and not a.size:
+        raise IndexError("cannot replace elements of an empty array")
+    if not (places.size and values.size):
+        return
+    if mode == "raise" and not -a.size <= places.min() <= places.max() < a.size:
+        raise IndexError(f"put: an index is out of bounds for axis 0 with size {a.size}")
+    places = np.minimum(np.maximum(places, 0), a.size - 1) if mode == "clip" else places % a.size
+    _put_flat(a, places, cycled(values, places.size, a.ctx))
+
+
+@method
+def put(self: Array, indices: Any, values: Any, mode: str = "raise") -> None:
+    """Writes at flat indices, like `ndarray.put`. The last write wins."""
+    _put(self, indices, values, mode)
+
+
+@implements(np.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+    arr = _writable("put_along_axis", arr)
+    if axis is None and arr.ndim > 1:
+        raise NotImplementedError("put_along_axis with axis=None: use np.put")
+    arr[key_along_axis(arr, indices, axis or 0)] = values
+
+
+@implements(np.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    flags = _flags("putmask", _writable("putmask", a), mask)
+    values = _safe_values(a, values)
+    if values.size == 1:
+        a[flags] = values
+    elif values.size:
+        a[flags] = _indexing.take(values, np.flatnonzero(flags), mode="wrap")
+
+
+@implements(np.place)
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    ctx = context_of(arr, mask, vals)
+    if not isinstance(arr, Array | np.ndarray):
+        raise TypeError("place: the first argument must be an array")
+    mask, vals = _flags("place", arr, mask), _safe_values(arr, vals)
+    if count := int(np.count_nonzero(mask)):
+        if not vals.size:
+            raise ValueError("Cannot insert from an empty array!")
+        target = asarray(arr, ctx=ctx)
+        target[mask] = cycled(vals, count, ctx)
+        if target is not arr:
+            copyto(arr, target)
+
+
+@implements(np.fill_diagonal)
+def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError(f"fill_diagonal: an array of shape {a.shape} has no main diagonal")
+    rows = arange(len(a) if wrap else min(a.shape), ctx=a.ctx)
+    if wrap:
+        # A tall matrix starts its diagonal again, after one row without.
+        rows = rows[rows % (a.shape[1] + 1) < a.shape[1]]
+    if np.size(val):
+        key = (rows, *[rows % (a.shape[1] + 1)] * (a.ndim - 1))
+        a[key] = cycled(_flat_values(a, val), len(rows), a.ctx)
