@@ -1,5 +1,6 @@
 """unique, medians and quantiles against NumPy."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -109,6 +110,14 @@ def test_axes_and_keepdims(axis):
             assert isinstance(result, rw.Array) == (split not in reduced)
 
 
+@pytest.mark.parametrize("function", [np.quantile, np.nanquantile, np.nanpercentile])
+@pytest.mark.parametrize("axis", [None, 1, (0, 1), (3, 0, 1), (3, 2, 1, 0)])
+def test_a_matrix_of_q_has_its_axes_where_numpy_puts_them(function, axis):
+    a, q = np.random.default_rng(5).normal(size=(5, 4, 6, 1)), [[0.1, 0.2], [0.3, 0.4], [0.5, 0.9]]
+    for keepdims in (False, True):
+        check(functools.partial(function, q=q, axis=axis, keepdims=keepdims), a)
+
+
 def test_a_nan_spoils_its_lane_unless_it_is_skipped():
     a = np.array([[1, np.nan, 3], [np.nan] * 3, [4, 6, 5]])
     for x in layouts(a):
@@ -162,6 +171,8 @@ def test_bad_arguments():
 def test_weighted_quantiles(function):
     rng = np.random.default_rng(0)
     a, weights = rng.integers(0, 9, (5, 8)).astype("f4"), rng.integers(0, 4, (5, 8))
+    if np.quantile([0, 1], 0, method="inverted_cdf", weights=[0, 1]) == 0:
+        weights += 1  # NumPy 2.0 takes an element of no weight for the least
     q = np.array([0, 0.25, 0.5, 1]) * (1 if function is np.quantile else 100)
 
     def weighted(q, axis):

@@ -11,10 +11,12 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from rankwise import _core
+from rankwise._collective import agreeing
 from rankwise._core import Array
 from rankwise._creation import asarray
 from rankwise._dispatch import ABSENT, check_out, implements
 from rankwise._foreign import operand
+from rankwise._functions.common import context_of
 from rankwise._functions.statistics import spread_weights
 
 Block = NDArray[Any]
@@ -179,12 +181,8 @@ def _over_axes(
         if a.split in axes:
             return result
         return _core.redistribute(a.ctx, result, len(leading) + kept.index(a.split))
-    try:
+    with agreeing(a.ctx, "quantile"):
         block = _of_lanes(lanes, statistic, skip_nan)
-    except (FloatingPointError, RuntimeWarning, MemoryError) as error:
-        _core.agree(a.ctx, "quantile", error)
-        raise
-    _core.agree(a.ctx, "quantile")
     result = _core.empty_like(_core.broadcast_to(lanes[..., 0], leading + shape), block.dtype)
     result.local[...] = block.reshape(result.local.shape)
     return result.gather() if a.split in axes else result
@@ -198,6 +196,7 @@ def _reduce(
     axis: Any,
     out: Any,
     keepdims: Any,
+    parts_q: bool = False,
 ) -> Any:
     """`function(a, *q)` is NumPy's, for what has no split elements to work on."""
     keepdims = keepdims is not ABSENT and keepdims
@@ -210,6 +209,8 @@ def _reduce(
         leading = np.shape(q[0]) if q else ()
         skip_nan = getattr(function, "func", function).__name__.startswith("nan")
         result = _over_axes(a, axes, leading, sorting, skip_nan)
+        if parts_q and len(axes) not in (1, a.ndim):
+            result = np.moveaxis(result, 0, -1)
         if keepdims:
             result = result[(..., *(None if k in axes else slice(None) for k in range(a.ndim)))]
         result = result if result.ndim else result[()]
@@ -233,14 +234,18 @@ def _median(
 
 def _with_weights(a: Any, weights: Any, axis: Any, out: Any) -> tuple[Array, Any]:
     """`a` as an Array, and its weights so that they broadcast to it."""
-    ctx = next((x.ctx for x in (a, weights, out) if isinstance(x, Array)), None)
-    a = asarray(a, ctx=ctx)
+    a = asarray(a, ctx=context_of(a, weights, out))
     weights = spread_weights(
         weights, a.shape, None if axis is None else normalize_axis_tuple(axis, a.ndim)
     )
     if (weights < 0).any():
         raise ValueError("Weights must be non-negative.")
     return a, weights
+
+
+def _parts_q(function: Any) -> bool:
+    """Whether it puts the first of two axes of `q` last, as NumPy's nan forms do over two axes."""
+    return bool(function(np.zeros((1, 1, 1)), np.zeros((2, 3)), axis=(0, 1)).shape == (3, 1, 2))
 
 
 def _quantile(
@@ -269,7 +274,8 @@ def _quantile(
     sorting = functools.partial(_plain, statistic)
     if weights is not None and fraction.size:
         sorting = functools.partial(_weighted, weights, fraction)
-    return _reduce(function, a, (q,), sorting, axis, out, keepdims)
+    parts_q = fraction.ndim == 2 and weights is None and _parts_q(function)
+    return _reduce(function, a, (q,), sorting, axis, out, keepdims, parts_q)
 
 
 implements(np.median)(functools.partial(_median, np.median))
