@@ -66,10 +66,11 @@ static rw_status copy_bytes(const void *bytes, size_t size, void *pointer_to_res
 
 /* An opaque dtype may want more alignment than malloc gives. */
 static rw_status copy_identity(rw_ufunc *ufunc, const void *element, const rw_dtype *dtype) {
-    void *copy = aligned_alloc((size_t)dtype->alignment, (size_t)dtype->itemsize);
+    size_t size = (size_t)dtype->itemsize;
+    void *copy = rw_may_allocate() ? aligned_alloc((size_t)dtype->alignment, size) : NULL;
     if (!copy)
         return rw_fail(RW_ERR_MEMORY, "%s: cannot allocate the identity", ufunc->name);
-    ufunc->identity = memcpy(copy, element, (size_t)dtype->itemsize);
+    ufunc->identity = memcpy(copy, element, size);
     ufunc->identity_dtype = dtype;
     return RW_OK;
 }

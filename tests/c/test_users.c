@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/error.h"
 #include "rankwise/scalar_loop.h"
 #include "tests/c/harness.h"
 
@@ -290,9 +291,38 @@ START_TEST(a_generalised_loop_gets_whole_rows_at_any_split) {
 }
 END_TEST
 
+static int allocations_left;
+
+static bool runs_out(void) { return allocations_left-- == 0; }
+
+/* Fails each allocation in turn, and gives how many there are. */
+static int allocations_to_create(const rw_ufunc_options *options) {
+    for (int count = 0;; count++) {
+        rw_ufunc *ufunc;
+        allocations_left = count;
+        rw_allocation_fault = runs_out;
+        rw_status status = rw_ufunc_create("user", 2, 1, options, &ufunc);
+        rw_allocation_fault = NULL;
+        ck_assert(status ? status == RW_ERR_MEMORY && !ufunc : allocations_left >= 0);
+        rw_ufunc_free(ufunc);
+        if (!status)
+            return count;
+    }
+}
+
+START_TEST(running_out_of_memory_for_any_part_of_a_ufunc_is_an_error) {
+    int bare = allocations_to_create(NULL);
+    ck_assert_int_gt(allocations_to_create(OPTIONS(.signature = "(n),(n)->()")), bare);
+    ck_assert_int_gt(
+        allocations_to_create(OPTIONS(.identity = &(double){1}, .identity_dtype = rw_float64)),
+        bare);
+}
+END_TEST
+
 TEST_MAIN(a_sequential_operator_is_a_left_fold, matrices_are_multiplied_in_order,
           a_linear_recurrence_has_the_bits_that_one_rank_gives,
           a_frozen_table_coerces_or_lists_its_loops,
           a_ternary_loop_takes_contiguous_and_broadcast_operands,
           a_failure_in_one_element_reaches_every_rank_and_loses_nothing,
-          a_pending_result_keeps_its_ufunc_alive, a_generalised_loop_gets_whole_rows_at_any_split)
+          a_pending_result_keeps_its_ufunc_alive, a_generalised_loop_gets_whole_rows_at_any_split,
+          running_out_of_memory_for_any_part_of_a_ufunc_is_an_error)
