@@ -73,6 +73,8 @@ static void copy(char *to, intptr_t to_step, const char *from, intptr_t from_ste
         copy_items(to, to_step, from, from_step, count, sizeof(double));
     else if (size == sizeof(float))
         copy_items(to, to_step, from, from_step, count, sizeof(float));
+    else if (size == 2 * sizeof(double))
+        copy_items(to, to_step, from, from_step, count, 2 * sizeof(double));
     else
         copy_items(to, to_step, from, from_step, count, (size_t)size);
 }

@@ -1,6 +1,8 @@
 /* Python objects as the library's arrays. */
 #include "pybind/interop.h"
 
+#include <float.h>
+
 static rw_array *fail(rwpy_call *call) {
     call->failed = true;
     return NULL;
@@ -39,8 +41,18 @@ static rw_array *hold(rwpy_call *call, rw_status status, rw_array *handle) {
     return handle;
 }
 
-static rw_array *weak_digits(rwpy_call *call, PyObject *number) {
-    PyObject *text = PyObject_Str(number);
+/* Python refuses to print thousands of digits. Beyond every double, only the sign matters. */
+static PyObject *digits_of(PyObject *number, int sign) {
+    if (PyLong_AsDouble(number) != -1.0)
+        return PyObject_Str(number);
+    PyErr_Clear();
+    char digits[DBL_MAX_10_EXP + 3] = "-";
+    memset(digits + 1, '9', DBL_MAX_10_EXP + 1);
+    return PyUnicode_FromString(digits + (sign > 0));
+}
+
+static rw_array *weak_digits(rwpy_call *call, PyObject *number, int sign) {
+    PyObject *text = digits_of(number, sign);
     const char *digits = text ? PyUnicode_AsUTF8(text) : NULL;
     rw_array *handle = NULL;
     if (digits && !lock_for_operand(call)) {
@@ -55,7 +67,7 @@ static rw_array *weak_scalar(rwpy_call *call, PyObject *number) {
     int overflow = 0;
     int64_t whole = PyLong_CheckExact(number) ? PyLong_AsLongLongAndOverflow(number, &overflow) : 0;
     if (overflow)
-        return weak_digits(call, number);
+        return weak_digits(call, number, overflow);
     if (lock_for_operand(call))
         return fail(call);
     rw_context *ctx = call->ctx->handle;

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.exceptions import ComplexWarning
 from numpy.typing import DTypeLike, NDArray
 
-from rankwise import _core
+from rankwise import _core, _times
 from rankwise._adapter import adapt
 from rankwise._adopt import adopt, algebra, casts_natively
 from rankwise._core import Array, Ufunc
-from rankwise._dispatch import ABSENT, implementations, unsupported
+from rankwise._dispatch import ABSENT, check_out, implementations, unsupported
 from rankwise._dtypes import DType, is_opaque, native
 
 Operand = Array | NDArray[Any]
@@ -113,6 +113,13 @@ def _adopted(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...
     return adopt(ufunc, resolved) if all(map(casts_natively, given, resolved)) else None
 
 
+def _is_time_with_zero(arrays: list[Operand], resolved: tuple[DType, ...]) -> bool:
+    """NumPy reports a time over the integer 0 only if its loop sees that the 0 is a scalar."""
+    if [dtype.kind for dtype in resolved] != ["m", "i", "m"]:
+        return False
+    return arrays[1].ndim == 0 and not arrays[1]
+
+
 def _elementwise(
     ufunc: np.ufunc,
     outer: bool,
@@ -132,7 +139,14 @@ def _elementwise(
     if ufunc.signature:
         arrays = [x if casts_natively(x.dtype, t) else cast(x, t) for x, t in zip(arrays, resolved)]
     dtypes = tuple(native(getattr(x, "dtype", t)) for x, t in zip((*arrays, *outputs), resolved))
-    if ours := _adopted(ufunc, dtypes, resolved):
+    ours: Ufunc | None
+    if _is_time_with_zero(arrays, resolved):
+
+        def with_zero(times: NDArray[Any], _zeros: NDArray[Any], result: NDArray[Any]) -> None:
+            _into_outputs(ufunc, times, np.zeros((), dtypes[1]), result, **choice)
+
+        ours = temporary_ufunc(ufunc.__name__, with_zero, 2, dtypes)
+    elif ours := _adopted(ufunc, dtypes, resolved):
         keywords |= {"signature": resolved, "casting": "unsafe"}
     elif ufunc.signature:
         raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
@@ -142,11 +156,13 @@ def _elementwise(
     return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, **keywords)
 
 
-def _through_numpy(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc:
+def _through_numpy(
+    ufunc: np.ufunc, dtypes: tuple[DType, ...], compute: Callable[..., None] | None = None
+) -> Ufunc:
     """The route for a loop that cannot be adopted, with NumPy's identity and algebra."""
     identity, kind = algebra(ufunc, dtypes[0]) if ufunc.nin == 2 else (None, "sequential")
     extra = (kind == "commutative",) + (() if identity is None else (identity,))
-    compute = functools.partial(_into_outputs, ufunc)
+    compute = compute or functools.partial(_into_outputs, ufunc)
     return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes, *extra)
 
 
@@ -169,40 +185,72 @@ def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, given)
 
 
+def _fold_dtype(ufunc: np.ufunc, name: str, given: DType, dtype: Any, target: Any) -> Any:
+    """The dtype that NumPy folds in. A trial gives the refusals that resolve_dtypes does not."""
+    trials: dict[str, dict[str, Any]] = {
+        "reduce": {"keepdims": True, "initial": None},  # so that the loop does not run
+        "accumulate": {},
+        "reduceat": {"indices": [0]},
+    }
+    sample = np.ones(1, given)  # a string must read as a number
+    out = None if target is None else np.zeros(1, target.dtype)
+    result = getattr(ufunc, name)(sample, dtype=dtype, out=out, **trials[name])
+    if target is None:
+        return result.dtype
+    return ufunc.resolve_dtypes(
+        (target.dtype, given, None),
+        signature=(dtype, None, None),  # type: ignore[arg-type]
+        casting="unsafe",
+        reduction=True,
+    )[0]
+
+
+def _element_dtype(ufunc: np.ufunc, work: DType, given: DType) -> DType:
+    """`work`, unless the loop takes whole numbers beside its total, as that of `ldexp` does."""
+    try:
+        ufunc.resolve_dtypes((work, work, None))
+    except TypeError:
+        element: DType = ufunc.resolve_dtypes((work, given, None), casting="unsafe")[1]
+        return element if element.kind in "im" else work
+    return work
+
+
+def _mixed_folding_ufunc(ufunc: np.ufunc, work: DType, element: DType) -> Ufunc:
+    """The elements travel as `work`, which holds them exactly, since the first starts the total."""
+
+    def compute(total: NDArray[Any], values: NDArray[Any], result: NDArray[Any]) -> None:
+        ufunc(total, values.astype(element), out=result)
+
+    return _through_numpy(ufunc, (work,) * 3, compute)
+
+
+def _as_dtype(array: Operand, dtype: DType) -> Any:
+    return array if array.dtype == dtype else cast(array, dtype)
+
+
 def fold(
     ufunc: np.ufunc, name: str, array: Any, dtype: DTypeLike | None, out: Any, **keywords: Any
 ) -> Any:
     """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
     array = operand(array)
     (target,) = _outputs(ufunc, (), out)
-    sample_out = None if target is None else np.zeros(1, target.dtype)
-    # NumPy's own refusals, which resolve_dtypes does not all give.
-    samples: dict[str, dict[str, Any]] = {
-        "reduce": {"keepdims": True, "initial": None},  # so that the loop does not run
-        "accumulate": {},
-        "reduceat": {"indices": [0]},
-    }
-    sample = np.ones(1, array.dtype)  # a string must read as a number
-    work = getattr(ufunc, name)(sample, dtype=dtype, out=sample_out, **samples[name]).dtype
-    if target is not None:
-        work = ufunc.resolve_dtypes(
-            (target.dtype, array.dtype, None),
-            signature=(dtype, None, None),  # type: ignore[arg-type]
-            casting="unsafe",
-            reduction=True,
-        )[0]
+    work = _fold_dtype(ufunc, name, array.dtype, dtype, target)
+    element = _element_dtype(ufunc, work, array.dtype) if is_opaque(work) else work
+    array = _as_dtype(_as_dtype(array, element), work)
+    result = None
     if keywords.get("initial") is not None:
         keywords["initial"] = np.array(keywords["initial"], work)
-    run = getattr(folding_ufunc(ufunc, work), name)
-    array = array if array.dtype == work else cast(array, work)
-    if target is None or target.dtype == work:
-        return run(array, dtype=work, out=out, **keywords)
-    result = run(array, dtype=work, out=..., **keywords)
-    if result.shape != target.shape:
-        raise ValueError(
-            f"{ufunc.__name__}.{name}: the result has shape {result.shape}, "
-            f"but out has {target.shape}"
-        )
+    elif work.kind in "mM" and element == work:
+        result = _times.fold(ufunc, name, array, **keywords)
+    if result is None:
+        mixed = element != work
+        ours = _mixed_folding_ufunc(ufunc, work, element) if mixed else folding_ufunc(ufunc, work)
+        if target is not None and target.dtype == work:
+            return getattr(ours, name)(array, dtype=work, out=out, **keywords)
+        result = getattr(ours, name)(array, dtype=work, out=..., **keywords)
+    if target is None:
+        return result if result.ndim or out is ... else result[()]
+    check_out(f"{ufunc.__name__}.{name}", target, result.shape)
     _core.assign(target, result)
     return target
 

@@ -99,9 +99,31 @@ def test_folds_take_their_keywords():
         lambda A: A(STEPS.astype("g")).sum(0, dtype="i2"),
         lambda A: A(STEPS.astype("g")).sum(1, out=A(np.zeros(4))),
         lambda A: A(STEPS).cumsum(0, out=A(LONG)),
+        lambda A: A(SPANS).sum(1, where=A(STEPS > 3), out=A(np.zeros(4, "m8[s]"))),
+        lambda A: A(DATES).max(1, initial="2024-03-05"),
+        lambda A: np.ldexp.reduce(A(STEPS), dtype=np.longdouble),
+        lambda A: np.ldexp.reduce(A(STEPS), 1, out=A(LONG[:, 0]), initial=0.5, where=STEPS > 3),
+        lambda A: np.multiply.reduce(A(STEPS), 1, out=A(SPANS[:, 0])),
+        lambda A: np.add.reduce(A(SPANS), 1, out=A(np.zeros(4, "M8[s]")), initial=DATES[0, 0]),
     ]
     for number, expression in enumerate(expressions):
         assert_same(expression(rw.asarray), expression(np.array), number)
+
+
+@pytest.mark.parametrize("ufunc", [np.minimum, np.maximum, np.fmin, np.fmax, np.add])
+def test_folds_of_times_treat_nat_and_the_extremes_as_numpy_does(ufunc):
+    rng = np.random.default_rng(5)
+    with_nat, extremes = SPANS.copy(), np.zeros_like(SPANS)
+    with_nat[1], with_nat[:, 2] = "NaT", "NaT"
+    extremes[0, 0], extremes[2, 1] = 2**63 - 1, 1 - 2**63
+    cases = [SPANS, with_nat, extremes] + ([] if ufunc is np.add else [DATES + with_nat])
+    for a in cases:
+        x = distribute(a, rng)
+        assert_same(ufunc.reduce(x, None), ufunc.reduce(a, None))
+        for axis in (0, 1):
+            assert_same(ufunc.reduce(x, axis), ufunc.reduce(a, axis))
+            assert_same(ufunc.accumulate(x, axis), ufunc.accumulate(a, axis))
+            assert_same(ufunc.reduceat(x, [0, 2, 1], axis), ufunc.reduceat(a, [0, 2, 1], axis))
 
 
 def test_long_double_folds_have_the_bits_that_one_rank_gives():
@@ -192,6 +214,26 @@ def test_errstate_applies_to_numpys_loops():
         1 / x
     with pytest.warns(RuntimeWarning, match="divide by zero encountered in log"):
         np.log(rw.zeros(rw.world.size, np.longdouble)).gather()
+
+
+@pytest.mark.parametrize("ufunc", [np.divide, np.floor_divide])
+def test_a_time_span_over_a_scalar_zero_is_reported(ufunc):
+    x = rw.ones(rw.world.size, "m8[s]")
+    with pytest.warns(RuntimeWarning, match=f"divide by zero encountered in {ufunc.__name__}"):
+        assert np.isnat(ufunc(x, 0)).all()
+    with np.errstate(divide="raise"):
+        assert_same(x * 0, np.zeros(x.size, x.dtype))
+        assert_same(ufunc(x[:0], 0), np.zeros(0, x.dtype))
+        with pytest.raises(FloatingPointError, match="divide by zero"):
+            ufunc(x[:1], np.int8(0))
+
+
+def test_integers_with_too_many_digits_to_print_compare_and_overflow():
+    x, huge = rw.asarray(STEPS), 10**5000
+    assert ((x < huge) & (x > -huge)).all()
+    for operand in (x, x * 0.5):
+        with pytest.raises(OverflowError):
+            operand + huge
 
 
 def test_a_ufunc_without_a_native_table_runs_on_the_pieces():
