@@ -320,6 +320,53 @@ def test_dot_takes_only_an_exact_out():
             np.dot(x, x, out=wrong)
 
 
+def test_dot_gives_a_scalar_for_an_out_of_no_dimensions():
+    out = np.zeros(())
+    result = np.dot(rw.ones(3), np.ones(3), out=out)
+    assert type(result) is np.float64
+    assert result == out == 3
+
+
+@pytest.mark.parametrize("function", [np.dot, np.inner, np.vdot])
+def test_time_spans_multiply_as_their_ticks(function):
+    rng = np.random.default_rng(13)
+    pairs = [("m8[h]", "i1"), ("?", "m8[s]"), ("m8[h]", "m8[s]")]
+    for shape, dtypes in itertools.product([(3,), (3, 3), (2, 3, 3)], pairs):
+        a, b = (small_numbers(rng, shape, dtype) for dtype in dtypes)
+        assert_same(function(distribute(a, rng), anywhere(b, rng)), function(a, b))
+    out = rw.zeros(2, "m8[h]")
+    assert np.dot(rw.ones((2, 3), "m8[h]"), [1, 2, 3], out=out) is out
+    assert_same(out, np.full(2, 6, "m8[h]"))
+
+
+def test_multi_dot_is_numpys():
+    rng = np.random.default_rng(14)
+    for count, first, last in itertools.product((2, 3, 5), (0, 1), (2, 1)):
+        sides = rng.integers(1, 7, count + 1)
+        shapes = list(itertools.pairwise(sides))
+        shapes[0], shapes[-1] = shapes[0][first:], shapes[-1][:last]
+        chain = [small_numbers(rng, shape) for shape in shapes]
+        split = [distribute(a, rng) for a in chain]
+        expected = np.linalg.multi_dot(chain)
+        assert_close(np.linalg.multi_dot(split), expected, shapes, ulps=0)
+        if count > 2:
+            out = rw.zeros((1 if first else sides[0], sides[-1] if last == 2 else 1))
+            assert_close(np.linalg.multi_dot(split, out=out), expected, shapes, ulps=0)
+            assert_close(out, np.reshape(expected, out.shape), shapes, ulps=0)
+    x = rw.ones((2, 2))
+    with pytest.raises(np.linalg.LinAlgError, match="matrices"):
+        np.linalg.multi_dot([x, x[0], x])
+    with pytest.raises(ValueError, match="two arrays"):
+        np.linalg.multi_dot([x])
+
+
+def test_multi_dot_takes_the_cheapest_order():
+    ctx = rw.Context()
+    tall = rw.asarray(np.ones((1000, 2)), ctx=ctx)
+    assert_same(np.linalg.multi_dot([tall, tall.T, tall]), np.full((1000, 2), 2000.0))
+    assert ctx.stats()["bytes_peak"] < 500_000
+
+
 def test_tensordot_is_numpys():
     rng = np.random.default_rng(8)
     a, b = small_numbers(rng, (2, 3, 4)), small_numbers(rng, (3, 4, 2))

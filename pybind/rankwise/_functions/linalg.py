@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from rankwise import _core, _foreign
+from rankwise import _core, _foreign, _times
 from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
+from rankwise._dtypes import DType
 from rankwise._foreign import operand
 
 _add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
@@ -59,17 +60,35 @@ def _with_new_axes(a: Any, place: int, count: int) -> Any:
     return a[(slice(None),) * place + (None,) * count]
 
 
+def _are_spans(a: Any, b: Any) -> bool:
+    """Whether `dot` takes both as timedelta64, which `matmul` refuses."""
+    others = [x.dtype for x in (a, b) if x.dtype.kind != "m"]
+    return len(others) < 2 and all(np.can_cast(dtype, np.int64) for dtype in others)
+
+
+def _product(ufunc: Any, a: Any, b: Any, out: Any = None, **keywords: Any) -> Any:
+    """As in NumPy, time spans multiply as their ticks, and the result has no unit."""
+    if not _are_spans(a, b):
+        return ufunc(a, b, out=out, **keywords)
+    a, b = (_times.ticks(x) if x.dtype.kind == "m" else x for x in (a, b))
+    spans = _core.field(ufunc(a, b, out=..., **keywords), np.dtype("m8"), 0)
+    if out is None or out is ...:
+        return spans if spans.ndim or out is ... else spans[()]
+    _core.assign(out, spans)
+    return out
+
+
 def _contract_last(a: Any, b: Any, out: Any = None) -> Any:
     """Sums over the last axes of both. The result has the other axes of `a`, then those of `b`."""
     if b.ndim == 1:
-        return _matmul(a, b, out=out)
+        return _product(_matmul, a, b, out)
     b = _moved_last(b, (b.ndim - 2,))
     if a.ndim == 1 or b.ndim == 2:
-        return _matmul(a, b, out=out)
+        return _product(_matmul, a, b, out)
     # The axes of `b` become a stack, which comes between the rows and the columns.
     rows = a.ndim - 2
     stacked = _with_new_axes(a, rows, b.ndim - 2)
-    return _matmul(stacked, b, out=out, axes=[(-2, -1), (-2, -1), (rows, -1)])
+    return _product(_matmul, stacked, b, out, axes=[(-2, -1), (-2, -1), (rows, -1)])
 
 
 def _check_aligned(name: str, a: Any, b: Any, a_axes: Any, b_axes: Any) -> None:
@@ -79,18 +98,21 @@ def _check_aligned(name: str, a: Any, b: Any, a_axes: Any, b_axes: Any) -> None:
         )
 
 
-def _check_dot_output(a: Any, b: Any, out: Any) -> None:
-    """Unlike a ufunc, `dot` neither casts nor broadcasts into `out`."""
+def _check_exact_output(name: str, out: Any, shape: tuple[int, ...], dtype: DType) -> None:
+    """Unlike a ufunc, `dot` neither casts nor broadcasts into `out`. Any unit of time will do."""
     if not isinstance(out, Array | np.ndarray):
         raise TypeError("'out' must be an array")
-    shape = a.shape + b.shape
-    if a.ndim and b.ndim:
-        shape = a.shape[:-1] + (b.shape[:-2] + b.shape[-1:] if b.ndim > 1 else ())
-    dtype = np.result_type(a.dtype, b.dtype)
-    if (out.shape, out.dtype) != (shape, dtype):
+    if out.shape != shape or not (out.dtype == dtype or out.dtype.kind == dtype.kind == "m"):
         raise ValueError(
-            f"dot: the output array is not acceptable; it must have shape {shape} and dtype {dtype}"
+            f"{name}: the output array is not acceptable; it must have shape {shape} and dtype "
+            f"{dtype}"
         )
+
+
+def _dot_shape(a: Any, b: Any) -> Any:
+    if not (a.ndim and b.ndim):
+        return a.shape + b.shape
+    return a.shape[:-1] + (b.shape[:-2] + b.shape[-1:] if b.ndim > 1 else ())
 
 
 @method
@@ -99,12 +121,57 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
     """The dot product, like `ndarray.dot`."""
     a, b = operand(a), operand(b)
     if out is not None:
-        _check_dot_output(a, b, out)
+        _check_exact_output("dot", out, _dot_shape(a, b), np.result_type(a.dtype, b.dtype))
     if not (a.ndim and b.ndim):
         return _core.ufuncs["multiply"](a, b, out=out)
     axis = max(b.ndim - 2, 0)
     _check_aligned("dot", a, b, (a.ndim - 1,), (axis,))
-    return _contract_last(a, _moved_last(b, (axis,)), out)
+    result = _contract_last(a, _moved_last(b, (axis,)), out)
+    return result if result.ndim else result[()]
+
+
+def _cheapest_cuts(sides: list[int]) -> dict[tuple[int, int], int]:
+    """Where to cut each run `first:end` of a chain whose matrix `k` is `sides[k : k + 2]`."""
+    count = len(sides) - 1
+    costs, cuts = {(k, k + 1): 0 for k in range(count)}, {}
+    for length in range(2, count + 1):
+        for first, end in enumerate(range(length, count + 1)):
+            costs[first, end], cuts[first, end] = min(
+                (costs[first, k] + costs[k, end] + sides[first] * sides[k] * sides[end], k)
+                for k in range(first + 1, end)
+            )
+    return cuts
+
+
+@implements(np.linalg.multi_dot)
+def multi_dot(arrays: Any, *, out: Any = None) -> Any:
+    chain = [operand(a) for a in arrays]
+    if len(chain) < 2:
+        raise ValueError("multi_dot: expecting at least two arrays")
+    if len(chain) == 2:
+        return dot(*chain, out=out)
+    if any(a.ndim != 2 and (a.ndim != 1 or 0 < k < len(chain) - 1) for k, a in enumerate(chain)):
+        raise np.linalg.LinAlgError(
+            f"multi_dot: the arrays have shapes {[a.shape for a in chain]}, but must be matrices; "
+            "only the first and the last may be vectors"
+        )
+    from_vector, to_vector = chain[0].ndim == 1, chain[-1].ndim == 1
+    sides = [a.shape[0] for a in chain] + [1 if to_vector else chain[-1].shape[1]]
+    sides[0] = 1 if from_vector else sides[0]
+    cuts = _cheapest_cuts(sides)
+
+    def product(first: int, end: int, out: Any = None) -> Any:
+        if end == first + 1:
+            return chain[first]
+        return dot(product(first, cuts[first, end]), product(cuts[first, end], end), out)
+
+    if out is None or not (from_vector or to_vector):
+        return product(0, len(chain), out)
+    # NumPy wants a matrix for `out` even where the product is a vector.
+    result, shape = product(0, len(chain)), (sides[0], sides[-1])
+    _check_exact_output("multi_dot", out, shape, result.dtype)
+    _core.assign(out, result.reshape(shape))
+    return out[0 if from_vector else slice(None), 0 if to_vector else slice(None)]
 
 
 @implements(np.inner)
@@ -121,7 +188,7 @@ def vdot(a: Any, b: Any, /) -> Any:
     a, b = operand(a), operand(b)
     if a.size != b.size:
         raise ValueError(f"vdot: the arrays have {a.size} and {b.size} elements")
-    return _vecdot(*(x if x.ndim == 1 else np.ravel(x) for x in (a, b)))
+    return _product(_vecdot, *(x if x.ndim == 1 else np.ravel(x) for x in (a, b)))
 
 
 def _joined_last(a: Any, axes: tuple[int, ...]) -> Any:
