@@ -6,8 +6,6 @@
 #include "ufunc/method.h"
 #include "ufunc/resolve.h"
 
-static bool is_integer(const rw_dtype *dtype) { return dtype->kind == 'i' || dtype->kind == 'u'; }
-
 static rw_status check_ufunc(const rw_ufunc *ufunc, const rw_array *values) {
     if (!ufunc)
         return rw_fail(RW_ERR_VALUE, "at: the ufunc is NULL; check its name");
@@ -33,7 +31,7 @@ static rw_status check_indices(const rw_scatter_call *call) {
                        "%s: too many indices: the array is %d-dimensional, but %d were indexed",
                        call->operation, call->target->ndim, call->count);
     for (int k = 0; k < call->count; k++)
-        if (call->indices[k] && !is_integer(call->indices[k]->dtype))
+        if (call->indices[k] && !rw_is_integer(call->indices[k]->dtype))
             return rw_fail(RW_ERR_INDEX, "%s: the indices for axis %d must be integers, not %s",
                            call->operation, k, call->indices[k]->dtype->name);
     return RW_OK;
@@ -47,7 +45,7 @@ static rw_status resolve(const rw_ufunc *ufunc, rw_scatter_call *call) {
     /* Apart from extremes, integer loops with folds wrap: a wider one gives the same low bits. */
     bool wraps = ufunc->identity || !(ufunc->flags & RW_UFUNC_IDEMPOTENT);
     if (!status && call->loop->folds && wraps && call->loop->dtypes[0] != dtype &&
-        is_integer(dtype) && is_integer(call->loop->dtypes[0])) {
+        rw_is_integer(dtype) && rw_is_integer(call->loop->dtypes[0])) {
         options.dtype = dtype;
         status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
     }

@@ -2,15 +2,7 @@
 #ifndef RW_UFUNC_REFUSAL_H
 #define RW_UFUNC_REFUSAL_H
 
-#include "core/array/array.h"
-#include "ufunc/ufunc.h"
-
-typedef struct rw_request {
-    const rw_ufunc *ufunc;
-    const rw_dtype *inputs[RW_MAX_ARGS]; /* a weak scalar has its default dtype */
-    rw_weak weak[RW_MAX_ARGS];
-    const rw_dtype *const *fixed; /* NULL, or `nin + nout` entries of which some are not NULL */
-} rw_request;
+#include "ufunc/choose.h"
 
 const char *rw_input_name(const rw_request *asked, int k);
 

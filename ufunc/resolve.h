@@ -1,9 +1,8 @@
-/* Choosing a loop from dtypes, as NumPy 2 does. Pure functions of their arguments. */
+/* The loop for a call or a fold, as NumPy 2 has it. Pure functions of their arguments. */
 #ifndef RW_UFUNC_RESOLVE_H
 #define RW_UFUNC_RESOLVE_H
 
-#include "core/array/array.h"
-#include "ufunc/ufunc.h"
+#include "ufunc/choose.h"
 
 /*
  * The loop for a call. Reads only the `dtype` and `weak` of the inputs, and the options' `dtype`,
@@ -11,9 +10,6 @@
  */
 rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
                           const rw_call_options *options, const rw_loop **result);
-
-/* The dtype of a weak scalar beside `other`, like `numpy.result_type(python_number, other)`. */
-const rw_dtype *rw_weak_dtype(rw_weak weak, const rw_dtype *other);
 
 /*
  * The dtype to which weak input `k` of `loop` is converted; a cast may lead on from there. The

@@ -2,7 +2,7 @@
 #include "core/array/map.h"
 #include "core/array/scalar.h"
 #include "core/base/error.h"
-#include "ufunc/resolve.h"
+#include "ufunc/choose.h"
 
 /* Like `numpy.result_type`; NULL if there is none. */
 static const rw_dtype *common_dtype(const rw_array *a, const rw_array *b) {
