@@ -140,8 +140,7 @@ static bool overlaps_an_output(const rw_core_call *call, const rw_array *array) 
     return false;
 }
 
-/* Copies the frame's part of an operand to one new piece. Unless `packed`, repeats stay one
- * element. */
+/* Copies the frame's part of an operand to one piece. Unless `packed`, repeats stay one element. */
 static rw_status join(const rw_core_call *call, const rw_operand *operand, rw_frame frame,
                       const rw_dtype *dtype, bool packed, rw_piece *result) {
     rw_array like;
