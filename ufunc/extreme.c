@@ -96,8 +96,7 @@ static rw_status seek_block(search *work, const rw_array *array) {
     return status;
 }
 
-/* An array of one contender for each line, and along a folded split axis for each rank with rows.
- */
+/* One contender for each line, and along a folded split axis for each rank with rows. */
 static rw_status make_contenders(const rw_lines *lines, const rw_array *array, rw_array **result) {
     int64_t shape[RW_MAX_DIMS], *counts = NULL;
     for (int axis = 0; axis < array->ndim; axis++)

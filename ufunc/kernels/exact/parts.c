@@ -1,5 +1,4 @@
-/* Taking floats apart: remainders, whole parts, exponents and neighbours. One at a time, by libm.
- */
+/* Taking floats apart, one at a time by libm: remainders, whole parts, exponents, neighbours. */
 #include "ufunc/kernels/exact/unpaired.h"
 
 #include <limits.h>

@@ -17,8 +17,7 @@ static inline T NAME(fmod)(T a, T b) {
 }
 STRIDED_BINARY_LOOP(fmod)
 
-/* Whether the remainder `rest` of a truncated division belongs to a quotient that was rounded up.
- */
+/* Whether the truncated division that left `rest` rounded its quotient up. */
 static inline bool NAME(rounded_up)(T rest, T b) {
     return rest != 0 && !isnan(rest) && !signbit(rest) != !signbit(b);
 }

@@ -2,31 +2,10 @@
 #ifndef RW_UFUNC_KERNELS_EXACT_WIDENED_H
 #define RW_UFUNC_KERNELS_EXACT_WIDENED_H
 
-#include "core/kernels/half.h"
 #include "ufunc/kernels/exact/walk.h"
+#include "ufunc/kernels/halves.h"
 
 enum { WIDENED_BLOCK = 256, WIDENED_OPERANDS = 4 };
-
-static void widen(const char *halves, intptr_t step, intptr_t count, float *floats) {
-    intptr_t i = 0;
-#ifdef __F16C__
-    for (; step == sizeof(uint16_t) && i + 8 <= count; i += 8)
-        _mm256_storeu_ps(floats + i, _mm256_cvtph_ps(_mm_loadu_si128((void *)(halves + 2 * i))));
-#endif
-    for (; i < count; i++)
-        floats[i] = rw_half_to_float(*(const uint16_t *)(halves + i * step));
-}
-
-static void narrow(const float *floats, intptr_t count, char *halves, intptr_t step) {
-    intptr_t i = 0;
-#ifdef __F16C__
-    for (; step == sizeof(uint16_t) && i + 8 <= count; i += 8)
-        _mm_storeu_si128((void *)(halves + 2 * i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(floats + i), _MM_FROUND_TO_NEAREST_INT));
-#endif
-    for (; i < count; i++)
-        *(uint16_t *)(halves + i * step) = rw_float_to_half(floats[i]);
-}
 
 __attribute__((noinline)) static void run_widened(rw_loop_fn loop, int nin, int nout, char **args,
                                                   intptr_t count, const intptr_t *steps) {
@@ -42,10 +21,10 @@ __attribute__((noinline)) static void run_widened(rw_loop_fn loop, int nin, int 
     for (intptr_t done = 0; done < count; done += block) {
         const intptr_t length = count - done < block ? count - done : block;
         for (int k = 0; k < nin; k++)
-            widen(args[k] + done * steps[k], steps[k], steps[k] == 0 ? 1 : length, blocks[k]);
+            widen(args[k] + done * steps[k], steps[k], blocks[k], steps[k] == 0 ? 1 : length);
         loop(wide, &length, wide_steps, NULL);
         for (int k = nin; k < nin + nout; k++)
-            narrow(blocks[k], steps[k] == 0 ? 1 : length, args[k] + done * steps[k], steps[k]);
+            narrow(blocks[k], args[k] + done * steps[k], steps[k], steps[k] == 0 ? 1 : length);
     }
 }
 

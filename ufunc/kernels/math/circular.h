@@ -61,8 +61,7 @@ INLINE vec add_quadrants(vec quadrants, pair angle) {
     return high + (fused(quadrants, HALF_PI.low, low) + angle.low);
 }
 
-/* The angle of the point `(run, rise)`, both positive, turned back from pi if `sign` is negative.
- */
+/* The angle of the point `(run, rise)`, both positive; pi less that if `sign` is negative. */
 INLINE vec angle_of(vec rise, vec run, vec sign) {
     mask steep = rise > run;
     vec small = smaller(rise, run);

@@ -90,8 +90,7 @@ INLINE vec power(binary_fn other_power, vec x, vec y, unsigned *raised) {
     return choose(simple, result, other_power(choose(simple, splat(1), x), y, raised));
 }
 
-/* Contiguous data to a simple exponent, at the cost of the one operation. Returns how many it did.
- */
+/* Contiguous data to a simple exponent, by the one operation. Returns how many it did. */
 static intptr_t simple_power_run(const real *x, real y, real *out, intptr_t count) {
     count = count / LANES * LANES;
     if (y == 2)

@@ -37,8 +37,7 @@ static inline void write_status(unsigned status) {
 
 enum { EXCEPTIONS = INVALID | DIVIDE | OVERFLOW | UNDERFLOW };
 
-/* Leaves raised exactly the exceptions of `wanted`. Writing stalls, so it is avoided if it can be.
- */
+/* Leaves raised exactly the exceptions of `wanted`. Writes only if it must, since that stalls. */
 static inline void settle_status(unsigned wanted) {
     unsigned status = read_status();
     if ((status ^ wanted) & EXCEPTIONS)
