@@ -137,6 +137,20 @@ PyObject *rwpy_single_out(rwpy_call *call, PyObject *out) {
     return out == Py_None ? NULL : out;
 }
 
+const int64_t *rwpy_counts_argument(rwpy_call *call, PyObject *counts) {
+    if (counts == Py_None || call->failed)
+        return NULL;
+    PyArrayObject *array = (PyArrayObject *)counts;
+    int ranks = rw_context_size(call->ctx->handle);
+    if (PyArray_Check(counts) && PyArray_TYPE(array) == NPY_INT64 && PyArray_ISCARRAY_RO(array) &&
+        PyArray_SIZE(array) == ranks)
+        return PyArray_DATA(array);
+    PyErr_Format(PyExc_ValueError, "counts must be %d integers, one per rank, not %S", ranks,
+                 counts);
+    call->failed = true;
+    return NULL;
+}
+
 PyObject *rwpy_tuple(int count, const int64_t *values) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
@@ -160,5 +174,13 @@ PyObject *rwpy_python(const char *module, const char *function, const char *form
     Py_XDECREF(callable);
     Py_XDECREF(imported);
     Py_XDECREF(args);
+    return result;
+}
+
+PyObject *rwpy_call_once(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
+                         PyObject *kwnames) {
+    PyObject *result =
+        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
+    Py_XDECREF(function);
     return result;
 }

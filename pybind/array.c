@@ -1,5 +1,5 @@
 /* rankwise.Array: the type and its properties. Its methods come from module.c and from Python. */
-#include "pybind/binding.h"
+#include "pybind/runtime.h"
 
 #include <structmember.h>
 

@@ -101,10 +101,7 @@ static PyObject *call_python(PyObject *self, const char *method, PyObject *const
         return rwpy_defer(ufunc, method, args, nargs, kwnames);
     PyObject *function = rwpy_python("rankwise._indexed", "bind", "(OOs)", self,
                                      ufunc->numpy ? ufunc->numpy : Py_None, method);
-    PyObject *result =
-        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
-    Py_XDECREF(function);
-    return result;
+    return rwpy_call_once(function, args, nargs, kwnames);
 }
 
 static PyObject *ufunc_at(PyObject *self, PyObject *const *args, Py_ssize_t nargs,

@@ -106,6 +106,12 @@ void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count);
 /* Starts a call in `ctx`. NULL stands for a failure that was just raised. */
 void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx);
 
+/* Begins a call that always communicates. A 0-d result is an array. */
+static inline void rwpy_begin_collective(rwpy_call *call, rwpy_context *ctx) {
+    rwpy_begin_in(call, ctx);
+    call->slow = call->keep_0d = true;
+}
+
 /* Locks the library and may release the GIL. On failure the call is over. */
 int rwpy_enter(rwpy_call *call);
 
@@ -114,6 +120,10 @@ int rwpy_leave(rwpy_call *call, rw_status status);
 
 /* rwpy_leave, then `out` itself unless that is NULL, else rwpy_result. Takes `result`. */
 PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out);
+
+/* The same for a tuple of `count` results. `outs` is NULL, or has an `out` or NULL for each. */
+PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_array *const *results,
+                            PyObject *const *outs);
 
 /* Ends a call that was not entered. */
 void rwpy_abandon(rwpy_call *call);
@@ -143,6 +153,8 @@ PyObject *rwpy_local_view(rwpy_array *array);
 const rw_dtype *rwpy_dtype(PyArray_Descr *descr);
 /* NumPy's dtype for the library's. Borrowed. */
 PyArray_Descr *rwpy_descr(const rw_dtype *dtype);
+/* A tuple of them, with None for NULL. */
+PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes);
 
 /* arguments.c */
 
@@ -175,9 +187,14 @@ int rwpy_convert_context(PyObject *object, void *ctx); /* None is `world`, which
 int rwpy_read_axes(PyObject *object, int *axes);
 /* The one array of an `out=` that may be a tuple, borrowed; NULL for None or `...`. */
 PyObject *rwpy_single_out(rwpy_call *call, PyObject *out);
+/* The data of None or of an int64 array with one entry per rank. Sets `call->failed` otherwise. */
+const int64_t *rwpy_counts_argument(rwpy_call *call, PyObject *counts);
 PyObject *rwpy_tuple(int count, const int64_t *values);
 /* Calls a function of a module of the package. `format` is Py_BuildValue's, for a tuple. */
 PyObject *rwpy_python(const char *module, const char *function, const char *format, ...);
+/* Calls `function` and drops it. NULL stands for a failure that was just raised. */
+PyObject *rwpy_call_once(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
+                         PyObject *kwnames);
 
 /* errors.c */
 
@@ -190,15 +207,6 @@ void rwpy_describe_exception(char *message, size_t size);
 /* Fails a call that always communicates, on every rank, with the exception that is set. */
 PyObject *rwpy_share_exception(rwpy_context *ctx);
 
-/* errstate.c, for call.c */
-
-/* rwpy_lock, with `ctx` watching for what this thread's np.errstate asks. */
-int rwpy_lock_with_errstate(rwpy_context *ctx);
-/* Under the lock: sets `*records` to a list of the context's records, or NULL for none. */
-int rwpy_take_fp(rwpy_context *ctx, PyObject **records);
-/* `watched` are the flags that the errstate now in force does not ignore. */
-int rwpy_report_fp(PyObject *records, unsigned watched);
-
 /* lock.c: the library is for one thread at a time. */
 
 /* Some loop may take the GIL on a worker thread, so no work may run while the GIL is held. */
@@ -209,6 +217,8 @@ extern _Thread_local bool rwpy_in_guest_loop;
 /* Fails inside one of the library's callbacks. */
 int rwpy_lock(void);
 void rwpy_unlock(void);
+/* Unlocks, having raised for `status` if it is a failure. */
+int rwpy_unlock_with(rw_status status);
 /* Runs `action(pointer)` under the lock: now, or when the call in progress ends. Never waits. */
 void rwpy_when_idle(void (*action)(void *), void *pointer);
 /* rw_array_free by way of rwpy_when_idle. NULL is allowed. */
@@ -216,25 +226,16 @@ void rwpy_discard(rw_array *handle);
 /* Under the lock, with or without the GIL: drops a reference once the lock is let go. */
 void rwpy_drop_later(void *object);
 
-/* context.c and runtime.c */
+/* context.c */
 
 /* The context for calls with no split operand. */
 rwpy_context *rwpy_local_context(void);
-/* Starts MPI if need be, and makes `ctx` on an mpi4py communicator, or on None for all ranks. */
-int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
-/* The same on this rank alone. */
-int rwpy_open_alone(rwpy_context *ctx);
-bool rwpy_mpi_started(void);
 
 /* Arrays and ufuncs. */
 
 PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle);
-/* Under the lock: runs whatever work is pending on the Arrays of a context. */
-void rwpy_run_pending(const rwpy_context *ctx);
 /* `target[...] = value`, as NumPy converts and casts it. */
 int rwpy_assign(PyObject *target, PyObject *value);
-/* Takes `owned` (which may be NULL) even on failure. */
-rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned);
 /* The built-in ufunc of that name. Borrowed. */
 rwpy_ufunc *rwpy_builtin(const char *name);
 /* Ours for one of NumPy's ufuncs, borrowed; NULL, with nothing raised, if there is none. */
@@ -261,21 +262,22 @@ void rwpy_init_runtime(void);
 int rwpy_init_ufuncs(PyObject *module);
 extern PyType_Slot rwpy_operator_slots[], rwpy_index_slots[];
 extern PyMethodDef rwpy_assign_functions[];
+extern PyMethodDef rwpy_at_functions[];
+extern PyMethodDef rwpy_at_ufunc_methods[];
 extern PyMethodDef rwpy_callback_functions[];
 extern PyMethodDef rwpy_create_functions[];
 extern PyMethodDef rwpy_elementwise_ufunc_methods[];
 extern PyMethodDef rwpy_fold_array_methods[];
 extern PyMethodDef rwpy_fold_functions[];
 extern PyMethodDef rwpy_fold_ufunc_methods[];
-extern PyMethodDef rwpy_override_array_methods[];
-extern PyMethodDef rwpy_runtime_functions[];
-extern PyMethodDef rwpy_transform_functions[];
-extern PyMethodDef rwpy_loops_ufunc_methods[];
-extern PyMethodDef rwpy_at_ufunc_methods[];
 extern PyMethodDef rwpy_interop_functions[];
 extern PyMethodDef rwpy_loops_functions[];
-extern PyMethodDef rwpy_sort_functions[];
+extern PyMethodDef rwpy_loops_ufunc_methods[];
+extern PyMethodDef rwpy_override_array_methods[];
+extern PyMethodDef rwpy_random_functions[];
+extern PyMethodDef rwpy_runtime_functions[];
 extern PyMethodDef rwpy_select_functions[];
-extern PyMethodDef rwpy_at_functions[];
+extern PyMethodDef rwpy_sort_functions[];
+extern PyMethodDef rwpy_transform_functions[];
 
 #endif

@@ -12,24 +12,12 @@ static bool any_complex(int count, const rw_dtype *const *dtypes) {
     return false;
 }
 
-static PyObject *as_tuple(int count, const rw_dtype *const *dtypes) {
-    PyObject *tuple = PyTuple_New(count);
-    for (int k = 0; tuple && k < count; k++) {
-        PyObject *entry = dtypes[k] ? (PyObject *)rwpy_descr(dtypes[k]) : Py_None;
-        if (entry)
-            PyTuple_SET_ITEM(tuple, k, Py_NewRef(entry));
-        else
-            Py_CLEAR(tuple);
-    }
-    return tuple;
-}
-
 static void check(rwpy_call *call, const rwpy_ufunc *ufunc, int count, const rw_dtype *const *given,
                   const rw_dtype *const *fixed, bool fold) {
     if (!ufunc->numpy || !(any_complex(count, given) || any_complex(count, fixed)))
         return;
     PyObject *done = rwpy_python("rankwise._casts", "check", "(ONNi)", ufunc->numpy,
-                                 as_tuple(count, given), as_tuple(count, fixed), fold);
+                                 rwpy_descrs(count, given), rwpy_descrs(count, fixed), fold);
     call->failed = !done;
     Py_XDECREF(done);
 }

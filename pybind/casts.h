@@ -1,5 +1,4 @@
-/* NumPy's warning for a cast that discards imaginary parts. A warning that raises fails the call.
- */
+/* NumPy's warning for a cast that discards imaginary parts. If it raises, the call fails. */
 #ifndef RWPY_CASTS_H
 #define RWPY_CASTS_H
 

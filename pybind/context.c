@@ -86,10 +86,7 @@ static PyObject *close_context(rwpy_context *ctx, bool wait) {
         PyEval_RestoreThread(thread);
     }
     rwpy_abandon_context(ctx);
-    if (status)
-        rwpy_raise(status);
-    rwpy_unlock();
-    return status ? NULL : Py_NewRef(Py_None);
+    return rwpy_unlock_with(status) ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *context_close(rwpy_context *ctx, PyObject *Py_UNUSED(unused)) {

@@ -1,5 +1,5 @@
 /* The calls behind the package's creation functions, `load` and `save`. */
-#include "pybind/interop.h"
+#include "pybind/binding.h"
 
 static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;

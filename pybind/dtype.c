@@ -136,3 +136,15 @@ PyArray_Descr *rwpy_descr(const rw_dtype *dtype) {
             return numeric[i].descr;
     return opaque_descr(dtype);
 }
+
+PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes) {
+    PyObject *tuple = PyTuple_New(count);
+    for (int k = 0; tuple && k < count; k++) {
+        PyObject *entry = dtypes[k] ? (PyObject *)rwpy_descr(dtypes[k]) : Py_None;
+        if (entry)
+            PyTuple_SET_ITEM(tuple, k, Py_NewRef(entry));
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}

@@ -79,8 +79,7 @@ static void read_keywords(request *job, PyObject *const *values, PyObject *kwnam
     };
     rwpy_call *call = &job->call;
     PyObject *given[KEYWORDS];
-    /* The order in memory is the library's choice and there are no subclasses: both only checked.
-     */
+    /* `order` and `subok` are only checked: the library picks the order, and has no subclasses. */
     NPY_ORDER order = NPY_KEEPORDER;
     if (call->failed || rwpy_parse(&parameters, values, 0, kwnames, given) ||
         (given[CASTING] && !rwpy_convert_casting(given[CASTING], &job->options.casting)) ||
@@ -104,28 +103,10 @@ static void read_keywords(request *job, PyObject *const *values, PyObject *kwnam
     job->options.dtype = rwpy_dtype_argument(call, given[DTYPE]);
 }
 
-/* Takes `handle`. */
-static PyObject *one_result(request *job, int k, rw_array *handle) {
-    if (!job->options.out || !job->given[k])
-        return rwpy_result(job->call.ctx, handle, job->call.keep_0d);
-    rwpy_discard(handle);
-    return Py_NewRef(job->given[k]);
-}
-
 static PyObject *finish(request *job, rw_status status, rw_array **results) {
-    if (job->nout == 1)
-        return rwpy_finish(&job->call, status, results[0], job->options.out ? job->given[0] : NULL);
-    PyObject *tuple = rwpy_leave(&job->call, status) ? NULL : PyTuple_New(job->nout);
-    for (int k = 0; k < job->nout; k++) {
-        PyObject *result = tuple ? one_result(job, k, results[k]) : NULL;
-        if (result)
-            PyTuple_SET_ITEM(tuple, k, result);
-        else if (tuple)
-            Py_CLEAR(tuple);
-        else
-            rwpy_discard(results[k]);
-    }
-    return tuple;
+    PyObject *const *outs = job->options.out ? job->given : NULL;
+    return job->nout == 1 ? rwpy_finish(&job->call, status, results[0], outs ? outs[0] : NULL)
+                          : rwpy_finish_tuple(&job->call, status, job->nout, results, outs);
 }
 
 static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ssize_t nargs,

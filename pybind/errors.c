@@ -63,8 +63,7 @@ PyObject *rwpy_share_exception(rwpy_context *ctx) {
     char message[RWPY_MESSAGE_BYTES];
     rwpy_describe_exception(message, sizeof message);
     rwpy_call call;
-    rwpy_begin_in(&call, ctx);
-    call.slow = true;
+    rwpy_begin_collective(&call, ctx);
     if (!rwpy_enter(&call))
         rwpy_leave(&call, rw_context_agree(ctx->handle, RW_ERR_KERNEL, message));
     return NULL;

@@ -1,8 +1,7 @@
 /* Keeping a context in step with np.errstate, and reporting what it recorded. */
-#include "pybind/binding.h"
+#include "pybind/runtime.h"
 
-/* NumPy gives this context variable a new value at every change, so its identity is the cache key.
- */
+/* NumPy gives this a new value at every change, so the value's identity is the cache key. */
 static PyObject *errstate_variable;
 
 static const struct {

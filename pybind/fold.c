@@ -42,8 +42,7 @@ static void read_axes(rwpy_call *call, PyObject *const *given, const rw_array *a
         *options = (rw_reduce_options){.size = sizeof *options};
 }
 
-/* For a signed dtype NumPy takes its own scalars as Python numbers: one that does not fit raises.
- */
+/* For a signed dtype NumPy takes its own scalars as Python numbers, which raise if too large. */
 static rw_array *read_initial(rwpy_call *call, PyObject *initial, const rw_array *array,
                               const rw_dtype *dtype) {
     if (call->failed || !initial)

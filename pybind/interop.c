@@ -4,20 +4,6 @@
 #include "rankwise/datatype.h"
 #include "rankwise/transfer.h"
 
-const int64_t *rwpy_counts_argument(rwpy_call *call, PyObject *counts) {
-    if (counts == Py_None || call->failed)
-        return NULL;
-    PyArrayObject *array = (PyArrayObject *)counts;
-    int ranks = rw_context_size(call->ctx->handle);
-    if (PyArray_Check(counts) && PyArray_TYPE(array) == NPY_INT64 && PyArray_ISCARRAY_RO(array) &&
-        PyArray_SIZE(array) == ranks)
-        return PyArray_DATA(array);
-    PyErr_Format(PyExc_ValueError, "counts must be %d integers, one per rank, not %S", ranks,
-                 counts);
-    call->failed = true;
-    return NULL;
-}
-
 static rw_array *begin_at_root(rwpy_call *call, rwpy_context *ctx, PyObject *object) {
     rwpy_begin_collective(call, ctx);
     return object == Py_None ? NULL : rwpy_input(call, object, RWPY_STRONG);
@@ -136,9 +122,8 @@ static PyObject *member(PyObject *Py_UNUSED(module), PyObject *args) {
 
 /* Ends what rwpy_lock began. A Fortran handle is an integer in every MPI, and mpi4py takes one. */
 static PyObject *hand_over(rw_status status, MPI_Datatype type) {
-    MPI_Fint handle = status ? rwpy_raise(status) : MPI_Type_c2f(type);
-    rwpy_unlock();
-    return status ? NULL : PyLong_FromLong(handle);
+    MPI_Fint handle = status ? 0 : MPI_Type_c2f(type);
+    return rwpy_unlock_with(status) ? NULL : PyLong_FromLong(handle);
 }
 
 static PyObject *mpi_view(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -147,8 +132,7 @@ static PyObject *mpi_view(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!O&O&", &PyArrayDescr_Type, &descr, rwpy_convert_shape, &shape,
                           rwpy_convert_shape, &strides))
         return NULL;
-    /* Opening a context checks that mpi4py's MPI is ours, so that a handle means the same to both.
-     */
+    /* Opening a context checks that mpi4py's MPI is ours, so that both know the handle. */
     const rw_dtype *dtype = rwpy_local_context() ? rwpy_dtype(descr) : NULL;
     if (!dtype || rwpy_lock())
         return NULL;

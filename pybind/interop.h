@@ -11,15 +11,6 @@
  */
 PyObject *rwpy_adapt(PyObject *object);
 
-/* Begins a call that always communicates. A 0-d result is an array. */
-static inline void rwpy_begin_collective(rwpy_call *call, rwpy_context *ctx) {
-    rwpy_begin_in(call, ctx);
-    call->slow = call->keep_0d = true;
-}
-
-/* The data of None or of an int64 array with one entry per rank. Sets `call->failed` otherwise. */
-const int64_t *rwpy_counts_argument(rwpy_call *call, PyObject *counts);
-
 /* column.c, for interop.c's table. */
 PyObject *rwpy_column(PyObject *module, PyObject *args);
 PyObject *rwpy_column_bcast(PyObject *module, PyObject *args);

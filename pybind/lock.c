@@ -147,6 +147,12 @@ void rwpy_unlock(void) {
     }
 }
 
+int rwpy_unlock_with(rw_status status) {
+    int outcome = status ? rwpy_raise(status) : 0;
+    rwpy_unlock();
+    return outcome;
+}
+
 void rwpy_when_idle(void (*action)(void *), void *pointer) {
     push(&for_library, (chore){action, pointer});
     if (try_lock())

@@ -20,25 +20,6 @@ int rwpy_read_dtypes(const char *name, PyObject *tuple, int count, const rw_dtyp
     return 0;
 }
 
-PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes) {
-    PyObject *descrs = PyTuple_New(count);
-    for (int k = 0; descrs && k < count; k++) {
-        PyArray_Descr *descr = rwpy_descr(dtypes[k]);
-        if (descr)
-            PyTuple_SET_ITEM(descrs, k, Py_NewRef(descr));
-        else
-            Py_CLEAR(descrs);
-    }
-    return descrs;
-}
-
-/* Ends a section under the lock. */
-static int unlock_with(rw_status status) {
-    int outcome = status ? rwpy_raise(status) : 0;
-    rwpy_unlock();
-    return outcome;
-}
-
 int rwpy_add_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn loop, void *data,
                   unsigned flags, PyObject *kept) {
     if (!ufunc->owned) {
@@ -48,7 +29,7 @@ int rwpy_add_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn l
     }
     if (PyList_Append(ufunc->kept, kept) || rwpy_lock())
         return -1;
-    return unlock_with(rw_ufunc_add_loop(ufunc->owned, dtypes, loop, data, flags));
+    return rwpy_unlock_with(rw_ufunc_add_loop(ufunc->owned, dtypes, loop, data, flags));
 }
 
 static int convert_address(PyObject *object, void *address) {
@@ -102,7 +83,7 @@ static PyObject *add_loop(PyObject *self, PyObject *args, PyObject *keywords) {
 
 static PyObject *disable_compile(PyObject *self, PyObject *Py_UNUSED(unused)) {
     rw_ufunc *handle = ((rwpy_ufunc *)self)->owned;
-    if (handle && (rwpy_lock() || unlock_with(rw_ufunc_freeze(handle))))
+    if (handle && (rwpy_lock() || rwpy_unlock_with(rw_ufunc_freeze(handle))))
         return NULL;
     Py_RETURN_NONE;
 }

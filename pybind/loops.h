@@ -16,8 +16,6 @@ PyObject *rwpy_loop_text(const rw_ufunc *handle, int index);
 
 /* Fills `dtypes` from a tuple of `count` of NumPy's. */
 int rwpy_read_dtypes(const char *name, PyObject *tuple, int count, const rw_dtype **dtypes);
-/* The reverse. */
-PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes);
 /* rw_ufunc_add_loop, keeping `kept` alive. */
 int rwpy_add_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn loop, void *data,
                   unsigned flags, PyObject *kept);

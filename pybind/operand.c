@@ -31,10 +31,7 @@ static int lock_for_operand(const rwpy_call *call) {
 
 /* Ends what lock_for_operand began. */
 static rw_array *hold(rwpy_call *call, rw_status status, rw_array *handle) {
-    if (status)
-        rwpy_raise(status);
-    rwpy_unlock();
-    if (status)
+    if (rwpy_unlock_with(status))
         return fail(call);
     call->held[call->nheld].handle = handle;
     call->held[call->nheld++].stand_in = NULL;

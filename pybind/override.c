@@ -34,32 +34,18 @@ bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
     return false;
 }
 
-static PyObject *call_method(PyObject *object, const char *method, PyObject *const *args,
-                             Py_ssize_t nargs, PyObject *kwnames) {
-    PyObject *bound = PyObject_GetAttrString(object, method);
-    PyObject *result = bound ? PyObject_Vectorcall(bound, args, (size_t)nargs, kwnames) : NULL;
-    Py_XDECREF(bound);
-    return result;
-}
-
 PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
                      PyObject *kwnames) {
-    if (ufunc->numpy)
-        return call_method(ufunc->numpy, method, args, nargs, kwnames);
-    PyObject *function = rwpy_python("rankwise._override", "method", "(Os)", ufunc, method);
-    PyObject *result =
-        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
-    Py_XDECREF(function);
-    return result;
+    PyObject *function = ufunc->numpy
+                             ? PyObject_GetAttrString(ufunc->numpy, method)
+                             : rwpy_python("rankwise._override", "method", "(Os)", ufunc, method);
+    return rwpy_call_once(function, args, nargs, kwnames);
 }
 
 PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
                        Py_ssize_t nargs, PyObject *kwnames) {
     PyObject *function = rwpy_python("rankwise._foreign", "method", "(Os)", numpy_ufunc, method);
-    PyObject *result =
-        function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
-    Py_XDECREF(function);
-    return result;
+    return rwpy_call_once(function, args, nargs, kwnames);
 }
 
 /* NumPy passes an `array=` or `indices=` both among the inputs and among the keywords. */
@@ -104,7 +90,7 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
     if (ufunc && strcmp(method, "__call__") == 0)
         return rwpy_call_ufunc(ufunc, args, (size_t)nargs, kwnames);
     if (ufunc && PyObject_HasAttr(ufunc, name))
-        return call_method(ufunc, method, args, nargs, kwnames);
+        return rwpy_call_once(PyObject_GetAttr(ufunc, name), args, nargs, kwnames);
     return rwpy_foreign(numpy_ufunc, method, args, nargs, kwnames);
 }
 

@@ -1,11 +1,8 @@
-/* Starting and stopping MPI, and opening and closing contexts. The only file that calls MPI. */
+/* Starting and stopping MPI, and opening and closing contexts. */
 #include "pybind/runtime.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <mpi.h>
 #include <signal.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static pid_t importer, starter; /* to tell these processes from their forked children */
@@ -83,59 +80,10 @@ static void finish(void) {
     }
 }
 
-typedef struct mpi_libraries {
-    void *entry; /* the first PMPI_Init found */
-    const char *names[2];
-} mpi_libraries;
-
-static int note_mpi_library(struct dl_phdr_info *info, size_t Py_UNUSED(size), void *state) {
-    mpi_libraries *found = state;
-    void *library = dlopen(info->dlpi_name, RTLD_LAZY | RTLD_NOLOAD);
-    void *entry = library ? dlsym(library, "PMPI_Init") : NULL;
-    Dl_info home;
-    if (entry && entry != found->entry && dladdr(entry, &home)) {
-        found->names[found->entry != NULL] = home.dli_fname;
-        found->entry = entry;
-    }
-    if (library)
-        dlclose(library);
-    return found->names[1] != NULL;
-}
-
-static int refuse_second_library(void) {
-    mpi_libraries found = {0};
-    if (!dl_iterate_phdr(note_mpi_library, &found))
-        return 0;
-    PyErr_Format(PyExc_RuntimeError,
-                 "two MPI libraries are loaded, %s and %s; build rankwise and mpi4py with the same",
-                 found.names[0], found.names[1]);
-    return -1;
-}
-
-/* What MPICH's launcher or Open MPI's says, or `least` if that is more. */
-static long ask_launcher(const char *mpich, const char *open_mpi, long least) {
-    const char *const values[] = {getenv(mpich), getenv(open_mpi)};
-    for (int i = 0; i < 2; i++) {
-        long number = values[i] ? strtol(values[i], NULL, 10) : least;
-        least = number > least ? number : least;
-    }
-    return least;
-}
-
-static long launched_ranks(void) { return ask_launcher("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", 1); }
-static int launched_rank(void) { return (int)ask_launcher("PMI_RANK", "OMPI_COMM_WORLD_RANK", 0); }
-
-/* A rank's child has its variables too, but as a rule not its connection to MPICH's launcher. */
-static bool reaches_launcher(void) {
-    const char *connection = getenv("PMI_FD");
-    struct stat file;
-    return connection && !fstat((int)strtol(connection, NULL, 10), &file) && S_ISSOCK(file.st_mode);
-}
-
 /* It would take its parent's place in the job, or die in MPI_Init. */
 static int refuse_child(void) {
-    bool forked = getpid() != importer && (rwpy_mpi_started() || launched_ranks() > 1);
-    if (!forked && (rwpy_mpi_started() || !getenv("PMI_FD") || reaches_launcher()))
+    bool forked = getpid() != importer && (rwpy_mpi_started() || rwpy_launched_ranks() > 1);
+    if (!forked && (rwpy_mpi_started() || !getenv("PMI_FD") || rwpy_reaches_launcher()))
         return 0;
     PyErr_SetString(PyExc_RuntimeError,
                     forked ? "this process is a forked child of a rank, and cannot make a context; "
@@ -146,21 +94,21 @@ static int refuse_child(void) {
 }
 
 static int refuse_other_launcher(void) {
-    if (world_size() > 1 || launched_ranks() == 1)
+    if (world_size() > 1 || rwpy_launched_ranks() == 1)
         return 0;
     PyErr_Format(PyExc_RuntimeError,
                  "the launcher started %ld ranks, but MPI sees this one alone; use the mpiexec of "
                  "the MPI that rankwise was built with",
-                 launched_ranks());
+                 rwpy_launched_ranks());
     return -1;
 }
 
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
-        if (launched_ranks() > 1)
-            rwpy_watch(launched_rank());
-        rwpy_watch_start_up(launched_ranks() > 1);
+        if (rwpy_launched_ranks() > 1)
+            rwpy_watch(rwpy_launched_rank());
+        rwpy_watch_start_up(rwpy_launched_ranks() > 1);
         PyThreadState *thread = PyEval_SaveThread();
         /* Any Python thread may call, one at a time. */
         int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
@@ -189,7 +137,7 @@ static int prepare_mpi(void) {
         PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
         return -1;
     }
-    if (refuse_child() || refuse_second_library() || (!starter && start_mpi()))
+    if (refuse_child() || rwpy_refuse_second_library() || (!starter && start_mpi()))
         return -1;
     return refuse_other_launcher();
 }
@@ -247,12 +195,12 @@ static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
  * waiting there. It does end the job for a rank that a signal kills.
  */
 static void signal_early_failure(int code, void *Py_UNUSED(state)) {
-    if (code == 0 || getpid() != importer || rwpy_mpi_started() || launched_ranks() == 1 ||
-        !reaches_launcher())
+    if (code == 0 || getpid() != importer || rwpy_mpi_started() || rwpy_launched_ranks() == 1 ||
+        !rwpy_reaches_launcher())
         return;
     fprintf(stderr,
             "rankwise: rank %d exits with code %d before its first call, and ends the job\n",
-            launched_rank(), code);
+            rwpy_launched_rank(), code);
     fflush(NULL);
     signal(SIGTERM, SIG_DFL);
     raise(SIGTERM);

@@ -1,4 +1,4 @@
-/* What runtime.c, context.c, call.c, lock.c and watchdog.c share. */
+/* What the files that start, lock and stop the library share. */
 #ifndef RW_PYBIND_RUNTIME_H
 #define RW_PYBIND_RUNTIME_H
 
@@ -6,8 +6,37 @@
 
 /* runtime.c */
 
+/* Starts MPI if need be, and makes `ctx` on an mpi4py communicator, or on None for all ranks. */
+int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
+/* The same on this rank alone. */
+int rwpy_open_alone(rwpy_context *ctx);
+bool rwpy_mpi_started(void);
 /* The program has ended, and every context's handle has been given up. */
 bool rwpy_stopped(void);
+
+/* launcher.c */
+
+/* What the launcher's variables say: without them, rank 0 of 1. */
+long rwpy_launched_ranks(void);
+int rwpy_launched_rank(void);
+/* A rank's child has its variables too, but as a rule not its connection to MPICH's launcher. */
+bool rwpy_reaches_launcher(void);
+/* Fails if two MPI libraries are loaded. */
+int rwpy_refuse_second_library(void);
+
+/* array.c */
+
+/* Under the lock: runs whatever work is pending on the Arrays of a context. */
+void rwpy_run_pending(const rwpy_context *ctx);
+
+/* errstate.c */
+
+/* rwpy_lock, with `ctx` watching for what this thread's np.errstate asks. */
+int rwpy_lock_with_errstate(rwpy_context *ctx);
+/* Under the lock: sets `*records` to a list of the context's records, or NULL for none. */
+int rwpy_take_fp(rwpy_context *ctx, PyObject **records);
+/* `watched` are the flags that the errstate now in force does not ignore. */
+int rwpy_report_fp(PyObject *records, unsigned watched);
 
 /* context.c */
 

@@ -114,19 +114,7 @@ static PyObject *nonzero(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     int count = flat ? 1 : rw_array_ndim(array);
     rw_status status = flat ? rw_flatnonzero(array, lists) : rw_nonzero(array, lists);
-    PyObject *tuple = rwpy_leave(&call, status) ? NULL : PyTuple_New(count);
-    for (int axis = 0; axis < count; axis++) {
-        if (!tuple) {
-            rwpy_discard(lists[axis]);
-            continue;
-        }
-        PyObject *list = rwpy_result(call.ctx, lists[axis], false);
-        if (list)
-            PyTuple_SET_ITEM(tuple, axis, list);
-        else
-            Py_CLEAR(tuple);
-    }
-    return tuple;
+    return rwpy_finish_tuple(&call, status, count, lists, NULL);
 }
 
 static PyObject *version_of(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -1,74 +1,7 @@
-/* The calls behind random numbers, sorting and searching. The package checks their arguments. */
+/* The calls behind sorting, searching and interpolation. The package checks their arguments. */
 #include "pybind/binding.h"
 
-#include "rankwise/random.h"
 #include "rankwise/sort.h"
-
-/* The package keeps a stream in a NumPy array of three uint64, which a draw updates in place. */
-static int convert_stream(PyObject *object, void *stream) {
-    PyArrayObject *array = (PyArrayObject *)object;
-    if (!PyArray_Check(object) || PyArray_TYPE(array) != NPY_UINT64 || !PyArray_ISCARRAY(array) ||
-        PyArray_NBYTES(array) != sizeof(rw_random)) {
-        PyErr_SetString(PyExc_TypeError, "a stream is a writable array of three uint64");
-        return 0;
-    }
-    *(rw_random **)stream = PyArray_DATA(array);
-    return 1;
-}
-
-static PyObject *random_start(PyObject *Py_UNUSED(module), PyObject *args) {
-    rwpy_context *ctx = NULL;
-    rw_random *stream = NULL;
-    int keyed = 0;
-    if (!PyArg_ParseTuple(args, "O&O&p", rwpy_convert_context, &ctx, convert_stream, &stream,
-                          &keyed))
-        return NULL;
-    rwpy_call call;
-    rwpy_begin_in(&call, ctx);
-    call.slow = true;
-    if (rwpy_enter(&call))
-        return NULL;
-    rw_status status = rw_random_start(ctx->handle, keyed ? stream->key : NULL, stream);
-    return rwpy_finish(&call, status, NULL, Py_None);
-}
-
-static PyObject *draw_floats(PyObject *args,
-                             rw_status (*draw)(rw_random *, double, double, rw_array *)) {
-    rw_random *stream = NULL;
-    double first = 0, second = 0;
-    PyObject *object = NULL;
-    if (!PyArg_ParseTuple(args, "O&ddO", convert_stream, &stream, &first, &second, &object))
-        return NULL;
-    rwpy_call call;
-    rwpy_begin(&call, &object, 1);
-    rw_array *out = rwpy_output(&call, object);
-    if (rwpy_enter(&call))
-        return NULL;
-    return rwpy_finish(&call, draw(stream, first, second, out), NULL, Py_None);
-}
-
-static PyObject *random_uniform(PyObject *Py_UNUSED(module), PyObject *args) {
-    return draw_floats(args, rw_random_uniform);
-}
-
-static PyObject *random_normal(PyObject *Py_UNUSED(module), PyObject *args) {
-    return draw_floats(args, rw_random_normal);
-}
-
-static PyObject *random_integers(PyObject *Py_UNUSED(module), PyObject *args) {
-    rw_random *stream = NULL;
-    PyObject *given[3];
-    if (!PyArg_ParseTuple(args, "O&OOO", convert_stream, &stream, &given[0], &given[1], &given[2]))
-        return NULL;
-    rwpy_call call;
-    rwpy_begin(&call, given, 3);
-    rw_array *low = rwpy_input(&call, given[0], RWPY_STRONG);
-    rw_array *high = rwpy_input(&call, given[1], RWPY_STRONG);
-    rw_array *out = rwpy_output(&call, given[2]);
-    if (rwpy_enter(&call))
-        return NULL;
-    return rwpy_finish(&call, rw_random_integers(stream, low, high, out), NULL, Py_None);
-}
 
 static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object = NULL;
@@ -80,16 +13,11 @@ static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *args) {
     rw_array *array = rwpy_input(&call, object, RWPY_STRONG);
     if (rwpy_enter(&call))
         return NULL;
-    rw_array *values = NULL, *indices = NULL;
+    rw_array *made[2] = {0};
     rw_status status =
-        rw_sort(array, axis, wanted[0] ? &values : NULL, wanted[1] ? &indices : NULL);
-    PyObject *first = rwpy_finish(&call, status, values, values ? NULL : Py_None);
-    if (!first) {
-        rwpy_discard(indices);
-        return NULL;
-    }
-    return Py_BuildValue("NN", first,
-                         indices ? rwpy_result(call.ctx, indices, true) : Py_NewRef(Py_None));
+        rw_sort(array, axis, wanted[0] ? &made[0] : NULL, wanted[1] ? &made[1] : NULL);
+    PyObject *absent[] = {wanted[0] ? NULL : Py_None, wanted[1] ? NULL : Py_None};
+    return rwpy_finish_tuple(&call, status, 2, made, absent);
 }
 
 static PyObject *searchsorted(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -130,10 +58,6 @@ static PyObject *interp(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 PyMethodDef rwpy_sort_functions[] = {
-    {"random_start", random_start, METH_VARARGS, "random_start(ctx, stream, keyed)"},
-    {"random_uniform", random_uniform, METH_VARARGS, "random_uniform(stream, low, high, out)"},
-    {"random_normal", random_normal, METH_VARARGS, "random_normal(stream, mean, deviation, out)"},
-    {"random_integers", random_integers, METH_VARARGS, "random_integers(stream, low, high, out)"},
     {"sort", sort, METH_VARARGS, "sort(array, axis, values, indices) -> (values, indices)"},
     {"searchsorted", searchsorted, METH_VARARGS, "searchsorted(table, keys, side)"},
     {"interp", interp, METH_VARARGS, "interp(x, xp, fp, left, right)"},

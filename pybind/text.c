@@ -37,14 +37,10 @@ rw_strings *rwpy_strings_from_numpy(rwpy_context *ctx, PyArrayObject *array) {
     int64_t *offsets = PyMem_RawCalloc((size_t)rows + 1, sizeof *offsets);
     char *bytes = offsets ? flatten(array, offsets) : NULL;
     rw_strings *result = NULL;
-    if (!bytes) {
+    if (!bytes)
         PyErr_NoMemory();
-    } else if (!rwpy_lock()) {
-        rw_status status = rw_strings_create(ctx->handle, rows, offsets, bytes, &result);
-        if (status)
-            rwpy_raise(status);
-        rwpy_unlock();
-    }
+    else if (!rwpy_lock())
+        rwpy_unlock_with(rw_strings_create(ctx->handle, rows, offsets, bytes, &result));
     PyMem_RawFree(bytes);
     PyMem_RawFree(offsets);
     return result;

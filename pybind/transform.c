@@ -32,23 +32,15 @@ static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *args) {
 
 static PyObject *redistribute(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
-    PyObject *object = NULL;
-    PyArrayObject *counts = NULL;
+    PyObject *object = NULL, *counts = Py_None;
     int split = 0;
-    if (!PyArg_ParseTuple(args, "O&OO&|O!", rwpy_convert_context, &ctx, &object, rwpy_convert_axis,
-                          &split, &PyArray_Type, &counts))
+    if (!PyArg_ParseTuple(args, "O&OO&|O", rwpy_convert_context, &ctx, &object, rwpy_convert_axis,
+                          &split, &counts))
         return NULL;
-    int ranks = rw_context_size(ctx->handle);
-    if (counts && (PyArray_TYPE(counts) != NPY_INT64 || !PyArray_ISCARRAY_RO(counts) ||
-                   PyArray_SIZE(counts) != ranks))
-        return PyErr_Format(PyExc_ValueError,
-                            "redistribute: counts must be %d integers, one per rank, not %S", ranks,
-                            counts);
     rwpy_call call;
-    rwpy_begin_in(&call, ctx);
-    call.slow = call.keep_0d = true;
+    rwpy_begin_collective(&call, ctx);
     rw_array *array = rwpy_input(&call, object, RWPY_STRONG);
-    const int64_t *rows = counts ? PyArray_DATA(counts) : NULL;
+    const int64_t *rows = rwpy_counts_argument(&call, counts);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;

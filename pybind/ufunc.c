@@ -6,6 +6,7 @@ static PyObject *by_numpy; /* the same, keyed by NumPy's */
 
 static void free_ufunc(void *handle) { rw_ufunc_free(handle); }
 
+/* Takes `owned`, which may be NULL, even on failure. */
 static rwpy_ufunc *wrap(PyTypeObject *type, const rw_ufunc *handle, rw_ufunc *owned) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)type->tp_alloc(type, 0);
     if (!ufunc) {
@@ -16,10 +17,6 @@ static rwpy_ufunc *wrap(PyTypeObject *type, const rw_ufunc *handle, rw_ufunc *ow
     ufunc->handle = handle;
     ufunc->owned = owned;
     return ufunc;
-}
-
-rwpy_ufunc *rwpy_new_ufunc(const rw_ufunc *handle, rw_ufunc *owned) {
-    return wrap(&rwpy_ufunc_type, handle, owned);
 }
 
 rwpy_ufunc *rwpy_create_ufunc(PyTypeObject *type, const char *name, int nin, int nout,
@@ -200,7 +197,7 @@ PyTypeObject rwpy_ufunc_type = {
 };
 
 static int add_builtin(const rw_ufunc *handle, PyObject *numpy_names) {
-    rwpy_ufunc *ufunc = rwpy_new_ufunc(handle, NULL);
+    rwpy_ufunc *ufunc = wrap(&rwpy_ufunc_type, handle, NULL);
     if (!ufunc)
         return -1;
     const char *name = rw_ufunc_name(handle);
