@@ -199,7 +199,7 @@ def _fold_dtype(ufunc: np.ufunc, name: str, given: DType, dtype: Any, target: An
         return result.dtype
     return ufunc.resolve_dtypes(
         (target.dtype, given, None),
-        signature=(dtype, None, None),  # type: ignore[arg-type]
+        signature=(dtype, None, None),
         casting="unsafe",
         reduction=True,
     )[0]

@@ -149,7 +149,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
     if len(chain) < 2:
         raise ValueError("multi_dot: expecting at least two arrays")
     if len(chain) == 2:
-        return dot(*chain, out=out)
+        return dot(chain[0], chain[1], out)
     if any(a.ndim != 2 and (a.ndim != 1 or 0 < k < len(chain) - 1) for k, a in enumerate(chain)):
         raise np.linalg.LinAlgError(
             f"multi_dot: the arrays have shapes {[a.shape for a in chain]}, but must be matrices; "
