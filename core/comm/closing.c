@@ -125,7 +125,8 @@ static rw_status await(rw_comm *comm) {
         rw_tend_closing();
     }
     rw_status status = rw_mpi_check(farewell->code);
-    if (!status && farewell->votes.facts & RW_GOING_ON)
+    /* An abandoned context might as well have closed in the background, where none is told. */
+    if (!status && farewell->ctx && farewell->votes.facts & RW_GOING_ON)
         return rw_fail(RW_ERR_MISMATCH,
                        "%s reached the end of the program or context while other ranks were in a "
                        "call; every rank must make the same calls",

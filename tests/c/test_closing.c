@@ -39,5 +39,16 @@ START_TEST(closing_all_contexts_releases_ranks_that_wait_in_any_of_them) {
 }
 END_TEST
 
+START_TEST(a_call_in_an_abandoned_context_fails_only_on_the_ranks_that_make_it) {
+    rw_context *ctx = another();
+    if (rw_context_rank(world) == 0)
+        rw_context_abandon(ctx);
+    else
+        assert_fails(rw_context_agree(ctx, RW_OK, "a step"), RW_ERR_MISMATCH, "rank 0 reached");
+    assert_ok(free_all());
+}
+END_TEST
+
 TEST_MAIN(some_ranks_may_abandon_a_context_that_others_free,
+          a_call_in_an_abandoned_context_fails_only_on_the_ranks_that_make_it,
           closing_all_contexts_releases_ranks_that_wait_in_any_of_them)
