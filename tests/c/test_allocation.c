@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/comm/comm.h"
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 enum { ROWS = 24, COLUMNS = 6, MANY = 20000, LONG = 300000 };
 
@@ -114,17 +114,11 @@ static rw_array *pattern(const rw_dtype *dtype, int64_t rows, int64_t columns, i
     return keep(result);
 }
 
-static rw_array *reverse(const rw_array *array) {
-    rw_array *view = NULL;
-    assert_ok(rw_slice(array, 1, &(rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -1}, &view));
-    return keep(view);
-}
-
 static void make_arrays(operands *o) {
     const rw_dtype *real = rw_float64;
     o->vector = pattern(real, ROWS, 0, 7, 11, 0, UNEVEN);
     o->balanced = pattern(real, ROWS, 0, 5, 13, 0, BALANCED);
-    o->reversed = reverse(o->balanced);
+    o->reversed = reversed(o->balanced);
     o->sorted = pattern(real, ROWS, 0, 1, ROWS, 0, BALANCED);
     o->nothing = pattern(real, 0, 0, 1, 1, 0, BALANCED);
     o->edges = pattern(real, 9, 0, 1, 9, RW_REPLICATED, BALANCED);
@@ -142,7 +136,7 @@ static void make_arrays(operands *o) {
     o->mask = pattern(rw_bool, ROWS, 0, 1, 3, 0, BALANCED);
     o->by_columns_mask = pattern(rw_bool, ROWS, COLUMNS, 1, 3, 1, BALANCED);
     o->target = pattern(real, ROWS, 0, 0, 1, 0, UNEVEN);
-    o->strided_target = reverse(o->target);
+    o->strided_target = reversed(o->target);
     o->whole_target = pattern(real, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->long_target = pattern(real, LONG, 0, 0, 1, 0, BALANCED);
     o->integer_target = pattern(rw_int64, ROWS, 0, 0, 1, 0, UNEVEN);

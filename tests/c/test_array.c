@@ -1,25 +1,12 @@
 /* Making arrays, moving their rows, and work that is left pending on them. */
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 enum { LONG = 70000 }; /* enough for work to be left pending on each of seven ranks */
-
-static rw_array *call(const char *name, rw_array *a, rw_array *b) {
-    rw_array *result = NULL;
-    assert_ok(rw_call(rw_builtin(name), (rw_array *[]){a, b}, &result, NULL));
-    return keep(result);
-}
 
 static rw_array *rows(const rw_array *x, int64_t start, int64_t stop, int64_t step) {
     rw_array *view = NULL;
     assert_ok(rw_slice(x, 1, &(rw_index){RW_INDEX_SLICE, start, stop, step}, &view));
     return keep(view);
-}
-
-static int64_t *counting(int64_t count, int64_t first, int64_t step) {
-    int64_t *values = scratch((size_t)count * sizeof *values);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = first + i * step;
-    return values;
 }
 
 START_TEST(new_blocks_differ_by_at_most_one_row) {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/array/scalar.h"
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 static rw_array *integer(const char *digits) {
     rw_array *scalar;
@@ -22,12 +22,6 @@ static rw_status try_call(const char *name, rw_array *a, rw_array *b) {
     rw_status status = rw_call(rw_builtin(name), (rw_array *[]){a, b}, &result, NULL);
     keep(result);
     return status;
-}
-
-static rw_array *call(const char *name, rw_array *a, rw_array *b) {
-    rw_array *result;
-    assert_ok(rw_call(rw_builtin(name), (rw_array *[]){a, b}, &result, NULL));
-    return keep(result);
 }
 
 START_TEST(operands_of_other_dtypes_and_blocks_are_promoted) {

@@ -1,4 +1,4 @@
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -39,13 +39,6 @@ static void leave_folder(int files) {
     ck_assert_int_eq(files, 0);
 }
 
-static const int32_t *counting(int64_t count) {
-    int32_t *values = scratch((size_t)count * sizeof *values);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = (int32_t)i;
-    return values;
-}
-
 static rw_array *load(const char *path, int split) {
     rw_array *array = NULL;
     assert_ok(rw_load(world, path, split, &array));
@@ -66,7 +59,7 @@ static void assert_file_ends_with(const char *path, const int32_t *values, int64
 START_TEST(any_blocks_on_any_axis_give_the_same_file) {
     enter_folder();
     const int64_t shape[] = {3, 5, 4};
-    const int32_t *values = counting(60);
+    const int32_t *values = counting32(60);
     const int splits[] = {0, 1, -1, RW_REPLICATED};
     for (int i = 0; i < 4; i++)
         for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
@@ -85,7 +78,7 @@ START_TEST(files_larger_than_a_staging_buffer_arrive_whole) {
     /* Short runs in several boxes along an inner axis, and long runs. */
     const int64_t shapes[][3] = {{2, 220000, 5}, {2, 1100000, 1}}, count = 2200000;
     const int splits[] = {2, 1};
-    const int32_t *values = counting(count);
+    const int32_t *values = counting32(count);
     for (int i = 0; i < 2; i++) {
         rw_array *array = make_array(rw_int32, 3, shapes[i], values, splits[i], UNEVEN), *view;
         assert_ok(rw_save("a.npy", array));
@@ -116,7 +109,7 @@ END_TEST
 
 START_TEST(a_write_that_fails_on_one_rank_leaves_the_old_file) {
     enter_folder();
-    const int32_t *values = counting(1000);
+    const int32_t *values = counting32(1000);
     assert_ok(rw_save("a.npy", make_vector(rw_int32, 3, values, BALANCED)));
     for (int split = 0; split < 2; split++) {
         rw_array *array = make_array(rw_int32, 2, (int64_t[]){100, 10}, values, split, BALANCED);
@@ -137,7 +130,7 @@ END_TEST
 
 START_TEST(save_follows_links_and_keeps_the_mode) {
     enter_folder();
-    const int32_t *values = counting(4);
+    const int32_t *values = counting32(4);
     ck_assert(!first_rank() || (!symlink("b.npy", "a.npy") && !symlink("c.npy", "b.npy")));
     assert_ok(rw_save("a.npy", make_vector(rw_int32, 3, values, BALANCED)));
     ck_assert(!first_rank() || chmod("c.npy", 0604) == 0);
@@ -152,7 +145,7 @@ END_TEST
 
 START_TEST(what_is_not_a_regular_file_is_refused_at_once) {
     enter_folder();
-    rw_array *array = make_vector(rw_int32, 3, counting(3), BALANCED), *result = array;
+    rw_array *array = make_vector(rw_int32, 3, counting32(3), BALANCED), *result = array;
     ck_assert(!first_rank() || (!mkfifo("pipe", 0600) && !symlink("loop", "loop")));
     wait_for_all();
     const struct {
@@ -172,12 +165,12 @@ END_TEST
 
 START_TEST(bad_arguments_and_a_truncated_file_let_the_program_go_on) {
     enter_folder();
-    rw_array *array = make_vector(rw_int32, 9, counting(9), BALANCED), *result = NULL;
+    rw_array *array = make_vector(rw_int32, 9, counting32(9), BALANCED), *result = NULL;
     assert_ok(rw_save("a.npy", array));
     assert_fails(rw_load(world, "a.npy", 1, &result), RW_ERR_AXIS, "axis 1");
     assert_fails(rw_load(world, first_rank() ? NULL : "a.npy", 0, &result), RW_ERR_VALUE, "NULL");
     assert_fails(rw_save(first_rank() ? NULL : "a.npy", array), RW_ERR_VALUE, "NULL");
-    assert_values(load("a.npy", 0), rw_int32, 9, counting(9));
+    assert_values(load("a.npy", 0), rw_int32, 9, counting32(9));
     ck_assert(!first_rank() || truncate("a.npy", 128 + 35) == 0);
     wait_for_all();
     assert_fails(rw_load(world, "a.npy", 0, &result), RW_ERR_FORMAT, "36 bytes, but 35");

@@ -1,7 +1,7 @@
 /* Random numbers: known answers, independence of the split, and refusals. */
 #include "core/kernels/random.h"
-#include "harness.h"
 #include "rankwise/random.h"
+#include "tests/c/operands.h"
 
 static rw_array *blank(const rw_dtype *dtype, int ndim, const int64_t *shape, int split,
                        blocks kind) {
@@ -9,12 +9,6 @@ static rw_array *blank(const rw_dtype *dtype, int ndim, const int64_t *shape, in
     for (int axis = 0; axis < ndim; axis++)
         bytes *= shape[axis];
     return make_array(dtype, ndim, shape, scratch((size_t)bytes), split, kind);
-}
-
-static rw_array *number(int64_t value) {
-    rw_array *result = NULL;
-    assert_ok(rw_scalar_int(world, value, &result));
-    return keep(result);
 }
 
 /* From `numpy.random.Philox(key=[1, 2]).random_raw(4)`. */

@@ -1,6 +1,6 @@
 /* Reductions and scans through the C API. */
 
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 static rw_array *reduced(const rw_ufunc *ufunc, const rw_array *x, const rw_reduce_options *how) {
     rw_array *result = NULL;
@@ -88,10 +88,8 @@ START_TEST(an_associative_fold_keeps_its_operands_in_order_when_blocks_descend) 
         running[i] = i ? then(running[i - 1], next) : next;
     }
     for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
-        rw_array *x = NULL;
-        rw_index reverse = {RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -1};
-        assert_ok(rw_slice(make_vector(dtype, COUNT, backwards, kind), 1, &reverse, &x));
-        assert_values(scanned(ufunc, keep(x), 0), dtype, COUNT, running);
+        rw_array *x = reversed(make_vector(dtype, COUNT, backwards, kind));
+        assert_values(scanned(ufunc, x, 0), dtype, COUNT, running);
         assert_values(reduced(ufunc, x, NULL), dtype, 1, &running[COUNT - 1]);
     }
     rw_ufunc_free(ufunc);

@@ -1,16 +1,9 @@
 /* Masks and index arrays, against plain loops. */
 #include "rankwise/select.h"
 
-#include "harness.h"
+#include "tests/c/operands.h"
 
 static const rw_selector all = {.basic = {RW_INDEX_SLICE, RW_OPEN, RW_OPEN, 1}};
-
-static int64_t *counting(int64_t count, int64_t step) {
-    int64_t *values = scratch((size_t)count * sizeof *values);
-    for (int64_t i = 0; i < count; i++)
-        values[i] = i * step;
-    return values;
-}
 
 static rw_array *integers(int64_t count, const int64_t *values, int split) {
     return make_array(rw_int64, 1, &count, values, split, BALANCED);
@@ -35,19 +28,19 @@ START_TEST(a_mask_reads_and_writes_in_c_order) {
     enum { ROWS = 4001, COLUMNS = 7, SIZE = ROWS * COLUMNS };
     const int64_t shape[] = {ROWS, COLUMNS};
     const uint8_t *mask = random_mask(SIZE);
-    int64_t *found = counting(SIZE, 0), *written = counting(SIZE, 1), count = 0;
+    int64_t *found = counting(SIZE, 0, 0), *written = counting(SIZE, 0, 1), count = 0;
     for (int64_t i = 0; i < SIZE; i++)
         if (mask[i]) {
             written[i] = -count;
             found[count++] = i;
         }
     for (blocks b = 0; b < BLOCK_KINDS; b++) {
-        rw_array *x = make_array(rw_int64, 2, shape, counting(SIZE, 1), (int)b % 2, b), *places;
+        rw_array *x = make_array(rw_int64, 2, shape, counting(SIZE, 0, 1), (int)b % 2, b), *places;
         rw_selector key = {.array = make_array(rw_bool, 2, shape, mask, (int)b / 2, UNEVEN)};
         assert_values(selected(x, 1, &key), rw_int64, count, found);
         assert_ok(rw_flatnonzero(key.array, &places));
         assert_values(keep(places), rw_int64, count, found);
-        assert_ok(rw_assign_selected(x, 1, &key, integers(count, counting(count, -1), 0)));
+        assert_ok(rw_assign_selected(x, 1, &key, integers(count, counting(count, 0, -1), 0)));
         assert_values(x, rw_int64, SIZE, written);
     }
 }
@@ -55,14 +48,15 @@ END_TEST
 
 START_TEST(the_last_write_wins_from_any_rank_and_thread) {
     enum { SIZE = 300000, PICKS = 40000, CROWDED = 50 };
-    int64_t *places = counting(PICKS, 0), *found = counting(PICKS, 0), *written = counting(SIZE, 1);
+    int64_t *places = counting(PICKS, 0, 0), *found = counting(PICKS, 0, 0),
+            *written = counting(SIZE, 0, 1);
     for (int64_t i = 0; i < PICKS; i++) {
         found[i] = random_below(i % 4 ? CROWDED : SIZE);
         places[i] = found[i] - (i % 3 ? 0 : SIZE);
         written[found[i]] = -i;
     }
-    const int64_t *start = counting(SIZE, 1);
-    rw_array *values = integers(PICKS, counting(PICKS, -1), 0);
+    const int64_t *start = counting(SIZE, 0, 1);
+    rw_array *values = integers(PICKS, counting(PICKS, 0, -1), 0);
     for (blocks b = BALANCED; b <= UNEVEN; b++) {
         rw_array *x = make_vector(rw_int64, SIZE, start, b);
         rw_selector key = {.array = make_vector(rw_int64, PICKS, places, b)};
@@ -94,7 +88,7 @@ START_TEST(arrays_mix_with_slices_and_integers) {
     const int splits[] = {0, 1, 2, RW_REPLICATED};
     for (int k = 0; k < 4; k++) {
         rw_array *x =
-            make_array(rw_int64, 3, (int64_t[]){3, 2, 4}, counting(24, 1), splits[k], UNEVEN);
+            make_array(rw_int64, 3, (int64_t[]){3, 2, 4}, counting(24, 0, 1), splits[k], UNEVEN);
         rw_selector rows = {.array = integers(2, (int64_t[]){2, 0}, k % 2 ? 0 : RW_REPLICATED)};
         rw_selector columns = {.array = make_vector(rw_int8, 2, (int8_t[]){-1, 1}, ON_LAST_RANK)};
         rw_selector one = {.basic = {.kind = RW_INDEX_INTEGER, .start = 1}};
@@ -135,7 +129,7 @@ START_TEST(nonzero_lists_each_axis) {
 END_TEST
 
 START_TEST(a_failure_reaches_every_rank_and_writes_nothing) {
-    const int64_t *start = counting(4, 1);
+    const int64_t *start = counting(4, 0, 1);
     rw_array *x = make_vector(rw_int8, 4, (int8_t[]){0, 1, 2, 3}, BALANCED), *large, *result;
     assert_ok(rw_scalar_int(world, 300, &large));
     rw_selector good = {.array = integers(4, start, 0)};

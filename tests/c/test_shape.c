@@ -1,14 +1,7 @@
 /* Reshaping, joining and diagonals. */
-#include "harness.h"
+#include "tests/c/operands.h"
 
 enum { SIZE = 60 };
-
-static const int64_t *counting(void) {
-    int64_t *values = scratch(SIZE * sizeof *values);
-    for (int i = 0; i < SIZE; i++)
-        values[i] = i;
-    return values;
-}
 
 static rw_array *reshaped(const rw_array *array, int ndim, const int64_t *shape) {
     rw_array *result = NULL;
@@ -16,15 +9,9 @@ static rw_array *reshaped(const rw_array *array, int ndim, const int64_t *shape)
     return keep(result);
 }
 
-static rw_array *number(int64_t value) {
-    rw_array *result = NULL;
-    assert_ok(rw_scalar_int(world, value, &result));
-    return keep(result);
-}
-
 START_TEST(every_reshape_keeps_the_c_order) {
     const int64_t shapes[][3] = {{3, 4, 5}, {1, 60, 1}, {12, 1, 5}, {2, 3, 10}, {5, 4, 3}};
-    const int64_t *values = counting();
+    const int64_t *values = counting(SIZE, 0, 1);
     for (int from = 0; from < 5; from++)
         for (int split = 0; split < 3; split++) {
             blocks kind = (blocks)((from + split) % BLOCK_KINDS);
@@ -36,7 +23,7 @@ START_TEST(every_reshape_keeps_the_c_order) {
 END_TEST
 
 START_TEST(flattening_is_a_view_with_the_same_blocks) {
-    rw_array *x = make_array(rw_int64, 2, (int64_t[]){3, 2}, counting(), 0, UNEVEN);
+    rw_array *x = make_array(rw_int64, 2, (int64_t[]){3, 2}, counting(SIZE, 0, 1), 0, UNEVEN);
     int64_t agreements = rw_context_counter(world, RW_COUNT_AGREEMENTS);
     rw_array *flat = reshaped(x, 1, (int64_t[]){-1});
     ck_assert_int_eq(rw_context_counter(world, RW_COUNT_AGREEMENTS), agreements);
@@ -86,7 +73,9 @@ END_TEST
 START_TEST(a_diagonal_is_read_where_it_lies) {
     for (int split = 0; split < 2; split++)
         for (blocks b = 0; b < BLOCK_KINDS; b++) {
-            rw_array *x = make_array(rw_int64, 2, (int64_t[]){5, 4}, counting(), split, b), *d;
+            rw_array *x =
+                         make_array(rw_int64, 2, (int64_t[]){5, 4}, counting(SIZE, 0, 1), split, b),
+                     *d;
             assert_ok(rw_diagonal(x, 1, 0, 1, &d));
             assert_values(keep(d), rw_int64, 3, (int64_t[]){1, 6, 11});
             assert_ok(rw_diagonal(x, 2, -1, 0, &d));
@@ -98,7 +87,7 @@ START_TEST(a_diagonal_is_read_where_it_lies) {
 END_TEST
 
 START_TEST(bad_arguments_fail) {
-    rw_array *x = make_vector(rw_int64, 6, counting(), BALANCED), *result = NULL;
+    rw_array *x = make_vector(rw_int64, 6, counting(SIZE, 0, 1), BALANCED), *result = NULL;
     const rw_array *parts[] = {x, reshaped(x, 2, (int64_t[]){6, 1}), NULL};
     assert_fails(rw_reshape(x, 1, (int64_t[]){4}, 0, &result), RW_ERR_VALUE, "size 6");
     assert_fails(rw_reshape(x, 2, (int64_t[]){-1, -1}, 0, &result), RW_ERR_VALUE, "one unknown");

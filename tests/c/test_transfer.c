@@ -1,4 +1,4 @@
-#include "tests/c/harness.h"
+#include "tests/c/operands.h"
 
 #include <string.h>
 
@@ -7,22 +7,9 @@
 enum { ROWS = 13, COLUMNS = 10, SIZE = ROWS * COLUMNS };
 static const int64_t shape[] = {ROWS, COLUMNS};
 
-static int32_t *numbered(void) {
-    int32_t *values = scratch(SIZE * sizeof *values);
-    for (int i = 0; i < SIZE; i++)
-        values[i] = i;
-    return values;
-}
-
-static rw_array *reversed(rw_array *array) {
-    rw_array *view = NULL;
-    assert_ok(rw_slice(array, 1, &(rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -1}, &view));
-    return keep(view);
-}
-
 START_TEST(the_root_alone_needs_the_array_and_its_record) {
     int root = rw_context_size(world) - 1;
-    const int32_t *values = numbered();
+    const int32_t *values = counting32(SIZE);
     rw_array *whole = NULL, *result = NULL, *field = NULL;
     if (rw_context_rank(world) == root) {
         const rw_dtype *blob = NULL, *record = NULL;
@@ -51,7 +38,7 @@ END_TEST
 
 START_TEST(routed_rows_keep_their_order_from_descending_blocks) {
     int ranks = rw_context_size(world), placed = 0;
-    int32_t *values = numbered(), expected[SIZE];
+    int32_t *values = counting32(SIZE), expected[SIZE];
     uint8_t targets[ROWS];
     for (int row = 0; row < ROWS; row++)
         targets[row] = (uint8_t)random_below(ranks);
@@ -83,7 +70,7 @@ static int part_by_darray(const rw_blockcyclic *layout, const int32_t *whole, in
 
 START_TEST(block_cyclic_parts_are_those_of_mpis_darray) {
     int ranks = rw_context_size(world);
-    int32_t *values = numbered(), expected[SIZE];
+    int32_t *values = counting32(SIZE), expected[SIZE];
     for (int round = 0; round < 40; round++) {
         int rows = 1 + (int)random_below(ranks), grid[] = {rows, ranks / rows};
         int64_t sizes[] = {1 + random_below(5), 1 + random_below(5)};
