@@ -21,6 +21,8 @@ add_dependencies(tests fuzz_npy_header)
 set(environment
     MPIEXEC=${MPIEXEC_EXECUTABLE}
     PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    # Without bytecode, each rank and each launch would spend seconds on compiling its imports.
+    PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/bytecode
     # There are more ranks and threads than cores, so none may spin.
     OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
     # Open MPI otherwise refuses root, and more ranks than cores.
