@@ -67,8 +67,8 @@ def test_rw_timeout_counts_each_wait_alone_and_not_the_work():
 rw.ones(1)
 os.environ["RW_TIMEOUT"] = "1"
 x = rw.ones(4, ctx=rw.Context())
-for step in range(5):
-    time.sleep(0.3 * (rw.world.rank == step % 2))
+for step in range(12):
+    time.sleep(0.1 * rw.world.rank)
     assert x.sum() == 4
 """
     job = run(script)
@@ -120,7 +120,7 @@ def in_child(action):
 """
 
 
-def test_a_forked_child_runs_local_ufuncs_and_is_refused_the_rest():
+def test_a_forked_child_runs_local_ufuncs_and_is_refused_the_rest(tmp_path):
     script = """
 in_child(lambda: rw.ones(3))
 x = rw.ones(10**6)
@@ -129,14 +129,17 @@ in_child(lambda: (rw.add.reduce(rw.multiply(np.ones(10**6), 3)), (x + 1).local.m
 in_child(x.sum)
 in_child(rw.Context)
 held = threading.Thread(target=lambda: print("total", x.sum()))
-time.sleep(rw.world.rank)
+# Rank 0's thread stays in its call until rank 1 joins it.
+while rw.world.rank == 1 and not os.path.exists(sys.argv[1]):
+    time.sleep(0.01)
 held.start()
 if rw.world.rank == 0:
     time.sleep(0.3)
     in_child(lambda: x + 1)
+    os.mkdir(sys.argv[1])
 held.join()
 """
-    job = run(FORK + script, env={"OMP_NUM_THREADS": "2"})
+    job = run(FORK + script, args=[tmp_path / "forked"], env={"OMP_NUM_THREADS": "2"})
     assert job.returncode == 0, job.stderr
     expected = {
         "cannot make a context": 4,
@@ -240,6 +243,13 @@ def work(operations, contexts):
     exact = [sys.getrefcount(each) for each in (x, index, rw.world, rw.Array, rw.Context)]
     exact.append(rw.world.stats()["bytes_live"])
     return exact, heap.used + heap.mapped, sys.getallocatedblocks(), handle
+
+# MPICH takes 1 MiB when a message first arrives ahead of its receive, so let one do that now.
+comm = MPI.COMM_WORLD
+early = comm.Isend(bytes(8), 1 - comm.rank)
+comm.Barrier()
+comm.Recv(bytearray(8))
+early.Wait()
 
 before = after = work(1000, 100)
 growth = []
