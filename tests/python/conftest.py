@@ -12,7 +12,7 @@ import pytest
 
 import rankwise as rw
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("pages", "parity", "support")
 
 # From the launcher, so that tests which start their own jobs need no MPI in this process.
 LAUNCHED = any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_COMM_WORLD_RANK"))

@@ -57,10 +57,3 @@ def check(function, *arrays, ulps=0, atol=0, every_layout=False, fails=False, no
         _compare(actual, expected, where, ulps, atol)
         assert actual_warnings == expected_warnings, where
         _compare(split, changed, where, ulps, atol)
-
-
-def passes(function):
-    """How many passes over memory `function` makes on this rank."""
-    before = rw.world.stats()["passes"]
-    function()
-    return rw.world.stats()["passes"] - before

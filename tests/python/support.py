@@ -6,19 +6,35 @@ import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
+import pytest
 
 import rankwise as rw
+
+ROOT = Path(__file__).parents[2]
+NUMPY = np.lib.NumpyVersion(np.__version__)
 
 INTEGERS = [np.dtype(code) for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")]
 FLOATS = [np.dtype(code) for code in ("f2", "f4", "f8")]
 COMPLEXES = [np.dtype(code) for code in ("c8", "c16")]
 NUMBERS = [np.dtype(bool), *INTEGERS, *FLOATS, *COMPLEXES]
 
+fuses = pytest.mark.skipif(os.environ.get("RW_FUSE") == "0", reason="fusion is off")
+# As text, so that an import does not start MPI.
+several_ranks = pytest.mark.skipif("rw.world.size == 1", reason="one rank cannot disagree")
+
 
 def barrier():
     rw.zeros(1).sum()
+
+
+def counted(name, action):
+    """What `action` adds to one of this rank's counters."""
+    before = rw.world.stats()[name]
+    action()
+    return rw.world.stats()[name] - before
 
 
 def random_array(rng, shape, dtype=np.float64):

@@ -2,17 +2,17 @@
 
 import re
 import runpy
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import rankwise as rw
+from support import NUMPY, ROOT
 
 pytestmark = pytest.mark.kernels
 
-accuracy = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "bench/accuracy.py")))
+accuracy = SimpleNamespace(**runpy.run_path(str(ROOT / "bench/accuracy.py")))
 DTYPES = accuracy.REAL_DTYPES + accuracy.COMPLEX_DTYPES
 DIVIDE, OVERFLOW, UNDERFLOW, INVALID = 1, 2, 4, 8
 
@@ -198,7 +198,7 @@ def test_complex_special_values_are_numpys(dtype):
     parts = np.array([0, -0.0, 1, -2, 1500, np.inf, -np.inf, np.nan], np.finfo(dtype).dtype)
     z = np.stack(all_pairs(parts), 1).view(dtype)[:, 0]
     # Before 2.3, NumPy's wheels had their own versions of these, with other answers beside a NaN.
-    old = np.lib.NumpyVersion(np.__version__) < "2.3.0"
+    old = NUMPY < "2.3.0"
     for name in accuracy.COMPLEX:
         if old and name in ("arcsin", "arcsinh", "arccosh"):
             continue

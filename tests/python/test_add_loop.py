@@ -2,7 +2,6 @@
 
 import ctypes
 import gc
-import os
 import weakref
 
 import cffi
@@ -12,7 +11,7 @@ import pytest
 from numba import types
 
 import rankwise as rw
-from support import assert_same, layouts
+from support import assert_same, fuses, layouts
 
 SIZES = ctypes.POINTER(ctypes.c_ssize_t)
 LOOP = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_void_p), SIZES, SIZES, ctypes.c_void_p)
@@ -80,7 +79,7 @@ def test_find_loop_tells_which_loop_a_call_would_use():
     assert rw.divide.find_loop(["i1", "i1"]) == "dd->d"
 
 
-@pytest.mark.skipif(os.environ.get("RW_FUSE") == "0", reason="fusion is off")
+@fuses
 def test_a_pending_result_keeps_the_loops_data_alive_and_no_longer():
     ufunc, weight = rw.Ufunc("blend", 2, 1), np.array([2.0])
     ufunc.add_loop("dd->d", blend, data=weight)

@@ -1,23 +1,14 @@
 """Other libraries' ufuncs on split arrays."""
 
-import os
-
 import numba
 import numpy as np
 import pytest
 from scipy import special
 
 import rankwise as rw
-from support import assert_close, assert_same, distribute, layouts
+from support import assert_close, assert_same, counted, distribute, fuses, layouts
 
 LONG = 5000 * rw.world.size  # every block is large enough to be left pending
-fuses = pytest.mark.skipif(os.environ.get("RW_FUSE") == "0", reason="fusion is off")
-
-
-def counted(name, action):
-    before = rw.world.stats()[name]
-    action()
-    return rw.world.stats()[name] - before
 
 
 def test_special_functions_give_scipys_bits_and_dtypes():

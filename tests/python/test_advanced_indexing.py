@@ -72,13 +72,6 @@ def test_random_assignments_write_what_numpy_writes():
         assert_same(x, a, key)
 
 
-def test_the_order_of_an_index_array_is_kept():
-    assert_same(rw.asarray(np.arange(12))[[11, 0, 5, 1]], np.array([11, 0, 5, 1]))
-    assert_same(rw.asarray(np.arange(6))[::-2] - 1, np.array([4, 2, 0]))
-    a = rw.asarray(np.arange(5) ** 2)
-    assert_same(a[2:] - a[:-2], np.array([4, 8, 12]))
-
-
 @pytest.mark.parametrize(
     "key",
     [

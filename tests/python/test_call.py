@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from support import assert_same
 
 UFUNCS = [np.add, np.subtract, np.multiply, np.maximum, np.less, np.logical_xor, np.copysign]
 UFUNCS += [np.divmod, np.absolute, np.sqrt, np.modf, np.frexp]
@@ -71,17 +72,8 @@ class Cases:
         return make(base)[index].transpose(np.argsort(order).tolist())
 
 
-def whole(x):
-    return x.gather() if isinstance(x, rw.Array) else np.asarray(x)
-
-
 def as_tuple(results):
     return results if isinstance(results, tuple) else (results,)
-
-
-def assert_same(got, expected, context=""):
-    for ours, theirs in zip(as_tuple(got), as_tuple(expected), strict=True):
-        np.testing.assert_array_equal(whole(ours), np.asarray(theirs), str(context), strict=True)
 
 
 def ours(ufunc):

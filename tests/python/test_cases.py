@@ -5,7 +5,7 @@ import pytest
 
 import rankwise as rw
 from rankwise import asarray as A
-from support import assert_same, launch
+from support import assert_same, launch, several_ranks
 
 
 def test_ranks_with_no_elements():
@@ -105,9 +105,8 @@ def test_error_in_one_thread_of_one_rank():
     assert_same(target, np.zeros(4))
 
 
+@several_ranks
 def test_ranks_disagree():
-    if rw.world.size == 1:
-        pytest.skip("one rank cannot disagree")
     # A context takes no more calls after a mismatch, so this one gets its own.
     ctx = rw.Context()
     with pytest.raises(rw.CollectiveError):

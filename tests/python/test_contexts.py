@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-
-several_ranks = pytest.mark.skipif("rw.world.size == 1", reason="one rank cannot disagree")
+from support import several_ranks
 
 
 def test_a_closed_context_refuses_collectives_and_its_arrays_stay_readable():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from support import assert_close, assert_same, distribute, layouts
+from support import NUMPY, assert_close, assert_same, distribute, layouts
 
 
 @pytest.mark.parametrize("size", [0, 30, 20_000])
@@ -82,7 +82,7 @@ def test_weights_and_density():
 def test_named_rules_choose_numpys_edges(rule):
     a = np.random.default_rng(3).gamma(3, 9, 500)
     cases = [(a, None), (a.astype("i1"), (5, 40)), (np.ones(4), None), (a[:0], None)]
-    if np.lib.NumpyVersion(np.__version__) < "2.1.0":  # its bins of integers can be narrower than 1
+    if NUMPY < "2.1.0":  # its bins of integers can be narrower than 1
         cases[1] = (a.astype("i1").astype("f8"), (5, 40))
     for data, limits in cases[1:2] if rule == "stone" else cases:
         expected = np.histogram_bin_edges(data, rule, limits)

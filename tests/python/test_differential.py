@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+from support import NUMPY
 
 pytestmark = [
     pytest.mark.kernels,
@@ -39,7 +40,6 @@ ROUNDED_IF_COMPLEX = ufuncs("multiply divide square reciprocal sqrt absolute sig
 EXTREMES = ufuncs("minimum maximum fmin fmax")
 
 # Where NumPy's versions differ from each other, we give one answer; see docs/numerics.md.
-NUMPY = np.lib.NumpyVersion(np.__version__)
 TAKE_INTEGERS_AS_FLOATS = ufuncs("ceil floor trunc" if NUMPY < "2.1.0" else "")
 TAKE_ANY_PYTHON_INTEGER = ufuncs("logical_and logical_or logical_xor" if NUMPY < "2.1.0" else "")
 OWN_COMPLEX_FUNCTIONS = NUMPY < "2.3.0"  # its wheels did not trust the C library's
@@ -275,7 +275,7 @@ def varying_exceptions(ufunc, operands):
     """Those on which NumPy's own loops differ; see docs/numerics.md and docs/accuracy.md."""
     if ufunc is np.multiply and operands[0].dtype.kind == "c" and np.isnan(operands).any():
         return {"invalid value"}
-    if ufunc is np.power and NUMPY < "2.1.0" and (*operands,) == (-np.inf, 0.5):
+    if ufunc is np.power and NUMPY < "2.3.0" and (*operands,) == (-np.inf, 0.5):
         return {"invalid value"}  # it had no square root for an array of exponents
     return {"underflow"} if ufunc in TRANSCENDENTAL and operands[0].dtype.kind == "f" else set()
 

@@ -1,15 +1,14 @@
 """NumPy's elementwise functions that are not ufuncs, and those that answer questions."""
 
 import inspect
-import os
 
 import numpy as np
 import pytest
 
 import rankwise as rw
-from parity import check, passes
+from parity import check
 from rankwise._dispatch import implementations
-from support import NUMBERS, random_array
+from support import NUMBERS, NUMPY, counted, fuses, random_array
 
 RNG = np.random.default_rng(0)
 A, B = RNG.standard_normal((2, 6, 5)) * 30
@@ -70,7 +69,7 @@ def test_clip_takes_every_form_of_bounds():
     check(lambda a: np.clip(a, 0.5, 3, out=a), A.astype("i2"), fails=True)
     check(lambda d: np.clip(d, DATES[0], DATES[0] + 9), DATES)
     check(lambda a: np.clip(a, 1), A, fails=True)
-    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+    if NUMPY >= "2.1.0":
         check(lambda a: (np.clip(a, min=0), np.clip(a, max=1), np.clip(a)), A)
         check(lambda a: np.clip(a, -1000, 1000), A.astype("i1"))
         check(lambda a: np.clip(a, 0, 1, min=0), A, fails=True)
@@ -158,7 +157,7 @@ def test_fill_and_view():
             refused()
 
 
-@pytest.mark.skipif(os.environ.get("RW_FUSE") == "0", reason="nothing fuses")
+@fuses
 def test_composed_functions_make_one_pass():
     x = rw.from_local(np.linspace(-2, 2, 10_000))
     for function in (
@@ -171,6 +170,7 @@ def test_composed_functions_make_one_pass():
         before = rw.world.stats()["bytes_live"]
         result = function()
         assert rw.world.stats()["bytes_live"] - before < 10_000, inspect.getsource(function)
-        assert passes(lambda r=result: r.local) == 1, inspect.getsource(function)
+        assert counted("passes", lambda r=result: r.local) == 1, inspect.getsource(function)
         del result
-    assert passes(lambda: np.nansum(x)) == passes(lambda: np.count_nonzero(x > 0)) == 1
+    assert counted("passes", lambda: np.nansum(x)) == 1
+    assert counted("passes", lambda: np.count_nonzero(x > 0)) == 1

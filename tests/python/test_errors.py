@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from support import assert_same
+from support import assert_same, several_ranks
 
 
 def test_failures_have_numpys_types_and_the_program_goes_on():
@@ -80,7 +80,7 @@ def test_a_masked_array_is_refused_rather_than_unmasked():
         rw.ones(2) + np.ma.array([1, 2], mask=[True, False])
 
 
-@pytest.mark.skipif("rw.world.size == 1", reason="one rank cannot disagree")
+@several_ranks
 def test_ranks_that_disagree_get_a_collective_error_and_only_that_context_stops():
     ctx = rw.Context()
     with pytest.raises(rw.CollectiveError):

@@ -1,16 +1,12 @@
 """The demo and the benchmark, at small sizes."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-from support import launch
+from pages import run_benchmark
+from support import ROOT, launch
 
 pytestmark = pytest.mark.launches
-ROOT = Path(__file__).parents[2]
 
 
 def test_the_demo_saves_what_numpy_computes(tmp_path):
@@ -25,8 +21,7 @@ def test_the_demo_saves_what_numpy_computes(tmp_path):
 
 def test_the_benchmark_times_rankwise_in_both_layouts():
     options = "--size 1e4 --repeats 1 -w polynomial stencil -p threads ranks numpy"
-    command = [sys.executable, "-m", "bench", *options.split()]
-    job = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    job = run_benchmark(f"bench {options}")
     assert job.returncode == 0, job.stdout + job.stderr
     row = next(line for line in job.stdout.splitlines() if "stencil" in line)
     *times, threads_ratio, ranks_ratio = row.split("|")[2:-1]

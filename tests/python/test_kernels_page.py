@@ -1,47 +1,26 @@
 """The code of docs/kernels.md as it stands, loops compiled from C, and the benchmark."""
 
 import ctypes
-import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rankwise as rw
-from support import assert_same, launch
+from pages import blocks, compile_c, launch_binary, run_benchmark
+from support import ROOT, assert_same, launch
 
 pytestmark = pytest.mark.launches
-ROOT = Path(__file__).parents[2]
-BUILD = Path(rw._core.__file__).parents[2]
-
-
-def blocks(language):
-    page = (ROOT / "docs/kernels.md").read_text()
-    return re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
-
-
-def compile_c(source, target, *flags):
-    cache = (BUILD / "CMakeCache.txt").read_text()
-    compiler = re.search(r"^MPI_C_COMPILER:\w+=(.+)$", cache, re.MULTILINE)[1]
-    target.with_suffix(".c").write_text(source)
-    options = ["-std=c11", "-O3", "-ffp-contract=off", "-Wall", "-Wextra", "-Werror", *flags]
-    library = [f"-I{ROOT}/include", f"-L{BUILD}", f"-Wl,-rpath,{BUILD}", "-lrankwise"]
-    subprocess.run(
-        [compiler, *options, target.with_suffix(".c"), *library, "-o", target], check=True
-    )
-    return target
+PAGE = ROOT / "docs/kernels.md"
 
 
 def test_both_programs_print_the_same_state_at_any_rank_count(tmp_path):
-    job = launch("\n".join(blocks("python")), 2)
+    job = launch("\n".join(blocks(PAGE, "python")), 2)
     assert job.returncode == 0, job.stderr
     assert float(job.stdout) == pytest.approx(4 - 12 / 99999, rel=1e-14)
-    (source,) = blocks("c")
+    (source,) = blocks(PAGE, "c")
     program = compile_c(source, tmp_path / "scan")
     for ranks in (1, 3, 7):
-        run = launch(f"import os; os.execv('{program}', ['scan'])", ranks)
+        run = launch_binary(program, ranks)
         assert (run.returncode, run.stdout) == (0, job.stdout), run.stderr
 
 
@@ -67,8 +46,7 @@ def test_a_c_loop_in_python_reports_its_failure(tmp_path):
 
 
 def test_the_benchmark_times_every_pair():
-    command = [sys.executable, "-m", "bench.kernels", "--size", "1e4", "--repeats", "1"]
-    job = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    job = run_benchmark("bench.kernels --size 1e4 --repeats 1")
     assert job.returncode == 0, job.stdout + job.stderr
     ratios = [float(line.split("|")[-3]) for line in job.stdout.splitlines() if "`" in line]
     assert len(ratios) == 10 and min(ratios) > 0

@@ -1,36 +1,28 @@
 """The manual's links, and the code on the pages that have no test of their own."""
 
 import re
-from pathlib import Path
 
 import pytest
 
-from support import launch
-from test_kernels_page import compile_c
+from pages import assert_programs_run, blocks, compile_c, launch_binary
+from support import ROOT
 
 pytestmark = pytest.mark.launches
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 TESTED_ELSEWHERE = {"files", "interop", "strings", "kernels"}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
 def test_the_python_on_each_page_runs_as_it_stands(tmp_path):
     pages = [page for page in PAGES if page.stem not in TESTED_ELSEWHERE]
     programs = ["\n".join(found) for page in pages if (found := blocks(page, "python"))]
     assert len(programs) >= 10
-    script = "import os, sys\nos.chdir(sys.argv[1])\nfor program in sys.argv[2:]: exec(program, {})"
-    job = launch(script, 2, args=[tmp_path, *programs])
-    assert job.returncode == 0, job.stderr
+    assert_programs_run(programs, 2, tmp_path)
 
 
 def test_the_c_example_prints_a_sum_of_squares(tmp_path):
     (source,) = blocks(ROOT / "docs/c-api.md", "c")
     program = compile_c(source, tmp_path / "squares")
-    job = launch(f"import os; os.execv('{program}', ['squares'])", 3)
+    job = launch_binary(program, 3)
     assert (job.returncode, job.stdout) == (0, f"{sum(i * i for i in range(100000))}\n"), job.stderr
 
 

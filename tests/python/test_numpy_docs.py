@@ -1,14 +1,14 @@
 """docs/numpy.md lists exactly what is there."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
 import rankwise.numpy as rnp
 from rankwise._dispatch import implementations
+from support import ROOT
 
-PAGE = (Path(__file__).parents[2] / "docs/numpy.md").read_text()
+PAGE = (ROOT / "docs/numpy.md").read_text()
 
 
 def section(title):

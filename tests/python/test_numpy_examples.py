@@ -1,16 +1,15 @@
 """The examples in plain NumPy style give NumPy's results with only their import changed."""
 
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import rankwise as rw
 from rankwise.numpy import _small
-from support import assert_close, launch
+from support import ROOT, assert_close, launch
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = ROOT / "examples"
 IMPORT = "import rankwise.numpy as np\n"
 
 # Small sizes, the variables that must be split, and those that must be whole.

@@ -5,7 +5,7 @@ import pytest
 
 import rankwise as rw
 from parity import check
-from support import NUMBERS, assert_same, distribute, layouts, random_array
+from support import NUMBERS, NUMPY, assert_same, distribute, layouts, random_array, several_ranks
 
 ORDERED = [*NUMBERS, *map(np.dtype, ("M8[s]", "m8[ms]", "S3", "S11", "U1", "U5"))]
 # One of each width and kind of key, for what is built on the sort.
@@ -167,7 +167,7 @@ def test_bad_arguments():
         np.sort(rw.zeros((3, 2), [("age", "i4")]), order="age")
 
 
-@pytest.mark.skipif("rw.world.size == 1")
+@several_ranks
 def test_ranks_that_sort_along_different_axes_get_an_error():
     with pytest.raises(rw.CollectiveError):
         np.sort(rw.zeros((9, 9), ctx=rw.Context()), axis=rw.world.rank % 2)
@@ -176,7 +176,7 @@ def test_ranks_that_sort_along_different_axes_get_an_error():
 @pytest.mark.parametrize("dtype", SOME[:-1], ids=str)
 def test_descending_sorts_are_stable_and_keep_nan_last(dtype):
     a = awkward_array(np.random.default_rng(5), 40, dtype)
-    if np.lib.NumpyVersion(np.__version__) >= "2.5.0":
+    if NUMPY >= "2.5.0":
         order = np.argsort(a, stable=True, descending=True)
     else:  # NumPy lacks the keyword
         key = -a if dtype.kind in "fc" else ~(a.view("i8") if dtype.kind == "M" else a)

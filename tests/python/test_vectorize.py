@@ -2,18 +2,16 @@
 
 import gc
 import math
-import os
 import weakref
 
 import numpy as np
 import pytest
 
 import rankwise as rw
-from support import assert_same, distribute, layouts
+from support import assert_same, counted, distribute, fuses, layouts
 
 RANK, LAST = rw.world.rank, rw.world.size - 1
 AFFINE = np.dtype([("scale", "f8"), ("shift", "f8")])
-FUSES = os.environ.get("RW_FUSE") != "0"
 LONG = 5000 * rw.world.size  # every block is large enough to be left pending
 
 
@@ -44,12 +42,6 @@ def left_fold(values):
     for i in range(1, len(values)):
         totals[i] = smooth_reference(totals[i - 1], values[i])
     return totals
-
-
-def passes(action):
-    before = rw.world.stats()["passes"]
-    action()
-    return rw.world.stats()["passes"] - before
 
 
 def test_a_kernel_is_a_ufunc_with_numpys_arguments():
@@ -124,7 +116,7 @@ def test_a_linear_recurrence_is_a_scan_with_the_same_bits_at_any_rank_count():
     assert compose.reduce(x[:0]).item() == compose.identity == (1.0, 0.0)
 
 
-@pytest.mark.skipif(not FUSES, reason="fusion is off")
+@fuses
 def test_a_kernel_that_cannot_raise_fuses_and_may_die_before_its_result():
     @rw.vectorize
     def weighted(a, b, c, d, e):
@@ -138,7 +130,7 @@ def test_a_kernel_that_cannot_raise_fuses_and_may_die_before_its_result():
     gc.collect()
     assert rw.world.stats()["agreements"] == before["agreements"]
     assert rw.world.stats()["passes"] == before["passes"]
-    assert passes(lambda: y.local) == 1
+    assert counted("passes", lambda: y.local) == 1
     assert_same(y, smooth_reference((a + 1) * a + -a * 2.0 + a * a, a) / 2)
 
 
