@@ -8,7 +8,7 @@ import pytest
 
 import rankwise as rw
 from parity import check
-from support import assert_same, distribute, layouts, whole
+from support import NUMPY, assert_same, distribute, layouts, whole
 from test_sorting import SOME, awkward_array
 
 METHODS = [
@@ -174,6 +174,8 @@ def test_weighted_quantiles(function):
     if np.quantile([0, 1], 0, method="inverted_cdf", weights=[0, 1]) == 0:
         weights += 1  # NumPy 2.0 takes an element of no weight for the least
     q = np.array([0, 0.25, 0.5, 1]) * (1 if function is np.quantile else 100)
+    if NUMPY < "2.1.3":
+        q[0] = 1e-9  # at 0, NumPy gave the least value even if it had no weight
 
     def weighted(q, axis):
         return lambda a, w: function(a, q, axis, method="inverted_cdf", weights=w)[()]
