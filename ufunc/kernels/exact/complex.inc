@@ -64,9 +64,7 @@ UNARY_WALK(rint, Z, Z, STRIDED)
 
 #undef T
 #define T Z
-#define REGROUPS
-#define OP add
-#include "ufunc/kernels/exact/one_by_one.inc"
+#include "ufunc/kernels/exact/complex_sum.inc"
 #define OP subtract
 #include "ufunc/kernels/exact/one_by_one.inc"
 
