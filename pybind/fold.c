@@ -141,7 +141,7 @@ typedef struct reduction {
     const char *ufunc_name;
     rwpy_parameters parameters;
     int places[ARGUMENTS]; /* where each parameter goes among those of `reduce` */
-    bool logical;          /* the dtype is bool, whatever `out` has */
+    bool logical;          /* the dtype defaults to bool, whatever `out` has */
     rwpy_ufunc *ufunc;     /* found at the first call */
 } reduction;
 
@@ -156,7 +156,7 @@ static PyObject *reduce_array(reduction *method, PyObject *self, PyObject *const
     for (int k = 0; method->parameters.names[k]; k++)
         if (values[k])
             given[method->places[k]] = values[k];
-    if (method->logical)
+    if (method->logical && (!given[DTYPE] || given[DTYPE] == Py_None))
         given[DTYPE] = (PyObject *)&PyBool_Type;
     return reduce(method->ufunc, given);
 }
@@ -168,8 +168,8 @@ static PyObject *reduce_array(reduction *method, PyObject *self, PyObject *const
     .parameters = {name, 0, 5, {"axis", "out", "keepdims", "initial", "where"}},                   \
     .places = {AXIS, OUT, KEEPDIMS, INITIAL, WHERE}
 #define LOGICAL(name)                                                                              \
-    .parameters = {name, 0, 3, {"axis", "out", "keepdims", "where"}},                              \
-    .places = {AXIS, OUT, KEEPDIMS, WHERE}, .logical = true
+    .parameters = {name, 0, 4, {"axis", "dtype", "out", "keepdims", "where"}},                     \
+    .places = {AXIS, DTYPE, OUT, KEEPDIMS, WHERE}, .logical = true
 
 static PyObject *sum(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
     static reduction method = {.ufunc_name = "add", TOTAL("sum")};

@@ -213,10 +213,22 @@ class Array:
         where: Any = True,
     ) -> Any: ...
     def any(
-        self, axis: _Axes = None, out: _Out = None, keepdims: bool = False, *, where: Any = True
+        self,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Any: ...
     def all(
-        self, axis: _Axes = None, out: _Out = None, keepdims: bool = False, *, where: Any = True
+        self,
+        axis: _Axes = None,
+        dtype: DTypeLike | None = None,
+        out: _Out = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Any: ...
     def mean(
         self,

@@ -178,3 +178,13 @@ def test_a_loop_that_fails_in_a_fold_raises_on_every_rank():
                 with pytest.raises(ValueError, match="negative"):
                     method(x, axis)
         assert x.sum() == 8
+
+
+@pytest.mark.parametrize("name", ["any", "all"])
+def test_the_logical_methods_take_a_dtype_before_out(name):
+    plain = np.arange(15).reshape(5, 3)
+    for arguments in [(0, bool), (1, None, None, True)]:
+        got = getattr(rw.asarray(plain), name)(*arguments)
+        assert_same(whole(got), getattr(plain, name)(*arguments))
+    with pytest.raises(TypeError):
+        getattr(rw.asarray(plain), name)(dtype=int)
