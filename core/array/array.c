@@ -145,6 +145,15 @@ int64_t rw_local_shape(const rw_array *array, int64_t *shape) {
     return size;
 }
 
+rw_array rw_own_block(const rw_array *array) {
+    rw_array block = *array;
+    rw_local_shape(array, block.shape);
+    memcpy(block.whole_strides, array->strides, (size_t)array->ndim * sizeof *array->strides);
+    block.layout = NULL;
+    block.split = RW_REPLICATED;
+    return block;
+}
+
 bool rw_is_packed(const rw_array *array, const int *order) {
     int64_t expected = array->dtype->itemsize;
     bool packed = true;
@@ -188,7 +197,7 @@ rw_status rw_array_read(const rw_array *array, const char **data) {
     return status;
 }
 
-static rw_status open_for_writing(const rw_array *array, char **data) {
+rw_status rw_array_prepare_write(const rw_array *array, char **data) {
     *data = NULL;
     rw_status status = rw_check_writable("write", array);
     if (!status)
@@ -201,7 +210,7 @@ static rw_status open_for_writing(const rw_array *array, char **data) {
 }
 
 rw_status rw_array_write(const rw_array *array, char **data) {
-    rw_status status = open_for_writing(array, data);
+    rw_status status = rw_array_prepare_write(array, data);
     if (!status)
         rw_buffer_note_write(array->buffer);
     return status;
@@ -213,7 +222,7 @@ rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = NULL;
     rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
-                                         : open_for_writing(array, &start);
+                                         : rw_array_prepare_write(array, &start);
     array->buffer->exposed += !status;
     *data = start;
     return status;

@@ -5,6 +5,7 @@
 #include "core/array/buffer.h"
 #include "core/array/layout.h"
 #include "core/base/dtype.h"
+#include "core/base/numbers.h"
 #include "rankwise/array.h"
 
 /* The Python type that a weak scalar stands for. */
@@ -63,9 +64,12 @@ rw_status rw_check_writable(const char *operation, const rw_array *array);
 /* Runs pending work and gives this rank's first element, to read before the next call. Local. */
 rw_status rw_array_read(const rw_array *array, const char **data);
 
+/* The same for writing. Fails as rw_check_writable does; runs pending work that reads it. */
+rw_status rw_array_prepare_write(const rw_array *array, char **data);
+
 /*
- * The same for writing. Fails as rw_check_writable does; runs pending work that reads it. Ranks
- * with empty blocks call it too, or else rw_buffer_note_write.
+ * That, and rw_buffer_note_write, which ranks with empty blocks need too. A call that can still
+ * fail on one rank alone takes the two steps itself, with its agreement between them.
  */
 rw_status rw_array_write(const rw_array *array, char **data);
 
@@ -82,8 +86,16 @@ static inline int64_t rw_local_extent(const rw_array *array, int axis) {
     return axis == array->split ? array->layout->counts[array->ctx->rank] : array->shape[axis];
 }
 
+/* The elements of a split array for one index of each axis up to and with the split axis. */
+static inline int64_t rw_row_size(const rw_array *array) {
+    return rw_product(array->ndim - array->split - 1, array->shape + array->split + 1);
+}
+
 /* Fills in the shape of this rank's block, if asked, and returns its size. */
 int64_t rw_local_shape(const rw_array *array, int64_t *shape);
+
+/* This rank's block as an array that is not split: a description, which holds no reference. */
+rw_array rw_own_block(const rw_array *array);
 
 /* Whether this rank's block is packed with its axes in `order`, slowest first; NULL is C order. */
 bool rw_is_packed(const rw_array *array, const int *order);

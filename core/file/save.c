@@ -13,8 +13,11 @@
 #include "rankwise.h"
 
 static bool wholly_in_c_order(const rw_array *array) {
-    return rw_array_size(array) == 0 ||
-           rw_in_c_order(array->ndim, array->shape, array->whole_strides, array->dtype->itemsize);
+    int64_t step = array->dtype->itemsize;
+    for (int axis = array->ndim - 1; axis >= 0; step *= array->shape[axis--])
+        if (array->shape[axis] != 1 && array->whole_strides[axis] != step)
+            return !rw_array_size(array);
+    return true;
 }
 
 /* The view whose C order the file has: as in NumPy, the transpose of an array in Fortran order. */

@@ -22,21 +22,6 @@ enum {
     SHORT_WRITE_BYTES = 64 << 10
 };
 
-static int64_t product(const int64_t *extents, int from, int to) {
-    int64_t result = 1;
-    for (int axis = from; axis < to; axis++)
-        result *= extents[axis];
-    return result;
-}
-
-bool rw_in_c_order(int ndim, const int64_t *shape, const int64_t *strides, int64_t itemsize) {
-    int64_t step = itemsize;
-    for (int axis = ndim - 1; axis >= 0; step *= shape[axis--])
-        if (shape[axis] != 1 && strides[axis] != step)
-            return false;
-    return true;
-}
-
 /*
  * Walks an array, which has elements and axes, in boxes that follow each other in C order. A box
  * has one index of each axis before `axis`, up to `rows` of that axis, and all of the later ones.
@@ -84,10 +69,10 @@ typedef struct runs {
 static runs block_runs(const rw_file *file, int64_t start, const rw_array *array) {
     if (array->split == RW_REPLICATED)
         return (runs){file, start, bytes_of(array), bytes_of(array)};
-    int rank = rw_context_rank(array->ctx);
-    int64_t row = product(array->shape, array->split + 1, array->ndim) * array->dtype->itemsize;
-    runs result = {file, start + rw_array_offsets(array)[rank] * row,
-                   rw_array_counts(array)[rank] * row, array->shape[array->split] * row};
+    int split = array->split;
+    int64_t row = rw_row_size(array) * array->dtype->itemsize;
+    runs result = {file, start + rw_local_start(array, split) * row,
+                   rw_local_extent(array, split) * row, array->shape[split] * row};
     if (result.length == result.period)
         result.length = result.period = bytes_of(array);
     return result;
@@ -156,32 +141,20 @@ static rw_status write_strided(const runs *where, const rw_array *block) {
 }
 
 /* Local. What is read into is always in C order. */
-static rw_status move_block(const rw_file *file, int64_t start, rw_array *array) {
-    int rank = rw_context_rank(array->ctx);
-    int64_t shape[RW_MAX_DIMS], itemsize = array->dtype->itemsize;
-    for (int axis = 0; axis < array->ndim; axis++)
-        shape[axis] = axis == array->split ? rw_array_counts(array)[rank] : array->shape[axis];
-    int64_t bytes = product(shape, 0, array->ndim) * itemsize;
-    if (bytes == 0 || (array->split == RW_REPLICATED && file->writing && rank != 0))
+static rw_status move_block(const rw_file *file, int64_t start, const rw_array *array) {
+    int64_t bytes = rw_local_shape(array, NULL) * array->dtype->itemsize;
+    if (!bytes || (!rw_is_split(array) && file->writing && array->ctx->rank != 0))
         return RW_OK;
-    void *data = NULL;
-    rw_status status = rw_array_acquire(array, file->writing ? RW_READ : RW_WRITE, &data);
+    char *data = NULL;
+    rw_status status = file->writing ? rw_array_read(array, (const char **)&data)
+                                     : rw_array_prepare_write(array, &data);
     if (status)
         return status;
     runs where = block_runs(file, start, array);
-    if (rw_in_c_order(array->ndim, shape, array->strides, itemsize)) {
-        status = move_packed(array->ctx, &where, data, bytes);
-    } else {
-        rw_array *block = NULL;
-        status = rw_wrap(array->ctx, array->dtype, array->ndim, shape, data,
-                         RW_OPTIONS(rw_wrap_options, .strides = array->strides, .readonly = true),
-                         &block);
-        if (!status)
-            status = write_strided(&where, block);
-        rw_array_free(block);
-    }
-    rw_array_release(array);
-    return status;
+    if (rw_is_contiguous(array))
+        return move_packed(array->ctx, &where, data, bytes);
+    rw_array block = rw_own_block(array);
+    return write_strided(&where, &block);
 }
 
 static rw_status agree(const rw_file *file, rw_context *ctx, rw_status status) {
@@ -220,12 +193,12 @@ static bool runs_are_short(const rw_file *file, const rw_array *array) {
     int ranks = rw_context_size(array->ctx);
     if (array->split == RW_REPLICATED || ranks == 1 || !bytes_of(array))
         return false;
-    int64_t count = product(array->shape, 0, array->split);
+    int64_t count = rw_product(array->split, array->shape);
     return count > 1 &&
            bytes_of(array) / count / ranks < (file->writing ? SHORT_WRITE_BYTES : SHORT_READ_BYTES);
 }
 
-rw_status rw_transfer(rw_file *file, int64_t start, rw_array *array) {
+rw_status rw_transfer(rw_file *file, int64_t start, const rw_array *array) {
     if (!runs_are_short(file, array))
         return agree(file, array->ctx, rw_file_close(file, move_block(file, start, array)));
     rw_status status = exchange(file, start, array);

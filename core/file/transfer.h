@@ -8,9 +8,6 @@
  * Writes or reads, as `file->writing` says, from byte `start` on. Rank 0 alone writes a replicated
  * array. Collective: closes the file and shares the outcome.
  */
-rw_status rw_transfer(rw_file *file, int64_t start, rw_array *array);
-
-/* Whether `strides` are those of C order. Axes of one element have no say. */
-bool rw_in_c_order(int ndim, const int64_t *shape, const int64_t *strides, int64_t itemsize);
+rw_status rw_transfer(rw_file *file, int64_t start, const rw_array *array);
 
 #endif

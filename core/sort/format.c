@@ -68,10 +68,15 @@ uint64_t rw_key_word(const rw_format *format, const char *records, int64_t index
     return extremes[0];
 }
 
+/* Whether the kernels can work on it where it lies. A field of a packed record may be unaligned. */
+static bool is_plain(rw_lane lane, int64_t size) {
+    return lane.step == size && !((uintptr_t)lane.data & (uintptr_t)(size - 1));
+}
+
 static bool encode_scalars(const rw_format *format, rw_lane lane, char *records) {
     _Alignas(RW_CACHE_LINE) char tile[TILE * WORD];
     const char *values = lane.data;
-    if (lane.step != format->itemsize) {
+    if (!is_plain(lane, format->itemsize)) {
         rw_copy_strided(tile, format->itemsize, values, lane.step, lane.count, format->itemsize);
         values = tile;
     }

@@ -178,6 +178,22 @@ START_TEST(bad_arguments_and_a_truncated_file_let_the_program_go_on) {
 }
 END_TEST
 
+START_TEST(a_field_of_a_packed_record_is_saved) {
+    enum { COUNT = 20, RECORD = 1 + sizeof(int32_t) };
+    enter_folder();
+    const rw_dtype *record = NULL;
+    assert_ok(rw_dtype_record(1, &(rw_member){"late", rw_int32, .offset = 1}, RECORD, &record));
+    char *records = scratch((size_t)COUNT * RECORD);
+    for (int64_t i = 0; i < COUNT; i++)
+        memcpy(records + i * RECORD + 1, &(int32_t){(int32_t)i}, sizeof(int32_t));
+    rw_array *field = NULL;
+    assert_ok(rw_member_view(make_vector(record, COUNT, records, UNEVEN), "late", &field));
+    assert_ok(rw_save("a.npy", keep(field)));
+    assert_file_ends_with("a.npy", counting(COUNT), COUNT);
+    leave_folder(1);
+}
+END_TEST
+
 START_TEST(a_path_of_its_own_on_each_rank_is_a_mismatch) {
     enter_folder();
     rw_context *ctx = NULL;
@@ -199,4 +215,4 @@ TEST_MAIN(any_blocks_on_any_axis_give_the_same_file,
           a_write_that_fails_on_one_rank_leaves_the_old_file, save_follows_links_and_keeps_the_mode,
           what_is_not_a_regular_file_is_refused_at_once,
           bad_arguments_and_a_truncated_file_let_the_program_go_on,
-          a_path_of_its_own_on_each_rank_is_a_mismatch)
+          a_field_of_a_packed_record_is_saved, a_path_of_its_own_on_each_rank_is_a_mismatch)
