@@ -2,6 +2,7 @@
 #include "rankwise/view.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "core/array/create.h"
 #include "core/base/hash.h"
@@ -152,21 +153,25 @@ static rw_status put_on_one_rank(rw_array *view, int owner, int axis) {
     return status;
 }
 
+/* The view is worked out on the stack, so that nothing can fail before an element's agreement. */
 rw_status rw_slice(const rw_array *array, int count, const rw_index *indices, rw_array **result) {
-    rw_status status = start_view("slice", array, result);
+    rw_status status = rw_check_handles("slice", array, result);
     if (status)
         return status;
-    rw_array *view = *result;
+    rw_array view;
+    memcpy(&view, array, offsetof(rw_array, shape));
+    view.weak = RW_STRONG;
+    rw_layout_keep(view.layout);
     int owner = -1;
-    status = apply_indices(array, count, indices, view, &owner);
-    if (!status && owner >= 0 && !view->ndim) {
-        *result = NULL;
-        status = broadcast_element(array, view, owner, result);
-        rw_array_free(view);
-    } else if (!status && owner >= 0) {
-        status = put_on_one_rank(view, owner, 0);
-    }
-    return rw_array_keep_if(status, result);
+    status = apply_indices(array, count, indices, &view, &owner);
+    bool is_element = owner >= 0 && !view.ndim;
+    if (!status && owner >= 0 && !is_element)
+        status = put_on_one_rank(&view, owner, 0);
+    if (!status)
+        status = is_element ? broadcast_element(array, &view, owner, result)
+                            : rw_array_share(&view, result);
+    rw_layout_drop(view.layout);
+    return status;
 }
 
 rw_status rw_transpose(const rw_array *array, const int *axes, rw_array **result) {

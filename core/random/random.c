@@ -6,8 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/array/evaluate.h"
+#include "core/array/block.h"
 #include "core/array/map.h"
+#include "core/array/redistribute.h"
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
@@ -38,41 +39,51 @@ static rw_status create_like(const rw_array *model, const rw_dtype *dtype, rw_ar
     return rw_array_create(model->ctx, &form, result);
 }
 
-static rw_status copy_block(const rw_array *from, const rw_array *to) {
-    rw_frame frame = rw_frame_of(to);
-    return rw_copy_piece(&frame, rw_operand_of(from, &frame).pieces,
-                         rw_operand_of(to, &frame).pieces);
-}
+typedef struct request {
+    const char *operation;
+    const rw_array *out;
+    rw_draw draw;
+    uint64_t bounds_hash;
+    bool split_bounds;
+} request;
 
-static uint64_t fingerprint(const rw_draw *draw, uint64_t arguments, const rw_array *out) {
+static uint64_t fingerprint(const request *call) {
+    const rw_draw *draw = &call->draw;
     int64_t values[5];
     memcpy(values, &draw->stream, sizeof draw->stream);
     memcpy(values + 3, &draw->offset, sizeof draw->offset);
     memcpy(values + 4, &draw->scale, sizeof draw->scale);
-    return rw_array_fingerprint(rw_hash_values(arguments, 5, values), out);
+    return rw_array_fingerprint(rw_hash_values(call->bounds_hash, 5, values), call->out);
 }
 
 /* `status` is the outcome of the caller's checks. */
-static rw_status fill(rw_status status, const char *operation, const rw_draw *draw,
-                      uint64_t arguments, rw_random *stream, const rw_array *out) {
-    RW_PROFILED(out->ctx, operation);
+static rw_status fill(rw_status status, const request *call, rw_random *stream) {
+    const rw_array *out = call->out;
+    RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
+    bool collective = rw_is_split(out) || call->split_bounds;
     rw_array *packed = NULL;
     char *data = NULL;
     if (!status && end < stream->position)
-        status = rw_fail(RW_ERR_VALUE, "%s: the stream has run out of its 2^64 numbers", operation);
+        status = rw_fail(RW_ERR_VALUE, "%s: the stream has run out of its 2^64 numbers",
+                         call->operation);
     if (!status)
-        status = rw_array_write(out, &data);
-    if (!status && !rw_is_contiguous(out))
+        status = rw_array_prepare_write(out, &data);
+    if (!status && !(rw_is_contiguous(out) && rw_is_aligned(out)))
         status = create_like(out, out->dtype, &packed);
-    if (rw_is_split(out))
-        status = rw_agree(out->ctx, status, operation, fingerprint(draw, arguments, out));
+    /* Copying to `out` can fail, so if any rank has to, all agree again. */
+    unsigned copies = packed != NULL;
+    if (collective)
+        status = rw_agree_flags(out->ctx, status, call->operation, fingerprint(call), &copies);
     if (!status) {
-        rw_draw_block(draw, out, packed ? packed->buffer->data : data);
-        stream->position = end;
+        rw_buffer_note_write(out->buffer);
+        rw_draw_block(&call->draw, out, packed ? packed->buffer->data : data);
+        status = packed ? rw_copy_block(packed, out) : RW_OK;
+        if (collective && copies)
+            status = rw_agree(out->ctx, status, call->operation, 0);
     }
-    if (!status && packed)
-        status = rw_tell_later(out->ctx, copy_block(packed, out));
+    if (!status)
+        stream->position = end;
     rw_array_free(packed);
     return status;
 }
@@ -93,7 +104,7 @@ rw_status rw_random_uniform(rw_random *stream, double low, double high, rw_array
         status = rw_fail(RW_ERR_OVERFLOW, "uniform: high - low range exceeds valid bounds");
     if (!status && draw.scale < 0)
         status = rw_fail(RW_ERR_VALUE, "uniform: high - low < 0, from %g to %g", low, high);
-    return fill(status, "uniform", &draw, 0, stream, out);
+    return fill(status, &(request){"uniform", out, .draw = draw}, stream);
 }
 
 rw_status rw_random_normal(rw_random *stream, double mean, double deviation, rw_array *out) {
@@ -103,7 +114,7 @@ rw_status rw_random_normal(rw_random *stream, double mean, double deviation, rw_
     rw_status status = check_floats("normal", out);
     if (!status && isless(deviation, 0))
         status = rw_fail(RW_ERR_VALUE, "normal: scale < 0, namely %g", deviation);
-    return fill(status, "normal", &draw, 0, stream, out);
+    return fill(status, &(request){"normal", out, .draw = draw}, stream);
 }
 
 /* A bound in 64 bits: 0-d, or with the blocks of `out` if it `varies`. */
@@ -159,7 +170,8 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
         arguments = draw.bounds_vary ? rw_array_fingerprint(rw_array_fingerprint(0, low), high)
                                      : rw_hash(rw_hash(0, *draw.low), *draw.high);
     }
-    status = fill(status, "integers", &draw, arguments, stream, out);
+    bool split_bounds = rw_is_split(low) || rw_is_split(high);
+    status = fill(status, &(request){"integers", out, draw, arguments, split_bounds}, stream);
     rw_array_free(lows);
     rw_array_free(highs);
     return status;

@@ -48,16 +48,14 @@ static bool must_stage(const rw_scatter_plan *plan, const rw_array *own) {
 }
 
 rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *block) {
-    rw_array *own = &block->own;
-    *own = plan->target;
-    int64_t bytes = rw_local_shape(&plan->target, own->shape) * own->dtype->itemsize;
-    own->layout = NULL;
-    own->split = RW_REPLICATED;
+    block->own = rw_own_block(&plan->target);
+    const rw_array *own = &block->own;
+    int64_t bytes = rw_array_size(own) * own->dtype->itemsize;
     const rw_loop *loop = plan->call->loop;
     int64_t useful =
         loop->folds && own->dtype == loop->dtypes[0] ? bytes / BYTES_PER_THREAD : bytes / RW_BATCH;
     block->threads = (int)rw_max(1, rw_min(rw_min(threads, MOST_THREADS), useful));
-    rw_status status = rw_array_write(&plan->target, &(char *){NULL});
+    rw_status status = rw_array_prepare_write(&plan->target, &(char *){NULL});
     if (!status && must_stage(plan, own))
         status = rw_gather(own, RW_ALL_RANKS, &block->staged);
     return status ? status

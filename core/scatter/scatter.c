@@ -71,7 +71,7 @@ static rw_status through_split_copy(rw_scatter_plan *plan) {
         status = in_order(plan);
     }
     if (!status)
-        status = rw_map_copy(operation, &whole, copy, NULL);
+        status = rw_agree(plan->ctx, rw_map_copy(operation, &whole, copy, NULL), operation, 0);
     rw_array_free(copy);
     return status;
 }

@@ -2,12 +2,12 @@
 #include "rankwise/select.h"
 
 #include "core/array/block.h"
-#include "core/array/chain.h"
 #include "core/array/create.h"
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
 #include "core/comm/profile.h"
 #include "core/engine/fp.h"
+#include "core/engine/loop.h"
 #include "core/select/route.h"
 #include "core/select/selection.h"
 #include "core/shape/reflow.h"
@@ -62,7 +62,7 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
         status = fetch_small_table(s);
     if (!status)
         status = move(s, *result, s->grid.ndim, false);
-    return rw_array_keep_if(status, result);
+    return status;
 }
 
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
@@ -71,10 +71,12 @@ static rw_status read_selection(rw_selection *s, const rw_array *array, int coun
     rw_status status = rw_selection_agree(s, array->ctx, rw_selection_read(s, array, count, key));
     if (!status && s->one_element)
         status = rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
+    else if (!status && s->count)
+        status = read_items(s, result);
     else if (!status)
-        status = s->count ? read_items(s, result) : rw_astype(s->view, NULL, result);
+        status = rw_selection_agree(s, array->ctx, rw_astype(s->view, NULL, result));
     rw_selection_free(s);
-    return status;
+    return rw_array_keep_if(status, result);
 }
 
 rw_status rw_select(const rw_array *array, int count, const rw_selector *key, rw_array **result) {
@@ -174,9 +176,7 @@ static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
     if (reordered)
         status = put_in_order(s, status, &values);
     if (!status)
-        status = rw_chain_force(target);
-    if (!status)
-        status = rw_chain_force_readers(target);
+        status = rw_array_prepare_write(s->view, &(char *){NULL});
     /* A cast of the values may have raised a floating-point exception that all must hear of. */
     if (s->collective)
         status = rw_agree_outcome(target->ctx, status, s->operation, s->fingerprint);
@@ -230,7 +230,8 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         s.value = converted;
     status = rw_selection_agree(&s, target->ctx, status);
     if (!status)
-        status = s.count ? write_items(&s) : rw_assign(s.view, s.value);
+        status = s.count ? write_items(&s)
+                         : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
     rw_selection_free(&s);
     rw_array_free(converted);
     return status;

@@ -172,8 +172,10 @@ rw_status rw_strings_match(const rw_strings *strings, rw_strings_test test, cons
         work.other.starts += rw_local_start(strings->starts, 0) * work.other.step;
     status =
         run_into_vector(strings, rw_bool, rw_hash_values(2, 4, arguments), match, &work, result);
+    if (fetched)
+        status = rw_agree(strings->starts->ctx, status, "match of strings", 0);
     rw_strings_free(fetched);
-    return status;
+    return rw_array_keep_if(status, result);
 }
 
 /* Takes the first field off `*rest`, whose text becomes NULL after the last one. */

@@ -16,13 +16,13 @@ CALL(rebalance, AT_ONCE, rw_redistribute(o->reversed, 0, NULL, r->made))
 CALL(resplit, AT_ONCE, rw_redistribute(o->matrix, 1, NULL, r->made))
 CALL(gather, AT_ONCE, rw_gather(o->by_columns, RW_ALL_RANKS, r->made))
 CALL(gather_to_root, AT_ONCE, rw_gather(o->reversed, 0, r->made))
-CALL(astype, LATER, rw_astype(o->vector, rw_float32, r->made))
+CALL(astype, SILENT, rw_astype(o->vector, rw_float32, r->made))
 CALL(assign, LATER, rw_assign(o->target, o->reversed))
 CALL(assign_to_whole, LATER, rw_assign(o->whole_target, o->vector))
 
 /* view.h */
-CALL(element, LATER, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
-CALL(reshape_in_place, LATER, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
+CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
+CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
 CALL(concatenate, AT_ONCE,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
@@ -30,7 +30,7 @@ CALL(concatenate_across, AT_ONCE,
      rw_concatenate(2, READ(o->matrix, o->by_columns), 1, NULL, r->made))
 
 /* ufunc.h */
-CALL(aligned, LATER, rw_call(ADD, INPUTS(o->vector, o->one), r->made, NULL))
+CALL(aligned, SILENT, rw_call(ADD, INPUTS(o->vector, o->one), r->made, NULL))
 CALL(halo, LATER, rw_call(ADD, INPUTS(o->vector, o->balanced), r->made, NULL))
 CALL(crosswise, LATER, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
 CALL(two_results, LATER,
@@ -55,7 +55,7 @@ CALL(matmul, AT_ONCE,
 CALL(matmul_by_blocks, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->square, o->matrix), r->made, NULL))
 CALL(matmul_split_sum, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->flipped, o->matrix), r->made, NULL))
 CALL(sum, AT_ONCE, rw_reduce(ADD, o->by_columns, NULL, r->made))
-CALL(sum_of_rows, LATER, rw_reduce(ADD, o->matrix, AXIS(1), r->made))
+CALL(sum_of_rows, SILENT, rw_reduce(ADD, o->matrix, AXIS(1), r->made))
 CALL(masked_sum, LATER,
      rw_reduce(ADD, o->reversed,
                RW_OPTIONS(rw_reduce_options, .where = o->mask, .initial = o->one,
@@ -69,9 +69,9 @@ CALL(left_fold, AT_ONCE, rw_reduce(rw_builtin("subtract"), o->matrix, AXIS(0), r
 CALL(fallible_fold, AT_ONCE, rw_reduce(o->fallible, o->vector, NULL, r->made))
 CALL(argmin, LATER, rw_argmin(o->by_columns, NULL, r->made))
 CALL(argmax, LATER, rw_argmax(o->matrix, AXIS(0), r->made))
-CALL(argmax_of_rows, LATER, rw_argmax(o->matrix, AXIS(1), r->made))
+CALL(argmax_of_rows, SILENT, rw_argmax(o->matrix, AXIS(1), r->made))
 CALL(cumsum, AT_ONCE, rw_accumulate(ADD, o->matrix, NULL, r->made))
-CALL(cumsum_of_rows, LATER, rw_accumulate(ADD, o->by_columns, NULL, r->made))
+CALL(cumsum_of_rows, SILENT, rw_accumulate(ADD, o->by_columns, NULL, r->made))
 CALL(left_scan_to_out, LATER,
      rw_accumulate(rw_builtin("subtract"), o->reversed,
                    RW_OPTIONS(rw_accumulate_options, .out = o->target), r->made))
@@ -82,6 +82,9 @@ CALL(at_whole, AT_ONCE, rw_at(ADD, o->whole_target, 1, READ(o->indices), o->one)
 CALL(at_from_whole, AT_ONCE, rw_at(ADD, o->target, 1, READ(o->whole_indices), o->whole))
 CALL(at_long, AT_ONCE, rw_at(ADD, o->long_target, 1, READ(o->indices), o->vector))
 CALL(at_fallible, AT_ONCE, rw_at(o->fallible, o->target, 1, READ(o->indices), o->vector))
+CALL(at_long_fallible, AT_ONCE, rw_at(o->fallible, o->long_target, 1, READ(o->indices), o->vector))
+CALL(at_whole_by_copy, AT_ONCE,
+     rw_at(rw_builtin("subtract"), o->long_whole_target, 1, READ(o->long_indices), o->one))
 CALL(at_tables, AT_ONCE, rw_at(ADD, o->target, 1, READ(o->many_indices), o->one))
 CALL(reduceat, AT_ONCE, rw_reduceat(ADD, o->matrix, o->indices, NULL, r->made))
 CALL(reduceat_whole, AT_ONCE, rw_reduceat(ADD, o->vector, o->whole_indices, NULL, r->made))
@@ -95,6 +98,8 @@ CALL(select_whole_key, AT_ONCE, rw_select(o->vector, 1, KEY(o->whole_indices), r
 CALL(select_across, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->indices), r->made))
 CALL(select_mask, AT_ONCE, rw_select(o->reversed, 1, KEY(o->mask), r->made))
 CALL(select_deep_mask, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->by_columns_mask), r->made))
+CALL(select_slice, AT_ONCE, rw_select(o->vector, 1, BACKWARDS, r->made))
+CALL(put_slice, AT_ONCE, rw_assign_selected(o->long_target, 1, BACKWARDS, o->one))
 CALL(put, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->indices), o->reversed))
 CALL(put_mask, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->mask), o->one))
 CALL(put_whole, AT_ONCE, rw_assign_selected(o->whole_target, 1, KEY(o->whole_indices), o->vector))
@@ -115,7 +120,10 @@ CALL(interp_whole, AT_ONCE, rw_interp(o->indices, o->edges, o->edges, NULL, r->m
 CALL(random_start, AT_ONCE, rw_random_start(world, NULL, STREAM))
 CALL(uniform, AT_ONCE, rw_random_uniform(STREAM, 0, 1, o->target))
 CALL(normal, AT_ONCE, rw_random_normal(STREAM, 0, 1, o->strided_target))
+CALL(normal_long, AT_ONCE, rw_random_normal(STREAM, 0, 1, o->long_strided_target))
 CALL(integers, AT_ONCE, rw_random_integers(STREAM, o->ranks, o->limit, o->integer_target))
+CALL(integers_whole, AT_ONCE,
+     rw_random_integers(STREAM, o->ranks, o->limit, o->whole_integer_target))
 
 /* transfer.h, file.h */
 CALL(bcast, AT_ONCE, rw_bcast(world, o->whole, 0, r->made))
@@ -135,5 +143,7 @@ CALL(strings_bcast, AT_ONCE, rw_strings_bcast(world, o->whole_strings, 0, &r->st
 CALL(strings_scatter, AT_ONCE, rw_strings_scatter(world, o->whole_strings, 0, NULL, &r->strings))
 CALL(strings_route, AT_ONCE, rw_strings_route(o->strings, o->ranks, &r->strings))
 CALL(strings_compress, AT_ONCE, rw_strings_compress(o->strings, o->mask, &r->strings))
-CALL(strings_match, LATER,
+CALL(strings_match_aligned, SILENT,
+     rw_strings_match(o->strings, RW_STRINGS_LESS, o->strings, 0, INT64_MAX, r->made))
+CALL(strings_match, AT_ONCE,
      rw_strings_match(o->strings, RW_STRINGS_LESS, o->balanced_strings, 0, INT64_MAX, r->made))

@@ -10,14 +10,16 @@
 #include "core/comm/comm.h"
 #include "tests/c/operands.h"
 
+/* The long operands are worth several threads, whose state a copy must allocate. */
 enum { ROWS = 24, COLUMNS = 6, MANY = 20000, LONG = 300000 };
 
 typedef struct operands {
     rw_array *vector, *balanced, *reversed, *sorted, *nothing, *one, *limit, *edges, *part;
     rw_array *matrix, *by_columns, *flipped, *square, *whole, *whole_matrix;
-    rw_array *indices, *whole_indices, *many_indices, *ranks, *column_ranks;
+    rw_array *indices, *whole_indices, *many_indices, *long_indices, *ranks, *column_ranks;
     rw_array *mask, *by_columns_mask;
-    rw_array *target, *whole_target, *long_target, *strided_target, *integer_target;
+    rw_array *target, *whole_target, *long_target, *strided_target, *long_strided_target;
+    rw_array *long_whole_target, *integer_target, *whole_integer_target;
     rw_strings *strings, *balanced_strings, *whole_strings;
     rw_ufunc *fallible, *first, *blocks;
     const int64_t *counts;
@@ -35,6 +37,7 @@ typedef struct results {
 #define INPUTS(...) ((rw_array *const[]){__VA_ARGS__})
 #define READ(...) ((const rw_array *const[]){__VA_ARGS__})
 #define KEY(entry) (&(rw_selector){.array = (entry)})
+#define BACKWARDS (&(rw_selector){.basic = {RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -1}})
 #define AXIS(axis) RW_OPTIONS(rw_reduce_options, .axes = (int[]){axis}, .naxes = 1)
 #define STREAM (&(rw_random){.key = {1, 2}})
 #define CYCLIC RW_OPTIONS(rw_blockcyclic, .grid = &world->size, .blocks = COUNTS(2))
@@ -52,8 +55,12 @@ static rw_status sum_of_a_chain(const operands *o, results *r) {
     return status;
 }
 
-/* When the other ranks hear of a failure: in the call, or by the next agreement at the latest. */
-typedef enum news { AT_ONCE, LATER } news;
+/* When the other ranks hear of a failure. */
+typedef enum news {
+    AT_ONCE, /* in the call */
+    SILENT,  /* by their next agreement, since the call sends nothing */
+    LATER    /* the same, if it comes in a step that sends nothing; the call has others that do */
+} news;
 
 #define CALL(name, when, expression)                                                               \
     static rw_status call_##name(const operands *o, results *r) {                                  \
@@ -131,6 +138,7 @@ static void make_arrays(operands *o) {
     o->indices = pattern(rw_int32, ROWS, 0, 7, ROWS, 0, BALANCED);
     o->whole_indices = pattern(rw_int64, ROWS, 0, 5, ROWS, RW_REPLICATED, BALANCED);
     o->many_indices = pattern(rw_int64, MANY, 0, 5, ROWS, 0, UNEVEN);
+    o->long_indices = pattern(rw_int64, LONG / 4, 0, 5, ROWS, 0, BALANCED);
     o->ranks = pattern(rw_int32, ROWS, 0, 5, world->size, 0, BALANCED);
     o->column_ranks = pattern(rw_int64, COLUMNS, 0, 5, world->size, 0, UNEVEN);
     o->mask = pattern(rw_bool, ROWS, 0, 1, 3, 0, BALANCED);
@@ -139,7 +147,10 @@ static void make_arrays(operands *o) {
     o->strided_target = reversed(o->target);
     o->whole_target = pattern(real, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->long_target = pattern(real, LONG, 0, 0, 1, 0, BALANCED);
+    o->long_strided_target = reverse(o->long_target);
+    o->long_whole_target = pattern(real, LONG / 8, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->integer_target = pattern(rw_int64, ROWS, 0, 0, 1, 0, UNEVEN);
+    o->whole_integer_target = pattern(rw_int64, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);
     assert_ok(rw_scalar_int(world, 1, &o->one));
     assert_ok(rw_scalar_int(world, 1000, &o->limit));
     assert_ok(rw_to_blockcyclic(o->vector, CYCLIC, &o->part));
@@ -199,9 +210,15 @@ static bool refuse(void) {
 
 enum { STRUCK, FAILED, MISSED, HEARD_LATER, TALLIES };
 
+static int64_t count_communication(void) {
+    return world->counters[RW_COUNT_AGREEMENTS] + world->counters[RW_COUNT_COLLECTIVES] +
+           world->counters[RW_COUNT_MESSAGES];
+}
+
 /* Gives whether the call made so many allocations on that rank. */
 static bool attempt(const struct collective *each, const operands *o, int victim, int64_t number) {
     int64_t live = world->counters[RW_COUNT_BYTES_LIVE], references = world->references;
+    int64_t before = count_communication();
     results r = {0};
     fault.countdown = number;
     fault.struck = false;
@@ -212,6 +229,7 @@ static bool attempt(const struct collective *each, const operands *o, int victim
     snprintf(place, sizeof place, "%s, allocation %d on rank %d: %s", each->name, (int)number,
              victim, status ? rw_last_error() : "no error here");
     ck_assert_msg(!status || status == RW_ERR_MEMORY, "%s", place);
+    ck_assert_msg(each->when != SILENT || count_communication() == before, "not silent: %s", place);
     ck_assert_msg(!status || !(r.made[0] || r.made[1] || r.strings || r.ctx), "a result: %s",
                   place);
     int64_t tally[TALLIES] = {fault.struck, status != RW_OK, strstr(place, "not reach") != NULL};

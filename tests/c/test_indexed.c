@@ -100,6 +100,7 @@ START_TEST(a_failure_leaves_the_target_unchanged) {
         rw_ufunc *ufunc = composition(algebra, RW_LOOP_CAN_FAIL);
         int64_t *index = random_integers(MANY, BINS), *values = random_integers(MANY, 100);
         rw_array *target = integers(BINS, start, BALANCED);
+        uint64_t version = rw_array_version(target);
         values[MANY / 2 + 300] = -1;
         const rw_array *bins = integers(MANY, index, BALANCED);
         assert_fails(rw_at(ufunc, target, 1, &bins, integers(MANY, values, BALANCED)),
@@ -108,6 +109,7 @@ START_TEST(a_failure_leaves_the_target_unchanged) {
         bins = integers(MANY, index, BALANCED);
         assert_fails(rw_at(ufunc, target, 1, &bins, bins), RW_ERR_INDEX,
                      "compose.at: index 11 is out of bounds for axis 0 with size 11");
+        ck_assert_uint_eq(rw_array_version(target), version);
         assert_values(target, rw_int64, BINS, start);
         rw_ufunc_free(ufunc);
     }

@@ -82,7 +82,9 @@ START_TEST(a_refused_draw_changes_nothing) {
     rw_array *bytes = blank(rw_int8, 1, (int64_t[]){3}, 0, BALANCED);
     rw_array *reals = blank(rw_float64, 1, (int64_t[]){3}, 0, BALANCED);
     rw_array *lows = make_vector(rw_int8, 3, (int8_t[]){-5, 0, 9}, UNEVEN);
+    uint64_t version = rw_array_version(bytes);
     assert_fails(rw_random_integers(&stream, lows, number(8), bytes), RW_ERR_VALUE, "low > high");
+    ck_assert_uint_eq(rw_array_version(bytes), version);
     assert_fails(rw_random_integers(&stream, lows, number(128), bytes), RW_ERR_OVERFLOW, "128");
     assert_fails(rw_random_integers(&stream, reals, number(8), bytes), RW_ERR_TYPE, "float64");
     assert_fails(rw_random_integers(&stream, lows, lows, reals), RW_ERR_TYPE, "float64");
