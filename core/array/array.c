@@ -168,6 +168,12 @@ bool rw_is_packed(const rw_array *array, const int *order) {
     return packed;
 }
 
+rw_status rw_check_same_context(const char *operation, const rw_array *a, const rw_array *b) {
+    if (a->ctx != b->ctx)
+        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
+    return RW_OK;
+}
+
 rw_status rw_check_current(const rw_array *array) {
     if (!array->buffer->outdated)
         return RW_OK;

@@ -39,6 +39,12 @@ typedef struct rw_form {
     uint64_t tag;
 } rw_form;
 
+/* The form, in C order, of an array with the shape, blocks and tag of `model`. */
+static inline rw_form rw_form_like(const rw_array *model, const rw_dtype *dtype) {
+    return (rw_form){dtype,        model->ndim,   model->shape,
+                     model->split, model->layout, .tag = model->tag};
+}
+
 /* A new, uninitialised array. Local: a collective caller agrees on the outcome. */
 rw_status rw_array_create(rw_context *ctx, const rw_form *form, rw_array **result);
 
@@ -54,6 +60,8 @@ rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void
 
 /* Another handle on the same view. Local. */
 rw_status rw_array_share(const rw_array *array, rw_array **result);
+
+rw_status rw_check_same_context(const char *operation, const rw_array *a, const rw_array *b);
 
 /* Fails for a copy that stood in for a view, once its source has changed. Alike on every rank. */
 rw_status rw_check_current(const rw_array *array);

@@ -65,3 +65,32 @@ rw_status rw_block_of(rw_status status, const char *operation, const rw_array *a
         status = rw_array_read(array, &(const char *){NULL});
     return status ? status : rw_array_share(array, result);
 }
+
+rw_status rw_copy_block(const rw_array *from, const rw_array *to) {
+    int64_t shape[RW_MAX_DIMS];
+    rw_local_shape(from, shape);
+    rw_frame frame = {from->ndim, shape, -1, 0, 1};
+    rw_status status = rw_array_read(from, &(const char *){NULL});
+    return status ? status
+                  : rw_copy_piece(&frame, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
+                                  &(rw_piece){(rw_array *)to, 0, INT64_MAX, false});
+}
+
+void rw_order_from(int axis, int ndim, int *order) {
+    for (int i = 0; i < ndim; i++)
+        order[i] = i == 0 ? axis : i - (i <= axis);
+}
+
+rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
+                        const char **data) {
+    rw_form form = rw_form_like(array, array->dtype);
+    form.order = order;
+    bool packed = rw_is_packed(array, order);
+    rw_status status =
+        packed ? rw_array_share(array, result) : rw_array_create(array->ctx, &form, result);
+    if (!status && !packed)
+        status = rw_copy_block(array, *result);
+    if (!status)
+        status = rw_array_read(*result, data);
+    return rw_array_keep_if(status, result);
+}

@@ -20,6 +20,22 @@ rw_status rw_block_copy(rw_status status, const char *operation, const rw_array 
 rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
                       const rw_array *outline, const rw_dtype *dtype, rw_array **result);
 
+/* The same with the array's own shape and layout, and so local. */
+static inline rw_status rw_block_as(const rw_array *array, const rw_dtype *dtype,
+                                    rw_array **result) {
+    return rw_block_of(RW_OK, "cast", array, array, dtype, result);
+}
+
+/* This rank's block packed in `order`: a view if it lies so, and otherwise a copy. Local. */
+rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
+                        const char **data);
+
+/* An order for an rw_form: `axis` is the slowest, and the others follow in C order. */
+void rw_order_from(int axis, int ndim, int *order);
+
+/* Copies this rank's block, with any cast, to an array whose block has that shape. Local. */
+rw_status rw_copy_block(const rw_array *from, const rw_array *to);
+
 /* Whether this rank's elements are aligned. Only a field of a packed record is not. */
 bool rw_is_aligned(const rw_array *array);
 

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/grid.h"
-#include "core/array/redistribute.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"

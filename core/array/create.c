@@ -1,8 +1,6 @@
-/* Arrays made from nothing, or from the user's memory. */
+/* Arrays made from nothing. */
 #include "core/array/create.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/array/chain.h"
@@ -96,12 +94,8 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
         return status;
     int order[RW_MAX_DIMS];
     rw_order_axes(model->ndim, model->whole_strides, order);
-    rw_form form = {dtype ? dtype : model->dtype,
-                    model->ndim,
-                    model->shape,
-                    model->split,
-                    model->layout,
-                    .order = order};
+    rw_form form = rw_form_like(model, dtype ? dtype : model->dtype);
+    form.order = order;
     return make(model->ctx, "empty_like", form, false, NULL, result);
 }
 
@@ -113,8 +107,8 @@ static rw_status count(rw_context *ctx, const rw_form *form, int64_t origin, con
 
 rw_status rw_array_of_indices(const rw_array *model, int64_t origin, const int64_t *weights,
                               rw_array **result) {
-    rw_form form = {rw_int64,     model->ndim,   model->shape,
-                    model->split, model->layout, .tag = rw_hash_values(1, model->ndim, weights)};
+    rw_form form = rw_form_like(model, rw_int64);
+    form.tag = rw_hash_values(1, model->ndim, weights);
     return count(model->ctx, &form, origin, weights, result);
 }
 
@@ -136,119 +130,4 @@ rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, 
         status = count(ctx, &(rw_form){rw_int64, 1, &length, .tag = rw_new_tag(ctx)}, start, &step,
                        result);
     return agree_on_new(ctx, status, "arange", rw_hash((uint64_t)start, (uint64_t)step), result);
-}
-
-static bool is_aligned(const rw_array *array, const void *data) {
-    uint64_t bits = (uintptr_t)data;
-    for (int axis = 0; axis < array->ndim; axis++)
-        bits |= array->shape[axis] > 1 ? (uint64_t)array->strides[axis] : 0;
-    return data && bits % (uint64_t)array->dtype->alignment == 0;
-}
-
-rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape,
-                  void *data, const rw_wrap_options *options, rw_array **result) {
-    static _Alignas(RW_CACHE_LINE) char nothing[RW_CACHE_LINE];
-    rw_wrap_options given;
-    rw_status status = rw_check_handles("wrap", dtype ? ctx : NULL, result);
-    if (!status)
-        status = rw_read_options("wrap", options, &given, sizeof given);
-    if (!status)
-        status =
-            rw_array_declare(ctx, &(rw_form){dtype, ndim, shape, .split = RW_REPLICATED}, result);
-    if (status)
-        return status;
-    rw_array *array = *result;
-    bool is_empty = !rw_array_size(array);
-    for (int axis = 0; given.strides && !is_empty && axis < ndim; axis++)
-        array->strides[axis] = array->whole_strides[axis] = given.strides[axis];
-    if (!is_empty && !is_aligned(array, data))
-        return rw_array_keep_if(rw_fail(RW_ERR_VALUE,
-                                        "wrap: the data is NULL, or not aligned to the %" PRId64
-                                        " bytes that %s needs",
-                                        dtype->alignment, dtype->name),
-                                result);
-    array->readonly = given.readonly;
-    rw_buffer *buffer = array->buffer;
-    buffer->data = is_empty ? nothing : data;
-    buffer->exposed = 1;
-    buffer->release = given.release;
-    buffer->owner = given.owner;
-    return RW_OK;
-}
-
-enum { ROWS, IRREGULAR, READONLY, FACTS };
-
-/* Shares the block's memory. How it is packed on other ranks is only known if all are in C order.
- */
-static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) {
-    rw_buffer_drop(array->buffer);
-    array->buffer = block->buffer;
-    array->buffer->references++;
-    array->offset = block->offset;
-    memcpy(array->strides, block->strides, (size_t)block->ndim * sizeof *block->strides);
-    bool irregular = false;
-    for (int rank = 0; rank < array->ctx->size; rank++) {
-        irregular |= facts[rank * FACTS + IRREGULAR] != 0;
-        array->readonly |= facts[rank * FACTS + READONLY] != 0;
-    }
-    /* Gaps between all axes: then no reshape takes the array for packed. */
-    for (int axis = 0; irregular && axis < array->ndim; axis++)
-        array->whole_strides[axis] = 2 * array->whole_strides[axis] + array->ndim - axis;
-}
-
-static rw_status join(const rw_array *block, rw_form form, bool copy, int64_t *facts,
-                      rw_array **result) {
-    rw_context *ctx = block->ctx;
-    int64_t shape[RW_MAX_DIMS], *counts = facts + (int64_t)ctx->size * FACTS;
-    memcpy(shape, block->shape, (size_t)block->ndim * sizeof *shape);
-    shape[form.split] = 0;
-    for (int rank = 0; rank < ctx->size; rank++) {
-        counts[rank] = facts[rank * FACTS + ROWS];
-        if (__builtin_add_overflow(shape[form.split], counts[rank], &shape[form.split]))
-            return rw_fail(RW_ERR_VALUE, "from_local: the blocks together are too big");
-    }
-    form.shape = shape;
-    rw_status status = rw_layout_from_counts(ctx->size, counts, false, &form.layout);
-    if (!status)
-        status = (copy ? rw_array_create : rw_array_declare)(ctx, &form, result);
-    rw_layout_drop(form.layout);
-    if (status)
-        return status;
-    if (!copy) {
-        adopt(*result, block, facts);
-        return RW_OK;
-    }
-    rw_frame frame = rw_frame_of(*result);
-    rw_piece from = {(rw_array *)block, frame.first, frame.end, false};
-    return rw_copy_piece(&frame, &from, rw_operand_of(*result, &frame).pieces);
-}
-
-rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_array **result) {
-    static const char operation[] = "from_local";
-    rw_status status = rw_check_handles(operation, block, result);
-    if (status)
-        return status;
-    rw_context *ctx = block->ctx;
-    RW_PROFILED(ctx, operation);
-    rw_form form = {block->dtype, block->ndim, .tag = rw_new_tag(ctx)};
-    status = rw_is_split(block) || !block->ndim
-                 ? rw_fail(RW_ERR_VALUE, "from_local: the block is 0-d or is split already")
-                 : rw_check_axis(operation, split, block->ndim, &form.split);
-    int64_t *facts = NULL;
-    if (!status)
-        status = rw_allocate(ctx->size, (FACTS + 1) * sizeof *facts, &facts);
-    uint64_t fingerprint = rw_hash(block->dtype->hash, copy);
-    for (int axis = 0; axis < block->ndim; axis++)
-        fingerprint =
-            rw_hash(fingerprint, axis == form.split ? UINT64_MAX : (uint64_t)block->shape[axis]);
-    status = rw_agree(ctx, status, operation, fingerprint);
-    if (!status) {
-        int64_t mine[FACTS] = {block->shape[form.split], !rw_is_contiguous(block), block->readonly};
-        status = rw_comm_allgather(ctx, mine, sizeof mine, facts);
-        if (!status)
-            status = join(block, form, copy, facts, result);
-        status = agree_on_new(ctx, status, operation, 0, result);
-    }
-    free(facts);
-    return status;
 }

@@ -110,3 +110,8 @@ int rw_layout_owner(const rw_layout *layout, int64_t row) {
     }
     return rw_layout_rank_at(layout, low);
 }
+
+void rw_layout_edges(const rw_layout *layout, int64_t width, int64_t *edges) {
+    for (int position = 0; position < layout->ranks; position++)
+        edges[position] = layout->starts[rw_layout_rank_at(layout, position)] * width;
+}

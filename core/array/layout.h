@@ -33,10 +33,25 @@ bool rw_layout_equal(const rw_layout *a, const rw_layout *b);
 /* The rank that holds an existing row. */
 int rw_layout_owner(const rw_layout *layout, int64_t row);
 
-/* The rank at `position` in the order of rising rows; and the other way, as it is its own inverse.
- */
+/* The rank at `position` in the order of rising rows. It is its own inverse. */
 static inline int rw_layout_rank_at(const rw_layout *layout, int position) {
     return layout->descending ? layout->ranks - 1 - position : position;
+}
+
+static inline int64_t rw_layout_rows(const rw_layout *layout) {
+    int last = rw_layout_rank_at(layout, layout->ranks - 1);
+    return layout->starts[last] + layout->counts[last];
+}
+
+/* For each position, the number of its first item, where a row has `width` of them. */
+void rw_layout_edges(const rw_layout *layout, int64_t width, int64_t *edges);
+
+/* The position that holds an item, for loops over many. A branch would be a coin toss. */
+static inline int64_t rw_position_of(const int64_t *edges, int ranks, int64_t item) {
+    int64_t position = 0;
+    for (int left = ranks; left > 1; left -= left / 2)
+        position += -(int64_t)(edges[position + left / 2] <= item) & (left / 2);
+    return position;
 }
 
 #endif

@@ -86,13 +86,23 @@ static bool same_elements(const rw_piece *a, const rw_piece *b, const rw_frame *
 }
 
 /* By address, not by buffer: the user may have wrapped the same memory twice. */
+static bool meet(reach a, reach b) { return a.low < b.high && b.low < a.high; }
+
 bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_frame *frame) {
     if (source->array->buffer->pending)
         return false;
     rw_frame part = part_in(source, frame);
-    reach read = reach_of(source, &part), written = reach_of(target, frame);
-    return read.low < written.high && written.low < read.high &&
+    return meet(reach_of(source, &part), reach_of(target, frame)) &&
            !same_elements(source, target, &part);
+}
+
+static reach reach_of_block(const rw_array *array) {
+    rw_frame frame = rw_frame_of(array);
+    return reach_of(rw_operand_of(array, &frame).pieces, &frame);
+}
+
+bool rw_blocks_overlap(const rw_array *source, const rw_array *target) {
+    return !source->buffer->pending && meet(reach_of_block(source), reach_of_block(target));
 }
 
 rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, int64_t first,

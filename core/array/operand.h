@@ -49,6 +49,9 @@ char *rw_piece_locate(const rw_piece *piece, const rw_frame *frame, int64_t *str
 /* Whether writing the frame's part of `target` elementwise could change what is yet to be read. */
 bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_frame *frame);
 
+/* Whether this rank's blocks may have a byte in common. `target` is not pending. */
+bool rw_blocks_overlap(const rw_array *source, const rw_array *target);
+
 /* Replaces a piece by a copy of the part that the frame needs. */
 rw_status rw_piece_detach(rw_piece *piece, const rw_frame *frame);
 

@@ -2,12 +2,12 @@
 #include "core/array/redistribute.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
-#include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 
@@ -33,32 +33,19 @@ rw_status rw_read_counts(const char *operation, const rw_context *ctx, int64_t r
     return rw_layout_from_counts(ctx->size, counts, false, result);
 }
 
-rw_status rw_copy_block(const rw_array *from, const rw_array *to) {
-    int64_t shape[RW_MAX_DIMS];
-    rw_local_shape(from, shape);
-    rw_frame frame = {from->ndim, shape, -1, 0, 1};
-    rw_status status = rw_array_read(from, &(const char *){NULL});
-    return status ? status
-                  : rw_copy_piece(&frame, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
-                                  &(rw_piece){(rw_array *)to, 0, INT64_MAX, false});
-}
-
-void rw_order_from(int axis, int ndim, int *order) {
-    for (int i = 0; i < ndim; i++)
-        order[i] = i == 0 ? axis : i - (i <= axis);
-}
-
-rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
-                        const char **data) {
-    rw_form form = {array->dtype, array->ndim, array->shape, array->split, array->layout, order, 0};
-    bool packed = rw_is_packed(array, order);
-    rw_status status =
-        packed ? rw_array_share(array, result) : rw_array_create(array->ctx, &form, result);
-    if (!status && !packed)
-        status = rw_copy_block(array, *result);
+rw_status rw_share_layout(rw_status status, const char *operation, rw_context *ctx,
+                          uint64_t fingerprint, int64_t mine, bool descending, rw_layout **result) {
+    int64_t *counts = NULL;
+    *result = NULL;
     if (!status)
-        status = rw_array_read(*result, data);
-    return rw_array_keep_if(status, result);
+        status = rw_allocate(ctx->size, sizeof *counts, &counts);
+    status = rw_agree(ctx, status, operation, fingerprint);
+    if (!status)
+        status = rw_comm_allgather(ctx, &mine, sizeof mine, counts);
+    if (!status)
+        status = rw_layout_from_counts(ctx->size, counts, descending, result);
+    free(counts);
+    return status;
 }
 
 static rw_status copy_own_rows(const rw_array *replicated, const rw_array *target) {
@@ -95,8 +82,8 @@ rw_status rw_align_vector(rw_status status, const char *operation, const rw_arra
                           const rw_dtype *dtype, const rw_array *model, rw_array **result) {
     rw_context *ctx = model->ctx;
     *result = NULL;
-    if (!status && vector->ctx != ctx)
-        status = rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
+    if (!status)
+        status = rw_check_same_context(operation, model, vector);
     status = rw_agree(ctx, status, operation,
                       rw_array_fingerprint(rw_array_fingerprint(0, model), vector));
     if (status)

@@ -25,15 +25,11 @@ rw_status rw_relayout(rw_status status, const char *operation, const rw_array *a
 rw_status rw_align_vector(rw_status status, const char *operation, const rw_array *vector,
                           const rw_dtype *dtype, const rw_array *model, rw_array **result);
 
-/* Copies this rank's block, with any cast, between two arrays whose blocks have one shape. Local.
+/*
+ * The layout in which this rank has `mine` rows. Collective: it starts with an agreement, to which
+ * it brings the caller's `status` and `fingerprint`, and the caller agrees again.
  */
-rw_status rw_copy_block(const rw_array *from, const rw_array *to);
-
-/* An order for an rw_form: `axis` is the slowest, and the others follow in C order. */
-void rw_order_from(int axis, int ndim, int *order);
-
-/* This rank's block packed in `order`: a view if it lies so, and otherwise a copy. Local. */
-rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
-                        const char **data);
+rw_status rw_share_layout(rw_status status, const char *operation, rw_context *ctx,
+                          uint64_t fingerprint, int64_t mine, bool descending, rw_layout **result);
 
 #endif

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
 #include "core/base/numbers.h"

@@ -14,8 +14,8 @@ rw_status rw_route_targets(const rw_array *array, const rw_array *destinations, 
 typedef struct rw_cargo {
     const rw_array *like; /* has the result's dtype, split axis and other extents */
     const char *data;
-    const int64_t
-        *offsets; /* row i is the units from `offsets[i]` to the next; NULL for one each */
+    /* Row i is the units from `offsets[i]` to the next. NULL for one each. */
+    const int64_t *offsets;
 } rw_cargo;
 
 /* Collective. It starts with an agreement, to which it brings the caller's `status`. */

@@ -2,6 +2,7 @@
 #include "rankwise/transfer.h"
 
 #include "core/array/announce.h"
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
 #include "core/comm/comm.h"

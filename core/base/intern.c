@@ -1,5 +1,4 @@
-/* The table of opaque dtypes and records. None is ever freed, so they can be compared by address.
- */
+/* The table of opaque dtypes and records. None is ever freed, so they compare by address. */
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>

@@ -24,8 +24,7 @@ static rw_status read_header(rw_file *file, rw_header *header) {
     int64_t size = 0, length = 0;
     rw_status status = rw_file_open(file, &size);
     if (!status)
-        status = rw_file_move(file, 0, prefix,
-                              size < RW_HEADER_PREFIX_BYTES ? size : RW_HEADER_PREFIX_BYTES);
+        status = rw_file_move(file, 0, prefix, rw_min(size, RW_HEADER_PREFIX_BYTES));
     if (!status)
         status = name_the_file(file, rw_header_length(prefix, size, &length));
     if (!status)
@@ -104,10 +103,6 @@ rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **resul
     }
     if (!status)
         status = rw_agree(ctx, finish(stored, &header, result), "load", call);
-    if (status) {
-        rw_array_free(*result);
-        *result = NULL;
-    }
     rw_array_free(stored);
-    return rw_file_close(&file, status);
+    return rw_array_keep_if(rw_file_close(&file, status), result);
 }

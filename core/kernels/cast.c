@@ -29,8 +29,7 @@ static void raise_invalid(void) {
 
 static inline double wide_integer_to_double(uint64_t bits, bool is_signed) {
 #if defined(__x86_64__) && !defined(__AVX512DQ__)
-    /* No vector instruction does this. Each half is exact as a mantissa, and the sum rounds once.
-     */
+    /* No vector instruction does this. Each half is an exact mantissa, and the sum rounds once. */
     uint64_t high_bits = (bits >> 32) ^ (is_signed ? 0x4530000080000000U : 0x4530000000000000U);
     uint64_t low_bits = (bits & 0xFFFFFFFFU) | 0x4330000000000000U;
     double high, low;

@@ -87,8 +87,4 @@ static inline float rw_double_to_odd_float(double value) {
     return (float)value;
 }
 
-static inline uint16_t rw_double_to_half(double value) {
-    return rw_float_to_half(rw_double_to_odd_float(value));
-}
-
 #endif

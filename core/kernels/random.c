@@ -135,8 +135,7 @@ static inline double polynomial(const double *coefficients, int count, double x)
     return sum;
 }
 
-/* With `x = 2^k m` and `m` within a factor of sqrt(2) of 1, `log m = 2 atanh((m - 1) / (m + 1))`.
- */
+/* With `x = 2^k m` and `m` within a factor sqrt(2) of 1, `log m = 2 atanh((m - 1) / (m + 1))`. */
 static inline double logarithm(double x) {
     static const double series[] = {2.0,      2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9, 2.0 / 11,
                                     2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};

@@ -1,5 +1,4 @@
-/* Random words, and their conversion to distributions. Every instruction set gives the same bits.
- */
+/* Random words, and distributions made of them. Every instruction set gives the same bits. */
 #ifndef RW_CORE_KERNELS_RANDOM_H
 #define RW_CORE_KERNELS_RANDOM_H
 

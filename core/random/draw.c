@@ -114,7 +114,7 @@ void rw_draw_block(const rw_draw *draw, const rw_array *model, char *data) {
     job j = {draw, RW_PICK_ISA(rw_random_table), model->dtype, data, size, 0, size, size};
     if (size < rw_array_size(model)) {
         int split = model->split;
-        int64_t row = rw_product(model->ndim - split - 1, model->shape + split + 1);
+        int64_t row = rw_row_size(model);
         j.first = rw_local_start(model, split) * row;
         j.run = rw_local_extent(model, split) * row;
         j.period = model->shape[split] * row;

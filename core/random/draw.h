@@ -11,8 +11,7 @@ typedef struct rw_draw {
     rw_random stream;
     rw_distribution distribution;
     double offset, scale; /* of floats */
-    /* Of integers, in two's complement: one of each for every element of the block, or one for all.
-     */
+    /* Of integers, in two's complement: for every element of the block, or one of each for all. */
     const uint64_t *low, *high;
     bool bounds_vary;
 } rw_draw;

@@ -8,7 +8,6 @@
 
 #include "core/array/block.h"
 #include "core/array/map.h"
-#include "core/array/redistribute.h"
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
@@ -34,8 +33,7 @@ rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *resul
 }
 
 static rw_status create_like(const rw_array *model, const rw_dtype *dtype, rw_array **result) {
-    rw_form form = {dtype,        model->ndim,   model->shape,
-                    model->split, model->layout, .tag = model->tag};
+    rw_form form = rw_form_like(model, dtype);
     return rw_array_create(model->ctx, &form, result);
 }
 

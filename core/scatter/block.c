@@ -6,6 +6,7 @@
 
 #include "core/array/block.h"
 #include "core/array/map.h"
+#include "core/array/operand.h"
 #include "core/base/numbers.h"
 #include "core/engine/parallel.h"
 
@@ -15,27 +16,6 @@ enum {
         1 << 20, /* in a smaller range, applying an update is as cheap as skipping it */
 };
 
-typedef struct reach {
-    uintptr_t low, high;
-} reach;
-
-static reach reach_of(const rw_array *array) {
-    uintptr_t start = (uintptr_t)array->buffer->data + (uintptr_t)array->offset;
-    reach result = {start, start + (uintptr_t)array->dtype->itemsize};
-    for (int axis = 0; axis < array->ndim; axis++)
-        *(array->strides[axis] < 0 ? &result.low : &result.high) +=
-            (uintptr_t)((rw_local_extent(array, axis) - 1) * array->strides[axis]);
-    return result;
-}
-
-/* By address, since the user may have wrapped the same memory twice. */
-static bool overlaps(const rw_array *a, const rw_array *b) {
-    if (a->buffer->pending || !rw_local_shape(a, NULL))
-        return false;
-    reach one = reach_of(a), other = reach_of(b);
-    return one.low < other.high && other.low < one.high;
-}
-
 static bool must_stage(const rw_scatter_plan *plan, const rw_array *own) {
     if (!rw_array_size(own))
         return false;
@@ -43,7 +23,7 @@ static bool must_stage(const rw_scatter_plan *plan, const rw_array *own) {
     for (int axis = 0; axis < own->ndim; axis++)
         must |= own->strides[axis] % rw_max(1, own->dtype->itemsize) != 0;
     for (int k = 0; k < plan->naxes + (plan->call->values != NULL); k++)
-        must |= overlaps(&plan->operands[k], own);
+        must |= rw_blocks_overlap(&plan->operands[k], own);
     return must;
 }
 

@@ -52,13 +52,6 @@ static int64_t task_start(const job *work, int64_t task) {
            rw_share_start(per_turn, work->parts, task % work->parts);
 }
 
-static int place_of(const job *work, int64_t cell) {
-    int place = 0;
-    for (int count = work->ranks; count > 1; count -= count / 2)
-        place += work->edges[place + count / 2] <= cell ? count / 2 : 0;
-    return place;
-}
-
 static void check_and_count(void *argument, int64_t task, int thread) {
     const job *work = argument;
     int64_t end = task_start(work, task + 1);
@@ -68,7 +61,8 @@ static void check_and_count(void *argument, int64_t task, int thread) {
         if (!cells)
             return;
         for (int64_t i = 0; work->cursors && i < count; i++)
-            work->cursors[task * work->pitch + place_of(work, cells[i])]++;
+            work->cursors[task * work->pitch +
+                          rw_position_of(work->edges, work->ranks, cells[i])]++;
     }
 }
 
@@ -101,7 +95,7 @@ static void pack(void *argument, int64_t task, int thread) {
         if (!cells)
             return;
         for (int64_t i = 0; i < count; i++) {
-            int place = place_of(work, cells[i]);
+            int64_t place = rw_position_of(work->edges, work->ranks, cells[i]);
             slots[i] = cursors[place]++;
             outbox[slots[i]] = cells[i] - work->edges[place];
         }
@@ -162,11 +156,11 @@ static rw_status allocate_routes(job *work) {
 static rw_status fill_outbox(job *work) {
     const rw_array *target = &work->plan->target;
     rw_status status = allocate_routes(work);
-    for (int place = 0; place < work->ranks && !status; place++)
-        work->edges[place] = target->layout->starts[rw_layout_rank_at(target->layout, place)] *
-                             rw_product(work->plan->naxes - 1, target->shape + 1);
-    if (!status)
+    if (!status) {
+        rw_layout_edges(target->layout, rw_product(work->plan->naxes - 1, target->shape + 1),
+                        work->edges);
         status = run_tasks(work, check_and_count);
+    }
     if (status)
         return status;
     counts_to_cursors(work);

@@ -113,11 +113,10 @@ rw_status rw_scatter_arrange(const rw_scatter_call *call, rw_scatter_plan *plan)
     memset(plan->fetched, 0, sizeof plan->fetched);
     for (int k = 0; k <= call->count; k++) {
         const rw_array *array = k < call->count ? call->indices[k] : call->values;
-        if (array && array->ctx != plan->ctx)
-            return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts",
-                           call->operation);
-        if (array && rw_check_current(array))
-            return rw_thread_error()->status;
+        rw_status status =
+            array ? rw_check_same_context(call->operation, call->target, array) : RW_OK;
+        if (status || (array && (status = rw_check_current(array))))
+            return status;
         plan->collective |= array && rw_is_split(array);
         plan->fingerprint = rw_array_fingerprint(plan->fingerprint, array);
     }

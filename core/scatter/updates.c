@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/base/numbers.h"
 #include "core/engine/parallel.h"
 
@@ -31,8 +32,7 @@ static rw_status open_reader(const rw_updates *updates, int k, int slowest, cons
                              rw_reader *reader) {
     const rw_scatter_plan *plan = updates->plan;
     int order[RW_MAX_DIMS];
-    for (int i = 0; i < plan->outline.ndim; i++)
-        order[i] = i > slowest ? i : i ? i - 1 : slowest;
+    rw_order_from(slowest < 0 ? 0 : slowest, plan->outline.ndim, order);
     rw_array part;
     rw_status status = local_part(&plan->outline, &plan->operands[k], &part);
     if (!status)
@@ -119,8 +119,7 @@ int rw_updates_threads(const rw_scatter_plan *plan) {
     return rw_threads_for(plan->ctx, WORK_PER_UPDATE * count);
 }
 
-/* Whether all lie from `low` to `high`. Sign bits need no comparison, so this vectorises anywhere.
- */
+/* Whether all lie from `low` to `high`. Sign bits vectorise where a comparison does not. */
 static bool all_within(const int64_t *index, int64_t count, int64_t low, int64_t high) {
     uint64_t signs = 0;
 #pragma GCC unroll 4

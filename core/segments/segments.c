@@ -51,7 +51,7 @@ static rw_status read_indices(job *work, const rw_array *result) {
     own.layout = NULL;
     own.split = RW_REPLICATED;
     if (!status)
-        status = rw_block_of(RW_OK, work->fold->operation, &own, &own, rw_int64, &work->converted);
+        status = rw_block_as(&own, rw_int64, &work->converted);
     if (!status)
         status = rw_array_read(work->converted, (const char **)&list->indices);
     if (!status)

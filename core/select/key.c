@@ -107,7 +107,7 @@ static rw_status add_mask(reader *r, const rw_array *mask) {
 
 static rw_status add_integer(reader *r, const rw_array *index) {
     rw_array *wide = NULL;
-    rw_status status = rw_block_of(RW_OK, r->selection->operation, index, index, rw_int64, &wide);
+    rw_status status = rw_block_as(index, rw_int64, &wide);
     if (status)
         return status;
     int64_t row = *(const int64_t *)rw_block_data(wide);

@@ -3,6 +3,7 @@
 
 #include "core/array/block.h"
 #include "core/array/create.h"
+#include "core/array/redistribute.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -50,7 +51,7 @@ static void list_tile(void *pointer, int64_t tile, int thread) {
 
 /* A packed bool array in which each rank has one range of the flat index. */
 static rw_status flat_mask(const rw_array *array, rw_array **result) {
-    rw_status status = rw_block_of(RW_OK, operation, array, array, rw_bool, result);
+    rw_status status = rw_block_as(array, rw_bool, result);
     int64_t size = rw_array_size(array);
     if (!rw_is_split(array) || array->ctx->size == 1 || !size ||
         rw_product(array->split, array->shape) == 1)
@@ -76,15 +77,17 @@ static rw_status find(const rw_array *array, int ndim, rw_array **results) {
     int64_t total = j.picks.count;
     rw_form form = {rw_int64, 1, &total, .split = rw_is_split(array) ? 0 : RW_REPLICATED};
     if (rw_is_split(array))
-        status = rw_picks_layout(status, operation, rows, &j.picks, &form.layout, &total);
+        status = rw_share_layout(status, operation, ctx, rw_array_fingerprint(0, rows), total,
+                                 rows->layout->descending, &form.layout);
+    if (form.layout)
+        total = rw_layout_rows(form.layout);
     for (int axis = 0; axis < ndim && !status; axis++) {
         form.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
         if (!(status = rw_array_create(ctx, &form, &results[axis])))
             j.lists[axis] = (int64_t *)rw_block_data(results[axis]);
     }
     if (!status && rw_is_split(rows))
-        j.origin = rw_local_start(rows, rows->split) *
-                   rw_product(rows->ndim - rows->split - 1, rows->shape + rows->split + 1);
+        j.origin = rw_local_start(rows, rows->split) * rw_row_size(rows);
     if (!status)
         status = rw_parallel_for(ctx, NULL,
                                  rw_threads_for(ctx, j.picks.length / 4 + j.picks.count * ndim),

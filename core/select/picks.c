@@ -1,12 +1,10 @@
 /* Masks are read eight elements to a word, with no branch on a single element. */
 #include "core/select/picks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/array/block.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
 #include "core/engine/parallel.h"
 
 enum { WORD = 8, GROUP = 64 };
@@ -75,22 +73,4 @@ void rw_picks_list(const rw_picks *picks, int64_t tile, int64_t *positions) {
     for (; at < end && positions < stop; at++)
         if (mask[at])
             *positions++ = at;
-}
-
-rw_status rw_picks_layout(rw_status status, const char *operation, const rw_array *rows,
-                          const rw_picks *picks, rw_layout **result, int64_t *total) {
-    rw_context *ctx = rows->ctx;
-    int64_t *counts = NULL;
-    if (!status)
-        status = rw_allocate(ctx->size, sizeof *counts, &counts);
-    status = rw_agree(ctx, status, operation, rw_array_fingerprint(0, rows));
-    if (!status)
-        status = rw_comm_allgather(ctx, &picks->count, sizeof picks->count, counts);
-    *total = 0;
-    for (int rank = 0; rank < ctx->size && !status; rank++)
-        *total += counts[rank];
-    if (!status)
-        status = rw_layout_from_counts(ctx->size, counts, rows->layout->descending, result);
-    free(counts);
-    return status;
 }

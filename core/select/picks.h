@@ -24,11 +24,4 @@ rw_status rw_picks_from_mask(const rw_array *mask, rw_picks *result);
 /* Lists the positions in one tile of the mask. */
 void rw_picks_list(const rw_picks *picks, int64_t tile, int64_t *positions);
 
-/*
- * How the picks of all ranks lie, when they are put end to end in the order of `rows`. Collective:
- * it starts with an agreement, and the caller agrees again.
- */
-rw_status rw_picks_layout(rw_status status, const char *operation, const rw_array *rows,
-                          const rw_picks *picks, rw_layout **result, int64_t *total);
-
 #endif

@@ -10,6 +10,7 @@
 
 #include "core/array/block.h"
 #include "core/array/broadcast.h"
+#include "core/array/redistribute.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/select/selection.h"
@@ -82,8 +83,10 @@ static rw_status plan_mask(rw_selection *s, bool *agreed) {
     s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = spread ? 0 : RW_REPLICATED};
     s->grid.shape[0] = s->picks.count;
     if (spread)
-        status =
-            rw_picks_layout(status, s->operation, view, &s->picks, &s->grid.layout, s->grid.shape);
+        status = rw_share_layout(status, s->operation, view->ctx, rw_array_fingerprint(0, view),
+                                 s->picks.count, view->layout->descending, &s->grid.layout);
+    if (s->grid.layout)
+        s->grid.shape[0] = rw_layout_rows(s->grid.layout);
     if (!status)
         status = outline_selection(s);
     /* Ranks that were given different replicated masks may differ in the shape. */

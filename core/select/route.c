@@ -38,13 +38,6 @@ typedef struct route {
     rw_message *messages;
 } route;
 
-static inline int64_t block_of(const int64_t *firsts, int ranks, int64_t position) {
-    int64_t block = 0;
-    for (int left = ranks; left > 1; left -= left / 2)
-        block += -(int64_t)(firsts[block + left / 2] <= position) & (left / 2);
-    return block;
-}
-
 static void tally_share(void *pointer, int64_t task, int thread) {
     (void)thread;
     const route *r = pointer;
@@ -53,7 +46,7 @@ static void tally_share(void *pointer, int64_t task, int thread) {
     int64_t end = rw_share_start(r->count, r->threads, task + 1);
     int ranks = r->ctx->size;
     for (int64_t i = rw_share_start(r->count, r->threads, task); i < end; i++)
-        tally[block_of(firsts, ranks, positions[i])]++;
+        tally[rw_position_of(firsts, ranks, positions[i])]++;
 }
 
 static void sort_share(void *pointer, int64_t task, int thread) {
@@ -65,7 +58,7 @@ static void sort_share(void *pointer, int64_t task, int thread) {
     int64_t end = rw_share_start(r->count, r->threads, task + 1);
     int ranks = r->ctx->size;
     for (int64_t i = rw_share_start(r->count, r->threads, task); i < end; i++) {
-        int64_t position = positions[i], slot = next[block_of(firsts, ranks, position)]++;
+        int64_t position = positions[i], slot = next[rw_position_of(firsts, ranks, position)]++;
         sorted[slot] = position;
         slots[i] = slot;
     }
@@ -87,10 +80,8 @@ static rw_status allocate_tables(route *r) {
     return rw_allocate(2 * ranks, sizeof *r->messages, &r->messages);
 }
 
-static int64_t first_position(const rw_errand *errand, int rank) {
-    const rw_array *array = errand->array;
-    return array->layout->starts[rank] *
-           rw_product(errand->count - 1, array->shape + errand->first + 1);
+static int64_t items_per_row(const rw_errand *errand) {
+    return rw_product(errand->count - 1, errand->array->shape + errand->first + 1);
 }
 
 static rw_status take_room(const route *r, int64_t count, traffic *lists) {
@@ -102,8 +93,7 @@ static rw_status take_room(const route *r, int64_t count, traffic *lists) {
 static rw_status sort_picks(route *r) {
     rw_context *ctx = r->ctx;
     const rw_layout *layout = r->errand->array->layout;
-    for (int block = 0; block < ctx->size; block++)
-        r->firsts[block] = first_position(r->errand, rw_layout_rank_at(layout, block));
+    rw_layout_edges(layout, items_per_row(r->errand), r->firsts);
     rw_parallel_for(ctx, NULL, r->threads, r->threads, tally_share, r);
     int64_t slot = 0;
     for (int block = 0; block < ctx->size; block++) {
@@ -187,7 +177,9 @@ static void serve(const route *r, int rank) {
     const rw_errand *errand = r->errand;
     bool own = rank == r->ctx->rank, in_place = own && r->all_mine;
     const traffic *lists = own ? &r->out : &r->in;
-    rw_picks picks = {.count = lists->counts[rank], .origin = first_position(errand, r->ctx->rank)};
+    rw_picks picks = {.count = lists->counts[rank],
+                      .origin =
+                          rw_local_start(errand->array, errand->first) * items_per_row(errand)};
     if (!picks.count)
         return;
     picks.positions =

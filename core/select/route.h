@@ -1,6 +1,6 @@
 /* Reading and writing items that other ranks hold. */
-#ifndef RW_CORE_ROUTE_H
-#define RW_CORE_ROUTE_H
+#ifndef RW_CORE_SELECT_ROUTE_H
+#define RW_CORE_SELECT_ROUTE_H
 
 #include "core/select/items.h"
 

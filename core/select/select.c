@@ -209,9 +209,9 @@ static rw_status write_items(rw_selection *s) {
 }
 
 static rw_status check_operands(const rw_selection *s, const rw_array *target) {
-    if (s->value->ctx != target->ctx)
-        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", s->operation);
-    rw_status status = rw_check_writable(s->operation, target);
+    rw_status status = rw_check_same_context(s->operation, target, s->value);
+    if (!status)
+        status = rw_check_writable(s->operation, target);
     return status ? status : rw_cast_loop(s->value->dtype, target->dtype, &(rw_loop){0});
 }
 

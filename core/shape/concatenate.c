@@ -14,8 +14,6 @@
 static const char operation[] = "concatenate";
 
 static rw_status check_part(const rw_array *first, const rw_array *part, int index, int axis) {
-    if (part->ctx != first->ctx)
-        return rw_fail(RW_ERR_VALUE, "concatenate: the arrays belong to different contexts");
     bool fits = part->ndim == first->ndim;
     for (int other = 0; fits && other < first->ndim; other++)
         fits = other == axis || part->shape[other] == first->shape[other];
@@ -25,7 +23,7 @@ static rw_status check_part(const rw_array *first, const rw_array *part, int ind
                        "and array %d has shape %s",
                        axis, rw_shape_text(first->ndim, first->shape).text, index,
                        rw_shape_text(part->ndim, part->shape).text);
-    return RW_OK;
+    return rw_check_same_context(operation, first, part);
 }
 
 static rw_status measure(int count, const rw_array *const *arrays, int axis, int64_t *shape) {

@@ -44,13 +44,10 @@ static inline void visit(share *with, step what, char *block, int64_t offset, in
     }
 }
 
-static int64_t row_size(const rw_array *array) {
-    return rw_product(array->ndim - array->split - 1, array->shape + array->split + 1);
-}
-
 /* The rank that holds an element, and in `*end` the flat index at which its run ends. */
 static int find_run(const rw_array *array, int64_t flat, int64_t *end) {
-    int64_t width = row_size(array), rows = flat / width, row = rows % array->shape[array->split];
+    int64_t width = rw_row_size(array), rows = flat / width,
+            row = rows % array->shape[array->split];
     int rank = rw_layout_owner(array->layout, row);
     *end = (rows - row + array->layout->starts[rank] + array->layout->counts[rank]) * width;
     return rank;
@@ -59,7 +56,7 @@ static int find_run(const rw_array *array, int64_t flat, int64_t *end) {
 static void walk(const side *own, step what) {
     const rw_array *block = own->block;
     int split = block->split, peer = 0;
-    int64_t size = block->dtype->itemsize, width = row_size(block);
+    int64_t size = block->dtype->itemsize, width = rw_row_size(block);
     int64_t length = rw_local_extent(block, split) * width, offset = 0, peer_end = 0;
     int64_t runs = length ? rw_product(split, block->shape) : 0;
     for (int64_t run = 0; run < runs; run++) {

@@ -134,7 +134,7 @@ static rw_status share_ties(const rw_across *a, rw_context *ctx) {
 
 static rw_status find_cuts(const rw_across *a, const rw_sorter *sorter) {
     rw_context *ctx = sorter->ctx;
-    int64_t total = a->to->starts[ctx->size - 1] + a->to->counts[ctx->size - 1];
+    int64_t total = rw_layout_rows(a->to);
     for (int rank = 0; rank < ctx->size; rank++)
         a->windows[rank] =
             (window){0, a->from->counts[ctx->rank], a->to->starts[rank], .size = total};

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/map.h"
 #include "core/array/scalar.h"
@@ -30,7 +31,7 @@ typedef struct plan {
     rw_array *x, *places, *result;
 } plan;
 
-static const void *data_of(const rw_array *packed) { return rw_packed_lane(packed).data; }
+static const void *data_of(const rw_array *packed) { return rw_block_data(packed); }
 
 /* NumPy's arithmetic, which multiplies by a reciprocal for complex samples only. */
 static inline double on_line(double x, double x0, double x1, double y0, double y1, int64_t parts) {
@@ -101,8 +102,9 @@ static rw_status read_outside(plan *p, int side, const rw_array *value) {
 static rw_status check(const rw_array *x, const rw_array *xp, const rw_array *fp, plan *p) {
     if (!xp || !fp)
         return rw_fail(RW_ERR_VALUE, "%s: xp or fp is NULL", operation);
-    if (x->ctx != xp->ctx || x->ctx != fp->ctx)
-        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
+    rw_status status = rw_check_same_context(operation, x, xp);
+    if (status || (status = rw_check_same_context(operation, x, fp)))
+        return status;
     if (xp->ndim != 1 || fp->ndim != 1 || xp->shape[0] != fp->shape[0])
         return rw_fail(RW_ERR_VALUE,
                        "%s: xp and fp must be vectors of the same length, not of shapes %s and %s",
@@ -114,7 +116,7 @@ static rw_status check(const rw_array *x, const rw_array *xp, const rw_array *fp
     p->dtype = p->parts == 2 ? rw_complex128 : rw_float64;
     p->samples = xp->shape[0];
     p->count = rw_local_shape(x, NULL);
-    rw_status status = check_cast("x", x, rw_float64);
+    status = check_cast("x", x, rw_float64);
     if (!status)
         status = check_cast("xp", xp, rw_float64);
     return status ? status : check_cast("fp", fp, p->dtype);
@@ -124,7 +126,7 @@ static rw_status whole_table(const rw_array *table, const rw_dtype *dtype, rw_ar
     rw_array *copy = NULL;
     rw_status status = rw_is_split(table) ? rw_gather(table, RW_ALL_RANKS, &copy) : RW_OK;
     if (!status)
-        status = rw_packed_block(copy ? copy : table, dtype, &both[BELOW]);
+        status = rw_block_as(copy ? copy : table, dtype, &both[BELOW]);
     rw_array_free(copy);
     return status ? status : rw_array_share(both[BELOW], &both[ABOVE]);
 }
@@ -134,8 +136,7 @@ static rw_status pick(const rw_array *table, const rw_array *places, const rw_dt
                       rw_array **result) {
     rw_array *taken = NULL;
     rw_status status = rw_take(table, places, 0, RW_TAKE_CLIP, &taken);
-    rw_form form = {dtype,         places->ndim,   places->shape,
-                    places->split, places->layout, .tag = places->tag};
+    rw_form form = rw_form_like(places, dtype);
     if (!status)
         status = rw_array_create(table->ctx, &form, result);
     status = rw_agree(table->ctx, status, operation, 0);
@@ -190,7 +191,7 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
     if (!status)
         status = read_outside(&p, ABOVE, given.right);
     if (!status)
-        status = rw_packed_block(x, rw_float64, &p.x);
+        status = rw_block_as(x, rw_float64, &p.x);
     bool collective = rw_is_split(x) || rw_is_split(xp) || rw_is_split(fp);
     if (collective)
         status = rw_agree(x->ctx, status, operation, fingerprint);

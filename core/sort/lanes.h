@@ -14,7 +14,7 @@ typedef struct rw_sorting {
 
 /*
  * Fills the results, which have the array's blocks unless `axis` is the split axis. Collective if
- * the array is split: it starts with an agreement, to which it brings the caller's `status`.
+ * the array is split, and then it brings the caller's `status` to an agreement.
  */
 rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting);
 

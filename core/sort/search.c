@@ -1,6 +1,7 @@
 /* The public search: which of table and keys must travel, if either. */
 #include "rankwise/sort.h"
 
+#include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
@@ -26,8 +27,6 @@ typedef struct plan {
 static rw_status check(const rw_array *table, const rw_array *keys, rw_side side, plan *p) {
     if (!keys)
         return rw_fail(RW_ERR_VALUE, "%s: the keys are NULL", operation);
-    if (table->ctx != keys->ctx)
-        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
     if (table->ndim != 1)
         return rw_fail(RW_ERR_VALUE, "%s: the table must be a vector, not of shape %s", operation,
                        rw_shape_text(table->ndim, table->shape).text);
@@ -36,13 +35,14 @@ static rw_status check(const rw_array *table, const rw_array *keys, rw_side side
     if (!(p->dtype = rw_promote(table->dtype, keys->dtype)))
         return rw_fail(RW_ERR_TYPE, "%s: %s and %s have no common dtype; convert one of them",
                        operation, table->dtype->name, keys->dtype->name);
-    return rw_format_of(operation, p->dtype, &p->format);
+    rw_status status = rw_check_same_context(operation, table, keys);
+    return status ? status : rw_format_of(operation, p->dtype, &p->format);
 }
 
 /* Queries of one word are made in the result, unless they are needed after their first search. */
 static rw_status encode_keys(plan *p, const rw_array *keys, bool travel, const rw_array *result) {
     rw_array *packed = NULL;
-    rw_status status = rw_packed_block(keys, p->dtype, &packed);
+    rw_status status = rw_block_as(keys, p->dtype, &packed);
     if (!status && (travel || p->format.record.words > 1))
         status = rw_pool_take(keys->ctx, p->count * p->format.record.bytes, &p->memory);
     p->queries = p->memory.data ? p->memory.data : result->buffer->data;
@@ -61,7 +61,7 @@ static rw_status prepare(plan *p, const rw_array *table, const rw_array *keys, r
     if (!status)
         status = encode_keys(p, keys, travel, *result);
     if (!status)
-        status = rw_packed_block(table, p->dtype, &p->sorted);
+        status = rw_block_as(table, p->dtype, &p->sorted);
     if (!status)
         status = rw_table_open(p->sorted, &p->format, side, travel ? rw_array_size(keys) : p->count,
                                &p->table);

@@ -4,8 +4,8 @@
  */
 #include "rankwise/sort.h"
 
+#include "core/array/block.h"
 #include "core/array/create.h"
-#include "core/array/evaluate.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -13,25 +13,18 @@
 #include "core/sort/lanes.h"
 
 /* A sorted split axis is the slowest in memory, so that the block is a matrix of rows by lanes. */
-static rw_form form_like(const rw_sorting *s, const rw_dtype *dtype, int *order) {
-    const rw_array *array = s->array;
-    bool along_split = s->axis == array->split;
-    for (int k = 0; k < array->ndim; k++)
-        order[k] = !along_split || k > s->axis ? k : k ? k - 1 : s->axis;
-    return (rw_form){dtype,
-                     array->ndim,
-                     array->shape,
-                     array->split,
-                     along_split ? NULL : array->layout,
-                     order,
-                     rw_hash(rw_new_tag(array->ctx), dtype->hash)};
-}
-
 static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, bool with_memory,
                              rw_array **result) {
+    rw_context *ctx = s->array->ctx;
     int order[RW_MAX_DIMS];
-    rw_form form = form_like(s, dtype, order);
-    return (with_memory ? rw_array_create : rw_array_declare)(s->array->ctx, &form, result);
+    rw_form form = rw_form_like(s->array, dtype);
+    form.tag = rw_hash(rw_new_tag(ctx), dtype->hash);
+    if (s->axis == form.split) {
+        rw_order_from(s->axis, form.ndim, order);
+        form.order = order;
+        form.layout = NULL;
+    }
+    return (with_memory ? rw_array_create : rw_array_declare)(ctx, &form, result);
 }
 
 static rw_status sort_where_lanes_lie(rw_sorting *s, bool values, bool indices) {
@@ -45,7 +38,7 @@ static int64_t count_lanes(const rw_sorting *s) {
     return rw_array_size(s->array) / rw_max(1, s->array->shape[s->axis]);
 }
 
-/* A description, which holds no references, of an array in the order of form_like. */
+/* A description, which holds no references, of an array whose split axis is the slowest. */
 static rw_array as_matrix(const rw_sorting *s, const rw_array *packed) {
     rw_array matrix = *packed;
     matrix.ndim = 2;
@@ -55,22 +48,6 @@ static rw_array as_matrix(const rw_sorting *s, const rw_array *packed) {
     matrix.strides[1] = matrix.whole_strides[1] = packed->dtype->itemsize;
     matrix.strides[0] = matrix.whole_strides[0] = matrix.shape[1] * packed->dtype->itemsize;
     return matrix;
-}
-
-static rw_status pack(const rw_sorting *s, rw_array **result) {
-    const rw_array *array = s->array;
-    rw_status status = rw_array_read(array, &(const char *){NULL});
-    if (status || (!s->axis && rw_is_contiguous(array)))
-        return status ? status : rw_array_share(array, result);
-    int order[RW_MAX_DIMS];
-    rw_form form = form_like(s, array->dtype, order);
-    form.layout = array->layout;
-    form.tag = array->tag;
-    rw_frame frame = rw_frame_of(array);
-    status = rw_array_create(array->ctx, &form, result);
-    return status ? status
-                  : rw_copy_piece(&frame, rw_operand_of(array, &frame).pieces,
-                                  rw_operand_of(*result, &frame).pieces);
 }
 
 /* Gives `result`, which has no memory yet, the rows of a matrix that is split by lanes. */
@@ -90,7 +67,9 @@ static rw_status take_rows(rw_status status, rw_array *matrix, rw_array *result)
 
 static rw_status sort_by_whole_lanes(rw_sorting *s, bool values, bool indices) {
     rw_array *packed = NULL, *lanes = NULL;
-    rw_status status = pack(s, &packed);
+    int order[RW_MAX_DIMS];
+    rw_order_from(s->axis, s->array->ndim, order);
+    rw_status status = rw_pack_block(s->array, order, &packed, &(const char *){NULL});
     if (!status && values)
         status = make_result(s, s->array->dtype, false, &s->values);
     if (!status && indices)

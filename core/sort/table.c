@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/array/evaluate.h"
+#include "core/array/block.h"
 #include "core/base/numbers.h"
 #include "core/engine/parallel.h"
 
@@ -13,23 +13,8 @@ enum {
     ENCODINGS_PER_QUERY = 256 /* that cost as much as one search among raw elements */
 };
 
-rw_status rw_packed_block(const rw_array *array, const rw_dtype *dtype, rw_array **result) {
-    rw_status status = rw_array_read(array, &(const char *){NULL});
-    if (status || (array->dtype == dtype && rw_is_contiguous(array)))
-        return status ? status : rw_array_share(array, result);
-    rw_form form = {dtype,        array->ndim,   array->shape,
-                    array->split, array->layout, .tag = array->tag};
-    rw_frame frame = rw_frame_of(array);
-    status = rw_array_create(array->ctx, &form, result);
-    if (!status)
-        status = rw_copy_piece(&frame, rw_operand_of(array, &frame).pieces,
-                               rw_operand_of(*result, &frame).pieces);
-    return rw_array_keep_if(status, result);
-}
-
 rw_lane rw_packed_lane(const rw_array *packed) {
-    return (rw_lane){packed->buffer->data + packed->offset, packed->dtype->itemsize,
-                     rw_local_shape(packed, NULL)};
+    return (rw_lane){rw_block_data(packed), packed->dtype->itemsize, rw_local_shape(packed, NULL)};
 }
 
 bool rw_table_is_small(const rw_array *table, const rw_array *keys) {

@@ -23,13 +23,7 @@ void rw_table_close(rw_table *table);
 void rw_table_search(const rw_table *table, const char *queries, int64_t count, int64_t origin,
                      int64_t *places);
 
-/*
- * This rank's block of an array as `dtype`, computed and packed in C order: a copy with the same
- * blocks, or the array itself if it is that already.
- */
-rw_status rw_packed_block(const rw_array *array, const rw_dtype *dtype, rw_array **result);
-
-/* The elements of such a block. */
+/* The elements of a block that rw_block_as gave. */
 rw_lane rw_packed_lane(const rw_array *packed);
 
 /* Whether every rank can hold a table, at no more cost than its share of the keys. */

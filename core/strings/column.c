@@ -77,9 +77,8 @@ rw_status rw_column_create(const rw_array *bytes, rw_column_form form, int64_t *
 rw_status rw_column_vector(const rw_strings *strings, const rw_dtype *dtype, uint64_t arguments,
                            rw_array **result) {
     const rw_array *starts = strings->starts;
-    rw_form form = {dtype,          1,
-                    starts->shape,  starts->split,
-                    starts->layout, .tag = rw_hash(starts->tag, arguments)};
+    rw_form form = rw_form_like(starts, dtype);
+    form.tag = rw_hash(starts->tag, arguments);
     return rw_array_create(starts->ctx, &form, result);
 }
 
@@ -130,29 +129,19 @@ const int64_t *rw_strings_offsets(const rw_strings *strings) {
 
 const char *rw_strings_at(const rw_strings *strings, int64_t row, int64_t *length) {
     rw_rows rows = rw_rows_of(strings);
-    rw_span span = row >= 0 && row < rows.count ? rw_row(rows, row) : (rw_span){0};
+    rw_string span = row >= 0 && row < rows.count ? rw_row(rows, row) : (rw_string){0};
     *length = span.length;
     return span.text;
 }
 
-rw_status rw_share_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
-                          bool descending, rw_layout **result) {
-    int64_t *counts = NULL;
-    *result = NULL;
-    if (!status)
-        status = rw_allocate(ctx->size, sizeof *counts, &counts);
-    status = rw_agree(ctx, status, operation, 0);
-    if (!status)
-        status = rw_comm_allgather(ctx, &mine, sizeof mine, counts);
-    if (!status)
-        status = rw_agree(ctx, rw_layout_from_counts(ctx->size, counts, descending, result),
-                          operation, 0);
-    free(counts);
-    return status;
+rw_status rw_agree_on_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
+                             bool descending, rw_layout **result) {
+    status = rw_share_layout(status, operation, ctx, 0, mine, descending, result);
+    return rw_agree(ctx, status, operation, 0);
 }
 
 static rw_column_form form_of(const rw_context *ctx, rw_layout *layout) {
-    return (rw_column_form){rw_rows_in(layout), layout, .tag = rw_new_tag(ctx)};
+    return (rw_column_form){rw_layout_rows(layout), layout, .tag = rw_new_tag(ctx)};
 }
 
 rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
@@ -168,7 +157,7 @@ rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
                  : start_column(block->bytes, result);
     if (!status)
         status = rw_array_share(block->starts, &(*result)->starts);
-    status = rw_share_layout(status, operation, ctx, rw_strings_size(block), false, &layout);
+    status = rw_agree_on_layout(status, operation, ctx, rw_strings_size(block), false, &layout);
     if (!status)
         give_blocks((*result)->starts, form_of(ctx, layout));
     rw_layout_drop(layout);
@@ -231,10 +220,11 @@ rw_status rw_strings_compress(const rw_strings *strings, const rw_array *mask,
     for (int64_t row = rw_local_extent(starts, 0) - 1; row >= 0; row--)
         kept += keep[row] != 0;
     rw_layout *layout = NULL;
-    status =
-        rw_share_layout(RW_OK, operation, starts->ctx, kept, starts->layout->descending, &layout);
+    status = rw_share_layout(RW_OK, operation, starts->ctx, 0, kept, starts->layout->descending,
+                             &layout);
     if (!status)
-        status = rw_agree(starts->ctx, keep_rows(strings, keep, layout, result), operation, 0);
+        status = keep_rows(strings, keep, layout, result);
+    status = rw_agree(starts->ctx, status, operation, 0);
     rw_layout_drop(layout);
     rw_array_free(aligned);
     return rw_column_keep_if(status, result);

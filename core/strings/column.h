@@ -15,10 +15,10 @@ struct rw_strings {
     rw_array *bytes; /* only this rank's block matters, which the offsets count from */
 };
 
-typedef struct rw_span {
+typedef struct rw_string {
     const char *text;
     int64_t length;
-} rw_span;
+} rw_string;
 
 /* This rank's rows, for a loop to keep in registers. */
 typedef struct rw_rows {
@@ -29,9 +29,9 @@ typedef struct rw_rows {
 
 rw_rows rw_rows_of(const rw_strings *strings);
 
-static inline rw_span rw_row(rw_rows rows, int64_t row) {
+static inline rw_string rw_row(rw_rows rows, int64_t row) {
     const int64_t *ends = rows.starts + row * rows.step;
-    return (rw_span){rows.bytes + ends[0], ends[1] - ends[0]};
+    return (rw_string){rows.bytes + ends[0], ends[1] - ends[0]};
 }
 
 /* Fails if a handle or the result pointer is NULL, and otherwise sets `*result` to NULL. */
@@ -56,14 +56,9 @@ rw_status rw_column_vector(const rw_strings *strings, const rw_dtype *dtype, uin
 /* Frees `*strings` and sets it to NULL if `status` is a failure. Returns `status`. */
 rw_status rw_column_keep_if(rw_status status, rw_strings **strings);
 
-/* The layout in which this rank has `mine` rows. Collective, with the caller's `status`. */
-rw_status rw_share_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
-                          bool descending, rw_layout **result);
-
-static inline int64_t rw_rows_in(const rw_layout *layout) {
-    int last = rw_layout_rank_at(layout, layout->ranks - 1);
-    return layout->starts[last] + layout->counts[last];
-}
+/* rw_share_layout and the agreement after it. */
+rw_status rw_agree_on_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
+                             bool descending, rw_layout **result);
 
 /* A copy with other blocks. Collective, with the caller's `status`. */
 rw_status rw_column_relayout(rw_status status, const char *operation, const rw_strings *strings,

@@ -49,7 +49,7 @@ static rw_status pack_bytes(const rw_strings *strings, int64_t total, rw_array *
     }
     char *next = bytes->buffer->data;
     for (int64_t row = 0; row < rows.count; row++) {
-        rw_span span = rw_row(rows, row);
+        rw_string span = rw_row(rows, row);
         memcpy(next, span.text, (size_t)span.length);
         next += span.length;
     }
@@ -77,12 +77,13 @@ static rw_status take_all_apart(rw_status status, const char *operation, const r
     if (!rw_is_split(starts))
         return rw_agree(starts->ctx, status, operation, 0);
     rw_layout *layout = NULL;
-    status = rw_share_layout(status, operation, starts->ctx, status ? 0 : result->bytes->shape[0],
-                             starts->layout->descending, &layout);
+    status =
+        rw_agree_on_layout(status, operation, starts->ctx, status ? 0 : result->bytes->shape[0],
+                           starts->layout->descending, &layout);
     if (!status && result->bytes) {
         result->bytes->layout = rw_layout_keep(layout);
         result->bytes->split = 0;
-        result->bytes->shape[0] = rw_rows_in(layout);
+        result->bytes->shape[0] = rw_layout_rows(layout);
         result->bytes->tag = starts->tag;
     }
     rw_layout_drop(layout);
@@ -116,8 +117,8 @@ static rw_status finish(rw_status status, const char *operation, rw_context *ctx
 /* Collective. The layout of the bytes that belong to split lengths. */
 static rw_status layout_of_bytes(const char *operation, const rw_array *lengths,
                                  rw_layout **result) {
-    return rw_share_layout(RW_OK, operation, lengths->ctx, total_of(lengths),
-                           lengths->layout->descending, result);
+    return rw_agree_on_layout(RW_OK, operation, lengths->ctx, total_of(lengths),
+                              lengths->layout->descending, result);
 }
 
 rw_status rw_column_relayout(rw_status status, const char *operation, const rw_strings *strings,

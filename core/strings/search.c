@@ -17,7 +17,7 @@ typedef struct job {
     void *result;
     rw_strings_test test;
     int64_t start, end, index;
-    rw_span separator;
+    rw_string separator;
 } job;
 
 static int64_t end_of_task(const job *work, int64_t task) {
@@ -44,7 +44,7 @@ static rw_status run_into_vector(const rw_strings *strings, const rw_dtype *dtyp
 
 static bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
 
-static int64_t count_characters(rw_span span) {
+static int64_t count_characters(rw_string span) {
     int64_t count = span.length, i = 0;
     for (uint64_t word = 0; i + 8 <= span.length; i += 8) {
         memcpy(&word, span.text + i, sizeof word);
@@ -70,16 +70,16 @@ rw_status rw_strings_length(const rw_strings *strings, rw_array **result) {
     return status ? status : run_into_vector(strings, rw_int64, 1, measure, &(job){0}, result);
 }
 
-static rw_span skip_characters(rw_span span, int64_t count) {
+static rw_string skip_characters(rw_string span, int64_t count) {
     int64_t at = 0;
     for (; count > 0 && at < span.length; count--)
         for (at++; at < span.length && continues_a_character(span.text[at]);)
             at++;
-    return (rw_span){span.text + at, span.length - at};
+    return (rw_string){span.text + at, span.length - at};
 }
 
 /* As in Python, a start past the end leaves nothing to match, not even an empty string. */
-static bool clip(rw_span *span, int64_t start, int64_t end) {
+static bool clip(rw_string *span, int64_t start, int64_t end) {
     int64_t count = count_characters(*span);
     start = start < 0 ? rw_max(0, start + count) : start;
     end = end < 0 ? rw_max(0, end + count) : rw_min(end, count);
@@ -88,17 +88,17 @@ static bool clip(rw_span *span, int64_t start, int64_t end) {
     return start <= end;
 }
 
-static bool same_bytes(const char *text, rw_span span) {
+static bool same_bytes(const char *text, rw_string span) {
     return !span.length || (*text == *span.text && !memcmp(text, span.text, (size_t)span.length));
 }
 
 /* The order of UTF-8's bytes is that of its code points. */
-static int64_t order(rw_span a, rw_span b) {
+static int64_t order(rw_string a, rw_string b) {
     int common = memcmp(a.text, b.text, (size_t)rw_min(a.length, b.length));
     return common ? common : a.length - b.length;
 }
 
-static inline bool passes(rw_strings_test test, rw_span a, rw_span b) {
+static inline bool passes(rw_strings_test test, rw_string a, rw_string b) {
     switch (test) {
     case RW_STRINGS_EQUAL:
     case RW_STRINGS_NOT_EQUAL:
@@ -121,7 +121,7 @@ static void match(void *state, int64_t task, int thread) {
     const job work = *(const job *)state;
     bool whole = !work.start && work.end == INT64_MAX;
     for (int64_t row = task * ROWS_PER_TASK; row < end_of_task(&work, task); row++) {
-        rw_span span = rw_row(work.rows, row);
+        rw_string span = rw_row(work.rows, row);
         bool within =
             whole || clip(&span, work.start, work.end) || work.test < RW_STRINGS_STARTS_WITH;
         ((bool *)work.result)[row] = within && passes(work.test, span, rw_row(work.other, row));
@@ -131,14 +131,12 @@ static void match(void *state, int64_t task, int thread) {
 static rw_status check_match(const rw_array *own, rw_strings_test test, const rw_array *other) {
     if ((unsigned)test > RW_STRINGS_ENDS_WITH)
         return rw_fail(RW_ERR_VALUE, "match: %d is not an rw_strings_test", (int)test);
-    if (own->ctx != other->ctx)
-        return rw_fail(RW_ERR_VALUE, "match: the strings belong to different contexts");
     if (other->shape[0] != own->shape[0] && other->shape[0] != 1)
         return rw_fail(RW_ERR_VALUE,
                        "operands could not be broadcast together with shapes (%" PRId64
                        ",) (%" PRId64 ",)",
                        own->shape[0], other->shape[0]);
-    return RW_OK;
+    return rw_check_same_context("match", own, other);
 }
 
 /* Sets `*result` to a copy of `other` if this rank may lack rows of it. Collective only then. */
@@ -179,8 +177,8 @@ rw_status rw_strings_match(const rw_strings *strings, rw_strings_test test, cons
 }
 
 /* Takes the first field off `*rest`, whose text becomes NULL after the last one. */
-static rw_span next_field(rw_span *rest, rw_span separator) {
-    rw_span field = *rest;
+static rw_string next_field(rw_string *rest, rw_string separator) {
+    rw_string field = *rest;
     const char *found =
         separator.length == 1
             ? memchr(field.text, *separator.text, (size_t)field.length)
@@ -192,7 +190,7 @@ static rw_span next_field(rw_span *rest, rw_span separator) {
     return field;
 }
 
-static int64_t fields_in(rw_span rest, rw_span separator) {
+static int64_t fields_in(rw_string rest, rw_string separator) {
     int64_t count = 0;
     for (; rest.text; count++)
         next_field(&rest, separator);
@@ -200,8 +198,8 @@ static int64_t fields_in(rw_span rest, rw_span separator) {
 }
 
 /* Counts from the left, since a separator that overlaps itself cuts differently from the right. */
-static rw_span field_of(rw_span rest, rw_span separator, int64_t index) {
-    rw_span nothing = {rest.text, 0};
+static rw_string field_of(rw_string rest, rw_string separator, int64_t index) {
+    rw_string nothing = {rest.text, 0};
     if (index < 0)
         index += fields_in(rest, separator);
     for (; index > 0 && rest.text; index--)
@@ -213,7 +211,7 @@ static void pick_fields(void *state, int64_t task, int thread) {
     (void)thread;
     const job work = *(const job *)state;
     for (int64_t row = task * ROWS_PER_TASK; row < end_of_task(&work, task); row++) {
-        rw_span field = field_of(rw_row(work.rows, row), work.separator, work.index);
+        rw_string field = field_of(rw_row(work.rows, row), work.separator, work.index);
         int64_t *pair = (int64_t *)work.result + 2 * row;
         pair[0] = field.text - work.rows.bytes;
         pair[1] = pair[0] + field.length;

@@ -123,7 +123,7 @@ END_TEST
 static bool rounds_to(double value, unsigned expected) {
     volatile double unseen = value;
     rw_take_fp();
-    volatile uint16_t plain = rw_double_to_half(unseen);
+    volatile uint16_t plain = rw_float_to_half(rw_double_to_odd_float(unseen));
     unsigned flags = rw_take_fp();
     uint16_t looped;
     return cast_one(rw_float64, &value, rw_float16, &looped) == flags && looped == expected &&
