@@ -2,7 +2,10 @@
  * rankwise: NumPy-style ufuncs on arrays that are split over MPI ranks.
  *
  * Every function says whether it is local or collective. All ranks of a context make its
- * collective calls in the same order with the same arguments, and succeed or fail together.
+ * collective calls in the same order with the same arguments, and succeed or fail together. The
+ * exception is RW_ERR_MEMORY in a step that sends nothing: the other ranks get that from their next
+ * call that communicates.
+ *
  * Results come last, are new handles that the caller frees, and are NULL after a failure.
  * A context and its arrays are for one thread at a time.
  */

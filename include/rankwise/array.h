@@ -13,6 +13,7 @@ enum {
 /*
  * Making arrays. Axes may count from the end, and a 0-d array is always replicated. These calls
  * are collective, except that making a replicated array from nothing or from another is local.
+ * The caller owns each result, and gives it up with rw_array_free.
  */
 
 /** Like `numpy.empty`. The blocks differ by at most one row. */
@@ -56,7 +57,7 @@ RW_API rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_a
 
 /*
  * Weak scalars behave as Python's numbers do in NumPy 2: they take the precision of the other
- * operands. They are read-only 0-d arrays. All local.
+ * operands. They are read-only 0-d arrays, which the caller owns. All local.
  */
 RW_API rw_status rw_scalar_int(rw_context *ctx, int64_t value, rw_array **result);
 RW_API rw_status rw_scalar_float(rw_context *ctx, double value, rw_array **result);
@@ -82,6 +83,7 @@ RW_API const int64_t *rw_array_counts(const rw_array *array);
 RW_API const int64_t *rw_array_offsets(const rw_array *array);
 /** The strides of this rank's block, in bytes. */
 RW_API const int64_t *rw_array_strides(const rw_array *array);
+/** False if the array is read-only, or is a watched copy (see rw_reshape) that takes no write. */
 RW_API bool rw_array_writable(const rw_array *array);
 
 typedef enum rw_access { RW_READ, RW_WRITE } rw_access;
@@ -100,8 +102,8 @@ RW_API void rw_array_release(rw_array *array);
 /**
  * Copies an array to another split axis or other block sizes, or splits a replicated one.
  *
- * Collective. `counts` has one entry per rank, or is NULL for balanced blocks. The copy is in C
- * order.
+ * Collective. `counts` has one entry per rank, or is NULL for balanced blocks. The caller owns the
+ * copy, which is in C order.
  */
 RW_API rw_status rw_redistribute(const rw_array *array, int split, const int64_t *counts,
                                  rw_array **result);
@@ -111,14 +113,15 @@ enum { RW_ALL_RANKS = -1 };
 /**
  * Copies the whole array, in C order, to `root` or to RW_ALL_RANKS.
  *
- * Collective. The result has no split axis; ranks other than `root` get NULL.
+ * Collective; local if the array is not split. The caller owns the result, which has no split axis;
+ * ranks other than `root` get NULL.
  */
 RW_API rw_status rw_gather(const rw_array *array, int root, rw_array **result);
 
 /**
  * A copy with the same blocks, like `ndarray.astype`. A NULL `dtype` keeps the array's.
  *
- * Collective, but sends nothing.
+ * Collective, but sends nothing. The caller owns the result.
  */
 RW_API rw_status rw_astype(const rw_array *array, const rw_dtype *dtype, rw_array **result);
 

@@ -17,7 +17,8 @@ typedef struct rw_context_options {
  *
  * Collective over `comm`. The caller initialises MPI, at MPI_THREAD_FUNNELED or above, and
  * finalises it. `options` may be NULL. If `RW_TIMEOUT` is set, a rank that waits for the others
- * for more than that many seconds names its call and ends the job with MPI_Abort.
+ * for more than that many seconds names its call and ends the job with MPI_Abort. The caller owns
+ * the result, and closes it with rw_context_free.
  */
 RW_API rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options,
                                    rw_context **result);

@@ -60,7 +60,7 @@ RW_API const rw_member *rw_dtype_member(const rw_dtype *dtype, int index);
 
 /**
  * A view of the field with this name or title, like `array[name]`. A subarray's axes follow the
- * array's own.
+ * array's own. The caller owns the handle.
  */
 RW_API rw_status rw_member_view(const rw_array *array, const char *name, rw_array **result);
 

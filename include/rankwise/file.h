@@ -7,7 +7,8 @@
 /**
  * Reads a file into an array split on `split`, in native byte order.
  *
- * Collective. Each rank reads only its own block. Fails with RW_ERR_IO or RW_ERR_FORMAT.
+ * Collective. Each rank reads only its own block. The caller owns the result. Fails with RW_ERR_IO
+ * or RW_ERR_FORMAT.
  */
 RW_API rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **result);
 

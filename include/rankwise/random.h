@@ -21,7 +21,7 @@ typedef struct rw_random {
 RW_API rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *result);
 
 /*
- * These fill `out` and advance the stream by its size. A failure changes neither. They are
+ * These fill `out` and advance the stream by its size. A refusal changes neither. They are
  * collective, and fail with RW_ERR_MISMATCH if the ranks' streams differ; local if no array is
  * split.
  */

@@ -2,7 +2,8 @@
  * Columns of variable-length strings: UTF-8 bytes and 64-bit offsets.
  *
  * A column never changes, so slices, masks and fields share its characters. Like an array, it is
- * split over the ranks or has no split axis. A NUL is a character like any other.
+ * split over the ranks or has no split axis. A NUL is a character like any other. The caller owns
+ * every result, and gives up a column with rw_strings_free.
  */
 #ifndef RANKWISE_STRINGS_H
 #define RANKWISE_STRINGS_H

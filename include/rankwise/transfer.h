@@ -1,4 +1,6 @@
-/* Bringing data in from one rank or from a block-cyclic layout, and sending rows to chosen ranks.
+/*
+ * Bringing data in from one rank or from a block-cyclic layout, and sending rows to chosen ranks.
+ * The caller owns every result.
  */
 #ifndef RANKWISE_TRANSFER_H
 #define RANKWISE_TRANSFER_H

@@ -1,4 +1,4 @@
-/* Ufuncs and their methods. In every call `options` may be NULL. */
+/* Ufuncs and their methods. `options` may always be NULL, and built-in ufuncs are never freed. */
 #ifndef RANKWISE_UFUNC_H
 #define RANKWISE_UFUNC_H
 
@@ -80,7 +80,7 @@ RW_API rw_status rw_matmul(const rw_ufunc *blocks, rw_array *const *inputs, rw_a
 RW_API rw_status rw_outer(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
                           const rw_call_options *options);
 
-/** Like `numpy.where` with three arguments. Collective as rw_call is. */
+/** `numpy.where` with three arguments. Collective as rw_call is. The caller owns `*result`. */
 RW_API rw_status rw_where(const rw_array *condition, const rw_array *if_true,
                           const rw_array *if_false, rw_array **result);
 
@@ -113,7 +113,8 @@ RW_API rw_status rw_reduce(const rw_ufunc *ufunc, const rw_array *array,
 /**
  * Like `numpy.argmin` and `numpy.argmax`: the first extreme, or the first NaN.
  *
- * Collective. Of the options they take one axis or all, `keepdims` and `out`.
+ * Collective. Of the options they take one axis or all, `keepdims` and `out`. The caller owns
+ * `*result`.
  */
 RW_API rw_status rw_argmin(const rw_array *array, const rw_reduce_options *options,
                            rw_array **result);
@@ -130,7 +131,8 @@ typedef struct rw_accumulate_options {
 /**
  * Running totals along an axis, like `numpy.ufunc.accumulate`.
  *
- * Collective. The result has the blocks of `array`. `result` may be NULL with `out`.
+ * Collective. The caller owns `*result`, which has the blocks of `array`. `result` may be NULL with
+ * `out`.
  */
 RW_API rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,
                                const rw_accumulate_options *options, rw_array **result);

@@ -1,4 +1,7 @@
-/* Views, through which writes go to the same data, and copies in other shapes. */
+/*
+ * Views, through which writes go to the same data, and copies in other shapes. The caller owns
+ * every result, and a view keeps its data alive.
+ */
 #ifndef RANKWISE_VIEW_H
 #define RANKWISE_VIEW_H
 
