@@ -32,7 +32,7 @@ rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_
         return rw_array_keep_if(rw_fail(RW_ERR_VALUE,
                                         "wrap: the data is NULL, or not aligned to the %" PRId64
                                         " bytes that %s needs",
-                                        dtype->alignment, dtype->name),
+                                        array->dtype->alignment, array->dtype->name),
                                 result);
     array->readonly = given.readonly;
     buffer->exposed = 1;

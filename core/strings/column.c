@@ -134,12 +134,6 @@ const char *rw_strings_at(const rw_strings *strings, int64_t row, int64_t *lengt
     return span.text;
 }
 
-rw_status rw_agree_on_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
-                             bool descending, rw_layout **result) {
-    status = rw_share_layout(status, operation, ctx, 0, mine, descending, result);
-    return rw_agree(ctx, status, operation, 0);
-}
-
 static rw_column_form form_of(const rw_context *ctx, rw_layout *layout) {
     return (rw_column_form){rw_layout_rows(layout), layout, .tag = rw_new_tag(ctx)};
 }
@@ -152,12 +146,14 @@ rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
     RW_PROFILED(block->starts->ctx, operation);
     rw_context *ctx = block->starts->ctx;
     rw_layout *layout = NULL;
-    status = rw_is_split(block->starts)
-                 ? rw_fail(RW_ERR_VALUE, "from_local: the strings are split already")
-                 : start_column(block->bytes, result);
+    if (rw_is_split(block->starts))
+        status = rw_fail(RW_ERR_VALUE, "from_local: the strings are split already");
+    status = rw_share_layout(status, operation, ctx, 0, rw_strings_size(block), false, &layout);
+    if (!status)
+        status = start_column(block->bytes, result);
     if (!status)
         status = rw_array_share(block->starts, &(*result)->starts);
-    status = rw_agree_on_layout(status, operation, ctx, rw_strings_size(block), false, &layout);
+    status = rw_agree(ctx, status, operation, 0);
     if (!status)
         give_blocks((*result)->starts, form_of(ctx, layout));
     rw_layout_drop(layout);

@@ -56,10 +56,6 @@ rw_status rw_column_vector(const rw_strings *strings, const rw_dtype *dtype, uin
 /* Frees `*strings` and sets it to NULL if `status` is a failure. Returns `status`. */
 rw_status rw_column_keep_if(rw_status status, rw_strings **strings);
 
-/* rw_share_layout and the agreement after it. */
-rw_status rw_agree_on_layout(rw_status status, const char *operation, rw_context *ctx, int64_t mine,
-                             bool descending, rw_layout **result);
-
 /* A copy with other blocks. Collective, with the caller's `status`. */
 rw_status rw_column_relayout(rw_status status, const char *operation, const rw_strings *strings,
                              rw_layout *layout, rw_strings **result);

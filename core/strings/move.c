@@ -68,6 +68,12 @@ static rw_status take_apart(const rw_strings *strings, parts *result) {
     return pack_bytes(strings, total_of(result->lengths), &result->bytes);
 }
 
+static rw_status agree_on_layout(rw_status status, const char *operation, rw_context *ctx,
+                                 int64_t mine, bool descending, rw_layout **result) {
+    status = rw_share_layout(status, operation, ctx, 0, mine, descending, result);
+    return rw_agree(ctx, status, operation, 0);
+}
+
 /* Collective, with the caller's `status`. The bytes of a split column make one split vector. */
 static rw_status take_all_apart(rw_status status, const char *operation, const rw_strings *strings,
                                 parts *result) {
@@ -77,9 +83,8 @@ static rw_status take_all_apart(rw_status status, const char *operation, const r
     if (!rw_is_split(starts))
         return rw_agree(starts->ctx, status, operation, 0);
     rw_layout *layout = NULL;
-    status =
-        rw_agree_on_layout(status, operation, starts->ctx, status ? 0 : result->bytes->shape[0],
-                           starts->layout->descending, &layout);
+    status = agree_on_layout(status, operation, starts->ctx, status ? 0 : result->bytes->shape[0],
+                             starts->layout->descending, &layout);
     if (!status && result->bytes) {
         result->bytes->layout = rw_layout_keep(layout);
         result->bytes->split = 0;
@@ -117,8 +122,8 @@ static rw_status finish(rw_status status, const char *operation, rw_context *ctx
 /* Collective. The layout of the bytes that belong to split lengths. */
 static rw_status layout_of_bytes(const char *operation, const rw_array *lengths,
                                  rw_layout **result) {
-    return rw_agree_on_layout(RW_OK, operation, lengths->ctx, total_of(lengths),
-                              lengths->layout->descending, result);
+    return agree_on_layout(RW_OK, operation, lengths->ctx, total_of(lengths),
+                           lengths->layout->descending, result);
 }
 
 rw_status rw_column_relayout(rw_status status, const char *operation, const rw_strings *strings,
