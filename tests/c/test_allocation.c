@@ -147,7 +147,7 @@ static void make_arrays(operands *o) {
     o->strided_target = reversed(o->target);
     o->whole_target = pattern(real, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->long_target = pattern(real, LONG, 0, 0, 1, 0, BALANCED);
-    o->long_strided_target = reverse(o->long_target);
+    o->long_strided_target = reversed(o->long_target);
     o->long_whole_target = pattern(real, LONG / 8, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->integer_target = pattern(rw_int64, ROWS, 0, 0, 1, 0, UNEVEN);
     o->whole_integer_target = pattern(rw_int64, ROWS, 0, 0, 1, RW_REPLICATED, BALANCED);

@@ -189,7 +189,7 @@ START_TEST(a_field_of_a_packed_record_is_saved) {
     rw_array *field = NULL;
     assert_ok(rw_member_view(make_vector(record, COUNT, records, UNEVEN), "late", &field));
     assert_ok(rw_save("a.npy", keep(field)));
-    assert_file_ends_with("a.npy", counting(COUNT), COUNT);
+    assert_file_ends_with("a.npy", counting32(COUNT), COUNT);
     leave_folder(1);
 }
 END_TEST
