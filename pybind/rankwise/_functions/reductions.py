@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
-from rankwise import _core, _foreign
+from rankwise import _core, _foreign, _times
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, implements, method
 from rankwise._dtypes import is_opaque
@@ -133,11 +133,16 @@ def _extremes(a: Any, axis: Any, least: bool) -> Any:
     return a == chooser.reduce(a, axis, keepdims=True)
 
 
+def _comparable(a: Any, nat_is_last: bool) -> Any:
+    a = _foreign.operand(a)
+    return _times.ticks(a, nat_is_last) if isinstance(a, Array) and a.dtype.kind in "mM" else a
+
+
 @method
 @implements(np.argmin)
 def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     """The index of the first minimum, or of the first NaN, like `ndarray.argmin`."""
-    if is_opaque((a := _foreign.operand(a)).dtype):
+    if is_opaque((a := _comparable(a, nat_is_last=False)).dtype):
         return argmax(_extremes(a, axis, least=True), axis, out, keepdims=keepdims)
     return _core.argmin(a, axis, out, keepdims is not ABSENT and keepdims)
 
@@ -146,6 +151,6 @@ def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) 
 @implements(np.argmax)
 def argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
     """The index of the first maximum, or of the first NaN, like `ndarray.argmax`."""
-    if is_opaque((a := _foreign.operand(a)).dtype):
+    if is_opaque((a := _comparable(a, nat_is_last=True)).dtype):
         a = _extremes(a, axis, least=False)
     return _core.argmax(a, axis, out, keepdims is not ABSENT and keepdims)
