@@ -41,5 +41,8 @@ rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,
         return rw_refuse(status, name.text, array);
     rw_array *made = NULL;
     status = rw_fold_scan(RW_OK, &fold, array, &made);
-    return rw_deliver(status, name.text, made, given.out, result);
+    status = rw_deliver(status, name.text, made, given.out, result);
+    return given.out && rw_folds_axis(&fold, array->split)
+               ? rw_confirm(status, name.text, array, result)
+               : status;
 }

@@ -1,5 +1,6 @@
 /* argmin and argmax: each rank finds the winner of each line, and a reduction joins the ranks'. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
@@ -169,6 +170,18 @@ static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
     return status;
 }
 
+/* Where the ranks have agreed for the last time, nothing may be allocated. */
+static void keep_indices_in_place(rw_array *winners) {
+    char *data = winners->buffer->data;
+    const int64_t size = sizeof(int64_t), words = sizeof(rw_contender) / sizeof(int64_t);
+    for (int64_t i = 0, count = rw_array_size(winners); i < count; i++)
+        memmove(data + i * size, data + i * words * size + offsetof(rw_contender, index),
+                sizeof(int64_t));
+    for (int axis = 0; axis < winners->ndim; axis++)
+        winners->strides[axis] = winners->whole_strides[axis] /= words;
+    winners->dtype = rw_int64;
+}
+
 static rw_status find(const char *operation, bool largest, const rw_array *array,
                       const rw_reduce_options *options, rw_array **result) {
     rw_reduce_options given;
@@ -187,6 +200,12 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
     status = find_winners(fold, array, largest, &winners);
     if (!status && !given.keepdims)
         rw_drop_axes(winners, fold.axes);
+    if (rw_folds_axis(&fold, array->split)) {
+        if (winners)
+            keep_indices_in_place(winners);
+        status = rw_deliver(status, operation, winners, given.out, result);
+        return given.out ? rw_confirm(status, operation, array, result) : status;
+    }
     if (!status)
         status = rw_field(winners, rw_int64, offsetof(rw_contender, index), &indices);
     if (!status)

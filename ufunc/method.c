@@ -67,3 +67,9 @@ rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw
     rw_array_free(made);
     return status || !result ? status : rw_array_share(out, result);
 }
+
+rw_status rw_confirm(rw_status status, const char *operation, const rw_array *array,
+                     rw_array **result) {
+    status = rw_agree(array->ctx, status, operation, 0);
+    return result ? rw_array_keep_if(status, result) : status;
+}

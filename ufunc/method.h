@@ -36,4 +36,8 @@ rw_status rw_refuse(rw_status status, const char *operation, const rw_array *arr
 rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw_array *out,
                      rw_array **result);
 
+/* Comes last in a method that has communicated and then allocated, so that all ranks fail alike. */
+rw_status rw_confirm(rw_status status, const char *operation, const rw_array *array,
+                     rw_array **result);
+
 #endif

@@ -207,5 +207,8 @@ rw_status rw_reduce(const rw_ufunc *ufunc, const rw_array *array, const rw_reduc
         return rw_refuse(status, name.text, array);
     rw_array *made = NULL;
     status = run(ufunc, array, &given, &fold, &made);
-    return rw_deliver(status, name.text, made, given.out, result);
+    status = rw_deliver(status, name.text, made, given.out, result);
+    return (given.out || given.where) && rw_folds_axis(&fold, array->split)
+               ? rw_confirm(status, name.text, array, result)
+               : status;
 }

@@ -76,5 +76,8 @@ rw_status rw_reduceat(const rw_ufunc *ufunc, const rw_array *array, const rw_arr
     rw_array *made = NULL;
     status = fold.loop->flags & RW_LOOP_WIDENS ? run_widened(ufunc, &fold, array, indices, &made)
                                                : rw_fold_segments(&fold, array, indices, &made);
-    return rw_deliver(status, name.text, made, given.out, result);
+    status = rw_deliver(status, name.text, made, given.out, result);
+    return given.out && (rw_is_split(array) || rw_is_split(indices))
+               ? rw_confirm(status, name.text, array, result)
+               : status;
 }

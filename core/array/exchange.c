@@ -203,6 +203,11 @@ bool rw_must_fetch(const rw_array *array, const rw_array *target) {
             !rw_layout_equal(array->layout, target->layout));
 }
 
+bool rw_fetches_halo(const rw_array *array, const rw_array *target) {
+    return rw_is_split(array) && aligned_axis(array, target) == array->split &&
+           array->layout->descending == target->layout->descending;
+}
+
 static rw_status add_piece(rw_operand *operand, const rw_array *array, int axis, int64_t first,
                            int64_t end) {
     return rw_piece_create(array, array->shape, axis, first, end,

@@ -27,6 +27,7 @@ typedef struct map_plan {
     const rw_map_call *call;
     int nread; /* the inputs and the mask */
     bool can_fail, any_split, any_staged;
+    bool fetches_far; /* more than a halo, beside which one more agreement is cheap */
     uint64_t fingerprint;
     const rw_array *arrays[RW_MAX_ARGS + 1]; /* the inputs, the mask, and `out` or NULLs */
     rw_array *made[RW_MAX_ARGS];             /* new or staged results; NULL to write `out` */
@@ -242,8 +243,12 @@ static rw_status produce(map_plan *plan) {
         status = declare_results(plan);
     if (!status && is_one_call(plan))
         return run_one_call(plan);
-    for (int k = 0; k < plan->nread; k++)
+    for (int k = 0; k < plan->nread; k++) {
+        const rw_array *array = plan->arrays[k];
         plan->operands[k].count = 0;
+        plan->fetches_far |=
+            rw_must_fetch(array, &plan->outline) && !rw_fetches_halo(array, &plan->outline);
+    }
     for (int k = 0; k < plan->nread; k++)
         status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->outline,
                           &plan->operands[k]);
@@ -254,13 +259,8 @@ static rw_status produce(map_plan *plan) {
     return status;
 }
 
-static rw_status conclude(const map_plan *plan, rw_status status) {
-    rw_context *ctx = plan->outline.ctx;
-    if (!plan->any_split)
-        return status;
-    if (plan->can_fail || plan->any_staged || ctx->fp.shared)
-        return rw_agree_outcome(ctx, status, plan->call->operation, plan->fingerprint);
-    return rw_tell_later(ctx, status);
+static bool must_agree(const map_plan *plan) {
+    return plan->any_split && (plan->can_fail || plan->any_staged || plan->outline.ctx->fp.shared);
 }
 
 rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
@@ -288,6 +288,18 @@ static rw_status deliver(map_plan *plan, rw_array **results) {
     return status;
 }
 
+static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) {
+    rw_context *ctx = plan->outline.ctx;
+    const char *operation = plan->call->operation;
+    if (must_agree(plan))
+        status = rw_agree_outcome(ctx, status, operation, plan->fingerprint);
+    if (!status)
+        status = deliver(plan, results);
+    if (must_agree(plan) ? plan->any_staged : plan->fetches_far)
+        return rw_agree(ctx, status, operation, plan->fingerprint);
+    return plan->any_split ? rw_tell_later(ctx, status) : status;
+}
+
 rw_status rw_map(const rw_map_call *call, rw_array **results) {
     RW_PROFILED(call->inputs[0]->ctx, call->operation);
     map_plan plan;
@@ -295,9 +307,7 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
     plan.call = call;
     rw_status status = check_call(&plan);
     if (!status) {
-        status = conclude(&plan, produce(&plan));
-        if (!status)
-            status = deliver(&plan, results);
+        status = conclude(&plan, produce(&plan), results);
         rw_layout_drop(plan.outline.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {

@@ -17,8 +17,8 @@ CALL(resplit, AT_ONCE, rw_redistribute(o->matrix, 1, NULL, r->made))
 CALL(gather, AT_ONCE, rw_gather(o->by_columns, RW_ALL_RANKS, r->made))
 CALL(gather_to_root, AT_ONCE, rw_gather(o->reversed, 0, r->made))
 CALL(astype, SILENT, rw_astype(o->vector, rw_float32, r->made))
-CALL(assign, LATER, rw_assign(o->target, o->reversed))
-CALL(assign_to_whole, LATER, rw_assign(o->whole_target, o->vector))
+CALL(assign, AT_ONCE, rw_assign(o->target, o->reversed))
+CALL(assign_to_whole, AT_ONCE, rw_assign(o->whole_target, o->vector))
 
 /* view.h */
 CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
@@ -32,19 +32,19 @@ CALL(concatenate_across, AT_ONCE,
 /* ufunc.h */
 CALL(aligned, SILENT, rw_call(ADD, INPUTS(o->vector, o->one), r->made, NULL))
 CALL(halo, LATER, rw_call(ADD, INPUTS(o->vector, o->balanced), r->made, NULL))
-CALL(crosswise, LATER, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
+CALL(crosswise, AT_ONCE, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
 CALL(two_results, LATER,
      rw_call(rw_builtin("divmod"), INPUTS(o->vector, o->indices), r->made, NULL))
-CALL(masked_out, LATER,
+CALL(masked_out, AT_ONCE,
      rw_call(ADD, INPUTS(o->reversed, o->indices), r->made,
              RW_OPTIONS(rw_call_options, .out = &o->target, .where = o->mask)))
-CALL(whole_out, LATER,
+CALL(whole_out, SAME_CALL,
      rw_call(ADD, INPUTS(o->vector, o->one), NULL,
              RW_OPTIONS(rw_call_options, .out = &o->whole_target)))
 CALL(fallible, AT_ONCE, rw_call(o->fallible, INPUTS(o->vector, o->reversed), r->made, NULL))
 CALL(chain, LATER, sum_of_a_chain(o, r))
-CALL(outer, LATER, rw_outer(ADD, INPUTS(o->vector, o->reversed), r->made, NULL))
-CALL(where, LATER, rw_where(o->mask, o->reversed, o->one, r->made))
+CALL(outer, SAME_CALL, rw_outer(ADD, INPUTS(o->vector, o->reversed), r->made, NULL))
+CALL(where, SAME_CALL, rw_where(o->mask, o->reversed, o->one, r->made))
 CALL(gufunc, AT_ONCE, rw_call(o->first, INPUTS(o->matrix), r->made, NULL))
 CALL(gufunc_on_split_core, AT_ONCE, rw_call(o->first, INPUTS(o->by_columns), r->made, NULL))
 CALL(vecdot, AT_ONCE, rw_call(rw_builtin("vecdot"), INPUTS(o->vector, o->reversed), r->made, NULL))
@@ -56,23 +56,23 @@ CALL(matmul_by_blocks, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->square, o->matrix
 CALL(matmul_split_sum, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->flipped, o->matrix), r->made, NULL))
 CALL(sum, AT_ONCE, rw_reduce(ADD, o->by_columns, NULL, r->made))
 CALL(sum_of_rows, SILENT, rw_reduce(ADD, o->matrix, AXIS(1), r->made))
-CALL(masked_sum, LATER,
+CALL(masked_sum, AT_ONCE,
      rw_reduce(ADD, o->reversed,
                RW_OPTIONS(rw_reduce_options, .where = o->mask, .initial = o->one,
                           .dtype = rw_float32),
                r->made))
-CALL(sum_to_out, LATER,
+CALL(sum_to_out, AT_ONCE,
      rw_reduce(ADD, o->square,
                RW_OPTIONS(rw_reduce_options, .axes = (int[]){0}, .naxes = 1, .out = o->target),
                r->made))
 CALL(left_fold, AT_ONCE, rw_reduce(rw_builtin("subtract"), o->matrix, AXIS(0), r->made))
 CALL(fallible_fold, AT_ONCE, rw_reduce(o->fallible, o->vector, NULL, r->made))
-CALL(argmin, LATER, rw_argmin(o->by_columns, NULL, r->made))
-CALL(argmax, LATER, rw_argmax(o->matrix, AXIS(0), r->made))
+CALL(argmin, AT_ONCE, rw_argmin(o->by_columns, NULL, r->made))
+CALL(argmax, AT_ONCE, rw_argmax(o->matrix, AXIS(0), r->made))
 CALL(argmax_of_rows, SILENT, rw_argmax(o->matrix, AXIS(1), r->made))
 CALL(cumsum, AT_ONCE, rw_accumulate(ADD, o->matrix, NULL, r->made))
 CALL(cumsum_of_rows, SILENT, rw_accumulate(ADD, o->by_columns, NULL, r->made))
-CALL(left_scan_to_out, LATER,
+CALL(left_scan_to_out, AT_ONCE,
      rw_accumulate(rw_builtin("subtract"), o->reversed,
                    RW_OPTIONS(rw_accumulate_options, .out = o->target), r->made))
 
@@ -89,6 +89,9 @@ CALL(at_tables, AT_ONCE, rw_at(ADD, o->target, 1, READ(o->many_indices), o->one)
 CALL(reduceat, AT_ONCE, rw_reduceat(ADD, o->matrix, o->indices, NULL, r->made))
 CALL(reduceat_whole, AT_ONCE, rw_reduceat(ADD, o->vector, o->whole_indices, NULL, r->made))
 CALL(reduceat_across, AT_ONCE, rw_reduceat(ADD, o->by_columns, o->indices, NULL, r->made))
+CALL(reduceat_to_out, AT_ONCE,
+     rw_reduceat(ADD, o->vector, o->indices, RW_OPTIONS(rw_reduceat_options, .out = o->target),
+                 r->made))
 CALL(bincount, AT_ONCE, rw_bincount(o->indices, o->reversed, 0, r->made))
 CALL(histogram, AT_ONCE, rw_histogram(1, READ(o->vector), READ(o->edges), o->reversed, r->made))
 

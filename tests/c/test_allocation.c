@@ -57,9 +57,10 @@ static rw_status sum_of_a_chain(const operands *o, results *r) {
 
 /* When the other ranks hear of a failure. */
 typedef enum news {
-    AT_ONCE, /* in the call */
-    SILENT,  /* by their next agreement, since the call sends nothing */
-    LATER    /* the same, if it comes in a step that sends nothing; the call has others that do */
+    AT_ONCE,   /* in the call */
+    SAME_CALL, /* the same, but they may wait there until this rank next communicates */
+    SILENT,    /* by their next agreement, since the call sends nothing */
+    LATER      /* the same, if it comes in a step that sends nothing; the call has others that do */
 } news;
 
 #define CALL(name, when, expression)                                                               \
@@ -244,6 +245,8 @@ static bool attempt(const struct collective *each, const operands *o, int victim
         ck_assert_msg(!tally[FAILED] && !tally[HEARD_LATER], "%s", place);
     else if (each->when == AT_ONCE)
         ck_assert_msg(at_once && !tally[MISSED], "not every rank heard at once: %s", place);
+    else if (each->when == SAME_CALL)
+        ck_assert_msg(at_once, "not every rank heard in the call: %s", place);
     else
         ck_assert_msg(at_once || later, "not every rank heard: %s", place);
     free_results(&r);
