@@ -42,6 +42,7 @@ rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_
 }
 
 enum { ROWS, IRREGULAR, READONLY, FACTS };
+static const int64_t LONGEST_STRIDE = INT64_C(1) << 48;
 
 /* Shares the block's memory. Its packing on other ranks is only known if all are in C order. */
 static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) {
@@ -55,9 +56,13 @@ static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) 
         irregular |= facts[rank * FACTS + IRREGULAR] != 0;
         array->readonly |= facts[rank * FACTS + READONLY] != 0;
     }
-    /* Gaps between all axes: then no reshape takes the array for packed. */
-    for (int axis = 0; irregular && axis < array->ndim; axis++)
-        array->whole_strides[axis] = 2 * array->whole_strides[axis] + array->ndim - axis;
+    /* Gaps as long as each axis: then no reshape takes the array, or a slice of it, for packed. */
+    int64_t stride = 2 * array->dtype->itemsize;
+    for (int axis = array->ndim - 1; irregular && axis >= 0; axis--) {
+        array->whole_strides[axis] = stride;
+        if (array->shape[axis] > 1 && array->shape[axis] < LONGEST_STRIDE / (stride + 1))
+            stride *= 2 * array->shape[axis];
+    }
 }
 
 static rw_status join(const rw_array *block, rw_form form, bool copy, int64_t *facts,
