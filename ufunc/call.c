@@ -154,6 +154,12 @@ static rw_status call_bound(const rw_ufunc *ufunc, const rw_bound_call *call,
                            : call_elementwise(ufunc, call, results, options);
 }
 
+rw_status rw_clear_results_if(rw_status status, const rw_ufunc *ufunc, rw_array **results) {
+    for (int k = 0; status && results && k < (ufunc ? ufunc->nout : 1); k++)
+        results[k] = NULL;
+    return status;
+}
+
 static rw_status call_with(const rw_ufunc *ufunc, const rw_ufunc *blocks, rw_array *const *inputs,
                            rw_array **results, const rw_call_options *options) {
     rw_call_options given;
@@ -163,13 +169,13 @@ static rw_status call_with(const rw_ufunc *ufunc, const rw_ufunc *blocks, rw_arr
     if (!status)
         status = check_outputs(ufunc, results, &given);
     if (status)
-        return status;
+        return rw_clear_results_if(status, ufunc, results);
     rw_bound_call call;
     status = rw_bind_call(ufunc, (const rw_array *const *)inputs, &given, &call);
     if (!status)
         status = call_bound(ufunc, &call, blocks, results, &given);
     rw_unbind_call(&call);
-    return status;
+    return rw_clear_results_if(status, ufunc, results);
 }
 
 rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
@@ -193,7 +199,9 @@ static bool multiplies_matrices(const rw_ufunc *ufunc) {
 rw_status rw_matmul(const rw_ufunc *blocks, rw_array *const *inputs, rw_array **results,
                     const rw_call_options *options) {
     if (!multiplies_matrices(blocks))
-        return rw_fail(RW_ERR_VALUE, "matmul: `blocks` must be a ufunc of your own with the "
-                                     "signature (n,k),(k,m)->(n,m); without one, use rw_call");
+        return rw_clear_results_if(
+            rw_fail(RW_ERR_VALUE, "matmul: `blocks` must be a ufunc of your own with the "
+                                  "signature (n,k),(k,m)->(n,m); without one, use rw_call"),
+            NULL, results);
     return call_with(rw_builtin("matmul"), blocks, inputs, results, options);
 }

@@ -21,4 +21,7 @@ rw_status rw_bind_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
                        const rw_call_options *options, rw_bound_call *call);
 void rw_unbind_call(rw_bound_call *call);
 
+/* Returns `status`. After a failure the results are NULL; without a ufunc, the first. */
+rw_status rw_clear_results_if(rw_status status, const rw_ufunc *ufunc, rw_array **results);
+
 #endif

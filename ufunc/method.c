@@ -33,9 +33,7 @@ rw_status rw_open_method(const char *operation, const rw_array *array, const voi
 }
 
 rw_status rw_check_context(const char *operation, const rw_array *array, const rw_array *other) {
-    if (other && other->ctx != array->ctx)
-        return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
-    return RW_OK;
+    return other ? rw_check_same_context(operation, array, other) : RW_OK;
 }
 
 rw_status rw_check_out(const char *operation, const rw_array *array, const rw_array *out, int ndim,

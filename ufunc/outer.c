@@ -42,5 +42,5 @@ rw_status rw_outer(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **re
         status = rw_call(ufunc, operands, results, options);
     rw_array_free(operands[0]);
     rw_array_free(operands[1]);
-    return status;
+    return rw_clear_results_if(status, ufunc, results);
 }

@@ -2,6 +2,7 @@
 #include "core/array/map.h"
 #include "core/array/scalar.h"
 #include "core/base/error.h"
+#include "ufunc/call.h"
 #include "ufunc/choose.h"
 
 /* Like `numpy.result_type`; NULL if there is none. */
@@ -15,8 +16,8 @@ static const rw_dtype *common_dtype(const rw_array *a, const rw_array *b) {
                                           : rw_weak_dtype(a->weak ? a->weak : b->weak, strong);
 }
 
-rw_status rw_where(const rw_array *condition, const rw_array *if_true, const rw_array *if_false,
-                   rw_array **result) {
+static rw_status choose(const rw_array *condition, const rw_array *if_true,
+                        const rw_array *if_false, rw_array **result) {
     if (!condition || !if_true || !if_false || !result)
         return rw_fail(RW_ERR_VALUE, "where: the three inputs and the result must not be NULL");
     if (condition->dtype->type == RW_TYPE_OPAQUE)
@@ -48,4 +49,9 @@ rw_status rw_where(const rw_array *condition, const rw_array *if_true, const rw_
     rw_array_free(converted[1]);
     rw_array_free(converted[2]);
     return status;
+}
+
+rw_status rw_where(const rw_array *condition, const rw_array *if_true, const rw_array *if_false,
+                   rw_array **result) {
+    return rw_clear_results_if(choose(condition, if_true, if_false, result), NULL, result);
 }

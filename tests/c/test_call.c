@@ -180,6 +180,18 @@ static void scaled_sum(char **args, const intptr_t *dimensions, const intptr_t *
             *(double *)(args[1] + i * steps[1]);
 }
 
+START_TEST(a_refused_call_leaves_its_results_null) {
+    rw_array *x = make_vector(rw_float64, 2, (double[]){1, 2}, BALANCED), *results[] = {x, x};
+    assert_fails(rw_call(rw_builtin("divmod"), (rw_array *[]){x, NULL}, results, NULL),
+                 RW_ERR_VALUE, "NULL");
+    ck_assert(!results[0] && !results[1]);
+    results[0] = results[1] = x;
+    assert_fails(rw_outer(rw_builtin("sin"), &x, results, NULL), RW_ERR_VALUE, "binary");
+    assert_fails(rw_where(x, NULL, x, results + 1), RW_ERR_VALUE, "NULL");
+    ck_assert(!results[0] && !results[1]);
+}
+END_TEST
+
 START_TEST(a_users_ufunc_keeps_its_own_copies_and_takes_the_same_path) {
     char name[] = "axpy";
     double identity = 2, scale = 10;
@@ -219,4 +231,5 @@ TEST_MAIN(operands_of_other_dtypes_and_blocks_are_promoted,
           out_and_where_apply_to_each_of_several_outputs,
           outer_pairs_every_element_and_takes_scalars_as_arrays,
           where_promotes_its_choices_and_reads_any_number_as_a_condition, bad_arguments_give_errors,
+          a_refused_call_leaves_its_results_null,
           a_users_ufunc_keeps_its_own_copies_and_takes_the_same_path)
