@@ -123,7 +123,8 @@ int rw_array_split(const rw_array *array) { return array->split; }
 const int64_t *rw_array_strides(const rw_array *array) { return array->strides; }
 
 bool rw_array_writable(const rw_array *array) {
-    return !array->readonly && !array->buffer->outdated && !rw_buffer_has_source(array->buffer);
+    return !array->readonly && !array->buffer->outdated && !rw_buffer_has_source(array->buffer) &&
+           !rw_buffer_has_stand_in(array->buffer);
 }
 
 const int64_t *rw_array_counts(const rw_array *array) {
@@ -226,7 +227,12 @@ rw_status rw_array_write(const rw_array *array, char **data) {
 rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
     if (!array || !data)
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
-    char *start = NULL;
+    char *start = *data = NULL;
+    /* Only a write that every rank knows of can outdate such a copy. */
+    if (access != RW_READ && rw_buffer_has_stand_in(array->buffer))
+        return rw_fail(RW_ERR_VALUE,
+                       "acquire: the block is read-only while a reshape of it that had to copy is "
+                       "held; free that first, or reshape with RW_COPY_ALWAYS");
     rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
                                          : rw_array_prepare_write(array, &start);
     array->buffer->exposed += !status;

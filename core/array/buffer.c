@@ -43,6 +43,13 @@ bool rw_buffer_has_source(const rw_buffer *buffer) {
     return false;
 }
 
+bool rw_buffer_has_stand_in(const rw_buffer *buffer) {
+    for (buffer = buffer->newer; buffer; buffer = buffer->newer)
+        if (buffer->references > buffer->held)
+            return true;
+    return false;
+}
+
 void rw_buffer_note_write(rw_buffer *buffer) {
     buffer->writes++;
     while (buffer->newer) {

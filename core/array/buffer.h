@@ -36,6 +36,9 @@ void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source);
 /* Whether it stands in for a view of something that the user still holds. */
 bool rw_buffer_has_source(const rw_buffer *buffer);
 
+/* Whether the user holds a copy that stands in for a view of it. */
+bool rw_buffer_has_stand_in(const rw_buffer *buffer);
+
 /* Counts a write, and outdates the copies that stand in for its views. Every rank must call it. */
 void rw_buffer_note_write(rw_buffer *buffer);
 

@@ -107,6 +107,17 @@ def test_a_copy_in_place_of_a_view_cannot_be_read_after_its_source_changes():
     assert_same(x.reshape(3, 4)[0], np.array([200, 2, 4, 6]))
 
 
+def test_a_block_takes_no_write_that_a_copy_in_place_of_a_view_would_miss():
+    x = rw.arange(12)
+    y = x.reshape(3, 4)
+    with pytest.raises(ValueError, match="read-only"):
+        x.local[...] = 0
+    doubled = 2 * y
+    del y
+    x.local[...] = 0
+    assert (x.sum(), doubled.sum()) == (0, 132)
+
+
 def test_ravel_follows_the_order_that_is_asked_for():
     fortran = np.asfortranarray([[1, 2, 3], [4, 5, 6]])
     assert_same(rw.asarray(fortran).ravel(), np.arange(1, 7))
@@ -124,6 +135,15 @@ def test_blocks_that_the_user_owns_reshape_too():
     for view in (lambda a: a, lambda a: a[:, :, ::2], lambda a: a.swapaxes(1, 2)):
         x = rw.from_local(view(whole[rw.world.rank][None]), copy=False)
         assert_same(x.reshape(-1), view(whole).reshape(-1))
+
+
+@pytest.mark.parametrize("last", [2, 3, 4])
+def test_blocks_with_gaps_are_not_taken_for_packed(last):
+    whole = np.arange(rw.world.size * 60).reshape(-1, 3, 4, 5)
+    x = rw.from_local(whole[rw.world.rank, ..., :last], copy=False)
+    plain = whole.reshape(-1, 4, 5)[..., :last]
+    for key in (np.s_[...], np.s_[..., ::2], np.s_[:, ::3], np.s_[:, :2]):
+        assert_same(x[key].reshape(len(x), -1), plain[key].reshape(len(x), -1))
 
 
 CALLS = [
