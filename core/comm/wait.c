@@ -15,7 +15,8 @@ enum {
     SLEEP_NANOSECONDS = 50000,
     NAP_NANOSECONDS = 1000,
     SLOW_YIELD_NANOSECONDS = 1000000,
-    NAPS_AFTER_SLOW_YIELD = 100,
+    WARY_YIELDS = 256,
+    NAPS = 100,
     LAST_WORDS_NANOSECONDS = 300000000
 };
 
@@ -85,8 +86,8 @@ static void end_job(const rw_comm *comm) {
  * them keeps it for a whole time slice at every yield, but gives way to one that wakes from a
  * sleep.
  */
-static void share_core(void) {
-    static _Thread_local int naps;
+static void share_core(rw_wait *wait) {
+    static _Thread_local int naps, wary;
     if (naps) {
         naps--;
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
@@ -94,8 +95,15 @@ static void share_core(void) {
     }
     int64_t start = rw_now();
     sched_yield();
-    if (rw_now() - start > SLOW_YIELD_NANOSECONDS)
-        naps = NAPS_AFTER_SLOW_YIELD;
+    if (rw_now() - start < SLOW_YIELD_NANOSECONDS) {
+        wary -= wary > 0;
+        return;
+    }
+    /* A rank that is behind takes slices too, but from one wait only. */
+    if (wary && !wait->lost_a_slice)
+        naps = NAPS;
+    wait->lost_a_slice = true;
+    wary = WARY_YIELDS;
 }
 
 void rw_pause(rw_wait *wait) {
@@ -111,7 +119,7 @@ void rw_pause(rw_wait *wait) {
     if (wait->patient && wait->polls > POLLS_BEFORE_SLEEPING)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
     else if (comm->crowded || wait->polls > POLLS_BEFORE_YIELDING)
-        share_core();
+        share_core(wait);
 }
 
 static int first_error(int code, int count, const MPI_Status *statuses) {
