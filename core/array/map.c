@@ -307,6 +307,9 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
     plan.call = call;
     rw_status status = check_call(&plan);
     if (!status) {
+        for (int k = 0; k < call->loop->nout; k++)
+            if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
+                rw_note_silent_write(plan.outline.ctx, plan.fingerprint);
         status = conclude(&plan, produce(&plan), results);
         rw_layout_drop(plan.outline.layout);
     }

@@ -47,6 +47,19 @@ static rw_status share_failure(rw_context *ctx, rw_error error, bool name_the_ra
     return error.status;
 }
 
+static rw_status explain_writes(rw_context *ctx) {
+    uint64_t first = ctx->comm->writes;
+    rw_status status = rw_comm_bcast(ctx, 0, &first, sizeof first);
+    int rank = 0;
+    if (!status)
+        status = hear_lowest(ctx, first != ctx->comm->writes, &first, sizeof first, &rank);
+    return status ? status
+                  : rw_fail(RW_ERR_MISMATCH,
+                            "ranks 0 and %d made different writes to split arrays before %s; every "
+                            "rank must make the same assignments, or write to its local block",
+                            rank, ctx->comm->operation);
+}
+
 static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64_t fingerprint,
                                   bool same_operation) {
     call first = {.fingerprint = fingerprint};
@@ -90,6 +103,25 @@ bool rw_has_lapsed(const rw_comm *comm) {
     const rw_error *latest = rw_thread_error();
     return comm->untold.status == RW_ERR_MEMORY ||
            (latest->status == RW_ERR_MEMORY && !latest->settled);
+}
+
+/* Threads take turns in no fixed order, so with several the writes cannot be compared. */
+static void note_caller(rw_comm *comm) {
+    const void *caller = rw_thread_error();
+    comm->has_other_callers |= comm->caller && comm->caller != caller;
+    comm->caller = caller;
+}
+
+void rw_note_silent_write(rw_context *ctx, uint64_t fingerprint) {
+    if (!ctx->comm)
+        return;
+    note_caller(ctx->comm);
+    ctx->comm->writes = rw_hash(ctx->comm->writes, fingerprint);
+}
+
+/* A rank that failed may have skipped some. */
+static bool writes_differ(const rw_ballot *votes) {
+    return differ(votes->writes) && !(votes->facts & (RW_FAILED | RW_HAS_UNTOLD));
 }
 
 static rw_ballot fill_in(const rw_context *ctx, rw_status status, const char *operation,
@@ -145,6 +177,9 @@ static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *opera
     rw_comm *comm = ctx->comm;
     rw_ballot votes = fill_in(ctx, status, operation, fingerprint, *flags);
     bool lapsed = votes.facts & RW_LAPSED;
+    /* A rank that votes again, below, abstains on this. */
+    if (!comm->has_other_callers)
+        vote(votes.writes, comm->writes);
     rw_status outcome = count_ballots(comm, &votes);
     if (!outcome && are_out_of_step(&votes) && rw_lapse_explains(&votes)) {
         if (!lapsed) {
@@ -158,8 +193,11 @@ static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *opera
         outcome = count_ballots(comm, &votes);
     }
     *flags = votes.flags;
-    if (!outcome && !are_out_of_step(&votes))
-        return share_outcome(ctx, status, &votes);
+    if (!outcome && !are_out_of_step(&votes)) {
+        if (!writes_differ(&votes))
+            return share_outcome(ctx, status, &votes);
+        outcome = explain_writes(ctx);
+    }
     if (!outcome)
         outcome = votes.facts & RW_CLOSING
                       ? explain_closing(ctx, &votes)
@@ -179,7 +217,9 @@ static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
         strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
         if (!status && rw_has_lapsed(ctx->comm))
             rw_tell_later(ctx, RW_ERR_MEMORY);
+        note_caller(ctx->comm);
         status = poll_ranks(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
+        ctx->comm->writes = 0;
     }
     settle(ctx->comm);
     return status;

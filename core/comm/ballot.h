@@ -12,7 +12,7 @@
 #include "core/base/error.h"
 
 typedef struct rw_ballot {
-    uint64_t operation[2], fingerprint[2];
+    uint64_t operation[2], fingerprint[2], writes[2];
     uint64_t closer, lapsed; /* who has those facts: see rw_signature */
     uint32_t facts, flags;
 } rw_ballot;

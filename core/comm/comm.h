@@ -32,6 +32,12 @@ static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *
  */
 rw_status rw_tell_later(rw_context *ctx, rw_status status);
 
+/*
+ * For a call that changes a split array and may send nothing. The next agreement fails unless all
+ * ranks have made the same such calls since the one before.
+ */
+void rw_note_silent_write(rw_context *ctx, uint64_t fingerprint);
+
 /* One message to or from another rank. Both sides know its size; an empty one is skipped. */
 typedef struct rw_message {
     int peer;

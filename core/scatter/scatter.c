@@ -91,6 +91,8 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
         return status;
     rw_scatter_plan plan;
     status = rw_scatter_arrange(call, &plan);
+    if (!status && !plan.collective && rw_is_split(call->target))
+        rw_note_silent_write(call->target->ctx, plan.fingerprint);
     if (!status)
         status = carry_out(&plan);
     rw_scatter_plan_free(&plan);

@@ -1,5 +1,6 @@
 """Runs pytest under mpiexec: every rank runs every test, and rank 0 reports."""
 
+import faulthandler
 import os
 import shutil
 import sys
@@ -47,6 +48,14 @@ def pytest_runtest_logreport(report):
 
 def pytest_collectreport(report):
     pytest_runtest_logreport(report)
+
+
+@pytest.fixture
+def time_limit():
+    """Ends a rank that hangs, and so the job."""
+    faulthandler.dump_traceback_later(60, exit=True, file=sys.__stderr__)
+    yield
+    faulthandler.cancel_dump_traceback_later()
 
 
 @pytest.fixture

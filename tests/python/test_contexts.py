@@ -1,10 +1,14 @@
-"""Closing contexts, and dropping them."""
+"""Closing and dropping contexts, and ranks that disagree in one."""
+
+import threading
 
 import numpy as np
 import pytest
 
 import rankwise as rw
 from support import several_ranks
+
+pytestmark = pytest.mark.usefixtures("time_limit")
 
 
 def test_a_closed_context_refuses_collectives_and_its_arrays_stay_readable():
@@ -91,6 +95,38 @@ def test_ranks_that_differ_get_an_error_that_names_them(call):
             call(x, y, ctx.rank % 2)
 
 
+WRITES = {
+    "element": lambda x, y, odd: odd and x.__setitem__((7, 7), 5),
+    "rows": lambda x, y, odd: x[odd:].fill(5),
+    "in place": lambda x, y, odd: odd or x.__iadd__(1),
+    "operator": lambda x, y, odd: (np.add if odd else np.multiply)(x, y, out=x),
+    "source": lambda x, y, odd: np.copyto(x, y if odd else 2 * x),
+    "target": lambda x, y, odd: (y if odd else x).fill(5),
+}
+
+
+@several_ranks
+@pytest.mark.parametrize("write", WRITES.values(), ids=WRITES)
+def test_ranks_that_write_differently_get_an_error_at_the_next_collective(write):
+    with rw.Context() as ctx:
+        x, y = rw.ones((8, 8), ctx=ctx), rw.ones((8, 8), ctx=ctx)
+        write(x, y, ctx.rank % 2)
+        with pytest.raises(rw.CollectiveError, match="ranks 0 and 1 made different writes"):
+            x.sum()
+
+
+def test_another_thread_may_write_at_a_different_moment_on_each_rank():
+    with rw.Context() as ctx:
+        x, y = rw.ones(8, ctx=ctx), rw.ones(8, ctx=ctx)
+        writer = threading.Thread(target=y.fill, args=(2,))
+        for turn in (0, 1):
+            if turn == ctx.rank % 2:
+                writer.start()
+                writer.join()
+            assert x.sum() == 8
+        assert y.sum() == 16
+
+
 @several_ranks
 def test_rw_debug_compares_the_values_of_replicated_operands(monkeypatch):
     monkeypatch.setenv("RW_DEBUG", "1")
@@ -122,9 +158,11 @@ def test_a_size_that_overflows_or_cannot_be_allocated_raises_on_every_rank():
 @several_ranks
 def test_a_rank_without_memory_in_a_step_that_sends_nothing_brings_the_others_back_in_step():
     row = rw.ones((1, 1)).redistribute(counts=[0] * (rw.world.size - 1) + [1])
-    huge = np.broadcast_to(row, (1, 2**55))
+    huge, x = np.broadcast_to(row, (1, 2**55)), rw.ones(9)
     with pytest.raises(MemoryError):
         total = huge + 1
         total.local  # noqa: B018
+        x += 1
         total.sum()
-    assert rw.ones(3).sum() == 3
+    x[...] = 2
+    assert x.sum() == 18
