@@ -67,11 +67,15 @@ def _are_spans(a: Any, b: Any) -> bool:
 
 
 def _product(ufunc: Any, a: Any, b: Any, out: Any = None, **keywords: Any) -> Any:
-    """As in NumPy, time spans multiply as their ticks, and the result has no unit."""
+    """As in NumPy, time spans multiply as their ticks."""
     if not _are_spans(a, b):
         return ufunc(a, b, out=out, **keywords)
+    # NumPy 2.5 converts both to their common unit. Earlier versions drop the units.
+    dtype = np.dot(np.zeros(1, a.dtype), np.zeros(1, b.dtype)).dtype
+    if np.datetime_data(dtype)[0] != "generic":
+        a, b = (x.astype(dtype, copy=False) if x.dtype.kind == "m" else x for x in (a, b))
     a, b = (_times.ticks(x) if x.dtype.kind == "m" else x for x in (a, b))
-    spans = _core.field(ufunc(a, b, out=..., **keywords), np.dtype("m8"), 0)
+    spans = _core.field(ufunc(a, b, out=..., **keywords), dtype, 0)
     if out is None or out is ...:
         return spans if spans.ndim or out is ... else spans[()]
     _core.assign(out, spans)
