@@ -101,24 +101,25 @@ __attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t cou
     return isnan(total) ? FOLD(subtree)(values, count, true) : total;
 }
 
-/* Four trees, `apart` values from each other. A core reads several streams faster than one. */
-static void FOLD(four_trees)(const T *values, int64_t apart, int64_t count, T *four) {
+/* STREAMS trees, `apart` values from each other. A core reads several streams faster than one. */
+static void FOLD(trees)(const T *values, int64_t apart, int64_t count, T *roots) {
     enum { LONGEST = SUBTREE / 2 };
     if (count > LONGEST) {
-        T later[4];
-        FOLD(four_trees)(values, apart, count / 2, four);
-        FOLD(four_trees)(values + count / 2, apart, count / 2, later);
-        for (int k = 0; k < 4; k++, stay_scalar())
-            four[k] = FOLD(step)(four[k], later[k]);
+        T later[STREAMS];
+        FOLD(trees)(values, apart, count / 2, roots);
+        FOLD(trees)(values + count / 2, apart, count / 2, later);
+        for (int k = 0; k < STREAMS; k++, stay_scalar())
+            roots[k] = FOLD(step)(roots[k], later[k]);
         return;
     }
-    _Alignas(CACHE_LINE) T totals[4][LONGEST / 8];
+    _Alignas(CACHE_LINE) T totals[STREAMS][LONGEST / 8];
     for (int64_t i = 0; i < count / 8; i += WIDTH)
-        for (int k = 0; k < 4; k++)
+        for (int k = 0; k < STREAMS; k++)
             NAME(store)(FOLD(eights)(values + k * apart + 8 * i, false), totals[k] + i);
-    for (int k = 0; k < 4; k++) {
-        if (isnan(four[k] = FOLD(small_tree)(totals[k], count / 8)))
-            four[k] = FOLD(small_tree)(values + k * apart, count);
+    for (int k = 0; k < STREAMS; k++) {
+        prefetch(values + k * apart + count, 0, BRIDGE_BYTES);
+        if (isnan(roots[k] = FOLD(small_tree)(totals[k], count / 8)))
+            roots[k] = FOLD(small_tree)(values + k * apart, count);
     }
 }
 
@@ -127,9 +128,9 @@ static void FOLD(tree)(const char *values, int64_t count, char *total) {
         *(T *)total = FOLD(small_tree)((const T *)values, count);
         return;
     }
-    T quarters[4];
-    FOLD(four_trees)((const T *)values, count / 4, count / 4, quarters);
-    *(T *)total = FOLD(small_tree)(quarters, 4);
+    T roots[STREAMS];
+    FOLD(trees)((const T *)values, count / STREAMS, count / STREAMS, roots);
+    *(T *)total = FOLD(small_tree)(roots, STREAMS);
 }
 
 static T FOLD(column_tree)(const char *values, int64_t step) {

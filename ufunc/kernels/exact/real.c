@@ -9,8 +9,11 @@
 
 enum {
     LEAF = RW_SCAN_RADIX,
-    CHAINS = 2,    /* vectors of leaves that a scan takes on together, to hide latency */
-    SUBTREE = 4096 /* the most values whose partial totals are held at once */
+    CHAINS = 2,         /* vectors of leaves that a scan takes on together, to hide latency */
+    SUBTREE = 4096,     /* the most values whose partial totals are held at once */
+    STREAMS = 8,        /* that a tree reads side by side */
+    RUNS = STREAMS / 2, /* the same for products, which have two operands */
+    BRIDGE_BYTES = 512  /* fetched ahead in each, or memory would idle while totals are added */
 };
 
 #define T float
