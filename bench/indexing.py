@@ -2,6 +2,7 @@
 
 import sys
 import time
+from typing import Any
 
 import numpy as np
 
@@ -32,7 +33,7 @@ CASES = [
 ]
 
 
-def operands(size):
+def operands(size: int) -> tuple[dict[str, Any], dict[str, Any]]:
     rng = np.random.default_rng(0)
     side = int(size**0.5)
     x = rng.random(size)
@@ -56,7 +57,7 @@ def operands(size):
     return split | whole | {"rw": np}, ours | whole | {"rw": rw}
 
 
-def best_ms(statement, names, repeats):
+def best_ms(statement: str, names: dict[str, Any], repeats: int) -> float:
     code, times = compile(statement, statement, "exec"), []
     for _ in range(repeats):
         rw.zeros(1)  # starts the ranks together
@@ -66,7 +67,7 @@ def best_ms(statement, names, repeats):
     return 1e3 * min(times)
 
 
-def main():
+def main() -> None:
     size = int(float(sys.argv[1])) if len(sys.argv) > 1 else 10**7
     theirs, ours = operands(size)
     repeats = min(30, max(2, 10**7 // size))

@@ -20,13 +20,9 @@ from bench import report
 from bench.__main__ import element_count
 from bench.measure import measure
 from bench.worker import compare
-from bench.workloads import Operand, Workload
+from bench.workloads import Operand, Workload, polynomial
 
 OURS = "rankwise"
-
-
-def polynomial(a: Any, b: Any, c: Any) -> Any:
-    return 2 * a + 3 * b * c - a * a
 
 
 def damped(a: Any, b: Any) -> Any:

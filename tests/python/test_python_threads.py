@@ -11,6 +11,8 @@ import rankwise as rw
 from rankwise._foreign import temporary_ufunc
 from support import assert_same
 
+pytestmark = pytest.mark.usefixtures("time_limit")
+
 
 def copying_ufunc(during):
     """A ufunc that calls `during` while the library is in the middle of a call."""
