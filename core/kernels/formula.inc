@@ -30,9 +30,11 @@ ALWAYS_INLINE void NAME(obey)(int action, VECTOR *running, const char *operand) 
     const bool scalar = action >= RW_ACT_SCALAR;
     action -= scalar * RW_ACT_SCALAR;
     VECTOR other = {0};
+    if (scalar) {
 #pragma GCC unroll 16
-    for (size_t lane = 0; scalar && lane < sizeof other / sizeof(T); lane++)
-        other[lane] = *(const T *)operand;
+        for (size_t lane = 0; lane < sizeof other / sizeof(T); lane++)
+            other[lane] = *(const T *)operand;
+    }
     EACH_VECTOR {
         if (!scalar)
             memcpy(&other, operand + k * sizeof other, sizeof other);
