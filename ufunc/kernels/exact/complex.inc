@@ -12,10 +12,18 @@ static inline Z NAME(subtract)(Z a, Z b) { return (Z){a.re - b.re, a.im - b.im};
 BINARY_WALK(add, Z, Z, Z, VECTORISED)
 BINARY_WALK(subtract, Z, Z, Z, VECTORISED)
 
+/*
+ * As NAME(sum), but `b` takes part in the condition. With AVX-512, GCC would otherwise multiply
+ * under the condition's mask, and the product that is not used would lose its exceptions.
+ */
+static inline T NAME(sum_of_products)(T a, T b) {
+    return a + NAME(only_if)((a == a) | (b == b), b);
+}
+
 /* Each product is rounded. NumPy fuses one of them where the processor can, so its bits vary. */
 static inline Z NAME(multiply)(Z a, Z b) {
     return (Z){NAME(product)(a.re, b.re) - NAME(product)(a.im, b.im),
-               NAME(sum)(NAME(product)(a.re, b.im), NAME(product)(a.im, b.re))};
+               NAME(sum_of_products)(NAME(product)(a.re, b.im), NAME(product)(a.im, b.re))};
 }
 
 static inline Z NAME(square)(Z a) { return NAME(multiply)(a, a); }
