@@ -30,6 +30,11 @@ def pytest_configure(config):
         reporter._tw._file = open(os.devnull, "w")  # noqa: SIM115
 
 
+def pytest_collection_modifyitems(items):
+    """The exhaustive tests go last: their odd signatures spoil NumPy's cache of loops."""
+    items.sort(key=lambda item: item.get_closest_marker("kernels") is not None)
+
+
 def end_job(report):
     """The other ranks may be waiting for this one in a collective call."""
     text = f"\nFAILED on rank {rw.world.rank} of {rw.world.size}: {report.nodeid}\n"

@@ -73,8 +73,8 @@ def test_special_values_and_exceptions_are_numpys(dtype):
             operands = [np.full(2, value) for value in case]
             ours, raised = with_exceptions(getattr(rw, name), *operands)
             theirs, expected = with_exceptions(getattr(np, name), *operands)
-            if name == "power" and case[0] == 0 and case[1] == -np.inf:
-                expected = 0  # an exact infinity, for which only some of NumPy's loops warn
+            if name == "power" and np.isinf(case[1]):
+                expected = 0  # an exact result, for which only some of NumPy's loops warn
             assert raised & ~UNDERFLOW == expected & ~UNDERFLOW, (name, case)
             if theirs[0] == 0 or not np.isfinite(theirs[0]):
                 assert repr(ours[0]) == repr(theirs[0]), (name, case)

@@ -289,6 +289,8 @@ def test_each_element_raises_numpys_floating_point_exceptions():
                 continue
             for operands in zip(*(x[:, None] for x in grid(types[: ufunc.nin])), strict=True):
                 got, expected = outcome(ours, *operands)[1], outcome(ufunc, *operands)[1]
+                if ufunc is np.power and types[0] in "fd" and np.isinf(operands[1]):
+                    expected = set()  # an exact result, for which NumPy warns only on AVX-512
                 if got != expected and (
                     None in (got, expected) or got ^ expected != varying_exceptions(ufunc, operands)
                 ):

@@ -1,5 +1,6 @@
 """`reduce`, `accumulate`, `argmin` and `argmax` against NumPy."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -84,12 +85,17 @@ def test_random_folds_match_numpy_in_every_layout():
     assert sum(check_random_fold(seed) for seed in range(1200)) > 600
 
 
+def left_fold(ufunc, a, axis=0, initial=()):
+    """In single calls, since NumPy's own reduce is wrong for some ufuncs; see docs/numerics.md."""
+    return functools.reduce(ufunc, [*initial, *np.moveaxis(a, axis, 0)])
+
+
 @pytest.mark.parametrize("name", ["hypot", "logaddexp", "divide", "arctan2"])
 def test_inexact_folds_are_close_to_numpys(name):
     ufunc, a = getattr(np, name), 1 + np.random.default_rng(0).random((70, 3)) / 8
     for x in layouts(a):
         for axis in (0, 1):
-            assert_close(ufunc.reduce(x, axis), ufunc.reduce(a, axis), ulps=20)
+            assert_close(ufunc.reduce(x, axis), left_fold(ufunc, a, axis), ulps=20)
             assert_close(ufunc.accumulate(x, axis), ufunc.accumulate(a, axis), ulps=20)
 
 
@@ -122,7 +128,7 @@ def test_a_numpy_scalar_as_the_start_must_fit_a_signed_dtype():
 def test_a_left_fold_may_take_inputs_of_another_dtype():
     a = np.array([3, 1, 2, -4, 1], "i4")
     for x in layouts(a):
-        assert_same(np.ldexp.reduce(x, initial=1.5), np.ldexp.reduce(a, initial=1.5))
+        assert_same(np.ldexp.reduce(x, initial=1.5), left_fold(np.ldexp, a, initial=[1.5]))
 
 
 def test_argmin_and_argmax_find_the_first_extreme_or_the_first_nan():
