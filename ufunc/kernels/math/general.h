@@ -13,6 +13,12 @@
 
 INLINE unsigned raise_if(mask lanes, unsigned exception) { return any(lanes) ? exception : 0; }
 
+/* A NaN result becomes the quiet form of `x`, or else NAN. SLEEF's vary with the instruction set.
+ */
+INLINE vec with_settled_nans(vec x, vec result) {
+    return choose(is_nan(result), choose(is_nan(x), x + x, splat(NAN)), result);
+}
+
 /*
  * Returns `result`, having noted its exceptions. From a finite `x`, an infinity raises `infinite`
  * and a zero or subnormal raises `tiny`; either may be 0.
@@ -23,7 +29,7 @@ INLINE vec checked(vec x, vec result, unsigned infinite, unsigned tiny, unsigned
     *raised |= raise_if(is_nan(result) & ~is_nan(x), INVALID) |
                raise_if(is_infinite(result) & is_finite(x), infinite) |
                raise_if(is_tiny(result) & is_finite(x) & (x != 0), tiny);
-    return result;
+    return with_settled_nans(x, result);
 }
 
 /* A function that is `x` to first order: SLEEF loses its last bit there, then underflows. */

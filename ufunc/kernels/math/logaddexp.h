@@ -57,7 +57,7 @@ INLINE vec general_log_of_sum(bool binary, vec x, vec y, unsigned *raised) {
     mask rough = (2 * excess > magnitude(s.high)) & (x != y);
     result = patched_binary(result, rough, binary ? wide_logaddexp2 : wide_logaddexp, s.high,
                             smaller(x, y));
-    return with_ties(binary, result, x, y);
+    return with_settled_nans(choose(is_nan(x), x, y), with_ties(binary, result, x, y));
 }
 
 GENERAL vec general_logaddexp(vec x, vec y, unsigned *raised) {
