@@ -19,7 +19,7 @@ FOLDS = [np.add, np.multiply, np.subtract, np.maximum, np.fmin, np.hypot, np.log
 
 
 def samples(rng, dtype):
-    """Ordinary values; for floats also a wide range, any bits, and NaNs, infinities and subnormals."""
+    """Ordinary values; for floats also a wide range, any bits, NaNs, infinities and subnormals."""
     a = random_array(rng, COUNT, dtype)
     if dtype.kind not in "fc":
         return [a]
