@@ -15,11 +15,20 @@ enum {
     MAPPED_FROM = 2 * HUGE_PAGE,
     /* Spare memory is bounded by the memory in use, or by this if that is more. */
     SPARE_FLOOR = 64 << 20,
-    /* Blocks start at staggered offsets, or element i of every operand would share a cache set. */
+    PAGE = 4096,
     COLOURS = 8,
-    COLOUR_BYTES = 4096 + 512,
-    SLACK = COLOURS * COLOUR_BYTES + HUGE_PAGE
+    SLACK = COLOURS * COLOURS * PAGE + HUGE_PAGE
 };
+
+/*
+ * Blocks start at staggered offsets, or element i of every operand would share a cache set. The
+ * steps are uneven: a load that visits three equally spaced arrays looks like a stride, and the
+ * processor then spends half of the memory's bandwidth on fetching a fourth.
+ */
+static size_t next_offset(rw_pool *pool) {
+    size_t colour = pool->colour++ % COLOURS;
+    return colour * (PAGE / COLOURS) + colour * colour * PAGE;
+}
 
 static bool obtain(rw_pool *pool, int64_t bytes, rw_memory *memory) {
     bool mapped = bytes >= MAPPED_FROM;
@@ -33,7 +42,7 @@ static bool obtain(rw_pool *pool, int64_t bytes, rw_memory *memory) {
 #ifdef MADV_HUGEPAGE
         madvise(start, (size_t)bytes + SLACK, MADV_HUGEPAGE);
 #endif
-        data += (size_t)(pool->colour++ % COLOURS) * COLOUR_BYTES;
+        data += next_offset(pool);
     }
     *memory = (rw_memory){data, bytes, start};
     return true;
