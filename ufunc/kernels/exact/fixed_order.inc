@@ -101,7 +101,7 @@ __attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t cou
     return isnan(total) ? FOLD(subtree)(values, count, true) : total;
 }
 
-/* STREAMS trees, `apart` values from each other. A core reads several streams faster than one. */
+/* STREAMS trees, `apart` values from each other. */
 static void FOLD(trees)(const T *values, int64_t apart, int64_t count, T *roots) {
     enum { LONGEST = SUBTREE / 2 };
     if (count > LONGEST) {
@@ -114,8 +114,12 @@ static void FOLD(trees)(const T *values, int64_t apart, int64_t count, T *roots)
     }
     _Alignas(CACHE_LINE) T totals[STREAMS][LONGEST / 8];
     for (int64_t i = 0; i < count / 8; i += WIDTH)
-        for (int k = 0; k < STREAMS; k++)
-            NAME(store)(FOLD(eights)(values + k * apart + 8 * i, false), totals[k] + i);
+        for (int k = 0; k < STREAMS; k++) {
+            const T *run = values + k * apart + 8 * i;
+            if (LEAD_BYTES)
+                prefetch(run, LEAD_BYTES, 8 * sizeof(VECTOR));
+            NAME(store)(FOLD(eights)(run, false), totals[k] + i);
+        }
     for (int k = 0; k < STREAMS; k++) {
         prefetch(values + k * apart + count, 0, BRIDGE_BYTES);
         if (isnan(roots[k] = FOLD(small_tree)(totals[k], count / 8)))

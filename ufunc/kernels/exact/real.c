@@ -9,12 +9,20 @@
 
 enum {
     LEAF = RW_SCAN_RADIX,
-    CHAINS = 2,         /* vectors of leaves that a scan takes on together, to hide latency */
-    SUBTREE = 4096,     /* the most values whose partial totals are held at once */
-    STREAMS = 8,        /* that a tree reads side by side */
-    RUNS = STREAMS / 2, /* the same for products, which have two operands */
-    BRIDGE_BYTES = 512  /* fetched ahead in each, or memory would idle while totals are added */
+    CHAINS = 2,    /* vectors of leaves that a scan takes on together, to hide latency */
+    SUBTREE = 4096 /* the most values whose partial totals are held at once */
 };
+
+/*
+ * A tree reads STREAMS streams side by side, and one of products RUNS pairs of them. Zen 5 is
+ * fastest on one stream that is fetched LEAD_BYTES ahead. Zen 3 is fastest on many, with only a
+ * bridge fetched in each, so that memory does not idle while totals are added.
+ */
+#ifdef __AVX512F__
+enum { STREAMS = 1, RUNS = 1, LEAD_BYTES = 4096, BRIDGE_BYTES = 0 };
+#else
+enum { STREAMS = 8, RUNS = 4, LEAD_BYTES = 0, BRIDGE_BYTES = 512 };
+#endif
 
 #define T float
 #define BITS int32_t
