@@ -21,7 +21,9 @@ static bool has_step(const rw_program *program, const rw_port *port, int64_t ste
 
 static bool is_formula(const rw_program *program) {
     const rw_port *store = program->stores;
-    if (program->nsteps < 2 || program->nstores != 1 || program->mask != RW_NO_VALUE ||
+    /* One step gains only by streaming its results straight from the registers. */
+    int fewest_steps = store->streaming ? 1 : 2;
+    if (program->nsteps < fewest_steps || program->nstores != 1 || program->mask != RW_NO_VALUE ||
         program->shape[program->ndim - 1] < SHORTEST_ROW ||
         store->itemsize < (int64_t)sizeof(float) || !has_step(program, store, store->itemsize))
         return false;

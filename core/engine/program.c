@@ -264,8 +264,9 @@ static void plan_tile(rw_program *program) {
     }
     if (masked)
         program->picks = reserve(program, program->tile * (int64_t)sizeof(int32_t));
+    program->reads_far = bytes_read >= UNCACHED_BYTES;
     program->prefetch =
-        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && bytes_read >= UNCACHED_BYTES;
+        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && program->reads_far;
     /* With nothing to keep in cache, a loop may as well take a whole run. */
     if (!program->scratch_bytes && (program->nsteps || !program->stores[0].streaming))
         program->tile = INT64_MAX;

@@ -58,7 +58,8 @@ typedef struct rw_program {
     /* Set by rw_program_finish: */
     int64_t size, tile, scratch_bytes, picks;
     int watched_steps;
-    bool prefetch;
+    bool reads_far;  /* its loads are too large for the cache */
+    bool prefetch;   /* each tile fetches a later one */
     bool sprints;    /* its tiles need nothing but built-in steps and stores */
     bool overwrites; /* a store goes to the memory of a load */
     bool crosswise;  /* a load's neighbours in memory lie along the last axis but one */

@@ -4,7 +4,12 @@
 #include "core/engine/copy.h"
 #include "core/engine/fp.h"
 
-enum { SPRINT_ARGS = 4 * RW_MAX_STEPS, TILES_IN_BATCH = 64, PREFETCH_AHEAD_BYTES = 2048 };
+enum {
+    SPRINT_ARGS = 4 * RW_MAX_STEPS,
+    TILES_IN_BATCH = 64,
+    PREFETCH_AHEAD_BYTES = 2048,
+    SAME_STREAM_BYTES = 256
+};
 
 static inline char *place_at(const rw_place *place, int64_t done) {
     return place->at + done * place->advance;
@@ -115,22 +120,41 @@ static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
     return done;
 }
 
+/* Loads that are shifted by a few elements, as in a stencil, are fetched as one. */
+static void choose_fetched(const rw_worker *worker, int64_t done, rw_traffic *traffic) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nloads && traffic->nfetched < RW_MOST_FETCHED; k++) {
+        const rw_place *place = &worker->values[program->loads[k].value];
+        const char *start = place_at(place, done);
+        bool wanted = place->advance && !program->loads[k].periodic;
+        for (int i = 0; i < traffic->nfetched; i++)
+            wanted &= rw_abs((intptr_t)start - (intptr_t)traffic->fetched[i]) > SAME_STREAM_BYTES;
+        if (wanted)
+            traffic->fetched[traffic->nfetched++] = start;
+    }
+}
+
 /* Whole blocks of a formula, straight to the store. Returns where it stopped. */
 static int64_t run_formula(const rw_worker *worker, int64_t done, int64_t end) {
     const rw_program *program = worker->program;
     int64_t count = (end - done) & -program->formula->block;
     char *out = place_at(worker->stores, done);
-    bool streaming = program->stores->streaming && (uintptr_t)out % RW_CACHE_LINE == 0;
-    program->formula->run(program->orders, worker->values, done, count, out, streaming);
+    rw_traffic traffic;
+    traffic.streaming = program->stores->streaming && (uintptr_t)out % RW_CACHE_LINE == 0;
+    traffic.nfetched = 0;
+    if (program->reads_far)
+        choose_fetched(worker, done, &traffic);
+    program->formula->run(program->orders, worker->values, done, count, out, &traffic);
     return done + count;
 }
 
 /* Leaves the result in its buffer, as the steps would. */
 static inline void compute_tile(const rw_worker *worker, int64_t done, int64_t count) {
+    static const rw_traffic cached = {0};
     const rw_program *program = worker->program;
     if (program->formula && count == program->tile)
         program->formula->run(program->orders, worker->values, done, count,
-                              place_at(&worker->values[program->stores->value], done), false);
+                              place_at(&worker->values[program->stores->value], done), &cached);
     else
         run_steps(worker, done, count);
 }

@@ -5,6 +5,8 @@
 #include <immintrin.h>
 #endif
 
+#include "core/base/pool.h"
+
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
 #elif defined(__AVX2__)
@@ -13,7 +15,7 @@
 #define VECTOR_BYTES 16
 #endif
 
-enum { VECTORS = 8, BLOCK_BYTES = VECTORS * VECTOR_BYTES };
+enum { VECTORS = 8, BLOCK_BYTES = VECTORS * VECTOR_BYTES, LEAD_BYTES = 2048 };
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define EACH_VECTOR _Pragma("GCC unroll 8") for (int k = 0; k < VECTORS; k++)
@@ -30,6 +32,15 @@ ALWAYS_INLINE void stream(char *place, raw_vector vector) {
 #else
     memcpy(place, &vector, sizeof vector);
 #endif
+}
+
+/* A line of each array in turn: a whole block of each in turn takes up to 40% longer. */
+ALWAYS_INLINE void fetch_block(const rw_traffic *traffic, int64_t offset) {
+    if (!traffic->nfetched)
+        return;
+    for (int64_t line = offset; line < offset + BLOCK_BYTES; line += RW_CACHE_LINE)
+        for (int k = 0; k < traffic->nfetched; k++)
+            __builtin_prefetch(traffic->fetched[k] + line);
 }
 
 #define T float

@@ -37,14 +37,23 @@ typedef struct rw_order {
     uint8_t action, operand;
 } rw_order;
 
+enum { RW_MOST_FETCHED = 8 };
+
+/* How a run over more memory than the cache holds meets that memory. */
+typedef struct rw_traffic {
+    bool streaming; /* results bypass the cache; `out` must start a cache line */
+    int nfetched;
+    const char *fetched[RW_MOST_FETCHED]; /* the run's first elements in arrays to fetch ahead */
+} rw_traffic;
+
 typedef struct rw_formula_kernel {
     int64_t block; /* elements, a power of two */
     /*
      * Works on the elements of `places` from `first` on, and writes `count` results, a multiple of
-     * `block`. For `streaming` stores, `out` starts a cache line.
+     * `block`.
      */
     void (*run)(const rw_order *orders, const rw_place *places, int64_t first, int64_t count,
-                char *out, bool streaming);
+                char *out, const rw_traffic *traffic);
 } rw_formula_kernel;
 
 typedef struct rw_formula_table {

@@ -91,15 +91,16 @@ ALWAYS_INLINE void NAME(run_block)(const rw_order *order, const rw_place *places
 }
 
 static void NAME(run)(const rw_order *orders, const rw_place *places, int64_t first, int64_t count,
-                      char *out, bool streaming) {
+                      char *out, const rw_traffic *traffic) {
     VECTOR running[VECTORS] = {0};
-    for (int64_t end = first + count; first < end; first += BLOCK_BYTES / sizeof(T)) {
+    for (int64_t done = 0; done < count * (int64_t)sizeof(T); done += BLOCK_BYTES) {
+        fetch_block(traffic, done + LEAD_BYTES);
         NAME(run_block)(orders, places, first, running);
-        if (streaming)
-            EACH_VECTOR stream(out + k * sizeof(VECTOR), (raw_vector)running[k]);
+        if (traffic->streaming)
+            EACH_VECTOR stream(out + done + k * sizeof(VECTOR), (raw_vector)running[k]);
         else
-            NAME(store)(running, out);
-        out += BLOCK_BYTES;
+            NAME(store)(running, out + done);
+        first += BLOCK_BYTES / sizeof(T);
     }
 }
 
