@@ -166,6 +166,43 @@ def test_a_large_result_of_arithmetic_is_right_from_any_alignment():
         assert np.array_equal(out[skip:].local, a[skip:].local * 2 + skip)
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_one_large_step_has_the_bits_and_warnings_of_its_loop(dtype):
+    """A contiguous result of over 8 MB is written by a formula, and a strided one by the loop."""
+    ctx, rng = context("1", threads=2), np.random.default_rng(0)
+    count = (8 << 20) // np.dtype(dtype).itemsize + 77
+    pair = np.full((2, count), 3, dtype)
+    for start in (0, count // 2, count - 5000):  # any bits, with NaNs of many payloads
+        pair[:, start : start + 5000].view("u1")[:] = rng.choice(
+            [0, 1, 127, 128, 240, 255], (2, 5000 * pair.itemsize)
+        )
+    a, b = (rw.from_local(row, ctx=ctx) for row in pair)
+    strided = rw.empty((a.size, 2), dtype, ctx=ctx)[:, 0]
+
+    def run(ufunc, inputs, out):
+        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
+            warnings.simplefilter("always")
+            bits = ufunc(*inputs, out=out).local.view(f"u{pair.itemsize}")
+        return bits, {str(each.message) for each in caught}
+
+    for ufunc, *inputs in [
+        (np.add, a, b),
+        (np.subtract, 2, b),
+        (np.multiply, b, a),
+        (np.divide, a, b),
+        (np.square, a),
+    ]:
+        (got, said), (expected, expected_said) = (run(ufunc, inputs, o) for o in (None, strided))
+        assert np.array_equal(got, expected), ufunc
+        assert said == expected_said != set(), ufunc
+
+
+def test_a_large_formula_of_many_arrays_is_right():
+    a = rw.arange(140_000.0 * rw.world.size, ctx=context("1", threads=2))
+    arrays = [(a + k).copy() for k in range(12)]
+    assert np.array_equal(sum(arrays[1:], arrays[0]).local, 12 * a.local + 66)
+
+
 def operands(count):
     """Arrays with 4 MB on each rank, in a new context, and the bytes of one block."""
     ctx = context("1", threads=2)
