@@ -152,7 +152,7 @@ static void FOLD(tree_of_rows)(const char *values, int64_t step, int64_t width, 
     MASK nans = {0};
 #pragma GCC unroll 2
     for (int64_t column = 0; column < whole; column += WIDTH) {
-        if (LEAD_BYTES && column * sizeof(T) % CACHE_LINE == 0)
+        if (LEAD_BYTES > 0 && column * sizeof(T) % CACHE_LINE == 0)
             for (int row = RW_ROWS_AT_ONCE; row < 2 * RW_ROWS_AT_ONCE; row++)
                 prefetch(values + row * step, column * sizeof(T), 1);
         VECTOR level[RW_ROWS_AT_ONCE];

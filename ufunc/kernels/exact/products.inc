@@ -7,7 +7,7 @@ ALWAYS_INLINE void FOLD(products)(const T *a, const T *b, bool b_moves, bool dif
     const VECTOR fixed = NAME(spread)(*b);
     for (int64_t i = 0; i < count; i += 8 * WIDTH)
         for (int64_t run = 0, at = i; run < RUNS; run++, at += apart) {
-            for (size_t line = 0; LEAD_BYTES && line < 8 * sizeof(VECTOR); line += CACHE_LINE) {
+            for (size_t line = 0; LEAD_BYTES > 0 && line < 8 * sizeof(VECTOR); line += CACHE_LINE) {
                 prefetch(a + at, LEAD_BYTES + line, 1);
                 if (b_moves)
                     prefetch(b + at, LEAD_BYTES + line, 1);
