@@ -1,32 +1,11 @@
 /* NumPy's BLAS for the blocks of a matrix product. */
-#include <dlfcn.h>
-
 #include "pybind/gufunc.h"
 
-/* Made at the first product, under the library's lock. */
-static struct {
-    rw_ufunc *blocks;
-    int (*get_threads)(void); /* NULL unless the BLAS is OpenBLAS */
-    void (*set_threads)(int);
-} blas;
+/* Matrices with fewer elements between them get one thread from a BLAS anyway. */
+enum { THREADED_FROM = 1024 };
 
-/* A search that starts at NumPy's extension finds the BLAS that it is linked to. */
-static void find_thread_controls(const void *in_numpy) {
-    static const char *const names[][2] = {
-        {"scipy_openblas_get_num_threads64_", "scipy_openblas_set_num_threads64_"},
-        {"scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"},
-        {"openblas_get_num_threads64_", "openblas_set_num_threads64_"},
-        {"openblas_get_num_threads", "openblas_set_num_threads"},
-    };
-    Dl_info place;
-    void *numpy =
-        dladdr(in_numpy, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    for (size_t i = 0; numpy && !blas.get_threads && i < sizeof names / sizeof *names; i++)
-        if ((blas.set_threads = (void (*)(int))dlsym(numpy, names[i][1])))
-            blas.get_threads = (int (*)(void))dlsym(numpy, names[i][0]);
-    if (numpy)
-        dlclose(numpy);
-}
+/* Made at the first product, under the library's lock. */
+static rw_ufunc *blas_loops;
 
 static const rw_dtype *blas_dtype(int type_number) {
     switch (type_number) {
@@ -59,22 +38,68 @@ static rw_status borrow_loops(const PyUFuncObject *matmul) {
         rw_ufunc_free(blocks);
         return status;
     }
-    find_thread_controls((const void *)matmul->functions[0]);
-    blas.blocks = blocks;
+    blas_loops = blocks;
     return RW_OK;
+}
+
+static int raise_again(void *exception) {
+    PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    Py_DECREF(exception);
+    return -1;
+}
+
+/*
+ * Any Python code may run a signal's handler. Its exception waits until the call is over, because
+ * this rank must not leave the others in the middle of it.
+ */
+static void postpone_exception(void) {
+    PyObject *type = NULL, *exception = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &exception, &traceback);
+    PyErr_NormalizeException(&type, &exception, &traceback);
+    if (Py_AddPendingCall(raise_again, exception))
+        Py_DECREF(exception);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+}
+
+/* Enters `blas_threads(most)`, and gives it, or NULL. */
+static PyObject *limit_threads(int most) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *limit = rwpy_python("rankwise._blas", "blas_threads", "(i)", most);
+    PyObject *entered = limit ? PyObject_CallMethod(limit, "__enter__", NULL) : NULL;
+    if (!entered) {
+        postpone_exception();
+        Py_CLEAR(limit);
+    }
+    Py_XDECREF(entered);
+    PyGILState_Release(gil);
+    return limit;
+}
+
+static void restore_threads(PyObject *limit) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *left = PyObject_CallMethod(limit, "__exit__", "OOO", Py_None, Py_None, Py_None);
+    if (!left)
+        postpone_exception();
+    Py_XDECREF(left);
+    Py_DECREF(limit);
+    PyGILState_Release(gil);
+}
+
+static bool may_use_threads(const rw_array *a, const rw_array *b) {
+    return rw_array_ndim(a) > 1 && rw_array_ndim(b) > 1 &&
+           rw_array_size(a) >= THREADED_FROM - rw_array_size(b);
 }
 
 rw_status rwpy_matmul(PyObject *numpy_matmul, rw_array *const *inputs, rw_array **results,
                       const rw_call_options *options) {
-    if (!blas.blocks && borrow_loops((PyUFuncObject *)numpy_matmul))
+    if (!blas_loops && borrow_loops((PyUFuncObject *)numpy_matmul))
         return rw_call(rw_builtin("matmul"), inputs, results, options);
-    /* Left alone, the BLAS of every rank on a node would take all of its cores. */
-    int share = rw_context_threads(rw_array_context(inputs[0]));
-    int usual = blas.get_threads ? blas.get_threads() : share;
-    if (usual > share)
-        blas.set_threads(share);
-    rw_status status = rw_matmul(blas.blocks, inputs, results, options);
-    if (usual > share)
-        blas.set_threads(usual);
+    PyObject *limit = may_use_threads(inputs[0], inputs[1])
+                          ? limit_threads(rw_context_threads(rw_array_context(inputs[0])))
+                          : NULL;
+    rw_status status = rw_matmul(blas_loops, inputs, results, options);
+    if (limit)
+        restore_threads(limit);
     return status;
 }
