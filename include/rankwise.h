@@ -20,6 +20,7 @@
 #include "rankwise/file.h"
 #include "rankwise/indexed.h"
 #include "rankwise/loop.h"
+#include "rankwise/process.h"
 #include "rankwise/random.h"
 #include "rankwise/select.h"
 #include "rankwise/sort.h"

@@ -27,7 +27,7 @@ static unsigned long holder; /* guarded by the GIL; 0 for nobody */
 static queue for_library;    /* guarded by the GIL */
 static queue for_python;     /* guarded by `mutex` */
 static atomic_uint turn;
-static bool orphaned; /* in a forked child: the thread that holds the lock is not here */
+static int locked_at_depth; /* rw_fork_depth() of the process that last took the lock */
 
 /* Contexts of several ranks: the one that this thread waits for, and the holder's, to compare. */
 static _Thread_local rwpy_context *asked_for;
@@ -63,6 +63,7 @@ static void count_turn(void) { atomic_store_explicit(&turn, turn + 1, memory_ord
 
 static void note_holder(void) {
     holder = PyThread_get_thread_ident();
+    locked_at_depth = rw_fork_depth();
     count_turn();
 }
 
@@ -105,7 +106,7 @@ int rwpy_lock(void) {
         return 0;
     if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop)
         return refuse("rankwise cannot be called from inside one of its own loops");
-    if (orphaned)
+    if (locked_at_depth != rw_fork_depth())
         return refuse("this process was forked while another thread was in a call of rankwise, "
                       "and so cannot use it");
     /* If another rank let the two threads in the other way round, each waits for the other. */
@@ -118,14 +119,6 @@ int rwpy_lock(void) {
         }
     return 0;
 }
-
-static void note_fork(void) {
-    orphaned = pthread_mutex_trylock(&mutex);
-    if (!orphaned)
-        pthread_mutex_unlock(&mutex);
-}
-
-void rwpy_init_lock(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 void rwpy_unlock(void) {
     bool more = true;

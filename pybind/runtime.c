@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-static pid_t importer, starter; /* to tell these processes from their forked children */
+static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at first use */
 static bool owns_mpi, ended_badly, stopped;
 
 bool rwpy_stopped(void) { return stopped; }
@@ -47,7 +47,7 @@ static void close_contexts(void) {
 }
 
 static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    if (getpid() != starter)
+    if (rw_fork_depth() != start_depth)
         Py_RETURN_NONE;
     if (rwpy_lock())
         return NULL;
@@ -69,7 +69,7 @@ static int stop_before_finalize(MPI_Comm Py_UNUSED(comm), int Py_UNUSED(key),
 
 /* Runs after the interpreter has gone, so that any exit handler may still use MPI. */
 static void finish(void) {
-    if (getpid() != starter)
+    if (rw_fork_depth() != start_depth)
         return;
     /* Finalising first lets the other ranks print their tracebacks before the launcher acts. */
     if ((owns_mpi || ended_badly) && !mpi_finished())
@@ -82,8 +82,9 @@ static void finish(void) {
 
 /* It would take its parent's place in the job, or die in MPI_Init. */
 static int refuse_child(void) {
-    bool forked = getpid() != importer && (rwpy_mpi_started() || rwpy_launched_ranks() > 1);
-    if (!forked && (rwpy_mpi_started() || !getenv("PMI_FD") || rwpy_reaches_launcher()))
+    bool forked =
+        rw_fork_depth() != import_depth && (rwpy_mpi_started() || rw_launcher().ranks > 1);
+    if (!forked && (rwpy_mpi_started() || !rw_launcher().disconnected))
         return 0;
     PyErr_SetString(PyExc_RuntimeError,
                     forked ? "this process is a forked child of a rank, and cannot make a context; "
@@ -93,25 +94,15 @@ static int refuse_child(void) {
     return -1;
 }
 
-static int refuse_other_launcher(void) {
-    if (world_size() > 1 || rwpy_launched_ranks() == 1)
-        return 0;
-    PyErr_Format(PyExc_RuntimeError,
-                 "the launcher started %ld ranks, but MPI sees this one alone; use the mpiexec of "
-                 "the MPI that rankwise was built with",
-                 rwpy_launched_ranks());
-    return -1;
-}
-
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
-        if (rwpy_launched_ranks() > 1)
-            rwpy_watch(rwpy_launched_rank());
-        rwpy_watch_start_up(rwpy_launched_ranks() > 1);
+        if (rw_launcher().ranks > 1)
+            rwpy_watch(rw_launcher().rank);
+        rwpy_watch_start_up(rw_launcher().ranks > 1);
         PyThreadState *thread = PyEval_SaveThread();
-        /* Any Python thread may call, one at a time. */
-        int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &provided);
+        /* Our own calls take turns, but the program's threads may use mpi4py meanwhile. */
+        int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
         PyEval_RestoreThread(thread);
         rwpy_watch_start_up(false);
         if (code != MPI_SUCCESS) {
@@ -120,7 +111,7 @@ static int start_mpi(void) {
         }
         owns_mpi = true;
     }
-    importer = starter = getpid();
+    import_depth = start_depth = rw_fork_depth();
     if (world_size() > 1)
         rwpy_watch(world_rank());
     int key = MPI_KEYVAL_INVALID;
@@ -137,9 +128,8 @@ static int prepare_mpi(void) {
         PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
         return -1;
     }
-    if (refuse_child() || rwpy_refuse_second_library() || (!starter && start_mpi()))
-        return -1;
-    return refuse_other_launcher();
+    return refuse_child() || rwpy_refuse_second_library() || (start_depth < 0 && start_mpi()) ? -1
+                                                                                              : 0;
 }
 
 /* Needs the lock. */
@@ -186,7 +176,7 @@ int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
 }
 
 static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    bool running = getpid() == importer && rwpy_mpi_started() && !mpi_finished();
+    bool running = rw_fork_depth() == import_depth && rwpy_mpi_started() && !mpi_finished();
     return running && world_size() > 1 ? PyLong_FromLong(world_rank()) : Py_NewRef(Py_None);
 }
 
@@ -195,20 +185,19 @@ static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
  * waiting there. It does end the job for a rank that a signal kills.
  */
 static void signal_early_failure(int code, void *Py_UNUSED(state)) {
-    if (code == 0 || getpid() != importer || rwpy_mpi_started() || rwpy_launched_ranks() == 1 ||
-        !rwpy_reaches_launcher())
+    if (code == 0 || rw_fork_depth() != import_depth || rwpy_mpi_started() ||
+        rw_launcher().ranks == 1 || !rw_launcher().connected)
         return;
     fprintf(stderr,
             "rankwise: rank %d exits with code %d before its first call, and ends the job\n",
-            rwpy_launched_rank(), code);
+            rw_launcher().rank, code);
     fflush(NULL);
     signal(SIGTERM, SIG_DFL);
     raise(SIGTERM);
 }
 
 void rwpy_init_runtime(void) {
-    importer = getpid();
-    rwpy_init_lock();
+    import_depth = rw_fork_depth();
 #ifdef __GLIBC__ /* elsewhere an exit handler cannot learn the exit code */
     on_exit(signal_early_failure, NULL);
 #endif

@@ -14,13 +14,8 @@ bool rwpy_mpi_started(void);
 /* The program has ended, and every context's handle has been given up. */
 bool rwpy_stopped(void);
 
-/* launcher.c */
+/* libraries.c */
 
-/* What the launcher's variables say: without them, rank 0 of 1. */
-long rwpy_launched_ranks(void);
-int rwpy_launched_rank(void);
-/* A rank's child has its variables too, but as a rule not its connection to MPICH's launcher. */
-bool rwpy_reaches_launcher(void);
 /* Fails if two MPI libraries are loaded. */
 int rwpy_refuse_second_library(void);
 
@@ -51,7 +46,6 @@ void rwpy_ask_for(rwpy_context *ctx);
 void rwpy_take_turn(void);
 /* Odd while the lock is held, and new for each holder. For any thread, and for signal handlers. */
 unsigned rwpy_turn(void);
-void rwpy_init_lock(void);
 
 /* watchdog.c */
 

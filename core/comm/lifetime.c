@@ -6,24 +6,9 @@
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
 #include "core/comm/profile.h"
+#include "rankwise/process.h"
 
 enum { MOST_THREADS = 1024 };
-
-/* Another MPI's launcher starts each process as a job of its own, and reports success. */
-static rw_status check_launcher(void) {
-    static const char *const variables[] = {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"};
-    int world = 0;
-    MPI_Comm_size(MPI_COMM_WORLD, &world);
-    for (size_t i = 0; world == 1 && i < sizeof variables / sizeof *variables; i++) {
-        const char *launched = getenv(variables[i]);
-        if (launched && strtol(launched, NULL, 10) > 1)
-            return rw_fail(RW_ERR_MPI,
-                           "the launcher started %s processes (%s), but MPI sees one: use the "
-                           "mpiexec of the MPI that rankwise was built with",
-                           launched, variables[i]);
-    }
-    return RW_OK;
-}
 
 static bool is_set(const char *variable) {
     const char *value = getenv(variable);
@@ -109,9 +94,11 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     rw_status timeout = read_timeout(&draft_comm.timeout), status = duplicate(comm, &draft_comm);
     if (status)
         return status;
+    int world_size = 0;
+    MPI_Comm_size(MPI_COMM_WORLD, &world_size);
     MPI_Comm_rank(draft_comm.handle, &draft.rank);
     MPI_Comm_size(draft_comm.handle, &draft.size);
-    status = timeout ? timeout : check_launcher();
+    status = timeout ? timeout : rw_launcher_check(world_size);
     if (!status)
         status = read_settings(&draft, options);
     if (!status)

@@ -1,9 +1,8 @@
-/* How this process was launched, as far as it can tell without MPI. */
+/* Two MPI libraries in one process load without complaint, and fail much later. */
 #include "pybind/runtime.h"
 
 #include <dlfcn.h>
 #include <link.h>
-#include <sys/stat.h>
 
 typedef struct mpi_libraries {
     void *entry; /* the first PMPI_Init found */
@@ -32,23 +31,4 @@ int rwpy_refuse_second_library(void) {
                  "two MPI libraries are loaded, %s and %s; build rankwise and mpi4py with the same",
                  found.names[0], found.names[1]);
     return -1;
-}
-
-/* What MPICH's launcher or Open MPI's says, or `least` if that is more. */
-static long ask_launcher(const char *mpich, const char *open_mpi, long least) {
-    const char *const values[] = {getenv(mpich), getenv(open_mpi)};
-    for (int i = 0; i < 2; i++) {
-        long number = values[i] ? strtol(values[i], NULL, 10) : least;
-        least = number > least ? number : least;
-    }
-    return least;
-}
-
-long rwpy_launched_ranks(void) { return ask_launcher("PMI_SIZE", "OMPI_COMM_WORLD_SIZE", 1); }
-int rwpy_launched_rank(void) { return (int)ask_launcher("PMI_RANK", "OMPI_COMM_WORLD_RANK", 0); }
-
-bool rwpy_reaches_launcher(void) {
-    const char *connection = getenv("PMI_FD");
-    struct stat file;
-    return connection && !fstat((int)strtol(connection, NULL, 10), &file) && S_ISSOCK(file.st_mode);
 }

@@ -1,0 +1,35 @@
+/* This process's place in a job: how it was launched, and whether it is a fork. All local. */
+#ifndef RANKWISE_PROCESS_H
+#define RANKWISE_PROCESS_H
+
+#include "rankwise/base.h"
+
+/** The forks between the process that loaded the library and this one: 0 except in a child. */
+RW_API int rw_fork_depth(void);
+
+/** Whether MPI had been started before the last of those forks. It cannot be used here then. */
+RW_API bool rw_forked_from_mpi(void);
+
+/** What the launcher's variables say. Without a launcher: rank 0 of 1, and 0 for the rest. */
+typedef struct rw_launch {
+    int rank, ranks;
+    int ranks_on_node; /**< of the whole job; 0 if the launcher does not say */
+    /** The same in a rank and in its children, but not in a job that one of them launches. */
+    uint64_t id;
+    bool connected;    /**< this process holds a connection to MPICH's launcher */
+    bool disconnected; /**< the variables name one, but it was closed on the way here */
+} rw_launch;
+
+/** Reads the variables of MPICH's launcher, Open MPI's or Slurm's. Needs no MPI. */
+RW_API rw_launch rw_launcher(void);
+
+/** Fails if the launcher started several ranks and MPI sees only `world_size` = 1. */
+RW_API rw_status rw_launcher_check(int world_size);
+
+/**
+ * Whether MPI_Init may take the environment variable `name` for a place in a job. A rank's child
+ * that removes all such variables starts a job of its own.
+ */
+RW_API bool rw_is_launcher_variable(const char *name);
+
+#endif
