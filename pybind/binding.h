@@ -267,6 +267,7 @@ extern PyMethodDef rwpy_at_ufunc_methods[];
 extern PyMethodDef rwpy_callback_functions[];
 extern PyMethodDef rwpy_create_functions[];
 extern PyMethodDef rwpy_elementwise_ufunc_methods[];
+extern PyMethodDef rwpy_expect_functions[];
 extern PyMethodDef rwpy_fold_array_methods[];
 extern PyMethodDef rwpy_fold_functions[];
 extern PyMethodDef rwpy_fold_ufunc_methods[];

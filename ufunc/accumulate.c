@@ -1,4 +1,5 @@
 /* `ufunc.accumulate`: the arguments. core/fold does the work. */
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/profile.h"
 #include "core/fold/fold.h"
@@ -22,7 +23,8 @@ static rw_status plan_scan(const rw_ufunc *ufunc, const rw_array *array,
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, fold->operation), fold->loop->dtypes[0]->hash);
-    fold->fingerprint = rw_array_fingerprint(rw_array_fingerprint(hash, array), out);
+    fold->fingerprint =
+        rw_call_fingerprint(hash, fold->operation, 1, 2, (const rw_array *[]){array, out});
     return RW_OK;
 }
 

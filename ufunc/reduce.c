@@ -1,6 +1,7 @@
 /* `ufunc.reduce`: the arguments, the start value and the dtypes. core/fold does the work. */
 #include "ufunc/reduce.h"
 
+#include "core/array/fingerprint.h"
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
 #include "core/comm/profile.h"
@@ -120,9 +121,7 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
         fold->axes << 2 | (uint64_t)options->keepdims << 1 | options->ignore_identity;
     uint64_t hash = rw_hash(rw_hash_text(choices, operation), fold->loop->dtypes[0]->hash);
     const rw_array *arrays[] = {array, options->initial, options->where, options->out};
-    for (int k = 0; k < 4; k++)
-        hash = rw_array_fingerprint(hash, arrays[k]);
-    fold->fingerprint = hash;
+    fold->fingerprint = rw_call_fingerprint(hash, operation, 3, 4, arrays);
     return RW_OK;
 }
 

@@ -1,4 +1,5 @@
 /* `ufunc.reduceat`: the arguments and the dtypes. core/segments does the work. */
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/profile.h"
 #include "core/segments/segments.h"
@@ -37,9 +38,7 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array, const r
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, operation), fold->loop->dtypes[0]->hash);
     const rw_array *arrays[] = {array, indices, options->out};
-    for (int k = 0; k < 3; k++)
-        hash = rw_array_fingerprint(hash, arrays[k]);
-    fold->fingerprint = hash;
+    fold->fingerprint = rw_call_fingerprint(hash, operation, 2, 3, arrays);
     return rw_check_out(operation, array, options->out, array->ndim, shape);
 }
 

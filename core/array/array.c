@@ -245,24 +245,11 @@ void rw_array_release(rw_array *array) {
         array->buffer->exposed--;
 }
 
-static uint64_t hash_elements(uint64_t hash, const rw_array *array, int axis, const char *data) {
-    if (axis == array->ndim)
-        for (int64_t byte = 0; byte < array->dtype->itemsize; byte++)
-            hash = rw_hash(hash, (unsigned char)data[byte]);
-    else
-        for (int64_t i = 0; i < array->shape[axis]; i++)
-            hash = hash_elements(hash, array, axis + 1, data + i * array->strides[axis]);
-    return hash;
-}
-
 uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array) {
     if (!array)
         return rw_hash(hash, 0);
     hash = rw_hash_values(hash ^ array->dtype->hash, array->ndim, array->shape);
     if (rw_is_split(array))
         return rw_hash(rw_hash(hash, array->tag), array->layout->hash + (uint64_t)array->split);
-    /* Replicated arrays are never pending. Padding bytes of opaque dtypes may differ harmlessly. */
-    if (array->ctx->debug && array->dtype->type != RW_TYPE_OPAQUE)
-        hash = hash_elements(hash, array, 0, array->buffer->data + array->offset);
     return hash;
 }

@@ -81,7 +81,7 @@ rw_status rw_array_prepare_write(const rw_array *array, char **data);
  */
 rw_status rw_array_write(const rw_array *array, char **data);
 
-/* Mixes in all that the ranks must agree on about an array, which may be NULL. */
+/* Mixes in the dtype, shape, blocks and tag of an array, which may be NULL, but not its values. */
 uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array);
 
 static inline bool rw_is_split(const rw_array *array) { return array->layout != NULL; }

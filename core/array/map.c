@@ -14,6 +14,7 @@
 #include "core/array/chain.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
@@ -87,11 +88,11 @@ static rw_status check_call(map_plan *plan) {
     for (int k = 0; k < loop->nout && !status; k++)
         if (out_of(plan, k) && !(status = check_out(plan, out_of(plan, k))))
             status = check_cast(loop->dtypes[loop->nin + k], out_of(plan, k)->dtype);
-    plan->fingerprint = rw_hash_text(0, call->operation);
-    for (int k = 0; k < count && !status; k++) {
+    for (int k = 0; k < count; k++)
         plan->any_split |= plan->arrays[k] && rw_is_split(plan->arrays[k]);
-        plan->fingerprint = rw_array_fingerprint(plan->fingerprint, plan->arrays[k]);
-    }
+    if (!status)
+        plan->fingerprint = rw_call_fingerprint(rw_hash_text(0, call->operation), call->operation,
+                                                plan->nread, count, plan->arrays);
     plan->can_fail = can_fail(call);
     return status;
 }
@@ -309,7 +310,7 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
     if (!status) {
         for (int k = 0; k < call->loop->nout; k++)
             if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
-                rw_note_silent_write(plan.outline.ctx, plan.fingerprint);
+                rw_note_silent_write(plan.outline.ctx, out_of(&plan, k)->tag, plan.fingerprint);
         status = conclude(&plan, produce(&plan), results);
         rw_layout_drop(plan.outline.layout);
     }

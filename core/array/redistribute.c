@@ -8,6 +8,7 @@
 #include "core/array/create.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
+#include "core/array/fingerprint.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 
@@ -73,7 +74,7 @@ rw_status rw_relayout(rw_status status, const char *operation, const rw_array *a
         if (!status)
             status = copy_own_rows(array, *result);
         status = rw_agree(ctx, status, operation,
-                          rw_array_fingerprint(rw_array_fingerprint(0, array), *result));
+                          rw_array_fingerprint(rw_input_fingerprint(0, operation, array), *result));
     }
     return rw_array_keep_if(status, result);
 }
@@ -85,7 +86,7 @@ rw_status rw_align_vector(rw_status status, const char *operation, const rw_arra
     if (!status)
         status = rw_check_same_context(operation, model, vector);
     status = rw_agree(ctx, status, operation,
-                      rw_array_fingerprint(rw_array_fingerprint(0, model), vector));
+                      rw_input_fingerprint(rw_array_fingerprint(0, model), operation, vector));
     if (status)
         return status;
     rw_array outline = {ctx, .layout = model->layout, .ndim = 1, .shape = {vector->shape[0]}};

@@ -47,17 +47,40 @@ static rw_status share_failure(rw_context *ctx, rw_error error, bool name_the_ra
     return error.status;
 }
 
-static rw_status explain_writes(rw_context *ctx) {
-    uint64_t first = ctx->comm->writes;
+static rw_status explain_writes(rw_context *ctx, bool threaded) {
+    uint64_t own = ctx->comm->history.hashes[threaded ? RW_WRITE_SUM : RW_WRITE_SEQUENCE];
+    uint64_t first = own;
     rw_status status = rw_comm_bcast(ctx, 0, &first, sizeof first);
     int rank = 0;
     if (!status)
-        status = hear_lowest(ctx, first != ctx->comm->writes, &first, sizeof first, &rank);
+        status = hear_lowest(ctx, first != own, &first, sizeof first, &rank);
     return status ? status
                   : rw_fail(RW_ERR_MISMATCH,
-                            "ranks 0 and %d made different writes to split arrays before %s; every "
-                            "rank must make the same assignments, or write to its local block",
-                            rank, ctx->comm->operation);
+                            "ranks 0 and %d made different writes to split arrays before %s; %s",
+                            rank, ctx->comm->operation, rw_differing_writes_advice);
+}
+
+/* The ranks have made the same calls, so their entries correspond. Names the first that differs. */
+static rw_status explain_inputs(rw_context *ctx) {
+    const rw_history *own = &ctx->comm->history;
+    rw_history first = *own;
+    rw_status status = rw_comm_bcast(ctx, 0, &first, sizeof first);
+    if (status)
+        return status;
+    int64_t entry = 0;
+    while (entry < first.count && first.calls[entry].inputs == own->calls[entry].inputs)
+        entry++;
+    int64_t earliest = entry * ctx->size + ctx->rank;
+    status = rw_comm_allreduce(ctx, RW_CONTROL_MIN, &earliest, 1);
+    if (status)
+        return status;
+    entry = earliest / ctx->size;
+    if (entry == first.count)
+        return rw_fail(RW_ERR_MISMATCH, "the ranks passed different values before %s; %s",
+                       ctx->comm->operation, rw_differing_inputs_advice);
+    return rw_fail(RW_ERR_MISMATCH, "ranks 0 and %d passed different values to %s; %s",
+                   (int)(earliest % ctx->size), first.calls[entry].name,
+                   rw_differing_inputs_advice);
 }
 
 static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64_t fingerprint,
@@ -78,8 +101,8 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
     if (same_operation)
         return rw_fail(RW_ERR_MISMATCH,
                        "ranks 0 and %d called %s with different arrays, shapes, dtypes or "
-                       "arguments; every rank must pass the same",
-                       rank, first.operation);
+                       "arguments; %s",
+                       rank, first.operation, rw_differing_inputs_advice);
     return rw_fail(
         RW_ERR_MISMATCH,
         "rank 0 reached %s while rank %d reached %s; every rank must make the same calls",
@@ -105,23 +128,14 @@ bool rw_has_lapsed(const rw_comm *comm) {
            (latest->status == RW_ERR_MEMORY && !latest->settled);
 }
 
-/* Threads take turns in no fixed order, so with several the writes cannot be compared. */
-static void note_caller(rw_comm *comm) {
-    const void *caller = rw_thread_error();
-    comm->has_other_callers |= comm->caller && comm->caller != caller;
-    comm->caller = caller;
+void rw_note_silent_write(rw_context *ctx, uint64_t target, uint64_t fingerprint) {
+    if (ctx->comm && ctx->size > 1)
+        rw_history_add_write(&ctx->comm->history, target, fingerprint);
 }
 
-void rw_note_silent_write(rw_context *ctx, uint64_t fingerprint) {
-    if (!ctx->comm)
-        return;
-    note_caller(ctx->comm);
-    ctx->comm->writes = rw_hash(ctx->comm->writes, fingerprint);
-}
-
-/* A rank that failed may have skipped some. */
-static bool writes_differ(const rw_ballot *votes) {
-    return differ(votes->writes) && !(votes->facts & (RW_FAILED | RW_HAS_UNTOLD));
+void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs) {
+    if (ctx->comm)
+        rw_history_add_inputs(&ctx->comm->history, operation, inputs);
 }
 
 static rw_ballot fill_in(const rw_context *ctx, rw_status status, const char *operation,
@@ -178,13 +192,13 @@ static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *opera
     rw_ballot votes = fill_in(ctx, status, operation, fingerprint, *flags);
     bool lapsed = votes.facts & RW_LAPSED;
     /* A rank that votes again, below, abstains on this. */
-    if (!comm->has_other_callers)
-        vote(votes.writes, comm->writes);
+    rw_add_history(&votes, &comm->history);
     rw_status outcome = count_ballots(comm, &votes);
     if (!outcome && are_out_of_step(&votes) && rw_lapse_explains(&votes)) {
         if (!lapsed) {
             /* The count makes the tags of new arrays, so it too must come back in step. */
             ctx->counters[RW_COUNT_AGREEMENTS]--;
+            rw_history_clear(&comm->history);
             return rw_fail(RW_ERR_MEMORY, "%s: %s ran out of memory and did not reach this call",
                            comm->operation, rw_signers(votes.lapsed).text);
         }
@@ -193,15 +207,20 @@ static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *opera
         outcome = count_ballots(comm, &votes);
     }
     *flags = votes.flags;
-    if (!outcome && !are_out_of_step(&votes)) {
-        if (!writes_differ(&votes))
-            return share_outcome(ctx, status, &votes);
-        outcome = explain_writes(ctx);
-    }
-    if (!outcome)
-        outcome = votes.facts & RW_CLOSING
-                      ? explain_closing(ctx, &votes)
-                      : explain_mismatch(ctx, operation, fingerprint, !differ(votes.operation));
+    rw_history_verdict verdict = rw_judge_histories(&votes);
+    bool in_step = !outcome && !are_out_of_step(&votes);
+    if (in_step && verdict == RW_HISTORIES_MATCH)
+        rw_history_clear(&comm->history);
+    if (in_step && (verdict == RW_HISTORIES_MATCH || verdict == RW_HISTORIES_UNDECIDED))
+        return share_outcome(ctx, status, &votes);
+    if (!outcome && votes.facts & RW_CLOSING)
+        outcome = explain_closing(ctx, &votes);
+    else if (!outcome && verdict == RW_INPUTS_DIFFER)
+        outcome = explain_inputs(ctx);
+    else if (in_step)
+        outcome = explain_writes(ctx, votes.facts & RW_THREADED);
+    else if (!outcome)
+        outcome = explain_mismatch(ctx, operation, fingerprint, !differ(votes.operation));
     comm->refusal = *rw_thread_error();
     return outcome;
 }
@@ -217,9 +236,8 @@ static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
         strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
         if (!status && rw_has_lapsed(ctx->comm))
             rw_tell_later(ctx, RW_ERR_MEMORY);
-        note_caller(ctx->comm);
+        rw_history_note_thread(&ctx->comm->history);
         status = poll_ranks(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
-        ctx->comm->writes = 0;
     }
     settle(ctx->comm);
     return status;

@@ -10,9 +10,11 @@
 #include <stdio.h>
 
 #include "core/base/error.h"
+#include "core/comm/history.h"
 
 typedef struct rw_ballot {
-    uint64_t operation[2], fingerprint[2], writes[2];
+    uint64_t operation[2], fingerprint[2];
+    rw_history_digest history;
     uint64_t closer, lapsed; /* who has those facts: see rw_signature */
     uint32_t facts, flags;
 } rw_ballot;
@@ -27,6 +29,7 @@ enum {
     RW_NO_UNTOLD = 1 << 5,
     RW_LAPSED = 1 << 6, /* see rw_has_lapsed */
     RW_STEADY = 1 << 7,
+    RW_THREADED = 1 << 10, /* see rw_history; it has no opposite */
     /* Of a rank that is closing: */
     RW_FINISHED = 1 << 8, /* it has not lapsed */
     RW_ABSENT = 1 << 9    /* it is not waiting for the outcome */
@@ -51,6 +54,19 @@ static inline rw_text rw_signers(uint64_t signatures) {
     if (signatures == rw_signature((int)(signatures >> 32)))
         snprintf(text.text, sizeof text.text, "rank %d", (int)(signatures >> 32));
     return text;
+}
+
+static inline void rw_add_history(rw_ballot *votes, const rw_history *history) {
+    votes->history = rw_history_encode(history);
+    votes->facts |= history->threaded ? RW_THREADED : 0;
+}
+
+/* A rank that failed, or was interrupted, may have skipped some calls. */
+static inline rw_history_verdict rw_judge_histories(const rw_ballot *votes) {
+    if (votes->facts & (RW_FAILED | RW_HAS_UNTOLD | RW_LAPSED | RW_ABSENT))
+        return RW_HISTORIES_MATCH;
+    return rw_history_compare(&votes->history, votes->facts & RW_THREADED,
+                              votes->facts & RW_CLOSING);
 }
 
 /* Where the ranks are in different calls: whether lack of memory accounts for that. */

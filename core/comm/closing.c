@@ -49,6 +49,9 @@ static void leave(rw_comm *comm, int rank, uint32_t facts) {
         .lapsed = lapsed ? rw_signature(rank) : 0,
         .facts = facts | RW_CLOSING | (lapsed ? RW_LAPSED : RW_STEADY | RW_FINISHED),
     };
+    /* After a failure of its own, a rank may have skipped calls. */
+    if (!comm->untold.status)
+        rw_add_history(&farewell->own, &comm->history);
     farewell->stage = RW_LEAVING;
 }
 
@@ -116,6 +119,20 @@ void rw_context_abandon(rw_context *ctx) {
     give_up_handle(ctx);
 }
 
+/* Other ranks may be busy closing other contexts, so they cannot be asked which call differed. */
+static rw_status check_histories(const rw_comm *comm) {
+    rw_history_verdict verdict = rw_judge_histories(&comm->farewell.votes);
+    if (verdict == RW_INPUTS_DIFFER)
+        return rw_fail(RW_ERR_MISMATCH, "the ranks passed different values to %s; %s",
+                       rw_history_names(&comm->history).text, rw_differing_inputs_advice);
+    if (verdict == RW_WRITES_DIFFER)
+        return rw_fail(RW_ERR_MISMATCH,
+                       "the ranks made different writes to split arrays before the end of the "
+                       "program or context; %s",
+                       rw_differing_writes_advice);
+    return RW_OK;
+}
+
 static rw_status await(rw_comm *comm) {
     strcpy(comm->operation, "the end of the program or context");
     const rw_farewell *farewell = &comm->farewell;
@@ -131,7 +148,7 @@ static rw_status await(rw_comm *comm) {
                        "%s reached the end of the program or context while other ranks were in a "
                        "call; every rank must make the same calls",
                        rw_signers(farewell->votes.closer).text);
-    return status;
+    return status || !farewell->ctx ? status : check_histories(comm);
 }
 
 static rw_status conclude(rw_comm *comm) {

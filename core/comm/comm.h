@@ -33,10 +33,13 @@ static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *
 rw_status rw_tell_later(rw_context *ctx, rw_status status);
 
 /*
- * For a call that changes a split array and may send nothing. The next agreement fails unless all
- * ranks have made the same such calls since the one before.
+ * For a call that changes the split array with the tag `target`, and may send nothing. The next
+ * agreement fails unless all ranks have made the same such calls since the one before.
  */
-void rw_note_silent_write(rw_context *ctx, uint64_t fingerprint);
+void rw_note_silent_write(rw_context *ctx, uint64_t target, uint64_t fingerprint);
+
+/* The next agreement fails if the ranks have noted the same operations with other `inputs`. */
+void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs);
 
 /* One message to or from another rank. Both sides know its size; an empty one is skipped. */
 typedef struct rw_message {

@@ -32,9 +32,7 @@ typedef struct rw_comm {
     char operation[RW_NAME_BYTES]; /* of the latest agreement, for the timeout to name */
     rw_error refusal;              /* set for good once the ranks are out of step */
     rw_error untold;               /* see rw_tell_later */
-    uint64_t writes;               /* see rw_note_silent_write */
-    const void *caller;            /* stands for the latest thread that wrote or agreed */
-    bool has_other_callers;
+    rw_history history;
     rw_farewell farewell;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;

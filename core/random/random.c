@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/array/block.h"
+#include "core/array/fingerprint.h"
 #include "core/array/map.h"
 #include "core/array/scalar.h"
 #include "core/base/hash.h"
@@ -165,7 +166,8 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
         draw.low = (const uint64_t *)lows->buffer->data;
         draw.high = (const uint64_t *)highs->buffer->data;
         status = check_order(&draw, out);
-        arguments = draw.bounds_vary ? rw_array_fingerprint(rw_array_fingerprint(0, low), high)
+        arguments = draw.bounds_vary ? rw_call_fingerprint(0, "integers", 2, 3,
+                                                           (const rw_array *[]){low, high, out})
                                      : rw_hash(rw_hash(0, *draw.low), *draw.high);
     }
     bool split_bounds = rw_is_split(low) || rw_is_split(high);

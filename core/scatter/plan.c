@@ -4,6 +4,7 @@
 
 #include "core/array/broadcast.h"
 #include "core/array/exchange.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -108,7 +109,7 @@ rw_status rw_scatter_arrange(const rw_scatter_call *call, rw_scatter_plan *plan)
     plan->call = call;
     plan->ctx = call->target->ctx;
     plan->collective = rw_is_split(call->target);
-    plan->fingerprint = rw_array_fingerprint(0, call->target);
+    const rw_array *operands[RW_MAX_DIMS + 2];
     plan->outline.layout = NULL;
     memset(plan->fetched, 0, sizeof plan->fetched);
     for (int k = 0; k <= call->count; k++) {
@@ -118,8 +119,12 @@ rw_status rw_scatter_arrange(const rw_scatter_call *call, rw_scatter_plan *plan)
         if (status || (array && (status = rw_check_current(array))))
             return status;
         plan->collective |= array && rw_is_split(array);
-        plan->fingerprint = rw_array_fingerprint(plan->fingerprint, array);
+        operands[k] = array;
     }
+    /* An assignment does not read its target, which may be uninitialised. */
+    int count = call->count + 2, nin = count - (call->loop->flags & RW_LOOP_COPIES ? 1 : 0);
+    operands[count - 1] = call->target;
+    plan->fingerprint = rw_call_fingerprint(0, call->operation, nin, count, operands);
     arrange_target(plan);
     return arrange_updates(plan);
 }

@@ -92,7 +92,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     rw_scatter_plan plan;
     status = rw_scatter_arrange(call, &plan);
     if (!status && !plan.collective && rw_is_split(call->target))
-        rw_note_silent_write(call->target->ctx, plan.fingerprint);
+        rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
     if (!status)
         status = carry_out(&plan);
     rw_scatter_plan_free(&plan);

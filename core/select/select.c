@@ -3,6 +3,7 @@
 
 #include "core/array/block.h"
 #include "core/array/create.h"
+#include "core/array/fingerprint.h"
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
 #include "core/comm/profile.h"
@@ -222,7 +223,7 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         return rw_fail(RW_ERR_VALUE, "%s: the target or the source is NULL", s.operation);
     RW_PROFILED(target->ctx, s.operation);
     rw_array *converted = NULL;
-    s.fingerprint = rw_array_fingerprint(0, source);
+    s.fingerprint = rw_call_fingerprint(0, s.operation, 1, 2, (const rw_array *[]){source, target});
     rw_status status = rw_selection_read(&s, target, count, key);
     if (!status)
         status = check_operands(&s, target);

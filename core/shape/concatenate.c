@@ -4,6 +4,7 @@
 #include "core/array/block.h"
 #include "core/array/broadcast.h"
 #include "core/array/create.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
@@ -83,8 +84,8 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_for
     rw_array **slices = NULL;
     rw_status status = rw_allocate(count, sizeof(rw_array *), (void *)&slices);
     uint64_t fingerprint = rw_hash(form.dtype->hash, (uint64_t)axis);
-    for (int k = 0; k < count; k++)
-        fingerprint = rw_array_fingerprint(fingerprint, arrays[k]);
+    fingerprint = rw_call_fingerprint(fingerprint, "concatenate", count, count,
+                                      (const rw_array *const *)arrays);
     if (!status)
         status = rw_array_create(ctx, &form, result);
     if (!status)

@@ -6,6 +6,7 @@
 
 #include "core/array/block.h"
 #include "core/array/create.h"
+#include "core/array/fingerprint.h"
 #include "core/array/map.h"
 #include "core/array/scalar.h"
 #include "core/base/numbers.h"
@@ -185,8 +186,8 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         return status;
     RW_PROFILED(x->ctx, operation);
     p.picked = must_stay_split(xp, x) || must_stay_split(fp, x);
-    uint64_t fingerprint = rw_array_fingerprint(rw_array_fingerprint(0, xp), fp);
-    fingerprint = rw_array_fingerprint(fingerprint, x);
+    uint64_t fingerprint = rw_call_fingerprint(
+        0, operation, 5, 5, (const rw_array *[]){x, xp, fp, given.left, given.right});
     status = read_outside(&p, BELOW, given.left);
     if (!status)
         status = read_outside(&p, ABOVE, given.right);

@@ -3,6 +3,7 @@
 
 #include "core/array/block.h"
 #include "core/array/create.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/profile.h"
@@ -91,7 +92,8 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
         return status;
     rw_context *ctx = p.table.ctx = table->ctx;
     RW_PROFILED(ctx, operation);
-    uint64_t fingerprint = rw_array_fingerprint(rw_array_fingerprint(side, table), keys);
+    uint64_t fingerprint =
+        rw_call_fingerprint(side, operation, 2, 2, (const rw_array *[]){table, keys});
     bool collective = rw_is_split(table) || rw_is_split(keys);
     rw_array *copy = NULL;
     p.crossing = rw_is_split(table) && ctx->size > 1 && table->shape[0];

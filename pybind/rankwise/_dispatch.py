@@ -14,12 +14,22 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rankwise._arguments import compare_arguments, comparing_arguments
 from rankwise._core import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Attribute = TypeVar("Attribute")
 
 implementations: dict[object, Callable[..., Any]] = {}
+
+# These look only at where their arrays lie, or at their shapes and dtypes.
+_IGNORE_VALUES = {
+    np.broadcast_arrays,
+    np.can_cast,
+    np.may_share_memory,
+    np.result_type,
+    np.shares_memory,
+}
 
 # NumPy's mark for a keyword that was left out. The compiled methods know it too.
 ABSENT: Any = vars(np)["_NoValue"]
@@ -40,8 +50,11 @@ def implements(*numpy_functions: object) -> Callable[[Function], Function]:
 def method(attribute: Attribute) -> Attribute:
     """Attaches a function or a property to Array, under its own name."""
     function: Any = attribute.fget if isinstance(attribute, property) else attribute
-    function.__qualname__ = f"Array.{function.__name__}"
-    setattr(Array, function.__name__, attribute)
+    name = function.__name__
+    function.__qualname__ = f"Array.{name}"
+    # Only the root of `store` needs the dataset.
+    takes_options = function is attribute and not name.startswith("_") and name != "store"
+    setattr(Array, name, comparing_arguments(function) if takes_options else attribute)
     return attribute
 
 
@@ -78,4 +91,6 @@ def __array_function__(
         return NotImplemented
     if function not in implementations:
         raise unsupported(f"{function.__module__}.{function.__name__}")
+    if self.ctx.size > 1 and function not in _IGNORE_VALUES:
+        compare_arguments(self.ctx, function, args, kwargs)
     return implementations[function](*args, **kwargs)

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/profile.h"
 #include "ufunc/gufunc/plan.h"
@@ -17,7 +18,6 @@ enum { MOST_GATHERED_MIB = 8 };
 
 static rw_status check_operand(rw_core_call *call, int k) {
     const rw_array *array = call->arrays[k];
-    call->fingerprint = rw_array_fingerprint(call->fingerprint, array);
     const rw_placement *place = &call->shapes.operands[k];
     for (int i = 0; i < place->ndim; i++)
         call->fingerprint = rw_hash(call->fingerprint, (uint64_t)place->axes[i]);
@@ -54,6 +54,9 @@ static rw_status start_call(const rw_ufunc *ufunc, const rw_bound_call *bound,
         if (call->arrays[k])
             rw_standard_view(call->arrays[k], &call->shapes.operands[k], &call->views[k]);
     }
+    if (!status)
+        call->fingerprint = rw_call_fingerprint(call->fingerprint, call->name, call->nin,
+                                                call->nargs, call->arrays);
     return status;
 }
 

@@ -1,0 +1,81 @@
+"""Checking that the ranks pass the same options to a function that is written in Python.
+
+The library compares what reaches it. An option such as `ddof`, or a percentile, may never do so.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rankwise import _core
+from rankwise._core import Array, Context
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+_OUTPUTS = ("out", "dst")  # they may be uninitialised
+_COMPILED_OUTPUTS = {"concatenate": 2, "copyto": 0, "dot": 2}
+_SCALARS = (int, float, complex, str, bytes, np.generic, slice, range, type(None))
+_MOST_ITEMS = 256  # of a list; a longer one is sampled
+_MOST_DEPTH = 4
+
+
+@functools.cache
+def _output_position(function: Callable[..., object]) -> int | None:
+    try:
+        names = list(inspect.signature(function).parameters)
+    except ValueError:  # before NumPy 2.4, its compiled functions have no signature
+        return _COMPILED_OUTPUTS.get(function.__name__)
+    return next((names.index(name) for name in _OUTPUTS if name in names), None)
+
+
+def _collect(
+    values: Iterable[object], words: list[str], arrays: list[NDArray[np.generic]], depth: int = 0
+) -> None:
+    for value in values:
+        if isinstance(value, _SCALARS):
+            words.append(hex(value) if isinstance(value, int | np.integer) else str(value))
+        elif isinstance(value, np.ndarray):
+            if value.dtype.kind in "biufcmM" and value.ndim <= 32:
+                arrays.append(value.view(np.ndarray))
+        elif isinstance(value, list | tuple) and depth < _MOST_DEPTH:
+            step = len(value) // max(2, _MOST_ITEMS >> 3 * depth) + 1
+            _collect(value[::step], words, arrays, depth + 1)
+
+
+def compare_arguments(
+    ctx: Context,
+    function: Callable[..., object],
+    args: Sequence[object],
+    kwargs: Mapping[str, object],
+) -> None:
+    """Has the next agreement compare the numbers, text and NumPy arrays among the arguments."""
+    words: list[str] = []
+    arrays: list[NDArray[np.generic]] = []
+    output = _output_position(function)
+    _collect(args if output is None else (*args[:output], *args[output + 1 :]), words, arrays)
+    if kwargs:
+        _collect([kwargs[key] for key in sorted(kwargs) if key not in _OUTPUTS], words, arrays)
+    if words:
+        text = " ".join(words).encode(errors="backslashreplace")
+        arrays.append(np.frombuffer(text, np.uint8))
+    for array in arrays:
+        _core.expect_same(ctx, function.__name__, array)
+
+
+def comparing_arguments(
+    method: Callable[Concatenate[Array, Parameters], Result],
+) -> Callable[Concatenate[Array, Parameters], Result]:
+    """A method of Array that starts with `compare_arguments`."""
+
+    @functools.wraps(method)
+    def checked(self: Array, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        if (args or kwargs) and self.ctx.size > 1:
+            compare_arguments(self.ctx, method, (self, *args), kwargs)
+        return method(self, *args, **kwargs)
+
+    return checked
