@@ -1,9 +1,9 @@
 /*
- * Each rank sorts its picks by the rank that holds them, keeping their order, and sends each holder
- * a list of positions. Items follow the lists, or come back in answer.
+ * Each rank sends the positions that it picks to their owners. In a write the items go along; in a
+ * read they come back as the answers.
  *
- * All ranks may want the same few items, so a holder takes its callers in rounds, in the order of
- * their blocks, and never has much more in hand than the largest block of picks.
+ * All ranks may want the same few items, so an owner takes little more in a round than the largest
+ * block of positions.
  */
 #include "core/select/route.h"
 
@@ -11,232 +11,184 @@
 
 #include "core/array/block.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
 #include "core/engine/parallel.h"
+#include "core/move/route.h"
 
-enum { LEAST_ROUND = 4096 /* picks */, LINE_WORDS = RW_CACHE_LINE / sizeof(int64_t) };
+enum { SMALLEST_ROUND = 4096 /* picks */ };
 
-/* The lists that go one way, by rank. */
-typedef struct traffic {
-    int64_t *counts, *rounds, *starts;
+typedef struct buffers {
     rw_memory positions, items;
-} traffic;
+} buffers;
 
-typedef struct route {
-    const rw_errand *errand;
+typedef struct job {
+    const rw_route_request *request;
     rw_context *ctx;
-    rw_items held;
+    rw_items block;
     int64_t item_bytes; /* that travel with a position */
-    int64_t count, rounds;
+    int64_t count;
     const int64_t *positions;
-    bool all_mine; /* then nothing is sorted or staged */
-    traffic out, in;
-    rw_memory slots; /* where each pick is in the sorted order */
-    int64_t *firsts; /* of each block of the array, in rising order */
+    bool all_own; /* then nothing is sorted or copied */
     int threads;
-    int64_t *tallies, tally_step; /* for each thread, a count for each block */
-    rw_message *messages;
-} route;
+    int64_t *edges; /* the first position of each block of the array, in rising order */
+    rw_router router;
+    buffers sent, received;
+    rw_memory slots; /* of each pick */
+} job;
 
-static void tally_share(void *pointer, int64_t task, int thread) {
+static void count_part(void *pointer, int64_t part, int thread) {
     (void)thread;
-    const route *r = pointer;
-    const int64_t *positions = r->positions, *firsts = r->firsts;
-    int64_t *tally = r->tallies + task * r->tally_step;
-    int64_t end = rw_share_start(r->count, r->threads, task + 1);
-    int ranks = r->ctx->size;
-    for (int64_t i = rw_share_start(r->count, r->threads, task); i < end; i++)
-        tally[rw_position_of(firsts, ranks, positions[i])]++;
+    const job *j = pointer;
+    const int64_t *positions = j->positions, *edges = j->edges;
+    int64_t *counts = rw_router_cursors(&j->router, part);
+    int64_t end = rw_share_start(j->count, j->threads, part + 1);
+    int ranks = j->ctx->size;
+    for (int64_t i = rw_share_start(j->count, j->threads, part); i < end; i++)
+        counts[rw_position_of(edges, ranks, positions[i])]++;
 }
 
-static void sort_share(void *pointer, int64_t task, int thread) {
+static void sort_part(void *pointer, int64_t part, int thread) {
     (void)thread;
-    const route *r = pointer;
-    const int64_t *positions = r->positions, *firsts = r->firsts;
-    int64_t *next = r->tallies + task * r->tally_step;
-    int64_t *sorted = (int64_t *)r->out.positions.data, *slots = (int64_t *)r->slots.data;
-    int64_t end = rw_share_start(r->count, r->threads, task + 1);
-    int ranks = r->ctx->size;
-    for (int64_t i = rw_share_start(r->count, r->threads, task); i < end; i++) {
-        int64_t position = positions[i], slot = next[rw_position_of(firsts, ranks, position)]++;
+    const job *j = pointer;
+    const int64_t *positions = j->positions, *edges = j->edges;
+    int64_t *next = rw_router_cursors(&j->router, part);
+    int64_t *sorted = (int64_t *)j->sent.positions.data, *slots = (int64_t *)j->slots.data;
+    int64_t end = rw_share_start(j->count, j->threads, part + 1);
+    int ranks = j->ctx->size;
+    for (int64_t i = rw_share_start(j->count, j->threads, part); i < end; i++) {
+        int64_t position = positions[i], slot = next[rw_position_of(edges, ranks, position)]++;
         sorted[slot] = position;
         slots[i] = slot;
     }
 }
 
-static rw_status allocate_tables(route *r) {
-    int64_t ranks = r->ctx->size;
-    int64_t **tables[] = {&r->out.counts, &r->out.rounds, &r->out.starts,
-                          &r->in.counts,  &r->in.rounds,  &r->in.starts};
-    int64_t count = sizeof tables / sizeof *tables;
-    r->tally_step = ranks + LINE_WORDS; /* so that threads share no cache line */
-    rw_status status = rw_allocate((count + 1) * ranks + LINE_WORDS + r->threads * r->tally_step,
-                                   sizeof(int64_t), &r->firsts);
-    if (status)
-        return status;
-    for (int64_t k = 0; k < count; k++)
-        *tables[k] = r->firsts + (k + 1) * ranks;
-    r->tallies = r->firsts + (count + 1) * ranks + LINE_WORDS;
-    return rw_allocate(2 * ranks, sizeof *r->messages, &r->messages);
+static int64_t items_per_row(const rw_route_request *request) {
+    return rw_product(request->count - 1, request->array->shape + request->first + 1);
 }
 
-static int64_t items_per_row(const rw_errand *errand) {
-    return rw_product(errand->count - 1, errand->array->shape + errand->first + 1);
+static rw_status take_buffers(const job *j, int64_t count, buffers *result) {
+    rw_status status = rw_pool_take(j->ctx, count * (int64_t)sizeof(int64_t), &result->positions);
+    return status ? status : rw_pool_take(j->ctx, count * j->item_bytes, &result->items);
 }
 
-static rw_status take_room(const route *r, int64_t count, traffic *lists) {
-    rw_status status = rw_pool_take(r->ctx, count * (int64_t)sizeof(int64_t), &lists->positions);
-    return status ? status : rw_pool_take(r->ctx, count * r->item_bytes, &lists->items);
+static rw_status open_router(job *j) {
+    const rw_array *picks = j->request->positions;
+    int64_t total = rw_array_size(picks), most_rows = 0;
+    for (int rank = 0; rank < j->ctx->size; rank++)
+        most_rows = rw_max(most_rows, picks->layout->counts[rank]);
+    int64_t largest = rw_max(SMALLEST_ROUND, total / picks->shape[picks->split] * most_rows);
+    rw_route_spec spec = {.parts = j->threads,
+                          .round_limit = largest + largest / 4,
+                          .total = total,
+                          .descending_owners = j->request->array->layout->descending,
+                          .descending_senders = picks->layout->descending,
+                          .own = RW_OWN_IN_SEND_BUFFER};
+    return rw_router_open(j->ctx, spec, &j->router);
 }
 
 /* The tasks cannot fail. */
-static rw_status sort_picks(route *r) {
-    rw_context *ctx = r->ctx;
-    const rw_layout *layout = r->errand->array->layout;
-    rw_layout_edges(layout, items_per_row(r->errand), r->firsts);
-    rw_parallel_for(ctx, NULL, r->threads, r->threads, tally_share, r);
-    int64_t slot = 0;
-    for (int block = 0; block < ctx->size; block++) {
-        int rank = rw_layout_rank_at(layout, block);
-        r->out.starts[rank] = slot;
-        for (int task = 0; task < r->threads; task++) {
-            int64_t *tally = &r->tallies[task * r->tally_step + block], found = *tally;
-            *tally = slot;
-            slot += found;
-        }
-        r->out.counts[rank] = slot - r->out.starts[rank];
-    }
-    if ((r->all_mine = r->out.counts[ctx->rank] == r->count))
-        return RW_OK;
-    rw_status status = take_room(r, r->count, &r->out);
-    if (!status)
-        status = rw_pool_take(ctx, r->count * (int64_t)sizeof(int64_t), &r->slots);
-    if (!status)
-        rw_parallel_for(ctx, NULL, r->threads, r->threads, sort_share, r);
-    return status;
-}
-
-/* Gives the most picks that come in one round. */
-static int64_t plan_rounds(route *r) {
-    const rw_array *picks = r->errand->positions;
-    int64_t most_rows = 0, in_hand = 0, most = 0;
-    for (int rank = 0; rank < r->ctx->size; rank++)
-        most_rows = rw_max(most_rows, picks->layout->counts[rank]);
-    int64_t room =
-        rw_max(LEAST_ROUND, rw_array_size(picks) / picks->shape[picks->split] * most_rows);
-    for (int block = 0; block < r->ctx->size; block++) {
-        int rank = rw_layout_rank_at(picks->layout, block);
-        int64_t count = rank == r->ctx->rank ? 0 : r->in.counts[rank];
-        if (in_hand + count > room + room / 4) {
-            r->rounds++;
-            in_hand = 0;
-        }
-        r->in.rounds[rank] = r->rounds;
-        r->in.starts[rank] = in_hand;
-        in_hand += count;
-        most = rw_max(most, in_hand);
-    }
-    return most;
-}
-
-static rw_status prepare(route *r) {
-    rw_context *ctx = r->ctx;
-    rw_status status = allocate_tables(r);
-    if (!status)
-        status = sort_picks(r);
-    status = rw_agree(ctx, status, r->errand->operation, 0);
-    if (!status)
-        status = rw_comm_alltoall(ctx, r->out.counts, r->in.counts);
-    if (status)
+static rw_status sort_picks(job *j) {
+    rw_context *ctx = j->ctx;
+    rw_status status = open_router(j);
+    if (status || (status = rw_allocate(ctx->size, sizeof *j->edges, &j->edges)))
         return status;
-    int64_t most = plan_rounds(r);
-    status = rw_comm_alltoall(ctx, r->in.rounds, r->out.rounds);
-    for (int rank = 0; rank < ctx->size; rank++)
-        r->rounds = rw_max(r->rounds, r->out.rounds[rank]);
-    return status ? status : rw_agree(ctx, take_room(r, most, &r->in), r->errand->operation, 0);
+    rw_layout_edges(j->request->array->layout, items_per_row(j->request), j->edges);
+    rw_parallel_for(ctx, NULL, j->threads, j->threads, count_part, j);
+    rw_router_assign_slots(&j->router);
+    j->all_own = j->router.send_counts[ctx->rank] == j->count;
+    if (j->all_own)
+        return RW_OK;
+    if ((status = take_buffers(j, j->count, &j->sent)) ||
+        (status = rw_pool_take(ctx, j->count * (int64_t)sizeof(int64_t), &j->slots)))
+        return status;
+    return rw_parallel_for(ctx, NULL, j->threads, j->threads, sort_part, j);
 }
 
-/* Sends this round's lists of positions, or else the items that belong to them. */
-static rw_status exchange(const route *r, int64_t round, bool items) {
-    int64_t size = items ? r->item_bytes : (int64_t)sizeof(int64_t);
-    bool answers = items && !r->errand->write;
-    int count = 0;
-    for (int way = 0; way < 2; way++) {
-        const traffic *lists = way ? &r->out : &r->in;
-        char *data = items ? lists->items.data : lists->positions.data;
-        for (int rank = 0; rank < r->ctx->size; rank++)
-            if (rank != r->ctx->rank && lists->rounds[rank] == round && lists->counts[rank])
-                r->messages[count++] =
-                    (rw_message){rank, (way == 1) != answers, data + lists->starts[rank] * size,
-                                 lists->counts[rank] * size};
-    }
-    return rw_comm_exchange(r->ctx, count, r->messages);
+/* Collective. */
+static rw_status prepare(job *j) {
+    const char *operation = j->request->operation;
+    rw_status status = rw_agree(j->ctx, sort_picks(j), operation, 0);
+    if (status || (status = rw_router_plan(&j->router, 0)))
+        return status;
+    int64_t largest_round = rw_router_round(&j->router, 0).count;
+    return rw_agree(j->ctx, take_buffers(j, largest_round, &j->received), operation, 0);
 }
 
-static void serve(const route *r, int rank) {
-    const rw_errand *errand = r->errand;
-    bool own = rank == r->ctx->rank, in_place = own && r->all_mine;
-    const traffic *lists = own ? &r->out : &r->in;
-    rw_picks picks = {.count = lists->counts[rank],
-                      .origin =
-                          rw_local_start(errand->array, errand->first) * items_per_row(errand)};
-    if (!picks.count)
+static void access_block(const job *j, int64_t count, const int64_t *positions,
+                         const rw_items *series) {
+    const rw_route_request *request = j->request;
+    int64_t origin = rw_local_start(request->array, request->first) * items_per_row(request);
+    rw_picks picks = {count, positions, .origin = origin};
+    rw_items_move(j->ctx, &picks, &j->block, series, request->write);
+}
+
+/* Reads or writes this rank's block for `count` picks of a buffer, from `first` on. */
+static void serve(const job *j, const buffers *from, int64_t first, int64_t count) {
+    if (!count)
         return;
-    picks.positions =
-        in_place ? r->positions : (const int64_t *)lists->positions.data + lists->starts[rank];
-    rw_items staged;
-    const rw_items *series = errand->series;
-    if (!in_place && r->item_bytes) {
-        rw_items_packed(&r->held, lists->items.data + lists->starts[rank] * r->item_bytes,
-                        picks.count, &staged);
-        series = &staged;
-    }
-    rw_items_move(r->ctx, &picks, &r->held, series, errand->write);
+    rw_items packed;
+    if (j->item_bytes)
+        rw_items_packed(&j->block, from->items.data + first * j->item_bytes, count, &packed);
+    access_block(j, count, (const int64_t *)from->positions.data + first,
+                 j->item_bytes ? &packed : j->request->series);
 }
 
-/* Between the order of the picks and the sorted order. */
-static void shuffle(const route *r) {
-    if (r->all_mine || !r->item_bytes)
+/* This rank's own picks go between those of the ranks before and after it: the last write wins. */
+static void serve_round(const job *j, rw_round round) {
+    int rank = j->ctx->rank;
+    int64_t before = rw_max(0, round.own_at);
+    serve(j, &j->received, 0, before);
+    if (round.own_at >= 0 && j->all_own)
+        access_block(j, j->count, j->positions, j->request->series);
+    else if (round.own_at >= 0)
+        serve(j, &j->sent, j->router.send_starts[rank], j->router.send_counts[rank]);
+    serve(j, &j->received, before, round.count - before);
+}
+
+/* Copies the series to the picks' slots before a write, or from them after a read. */
+static void copy_series(const job *j) {
+    if (j->all_own || !j->item_bytes)
         return;
     rw_items sorted;
-    rw_items_packed(&r->held, r->out.items.data, r->count, &sorted);
-    rw_picks slots = {r->count, (const int64_t *)r->slots.data, .unique = true};
-    rw_items_move(r->ctx, &slots, &sorted, r->errand->series, r->errand->write);
+    rw_items_packed(&j->block, j->sent.items.data, j->count, &sorted);
+    rw_picks slots = {j->count, (const int64_t *)j->slots.data, .unique = true};
+    rw_items_move(j->ctx, &slots, &sorted, j->request->series, j->request->write);
 }
 
-static rw_status run_round(const route *r, int64_t round) {
-    bool write = r->errand->write;
-    rw_status status = exchange(r, round, false);
-    if (!status && write)
-        status = exchange(r, round, true);
-    for (int block = 0; block < r->ctx->size && !status; block++) {
-        int rank = rw_layout_rank_at(r->errand->positions->layout, block);
-        if (r->in.rounds[rank] == round)
-            serve(r, rank);
-    }
-    return status || write ? status : exchange(r, round, true);
+static rw_status run_round(const job *j, int64_t round) {
+    const rw_router *router = &j->router;
+    char *sent = j->sent.items.data, *received = j->received.items.data;
+    rw_status status = rw_router_send(router, round, sizeof(int64_t), j->sent.positions.data,
+                                      j->received.positions.data);
+    if (!status && j->request->write)
+        status = rw_router_send(router, round, j->item_bytes, sent, received);
+    if (status)
+        return status;
+    serve_round(j, rw_router_round(router, round));
+    return j->request->write ? RW_OK
+                             : rw_router_reply(router, round, j->item_bytes, received, sent);
 }
 
-rw_status rw_route_items(const rw_errand *errand) {
-    rw_context *ctx = errand->array->ctx;
-    route r = {.errand = errand,
-               .ctx = ctx,
-               .count = rw_local_shape(errand->positions, NULL),
-               .positions = (const int64_t *)rw_block_data(errand->positions)};
-    r.threads = rw_threads_for(ctx, 2 * r.count);
-    rw_items_of(errand->array, errand->first, errand->count, &r.held);
-    r.item_bytes = errand->uniform ? 0 : rw_item_bytes(&r.held);
-    rw_status status = prepare(&r);
-    if (!status && errand->write)
-        shuffle(&r);
-    for (int64_t round = 0; round <= r.rounds && !status; round++)
-        status = run_round(&r, round);
-    if (!status && !errand->write)
-        shuffle(&r);
-    rw_memory *taken[] = {&r.out.positions, &r.out.items, &r.in.positions, &r.in.items, &r.slots};
+rw_status rw_route_items(const rw_route_request *request) {
+    rw_context *ctx = request->array->ctx;
+    job j = {.request = request,
+             .ctx = ctx,
+             .count = rw_local_shape(request->positions, NULL),
+             .positions = (const int64_t *)rw_block_data(request->positions)};
+    j.threads = rw_threads_for(ctx, 2 * j.count);
+    rw_items_of(request->array, request->first, request->count, &j.block);
+    j.item_bytes = request->uniform ? 0 : rw_item_bytes(&j.block);
+    rw_status status = prepare(&j);
+    if (!status && request->write)
+        copy_series(&j);
+    for (int64_t round = 0; round < j.router.rounds && !status; round++)
+        status = run_round(&j, round);
+    if (!status && !request->write)
+        copy_series(&j);
+    rw_memory *taken[] = {&j.sent.positions, &j.sent.items, &j.received.positions,
+                          &j.received.items, &j.slots};
     for (size_t k = 0; k < sizeof taken / sizeof(rw_memory *); k++)
         rw_pool_give(ctx, taken[k]);
-    free(r.firsts);
-    free(r.messages);
+    rw_router_close(&j.router);
+    free(j.edges);
     return status;
 }

@@ -9,7 +9,6 @@
 #include "core/sort/across.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/numbers.h"
 
@@ -22,18 +21,20 @@ typedef struct rw_window {
     uint64_t least, greatest;
 } window;
 
-rw_status rw_across_open(const rw_layout *from, const rw_layout *to, rw_across *result) {
+rw_status rw_across_open(rw_context *ctx, const rw_layout *from, const rw_layout *to,
+                         rw_across *result) {
     *result = (rw_across){.from = from, .to = to};
     rw_status status = rw_allocate(to->ranks, sizeof *result->windows, &result->windows);
-    if (!status)
-        status = rw_allocate(to->ranks, PARTS * sizeof *result->numbers, &result->numbers);
-    return status ? status : rw_allocate(to->ranks, 2 * sizeof(rw_message), &result->messages);
+    if (status || (status = rw_allocate(to->ranks, PARTS * sizeof(int64_t), &result->numbers)))
+        return status;
+    rw_route_spec spec = {.descending_senders = from->descending};
+    return rw_router_open(ctx, spec, &result->router);
 }
 
 void rw_across_close(rw_across *across) {
     free(across->windows);
     free(across->numbers);
-    free(across->messages);
+    rw_router_close(&across->router);
 }
 
 /* The same on every rank. */
@@ -146,39 +147,34 @@ static rw_status find_cuts(const rw_across *a, const rw_sorter *sorter) {
 }
 
 /* Parts are received in the order of their senders' rows, so a stable merge keeps that order. */
-static rw_status trade_parts(const rw_across *a, rw_sorter *sorter) {
+static rw_status exchange_and_merge(rw_across *a, rw_sorter *sorter) {
     rw_context *ctx = sorter->ctx;
-    int64_t *outgoing = a->numbers, *incoming = outgoing + ctx->size,
-            *starts = incoming + ctx->size;
-    int64_t bytes = sorter->format->record.bytes, end = a->from->counts[ctx->rank];
+    rw_router *router = &a->router;
+    int64_t *counts = rw_router_cursors(router, 0), end = a->from->counts[ctx->rank];
     for (int rank = ctx->size - 1; rank >= 0; end = a->windows[rank--].first)
-        outgoing[rank] = end - a->windows[rank].first;
-    rw_status status = rw_comm_alltoall(ctx, outgoing, incoming);
-    int runs = 0, count = 0;
-    starts[0] = 0;
-    for (int position = 0; position < ctx->size && !status; position++) {
-        int peer = rw_layout_rank_at(a->from, position);
-        char *from = sorter->data + a->windows[peer].first * bytes;
-        char *to = sorter->spare + starts[runs] * bytes;
-        if (peer == ctx->rank) {
-            memcpy(to, from, (size_t)(incoming[peer] * bytes));
-        } else {
-            a->messages[count++] = (rw_message){peer, false, to, incoming[peer] * bytes};
-            a->messages[count++] = (rw_message){peer, true, from, outgoing[peer] * bytes};
-        }
-        starts[runs + 1] = starts[runs] + incoming[peer];
-        runs += incoming[peer] > 0;
+        counts[rank] = end - a->windows[rank].first;
+    rw_router_assign_slots(router);
+    rw_status status = rw_router_plan(router, 0);
+    if (!status)
+        status =
+            rw_router_send(router, 0, sorter->format->record.bytes, sorter->data, sorter->spare);
+    if (status)
+        return status;
+    int64_t *starts = a->numbers;
+    int runs = 0;
+    for (int position = 0; position < ctx->size; position++) {
+        int sender = rw_layout_rank_at(a->from, position);
+        if (router->receive_counts[sender])
+            starts[runs++] = router->queue_starts[sender];
     }
-    if (!status)
-        status = rw_comm_exchange(ctx, count, a->messages);
+    starts[runs] = router->queue_length;
     rw_sorter_swap(sorter);
-    if (!status)
-        rw_sorter_merge(sorter, runs, starts);
-    return status;
+    rw_sorter_merge(sorter, runs, starts);
+    return RW_OK;
 }
 
-rw_status rw_sort_across(const rw_across *across, rw_sorter *sorter) {
+rw_status rw_sort_across(rw_across *across, rw_sorter *sorter) {
     rw_sorter_sort(sorter, across->from->counts[sorter->ctx->rank]);
     rw_status status = find_cuts(across, sorter);
-    return status ? status : trade_parts(across, sorter);
+    return status ? status : exchange_and_merge(across, sorter);
 }

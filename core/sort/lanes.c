@@ -115,8 +115,8 @@ static rw_status sort_crossing_lanes(rw_status status, job *j) {
     if (!status)
         status = open_sorter(j, &sorter);
     if (!status)
-        status =
-            rw_across_open(s->array->layout, (s->values ? s->values : s->indices)->layout, &across);
+        status = rw_across_open(ctx, s->array->layout, (s->values ? s->values : s->indices)->layout,
+                                &across);
     for (int64_t number = 0; number < j->lanes; number++) {
         unsigned lost = !status && load_lane(ctx, s, number, sorter.data);
         rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint(s), &lost);

@@ -7,7 +7,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/profile.h"
-#include "core/sort/inquiry.h"
+#include "core/sort/remote_search.h"
 
 static const char operation[] = "searchsorted";
 
@@ -19,7 +19,7 @@ typedef struct plan {
     bool crossing; /* the table lies on other ranks too */
     rw_array *sorted;
     rw_table table;
-    rw_inquiry inquiry;
+    rw_remote_search remote;
     rw_memory memory;
     char *queries;
     int64_t count;
@@ -67,15 +67,15 @@ static rw_status prepare(plan *p, const rw_array *table, const rw_array *keys, r
         status = rw_table_open(p->sorted, &p->format, side, travel ? rw_array_size(keys) : p->count,
                                &p->table);
     if (!status && travel)
-        status =
-            rw_inquiry_open(&p->table, table->layout, p->count, rw_array_size(keys), &p->inquiry);
+        status = rw_remote_search_open(&p->table, table->layout, p->count, rw_array_size(keys),
+                                       &p->remote);
     return status;
 }
 
 /* Where all ranks have the same keys, a place is the sum of the places in each block. */
-static rw_status find_places(const plan *p, int64_t *places) {
-    if (p->inquiry.table)
-        return rw_inquire(&p->inquiry, p->queries, places);
+static rw_status find_places(plan *p, int64_t *places) {
+    if (p->remote.table)
+        return rw_remote_search_run(&p->remote, p->queries, places);
     rw_table_search(&p->table, p->queries, p->count, 0, places);
     rw_status status = RW_OK;
     for (int64_t i = 0; p->crossing && i < p->count && !status; i += SUMMED_AT_ONCE)
@@ -107,7 +107,7 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
         status = rw_agree(ctx, status, operation, fingerprint);
     if (!status)
         status = find_places(&p, (int64_t *)(*result)->buffer->data);
-    rw_inquiry_close(&p.inquiry);
+    rw_remote_search_close(&p.remote);
     rw_table_close(&p.table);
     rw_pool_give(ctx, &p.memory);
     rw_array_free(p.sorted);

@@ -6,7 +6,7 @@
 
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
-#include "core/array/route.h"
+#include "core/array/route_rows.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/strings/column.h"
@@ -226,11 +226,11 @@ rw_status rw_strings_scatter(rw_context *ctx, const rw_strings *strings, int roo
 /* Collective. */
 static rw_status route_bytes(const rw_array *targets, const parts *from, rw_array **result) {
     rw_strings *packed = NULL;
-    rw_cargo cargo = {from->bytes, .data = from->bytes->buffer->data + from->bytes->offset};
+    rw_packed_rows rows = {from->bytes, .data = from->bytes->buffer->data + from->bytes->offset};
     rw_status status = put_together(from, &packed);
     if (!status)
-        cargo.offsets = rw_rows_of(packed).starts;
-    status = rw_route_cargo(status, targets, &cargo, result);
+        rows.offsets = rw_rows_of(packed).starts;
+    status = rw_route_rows(status, targets, &rows, result);
     rw_strings_free(packed);
     return status;
 }
@@ -248,8 +248,8 @@ rw_status rw_strings_route(const rw_strings *strings, const rw_array *destinatio
     if (!status)
         status = take_all_apart(RW_OK, operation, strings, &from);
     if (!status) {
-        rw_cargo cargo = {from.lengths, .data = from.lengths->buffer->data};
-        status = rw_route_cargo(RW_OK, targets, &cargo, &to.lengths);
+        rw_packed_rows rows = {from.lengths, .data = from.lengths->buffer->data};
+        status = rw_route_rows(RW_OK, targets, &rows, &to.lengths);
     }
     if (!status)
         status = route_bytes(targets, &from, &to.bytes);
