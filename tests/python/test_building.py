@@ -63,3 +63,10 @@ def test_triangles_and_traces():
     check(lambda a: np.trace(a, -1, 2, 0, "f4"), cube)
     check(np.triu, V)
     check(np.trace, V, fails=True)
+
+
+def test_a_diagonal_that_is_no_integer_is_rounded_as_numpy_rounds_it():
+    for k in (-10.5, -2.5, -0.5, 0.5, 1.5, 2.0, np.float32(2.75), True, 2**62, -(2**62)):
+        check(lambda a, k=k: (np.tril(a, k), np.triu(a, k)), A, every_layout=k == 1.5)
+    assert np.tril(rw.ones((300, 300)), -10.5).sum() == 42195
+    check(lambda a: np.tril(a, np.nan), A, fails=True)

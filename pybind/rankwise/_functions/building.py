@@ -123,21 +123,33 @@ def positions(model: Array, axis: int) -> Any:
     return along(indices, axis, model.ndim)
 
 
-def _triangle(m: Array, k: int, lower: bool) -> Any:
-    if m.ndim == 1:
-        m = grids([m, m], [0, 1], m.ctx)[1]
-    rows, columns = positions(m, m.ndim - 2) + k, positions(m, m.ndim - 1)
-    return np.where(columns <= rows if lower else columns >= rows, m, np.zeros((), m.dtype))
+def below_diagonal(model: Array, k: float) -> Array:
+    """The mask of `numpy.tri` for the last two axes of `model`, shaped to broadcast."""
+    if isinstance(k, int | np.integer):
+        first, step = max(-model.shape[-1], min(-int(k), model.shape[-2])), 1
+    else:
+        # NumPy numbers the columns by an integer `arange`, which truncates its first two values.
+        first, second = np.arange(-k, 2 - k, dtype=np.int64)[:2].tolist()
+        step = second - first
+    rows, columns = positions(model, model.ndim - 2), positions(model, model.ndim - 1)
+    mask: Array = rows >= columns * step + first
+    return mask
+
+
+def _square(m: Array) -> Array:
+    return grids([m, m], [0, 1], m.ctx)[1] if m.ndim == 1 else m
 
 
 @implements(np.tril)
-def tril(m: Array, k: int = 0) -> Any:
-    return _triangle(m, k, lower=True)
+def tril(m: Array, k: float = 0) -> Any:
+    m = _square(m)
+    return np.where(below_diagonal(m, k), m, np.zeros((), m.dtype))
 
 
 @implements(np.triu)
-def triu(m: Array, k: int = 0) -> Any:
-    return _triangle(m, k, lower=False)
+def triu(m: Array, k: float = 0) -> Any:
+    m = _square(m)
+    return np.where(below_diagonal(m, k - 1), np.zeros((), m.dtype), m)
 
 
 @implements(np.vander)
