@@ -65,8 +65,10 @@ static rw_status finish(rw_array *stored, const rw_header *header, rw_array **re
                                  : rw_array_share(stored, result);
 }
 
-static rw_status prepare(rw_file *file, rw_header *header, int *split) {
+static rw_status prepare(rw_file *file, bool native, rw_header *header, int *split) {
     rw_status status = read_header(file, header);
+    if (!native)
+        header->descr.dtype = header->descr.stored;
     if (!status && header->ndim == 0)
         *split = RW_REPLICATED;
     if (!status && *split != RW_REPLICATED)
@@ -80,7 +82,8 @@ static uint64_t fingerprint(const char *path, const rw_header *header, int split
     return rw_hash(rw_hash(hash, header->fortran_order), (uint64_t)split);
 }
 
-rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **result) {
+static rw_status load(rw_context *ctx, const char *path, int split, bool native,
+                      rw_array **result) {
     if (result)
         *result = NULL;
     if (!ctx)
@@ -92,17 +95,28 @@ rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **resul
     rw_file file = {"load", path, false, -1};
     rw_header header = {0};
     rw_array *stored = NULL;
-    rw_status status = prepare(&file, &header, &split);
+    /* A rank may still be writing the file on its own, and all must open the same version. */
+    rw_status status = rw_agree(ctx, RW_OK, "load", rw_hash_text(0, path));
+    if (!status)
+        status = prepare(&file, native, &header, &split);
     uint64_t call = status ? 0 : fingerprint(path, &header, split);
     status = rw_agree(ctx, status, "load", call);
     if (!status)
         status = make_stored(ctx, &header, split, &stored);
     if (!status) {
         stored->tag = rw_hash(stored->tag, call);
-        status = rw_transfer(&file, header.length, stored);
+        status = rw_read_elements(&file, header.length, stored);
     }
     if (!status)
         status = rw_agree(ctx, finish(stored, &header, result), "load", call);
     rw_array_free(stored);
     return rw_array_keep_if(rw_file_close(&file, status), result);
+}
+
+rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **result) {
+    return load(ctx, path, split, true, result);
+}
+
+rw_status rw_load_stored(rw_context *ctx, const char *path, int split, rw_array **result) {
+    return load(ctx, path, split, false, result);
 }

@@ -31,29 +31,30 @@ static void reverse_units(char *data, int64_t count, int64_t step, int unit) {
         reverse_each(data, count, step, unit);
 }
 
-static bool needs_mending(const rw_dtype *stored) {
+static bool needs_mending(const rw_dtype *stored, bool swap) {
     for (int i = 0; i < stored->member_count; i++)
-        if (needs_mending(stored->members[i].dtype))
+        if (needs_mending(stored->members[i].dtype, swap))
             return true;
-    return stored == rw_bool || rw_swap_unit(stored);
+    return stored == rw_bool || (swap && rw_swap_unit(stored));
 }
 
-static void mend(const rw_dtype *stored, char *data, int64_t count, int64_t step) {
-    int unit = rw_swap_unit(stored);
+static void mend(const rw_dtype *stored, bool swap, char *data, int64_t count, int64_t step) {
+    int unit = swap ? rw_swap_unit(stored) : 0;
     for (int64_t at = 0; unit && at < stored->itemsize; at += unit)
         reverse_units(data + at, count, step, unit);
     for (int64_t i = 0; stored == rw_bool && i < count; i++)
         data[i * step] = data[i * step] != 0;
     for (int i = 0; i < stored->member_count; i++) {
         const rw_member *member = &stored->members[i];
-        int64_t bytes = needs_mending(member->dtype) ? rw_member_bytes(member) : 0;
+        int64_t bytes = needs_mending(member->dtype, swap) ? rw_member_bytes(member) : 0;
         for (int64_t at = 0; at < bytes; at += member->dtype->itemsize)
-            mend(member->dtype, data + member->offset + at, count, step);
+            mend(member->dtype, swap, data + member->offset + at, count, step);
     }
 }
 
 typedef struct mending {
     const rw_dtype *stored;
+    bool swap;
     char *data;
     int64_t count, batch;
 } mending;
@@ -62,14 +63,16 @@ static void mend_batch(void *state, int64_t task, int thread) {
     (void)thread;
     const mending *job = state;
     int64_t first = task * job->batch, itemsize = job->stored->itemsize;
-    mend(job->stored, job->data + first * itemsize, rw_min(job->batch, job->count - first),
-         itemsize);
+    mend(job->stored, job->swap, job->data + first * itemsize,
+         rw_min(job->batch, job->count - first), itemsize);
 }
 
 rw_status rw_make_native(rw_context *ctx, const rw_descr *descr, char *data, int64_t count) {
-    if (!needs_mending(descr->stored))
+    bool swap = descr->dtype != descr->stored;
+    if (!needs_mending(descr->stored, swap))
         return RW_OK;
-    mending job = {descr->stored, data, count, rw_divide_up(BATCH_BYTES, descr->stored->itemsize)};
+    mending job = {descr->stored, swap, data, count,
+                   rw_divide_up(BATCH_BYTES, descr->stored->itemsize)};
     return rw_parallel_for(ctx, NULL, rw_threads_for(ctx, count), rw_divide_up(count, job.batch),
                            mend_batch, &job);
 }

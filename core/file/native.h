@@ -5,7 +5,7 @@
 #include "core/base/context.h"
 #include "core/file/descr.h"
 
-/* Puts packed elements in native byte order, and makes every true bool a 1. */
+/* Turns packed elements of `descr->stored` into `descr->dtype`, and makes every true bool a 1. */
 rw_status rw_make_native(rw_context *ctx, const rw_descr *descr, char *data, int64_t count);
 
 #endif

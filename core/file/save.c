@@ -1,4 +1,7 @@
-/* Rank 0 creates a temporary file, every rank writes its block there, and rank 0 renames it. */
+/*
+ * Rank 0 creates a temporary file of the full size, the ranks write their blocks there, and rank 0
+ * renames it. For an array that is not split, the caller does all of that alone.
+ */
 #include "rankwise/file.h"
 
 #include <stdlib.h>
@@ -35,34 +38,50 @@ static rw_status choose_order(const rw_array *array, rw_header *header, rw_array
     return rw_array_share(array, stored);
 }
 
-static rw_status prepare(rw_file *file, const rw_array *array, rw_header *header,
-                         rw_replacement *replacement, rw_array **stored) {
-    char *bytes = NULL;
-    rw_status status = choose_order(array, header, stored);
+typedef struct saving {
+    rw_file file;
+    rw_replacement replacement;
+    rw_pages pages;
+    rw_header header;
+    char *header_bytes;
+    rw_array *stored;
+} saving;
+
+static rw_status prepare(saving *job, const rw_array *array) {
+    rw_status status = choose_order(array, &job->header, &job->stored);
     if (status)
         return status;
-    status = rw_header_format(header, &bytes);
+    status = rw_header_format(&job->header, &job->header_bytes);
     if (status)
         return rw_fail(status, "save: %s", rw_last_error());
-    bool first = rw_context_rank(array->ctx) == 0;
-    if (first)
-        status = rw_replacement_create(file, replacement);
-    if (first && !status)
-        status = rw_file_move(file, 0, bytes, header->length);
-    free(bytes);
-    return status;
+    int64_t bytes = job->header.length + rw_array_size(array) * array->dtype->itemsize;
+    status = rw_pages_create(array->ctx, &job->file, bytes, &job->pages);
+    if (status || (rw_is_split(array) && array->ctx->rank != 0))
+        return status;
+    status = rw_replacement_create(&job->file, &job->replacement);
+    /* An NFS client takes what lies past the end that it knows for zeros, and writes those too. */
+    return status ? status : rw_file_resize(&job->file, bytes);
 }
 
 /* Collective. The other ranks learn the temporary file's name, and open it. */
-static rw_status join(rw_file *file, const rw_array *array, rw_replacement *replacement,
-                      uint64_t call) {
+static rw_status join(saving *job, rw_context *ctx, uint64_t call) {
     char learned[PATH_MAX];
-    bool first = rw_context_rank(array->ctx) == 0;
+    bool first = rw_context_rank(ctx) == 0;
     rw_status status =
-        rw_comm_bcast(array->ctx, 0, first ? replacement->temporary : learned, PATH_MAX);
+        rw_comm_bcast(ctx, 0, first ? job->replacement.temporary : learned, PATH_MAX);
     if (!status && !first)
-        status = rw_replacement_join(file, learned);
-    return rw_agree(array->ctx, status, "save", call);
+        status = rw_replacement_join(&job->file, learned);
+    return rw_agree(ctx, status, "save", call);
+}
+
+static rw_status finish(saving *job, rw_status status) {
+    if (!status)
+        status = rw_write_elements(&job->file, &job->pages, job->header_bytes, job->header.length,
+                                   job->stored);
+    rw_array_free(job->stored);
+    free(job->header_bytes);
+    free(job->pages.head);
+    return rw_replacement_end(&job->file, &job->replacement, rw_file_close(&job->file, status));
 }
 
 rw_status rw_save(const char *path, const rw_array *array) {
@@ -70,24 +89,15 @@ rw_status rw_save(const char *path, const rw_array *array) {
         return rw_fail(RW_ERR_VALUE, "save: the array is NULL");
     rw_context *ctx = array->ctx;
     RW_PROFILED(ctx, "save");
-    if (!path)
-        return rw_agree(ctx, rw_fail(RW_ERR_VALUE, "save: the path is NULL"), "save", 0);
-    uint64_t call =
-        rw_hash_values(rw_hash_text(array->dtype->hash, path), array->ndim, array->shape);
-    if (array->split != RW_REPLICATED)
-        call = rw_hash(call, array->tag);
-    rw_file file = {"save", path, true, -1};
-    rw_replacement replacement = {0};
-    rw_header header = {0};
-    rw_array *stored = NULL;
-    rw_status status = prepare(&file, array, &header, &replacement, &stored);
+    saving job = {.file = {"save", path, true, -1}};
+    rw_status status =
+        path ? prepare(&job, array) : rw_fail(RW_ERR_VALUE, "save: the path is NULL");
+    if (!rw_is_split(array))
+        return finish(&job, status);
+    uint64_t call = rw_hash_text(array->dtype->hash, path ? path : "");
+    call = rw_hash(rw_hash_values(call, array->ndim, array->shape), array->tag);
     status = rw_agree(ctx, status, "save", call);
-    if (!status && array->split != RW_REPLICATED)
-        status = join(&file, array, &replacement, call);
     if (!status)
-        status = rw_transfer(&file, header.length, stored);
-    rw_array_free(stored);
-    if (status)
-        return rw_replacement_end(&file, &replacement, rw_file_close(&file, status));
-    return rw_agree(ctx, rw_replacement_end(&file, &replacement, RW_OK), "save", call);
+        status = join(&job, ctx, call);
+    return rw_agree(ctx, finish(&job, status), "save", call);
 }

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -28,12 +30,23 @@ static rw_status check_regular(const rw_file *file, const struct stat *info) {
 
 rw_status rw_file_open(rw_file *file, int64_t *bytes) {
     struct stat info;
-    /* Opening a pipe would otherwise wait for a writer. */
-    file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    /* Opening a pipe would wait for a writer. O_NONBLOCK would refuse a file under a lease. */
+    if (stat(file->path, &info) != 0)
+        return refused(file, errno, "open");
+    rw_status status = check_regular(file, &info);
+    if (status)
+        return status;
+    do
+        file->descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
+    while (file->descriptor < 0 && errno == EINTR);
     if (file->descriptor < 0 || fstat(file->descriptor, &info) != 0)
         return refused(file, errno, "open");
     *bytes = info.st_size;
-    return check_regular(file, &info);
+    return RW_OK;
+}
+
+rw_status rw_file_resize(const rw_file *file, int64_t bytes) {
+    return ftruncate(file->descriptor, bytes) == 0 ? RW_OK : refused(file, errno, "write");
 }
 
 rw_status rw_file_move(const rw_file *file, int64_t position, char *memory, int64_t bytes) {
@@ -112,6 +125,25 @@ static rw_status create_temporary(rw_file *file, mode_t mode, rw_replacement *re
     return RW_OK;
 }
 
+/* Access control lists are among them. One that the system will not let us set is left out. */
+static rw_status copy_attributes(const char *from, int to) {
+    char *names = NULL;
+    rw_status status = rw_allocate_raw(XATTR_LIST_MAX + XATTR_SIZE_MAX, &names);
+    if (status)
+        return status;
+    char *value = names + XATTR_LIST_MAX;
+    /* The folder's default list may give rights that the old file did not. */
+    (void)fremovexattr(to, "system.posix_acl_access");
+    ssize_t listed = listxattr(from, names, XATTR_LIST_MAX);
+    for (ssize_t at = 0; at < listed; at += (ssize_t)strlen(names + at) + 1) {
+        ssize_t bytes = getxattr(from, names + at, value, XATTR_SIZE_MAX);
+        if (bytes >= 0)
+            (void)fsetxattr(to, names + at, value, (size_t)bytes, 0);
+    }
+    free(names);
+    return RW_OK;
+}
+
 rw_status rw_replacement_create(rw_file *file, rw_replacement *result) {
     struct stat old;
     rw_status status = follow_links(file, result->target);
@@ -126,6 +158,8 @@ rw_status rw_replacement_create(rw_file *file, rw_replacement *result) {
     if (faccessat(AT_FDCWD, result->target, W_OK, AT_EACCESS) != 0)
         return refused(file, errno, "write");
     status = create_temporary(file, 0600, result);
+    if (!status)
+        status = copy_attributes(result->target, file->descriptor);
     if (status)
         return status;
     /* Only root may keep the owner. A group that cannot be kept must not pass on its rights. */

@@ -18,6 +18,9 @@ rw_status rw_file_open(rw_file *file, int64_t *bytes);
 /* Reads or writes exactly `bytes` at `position`. */
 rw_status rw_file_move(const rw_file *file, int64_t position, char *memory, int64_t bytes);
 
+/* Sets the size of a file that is open for writing. */
+rw_status rw_file_resize(const rw_file *file, int64_t bytes);
+
 /* Closes the file if it is open. If `status` is RW_OK, what was written reaches the disk first. */
 rw_status rw_file_close(rw_file *file, rw_status status);
 
@@ -27,7 +30,7 @@ typedef struct rw_replacement {
     char temporary[PATH_MAX]; /* in the same folder; empty until it exists */
 } rw_replacement;
 
-/* Creates the temporary file, with the mode of the file that it replaces, and opens it. */
+/* Creates the temporary file, with the mode and attributes of the one it replaces, and opens it. */
 rw_status rw_replacement_create(rw_file *file, rw_replacement *result);
 
 /* Opens a temporary file that another rank created. */

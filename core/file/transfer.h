@@ -2,12 +2,16 @@
 #ifndef RW_CORE_TRANSFER_H
 #define RW_CORE_TRANSFER_H
 
-#include "core/file/system.h"
+#include "core/file/pages.h"
+
+/* Reads from byte `start` on. Collective: closes the file and shares the outcome. */
+rw_status rw_read_elements(rw_file *file, int64_t start, const rw_array *array);
 
 /*
- * Writes or reads, as `file->writing` says, from byte `start` on. Rank 0 alone writes a replicated
- * array. Collective: closes the file and shares the outcome.
+ * Writes the header and then the elements, and closes the file. For a split array it is collective,
+ * and shares the outcome; otherwise it is local.
  */
-rw_status rw_transfer(rw_file *file, int64_t start, const rw_array *array);
+rw_status rw_write_elements(rw_file *file, rw_pages *pages, const char *header,
+                            int64_t header_bytes, const rw_array *array);
 
 #endif

@@ -1,4 +1,4 @@
-/* NumPy's .npy files. The path must name the same file on every rank. */
+/* NumPy's .npy files. In a collective call, the path must name the same file on every rank. */
 #ifndef RANKWISE_FILE_H
 #define RANKWISE_FILE_H
 
@@ -12,11 +12,14 @@
  */
 RW_API rw_status rw_load(rw_context *ctx, const char *path, int split, rw_array **result);
 
+/** The same, but data in the other byte order stays so, as an opaque dtype such as ">f8". */
+RW_API rw_status rw_load_stored(rw_context *ctx, const char *path, int split, rw_array **result);
+
 /**
  * Writes an array to `path`. After a failure, a file that was there is unchanged.
  *
- * Collective. Each rank writes only its own block. An opaque dtype, also as a record's field, needs
- * a name in NumPy's notation.
+ * Collective for a split array. For any other it is local: whoever calls writes the file. An opaque
+ * dtype, also as a record's field, needs a name in NumPy's notation.
  */
 RW_API rw_status rw_save(const char *path, const rw_array *array);
 

@@ -107,7 +107,7 @@ START_TEST(an_opaque_dtype_is_saved_only_if_numpy_knows_its_name) {
 }
 END_TEST
 
-START_TEST(a_write_that_fails_on_one_rank_leaves_the_old_file) {
+START_TEST(a_file_past_the_size_limit_leaves_the_old_file) {
     enter_folder();
     const int32_t *values = counting32(1000);
     assert_ok(rw_save("a.npy", make_vector(rw_int32, 3, values, BALANCED)));
@@ -116,7 +116,6 @@ START_TEST(a_write_that_fails_on_one_rank_leaves_the_old_file) {
         struct rlimit usual;
         getrlimit(RLIMIT_FSIZE, &usual);
         signal(SIGXFSZ, SIG_IGN);
-        /* Only the rank with the last rows passes this size. */
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){4100, usual.rlim_max});
         rw_status status = rw_save("a.npy", array);
         setrlimit(RLIMIT_FSIZE, &usual);
@@ -209,10 +208,26 @@ START_TEST(a_path_of_its_own_on_each_rank_is_a_mismatch) {
 }
 END_TEST
 
-TEST_MAIN(any_blocks_on_any_axis_give_the_same_file,
+START_TEST(whoever_calls_writes_an_array_that_is_not_split) {
+    enter_folder();
+    const int32_t *values = counting32(5);
+    rw_array *array = make_array(rw_int32, 1, (int64_t[]){5}, values, RW_REPLICATED, BALANCED);
+    char own[20];
+    snprintf(own, sizeof own, "%d.npy", rw_context_rank(world));
+    const char *names[] = {own, "all.npy", "first.npy"};
+    for (int i = 0; i < 2 + first_rank(); i++) {
+        assert_ok(rw_save(names[i], array));
+        assert_file_ends_with(names[i], values, 5);
+    }
+    leave_folder(rw_context_size(world) + 2);
+}
+END_TEST
+
+TEST_MAIN(whoever_calls_writes_an_array_that_is_not_split,
+          any_blocks_on_any_axis_give_the_same_file,
           files_larger_than_a_staging_buffer_arrive_whole,
           an_opaque_dtype_is_saved_only_if_numpy_knows_its_name,
-          a_write_that_fails_on_one_rank_leaves_the_old_file, save_follows_links_and_keeps_the_mode,
+          a_file_past_the_size_limit_leaves_the_old_file, save_follows_links_and_keeps_the_mode,
           what_is_not_a_regular_file_is_refused_at_once,
           bad_arguments_and_a_truncated_file_let_the_program_go_on,
           a_field_of_a_packed_record_is_saved, a_path_of_its_own_on_each_rank_is_a_mismatch)

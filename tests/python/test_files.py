@@ -40,6 +40,7 @@ def header_only(shape):
 def assert_saved_as(path, x, a):
     rw.save(path, x)
     assert path.read_bytes() == as_bytes(a), (a.dtype, a.shape, a.strides)
+    barrier()
 
 
 def io_counters():
