@@ -2,6 +2,8 @@
 #ifndef RW_CORE_CONTEXT_H
 #define RW_CORE_CONTEXT_H
 
+#include <stdatomic.h>
+
 #include "core/base/error.h"
 #include "core/base/pool.h"
 
@@ -23,6 +25,12 @@ typedef struct rw_fp_state {
     rw_fp_record records[RW_FP_RECORDS];
 } rw_fp_state;
 
+typedef struct rw_interrupt_state {
+    const char *(*poll)(void);
+    int64_t next_poll; /* by rw_now */
+    atomic_bool stopping;
+} rw_interrupt_state;
+
 struct rw_context {
     int rank, size, threads;
     rw_fusion fusion;
@@ -30,10 +38,11 @@ struct rw_context {
     int64_t references; /* the handle and every buffer */
     int64_t counters[RW_COUNTERS];
 
-    struct rw_comm *comm;       /* core/comm; NULL once closed */
-    struct rw_profile *profile; /* core/comm/profile.c; NULL unless asked for */
-    rw_pool pool;               /* core/base/pool.c */
-    rw_fp_state fp;             /* core/engine/fp.c */
+    struct rw_comm *comm;         /* core/comm; NULL once closed */
+    struct rw_profile *profile;   /* core/comm/profile.c; NULL unless asked for */
+    rw_pool pool;                 /* core/base/pool.c */
+    rw_fp_state fp;               /* core/engine/fp.c */
+    rw_interrupt_state interrupt; /* core/engine/interrupt.c */
 
     /* core/array/chain.c: pending results, and the mark of the latest walk over them */
     struct rw_chain *oldest, *newest;

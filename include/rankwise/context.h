@@ -70,6 +70,16 @@ RW_API const char *rw_context_isa(const rw_context *ctx);
  */
 RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message);
 
+/** Returns NULL to go on, or the reason to stop. It must not call the library. */
+typedef const char *(*rw_poll_fn)(void);
+
+/**
+ * Lets the caller stop a long reduction, as on Ctrl-C. In a context of one rank, the calling thread
+ * calls `poll` about five times a second, and a reason fails the call with RW_ERR_KERNEL and that
+ * message. Its operands are unchanged. Local. NULL, as at first, turns it off.
+ */
+RW_API void rw_context_poll(rw_context *ctx, rw_poll_fn poll);
+
 /** What this rank has done since the context was made. */
 typedef enum rw_counter {
     RW_COUNT_AGREEMENTS,  /**< all-reduces that compared calls and outcomes */
