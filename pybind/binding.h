@@ -242,6 +242,9 @@ rwpy_ufunc *rwpy_builtin(const char *name);
 rwpy_ufunc *rwpy_native(PyObject *numpy_ufunc);
 PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf, PyObject *kwnames);
 
+/* Whether its type is one of the usual ones, which override nothing. */
+bool rwpy_is_plain(PyObject *object);
+bool rwpy_is_ndarray_subclass(PyObject *object);
 /* Whether an object, or one in a tuple, has an `__array_ufunc__` of some other library's. */
 bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count);
 /* Calls a method by way of that override. */

@@ -57,6 +57,30 @@ static const char *const names[OPERATIONS] = {
     [LESS + Py_GE] = "greater_equal",
 };
 
+/* The names of Python's special methods, without their underscores. */
+static const char *const methods[OPERATIONS] = {
+    [ADD] = "add",
+    [SUBTRACT] = "sub",
+    [MULTIPLY] = "mul",
+    [DIVIDE] = "truediv",
+    [FLOOR_DIVIDE] = "floordiv",
+    [REMAINDER] = "mod",
+    [DIVMOD] = "divmod",
+    [POWER] = "pow",
+    [MATMUL] = "matmul",
+    [LEFT_SHIFT] = "lshift",
+    [RIGHT_SHIFT] = "rshift",
+    [AND] = "and",
+    [OR] = "or",
+    [XOR] = "xor",
+    [LESS + Py_LT] = "lt",
+    [LESS + Py_LE] = "le",
+    [LESS + Py_EQ] = "eq",
+    [LESS + Py_NE] = "ne",
+    [LESS + Py_GT] = "gt",
+    [LESS + Py_GE] = "ge",
+};
+
 /* Outputs follow the inputs in `args`. */
 static PyObject *apply(operation which, PyObject *const *args, size_t count) {
     static rwpy_ufunc *ufuncs[OPERATIONS];
@@ -75,13 +99,40 @@ static bool opts_out(PyObject *object) {
     return hook == Py_None;
 }
 
+/* NumPy gives way to a type that has no `__array_ufunc__`, and a priority above an ndarray's. */
+static bool has_priority(PyObject *object) {
+    return !rwpy_is_plain(object) &&
+           !PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__") &&
+           PyArray_GetPriority(object, NPY_SCALAR_PRIORITY) > NPY_PRIORITY;
+}
+
+/* Whether the operator of the operand that is not an Array has answered, or raised. */
+static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result) {
+    PyObject *other = rwpy_is_array(a) ? b : a;
+    if (!rwpy_is_ndarray_subclass(other) && !has_priority(other))
+        return false;
+    *result = rwpy_python("rankwise._operators", "operate", "(sOO)", methods[which], a, b);
+    if (*result != Py_NotImplemented)
+        return true;
+    Py_DECREF(*result);
+    return false;
+}
+
 static PyObject *binary(operation which, PyObject *a, PyObject *b) {
+    PyObject *result = NULL;
     if (opts_out(a) || opts_out(b))
         Py_RETURN_NOTIMPLEMENTED;
-    return apply(which, (PyObject *[]){a, b}, 2);
+    return defers(which, a, b, &result) ? result : apply(which, (PyObject *[]){a, b}, 2);
+}
+
+/* Python then tries `a = a + b`. Another library's plain array is read in place instead. */
+static bool gives_way_in_place(PyObject *other) {
+    return has_priority(other) && !PyObject_HasAttrString(other, "__dlpack__");
 }
 
 static PyObject *in_place(operation which, PyObject *a, PyObject *b) {
+    if (gives_way_in_place(b))
+        Py_RETURN_NOTIMPLEMENTED;
     return apply(which, (PyObject *[]){a, b, a}, 3);
 }
 
@@ -146,6 +197,8 @@ static PyObject *raise_to(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modulus)
 static PyObject *matmul(PyObject *a, PyObject *b) { return binary(MATMUL, a, b); }
 
 static PyObject *matmul_by(PyObject *a, PyObject *b) {
+    if (gives_way_in_place(b))
+        Py_RETURN_NOTIMPLEMENTED;
     return rwpy_python("rankwise._functions.linalg", "matmul_in_place", "(OO)", a, b);
 }
 
@@ -158,12 +211,18 @@ static bool is_numeric(PyObject *object) {
 }
 
 static PyObject *compare(PyObject *a, PyObject *b, int relation) {
+    operation which = (operation)(LESS + relation);
+    PyObject *result = NULL;
+    if (opts_out(b))
+        Py_RETURN_NOTIMPLEMENTED;
+    if (defers(which, a, b, &result))
+        return result;
     /* `==` answers where np.equal has no loop: for records, and for things of unlike kinds. */
     if ((relation == Py_EQ || relation == Py_NE) && !(is_numeric(a) && is_numeric(b)) &&
         !rwpy_overridden(&b, 1))
         return rwpy_python("rankwise._foreign", "compare", "(OOO)", a, b,
                            relation == Py_EQ ? Py_True : Py_False);
-    return binary((operation)(LESS + relation), a, b);
+    return apply(which, (PyObject *[]){a, b}, 2);
 }
 
 PyType_Slot rwpy_operator_slots[] = {

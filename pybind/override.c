@@ -1,7 +1,7 @@
 /* NumPy's `__array_ufunc__` protocol, and the calls that are not the library's own to make. */
 #include "pybind/binding.h"
 
-static bool is_plain(PyObject *object) {
+bool rwpy_is_plain(PyObject *object) {
     return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
            PyArray_CheckExact(object) || object == Py_None || PyBool_Check(object) ||
            PyComplex_CheckExact(object) || PyUnicode_CheckExact(object) ||
@@ -9,8 +9,12 @@ static bool is_plain(PyObject *object) {
            PyArray_CheckAnyScalarExact(object);
 }
 
+bool rwpy_is_ndarray_subclass(PyObject *object) {
+    return !rwpy_is_plain(object) && PyArray_Check(object);
+}
+
 static bool has_own_hook(PyObject *object) {
-    if (is_plain(object))
+    if (rwpy_is_plain(object))
         return false;
     PyObject *hook = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
     PyObject *usual =
@@ -69,6 +73,21 @@ static PyObject *without_repeats(PyObject *self, PyObject *const *args, Py_ssize
     return result;
 }
 
+static bool any_subclass(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (rwpy_is_ndarray_subclass(objects[i]))
+            return true;
+    return false;
+}
+
+static PyObject *call_on_whole(PyObject *numpy_ufunc, PyObject *const *args, Py_ssize_t nargs) {
+    PyObject *inputs = PyTuple_New(nargs);
+    for (Py_ssize_t i = 0; inputs && i < nargs; i++)
+        PyTuple_SET_ITEM(inputs, i, Py_NewRef(args[i]));
+    return inputs ? rwpy_python("rankwise._operators", "call_on_whole", "(ON)", numpy_ufunc, inputs)
+                  : NULL;
+}
+
 static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                              PyObject *kwnames) {
     if (nargs < 2 || !PyUnicode_Check(args[1])) {
@@ -86,6 +105,13 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
     nargs -= 2;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
         Py_RETURN_NOTIMPLEMENTED;
+    if (rwpy_count_arguments(nargs, kwnames) == nargs && any_subclass(args, nargs) &&
+        strcmp(method, "__call__") == 0) {
+        PyObject *result = call_on_whole(numpy_ufunc, args, nargs);
+        if (result != Py_NotImplemented)
+            return result;
+        Py_DECREF(result);
+    }
     PyObject *ufunc = (PyObject *)rwpy_native(numpy_ufunc);
     if (ufunc && strcmp(method, "__call__") == 0)
         return rwpy_call_ufunc(ufunc, args, (size_t)nargs, kwnames);

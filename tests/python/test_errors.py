@@ -77,7 +77,7 @@ def test_an_impossible_allocation_is_a_memory_error():
 
 def test_a_masked_array_is_refused_rather_than_unmasked():
     with pytest.raises(TypeError, match="mask"):
-        rw.ones(2) + np.ma.array([1, 2], mask=[True, False])
+        rw.add(rw.ones(2), np.ma.array([1, 2], mask=[True, False]))
 
 
 @several_ranks
