@@ -14,9 +14,18 @@ from rankwise._core import Array, Context
 from rankwise._creation import asarray, empty
 from rankwise._dtypes import DType, native
 
+_ROW = 4096
 
-def _indices(count: int, ctx: Context | None) -> Array:
-    return _core.arange(ctx, 0, count, 1)
+
+def _indices(count: int, dtype: DType, ctx: Context | None) -> Array:
+    """0, 1, 2 and so on in any dtype, with no array of integers beside the result."""
+    result = empty(count, dtype, ctx=ctx)
+    block, first = result.local, result.offsets[result.ctx.rank]
+    whole = len(block) - len(block) % _ROW
+    starts, rows = np.arange(first, first + whole, _ROW), block[:whole].reshape(-1, _ROW)
+    _core.ufuncs["add"](starts[:, None], np.arange(_ROW), out=rows, casting="unsafe")
+    block[whole:] = np.arange(first + whole, first + len(block))
+    return result
 
 
 def _length(start: Any, stop: Any, step: Any, dtype: DType) -> int:
@@ -40,7 +49,7 @@ def _progression(head: NDArray[Any], count: int, ctx: Context | None) -> Array:
         first, step = head[0].astype(work), np.diff(head.astype(work))[0]
         if work == np.int64 and step and abs(int(first)) + count * abs(int(step)) < 2**63:
             return _core.arange(ctx, first, first + count * step, step)
-        result = _indices(count, ctx).astype(work, copy=False)
+        result = _indices(count, work, ctx)
         result *= step
         result += first
         result = result.astype(head.dtype, copy=False)
@@ -136,13 +145,12 @@ def linspace(
     intervals = count - 1 if endpoint else count
     step = span / intervals if intervals > 0 else np.nan
 
-    samples = arange(count, dtype=work, ctx=ctx)[(..., *[None] * span.ndim)]
-    if intervals <= 0:
-        samples = samples * span
-    elif np.any(step == 0):  # too small a step to multiply by
-        samples = samples / intervals * span
-    else:
-        samples = samples * step
+    samples = _indices(count, work, ctx)[(..., *[None] * span.ndim)]
+    factor = step if intervals > 0 else span
+    if intervals > 0 and np.any(step == 0):  # too small a step to multiply by
+        samples /= intervals
+        factor = span
+    samples = np.multiply(samples, factor, out=None if span.ndim else samples)
     samples += start
     if endpoint and count > 1:
         samples[-1] = stop
