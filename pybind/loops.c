@@ -141,7 +141,7 @@ static PyObject *describe_loop(PyObject *Py_UNUSED(module), PyObject *args) {
                          flags & RW_LOOP_CAN_FAIL ? Py_True : Py_False);
 }
 
-/* The only reader of the fields of NumPy's ufuncs. */
+/* This and the next are the only readers of the fields of NumPy's ufuncs. */
 static PyObject *numpy_table(PyObject *Py_UNUSED(module), PyObject *args) {
     PyUFuncObject *ufunc = NULL;
     if (!PyArg_ParseTuple(args, "O!", &PyUFunc_Type, &ufunc))
@@ -164,6 +164,37 @@ static PyObject *numpy_table(PyObject *Py_UNUSED(module), PyObject *args) {
                          writes_inputs ? Py_True : Py_False, ufunc->obj ? ufunc->obj : Py_None);
 }
 
+static PyObject *replace_loops(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyUFuncObject *model = NULL;
+    PyObject *rows = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyUFunc_Type, &model, &PyTuple_Type, &rows))
+        return NULL;
+    size_t count = (size_t)model->ntypes;
+    void **table = PyArray_malloc(2 * count * sizeof *table); /* the loops, then their data */
+    if (!table)
+        return PyErr_NoMemory();
+    bool read = true;
+    for (size_t k = 0; read && k < count; k++) {
+        PyObject *row = PyTuple_GetItem(rows, (Py_ssize_t)k);
+        read = row && PyArg_ParseTuple(row, "O&O&", convert_address, &table[k], convert_address,
+                                       &table[count + k]);
+    }
+    PyUFuncObject *ufunc =
+        read ? (PyUFuncObject *)PyUFunc_FromFuncAndData(
+                   (PyUFuncGenericFunction *)table, table + count, model->types, model->ntypes,
+                   model->nin, model->nout, PyUFunc_None, model->name, NULL, 0)
+             : NULL;
+    if (!ufunc) {
+        PyArray_free(table);
+        return NULL;
+    }
+    ufunc->type_resolver = model->type_resolver;
+    /* NumPy frees these two with the ufunc. */
+    ufunc->ptr = table;
+    ufunc->obj = Py_NewRef(model);
+    return (PyObject *)ufunc;
+}
+
 static PyObject *capsule_address(PyObject *Py_UNUSED(module), PyObject *capsule) {
     if (!PyCapsule_CheckExact(capsule))
         Py_RETURN_NONE;
@@ -184,6 +215,8 @@ PyMethodDef rwpy_loops_functions[] = {
     {"numpy_table", numpy_table, METH_VARARGS,
      "numpy_table(ufunc)\n\nIts rows of (address, data, whether a shared library has the code); "
      "whether it is reorderable; whether it writes to inputs; and what it keeps alive."},
+    {"replace_loops", replace_loops, METH_VARARGS,
+     "replace_loops(ufunc, rows)\n\nA copy of one of NumPy's ufuncs with these (address, data)."},
     {"capsule_address", capsule_address, METH_O, "A capsule's pointer and name, or else None."},
     {"walk_address", walk_address, METH_NOARGS, "The address of rwpy_walk."},
     {0},

@@ -14,13 +14,16 @@ from rankwise._creation import long_axis, shape_tuple
 from rankwise._functions import building
 from rankwise._functions.common import along
 from rankwise._order import arranged
-from rankwise.numpy._small import adopt, is_large, plain, split_if_large
+from rankwise.numpy._small import SmallArray, adopt, is_large, plain, split_if_large
 
 
 def _filled(name: str) -> Callable[..., Any]:
     def make(shape: Any, dtype: DTypeLike | None = None, order: str = "C", **options: Any) -> Any:
         theirs = getattr(np, name)
         if not is_large(lengths := shape_tuple(shape), dtype):
+            # Every rank must have the same values, even before they are set.
+            if name == "empty" and not np.dtype(dtype).hasobject:
+                theirs = np.zeros
             return adopt(theirs(lengths, dtype, order, **options))
         theirs(0, dtype, order, **options)  # checks the other arguments
         ours, axis = getattr(_creation, name), long_axis(lengths)
@@ -34,6 +37,14 @@ def _filled(name: str) -> Callable[..., Any]:
 
 
 empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
+
+
+def empty_like(prototype: Any, *args: Any, **options: Any) -> Any:
+    """Like `numpy.empty_like`. What is not split is zeroed, so that the ranks' copies are equal."""
+    result = np.empty_like(plain(prototype), *args, **options)
+    if type(result) is np.ndarray and not result.dtype.hasobject:
+        result[...] = np.zeros((), result.dtype)
+    return adopt(result) if isinstance(prototype, SmallArray) else result
 
 
 def full(
@@ -102,8 +113,14 @@ def logspace(
 ) -> Any:
     """Like `numpy.logspace`, and split if large."""
     if np.ndim(base):
-        return adopt(np.logspace(start, stop, num, endpoint, base, dtype, axis))
-    result = np.power(base, linspace(start, stop, num, endpoint, axis=axis))
+        ndim = np.broadcast(start, stop, base).ndim
+        start, stop, base = (np.array(x, ndmin=ndim) for x in (start, stop, base))
+        base = np.expand_dims(base, axis)
+    exponents = linspace(start, stop, num, endpoint, axis=axis)
+    fits = (
+        not np.ndim(base) and np.power(base, np.empty(0, exponents.dtype)).dtype == exponents.dtype
+    )
+    result = np.power(base, exponents, out=exponents if fits else None)
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
@@ -116,15 +133,19 @@ def geomspace(
     axis: int = 0,
 ) -> Any:
     """Like `numpy.geomspace`, and split if large."""
-    ends = np.geomspace(start, stop, 2, axis=axis)
-    if ends.shape != (2,) or ends.dtype != float or dtype is not None or not is_large([num]):
-        return adopt(np.geomspace(start, stop, num, endpoint, dtype, axis))
-    sign = np.sign(ends[0])
-    result = sign * logspace(np.log10(sign * ends[0]), np.log10(sign * ends[1]), num, endpoint)
-    result[0] = ends[0]
+    np.geomspace(start, stop, 0, axis=axis)  # checks the ends
+    work = np.result_type(np.asarray(start), np.asarray(stop), 1.0, np.zeros((), dtype))
+    # As small arrays, they get the library's logarithm.
+    ends = adopt(np.array(np.broadcast_arrays(start, stop), work), split=False)
+    sign = np.sign(ends[:1])
+    ends /= sign
+    exponents = plain(np.log10(ends))
+    result = logspace(exponents[0], exponents[1], num, endpoint, dtype=work)
+    result[:1] = ends[:1]
     if endpoint and num > 1:
         result[-1] = ends[1]
-    return result
+    result *= sign
+    return np.moveaxis(result, 0, axis).astype(work if dtype is None else dtype, copy=False)
 
 
 def _by_diagonal(compare: Any, shape: tuple[int, int], k: int, dtype: DTypeLike) -> Array:

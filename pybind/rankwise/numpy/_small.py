@@ -15,6 +15,8 @@ from numpy.typing import DTypeLike, NDArray
 import rankwise
 from rankwise._core import Array
 from rankwise._creation import asarray, long_axis
+from rankwise._operators import ARITHMETIC, COMPARISONS, function_of
+from rankwise.numpy import _same_bits
 
 
 def _read_limit() -> int:
@@ -25,6 +27,8 @@ def _read_limit() -> int:
 
 
 SPLIT_FROM = _read_limit()
+# These pass a subclass on to their transcendental ufuncs, which then use the library's loops.
+_OF_UFUNCS = (np.angle, np.sinc)
 
 
 def is_large(shape: Sequence[int], dtype: DTypeLike | None = None) -> bool:
@@ -96,9 +100,13 @@ class SmallArray(np.ndarray[Any, Any]):
         if not outs and "where" not in keywords and not ufunc.signature:
             if method == "outer" and all(type(x) is np.ndarray for x in operands):
                 method, operands[0] = "__call__", operands[0][(..., *[None] * operands[1].ndim)]
-            if method == "__call__":
+            # The results of `frompyfunc` are objects, which cannot be split.
+            if method == "__call__" and not ufunc.__name__.endswith("(vectorized)"):
                 operands = split_if_large(operands)
-        result = getattr(ufunc, method)(*operands, **{k: plain(v) for k, v in keywords.items()})
+        keywords = {key: plain(value) for key, value in keywords.items()}
+        if method in ("__call__", "outer") and type(keywords.get("where")) is not Array:
+            ufunc = _same_bits.for_operands(ufunc, [*operands, *keywords.get("out", ())])
+        result = getattr(ufunc, method)(*operands, **keywords)
         if not outs:
             return adopt(result)
         if len(outs) == 1:
@@ -116,7 +124,7 @@ class SmallArray(np.ndarray[Any, Any]):
             return NotImplemented
         given = [*args, *kwargs.values()]
         unwrapped = plain(given)
-        if any(_hides_small_arrays(value) for value in unwrapped):
+        if function in _OF_UFUNCS or any(_hides_small_arrays(value) for value in unwrapped):
             return super().__array_function__(function, types, args, kwargs)
         result = function(*unwrapped[: len(args)], **dict(zip(kwargs, unwrapped[len(args) :])))
         for original, value in zip(given, unwrapped):
@@ -165,6 +173,22 @@ class SmallArray(np.ndarray[Any, Any]):
     def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
         whole: NDArray[Any] = self.view(np.ndarray)
         return whole.__reduce_ex__(protocol)
+
+
+def _forward(name: str) -> Callable[[SmallArray, Any], Any]:
+    """Python tries a subclass's operator first, but only against its base, not a sibling."""
+    inherited, function = getattr(np.ndarray, f"__{name}__"), function_of(name)
+
+    def operate(self: SmallArray, other: Any, *modulus: Any) -> Any:
+        if type(other) not in (SmallArray, np.ndarray) and isinstance(other, np.ndarray):
+            return adopt(function(self.view(np.ndarray), other))
+        return inherited(self, other, *modulus)
+
+    return operate
+
+
+for _name in (*ARITHMETIC, *COMPARISONS):
+    setattr(SmallArray, f"__{_name}__", _forward(_name))
 
 
 def _hides_small_arrays(value: Any) -> bool:
