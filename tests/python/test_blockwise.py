@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import rankwise as rw
 from parity import check
@@ -57,6 +58,15 @@ def test_stacks_of_matrices():
     check(lambda b: np.linalg.solve(STACK[0], b), CUBE[:, :3], **CLOSE)
     with pytest.raises(np.linalg.LinAlgError, match="Singular"):
         np.linalg.inv(rw.asarray(STACK * np.arange(5)[:, None, None]))
+
+
+def test_lapack_gives_the_bits_of_one_thread():
+    a = RNG.standard_normal((2, 150, 150))
+    with threadpool_limits(1, "blas"):
+        expected = np.linalg.inv(a), np.linalg.lstsq(rw.asarray(a[0]), a[1])[0]
+    with threadpool_limits(2, "blas"):
+        x = rw.asarray(a)
+        assert_same((np.linalg.inv(x), np.linalg.lstsq(x[0], a[1])[0]), expected)
 
 
 @pytest.fixture

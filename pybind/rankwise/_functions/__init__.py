@@ -3,6 +3,7 @@
 from rankwise._functions import (  # noqa: F401
     blockwise,
     building,
+    callbacks,
     convolution,
     counting,
     covariance,

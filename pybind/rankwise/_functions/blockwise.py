@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
+from rankwise._blas import blas_threads
 from rankwise._collective import agreeing
 from rankwise._core import Array
 from rankwise._creation import from_local, long_axis
@@ -40,33 +40,13 @@ def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
 
 def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> Any:
     """The ranks' results, or tuples of them, joined along `split`. A failure reaches every rank."""
-    with agreeing(model.ctx, name):
+    # The bits of LAPACK's results change with its thread count.
+    with agreeing(model.ctx, name), blas_threads(1):
         result = compute()
     if not isinstance(result, tuple):
         return from_local(result, split=split, ctx=model.ctx)
     parts = tuple(from_local(part, split=split, ctx=model.ctx) for part in result)
     return type(result)(*parts) if hasattr(result, "_fields") else parts
-
-
-@implements(np.apply_along_axis)
-def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: Any) -> Any:
-    axis = normalize_axis_index(axis, arr.ndim)
-    rows = with_whole_axes("numpy.apply_along_axis of a single vector", arr, [axis])
-    # As in NumPy, the first row decides the dtype and shape of the result.
-    first = rows[tuple(slice(None if k == axis else 1) for k in range(arr.ndim))].gather()
-    sample = np.apply_along_axis(func1d, axis, first, *args, **kwargs)
-    added = sample.ndim - arr.ndim + 1
-
-    def compute() -> Any:
-        block = rows.local
-        before, after = block.shape[:axis], block.shape[axis + 1 :]
-        result = np.empty(before + sample.shape[axis : axis + added] + after, sample.dtype)
-        for i in np.ndindex(before):
-            for j in np.ndindex(after):
-                result[(*i, ..., *j)] = func1d(block[(*i, slice(None), *j)], *args, **kwargs)
-        return result
-
-    return joined("apply_along_axis", compute, rows, rows.split + (added - 1) * (rows.split > axis))
 
 
 def _register_stacked(function: Any) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rankwise._blas import blas_threads
 from rankwise._core import Array
 from rankwise._creation import empty
 from rankwise._dispatch import implements, unsupported
@@ -55,7 +56,8 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     small = tall.gather()
     rcond = np.finfo(float).eps * max(rows, unknowns) if rcond is None else rcond
     right = small[:, unknowns:] if b.ndim == 2 else small[:, -1]
-    solution, residuals, rank, values = np.linalg.lstsq(small[:, :unknowns], right, rcond)
+    with blas_threads(1):
+        solution, residuals, rank, values = np.linalg.lstsq(small[:, :unknowns], right, rcond)
     real = samples[3].dtype
     return solution.astype(dtype), residuals.astype(real), rank, values.astype(real)
 
@@ -89,6 +91,8 @@ def polyfit(
         return coefficients
     if cov != "unscaled" and len(x) <= terms:
         raise ValueError("the number of data points must exceed order to scale the covariance")
-    spread = np.linalg.inv(powers.T @ powers) / np.outer(scale, scale)
+    products = powers.T @ powers
+    with blas_threads(1):
+        spread = np.linalg.inv(products) / np.outer(scale, scale)
     factor = 1 if cov == "unscaled" else residuals / (len(x) - terms)
     return coefficients, (spread if y.ndim == 1 else spread[:, :, None]) * factor

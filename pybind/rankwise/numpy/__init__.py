@@ -15,11 +15,14 @@ import numpy
 from rankwise.numpy import _converting, random
 from rankwise.numpy._converting import (
     array,
+    array_equal,
+    array_equiv,
     asanyarray,
     asarray,
     ascontiguousarray,
     asfortranarray,
     bincount,
+    bmat,
     fromfile,
     fromiter,
     genfromtxt,
@@ -34,6 +37,7 @@ from rankwise.numpy._files import load, save, savetxt, savez, savez_compressed
 from rankwise.numpy._making import (
     arange,
     empty,
+    empty_like,
     eye,
     fromfunction,
     full,
@@ -50,7 +54,8 @@ from rankwise.numpy._making import (
     tri,
     zeros,
 )
-from rankwise.numpy._objects import c_, r_, vectorize
+from rankwise.numpy._objects import c_, r_
+from rankwise.numpy._vectorize import vectorize
 
 __all__ = list(numpy.__all__)
 

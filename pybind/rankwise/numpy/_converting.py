@@ -1,6 +1,8 @@
 """NumPy's functions that make arrays of other data, and that NumPy would not dispatch."""
 
 import functools
+import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,7 @@ from numpy.typing import DTypeLike
 import rankwise
 from rankwise._core import Array
 from rankwise._dtypes import native
+from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
 from rankwise._order import arranged
 from rankwise.numpy._small import SmallArray, adopt, plain
@@ -108,6 +111,38 @@ def taking_lists(function: Callable[..., Any]) -> Callable[..., Any]:
         return function(*args, **keywords)
 
     return call
+
+
+def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    """Like `numpy.array_equal`, and also for lists of split arrays."""
+    if holds_split((a1, a2)):
+        return predicates.array_equal(plain(a1), plain(a2), equal_nan)
+    return np.array_equal(a1, a2, equal_nan)
+
+
+def array_equiv(a1: Any, a2: Any) -> bool:
+    """Like `numpy.array_equiv`, and also for lists of split arrays."""
+    if holds_split((a1, a2)):
+        return predicates.array_equiv(plain(a1), plain(a2))
+    return np.array_equiv(a1, a2)
+
+
+def _gathered(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_gathered(part) for part in value]
+    return value.gather() if isinstance(value, Array) else value
+
+
+def bmat(obj: Any, ldict: Any = None, gdict: Any = None) -> Any:
+    """Like `numpy.bmat`. A matrix cannot be split, so every rank gets all of it."""
+    if not isinstance(obj, str):
+        return np.bmat(_gathered(obj))
+    if gdict is None:
+        caller = sys._getframe(1)
+        ldict, gdict = caller.f_locals, caller.f_globals
+    known = {**gdict, **(ldict or {})}
+    blocks = {name: _gathered(known[name]) for name in re.split(r"[\s,;]+", obj) if name in known}
+    return np.bmat(obj, blocks, blocks)
 
 
 def repeat(a: Any, repeats: Any, axis: Any = None) -> Any:

@@ -1,0 +1,111 @@
+"""Whether a Python callback is known to have no state, so that ranks may share out its calls.
+
+The answer errs towards no. A function is pure if all that it can reach, beside its arguments, is
+immutable data and other pure functions. It then has nowhere to keep a count or a seed.
+"""
+
+import builtins
+import dis
+import functools
+import sys
+import types
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+_IMMUTABLE = (bool, int, float, complex, str, bytes, range, type(None), type(...))
+_PURE_MODULES = ("math", "cmath", "_operator")
+_PURE_NAMES = {
+    builtins: """
+        abs all any bool complex dict divmod enumerate filter float int isinstance len list map max
+        min pow range reversed round set slice sorted str sum tuple zip
+    """,
+    np: "arange array asarray eye full ones zeros",
+}
+_KNOWN = {
+    id(getattr(module, name)) for module, text in _PURE_NAMES.items() for name in text.split()
+}
+_WRITES = ("STORE_GLOBAL", "DELETE_GLOBAL", "STORE_ATTR", "DELETE_ATTR", "IMPORT_NAME", "LOAD_NAME")
+_ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
+_UNKNOWN = object()
+
+
+def _is_numpys(value: Any) -> bool:
+    """One of NumPy's functions of arrays. Only those that write files have an effect."""
+    if getattr(value, "__module__", None) == "rankwise.numpy":
+        value = getattr(value, "__wrapped__", None)
+    return (
+        type(value) is type(np.sum)
+        and value.__module__ in ("numpy", "numpy.linalg", "numpy.fft")
+        and not value.__name__.startswith("save")
+    )
+
+
+def _is_pure_leaf(value: Any) -> bool:
+    if type(value) in _IMMUTABLE or isinstance(value, np.number | np.bool | np.dtype):
+        return True
+    if isinstance(value, np.ufunc):
+        # One from frompyfunc or Numba runs code that cannot be read here.
+        homes = np, sys.modules.get("scipy.special")
+        return any(getattr(home, value.__name__, None) is value for home in homes)
+    if isinstance(value, type) and value.__module__ in ("builtins", "numpy"):
+        return id(value) in _KNOWN or issubclass(value, np.generic | Exception)
+    if isinstance(value, types.BuiltinFunctionType) and value.__module__ in _PURE_MODULES:
+        return True
+    return id(value) in _KNOWN or _is_numpys(value)
+
+
+def _used_by(code: types.CodeType, names: dict[str, Any], cells: dict[str, Any]) -> Iterator[Any]:
+    """The objects that some code takes from outside, with `module.name` looked up."""
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for k, step in enumerate(steps):
+        outer = step.opname.endswith("_DEREF") and step.argval in cells
+        if (
+            step.opname in _WRITES
+            or (outer and step.opname != "LOAD_DEREF")
+            or (step.opname in _ATTRIBUTES and step.argval.startswith("_"))
+        ):
+            yield _UNKNOWN
+        elif outer or step.opname == "LOAD_GLOBAL":
+            value = (cells if outer else names).get(step.argval, _UNKNOWN)
+            while isinstance(value, types.ModuleType) and steps[k + 1].opname in _ATTRIBUTES:
+                k += 1
+                value = getattr(value, steps[k].argval, _UNKNOWN)
+            yield value
+    for inner in code.co_consts:
+        if isinstance(inner, types.CodeType):
+            seen = {name: cells[name] for name in inner.co_freevars if name in cells}
+            yield from _used_by(inner, names, seen)
+
+
+def _reached_from(value: Any) -> Iterator[Any]:
+    if type(value) in (tuple, frozenset):
+        yield from value
+    elif type(value) is functools.partial:
+        yield from (value.func, *value.args, *value.keywords.values())
+    elif type(value) is types.FunctionType:
+        yield from (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        yield from vars(value).values()
+        try:
+            contents = [cell.cell_contents for cell in value.__closure__ or ()]
+        except ValueError:  # a variable that has no value yet
+            yield _UNKNOWN
+            return
+        cells = dict(zip(value.__code__.co_freevars, contents))
+        yield from _used_by(value.__code__, vars(builtins) | value.__globals__, cells)
+    else:
+        yield _UNKNOWN
+
+
+def is_pure(*values: Any) -> bool:
+    """Whether these functions and their extra arguments hold no state."""
+    pending, seen = list(values), {}
+    while pending:
+        value = pending.pop()
+        if value is _UNKNOWN:
+            return False
+        if id(value) not in seen and not _is_pure_leaf(value):
+            seen[id(value)] = value
+            pending.extend(_reached_from(value))
+    return True

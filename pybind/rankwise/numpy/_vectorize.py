@@ -1,0 +1,97 @@
+"""NumPy's `vectorize`, which is an object and so cannot dispatch to split arrays."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from rankwise._blas import blas_threads
+from rankwise._collective import agreeing
+from rankwise._core import Array
+from rankwise._creation import empty, long_axis
+from rankwise._dispatch import unsupported
+from rankwise._foreign import Operand, operand
+from rankwise._functions.blockwise import joined, matching_block
+from rankwise._functions.callbacks import batches, can_share_calls
+from rankwise._order import axes_in_order
+from rankwise.numpy._small import adopt, plain
+
+Arrays = dict[int | str, Any]  # by position or keyword
+
+
+def _in_miniature(array: Operand) -> Any:
+    """A NumPy array with the same order of axes in memory, and at most 2 along each."""
+    if not isinstance(array, Array):
+        return np.empty_like(array, bool, shape=[min(length, 2) for length in array.shape])
+    axes = axes_in_order(array, "K")
+    return np.empty([min(array.shape[k], 2) for k in axes], bool).transpose(np.argsort(axes))
+
+
+def _visiting_order(arrays: Arrays) -> list[int]:
+    """The axes from slowest to fastest, as NumPy's iterator takes them."""
+    walk = np.nditer([*map(_in_miniature, arrays.values()), None], ["zerosize_ok"])
+    strides = walk.operands[-1].strides
+    return sorted(range(len(strides)), key=lambda axis: -strides[axis])
+
+
+def _repeat_calls(
+    compute: Callable[[Arrays], Any], arrays: Arrays, model: Array, otypes: Any
+) -> Any:
+    """Every rank computes all the elements, and keeps its own."""
+    ctx, axes = model.ctx, _visiting_order(arrays)
+    shape, split = [model.shape[k] for k in axes], axes.index(model.split)
+    results = [empty(shape, dtype, split=split, ctx=ctx) for dtype in otypes]
+    views: Arrays = {k: np.broadcast_to(x, model.shape).transpose(axes) for k, x in arrays.items()}
+    for box in batches(shape) if model.size else ():
+        batch = {k: x[box].gather() if isinstance(x, Array) else x[box] for k, x in views.items()}
+        with agreeing(ctx, "vectorize"), blas_threads(1):
+            values = compute({k: np.ascontiguousarray(x) for k, x in batch.items()})
+        for result, part in zip(results, values if len(results) > 1 else [values]):
+            result[box] = part
+    results = [result.transpose(np.argsort(axes)) for result in results]
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _starting_with(first: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+    cache = [first]
+    return lambda *args, **kwargs: cache.pop() if cache else function(*args, **kwargs)
+
+
+class vectorize(np.vectorize):
+    """Like `numpy.vectorize`. The ranks share out the calls of a function that has no state."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        given: Arrays = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
+        mapped = {key: x for key, x in given.items() if key not in self.excluded}
+        split = [value for value in mapped.values() if isinstance(value, Array)]
+        if not split:
+            return adopt(super().__call__(*map(plain, args), **kwargs))
+        if self.signature:
+            raise unsupported("numpy.vectorize with a signature")
+        arrays = {key: operand(plain(x)) for key, x in mapped.items()}
+        shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
+        model = empty(shape, bool, split=long_axis(shape), ctx=split[0].ctx)
+        excluded = [x for key, x in given.items() if key not in mapped]
+        shared = can_share_calls(model.ctx, self.pyfunc, *excluded)
+
+        def call(function: Any, replaced: Arrays) -> Any:
+            values = given | replaced
+            return function(*map(values.get, range(len(args))), **{k: values[k] for k in kwargs})
+
+        # As in NumPy, a call for the first element decides the dtypes.
+        function, otypes = self.pyfunc, self.otypes
+        if otypes is None:
+            if not model.size:
+                raise ValueError("cannot call `vectorize` on size 0 inputs unless `otypes` is set")
+            sample = call(function, {key: x[(0,) * x.ndim] for key, x in arrays.items()})
+            samples = sample if isinstance(sample, tuple) else (sample,)
+            otypes = "".join(np.asarray(value).dtype.char for value in samples)
+            if self.cache and not shared:
+                function = _starting_with(sample, function)
+        if any(np.dtype(dtype).kind in "OSU" for dtype in otypes):
+            raise unsupported("numpy.vectorize of a function that gives strings or objects")
+        typed = np.vectorize(function, otypes, excluded=self.excluded)
+        if not shared:
+            return _repeat_calls(lambda batch: call(typed, batch), arrays, model, otypes)
+        blocks = {k: matching_block(x, model, shape) for k, x in arrays.items() if x.ndim}
+        return joined("vectorize", lambda: call(typed, blocks), model, model.split)
