@@ -1,10 +1,13 @@
 """Taking the loops of other libraries' ufuncs, so that they run as the library's own do."""
 
 import functools
+import re
 import sys
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._core import Ufunc
@@ -84,6 +87,36 @@ def adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
     if _needs_this_thread(ufunc):
         return _adopt(ufunc, dtypes, True) if ufunc.signature else None
     return _adopt(ufunc, dtypes, False)
+
+
+def check_core_sizes(
+    ufunc: np.ufunc, operands: Sequence[Any], dtypes: Sequence[DType], keywords: Mapping[str, Any]
+) -> None:
+    """A gufunc may have rules for its core sizes, which its loop relies on.
+
+    NumPy applies them to a stack of no cores. Shapes that do not fit the signature are left to the
+    library. An output that is not given is None.
+    """
+    cores = [re.findall(r"\w+\??", part) for part in re.findall(r"\(.*?\)", ufunc.signature or "")]
+    given = [(k, x) for k, x in enumerate(operands) if hasattr(x, "shape")]
+    missing = {name for k, x in given if x.ndim < len(cores[k]) for name in cores[k] if "?" in name}
+    trials: list[Any] = [None] * len(cores)
+    for k, array in given:
+        names = [name for name in cores[k] if name not in missing]
+        try:
+            if k < len(keywords.get("axes", ())):
+                axes = keywords["axes"][k]
+            else:
+                axes = keywords.get("axis", range(-len(names), 0)) if names else ()
+            sizes = [array.shape[axis] for axis in normalize_axis_tuple(axes, array.ndim)]
+        except (LookupError, TypeError, ValueError):
+            return
+        if names and len(sizes) != len(names):
+            return
+        remaining = iter(sizes)
+        shape = [1 if name in missing else next(remaining) for name in cores[k]]
+        trials[k] = np.empty((0, *shape), dtypes[k])
+    ufunc(*trials[: ufunc.nin], out=tuple(trials[ufunc.nin :]))
 
 
 def casts_natively(given: DType, wanted: DType) -> bool:

@@ -1,6 +1,8 @@
 """Array's methods that copy, move, view or convert it."""
 
+import inspect
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn, SupportsIndex
 
@@ -206,8 +208,15 @@ def __repr__(self: Array) -> str:
     )
 
 
+# These do not dispatch on a list of Arrays, and answer False if they fail to convert it.
+_SWALLOW_ERRORS = [inspect.unwrap(f).__code__ for f in (np.array_equal, np.array_equiv)]
+
+
 @method
-def __array__(self: Array, dtype: object = None, copy: object = None) -> NoReturn:
+def __array__(self: Array, dtype: object = None, copy: object = None) -> NDArray[Any]:
+    caller = sys._getframe().f_back
+    if caller and caller.f_code in _SWALLOW_ERRORS:
+        return self.gather()
     raise TypeError(
         "a rankwise.Array does not turn into a NumPy array unasked; use x.gather() for the whole "
         "array, or x.local for this rank's block. For a NumPy array a, write a[x] as "

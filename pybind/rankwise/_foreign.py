@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _times
 from rankwise._adapter import adapt
-from rankwise._adopt import adopt, algebra, casts_natively
+from rankwise._adopt import adopt, algebra, casts_natively, check_core_sizes
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, check_out, implementations, unsupported
 from rankwise._dtypes import DType, is_opaque, native
@@ -147,6 +147,8 @@ def _elementwise(
 
         ours = temporary_ufunc(ufunc.__name__, with_zero, 2, dtypes)
     elif ours := _adopted(ufunc, dtypes, resolved):
+        if ufunc.signature:
+            check_core_sizes(ufunc, (*arrays, *outputs), resolved, keywords)
         keywords |= {"signature": resolved, "casting": "unsafe"}
     elif ufunc.signature:
         raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
@@ -320,7 +322,11 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
     weak = type(other) in _WEAK
     value = operand(other)
     if value.dtype == object and not weak and value.ndim == 0:
-        return NotImplemented
+
+        def with_object(a: NDArray[Any], result: NDArray[Any]) -> None:
+            ufunc(a, value, out=result)
+
+        return temporary_ufunc(ufunc.__name__, with_object, 1, (array.dtype, np.dtype(bool)))(array)
     try:
         ufunc.resolve_dtypes((array.dtype, type(other) if weak else value.dtype, None))
     except TypeError:

@@ -47,9 +47,13 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
 
 
 @method
+def choose(self: Array, *choices: Any, out: Any = None, mode: str = "raise") -> Any:
+    """Picks each element from one of the choices, like `ndarray.choose`."""
+    return _choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
+
+
 @implements(np.choose)
-def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
-    """Picks each element from one of `choices`, like `ndarray.choose`."""
+def _choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
     index = operand(a).astype(np.intp, casting="safe", copy=False)
     choices = [weak_or_array(choice) for choice in choices]
     np.choose(0, [0] * len(choices))  # checks their number

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from rankwise._core import Array
 from rankwise._dispatch import implements
 from rankwise._foreign import operand
-from rankwise._functions.common import weak_or_array
+from rankwise._functions.common import stacked, weak_or_array
 
 
 @implements(np.shape)
@@ -104,15 +104,16 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bo
 
 
 def _comparable(*values: Any) -> list[Any] | None:
-    """The values as arrays, or None if one is ragged or an object, and so equals no Array.
+    """The values as arrays, or None if one is ragged, and so equals no Array.
 
     An Array comes first, since NumPy's `==` would try to convert one of an unlike kind.
     """
     try:
-        arrays = sorted(map(operand, values), key=lambda array: not isinstance(array, Array))
+        return sorted(
+            (operand(stacked(x)) for x in values), key=lambda array: not isinstance(array, Array)
+        )
     except ValueError:
         return None
-    return None if any(array.dtype == object and not array.ndim for array in arrays) else arrays
 
 
 @implements(np.array_equal)

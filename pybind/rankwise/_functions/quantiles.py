@@ -114,7 +114,10 @@ def _sort_weighted(lanes: Array, weights: Any, q: Block, skip_nan: bool) -> tupl
     shares: Any = _core.empty_like(lanes, np.dtype(float))
     shares[...] = np.take_along_axis(weights, order, -1)
     counted: Any = lanes == lanes if skip_nan else True
-    shares = np.where(counted, shares, 0).cumsum(-1)
+    # `subtract` folds from the left, so every step rounds as that of NumPy's `cumsum` does.
+    shares = np.where(counted, -shares, 0)
+    shares[..., :1] *= -1
+    shares = np.subtract.accumulate(shares, -1)
     total = shares[..., -1:]
     if (~np.isfinite(total) | (total == 0) & (counted[..., :1] if skip_nan else True)).any():
         raise ValueError("Weights included NaN, inf or were all zero.")

@@ -42,6 +42,19 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
     return _core.searchsorted(table, keys, side)
 
 
+def _rises(bins: Any) -> bool:
+    """As in NumPy, the first change decides, and one to or from NaN counts as a fall."""
+    before, after = bins[:-1], bins[1:]
+    changes = before != after
+    if not changes.any():
+        return True
+    first = changes.argmax()
+    rising = bool(before[first] < after[first])
+    if (before > after if rising else before < after).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return rising
+
+
 @implements(np.digitize)
 def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     x, bins = operand(x), operand(bins)
@@ -52,10 +65,8 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     if bins.ndim != 1:
         raise ValueError(f"digitize: bins must be a vector, not of shape {bins.shape}")
     side = "left" if right else "right"
-    if not (bins[1:] < bins[:-1]).any():
+    if _rises(bins.astype(np.float64, copy=False)):
         return searchsorted(bins, x, side)
-    if (bins[1:] > bins[:-1]).any():
-        raise ValueError("bins must be monotonically increasing or decreasing")
     return len(bins) - searchsorted(bins[::-1], x, side)
 
 
