@@ -3,7 +3,7 @@
  *
  * Such a loop reports a failure by taking the GIL and setting an exception. On a thread that Python
  * does not know, the exception would vanish with the temporary thread state, so each worker thread
- * is given a lasting one.
+ * is given a lasting one. The library's workers never end, so neither need their states.
  */
 #include "pybind/loops.h"
 
@@ -20,7 +20,10 @@ static PyThreadState *own_thread_state(void) {
     return PyEval_SaveThread();
 }
 
-/* Only this thread writes the field, so it can be read without the GIL. */
+/*
+ * The one use of PyThreadState's fields. PyErr_Occurred needs the GIL, and taking that after every
+ * tile would make the threads queue. Only this thread writes the field.
+ */
 static bool has_exception(const PyThreadState *state) {
 #if PY_VERSION_HEX >= 0x030C0000
     return state->current_exception != NULL;

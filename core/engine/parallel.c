@@ -1,24 +1,18 @@
 #include "core/engine/parallel.h"
 
-#include <omp.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 
 #include "core/base/numbers.h"
 #include "core/engine/fp.h"
+#include "core/engine/team.h"
 #include "rankwise/loop.h"
 
 /* Less than this takes about as long as starting and joining a thread that is spinning. */
 enum { WORK_PER_THREAD = 16384 };
 
 static _Thread_local rw_error loop_failure;
-
-/* OpenMP's threads do not survive a fork, and a child that waits for them hangs. */
-static bool forked;
-static void note_fork(void) { forked = true; }
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, note_fork);
-}
 
 int rw_threads_for(const rw_context *ctx, int64_t work) {
     return (int)rw_max(1, rw_min(ctx->threads, work / WORK_PER_THREAD));
@@ -45,37 +39,49 @@ rw_status rw_end_loops(rw_context *ctx, const char *operation) {
     return loop_failure.status;
 }
 
-static void run_share(int64_t first, int64_t end, int thread, rw_task task, void *job) {
+static void run_tasks(int64_t first, int64_t end, int thread, rw_task task, void *job) {
     rw_begin_loops();
     for (int64_t index = first; index < end && !loop_failure.status; index++)
         task(job, index, thread);
 }
 
+typedef struct parallel_loop {
+    rw_task task;
+    void *job;
+    int64_t count;
+    int shares, first_failed;
+    atomic_uint flags;
+    rw_error *error; /* the caller's */
+} parallel_loop;
+
+static void run_share(void *argument, int share) {
+    static pthread_mutex_t failing = PTHREAD_MUTEX_INITIALIZER;
+    parallel_loop *loop = argument;
+    run_tasks(rw_share_start(loop->count, loop->shares, share),
+              rw_share_start(loop->count, loop->shares, share + 1), share, loop->task, loop->job);
+    unsigned flags = rw_take_fp();
+    if (flags)
+        atomic_fetch_or(&loop->flags, flags);
+    if (!loop_failure.status)
+        return;
+    pthread_mutex_lock(&failing);
+    if (share < loop->first_failed) {
+        loop->first_failed = share;
+        *loop->error = loop_failure;
+    }
+    pthread_mutex_unlock(&failing);
+}
+
 rw_status rw_parallel_for(rw_context *ctx, const char *operation, int threads, int64_t count,
                           rw_task task, void *job) {
-    threads = (int)rw_min(threads, count);
-    if (threads <= 1 || forked) {
-        run_share(0, count, 0, task, job);
+    int shares = rw_team_size((int)rw_min(threads, count));
+    if (shares == 1) {
+        run_tasks(0, count, 0, task, job);
         return rw_end_loops(ctx, operation);
     }
-    unsigned flags = 0;
-    int first_failed = threads;
-    rw_error *error = rw_thread_error();
-#pragma omp parallel num_threads(threads) reduction(| : flags)
-    {
-        int thread = omp_get_thread_num(), team = omp_get_num_threads();
-        run_share(rw_share_start(count, team, thread), rw_share_start(count, team, thread + 1),
-                  thread, task, job);
-        flags = rw_take_fp();
-        if (loop_failure.status) {
-#pragma omp critical(rw_failure)
-            if (thread < first_failed) {
-                first_failed = thread;
-                *error = loop_failure;
-            }
-        }
-    }
+    parallel_loop loop = {task, job, count, shares, shares, 0, rw_thread_error()};
+    rw_team_run(ctx, shares, run_share, &loop);
     if (operation)
-        rw_note_fp(ctx, operation, flags);
-    return first_failed < threads ? error->status : RW_OK;
+        rw_note_fp(ctx, operation, loop.flags);
+    return loop.first_failed < shares ? loop.error->status : RW_OK;
 }

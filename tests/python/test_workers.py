@@ -1,0 +1,98 @@
+"""The worker threads: how many there are, and where they run."""
+
+import json
+import os
+
+import pytest
+
+from support import launch
+
+pytestmark = pytest.mark.launches
+CPUS = sorted(os.sched_getaffinity(0))
+several_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
+
+PRELUDE = """
+import json, os, pathlib, sys
+import numpy as np, rankwise as rw
+
+def workers():
+    tasks = pathlib.Path("/proc/self/task").iterdir()
+    return sorted(int(t.name) for t in tasks if (t / "comm").read_text() == "rankwise\\n")
+
+def say(value):
+    os.write(1, f"{json.dumps(value)}\\n".encode())
+"""
+
+
+def run(script, ranks=None, **env):
+    job = launch(PRELUDE + script, ranks, env=env)
+    assert job.returncode == 0, job.stderr
+    return [json.loads(line) for line in job.stdout.splitlines()]
+
+
+def test_calls_of_many_sizes_leave_one_python_thread_state_for_each_worker():
+    script = """
+import ctypes
+api = ctypes.pythonapi
+api.PyInterpreterState_Get.restype = ctypes.c_void_p
+for step in (api.PyInterpreterState_ThreadHead, api.PyThreadState_Next):
+    step.restype, step.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+
+def states():
+    count, state = 0, api.PyInterpreterState_ThreadHead(api.PyInterpreterState_Get())
+    while state:
+        count, state = count + 1, api.PyThreadState_Next(state)
+    return count
+
+large, small = rw.ones(200_000, np.longdouble), rw.ones(40_000, np.longdouble)
+before, seen = states(), set()
+for _ in range(20):
+    for x in (large, small):
+        np.negative(x, out=x).sum()
+        seen.update(workers())
+say([len(seen), states() - before])
+"""
+    [(threads, states)] = run(script, OMP_NUM_THREADS="8")
+    assert threads == 7
+    assert 1 <= states <= 7
+
+
+def test_threadpool_limits_is_obeyed_also_around_the_first_call():
+    script = """
+from threadpoolctl import threadpool_limits
+for limit in (1, 3, None):
+    with threadpool_limits(limit):
+        assert rw.ones(1_000_000).sum() == 1_000_000
+    say(len(workers()))
+"""
+    assert run(script, OMP_NUM_THREADS="6") == [0, 2, 5]
+
+
+PLACES = """
+rw.ones(1_000_000).sum()
+say([sorted(os.sched_getaffinity(thread)) for thread in (0, *workers())])
+"""
+
+
+@several_cpus
+@pytest.mark.parametrize(
+    ("policy", "places"),
+    [("close", [0, 1]), ("spread", [0, 2]), ("master", [0, 0])],
+)
+def test_omp_proc_bind_places_the_workers(policy, places):
+    cpus = (
+        [CPUS[0], CPUS[1], CPUS[0], CPUS[1]] if policy == "close" else [CPUS[0]] * 2 + CPUS[1:2] * 2
+    )
+    listed = ",".join(f"{{{cpu}}}" for cpu in cpus)
+    found = run(PLACES, OMP_NUM_THREADS="2", OMP_PROC_BIND=policy, OMP_PLACES=listed)
+    assert found == [[[cpus[place]] for place in places]]
+
+
+@several_cpus
+def test_omp_proc_bind_does_not_put_unbound_ranks_on_one_cpu():
+    unbound = {
+        "OMPI_MCA_hwloc_base_binding_policy": "none",
+        "PRTE_MCA_hwloc_default_binding_policy": "none",
+    }
+    found = run(PLACES, 2, OMP_NUM_THREADS="2", OMP_PROC_BIND="close", **unbound)
+    assert found == [[CPUS, CPUS]] * 2
