@@ -1,80 +1,123 @@
 /*
- * Sharing a node's cores. Launchers often do not bind, and ranks that each take every core run
- * about 100 times slower.
+ * Sharing a node's cores. Launchers often do not bind, and ranks that each take every core get in
+ * each other's way.
  *
  * The ranks compare host names, because MPI_Comm_split_type blocks: that takes a quarter of a
  * second where ranks share cores, and no timeout can end it.
  */
-#include <omp.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/base/cgroup.h"
+#include "core/base/cpus.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
+#include "rankwise/process.h"
 
-typedef struct seat {
-    uint64_t node;
-    cpu_set_t cores;
-} seat;
+/* A rank's CPUs go round one cpu_set_t at a time, as most hosts need only the first. */
+typedef struct rank_affinity {
+    uint64_t node, quota_groups[RW_QUOTAS];
+    cpu_set_t cpus;
+    int sets; /* how many rounds this rank needs */
+} rank_affinity;
 
-/* With OMP_PROC_BIND, OpenMP has already pinned this thread to the first of its places. */
-static void add_places(cpu_set_t *cores) {
-    for (int place = 0; place < omp_get_num_places(); place++) {
-        int ids[CPU_SETSIZE], count = omp_get_place_num_procs(place);
-        if (count > CPU_SETSIZE)
-            continue;
-        omp_get_place_proc_ids(place, ids);
-        for (int i = 0; i < count; i++)
-            CPU_SET(ids[i], cores);
-    }
-}
+/* So many ranks, this one among them, run on so many CPUs. */
+typedef struct node_load {
+    int ranks, cpus;
+} node_load;
 
-static seat own_seat(void) {
+static rank_affinity describe_rank(const rw_cpus *own, const rw_cgroup *cgroup) {
     char name[MPI_MAX_PROCESSOR_NAME] = "";
     int length = 0;
     MPI_Get_processor_name(name, &length);
-    seat mine = {.node = rw_hash_text(0, name)};
-    if (sched_getaffinity(0, sizeof mine.cores, &mine.cores))
-        CPU_SET(0, &mine.cores);
-    add_places(&mine.cores);
+    rank_affinity mine = {.node = rw_hash_text(0, name), .sets = RW_CPU_SETS};
+    while (mine.sets > 1 && !CPU_COUNT(&own->sets[mine.sets - 1]))
+        mine.sets--;
+    for (int k = 0; k < cgroup->quota_count; k++)
+        mine.quota_groups[k] = cgroup->quotas[k].group;
     return mine;
 }
 
-/* Includes the ranks that are not in this context. 0 if the launcher does not say. */
-static int64_t launched_on_node(void) {
-    const char *ranks = getenv("MPI_LOCALNRANKS");
-    if (!ranks)
-        ranks = getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    return ranks ? strtol(ranks, NULL, 10) : 0;
+/* Fills `all`, and counts the context's ranks on this node and the CPUs that any of them has. */
+static rw_status survey_node(rw_context *ctx, const rw_cpus *own, const rw_cgroup *cgroup,
+                             rank_affinity *all, node_load *load) {
+    rank_affinity mine = describe_rank(own, cgroup);
+    *load = (node_load){.ranks = 1};
+    for (int set = 0, sets = 1; set < sets; set++) {
+        cpu_set_t on_node = mine.cpus = own->sets[set];
+        rw_status status = rw_comm_allgather(ctx, &mine, sizeof mine, all);
+        if (status)
+            return status;
+        for (const rank_affinity *each = all; each < all + ctx->size; each++) {
+            sets = (int)rw_max(sets, each->sets);
+            if (each->node == mine.node) {
+                CPU_OR(&on_node, &on_node, &each->cpus);
+                load->ranks += set == 0 && each != &all[ctx->rank];
+            }
+        }
+        load->cpus += CPU_COUNT(&on_node);
+    }
+    return RW_OK;
 }
 
-static int share_among(rw_context *ctx, const seat *seats) {
-    const seat *mine = &seats[ctx->rank];
-    cpu_set_t on_node = mine->cores;
-    int64_t ranks = 0, own = CPU_COUNT(&mine->cores);
-    for (const seat *each = seats; each < seats + ctx->size; each++)
-        if (each->node == mine->node) {
-            CPU_OR(&on_node, &on_node, &each->cores);
-            ranks++;
-        }
-    if (own >= sysconf(_SC_NPROCESSORS_ONLN))
-        ranks = rw_max(ranks, launched_on_node());
-    ctx->comm->crowded = ranks > CPU_COUNT(&on_node);
-    return (int)rw_max(1, rw_min(own, CPU_COUNT(&on_node) / rw_max(1, ranks)));
+/*
+ * A context on a sub-communicator does not see all the ranks of its node. An earlier context may
+ * have. Otherwise the launcher gives their number, and they are taken to share the cpuset.
+ */
+static node_load whole_job(node_load seen, const rw_cgroup *cgroup) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    static node_load widest;
+    pthread_mutex_lock(&mutex);
+    if (seen.ranks >= widest.ranks)
+        widest = seen;
+    node_load known = widest;
+    pthread_mutex_unlock(&mutex);
+    int launched = rw_launcher().ranks_on_node;
+    if (launched <= known.ranks)
+        return known;
+    long cpus = cgroup->cpuset ? cgroup->cpuset : sysconf(_SC_NPROCESSORS_ONLN);
+    return (node_load){launched, (int)rw_max(known.cpus, cpus)};
+}
+
+/* Rounds down, because a group that overdraws its quota is stopped as a whole. */
+static int64_t share_of_quota(const rw_context *ctx, const rank_affinity *all, rw_quota quota,
+                              int unseen_ranks) {
+    int ranks = unseen_ranks;
+    for (const rank_affinity *each = all; each < all + ctx->size; each++)
+        for (int k = 0; k < RW_QUOTAS; k++)
+            ranks += each->node == all[ctx->rank].node && each->quota_groups[k] == quota.group;
+    return (int64_t)(quota.cpus / ranks);
+}
+
+static rw_status find_share(rw_context *ctx, rank_affinity *all, int *share) {
+    rw_cpus cpus;
+    rw_own_cpus(&cpus);
+    rw_cgroup cgroup = rw_read_cgroup("");
+    node_load seen;
+    rw_status status = survey_node(ctx, &cpus, &cgroup, all, &seen);
+    if (status)
+        return status;
+    node_load job = whole_job(seen, &cgroup);
+    int64_t own = rw_count_cpus(&cpus);
+    int64_t most = rw_min(own, rw_min(seen.cpus / seen.ranks, job.cpus / job.ranks));
+    if (most < own)
+        rw_stop_pinning();
+    for (int k = 0; k < cgroup.quota_count; k++)
+        most = rw_min(most, share_of_quota(ctx, all, cgroup.quotas[k], job.ranks - seen.ranks));
+    ctx->comm->crowded = seen.ranks > seen.cpus || job.ranks > job.cpus;
+    *share = (int)rw_max(1, most);
+    return RW_OK;
 }
 
 rw_status rw_share_cores(rw_context *ctx, rw_status status, const char *operation,
                          uint64_t fingerprint, int *share) {
-    seat mine = own_seat(), *seats = NULL;
+    rank_affinity *all = NULL;
     if (!status)
-        status = rw_allocate(ctx->size, sizeof *seats, &seats);
+        status = rw_allocate(ctx->size, sizeof *all, &all);
     status = rw_agree(ctx, status, operation, fingerprint);
     if (!status)
-        status = rw_comm_allgather(ctx, &mine, sizeof mine, seats);
-    if (!status)
-        *share = share_among(ctx, seats);
-    free(seats);
+        status = find_share(ctx, all, share);
+    free(all);
     return status;
 }

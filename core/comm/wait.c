@@ -1,5 +1,4 @@
 /* Waiting for MPI, by polling: a blocking call spins, and starves ranks that share a core. */
-#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include "core/base/clock.h"
 #include "core/comm/mpi.h"
+#include "rankwise/process.h"
 
 enum {
     POLLS_BEFORE_YIELDING = 100,
@@ -19,17 +19,6 @@ enum {
     NAPS = 100,
     LAST_WORDS_NANOSECONDS = 300000000
 };
-
-/* A child has its parent's connections, and would take the parent's messages. */
-static bool forked_from_mpi;
-static void note_fork(void) {
-    int started = 0;
-    MPI_Initialized(&started);
-    forked_from_mpi = started;
-}
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(NULL, NULL, note_fork);
-}
 
 rw_status rw_mpi_check(int code) {
     if (code == MPI_SUCCESS)
@@ -51,7 +40,8 @@ static bool thread_may_call(void) {
 }
 
 rw_status rw_mpi_running(void) {
-    if (forked_from_mpi)
+    /* A child has its parent's connections, and would take the parent's messages. */
+    if (rw_forked_from_mpi())
         return rw_fail(RW_ERR_MPI, "this process is a forked child, which cannot use its parent's "
                                    "MPI; only calls that send nothing work here");
     int started = 0, ended = 0;
