@@ -1,7 +1,8 @@
 """What compiled code may do besides computing, read from the symbols that it refers to."""
 
-import re
 from typing import Any, NamedTuple
+
+from llvmlite import binding
 
 WALK = "rankwise_walk"
 
@@ -17,16 +18,30 @@ def _is_body(name: str) -> bool:
     return name.startswith("_ZN") and not name.startswith("_ZN7cpython")
 
 
-def defined_functions(library: Any) -> list[Any]:
-    module = library._get_module_for_linking()
-    return [function for function in module.functions if not function.is_declaration]
+def _module_of(library: Any) -> binding.ModuleRef:
+    """Numba's public `get_llvm_str` is empty for a library that came from its cache."""
+    return library._get_module_for_linking()
+
+
+def defined_functions(library: Any) -> list[binding.ValueRef]:
+    return [function for function in _module_of(library).functions if not function.is_declaration]
+
+
+def _symbols_of_bodies(library: Any) -> set[str]:
+    """LLVM's linker takes a module's external definitions, and only what those refer to."""
+    module, linked = _module_of(library).clone(), binding.parse_assembly("")
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration:
+            is_body = symbol.is_function and _is_body(symbol.name)
+            symbol.linkage = "external" if is_body else "internal"
+    linked.link_in(module)
+    return {symbol.name for symbol in (*linked.functions, *linked.global_variables)}
 
 
 def effects_of(library: Any) -> Effects:
     """The code has been optimised, so a `raise` that cannot be reached does not count."""
-    bodies = [str(function) for function in defined_functions(library) if _is_body(function.name)]
-    symbols = set(re.findall(r'@"?([\w.]+)', "".join(bodies)))
-    needs_gil = not bodies or any(name.startswith(("Py", "_Py", "numba_gil")) for name in symbols)
+    symbols = _symbols_of_bodies(library)
+    needs_gil = not symbols or any(name.startswith(("Py", "_Py", "numba_gil")) for name in symbols)
     # Numba keeps a random state for each thread.
     draws = any(name.startswith("numba_get_") and "random_state" in name for name in symbols)
     # An exception is a pickled constant.
