@@ -10,8 +10,18 @@ if(RANKWISE_PYTHON)
   endif()
 endif()
 
+find_library(SLEEF_LIBRARY sleef HINTS ${python_prefix} ENV CONDA_PREFIX PATH_SUFFIXES lib REQUIRED)
+find_path(SLEEF_INCLUDE_DIR sleef.h HINTS ${python_prefix} ENV CONDA_PREFIX PATH_SUFFIXES include REQUIRED)
+
+# The header is asked, because not every SLEEF comes with a CMake package.
+file(STRINGS ${SLEEF_INCLUDE_DIR}/sleef.h sleef_version REGEX "^#define SLEEF_VERSION_(MAJOR|MINOR) ")
+string(REGEX MATCHALL "[0-9]+" sleef_version "${sleef_version}")
+list(JOIN sleef_version . sleef_version)
+if(NOT sleef_version VERSION_GREATER_EQUAL 3.5)
+  message(FATAL_ERROR "rankwise needs SLEEF 3.5 or later, but ${SLEEF_INCLUDE_DIR}/sleef.h is of "
+                      "version '${sleef_version}'. Set SLEEF_INCLUDE_DIR and SLEEF_LIBRARY.")
+endif()
+
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
-find_library(SLEEF_LIBRARY sleef HINTS ${python_prefix} ENV CONDA_PREFIX PATH_SUFFIXES lib REQUIRED)
-find_path(SLEEF_INCLUDE_DIR sleef.h HINTS ${python_prefix} ENV CONDA_PREFIX PATH_SUFFIXES include REQUIRED)

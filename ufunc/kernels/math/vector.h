@@ -34,28 +34,39 @@ typedef uint32_t natural;
 #define REAL_MIN BY_PRECISION(FLT_MIN, DBL_MIN)
 #define REAL_MAX BY_PRECISION(FLT_MAX, DBL_MAX)
 
-/* SLEEF's `finz` and `cinz` variants are those in which no lane depends on another. */
+/*
+ * No lane may depend on another. In SLEEF 3 that holds for the `finz` and `cinz` variants only.
+ * SLEEF 4 has no variants, and it holds for the plain functions.
+ */
+#if SLEEF_VERSION_MAJOR >= 4
+#define SLEEF_NAME(variant, name) Sleef_##name
+#else
+#define SLEEF_NAME(variant, name) Sleef_##variant##_##name
+#endif
+
 #if defined(__AVX512F__)
 #define VECTOR_BYTES 64
 #define HAS_FMA 1
 #define SLEEF(f, ulp)                                                                              \
-    BY_PRECISION(Sleef_finz_##f##f16_##ulp##avx512f, Sleef_finz_##f##d8_##ulp##avx512f)
+    BY_PRECISION(SLEEF_NAME(finz, f##f16_##ulp##avx512f), SLEEF_NAME(finz, f##d8_##ulp##avx512f))
 #define NATIVE(op) BY_PRECISION(_mm512_##op##_ps, _mm512_##op##_pd)
 #elif defined(__AVX2__)
 #define VECTOR_BYTES 32
 #define HAS_FMA 1
-#define SLEEF(f, ulp) BY_PRECISION(Sleef_finz_##f##f8_##ulp##avx2, Sleef_finz_##f##d4_##ulp##avx2)
+#define SLEEF(f, ulp)                                                                              \
+    BY_PRECISION(SLEEF_NAME(finz, f##f8_##ulp##avx2), SLEEF_NAME(finz, f##d4_##ulp##avx2))
 #define NATIVE(op) BY_PRECISION(_mm256_##op##_ps, _mm256_##op##_pd)
 #elif defined(__x86_64__)
 #define VECTOR_BYTES 16
 #define HAS_FMA 0
-#define SLEEF(f, ulp) BY_PRECISION(Sleef_cinz_##f##f4_##ulp##sse2, Sleef_cinz_##f##d2_##ulp##sse2)
+#define SLEEF(f, ulp)                                                                              \
+    BY_PRECISION(SLEEF_NAME(cinz, f##f4_##ulp##sse2), SLEEF_NAME(cinz, f##d2_##ulp##sse2))
 #define NATIVE(op) BY_PRECISION(_mm_##op##_ps, _mm_##op##_pd)
 #else
 #define VECTOR_BYTES 16
 #define HAS_FMA 1
 #define SLEEF(f, ulp)                                                                              \
-    BY_PRECISION(Sleef_finz_##f##f4_##ulp##advsimd, Sleef_finz_##f##d2_##ulp##advsimd)
+    BY_PRECISION(SLEEF_NAME(finz, f##f4_##ulp##advsimd), SLEEF_NAME(finz, f##d2_##ulp##advsimd))
 #define NATIVE(op) BY_PRECISION(v##op##q_f32, v##op##q_f64)
 #endif
 
