@@ -65,6 +65,7 @@ static void context_dealloc(rwpy_context *ctx) {
         rwpy_when_idle(abandon_by_anchor, ctx->anchor);
     rwpy_discard(ctx->anchor);
     Py_XDECREF(ctx->errstate);
+    Py_XDECREF(ctx->policy);
     PyObject_Free(ctx);
 }
 

@@ -1,4 +1,12 @@
-/* Keeping a context in step with np.errstate, and reporting what it recorded. */
+/*
+ * Keeping a context in step with np.errstate and the warning filters, and reporting what it
+ * recorded.
+ *
+ * An exception that raises, or that the caller is recording, is shared: calls run at once and every
+ * rank hears of it. One that is merely shown may come from pending work, in a later call. A record
+ * does not say which call it is from, so pending work runs before other rules would apply to it.
+ */
+#include "pybind/filters.h"
 #include "pybind/runtime.h"
 
 /* NumPy gives this a new value at every change, so the value's identity is the cache key. */
@@ -20,7 +28,7 @@ int rwpy_init_errstate(void) {
     PyObject *umath = PyImport_ImportModule("numpy._core.umath");
     errstate_variable = umath ? PyObject_GetAttrString(umath, "_extobj_contextvar") : NULL;
     Py_XDECREF(umath);
-    return errstate_variable ? 0 : -1;
+    return errstate_variable ? rwpy_init_filters() : -1;
 }
 
 static bool is_mode(PyObject *mode, const char *name) {
@@ -44,50 +52,94 @@ static int read_modes(unsigned *warned, unsigned *printed, unsigned *shared) {
     return 0;
 }
 
-/*
- * Work that is pending can only warn. A record does not say which call it is from, so such work
- * is run, and its records put in `*earlier`, before a stricter errstate could be applied to them.
- */
-static int read_errstate(rwpy_context *ctx, PyObject **earlier) {
-    unsigned noted = 0, printed = 0, shared = 0;
-    if (read_modes(&noted, &printed, &shared))
+/* NumPy handles the flags in `current` by today's errstate. The rest are warnings. */
+static int report(const char *operation, unsigned flags, unsigned current,
+                  PyObject *earlier_policy) {
+    for (int k = 0; k < KINDS; k++)
+        if ((flags & ~current & kinds[k].flag) &&
+            rwpy_warn(earlier_policy, kinds[k].wording, operation))
+            return -1;
+    return flags & current ? PyUFunc_GiveFloatingpointErrors(operation, (int)(flags & current)) : 0;
+}
+
+static int report_all(PyObject *records, unsigned watched, PyObject *earlier_policy) {
+    unsigned warned = 0, others = 0;
+    if (read_modes(&warned, &others, &others))
         return -1;
-    if ((printed | shared) && !ctx->shared)
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
+        const char *operation = NULL;
+        unsigned flags = 0;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(records, i), "sI", &operation, &flags) ||
+            report(operation, flags, watched & ~warned, earlier_policy))
+            return -1;
+    }
+    return 0;
+}
+
+int rwpy_report_fp(PyObject *records, unsigned watched) {
+    return report_all(records, watched, NULL);
+}
+
+/* The records of work that was asked for under other rules. */
+typedef struct leftovers {
+    PyObject *records, *policy; /* the policy is NULL if it is still in force */
+} leftovers;
+
+static int change_rules(rwpy_context *ctx, PyObject *policy, leftovers *earlier) {
+    unsigned warned = 0, printed = 0, shared = 0;
+    int same = ctx->policy ? PyObject_RichCompareBool(ctx->policy, policy, Py_EQ) : 1;
+    if (same < 0 || read_modes(&warned, &printed, &shared))
+        return -1;
+    if (!ctx->shared && (!same || printed || shared))
         rwpy_run_pending(ctx);
-    if (rwpy_take_fp(ctx, earlier))
+    if (rwpy_take_fp(ctx, &earlier->records))
         return -1;
-    ctx->noted = noted | printed;
-    ctx->shared = shared;
+    earlier->policy = same ? NULL : Py_NewRef(ctx->policy);
+    ctx->noted = (warned & ~rwpy_ignored_fp(policy)) | printed;
+    ctx->shared = (warned & rwpy_urgent_fp(policy)) | shared;
     rw_context_watch_fp(ctx->handle, ctx->noted, ctx->shared);
     return 0;
 }
 
-static int follow_errstate(rwpy_context *ctx, PyObject **earlier) {
+static int follow_rules(rwpy_context *ctx, PyObject *policy, leftovers *earlier) {
     PyObject *state = NULL;
     if (PyContextVar_Get(errstate_variable, NULL, &state))
         return -1;
-    int outcome = state == ctx->errstate ? 0 : read_errstate(ctx, earlier);
-    if (outcome)
-        Py_XDECREF(state);
-    else
-        Py_XSETREF(ctx->errstate, state);
+    bool changed = state != ctx->errstate || policy != ctx->policy;
+    int outcome = changed ? change_rules(ctx, policy, earlier) : 0;
+    if (changed && !outcome) {
+        Py_XSETREF(ctx->errstate, Py_XNewRef(state));
+        if (ctx->policy)
+            rwpy_drop_later(ctx->policy);
+        ctx->policy = Py_NewRef(policy);
+    }
+    Py_XDECREF(state);
     return outcome;
 }
 
 int rwpy_lock_with_errstate(rwpy_context *ctx) {
-    int outcome = 0;
-    while (!outcome && !rwpy_lock()) {
-        PyObject *earlier = NULL;
-        outcome = follow_errstate(ctx, &earlier);
-        if (!outcome && !earlier)
+    for (;;) {
+        PyObject *policy = Py_XNewRef(rwpy_warning_policy());
+        if (!policy || rwpy_lock()) {
+            Py_XDECREF(policy);
+            return -1;
+        }
+        leftovers earlier = {0};
+        int outcome = follow_rules(ctx, policy, &earlier);
+        Py_DECREF(policy);
+        if (!outcome && !earlier.records) {
+            Py_XDECREF(earlier.policy);
             return 0;
+        }
         /* A warning can run any code, so it waits until the lock is let go. */
         rwpy_unlock();
         if (!outcome)
-            outcome = rwpy_report_fp(earlier, 0);
-        Py_XDECREF(earlier);
+            outcome = report_all(earlier.records, 0, earlier.policy);
+        Py_XDECREF(earlier.records);
+        Py_XDECREF(earlier.policy);
+        if (outcome)
+            return -1;
     }
-    return -1;
 }
 
 int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
@@ -100,51 +152,6 @@ int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
         int outcome = record ? PyList_Append(*records, record) : -1;
         Py_XDECREF(record);
         if (outcome)
-            return -1;
-    }
-    return 0;
-}
-
-static bool is_in_package(PyFrameObject *frame) {
-    PyObject *globals = PyFrame_GetGlobals(frame);
-    PyObject *name = PyDict_GetItemString(globals, "__name__");
-    const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8(name) : "";
-    bool inside = text && !strncmp(text, "rankwise.", strlen("rankwise."));
-    if (!text)
-        PyErr_Clear();
-    Py_DECREF(globals);
-    return inside;
-}
-
-/* The stack level of the user's own line, so that a warning points there. */
-static Py_ssize_t users_level(void) {
-    Py_ssize_t level = 1;
-    PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
-    for (; frame && is_in_package(frame); level++)
-        Py_SETREF(frame, PyFrame_GetBack(frame));
-    Py_XDECREF(frame);
-    return level;
-}
-
-/* NumPy handles the flags in `current` by today's errstate. The rest are warnings. */
-static int report(const char *operation, unsigned flags, unsigned current) {
-    for (int k = 0; k < KINDS; k++)
-        if ((flags & ~current & kinds[k].flag) &&
-            PyErr_WarnFormat(PyExc_RuntimeWarning, users_level(), "%s encountered in %s",
-                             kinds[k].wording, operation))
-            return -1;
-    return flags & current ? PyUFunc_GiveFloatingpointErrors(operation, (int)(flags & current)) : 0;
-}
-
-int rwpy_report_fp(PyObject *records, unsigned watched) {
-    unsigned warned = 0, others = 0;
-    if (read_modes(&warned, &others, &others))
-        return -1;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(records); i++) {
-        const char *operation = NULL;
-        unsigned flags = 0;
-        if (!PyArg_ParseTuple(PyList_GET_ITEM(records, i), "sI", &operation, &flags) ||
-            report(operation, flags, watched & ~warned))
             return -1;
     }
     return 0;

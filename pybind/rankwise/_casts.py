@@ -1,18 +1,19 @@
 """NumPy's warning for a cast that discards imaginary parts."""
 
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from numpy.exceptions import ComplexWarning
 
+from rankwise._warnings import warn
+
 
 def warn_of_complex(casts: Iterable[tuple[Any, Any]]) -> None:
     """Each cast is from one dtype to another, or to None. Warns at the caller's caller."""
     if any(a.kind == "c" and b is not None and b.kind in "iuf" for a, b in casts):
         message = "Casting complex values to real discards the imaginary part"
-        warnings.warn(message, ComplexWarning, stacklevel=3)
+        warn(message, ComplexWarning)
 
 
 def check(ufunc: np.ufunc, given: tuple[Any, ...], fixed: tuple[Any, ...], fold: int) -> None:

@@ -6,7 +6,6 @@ otherwise one that hands each piece to NumPy.
 """
 
 import functools
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,6 +19,7 @@ from rankwise._adopt import adopt, algebra, casts_natively, check_core_sizes
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, check_out, implementations, unsupported
 from rankwise._dtypes import DType, is_opaque, native
+from rankwise._warnings import warn
 
 Operand = Array | NDArray[Any]
 
@@ -61,7 +61,7 @@ def cast(array: Operand, dtype: DTypeLike) -> Any:
     target = native(dtype)
     if array.dtype.kind == "c" and target.kind in "iuf":
         message = "Casting complex values to real discards the imaginary part"
-        warnings.warn(message, ComplexWarning, stacklevel=3)
+        warn(message, ComplexWarning)
     elif is_opaque(target):
         # NumPy fills in a missing length or unit.
         target = np.empty(0, array.dtype).astype(target).dtype

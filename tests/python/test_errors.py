@@ -95,7 +95,7 @@ def one_zero():
     return rw.arange(2.0 * rw.world.size)
 
 
-def test_a_warning_has_numpys_words_and_arises_on_the_rank_that_meets_it():
+def test_a_warning_has_numpys_words_and_is_recorded_on_every_rank():
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         (1 / one_zero()).gather()
@@ -103,7 +103,7 @@ def test_a_warning_has_numpys_words_and_arises_on_the_rank_that_meets_it():
             (1 / one_zero()).gather()
     expected = [(RuntimeWarning, "divide by zero encountered in divide", __file__)]
     found = [(each.category, str(each.message), each.filename) for each in caught]
-    assert found == (expected if rw.world.rank == 0 else [])
+    assert found == expected
 
 
 def test_errstate_raise_raises_on_every_rank_and_ends_with_its_block():
@@ -127,12 +127,3 @@ def test_errstate_call_reaches_the_handler_on_every_rank():
     with np.errstate(invalid="call", call=handler):
         np.sqrt(one_zero() - 1)
     assert calls == [("invalid value", 8, 3)]
-
-
-def test_a_warning_follows_the_errstate_of_its_call_however_late_the_work_runs():
-    zeros = rw.zeros(300_000 * rw.world.size)
-    for later in ("ignore", "raise"):
-        with pytest.warns(RuntimeWarning, match="divide by zero encountered in divide"):
-            quotient = 1 / zeros
-            with np.errstate(all=later):
-                assert quotient.min() == np.inf

@@ -1,11 +1,10 @@
 """Pending work must show in speed and memory only."""
 
-import warnings
-
 import numpy as np
 import pytest
 
 import rankwise as rw
+from shown import shown_warnings
 from support import assert_same, random_counts
 
 
@@ -142,10 +141,9 @@ def test_arithmetic_gives_numpys_bits_and_warnings_into_any_destination(shape):
         yield c
 
     def run(arrays):
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
+        with shown_warnings() as shown:
             seen = [x.gather() if isinstance(x, rw.Array) else x.copy() for x in results(*arrays)]
-        return seen, {str(each.message) for each in caught}
+        return seen, set(shown)
 
     got, said = run([rw.asarray(a, ctx=ctx) for a in plain])
     expected, expected_said = run(plain)
@@ -180,10 +178,9 @@ def test_one_large_step_has_the_bits_and_warnings_of_its_loop(dtype):
     strided = rw.empty((a.size, 2), dtype, ctx=ctx)[:, 0]
 
     def run(ufunc, inputs, out):
-        with warnings.catch_warnings(record=True) as caught, np.errstate(all="warn"):
-            warnings.simplefilter("always")
+        with shown_warnings() as shown, np.errstate(all="warn"):
             bits = ufunc(*inputs, out=out).local.view(f"u{pair.itemsize}")
-        return bits, {str(each.message) for each in caught}
+        return bits, set(shown)
 
     for ufunc, *inputs in [
         (np.add, a, b),
@@ -265,12 +262,11 @@ def test_a_value_is_stored_when_it_is_read_a_second_time():
 
 def test_a_late_warning_names_its_ufunc_among_the_fused_ones():
     _, (a,), _ = operands(1)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with shown_warnings() as shown:
         y = np.sqrt(a) + np.log(a - 1) * 2
-        assert not caught
+        assert not shown
         assert_same(y.max(), np.float64(-np.inf))
-    assert [str(each.message) for each in caught] == ["divide by zero encountered in log"]
+    assert shown == ["divide by zero encountered in log"]
 
 
 def test_a_chain_still_fits_a_program_after_its_inner_values_are_stored():

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from rankwise._core import Array
 from rankwise._dispatch import implements
 from rankwise._dtypes import is_opaque
 from rankwise._foreign import operand, temporary_ufunc
+from rankwise._warnings import warn
 
 
 @implements(np.bincount)
@@ -72,7 +72,7 @@ def _stone(a: Any, spread: Any, limits: Any) -> Any:
         risks.append((2 - (a.size + 1) * (shares @ shares)) / (spread / count))
     best = 1 + int(np.argmin(risks))
     if best == most:
-        warnings.warn("The number of bins estimated may be suboptimal.", RuntimeWarning, 6)
+        warn("The number of bins estimated may be suboptimal.")
     return spread / best
 
 
@@ -123,7 +123,7 @@ def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
         raise TypeError("histogram: complex samples are not supported; pass their real part")
     if a.dtype == np.bool:
         message = "Converting input from bool to uint8 for compatibility."
-        warnings.warn(message, RuntimeWarning, stacklevel=4)
+        warn(message)
         a = a.astype(np.uint8)
     if weights is not None and (weights := operand(weights)).shape != a.shape:
         raise ValueError(f"weights of shape {weights.shape} do not match samples of {a.shape}")

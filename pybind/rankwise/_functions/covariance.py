@@ -1,6 +1,5 @@
 """Covariance and correlation matrices: the data is centred, and then multiplied by itself."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from numpy.typing import DTypeLike
 from rankwise._core import Array
 from rankwise._dispatch import implements
 from rankwise._foreign import operand
+from rankwise._warnings import warn
 
 
 def _variables(name: str, data: Any, rowvar: bool) -> Any:
@@ -63,7 +63,7 @@ def cov(
     if aweights is not None:
         degrees = totals[0] - ddof * (weights * aweights).sum() / totals[0]
     if degrees <= 0:
-        warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=3)
+        warn("Degrees of freedom <= 0 for slice")
         degrees = 0.0
     centred = (data - centre[:, None]).astype(dtype, copy=False)
     products = centred @ (centred if weights is None else centred * weights).T.conj()

@@ -4,7 +4,6 @@ QR factorisations of fixed runs of rows shrink `[a | b]` to a small matrix with 
 and residuals. That is as accurate as one factorisation, and does not depend on the rank count.
 """
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from rankwise._dispatch import implements, unsupported
 from rankwise._foreign import operand
 from rankwise._functions.blockwise import joined
 from rankwise._functions.common import context_of
+from rankwise._warnings import warn
 
 _RUN = 4096
 _MOST_COLUMNS = _RUN // 4
@@ -86,7 +86,7 @@ def polyfit(
     if full:
         return coefficients, residuals, rank, values, rcond
     if rank != terms:
-        warnings.warn("Polyfit may be poorly conditioned", np.exceptions.RankWarning, stacklevel=3)
+        warn("Polyfit may be poorly conditioned", np.exceptions.RankWarning)
     if not cov:
         return coefficients
     if cov != "unscaled" and len(x) <= terms:

@@ -1,6 +1,5 @@
 """The reductions that skip NaN. The replacement fuses into the reduction, so nothing is copied."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from rankwise._dispatch import ABSENT, implements
 from rankwise._foreign import operand
 from rankwise._functions import statistics
 from rankwise._functions.common import squared_magnitude
+from rankwise._warnings import warn
 
 
 def _replace(a: Any, value: float) -> Any:
@@ -35,7 +35,7 @@ def _register_extreme(function: object, name: str) -> None:
     def extreme(a: Any, axis: Any = None, *args: Any, **keywords: Any) -> Any:
         result = _core.ufuncs[name].reduce(a, axis, None, *args, **keywords)
         if result.dtype.kind in "fcmM" and np.isnan(result).any():
-            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=3)
+            warn("All-NaN slice encountered")
         return result
 
 
@@ -88,7 +88,7 @@ def nanmean(
     _check_inexact(dtype, out)
     count = _count(a, axis, keepdims, where)
     if not count.all():
-        warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=3)
+        warn("Mean of empty slice")
     return _divide(np.sum(_replace(a, 0), axis, dtype, out, keepdims, where=where), count)
 
 
@@ -117,7 +117,7 @@ def nanvar(
     # A sum over axes of length 1 drops them, and leaves the counts where the totals lie.
     degrees = np.sum(count, axis, keepdims=keepdims) - ddof
     if (degrees <= 0).any():
-        warnings.warn("Degrees of freedom <= 0 for slice.", RuntimeWarning, stacklevel=3)
+        warn("Degrees of freedom <= 0 for slice.")
         degrees = np.where(degrees <= 0, np.nan, degrees)
     return _divide(total, degrees)
 

@@ -1,7 +1,6 @@
 """NumPy's functions that answer a question about values, shapes or dtypes."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from rankwise._core import Array
 from rankwise._dispatch import implements
 from rankwise._foreign import operand
 from rankwise._functions.common import stacked, weak_or_array
+from rankwise._warnings import warn
 
 
 @implements(np.shape)
@@ -92,7 +92,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
         if np.geterr()["invalid"] == "raise":
             raise FloatingPointError(message)
         if np.geterr()["invalid"] != "ignore":
-            warnings.warn(message, RuntimeWarning, stacklevel=3)
+            warn(message)
     with np.errstate(invalid="ignore"):
         close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
         return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -18,6 +17,7 @@ from rankwise._dispatch import ABSENT, check_out, implements
 from rankwise._foreign import operand
 from rankwise._functions.common import context_of
 from rankwise._functions.statistics import spread_weights
+from rankwise._warnings import warn
 
 Block = NDArray[Any]
 # From positions within the lanes, shaped (positions, lanes), to the elements there.
@@ -143,7 +143,7 @@ def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
         valid = (lanes == lanes).sum(axis=-1)
         n = _own(valid)
         if not valid.all():
-            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=5)
+            warn("All-NaN slice encountered")
         n = np.maximum(n, 1)
     last = pick(n[None] - 1)
     result = statistic(pick, n)

@@ -1,7 +1,6 @@
 """Means and variances, with NumPy's choice of dtypes."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from rankwise._core import Array
 from rankwise._dispatch import ABSENT, implements, method
 from rankwise._foreign import operand
 from rankwise._functions.common import squared_magnitude
+from rankwise._warnings import warn
 
 
 def _sum(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, where: Any) -> Any:
@@ -71,7 +71,7 @@ def mean(
     total = _sum(a, axis, dtype, out, keepdims, where)
     count = _count(a, axis, keepdims, where)
     if not count.all():
-        warnings.warn("Mean of empty slice", RuntimeWarning, stacklevel=2)
+        warn("Mean of empty slice")
     result = divide(total, count)
     return result.astype(np.float16) if half and out is None else result
 
@@ -96,7 +96,7 @@ def var(
         dtype = np.float64
     count = _count(a, axis, keepdims, where)
     if (count <= ddof).any():
-        warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+        warn("Degrees of freedom <= 0 for slice")
     if mean is None or mean is ABSENT:
         mean = divide(_sum(a, axis, dtype, None, True, where), _count(a, axis, True, where))
     squares = squared_magnitude(a - mean)

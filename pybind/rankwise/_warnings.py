@@ -1,0 +1,106 @@
+"""Python's warning filters, as they bear on floating-point warnings from work that may run later.
+
+`errstate.c` asks for a `Policy` whenever the filters change. The `warnings` module has no public
+way to ask what it would do with a warning, so this file reads its filters and its recorder.
+"""
+
+import functools
+import re
+import sys
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+Pattern = re.Pattern[str] | str | None  # the interpreter's own filters hold plain text
+Show = Callable[[warnings.WarningMessage], object]
+
+# In the order of their bits in NumPy's and the library's flags.
+_KINDS = ("divide by zero", "overflow", "underflow", "invalid value")
+_OPERATIONS = (
+    *(name for name, value in vars(np).items() if isinstance(value, np.ufunc)),
+    *("accumulate", "at", "cast", "dot", "reduce", "reduceat"),
+)
+_ANYWHERE, _BY_MODULE, _BY_LINE = range(3)
+
+
+class Policy(NamedTuple):
+    """What becomes of the warnings of calls from one place."""
+
+    ignored: int  # flags that need not be looked for
+    urgent: int  # flags that every rank must hear of before the call returns
+    scope: int  # how much of the calling place this depends on
+    filters: tuple[tuple[str, Pattern], ...]  # the action and the message of those that apply
+    showwarning: Callable[..., object] | None  # the user's replacement
+    recorder: Show  # prints, or else appends to the list of `catch_warnings(record=True)`
+
+    def warn_late(self, text: str) -> None:
+        """For work that was left pending under this policy, when another is in force."""
+        if next(action for action, message in self.filters if _matches(message, text)) == "ignore":
+            return
+        frame = sys._getframe(users_level() - 1)
+        details = (RuntimeWarning(text), RuntimeWarning, frame.f_code.co_filename, frame.f_lineno)
+        if self.showwarning:
+            self.showwarning(*details)
+        else:
+            self.recorder(warnings.WarningMessage(*details))
+
+
+def _matches(pattern: Pattern, text: str) -> bool:
+    if pattern is None or isinstance(pattern, str):
+        return pattern in (None, text)
+    return pattern.match(text) is not None
+
+
+@functools.lru_cache(maxsize=256)
+def _kinds_matched(message: Pattern) -> tuple[int, int]:
+    """The flags whose warnings a filter takes from every operation, and from some."""
+    every = some = 0
+    for bit, kind in enumerate(_KINDS):
+        start = f"{kind} encountered in "
+        named = isinstance(message, re.Pattern) and message.pattern.lower().startswith(start)
+        every |= (_matches(message, start) and _matches(message, start + "?")) << bit
+        some |= (named or any(_matches(message, start + name) for name in _OPERATIONS)) << bit
+    return every, some
+
+
+def policy(module: str, line: int) -> Policy:
+    """What the filters in force do with a floating-point warning from this place."""
+    recorder: Show = vars(warnings)["_showwarnmsg_impl"]
+    replaced = warnings.showwarning is not vars(warnings)["_showwarning_orig"]
+    recording = not replaced and isinstance(getattr(recorder, "__self__", None), list)
+    # pytest records throughout each test, for its summary. Its `warns` also asks for "always".
+    urgent_actions = {"error", "always", "all"} if recording else {"error"}
+    if recording and "pytest" not in sys.modules:
+        urgent_actions |= {"default", "module", "once"}
+
+    undecided, shown, urgent, scope, filters = 0b1111, 0, 0, _ANYWHERE, []
+    last = (vars(warnings)["defaultaction"], None, Warning, None, 0)
+    for action, message, category, in_module, at_line in (*warnings.filters, last):
+        if not issubclass(RuntimeWarning, category):
+            continue
+        every, some = (flags & undecided for flags in _kinds_matched(message))
+        if not some:
+            continue
+        scope = max(scope, _BY_LINE if at_line else _BY_MODULE if in_module else _ANYWHERE)
+        if _matches(in_module, module) and at_line in (0, line):
+            filters.append((action, message))
+            shown |= some if action != "ignore" else 0
+            urgent |= some if action in urgent_actions else 0
+            undecided &= ~every
+    showwarning = warnings.showwarning if replaced else None
+    return Policy(0b1111 & ~shown, urgent, scope, tuple(filters), showwarning, recorder)
+
+
+def users_level() -> int:
+    """The caller's `stacklevel` for the nearest frame outside the package."""
+    level, frame = 1, sys._getframe(1)
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("rankwise."):
+        level, frame = level + 1, frame.f_back
+    return level
+
+
+def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
+    """Warns at the user's own line, which is what filters by module are matched against."""
+    warnings.warn(message, category, stacklevel=users_level())
