@@ -1,9 +1,10 @@
 /*
- * Between a split array and a block-cyclic one.
+ * Between a split array, of which a rank holds a *block*, and a block-cyclic one, of which it holds
+ * a *part*.
  *
  * What one rank's block and another's part have in common is a slab of that part: a range of the
- * split axis, and all of the others. So the part is held with the split axis slowest, and messages
- * go straight to or from it. Only the split side picks its elements out, run by run.
+ * split axis, and all of the other axes. So the part is stored with the split axis slowest, and
+ * messages go straight to or from it. Only the block's elements are packed or unpacked.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -19,12 +20,12 @@
 #include "core/engine/parallel.h"
 
 typedef struct plan {
-    bool dealing; /* from the split array to the parts */
+    bool to_parts; /* from the split array to the parts */
     rw_grid grid;
     int order[RW_MAX_DIMS];
     const rw_array *array; /* the split one */
     char *block, *part;
-    int stretches; /* a task is one stretch of the block's rows, for one rank of the grid */
+    int threads;   /* a task is one share of the block's rows, for one rank of the grid */
     char **packed; /* by rank of the grid: its elements of this rank's block */
     rw_message *messages;
     int message_count;
@@ -34,14 +35,14 @@ typedef struct plan {
 /* One rank's indices within a box of the block. The axes are in the plan's order. */
 typedef struct walk {
     const plan *plan;
-    rw_share shares[RW_MAX_DIMS];
+    rw_cyclic_range ranges[RW_MAX_DIMS];
     int64_t low[RW_MAX_DIMS], high[RW_MAX_DIMS];
     char *packed;
 } walk;
 
 static void move_run(walk *w, char *at, int64_t step, int64_t count) {
     int64_t itemsize = w->plan->array->dtype->itemsize;
-    if (w->plan->dealing)
+    if (w->plan->to_parts)
         rw_copy_strided(w->packed, itemsize, at, step, count, itemsize);
     else
         rw_copy_strided(at, step, w->packed, itemsize, count, itemsize);
@@ -50,18 +51,18 @@ static void move_run(walk *w, char *at, int64_t step, int64_t count) {
 
 /* `at` is the element that has the index `low` on this level and on all later ones. */
 static void move_level(walk *w, int level, char *at) {
-    rw_share share = w->shares[level];
+    rw_cyclic_range range = w->ranges[level];
     int64_t low = w->low[level], high = w->high[level];
     int64_t step = w->plan->array->strides[w->plan->order[level]];
     bool last = level == w->plan->grid.ndim - 1;
-    int64_t run = share.first + rw_share_below(share, low) / share.block * share.period;
-    if (last && share.block == 1 && run < high) {
-        move_run(w, at + (run - low) * step, share.period * step,
-                 rw_divide_up(high - run, share.period));
+    int64_t run = range.first + rw_cyclic_count_below(range, low) / range.block * range.period;
+    if (last && range.block == 1 && run < high) {
+        move_run(w, at + (run - low) * step, range.period * step,
+                 rw_divide_up(high - run, range.period));
         return;
     }
-    for (; run < high; run += share.period) {
-        int64_t first = rw_max(run, low), end = rw_min(run + share.block, high);
+    for (; run < high; run += range.period) {
+        int64_t first = rw_max(run, low), end = rw_min(run + range.block, high);
         if (last)
             move_run(w, at + (first - low) * step, step, end - first);
         for (int64_t index = first; !last && index < end; index++)
@@ -74,7 +75,7 @@ static int64_t bytes_below(const plan *p, int owner, int64_t end) {
     int64_t shape[RW_MAX_DIMS];
     int split = p->array->split;
     rw_grid_part(&p->grid, owner, shape);
-    shape[split] = rw_share_below(rw_grid_share(&p->grid, owner, split), end);
+    shape[split] = rw_cyclic_count_below(rw_grid_range(&p->grid, owner, split), end);
     return rw_product(p->grid.ndim, shape) * p->array->dtype->itemsize;
 }
 
@@ -88,16 +89,16 @@ static void move_task(void *job, int64_t task, int thread) {
     (void)thread;
     const plan *p = job;
     int owner = (int)(task % p->grid.ranks), split = p->array->split;
-    int64_t stretch = task / p->grid.ranks;
+    int64_t share = task / p->grid.ranks;
     int64_t start = rw_local_start(p->array, split), rows = rw_local_extent(p->array, split);
     walk w = {.plan = p};
-    w.shares[0] = rw_grid_share(&p->grid, owner, split);
+    w.ranges[0] = rw_grid_range(&p->grid, owner, split);
     for (int level = 1; level < p->grid.ndim; level++) {
-        w.shares[level] = rw_grid_share(&p->grid, owner, p->order[level]);
+        w.ranges[level] = rw_grid_range(&p->grid, owner, p->order[level]);
         w.high[level] = p->grid.shape[p->order[level]];
     }
-    w.low[0] = start + rw_share_start(rows, p->stretches, stretch);
-    w.high[0] = start + rw_share_start(rows, p->stretches, stretch + 1);
+    w.low[0] = start + rw_share_start(rows, p->threads, share);
+    w.high[0] = start + rw_share_start(rows, p->threads, share + 1);
     int64_t before = bytes_below(p, owner, w.low[0]);
     if (before == bytes_below(p, owner, w.high[0]))
         return;
@@ -106,46 +107,46 @@ static void move_task(void *job, int64_t task, int thread) {
 }
 
 static rw_status move_block(plan *p) {
-    return rw_parallel_for(p->array->ctx, NULL, p->stretches, (int64_t)p->stretches * p->grid.ranks,
+    return rw_parallel_for(p->array->ctx, NULL, p->threads, (int64_t)p->threads * p->grid.ranks,
                            move_task, p);
 }
 
-static rw_status lay_out(plan *p) {
+static rw_status plan_messages(plan *p) {
     rw_context *ctx = p->array->ctx;
     int64_t size = rw_local_shape(p->array, NULL);
     int64_t staged = size * p->array->dtype->itemsize - bytes_in_common(p, ctx->rank, ctx->rank);
-    p->stretches = rw_threads_for(ctx, size);
+    p->threads = rw_threads_for(ctx, size);
     rw_status status = rw_allocate(ctx->size, sizeof *p->packed, &p->packed);
-    if (!status)
-        status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages);
-    if (!status)
-        status = rw_pool_take(ctx, staged, &p->staging);
+    if (status ||
+        (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)) ||
+        (status = rw_pool_take(ctx, staged, &p->staging)))
+        return status;
     char *next = p->staging.data;
-    for (int peer = 0; peer < ctx->size && !status; peer++) {
+    for (int peer = 0; peer < ctx->size; peer++) {
         char *slab = p->part + bytes_below(p, ctx->rank, p->array->layout->starts[peer]);
         p->packed[peer] = peer == ctx->rank ? slab : next;
         if (peer == ctx->rank)
             continue;
         int64_t picked = bytes_in_common(p, ctx->rank, peer);
-        p->messages[p->message_count++] = (rw_message){peer, p->dealing, next, picked};
+        p->messages[p->message_count++] = (rw_message){peer, p->to_parts, next, picked};
         p->messages[p->message_count++] =
-            (rw_message){peer, !p->dealing, slab, bytes_in_common(p, peer, ctx->rank)};
+            (rw_message){peer, !p->to_parts, slab, bytes_in_common(p, peer, ctx->rank)};
         next += picked;
     }
-    return status;
+    return RW_OK;
 }
 
 /* Collective, with the caller's `status`. */
-static rw_status carry_out(rw_status status, const char *operation, rw_context *ctx, plan *p) {
+static rw_status exchange(rw_status status, const char *operation, rw_context *ctx, plan *p) {
     if (!status)
-        status = lay_out(p);
-    if (!status && p->dealing)
+        status = plan_messages(p);
+    if (!status && p->to_parts)
         status = move_block(p);
     status = rw_agree(ctx, status, operation,
                       rw_array_fingerprint(rw_grid_fingerprint(&p->grid), p->array));
     if (!status)
         status = rw_comm_exchange(ctx, p->message_count, p->messages);
-    if (!status && !p->dealing)
+    if (!status && !p->to_parts)
         status = move_block(p);
     rw_pool_give(ctx, &p->staging);
     free(p->packed);
@@ -161,19 +162,18 @@ static rw_status make_part(const plan *p, const int *order, rw_array **result) {
 }
 
 /* `*slabs` is set only if the result's order is not the one that messages need. */
-static rw_status prepare_to_deal(plan *p, rw_array **slabs, rw_array **result) {
+static rw_status prepare_parts(plan *p, rw_array **slabs, rw_array **result) {
     int ndim = p->grid.ndim, wanted[RW_MAX_DIMS];
     for (int i = 0; i < ndim; i++)
         wanted[i] = p->grid.fortran_order ? ndim - 1 - i : i;
     rw_order_from(p->array->split, ndim, p->order);
     rw_status status = rw_array_read(p->array, (const char **)&p->block);
-    if (!status)
-        status = make_part(p, wanted, result);
-    if (!status && !rw_is_packed(*result, p->order))
-        status = make_part(p, p->order, slabs);
-    if (!status)
-        p->part = (*slabs ? *slabs : *result)->buffer->data;
-    return status;
+    if (status || (status = make_part(p, wanted, result)))
+        return status;
+    if (!rw_is_packed(*result, p->order) && (status = make_part(p, p->order, slabs)))
+        return status;
+    p->part = (*slabs ? *slabs : *result)->buffer->data;
+    return RW_OK;
 }
 
 rw_status rw_to_blockcyclic(const rw_array *array, const rw_blockcyclic *layout,
@@ -189,8 +189,8 @@ rw_status rw_to_blockcyclic(const rw_array *array, const rw_blockcyclic *layout,
                  ? rw_grid_read(operation, array->ctx, layout, array->ndim, array->shape, &p.grid)
                  : rw_fail(RW_ERR_VALUE, "%s: the array must be split", operation);
     if (!status)
-        status = prepare_to_deal(&p, &slabs, result);
-    status = carry_out(status, operation, array->ctx, &p);
+        status = prepare_parts(&p, &slabs, result);
+    status = exchange(status, operation, array->ctx, &p);
     if (!status)
         status = rw_agree(array->ctx, slabs ? rw_copy_block(slabs, *result) : RW_OK, operation, 0);
     rw_array_free(slabs);
@@ -212,6 +212,23 @@ static rw_status check_part(const rw_array *part, const rw_grid *grid) {
                    rw_shape_text(grid->ndim, shape).text);
 }
 
+/* Local. `*slabs` is set only if `part` is not in the order that messages need. */
+static rw_status prepare_block(const char *operation, const rw_array *part, const int64_t *shape,
+                               const rw_blockcyclic *layout, int split, plan *p, rw_array **slabs,
+                               rw_array **result) {
+    rw_context *ctx = part->ctx;
+    rw_form form = {part->dtype, part->ndim, shape, .tag = rw_new_tag(ctx)};
+    rw_status status = rw_check_shape(operation, part->ndim, shape, part->dtype->itemsize);
+    if (status || (status = rw_grid_read(operation, ctx, layout, part->ndim, shape, &p->grid)) ||
+        (status = rw_check_axis(operation, split, part->ndim, &form.split)) ||
+        (status = check_part(part, &p->grid)) || (status = rw_array_create(ctx, &form, result)))
+        return status;
+    p->array = *result;
+    p->block = (*result)->buffer->data;
+    rw_order_from(form.split, form.ndim, p->order);
+    return rw_pack_block(part, p->order, slabs, (const char **)&p->part);
+}
+
 rw_status rw_from_blockcyclic(const rw_array *part, const int64_t *shape,
                               const rw_blockcyclic *layout, int split, rw_array **result) {
     static const char operation[] = "from_blockcyclic";
@@ -219,26 +236,10 @@ rw_status rw_from_blockcyclic(const rw_array *part, const int64_t *shape,
     if (status)
         return status;
     RW_PROFILED(part->ctx, operation);
-    rw_context *ctx = part->ctx;
-    plan p = {.dealing = false};
+    plan p = {.to_parts = false};
     rw_array *slabs = NULL;
-    rw_form form = {part->dtype, part->ndim, shape, .tag = rw_new_tag(ctx)};
-    status = rw_check_shape(operation, part->ndim, shape, part->dtype->itemsize);
-    if (!status)
-        status = rw_grid_read(operation, ctx, layout, part->ndim, shape, &p.grid);
-    if (!status)
-        status = rw_check_axis(operation, split, part->ndim, &form.split);
-    if (!status)
-        status = check_part(part, &p.grid);
-    if (!status)
-        status = rw_array_create(ctx, &form, result);
-    if (!status) {
-        p.array = *result;
-        p.block = (*result)->buffer->data;
-        rw_order_from(form.split, form.ndim, p.order);
-        status = rw_pack_block(part, p.order, &slabs, (const char **)&p.part);
-    }
-    status = carry_out(status, operation, ctx, &p);
+    status = prepare_block(operation, part, shape, layout, split, &p, &slabs, result);
+    status = exchange(status, operation, part->ctx, &p);
     rw_array_free(slabs);
     return rw_array_keep_if(status, result);
 }

@@ -13,26 +13,26 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 
-typedef struct parcel {
+typedef struct message_box {
     rw_frame box;
-    rw_piece home;    /* where the box lies in the source or the target */
-    rw_piece staging; /* without an array if the message uses `home` itself */
-} parcel;
+    rw_piece in_array; /* where the box lies in the source or the target */
+    rw_piece staging;  /* without an array if the message uses `in_array` itself */
+} message_box;
 
 typedef struct plan {
     const rw_array *array;
-    const rw_wants *wants;
+    const rw_wanted_rows *wants;
     const rw_operand *target;
-    bool crosswise; /* rows are wanted along another axis than the array is split on */
+    bool transposed; /* rows are wanted along another axis than the array is split on */
     int64_t source_shape[RW_MAX_DIMS];
     int count;
-    parcel *parcels;
+    message_box *boxes;
     rw_message *messages;
 } plan;
 
 /* The rows that `receiver` wants, along the wanted axis. */
 static rw_frame wanted_by(const plan *p, int receiver) {
-    const rw_wants *wants = p->wants;
+    const rw_wanted_rows *wants = p->wants;
     rw_frame box = {p->array->ndim, p->array->shape, p->array->split, 0, 0};
     if (wants->layout) {
         box.axis = wants->axis;
@@ -57,26 +57,26 @@ static rw_frame common_rows(rw_frame a, rw_frame b) {
     return a;
 }
 
-static parcel outgoing(const plan *p, int receiver) {
-    parcel result = {.box = wanted_by(p, receiver)};
-    if (p->crosswise)
+static message_box outgoing(const plan *p, int receiver) {
+    message_box result = {.box = wanted_by(p, receiver)};
+    if (p->transposed)
         result.box.shape = p->source_shape;
     else
         result.box = common_rows(result.box, held_by(p, p->array->ctx->rank));
-    result.home = rw_operand_of(p->array, &result.box).pieces[0];
+    result.in_array = rw_operand_of(p->array, &result.box).pieces[0];
     return result;
 }
 
-static parcel incoming(const plan *p, int sender, int64_t *target_shape) {
-    parcel result = {.box = held_by(p, sender)};
-    if (p->crosswise) {
+static message_box incoming(const plan *p, int sender, int64_t *target_shape) {
+    message_box result = {.box = held_by(p, sender)};
+    if (p->transposed) {
         rw_local_shape(p->target->pieces->array, target_shape);
         result.box.shape = target_shape;
-        result.home = (rw_piece){.array = p->target->pieces->array};
+        result.in_array = (rw_piece){.array = p->target->pieces->array};
     } else {
         result.box = common_rows(result.box, wanted_by(p, p->array->ctx->rank));
         if (result.box.first < result.box.end)
-            result.home = *rw_operand_piece(p->target, result.box.first);
+            result.in_array = *rw_operand_piece(p->target, result.box.first);
     }
     return result;
 }
@@ -93,12 +93,12 @@ static char *packed_address(const rw_piece *piece, const rw_frame *box) {
     return address;
 }
 
-static rw_status add_message(plan *p, parcel item, int peer, bool is_outgoing) {
+static rw_status add_message(plan *p, message_box item, int peer, bool is_outgoing) {
     int64_t extents[RW_MAX_DIMS];
     int64_t bytes = rw_frame_extents(&item.box, extents) * p->array->dtype->itemsize;
-    if (!bytes || !item.home.array)
+    if (!bytes || !item.in_array.array)
         return RW_OK;
-    char *data = packed_address(&item.home, &item.box);
+    char *data = packed_address(&item.in_array, &item.box);
     /* In a gather every rank gets the same box, which is packed once. */
     if (is_outgoing && !p->wants->layout && p->count && p->messages[p->count - 1].outgoing)
         data = p->messages[p->count - 1].data;
@@ -108,25 +108,25 @@ static rw_status add_message(plan *p, parcel item, int peer, bool is_outgoing) {
                                  item.box.end, &item.staging);
         data = status ? NULL : item.staging.array->buffer->data;
         if (!status && is_outgoing)
-            status = rw_copy_piece(&item.box, &item.home, &item.staging);
+            status = rw_copy_piece(&item.box, &item.in_array, &item.staging);
     }
-    p->parcels[p->count] = item;
+    p->boxes[p->count] = item;
     p->messages[p->count++] = (rw_message){peer, is_outgoing, data, bytes};
     return status;
 }
 
 static rw_status copy_own_box(const plan *p) {
-    parcel own = outgoing(p, p->array->ctx->rank);
+    message_box own = outgoing(p, p->array->ctx->rank);
     if (p->wants->keep_own || own.box.first == own.box.end)
         return RW_OK;
     rw_piece to = p->target->pieces[0];
     rw_array shifted = *to.array;
-    if (p->crosswise) {
+    if (p->transposed) {
         int split = p->array->split;
         shifted.offset += rw_local_start(p->array, split) * shifted.strides[split];
         to.array = &shifted;
     }
-    return rw_copy_piece(&own.box, &own.home, &to);
+    return rw_copy_piece(&own.box, &own.in_array, &to);
 }
 
 static rw_status prepare(plan *p, int64_t *target_shape) {
@@ -136,10 +136,9 @@ static rw_status prepare(plan *p, int64_t *target_shape) {
     rw_status status = rw_chain_settle(p->array, &box);
     if (!status && !p->wants->keep_own)
         status = rw_chain_note_read(1, (rw_operand[]){rw_operand_of(p->array, &box)});
-    if (!status)
-        status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->parcels, &p->parcels);
-    if (!status)
-        status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages);
+    if (status || (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->boxes, &p->boxes)) ||
+        (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)))
+        return status;
     /* Each rank starts with its neighbour, so that no rank is everyone's first. */
     for (int step = 1; step < ctx->size && !status; step++) {
         int peer = (ctx->rank + ctx->size - step) % ctx->size;
@@ -153,23 +152,23 @@ static rw_status prepare(plan *p, int64_t *target_shape) {
 }
 
 static bool is_to_unpack(const plan *p, int i) {
-    return !p->messages[i].outgoing && p->parcels[i].staging.array;
+    return !p->messages[i].outgoing && p->boxes[i].staging.array;
 }
 
 static rw_status unpack(const plan *p) {
     rw_status status = RW_OK;
     for (int i = 0; i < p->count && !status; i++) {
-        const parcel *item = &p->parcels[i];
+        const message_box *item = &p->boxes[i];
         if (is_to_unpack(p, i))
-            status = rw_copy_piece(&item->box, &item->staging, &item->home);
+            status = rw_copy_piece(&item->box, &item->staging, &item->in_array);
     }
     return status;
 }
 
 rw_status rw_exchange(rw_status status, const char *operation, const rw_array *array,
-                      const rw_wants *wants, const rw_operand *target) {
+                      const rw_wanted_rows *wants, const rw_operand *target) {
     rw_context *ctx = array->ctx;
-    plan p = {array, wants, target, .crosswise = wants->layout && wants->axis != array->split};
+    plan p = {array, wants, target, .transposed = wants->layout && wants->axis != array->split};
     int64_t target_shape[RW_MAX_DIMS];
     if (!status)
         status = prepare(&p, target_shape);
@@ -185,8 +184,8 @@ rw_status rw_exchange(rw_status status, const char *operation, const rw_array *a
     if (!status && unpacks)
         status = rw_agree(ctx, unpack(&p), operation, 0);
     for (int i = 0; i < p.count; i++)
-        rw_array_free(p.parcels[i].staging.array);
-    free(p.parcels);
+        rw_array_free(p.boxes[i].staging.array);
+    free(p.boxes);
     free(p.messages);
     return status;
 }
@@ -220,15 +219,15 @@ static rw_status plan_halos(const rw_array *array, const rw_frame *frame, rw_ope
     if (own.first == own.end)
         return add_piece(result, array, own.axis, frame->first, frame->end);
     rw_status status = RW_OK;
-    if (frame->first < own.first)
-        status = add_piece(result, array, own.axis, frame->first, own.first);
+    if (frame->first < own.first &&
+        (status = add_piece(result, array, own.axis, frame->first, own.first)))
+        return status;
     rw_piece *kept = &result->pieces[result->count++];
     *kept = (rw_piece){NULL, rw_local_start(array, array->split), own.end, true};
-    if (!status)
-        status = rw_array_share(array, &kept->array);
-    if (!status && own.end < frame->end)
-        status = add_piece(result, array, own.axis, own.end, frame->end);
-    return status;
+    status = rw_array_share(array, &kept->array);
+    if (status || own.end == frame->end)
+        return status;
+    return add_piece(result, array, own.axis, own.end, frame->end);
 }
 
 /* Undoes rw_broadcast_to, so that repeated elements are sent once. */
@@ -262,7 +261,8 @@ rw_status rw_fetch(rw_status status, const char *operation, const rw_array *arra
     if (!status)
         status = drop_repeats(&view);
     int axis = aligned_axis(&view, target);
-    rw_wants wants = {axis < 0 ? NULL : target->layout, axis, RW_ALL_RANKS, axis == view.split};
+    rw_wanted_rows wants = {axis < 0 ? NULL : target->layout, axis, RW_ALL_RANKS,
+                            axis == view.split};
     if (!status && wants.keep_own)
         status = plan_halos(&view, &frame, result);
     else if (!status)

@@ -5,12 +5,12 @@
 #include "core/array/operand.h"
 
 /* What each rank wants of a split array. */
-typedef struct rw_wants {
-    const rw_layout *layout; /* its rows along `axis`; or NULL, and `root` wants it all */
+typedef struct rw_wanted_rows {
+    const rw_layout *layout; /* each rank's rows along `axis`; NULL if `root` wants them all */
     int axis;
     int root;      /* a rank or RW_ALL_RANKS */
-    bool keep_own; /* on the array's own split axis: rows that a rank has are not copied */
-} rw_wants;
+    bool keep_own; /* rows that a rank holds already are not copied; `axis` is the split axis */
+} rw_wanted_rows;
 
 /*
  * Fills the pieces of `target`, which are in C order, with the rows that this rank wants.
@@ -18,10 +18,9 @@ typedef struct rw_wants {
  * Collective. It starts with an agreement, to which it brings the caller's `status`.
  */
 rw_status rw_exchange(rw_status status, const char *operation, const rw_array *array,
-                      const rw_wants *wants, const rw_operand *target);
+                      const rw_wanted_rows *wants, const rw_operand *target);
 
-/* Whether any rank lacks part of `array` to work on its block of `target`, which it broadcasts to.
- */
+/* With `array` broadcast to `target`: whether any rank needs rows of it that another rank holds. */
 bool rw_must_fetch(const rw_array *array, const rw_array *target);
 
 /* Whether such a fetch only shifts the boundaries between the ranks, as a stencil's does. */

@@ -53,22 +53,22 @@ uint64_t rw_grid_fingerprint(const rw_grid *grid) {
     return rw_hash_values(rw_hash_values(hash, grid->ndim, grid->blocks), grid->ndim, grid->origin);
 }
 
-rw_share rw_grid_share(const rw_grid *grid, int rank, int axis) {
+rw_cyclic_range rw_grid_range(const rw_grid *grid, int rank, int axis) {
     int64_t processes = grid->processes[axis], block = grid->blocks[axis];
     int64_t faster = grid->column_major
                          ? rw_product(axis, grid->processes)
                          : rw_product(grid->ndim - axis - 1, grid->processes + axis + 1);
-    int64_t turn = (rank / faster + processes - grid->origin[axis]) % processes;
-    return (rw_share){rank < grid->ranks ? turn * block : grid->shape[axis], block,
-                      processes * block};
+    int64_t coordinate = (rank / faster + processes - grid->origin[axis]) % processes;
+    return (rw_cyclic_range){rank < grid->ranks ? coordinate * block : grid->shape[axis], block,
+                             processes * block};
 }
 
-int64_t rw_share_below(rw_share share, int64_t end) {
-    int64_t past = rw_max(0, end - share.first);
-    return past / share.period * share.block + rw_min(past % share.period, share.block);
+int64_t rw_cyclic_count_below(rw_cyclic_range range, int64_t end) {
+    int64_t past = rw_max(0, end - range.first);
+    return past / range.period * range.block + rw_min(past % range.period, range.block);
 }
 
 void rw_grid_part(const rw_grid *grid, int rank, int64_t *shape) {
     for (int axis = 0; axis < grid->ndim; axis++)
-        shape[axis] = rw_share_below(rw_grid_share(grid, rank, axis), grid->shape[axis]);
+        shape[axis] = rw_cyclic_count_below(rw_grid_range(grid, rank, axis), grid->shape[axis]);
 }

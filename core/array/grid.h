@@ -13,9 +13,9 @@ typedef struct rw_grid {
 } rw_grid;
 
 /* The indices of one axis that a rank has: runs of `block`, `period` apart, from `first` on. */
-typedef struct rw_share {
+typedef struct rw_cyclic_range {
     int64_t first, block, period;
-} rw_share;
+} rw_cyclic_range;
 
 rw_status rw_grid_read(const char *operation, const rw_context *ctx, const rw_blockcyclic *layout,
                        int ndim, const int64_t *shape, rw_grid *result);
@@ -23,10 +23,10 @@ rw_status rw_grid_read(const char *operation, const rw_context *ctx, const rw_bl
 uint64_t rw_grid_fingerprint(const rw_grid *grid);
 
 /* A rank outside the grid has no index of any axis. */
-rw_share rw_grid_share(const rw_grid *grid, int rank, int axis);
+rw_cyclic_range rw_grid_range(const rw_grid *grid, int rank, int axis);
 
-/* How many of a share's indices are below `end`. */
-int64_t rw_share_below(rw_share share, int64_t end);
+/* How many of a range's indices are below `end`. */
+int64_t rw_cyclic_count_below(rw_cyclic_range range, int64_t end);
 
 /* Fills in the shape of a rank's part. */
 void rw_grid_part(const rw_grid *grid, int rank, int64_t *shape);

@@ -68,7 +68,7 @@ rw_status rw_relayout(rw_status status, const char *operation, const rw_array *a
             rw_frame frame = rw_frame_of(*result);
             target = rw_operand_of(*result, &frame);
         }
-        rw_wants wants = {.layout = layout, .axis = split};
+        rw_wanted_rows wants = {.layout = layout, .axis = split};
         status = rw_exchange(status, operation, array, &wants, &target);
     } else {
         if (!status)
@@ -89,8 +89,8 @@ rw_status rw_align_vector(rw_status status, const char *operation, const rw_arra
                       rw_input_fingerprint(rw_array_fingerprint(0, model), operation, vector));
     if (status)
         return status;
-    rw_array outline = {ctx, .layout = model->layout, .ndim = 1, .shape = {vector->shape[0]}};
-    status = rw_block_of(RW_OK, operation, vector, &outline, dtype, result);
+    rw_array blocks = {ctx, .layout = model->layout, .ndim = 1, .shape = {vector->shape[0]}};
+    status = rw_block_of(RW_OK, operation, vector, &blocks, dtype, result);
     return rw_array_keep_if(rw_agree(ctx, status, operation, 0), result);
 }
 
@@ -129,7 +129,7 @@ rw_status rw_gather(const rw_array *array, int root, rw_array **result) {
             result);
     if (rw_is_split(array)) {
         rw_operand target = {receives, {{*result, 0, INT64_MAX, false}}};
-        status = rw_exchange(status, operation, array, &(rw_wants){.root = root}, &target);
+        status = rw_exchange(status, operation, array, &(rw_wanted_rows){.root = root}, &target);
     } else if (!status && receives) {
         status = copy_own_rows(array, *result);
     }

@@ -1,7 +1,7 @@
 /* Arrays that start on one rank. */
 #include "rankwise/transfer.h"
 
-#include "core/array/announce.h"
+#include "core/array/bcast_metadata.h"
 #include "core/array/block.h"
 #include "core/array/create.h"
 #include "core/array/redistribute.h"
@@ -10,9 +10,9 @@
 
 /* Collective, with the caller's `status`. */
 static rw_status copy_to_all(rw_status status, const char *operation, rw_context *ctx,
-                             const rw_array *array, int root, const rw_outline *outline,
+                             const rw_array *array, int root, const rw_metadata *metadata,
                              rw_array **result) {
-    rw_form form = {outline->dtype, outline->ndim, outline->shape, .split = RW_REPLICATED};
+    rw_form form = {metadata->dtype, metadata->ndim, metadata->shape, .split = RW_REPLICATED};
     if (!status)
         status = rw_array_create(ctx, &form, result);
     if (!status && ctx->rank == root)
@@ -26,17 +26,18 @@ static rw_status copy_to_all(rw_status status, const char *operation, rw_context
 rw_status rw_bcast(rw_context *ctx, const rw_array *array, int root, rw_array **result) {
     static const char operation[] = "bcast";
     RW_PROFILED(ctx, operation);
-    rw_outline outline = {0};
-    rw_status own = RW_OK, status = rw_check_handles(operation, ctx, result);
+    rw_metadata metadata = {0};
+    rw_status local_status = RW_OK, status = rw_check_handles(operation, ctx, result);
     if (!status)
-        status = rw_announce(operation, ctx, array, root, &outline, &own);
-    return status ? status : copy_to_all(own, operation, ctx, array, root, &outline, result);
+        status = rw_bcast_metadata(operation, ctx, array, root, &metadata, &local_status);
+    return status ? status
+                  : copy_to_all(local_status, operation, ctx, array, root, &metadata, result);
 }
 
 /* The root's array as a split one, whose rows all lie on the root. Local. */
 static rw_status as_split(rw_context *ctx, const rw_array *array, int root,
-                          const rw_outline *outline, int split, rw_array **result) {
-    rw_form form = {outline->dtype, outline->ndim, outline->shape, .split = split};
+                          const rw_metadata *metadata, int split, rw_array **result) {
+    rw_form form = {metadata->dtype, metadata->ndim, metadata->shape, .split = split};
     rw_status status = rw_layout_on_one_rank(ctx->size, root, form.shape[split], &form.layout);
     if (!status && ctx->rank != root)
         status = rw_array_create(ctx, &form, result);
@@ -53,21 +54,21 @@ rw_status rw_scatter(rw_context *ctx, const rw_array *array, int root, int split
                      const int64_t *counts, rw_array **result) {
     static const char operation[] = "scatter";
     RW_PROFILED(ctx, operation);
-    rw_outline outline = {0};
-    rw_status own = RW_OK, status = rw_check_handles(operation, ctx, result);
+    rw_metadata metadata = {0};
+    rw_status local_status = RW_OK, status = rw_check_handles(operation, ctx, result);
     if (!status)
-        status = rw_announce(operation, ctx, array, root, &outline, &own);
+        status = rw_bcast_metadata(operation, ctx, array, root, &metadata, &local_status);
     if (status)
         return status;
-    status = own ? own : rw_check_split(operation, split, outline.ndim, &split);
+    status = local_status ? local_status : rw_check_split(operation, split, metadata.ndim, &split);
     if (!status && split == RW_REPLICATED)
-        return copy_to_all(status, operation, ctx, array, root, &outline, result);
+        return copy_to_all(status, operation, ctx, array, root, &metadata, result);
     rw_layout *layout = NULL;
     rw_array *source = NULL;
     if (!status)
-        status = rw_read_counts(operation, ctx, outline.shape[split], counts, &layout);
+        status = rw_read_counts(operation, ctx, metadata.shape[split], counts, &layout);
     if (!status)
-        status = as_split(ctx, array, root, &outline, split, &source);
+        status = as_split(ctx, array, root, &metadata, split, &source);
     status = status ? rw_agree(ctx, status, operation, 0)
                     : rw_relayout(status, operation, source, split, layout, result);
     rw_array_free(source);

@@ -120,7 +120,7 @@ static inline const char *either(int64_t zero_or_one, const char *if_one, const 
 /* NOLINTEND(readability-duplicate-include) */
 
 #define KERNELS(size)                                                                              \
-    { range_##size, tally_##size, deal_##size, sort_##size, merge_##size, less_##size }
+    { range_##size, histogram_##size, scatter_##size, sort_##size, merge_##size, less_##size }
 
 const rw_radix_table RW_PER_ISA(rw_radix_loops) = {
     {KERNELS(any), KERNELS(1), KERNELS(2), [4] = KERNELS(4), [8] = KERNELS(8), [16] = KERNELS(16)}};

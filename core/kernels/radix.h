@@ -24,11 +24,11 @@ typedef struct rw_radix_kernels {
     void (*range)(rw_record record, const char *data, int64_t count, int64_t word,
                   uint64_t *extremes);
     /* Adds each record to `counts[bin]`. */
-    void (*tally)(rw_record record, const char *data, int64_t count, rw_binning binning,
-                  int64_t *counts);
+    void (*histogram)(rw_record record, const char *data, int64_t count, rw_binning binning,
+                      int64_t *counts);
     /* Copies each record to place `next[buckets[bin]]++` of `out`, which has `bytes`. */
-    void (*deal)(rw_record record, const char *data, int64_t count, rw_binning binning,
-                 const uint16_t *buckets, int64_t *next, char *out, int64_t bytes);
+    void (*scatter)(rw_record record, const char *data, int64_t count, rw_binning binning,
+                    const uint16_t *buckets, int64_t *next, char *out, int64_t bytes);
     /* Sorts in place fewer than 2^32 records that are equal before key word `word`. */
     void (*sort)(rw_record record, char *data, char *spare, int64_t count, int64_t word);
     /* Merges two sorted runs. Of equal records, those of the first come first. */

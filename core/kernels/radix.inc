@@ -35,14 +35,14 @@ static void NAME(range)(rw_record record, const char *data, int64_t count, int64
     extremes[1] = greatest;
 }
 
-static void NAME(tally)(rw_record record, const char *data, int64_t count, rw_binning binning,
-                        int64_t *counts) {
+static void NAME(histogram)(rw_record record, const char *data, int64_t count, rw_binning binning,
+                            int64_t *counts) {
     for (int64_t i = 0; i < count; i++)
         counts[NAME(bin)(record, data, i, binning)]++;
 }
 
-static void NAME(deal)(rw_record record, const char *data, int64_t count, rw_binning binning,
-                       const uint16_t *buckets, int64_t *next, char *out, int64_t bytes) {
+static void NAME(scatter)(rw_record record, const char *data, int64_t count, rw_binning binning,
+                          const uint16_t *buckets, int64_t *next, char *out, int64_t bytes) {
     for (int64_t i = 0; i < count; i++) {
         int64_t place = next[buckets[NAME(bin)(record, data, i, binning)]]++;
         /* The processor follows far fewer streams than there are buckets. */

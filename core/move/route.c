@@ -8,13 +8,13 @@
 
 enum { LINE_WORDS = RW_CACHE_LINE / sizeof(int64_t) };
 
-/* `tables` starts with these two rows for each batch. */
-static int64_t *starts_of(const rw_router *router, int64_t batch) {
-    return router->tables + 2 * batch * router->ctx->size;
+/* `tables` starts with these two rows for each phase. */
+static int64_t *starts_of(const rw_router *router, int64_t phase) {
+    return router->tables + 2 * phase * router->ctx->size;
 }
 
-static int64_t *counts_of(const rw_router *router, int64_t batch) {
-    return starts_of(router, batch) + router->ctx->size;
+static int64_t *counts_of(const rw_router *router, int64_t phase) {
+    return starts_of(router, phase) + router->ctx->size;
 }
 
 static int rank_at(const rw_router *router, bool descending, int position) {
@@ -24,19 +24,19 @@ static int rank_at(const rw_router *router, bool descending, int position) {
 rw_status rw_router_open(rw_context *ctx, rw_route_spec spec, rw_router *result) {
     int64_t ranks = ctx->size;
     spec.parts = rw_max(1, spec.parts);
-    spec.batches = rw_max(1, spec.batches);
+    spec.phases = rw_max(1, spec.phases);
     if (!spec.round_limit || spec.total <= spec.round_limit)
         spec.round_limit = INT64_MAX;
     /* The padding keeps the cursors of two threads out of one cache line. */
     *result = (rw_router){ctx, spec, .pitch = ranks + LINE_WORDS};
-    int64_t before_cursors = (2 * spec.batches + 3) * ranks + LINE_WORDS;
-    rw_status status = rw_allocate(before_cursors + spec.batches * spec.parts * result->pitch,
+    int64_t before_cursors = (2 * spec.phases + 3) * ranks + LINE_WORDS;
+    rw_status status = rw_allocate(before_cursors + spec.phases * spec.parts * result->pitch,
                                    sizeof *result->tables, &result->tables);
     if (status)
         return status;
     result->send_starts = starts_of(result, 0);
     result->send_counts = counts_of(result, 0);
-    result->queue_starts = starts_of(result, spec.batches);
+    result->queue_starts = starts_of(result, spec.phases);
     result->receive_counts = result->queue_starts + ranks;
     result->remote_starts = result->receive_counts + ranks;
     result->cursors = result->tables + before_cursors;
@@ -48,23 +48,23 @@ void rw_router_close(rw_router *router) {
     free(router->messages);
 }
 
-/* The send buffer is ordered by batch, then by owner, then by part. */
+/* The send buffer is ordered by phase, then by owner, then by part. */
 void rw_router_assign_slots(const rw_router *router) {
     const rw_route_spec *spec = &router->spec;
     int64_t next_sent = 0, next_own = 0;
-    for (int64_t batch = 0; batch < spec->batches; batch++)
+    for (int64_t phase = 0; phase < spec->phases; phase++)
         for (int position = 0; position < router->ctx->size; position++) {
             int owner = rank_at(router, spec->descending_owners, position);
             bool apart = owner == router->ctx->rank && spec->own == RW_OWN_IN_RECEIVE_BUFFER;
             int64_t *next = apart ? &next_own : &next_sent, start = *next;
             for (int64_t part = 0; part < spec->parts; part++) {
-                int64_t *cursor = rw_router_cursors(router, batch * spec->parts + part) + position;
+                int64_t *cursor = rw_router_cursors(router, phase * spec->parts + part) + position;
                 int64_t count = *cursor;
                 *cursor = *next;
                 *next += count;
             }
-            starts_of(router, batch)[owner] = start;
-            counts_of(router, batch)[owner] = *next - start;
+            starts_of(router, phase)[owner] = start;
+            counts_of(router, phase)[owner] = *next - start;
         }
 }
 
@@ -72,10 +72,10 @@ static bool is_queued(const rw_router *router, int peer) {
     return peer != router->ctx->rank || router->spec.own != RW_OWN_IN_SEND_BUFFER;
 }
 
-rw_status rw_router_plan(rw_router *router, int64_t batch) {
+rw_status rw_router_plan(rw_router *router, int64_t phase) {
     rw_context *ctx = router->ctx;
-    router->send_starts = starts_of(router, batch);
-    router->send_counts = counts_of(router, batch);
+    router->send_starts = starts_of(router, phase);
+    router->send_counts = counts_of(router, phase);
     rw_status status = rw_comm_alltoall(ctx, router->send_counts, router->receive_counts);
     if (status)
         return status;

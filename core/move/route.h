@@ -40,8 +40,8 @@ typedef enum rw_own_items {
 
 /* The same on all ranks, but for `parts`. A zero is a default. */
 typedef struct rw_route_spec {
-    int64_t parts;   /* consecutive shares of a batch, which threads count and sort */
-    int64_t batches; /* consecutive shares of the items, each with a plan and rounds of its own */
+    int64_t parts;  /* consecutive shares of a phase, which threads count and sort */
+    int64_t phases; /* consecutive shares of the items, each with a plan and rounds of its own */
     int64_t round_limit;     /* the most items in a round; by default there is one round */
     int64_t total;           /* of the items on all ranks; needed with a limit */
     bool descending_owners;  /* the cursors are for the last rank, then the one before, and so on */
@@ -52,7 +52,7 @@ typedef struct rw_route_spec {
 typedef struct rw_router {
     rw_context *ctx;
     rw_route_spec spec;
-    /* By owner, for the batch that was planned last, or else the first: */
+    /* By owner, for the phase that was planned last, or else the first: */
     int64_t *send_starts, *send_counts;
     /* Set by rw_router_plan. The first two are by sender. */
     int64_t *queue_starts, *receive_counts;
@@ -68,7 +68,7 @@ typedef struct rw_router {
 rw_status rw_router_open(rw_context *ctx, rw_route_spec spec, rw_router *result);
 void rw_router_close(rw_router *router);
 
-/* A number for each owner, zero at first. The task is `batch * parts + part`. */
+/* A number for each owner, zero at first. The task is `phase * parts + part`. */
 static inline int64_t *rw_router_cursors(const rw_router *router, int64_t task) {
     return router->cursors + task * router->pitch;
 }
@@ -76,8 +76,8 @@ static inline int64_t *rw_router_cursors(const rw_router *router, int64_t task) 
 /* Turns the count in each cursor into the first slot for those items. Local. */
 void rw_router_assign_slots(const rw_router *router);
 
-/* Tells the owners what is coming in a batch. Collective, after an agreement. */
-rw_status rw_router_plan(rw_router *router, int64_t batch);
+/* Tells the owners what is coming in a phase. Collective, after an agreement. */
+rw_status rw_router_plan(rw_router *router, int64_t phase);
 
 /* What this rank takes in one round. */
 typedef struct rw_round {

@@ -1,5 +1,5 @@
 /*
- * A loop without a form for `at` is not called once for each update. The batch is sorted into
+ * A loop without a kernel for `at` is not called once for each update. The batch is sorted into
  * waves, where a bin's later updates are in later waves. The bins of a wave are distinct, so it is
  * gathered, computed by one call and scattered; and each bin still sees its updates in order.
  */
@@ -13,7 +13,7 @@
 enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS };
 
 /* A thread's buffers, each with room for a batch. */
-enum { SELECTED_BINS, SELECTED_VALUES, WAVE_BINS, WAVE_VALUES, HELD, CAST, MADE, BUFFERS };
+enum { SELECTED_BINS, SELECTED_VALUES, WAVE_BINS, WAVE_VALUES, GATHERED, CAST, COMPUTED, BUFFERS };
 
 rw_status rw_applier_create(rw_context *ctx, const rw_loop *loop, const rw_dtype *dtype,
                             int threads, rw_applier *applier) {
@@ -81,15 +81,16 @@ static char *convert(const rw_loop *cast, char *from, char *to, intptr_t count) 
 static void apply_wave(const rw_applier *applier, int thread, char *table, const rw_batch *wave) {
     const rw_loop *loop = applier->loop;
     intptr_t count = wave->count;
-    char *held = buffer_of(applier, thread, HELD), *made = buffer_of(applier, thread, MADE);
-    rw_copy_placed(held, table, wave->bins, count, applier->dtype->itemsize, true);
-    char *args[] = {convert(&applier->cast_in, held, buffer_of(applier, thread, CAST), count),
+    char *gathered = buffer_of(applier, thread, GATHERED),
+         *computed = buffer_of(applier, thread, COMPUTED);
+    rw_copy_placed(gathered, table, wave->bins, count, applier->dtype->itemsize, true);
+    char *args[] = {convert(&applier->cast_in, gathered, buffer_of(applier, thread, CAST), count),
                     (char *)wave->values, NULL};
     intptr_t steps[] = {loop->dtypes[0]->itemsize, wave->step, 0};
-    args[loop->nin] = made;
+    args[loop->nin] = computed;
     steps[loop->nin] = loop->dtypes[loop->nin]->itemsize;
     loop->function(args, &count, steps, loop->data);
-    rw_copy_placed(convert(&applier->cast_out, made, held, count), table, wave->bins, count,
+    rw_copy_placed(convert(&applier->cast_out, computed, gathered, count), table, wave->bins, count,
                    applier->dtype->itemsize, false);
 }
 

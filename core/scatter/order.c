@@ -4,7 +4,7 @@
  * Every index is checked before anything changes. The router then brings each owner its updates in
  * their order, in rounds of about an even share, even if all are for one owner. Where the updates
  * are split on a later axis, the ranks' parts interleave, so each index of the earlier axes is a
- * batch of its own.
+ * phase of its own.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -28,17 +28,17 @@ typedef struct job {
     rw_block block;
     rw_updates updates;
     int ranks;
-    int64_t batches, parts; /* a task is one part of one batch */
-    int64_t row_bytes;      /* of the values for one cell, or 0 if none are sent */
+    int64_t phases, parts; /* a task is one part of one phase */
+    int64_t row_bytes;     /* of the values for one cell, or 0 if none are sent */
     int64_t *edges; /* the first cell of each block, in rising order; NULL if nothing is routed */
     rw_router router;
     buffers sent, received;
 } job;
 
 static int64_t task_start(const job *work, int64_t task) {
-    int64_t per_batch = work->updates.cells / work->batches;
-    return task / work->parts * per_batch +
-           rw_share_start(per_batch, work->parts, task % work->parts);
+    int64_t per_phase = work->updates.cells / work->phases;
+    return task / work->parts * per_phase +
+           rw_share_start(per_phase, work->parts, task % work->parts);
 }
 
 static void check_and_count(void *argument, int64_t task, int thread) {
@@ -96,8 +96,8 @@ static void pack(void *argument, int64_t task, int thread) {
 }
 
 static rw_status run_tasks(job *work, rw_task task) {
-    return rw_parallel_for(work->plan->ctx, NULL, work->updates.threads,
-                           work->batches * work->parts, task, work);
+    return rw_parallel_for(work->plan->ctx, NULL, work->updates.threads, work->phases * work->parts,
+                           task, work);
 }
 
 static rw_status take_buffers(const job *work, int64_t cells, buffers *result) {
@@ -114,13 +114,13 @@ static rw_status open_router(job *work) {
     const rw_scatter_plan *plan = work->plan;
     int64_t share = rw_divide_up(plan->cells, work->ranks);
     int64_t limit = rw_min(plan->cells, share + share / 4 + SMALLEST_ROUND / plan->width);
-    work->batches = rw_product(plan->outline.split, plan->outline.shape);
+    work->phases = rw_product(plan->outline.split, plan->outline.shape);
     if (plan->call->values && !work->updates.constant)
         work->row_bytes = plan->width * plan->call->loop->dtypes[1]->itemsize;
     rw_route_spec spec = {.parts = work->parts,
-                          .batches = work->batches,
+                          .phases = work->phases,
                           .round_limit = limit,
-                          .total = plan->cells / work->batches,
+                          .total = plan->cells / work->phases,
                           .descending_owners = plan->target.layout->descending,
                           .descending_senders = plan->outline.layout->descending};
     rw_status status = rw_router_open(plan->ctx, spec, &work->router);
@@ -163,8 +163,8 @@ static rw_status run_round(const job *work, int64_t round, rw_status *outcome) {
 
 static rw_status route_and_apply(job *work) {
     rw_status status = RW_OK, outcome = RW_OK;
-    for (int64_t batch = 0; batch < work->batches && !status; batch++) {
-        status = rw_router_plan(&work->router, batch);
+    for (int64_t phase = 0; phase < work->phases && !status; phase++) {
+        status = rw_router_plan(&work->router, phase);
         for (int64_t round = 0; round < work->router.rounds && !status; round++)
             status = run_round(work, round, &outcome);
     }
@@ -189,7 +189,7 @@ rw_status rw_scatter_in_order(const rw_scatter_plan *plan) {
     int threads = routed && !(call->loop->flags & RW_LOOP_SERIAL)
                       ? rw_threads_for(ctx, plan->cells * plan->width)
                       : rw_updates_threads(plan);
-    job work = {.plan = plan, .ranks = ctx->size, .batches = 1};
+    job work = {.plan = plan, .ranks = ctx->size, .phases = 1};
     work.parts = rw_min(threads, rw_updates_threads(plan));
     rw_status status = rw_block_open(plan, threads, &work.block);
     if (!status)

@@ -173,7 +173,7 @@ static rw_status fetch(rw_scatter_plan *plan, int k) {
         rw_frame frame = rw_frame_of(plan->fetched[k]);
         copy = rw_operand_of(plan->fetched[k], &frame);
     }
-    rw_wants wants = {form.layout, form.split, RW_ALL_RANKS, false};
+    rw_wanted_rows wants = {form.layout, form.split, RW_ALL_RANKS, false};
     status = rw_exchange(status, plan->call->operation, operand, &wants, &copy);
     if (!status)
         *operand = *plan->fetched[k];

@@ -41,11 +41,11 @@ static void add_marking(const rw_tables *tables, int thread, char *table, const 
 }
 
 /*
- * Where each index is a bin, the loop's own fold checks it, which is free beside the wait for the
- * table. Stops at the first that is negative or out of bounds, and returns its number.
+ * Where each index is a bin, the loop's `at` kernel checks it, at no cost while it waits for the
+ * table's memory. Stops at the first that is negative or out of bounds, and returns its number.
  */
-static int64_t fill_plainly(const rw_tables *tables, int thread, char *table, int64_t first,
-                            int64_t end) {
+static int64_t fill_fast_path(const rw_tables *tables, int thread, char *table, int64_t first,
+                              int64_t end) {
     const rw_updates *updates = &tables->updates;
     const rw_folds *folds = tables->applier.loop->folds;
     for (int64_t count = 0, done = 0; first < end && done == count; first += done) {
@@ -60,7 +60,7 @@ static int64_t fill_plainly(const rw_tables *tables, int thread, char *table, in
 
 bool rw_table_fill(const rw_tables *tables, int thread, char *table, int64_t first, int64_t end) {
     if (tables->start && tables->updates.naxes == 1 && tables->updates.width == 1)
-        first = fill_plainly(tables, thread, table, first, end);
+        first = fill_fast_path(tables, thread, table, first, end);
     rw_batch batch;
     for (; first < end; first += batch.count) {
         if (!rw_updates_read(&tables->updates, thread, first, rw_min(RW_BATCH, end - first),

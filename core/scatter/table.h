@@ -13,7 +13,7 @@
 typedef struct rw_tables {
     int64_t bins, itemsize;
     int64_t bytes;     /* of one table */
-    const char *start; /* NULL if the tables have those bytes */
+    const char *start; /* the starting values; NULL if a byte marks each bin in use */
     int64_t start_step;
     rw_updates updates;
     rw_applier applier;

@@ -35,9 +35,9 @@ static rw_status open_reader(const rw_updates *updates, int k, int slowest, cons
     rw_order_from(slowest < 0 ? 0 : slowest, plan->outline.ndim, order);
     rw_array part;
     rw_status status = local_part(&plan->outline, &plan->operands[k], &part);
-    if (!status)
-        status = rw_reader_open(&part, dtype, order, reader);
-    return status ? status : rw_reader_prepare(reader, updates->threads, RW_BATCH);
+    if (status || (status = rw_reader_open(&part, dtype, order, reader)))
+        return status;
+    return rw_reader_prepare(reader, updates->threads, RW_BATCH);
 }
 
 static void close_readers(rw_updates *updates) {
@@ -47,7 +47,10 @@ static void close_readers(rw_updates *updates) {
     rw_reader_close(&updates->values, name);
 }
 
-/* Opening a reader may run a chain that an earlier one has taken in, and free what that reads. */
+/*
+ * Opening a reader may run a pending chain that an earlier reader refers to, which frees that
+ * chain's inputs. Then all are opened again.
+ */
 static rw_status open_readers(rw_updates *updates, int slowest) {
     const rw_scatter_plan *plan = updates->plan;
     int count = updates->naxes + (plan->call->values && !updates->constant);
@@ -88,9 +91,9 @@ rw_status rw_updates_open(const rw_scatter_plan *plan, int slowest, int threads,
     memcpy(updates->extents, plan->target.shape, (size_t)plan->naxes * sizeof(int64_t));
     int64_t bytes = 2 * RW_BATCH * (int64_t)sizeof(int64_t);
     rw_status status = rw_pool_take(plan->ctx, threads * bytes, &updates->scratch);
-    if (!status)
-        status = read_constant(updates);
-    return status ? status : open_readers(updates, slowest);
+    if (status || (status = read_constant(updates)))
+        return status;
+    return open_readers(updates, slowest);
 }
 
 void rw_updates_close(rw_updates *updates) {

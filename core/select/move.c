@@ -24,12 +24,12 @@ enum {
     COST_OF_A_PICK = 2
 };
 
-typedef enum motion { READ, WRITE, WRITE_IN_RANGE } motion;
+typedef enum mode { READ, WRITE, WRITE_IN_RANGE } mode;
 
 typedef struct job {
     const rw_picks *picks;
     const rw_items *picked, *series;
-    motion motion;
+    mode mode;
     int64_t unit; /* the bytes that are contiguous on both sides */
     int ndim;     /* of an item, in units */
     int64_t shape[RW_MAX_DIMS], picked_strides[RW_MAX_DIMS], series_strides[RW_MAX_DIMS];
@@ -45,14 +45,15 @@ typedef struct batch {
     int64_t low, span; /* the offsets that this thread may write */
 } batch;
 
-/* Where pick i lies, or `sink` if another thread writes it. A branch would be a coin toss. */
-INLINE char *place_of(const batch *b, int64_t i, char *picked, char *sink, motion how) {
+/* Where pick i lies, or `sink` if another thread writes it. A branch would often be mispredicted.
+ */
+INLINE char *place_of(const batch *b, int64_t i, char *picked, char *sink, mode how) {
     int64_t offset = (b->positions[i] - b->origin) * b->step;
     char *places[] = {sink, picked + offset};
     return places[how != WRITE_IN_RANGE || (uint64_t)(offset - b->low) < (uint64_t)b->span];
 }
 
-INLINE void move_each(batch b, char *picked, char *series, int64_t size, motion how) {
+INLINE void move_each(batch b, char *picked, char *series, int64_t size, mode how) {
     char sink[SINK_BYTES];
 #pragma GCC unroll 4
     for (int64_t i = 0; i < b.count; i++, series += b.series_step) {
@@ -67,7 +68,7 @@ INLINE void move_each(batch b, char *picked, char *series, int64_t size, motion 
 }
 
 /* A constant size turns memcpy into a move or two. */
-INLINE void move_sized(const batch *b, char *picked, char *series, int64_t size, motion how) {
+INLINE void move_sized(const batch *b, char *picked, char *series, int64_t size, mode how) {
     if (size == 8)
         move_each(*b, picked, series, 8, how);
     else if (size == 4)
@@ -90,7 +91,7 @@ INLINE void move_sized(const batch *b, char *picked, char *series, int64_t size,
 
 static void move_line(const job *j, char *picked, int64_t picked_step, char *series,
                       int64_t series_step, int64_t count) {
-    if (j->motion == READ)
+    if (j->mode == READ)
         rw_copy_strided(series, series_step, picked, picked_step, count, j->unit);
     else
         rw_copy_strided(picked, picked_step, series, series_step, count, j->unit);
@@ -99,9 +100,9 @@ static void move_line(const job *j, char *picked, int64_t picked_step, char *ser
 static void move_units(const job *j, const batch *b, char *picked, char *series) {
     if (!b->positions)
         move_line(j, picked - b->origin * b->step, b->step, series, b->series_step, b->count);
-    else if (j->motion == READ)
+    else if (j->mode == READ)
         move_sized(b, picked, series, j->unit, READ);
-    else if (j->motion == WRITE)
+    else if (j->mode == WRITE)
         move_sized(b, picked, series, j->unit, WRITE);
     else
         move_sized(b, picked, series, j->unit, WRITE_IN_RANGE);
@@ -114,7 +115,7 @@ static void move_axis(const job *j, const batch *b, int axis, int64_t extent, ch
     if (is_last && (j->along_lines || b->count < SHORTEST_LINE)) {
         for (int64_t i = 0; i < b->count; i++, series += b->series_step) {
             int64_t offset = ((b->positions ? b->positions[i] : i) - b->origin) * b->step;
-            if (j->motion != WRITE_IN_RANGE || (uint64_t)(offset - b->low) < (uint64_t)b->span)
+            if (j->mode != WRITE_IN_RANGE || (uint64_t)(offset - b->low) < (uint64_t)b->span)
                 move_line(j, picked + offset, picked_stride, series, series_stride, extent);
         }
         return;
@@ -253,7 +254,7 @@ static void cut_ranges(job *j, int threads) {
     }
     if (j->chunks < threads && j->reach >= RANGES_FROM) {
         j->ranges = threads;
-        j->motion = WRITE_IN_RANGE;
+        j->mode = WRITE_IN_RANGE;
     }
 }
 
@@ -262,7 +263,7 @@ void rw_items_move(rw_context *ctx, const rw_picks *picks, const rw_items *picke
     int64_t bytes = rw_item_bytes(picked);
     if (!picks->count || !bytes)
         return;
-    job j = {.picks = picks, .picked = picked, .series = series, .motion = write ? WRITE : READ};
+    job j = {.picks = picks, .picked = picked, .series = series, .mode = write ? WRITE : READ};
     int64_t words = rw_divide_up(bytes, sizeof(double)) + COST_OF_A_PICK - 1;
     int threads = rw_threads_for(ctx, picks->count * words + picks->length / 4);
     simplify_item(&j);

@@ -48,11 +48,11 @@ rw_status rw_format_of(const char *operation, const rw_dtype *dtype, rw_format *
         result->rule = rule_of(kind, size);
         result->keys = &RW_PICK_ISA(rw_key_loops)->by_size[size];
     }
-    rw_format_hold(result, RW_WITH_WORDS);
+    rw_format_set_fields(result, RW_WITH_WORDS);
     return RW_OK;
 }
 
-void rw_format_hold(rw_format *format, unsigned with) {
+void rw_format_set_fields(rw_format *format, unsigned with) {
     int64_t words = format->record.words;
     format->index_word = with & RW_WITH_INDEX ? words++ : 0;
     format->value_word = with & RW_WITH_VALUE ? words : 0;
@@ -69,22 +69,22 @@ uint64_t rw_key_word(const rw_format *format, const char *records, int64_t index
 }
 
 /* Whether the kernels can work on it where it lies. A field of a packed record may be unaligned. */
-static bool is_plain(rw_lane lane, int64_t size) {
+static bool is_packed_and_aligned(rw_lane lane, int64_t size) {
     return lane.step == size && !((uintptr_t)lane.data & (uintptr_t)(size - 1));
 }
 
 static bool encode_scalars(const rw_format *format, rw_lane lane, char *records) {
     _Alignas(RW_CACHE_LINE) char tile[TILE * WORD];
     const char *values = lane.data;
-    if (!is_plain(lane, format->itemsize)) {
+    if (!is_packed_and_aligned(lane, format->itemsize)) {
         rw_copy_strided(tile, format->itemsize, values, lane.step, lane.count, format->itemsize);
         values = tile;
     }
     if (format->record.bytes == format->itemsize)
         return format->keys->to_keys(format->rule, values, lane.count, records);
-    bool lost = format->keys->to_keys(format->rule, values, lane.count, tile);
+    bool lossy = format->keys->to_keys(format->rule, values, lane.count, tile);
     format->keys->widen(tile, lane.count, (uint64_t *)records, format->record.bytes / WORD);
-    return lost;
+    return lossy;
 }
 
 /* After all numbers come those with a NaN: in the imaginary part, in the real part, and in both. */
@@ -115,9 +115,9 @@ static void encode_strings(const rw_format *format, rw_lane lane, uint64_t *word
 
 static bool encode_tile(const rw_format *format, rw_lane lane, int64_t origin, char *records) {
     int64_t bytes = format->record.bytes;
-    bool lost = true;
+    bool lossy = true;
     if (format->kind == RW_KEY_SCALAR)
-        lost = encode_scalars(format, lane, records);
+        lossy = encode_scalars(format, lane, records);
     else if (format->kind == RW_KEY_COMPLEX)
         encode_complex(format, lane, (uint64_t *)records);
     else
@@ -127,7 +127,7 @@ static bool encode_tile(const rw_format *format, rw_lane lane, int64_t origin, c
     if (format->value_word)
         rw_copy_strided(records + format->value_word * WORD, bytes, lane.data, lane.step,
                         lane.count, format->itemsize);
-    return lost;
+    return lossy;
 }
 
 static void decode_tile(const rw_format *format, const char *records, rw_lane lane) {
@@ -153,7 +153,7 @@ typedef struct job {
     char *records;
     rw_lane values, indices;
     int64_t count, origin;
-    atomic_bool lost;
+    atomic_bool lossy;
 } job;
 
 static rw_lane tile_of(const job *j, rw_lane lane, int64_t first) {
@@ -163,12 +163,12 @@ static rw_lane tile_of(const job *j, rw_lane lane, int64_t first) {
 static void encode_task(void *data, int64_t task, int thread) {
     (void)thread;
     job *j = data;
-    bool lost = false;
+    bool lossy = false;
     for (int64_t i = task * TASK; i < rw_min(j->count, (task + 1) * TASK); i += TILE)
-        lost |= encode_tile(j->format, tile_of(j, j->values, i), j->origin + i,
-                            j->records + i * j->format->record.bytes);
-    if (lost)
-        atomic_store_explicit(&j->lost, true, memory_order_relaxed);
+        lossy |= encode_tile(j->format, tile_of(j, j->values, i), j->origin + i,
+                             j->records + i * j->format->record.bytes);
+    if (lossy)
+        atomic_store_explicit(&j->lossy, true, memory_order_relaxed);
 }
 
 static void decode_task(void *data, int64_t task, int thread) {
@@ -199,7 +199,7 @@ bool rw_encode(rw_context *ctx, const rw_format *format, rw_lane lane, int64_t o
                char *records) {
     job j = {format, records, lane, .count = lane.count, .origin = origin};
     run(ctx, encode_task, &j);
-    return atomic_load(&j.lost);
+    return atomic_load(&j.lossy);
 }
 
 void rw_decode(rw_context *ctx, const rw_format *format, const char *records, rw_lane values,

@@ -10,7 +10,7 @@ typedef enum rw_key_kind { RW_KEY_SCALAR, RW_KEY_COMPLEX, RW_KEY_BYTES, RW_KEY_T
 
 /* What a record holds beside its key. With none of these it is as narrow as the element. */
 enum {
-    RW_WITH_WORDS = 1, /* nothing, but the key is in words of 64 bits */
+    RW_WITH_WORDS = 1, /* no other field, but the key is widened to words of 64 bits */
     RW_WITH_INDEX = 2,
     RW_WITH_VALUE = 4
 };
@@ -29,7 +29,7 @@ typedef struct rw_format {
 rw_status rw_format_of(const char *operation, const rw_dtype *dtype, rw_format *result);
 
 /* Changes what the records hold to some RW_WITH_* flags. */
-void rw_format_hold(rw_format *format, unsigned with);
+void rw_format_set_fields(rw_format *format, unsigned with);
 
 /* Elements at a constant distance. A NULL `data` stands for a result that is not wanted. */
 typedef struct rw_lane {
@@ -44,7 +44,7 @@ typedef struct rw_lane {
 bool rw_encode(rw_context *ctx, const rw_format *format, rw_lane lane, int64_t origin,
                char *records);
 
-/* The other way. Records as narrow as the elements may lie exactly on `values`. */
+/* The reverse. Records as narrow as the elements may be decoded in place. */
 void rw_decode(rw_context *ctx, const rw_format *format, const char *records, rw_lane values,
                rw_lane indices);
 

@@ -92,12 +92,11 @@ static rw_status read_outside(plan *p, int side, const rw_array *value) {
         return rw_fail(RW_ERR_VALUE, "%s: %s must be 0-d", operation, name);
     rw_array *converted = NULL;
     rw_status status = check_cast(name, value, p->dtype);
-    if (!status)
-        status = rw_scalar_convert(value, p->dtype, &converted);
-    if (!status)
-        memcpy(p->outside[side], data_of(converted), (size_t)p->dtype->itemsize);
+    if (status || (status = rw_scalar_convert(value, p->dtype, &converted)))
+        return status;
+    memcpy(p->outside[side], data_of(converted), (size_t)p->dtype->itemsize);
     rw_array_free(converted);
-    return status;
+    return RW_OK;
 }
 
 static rw_status check(const rw_array *x, const rw_array *xp, const rw_array *fp, plan *p) {
@@ -117,10 +116,9 @@ static rw_status check(const rw_array *x, const rw_array *xp, const rw_array *fp
     p->dtype = p->parts == 2 ? rw_complex128 : rw_float64;
     p->samples = xp->shape[0];
     p->count = rw_local_shape(x, NULL);
-    status = check_cast("x", x, rw_float64);
-    if (!status)
-        status = check_cast("xp", xp, rw_float64);
-    return status ? status : check_cast("fp", fp, p->dtype);
+    if ((status = check_cast("x", x, rw_float64)) || (status = check_cast("xp", xp, rw_float64)))
+        return status;
+    return check_cast("fp", fp, p->dtype);
 }
 
 static rw_status whole_table(const rw_array *table, const rw_dtype *dtype, rw_array **both) {

@@ -1,4 +1,6 @@
 /*
+ * A *lane* is the elements along the sorted axis, for one index of the other axes.
+ *
  * Short lanes are shared among the threads; long ones, and those that cross ranks, go one by one.
  *
  * A real number is sorted as its key alone. If that turns out to lose the sign of a zero or the
@@ -11,7 +13,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/engine/parallel.h"
-#include "core/sort/across.h"
+#include "core/sort/distributed.h"
 
 enum { WORK_PER_RECORD = 8 };
 
@@ -20,7 +22,7 @@ typedef struct job {
     int64_t lanes, length;
     char *scratch;
     int64_t scratch_bytes; /* of each of a thread's two buffers */
-    atomic_bool lost;
+    atomic_bool lossy;
 } job;
 
 static rw_lane lane_of(const rw_array *array, int axis, int64_t number) {
@@ -37,7 +39,7 @@ static rw_lane lane_of(const rw_array *array, int axis, int64_t number) {
                      rw_local_extent(array, axis)};
 }
 
-/* Returns whether the records fall short of the values that are wanted. */
+/* Returns whether the values are wanted, and cannot be rebuilt from the records. */
 static bool load_lane(rw_context *ctx, const rw_sorting *s, int64_t number, char *records) {
     return rw_encode(ctx, &s->format, lane_of(s->array, s->axis, number),
                      rw_local_start(s->array, s->axis), records) &&
@@ -53,10 +55,10 @@ static void lane_task(void *data, int64_t task, int thread) {
     job *j = data;
     const rw_format *format = &j->sorting->format;
     char *records = j->scratch + 2 * j->scratch_bytes * thread;
-    if (atomic_load(&j->lost))
+    if (atomic_load(&j->lossy))
         return;
     if (load_lane(NULL, j->sorting, task, records)) {
-        j->lost = true;
+        j->lossy = true;
         return;
     }
     format->radix->sort(format->record, records, records + j->scratch_bytes, j->length, 0);
@@ -77,7 +79,7 @@ static rw_status sort_short_lanes(job *j) {
     return status;
 }
 
-/* The result of a single lane is one of the two buffers, if the records fit there. */
+/* With a single lane, the result's memory is one of the two buffers if the records fit there. */
 static rw_status open_sorter(const job *j, rw_sorter *sorter) {
     const rw_sorting *s = j->sorting;
     int64_t room = rw_local_extent(s->values ? s->values : s->indices, s->axis);
@@ -92,7 +94,7 @@ static rw_status sort_long_lanes(job *j) {
     rw_status status = open_sorter(j, &sorter);
     for (int64_t number = 0; number < j->lanes && !status; number++) {
         if (load_lane(sorter.ctx, j->sorting, number, sorter.data)) {
-            j->lost = true;
+            j->lossy = true;
             break;
         }
         rw_sorter_sort(&sorter, j->length);
@@ -107,33 +109,33 @@ static uint64_t fingerprint(const rw_sorting *s) {
     return rw_array_fingerprint(rw_hash_values(0, 3, arguments), s->array);
 }
 
-static rw_status sort_crossing_lanes(rw_status status, job *j) {
+static rw_status sort_distributed_lanes(rw_status status, job *j) {
     const rw_sorting *s = j->sorting;
     rw_context *ctx = s->array->ctx;
     rw_sorter sorter = {.ctx = ctx};
-    rw_across across = {0};
+    rw_distributed_sort distributed = {0};
     if (!status)
         status = open_sorter(j, &sorter);
     if (!status)
-        status = rw_across_open(ctx, s->array->layout, (s->values ? s->values : s->indices)->layout,
-                                &across);
+        status = rw_distributed_sort_open(
+            ctx, s->array->layout, (s->values ? s->values : s->indices)->layout, &distributed);
     for (int64_t number = 0; number < j->lanes; number++) {
-        unsigned lost = !status && load_lane(ctx, s, number, sorter.data);
-        rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint(s), &lost);
+        unsigned lossy = !status && load_lane(ctx, s, number, sorter.data);
+        rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint(s), &lossy);
         status = agreed ? agreed : status;
-        j->lost = lost != 0;
-        if (status || lost || (status = rw_sort_across(&across, &sorter)))
+        j->lossy = lossy != 0;
+        if (status || lossy || (status = rw_distributed_sort_run(&distributed, &sorter)))
             break;
         store_lane(ctx, s, number, sorter.data);
     }
-    rw_across_close(&across);
+    rw_distributed_sort_close(&distributed);
     rw_sorter_close(&sorter);
     return status;
 }
 
-static rw_status attempt(rw_status status, bool crossing, job *j) {
-    if (crossing)
-        return sort_crossing_lanes(status, j);
+static rw_status attempt(rw_status status, bool spans_ranks, job *j) {
+    if (spans_ranks)
+        return sort_distributed_lanes(status, j);
     if (status || !j->lanes || !j->length)
         return status;
     return j->length <= RW_SORTED_IN_CACHE ? sort_short_lanes(j) : sort_long_lanes(j);
@@ -141,22 +143,23 @@ static rw_status attempt(rw_status status, bool crossing, job *j) {
 
 rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting) {
     const rw_array *array = sorting->array;
-    bool crossing = sorting->axis == array->split && array->ctx->size > 1 && rw_array_size(array);
+    bool spans_ranks =
+        sorting->axis == array->split && array->ctx->size > 1 && rw_array_size(array);
     job j = {sorting, 1, .length = rw_local_extent(array, sorting->axis)};
     for (int k = 0; k < array->ndim; k++)
         j.lanes *= k == sorting->axis ? 1 : rw_local_extent(array, k);
     if (!status)
         status = rw_array_read(array, &(const char *){NULL});
     unsigned with = sorting->indices ? RW_WITH_INDEX : 0;
-    bool must_carry = sorting->values && sorting->format.kind != RW_KEY_SCALAR;
-    rw_format_hold(&sorting->format, with | (must_carry ? RW_WITH_VALUE : 0));
-    status = attempt(status, crossing, &j);
-    if (!status && atomic_load(&j.lost)) {
-        j.lost = false;
-        rw_format_hold(&sorting->format, with | RW_WITH_VALUE);
-        status = attempt(status, crossing, &j);
+    bool needs_value = sorting->values && sorting->format.kind != RW_KEY_SCALAR;
+    rw_format_set_fields(&sorting->format, with | (needs_value ? RW_WITH_VALUE : 0));
+    status = attempt(status, spans_ranks, &j);
+    if (!status && atomic_load(&j.lossy)) {
+        j.lossy = false;
+        rw_format_set_fields(&sorting->format, with | RW_WITH_VALUE);
+        status = attempt(status, spans_ranks, &j);
     }
-    if (crossing || !rw_is_split(array))
+    if (spans_ranks || !rw_is_split(array))
         return status;
     return rw_agree(array->ctx, status, sorting->operation, fingerprint(sorting));
 }

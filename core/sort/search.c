@@ -1,4 +1,4 @@
-/* The public search: which of table and keys must travel, if either. */
+/* The public search: it gathers a small table, or sends the keys to a large one. */
 #include "rankwise/sort.h"
 
 #include "core/array/block.h"
@@ -16,7 +16,7 @@ enum { SUMMED_AT_ONCE = 1 << 20 };
 typedef struct plan {
     const rw_dtype *dtype;
     rw_format format;
-    bool crossing; /* the table lies on other ranks too */
+    bool spans_ranks; /* the table lies on other ranks too */
     rw_array *sorted;
     rw_table table;
     rw_remote_search remote;
@@ -40,11 +40,11 @@ static rw_status check(const rw_array *table, const rw_array *keys, rw_side side
     return status ? status : rw_format_of(operation, p->dtype, &p->format);
 }
 
-/* Queries of one word are made in the result, unless they are needed after their first search. */
-static rw_status encode_keys(plan *p, const rw_array *keys, bool travel, const rw_array *result) {
+/* Queries of one word that are not routed are encoded into the result, and searched in place. */
+static rw_status encode_keys(plan *p, const rw_array *keys, bool routed, const rw_array *result) {
     rw_array *packed = NULL;
     rw_status status = rw_block_as(keys, p->dtype, &packed);
-    if (!status && (travel || p->format.record.words > 1))
+    if (!status && (routed || p->format.record.words > 1))
         status = rw_pool_take(keys->ctx, p->count * p->format.record.bytes, &p->memory);
     p->queries = p->memory.data ? p->memory.data : result->buffer->data;
     if (!status)
@@ -55,21 +55,18 @@ static rw_status encode_keys(plan *p, const rw_array *keys, bool travel, const r
 
 static rw_status prepare(plan *p, const rw_array *table, const rw_array *keys, rw_side side,
                          uint64_t tag, rw_array **result) {
-    bool travel = p->crossing && rw_is_split(keys);
+    bool routed = p->spans_ranks && rw_is_split(keys);
     p->count = rw_local_shape(keys, NULL);
     rw_form form = {rw_int64, keys->ndim, keys->shape, keys->split, keys->layout, .tag = tag};
     rw_status status = rw_array_create(keys->ctx, &form, result);
-    if (!status)
-        status = encode_keys(p, keys, travel, *result);
-    if (!status)
-        status = rw_block_as(table, p->dtype, &p->sorted);
-    if (!status)
-        status = rw_table_open(p->sorted, &p->format, side, travel ? rw_array_size(keys) : p->count,
-                               &p->table);
-    if (!status && travel)
-        status = rw_remote_search_open(&p->table, table->layout, p->count, rw_array_size(keys),
-                                       &p->remote);
-    return status;
+    if (status || (status = encode_keys(p, keys, routed, *result)) ||
+        (status = rw_block_as(table, p->dtype, &p->sorted)))
+        return status;
+    int64_t queries = routed ? rw_array_size(keys) : p->count;
+    status = rw_table_open(p->sorted, &p->format, side, queries, &p->table);
+    if (status || !routed)
+        return status;
+    return rw_remote_search_open(&p->table, table->layout, p->count, queries, &p->remote);
 }
 
 /* Where all ranks have the same keys, a place is the sum of the places in each block. */
@@ -78,7 +75,7 @@ static rw_status find_places(plan *p, int64_t *places) {
         return rw_remote_search_run(&p->remote, p->queries, places);
     rw_table_search(&p->table, p->queries, p->count, 0, places);
     rw_status status = RW_OK;
-    for (int64_t i = 0; p->crossing && i < p->count && !status; i += SUMMED_AT_ONCE)
+    for (int64_t i = 0; p->spans_ranks && i < p->count && !status; i += SUMMED_AT_ONCE)
         status = rw_comm_allreduce(p->table.ctx, RW_CONTROL_SUM, places + i,
                                    (int)rw_min(SUMMED_AT_ONCE, p->count - i));
     return status;
@@ -96,11 +93,11 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
         rw_call_fingerprint(side, operation, 2, 2, (const rw_array *[]){table, keys});
     bool collective = rw_is_split(table) || rw_is_split(keys);
     rw_array *copy = NULL;
-    p.crossing = rw_is_split(table) && ctx->size > 1 && table->shape[0];
-    if (p.crossing && rw_is_split(keys) && rw_table_is_small(table, keys)) {
+    p.spans_ranks = rw_is_split(table) && ctx->size > 1 && table->shape[0];
+    if (p.spans_ranks && rw_is_split(keys) && rw_table_is_small(table, keys)) {
         if ((status = rw_gather(table, RW_ALL_RANKS, &copy)))
             return status;
-        p.crossing = false;
+        p.spans_ranks = false;
     }
     status = prepare(&p, copy ? copy : table, keys, side, fingerprint, result);
     if (collective)

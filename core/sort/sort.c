@@ -1,6 +1,6 @@
 /*
- * The public sort. With at least as many lanes across the ranks as there are ranks, each rank is
- * sent whole lanes, which is far fewer messages than sorting each lane across all of them.
+ * The public sort. If the split axis is sorted, and there are at least as many lanes as ranks, each
+ * rank is sent whole lanes, which is far fewer messages than sorting each lane across all of them.
  */
 #include "rankwise/sort.h"
 
@@ -50,7 +50,7 @@ static rw_array as_matrix(const rw_sorting *s, const rw_array *packed) {
     return matrix;
 }
 
-/* Gives `result`, which has no memory yet, the rows of a matrix that is split by lanes. */
+/* Splits `matrix` by rows again, as the memory of `result`, which has none yet. Frees `matrix`. */
 static rw_status take_rows(rw_status status, rw_array *matrix, rw_array *result) {
     rw_array *rows = NULL;
     if (!status && matrix)

@@ -1,6 +1,6 @@
 /*
  * The threads count the records in many fine bins, join neighbouring bins into buckets of similar
- * size, and deal the records out to those. Then each takes a bucket at a time and sorts it in its
+ * size, and scatter the records to those. Then each takes a bucket at a time and sorts it in its
  * cache. Fine bins are what keeps the buckets even for floats, whose keys crowd into few exponents.
  */
 #include "core/sort/threaded.h"
@@ -14,20 +14,20 @@
 enum {
     BIN_BITS = 16,
     RECORDS_PER_BIN = 8, /* at least, for each thread */
-    BUCKETS = 1024,      /* aimed at; any two neighbours together exceed the aim for one */
+    BUCKETS = 1024, /* a target; up to twice as many come out, since a bucket may be half full */
     MOST_BUCKETS = 2 * BUCKETS + 2,
     LEAST_BUCKET = 4096,
-    LARGEST_BUCKET = 8 * RW_SORTED_IN_CACHE, /* a larger one is dealt out again */
+    LARGEST_BUCKET = 8 * RW_SORTED_IN_CACHE, /* a larger one is divided again */
     DEEPEST = 16,
     MOST_RUNS_MERGED = 8 /* with more, sorting afresh is quicker */
 };
 
 /* What one thread works out for its share of the records. */
-typedef struct share {
+typedef struct thread_state {
     uint64_t extremes[2];
     int64_t next[MOST_BUCKETS];
     int64_t counts[1 << BIN_BITS];
-} share;
+} thread_state;
 
 typedef struct job {
     const rw_sorter *sorter;
@@ -36,7 +36,7 @@ typedef struct job {
     int threads, buckets;
     rw_binning binning;
     uint16_t *bucket_of;
-    share *shares;
+    thread_state *states;
     atomic_int taken;
     int64_t starts[MOST_BUCKETS + 1];
 } job;
@@ -45,21 +45,19 @@ static int threads_for(const rw_context *ctx, int64_t count) {
     return rw_threads_for(ctx, count / 2);
 }
 
-rw_status rw_sorter_open(rw_context *ctx, const rw_format *format, int64_t capacity, char *lent,
-                         rw_sorter *result) {
-    *result = (rw_sorter){ctx, format, .data = lent};
+rw_status rw_sorter_open(rw_context *ctx, const rw_format *format, int64_t capacity,
+                         char *caller_buffer, rw_sorter *result) {
+    *result = (rw_sorter){ctx, format, .data = caller_buffer};
     int64_t bytes = 0;
     if (__builtin_mul_overflow(capacity, format->record.bytes, &bytes))
         return rw_fail(RW_ERR_MEMORY, "sort: the records are too big to allocate");
-    int64_t tables = threads_for(ctx, capacity) * (int64_t)sizeof(share) + (2 << BIN_BITS);
+    int64_t tables = threads_for(ctx, capacity) * (int64_t)sizeof(thread_state) + (2 << BIN_BITS);
     rw_status status = rw_pool_take(ctx, bytes, &result->memory[0]);
-    if (!status && !lent)
-        status = rw_pool_take(ctx, bytes, &result->memory[1]);
-    if (!status && capacity > RW_SORTED_IN_CACHE)
-        status = rw_pool_take(ctx, tables, &result->memory[2]);
+    if (status || (!caller_buffer && (status = rw_pool_take(ctx, bytes, &result->memory[1]))))
+        return status;
     result->spare = result->memory[0].data;
-    result->data = lent ? lent : result->memory[1].data;
-    return status;
+    result->data = caller_buffer ? caller_buffer : result->memory[1].data;
+    return capacity > RW_SORTED_IN_CACHE ? rw_pool_take(ctx, tables, &result->memory[2]) : RW_OK;
 }
 
 void rw_sorter_close(rw_sorter *sorter) {
@@ -73,7 +71,7 @@ void rw_sorter_swap(rw_sorter *sorter) {
     sorter->spare = data;
 }
 
-static const char *share_of(const job *j, int64_t task, int64_t *count) {
+static const char *records_of(const job *j, int64_t task, int64_t *count) {
     int64_t first = rw_share_start(j->count, j->threads, task);
     *count = rw_share_start(j->count, j->threads, task + 1) - first;
     return j->data + first * j->sorter->format->record.bytes;
@@ -84,28 +82,28 @@ static void range_task(void *data, int64_t task, int thread) {
     const job *j = data;
     const rw_format *format = j->sorter->format;
     int64_t count = 0;
-    const char *records = share_of(j, task, &count);
-    format->radix->range(format->record, records, count, j->binning.word, j->shares[task].extremes);
+    const char *records = records_of(j, task, &count);
+    format->radix->range(format->record, records, count, j->binning.word, j->states[task].extremes);
 }
 
-static void tally_task(void *data, int64_t task, int thread) {
+static void histogram_task(void *data, int64_t task, int thread) {
     (void)thread;
     const job *j = data;
     const rw_format *format = j->sorter->format;
-    int64_t count = 0, *counts = j->shares[task].counts;
-    const char *records = share_of(j, task, &count);
+    int64_t count = 0, *counts = j->states[task].counts;
+    const char *records = records_of(j, task, &count);
     memset(counts, 0, (size_t)j->bins * sizeof *counts);
-    format->radix->tally(format->record, records, count, j->binning, counts);
+    format->radix->histogram(format->record, records, count, j->binning, counts);
 }
 
-static void deal_task(void *data, int64_t task, int thread) {
+static void scatter_task(void *data, int64_t task, int thread) {
     (void)thread;
     const job *j = data;
     const rw_format *format = j->sorter->format;
     int64_t count = 0;
-    const char *records = share_of(j, task, &count);
-    format->radix->deal(format->record, records, count, j->binning, j->bucket_of,
-                        j->shares[task].next, j->spare, j->count * format->record.bytes);
+    const char *records = records_of(j, task, &count);
+    format->radix->scatter(format->record, records, count, j->binning, j->bucket_of,
+                           j->states[task].next, j->spare, j->count * format->record.bytes);
 }
 
 static void bucket_task(void *data, int64_t task, int thread) {
@@ -131,7 +129,7 @@ static bool choose_bins(job *j) {
     for (; j->binning.word < j->sorter->format->record.words; j->binning.word++) {
         run(j, range_task);
         uint64_t least = UINT64_MAX, greatest = 0;
-        for (const share *s = j->shares; s < j->shares + j->threads; s++) {
+        for (const thread_state *s = j->states; s < j->states + j->threads; s++) {
             least = s->extremes[0] < least ? s->extremes[0] : least;
             greatest = s->extremes[1] > greatest ? s->extremes[1] : greatest;
         }
@@ -155,14 +153,14 @@ static void choose_buckets(job *j) {
         for (; bin < j->bins; bin++) {
             int64_t count = 0;
             for (int t = 0; t < j->threads; t++)
-                count += j->shares[t].counts[bin];
+                count += j->states[t].counts[bin];
             if (size && count && size + count > aim)
                 break;
             size += count;
             j->bucket_of[bin] = (uint16_t)j->buckets;
         }
         j->starts[j->buckets] = place;
-        for (share *s = j->shares; s < j->shares + j->threads; s++) {
+        for (thread_state *s = j->states; s < j->states + j->threads; s++) {
             s->next[j->buckets] = place;
             for (int64_t k = first; k < bin; k++)
                 place += s->counts[k];
@@ -188,13 +186,13 @@ static void sort_part(const rw_sorter *sorter, int64_t first, int64_t count, int
              .threads = threads_for(sorter->ctx, count),
              .binning.word = word};
     j.largest = rw_min(LARGEST_BUCKET, rw_max(RW_SORTED_IN_CACHE, count / j.threads / 2));
-    j.shares = (share *)sorter->memory[2].data;
-    j.bucket_of = (uint16_t *)(j.shares + j.threads);
+    j.states = (thread_state *)sorter->memory[2].data;
+    j.bucket_of = (uint16_t *)(j.states + j.threads);
     if (!choose_bins(&j))
         return;
-    run(&j, tally_task);
+    run(&j, histogram_task);
     choose_buckets(&j);
-    run(&j, deal_task);
+    run(&j, scatter_task);
     run(&j, bucket_task);
     for (int k = 0; k < j.buckets; k++)
         if (j.starts[k + 1] - j.starts[k] > j.largest)

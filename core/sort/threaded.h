@@ -11,13 +11,13 @@ enum { RW_SORTED_IN_CACHE = 1 << 16 };
 typedef struct rw_sorter {
     rw_context *ctx;
     const rw_format *format;
-    char *data, *spare; /* they trade places as need be; the records are always in `data` */
+    char *data, *spare; /* they may be swapped; the records are always in `data` */
     rw_memory memory[3];
 } rw_sorter;
 
-/* Makes room for `capacity` records. `lent`, unless it is NULL, serves as `data`. */
-rw_status rw_sorter_open(rw_context *ctx, const rw_format *format, int64_t capacity, char *lent,
-                         rw_sorter *result);
+/* Makes room for `capacity` records. `caller_buffer`, unless it is NULL, serves as `data`. */
+rw_status rw_sorter_open(rw_context *ctx, const rw_format *format, int64_t capacity,
+                         char *caller_buffer, rw_sorter *result);
 
 /* A sorter that failed to open is allowed. */
 void rw_sorter_close(rw_sorter *sorter);

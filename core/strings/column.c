@@ -49,14 +49,14 @@ static rw_status start_column(const rw_array *bytes, rw_strings **result) {
     return status ? status : rw_column_keep_if(rw_array_share(bytes, &(*result)->bytes), result);
 }
 
-static void give_blocks(rw_array *starts, rw_column_form form) {
+static void set_layout(rw_array *starts, rw_column_spec form) {
     starts->shape[0] = form.size;
     starts->layout = rw_layout_keep(form.layout);
     starts->split = form.layout ? 0 : RW_REPLICATED;
     starts->tag = form.tag;
 }
 
-rw_status rw_column_create(const rw_array *bytes, rw_column_form form, int64_t **numbers,
+rw_status rw_column_create(const rw_array *bytes, rw_column_spec form, int64_t **numbers,
                            rw_strings **result) {
     rw_context *ctx = bytes->ctx;
     int64_t rows = form.layout ? form.layout->counts[ctx->rank] : form.size;
@@ -68,7 +68,7 @@ rw_status rw_column_create(const rw_array *bytes, rw_column_form form, int64_t *
     if (status)
         return rw_column_keep_if(status, result);
     rw_array *starts = (*result)->starts;
-    give_blocks(starts, form);
+    set_layout(starts, form);
     starts->strides[0] = starts->whole_strides[0] *= form.pairs ? 2 : 1;
     *numbers = (int64_t *)starts->buffer->data;
     return RW_OK;
@@ -107,14 +107,17 @@ rw_status rw_strings_create(rw_context *ctx, int64_t count, const int64_t *offse
     int64_t total = offsets[count] - offsets[0], *kept = NULL;
     rw_array *copy = NULL;
     status = rw_array_create(ctx, &(rw_form){rw_uint8, 1, &total, .split = RW_REPLICATED}, &copy);
-    if (!status)
-        status = rw_column_create(copy, (rw_column_form){.size = count}, &kept, result);
-    if (!status && total)
+    if (status)
+        return status;
+    if (total)
         memcpy(copy->buffer->data, bytes + offsets[0], (size_t)total);
-    for (int64_t i = 0; !status && i <= count; i++)
-        kept[i] = offsets[i] - offsets[0];
+    status = rw_column_create(copy, (rw_column_spec){.size = count}, &kept, result);
     rw_array_free(copy);
-    return status;
+    if (status)
+        return status;
+    for (int64_t i = 0; i <= count; i++)
+        kept[i] = offsets[i] - offsets[0];
+    return RW_OK;
 }
 
 int64_t rw_strings_size(const rw_strings *strings) { return strings->starts->shape[0]; }
@@ -134,8 +137,8 @@ const char *rw_strings_at(const rw_strings *strings, int64_t row, int64_t *lengt
     return span.text;
 }
 
-static rw_column_form form_of(const rw_context *ctx, rw_layout *layout) {
-    return (rw_column_form){rw_layout_rows(layout), layout, .tag = rw_new_tag(ctx)};
+static rw_column_spec form_of(const rw_context *ctx, rw_layout *layout) {
+    return (rw_column_spec){rw_layout_rows(layout), layout, .tag = rw_new_tag(ctx)};
 }
 
 rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
@@ -155,21 +158,20 @@ rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
         status = rw_array_share(block->starts, &(*result)->starts);
     status = rw_agree(ctx, status, operation, 0);
     if (!status)
-        give_blocks((*result)->starts, form_of(ctx, layout));
+        set_layout((*result)->starts, form_of(ctx, layout));
     rw_layout_drop(layout);
     return rw_column_keep_if(status, result);
 }
 
 rw_status rw_strings_slice(const rw_strings *strings, const rw_index *slice, rw_strings **result) {
     rw_status status = rw_check_column("slice", strings, result);
-    if (!status && (!slice || slice->kind != RW_INDEX_SLICE))
-        status = rw_fail(RW_ERR_VALUE, "slice: strings take one RW_INDEX_SLICE");
     if (status)
         return status;
-    status = start_column(strings->bytes, result);
-    if (!status)
-        status = rw_slice(strings->starts, 1, slice, &(*result)->starts);
-    return rw_column_keep_if(status, result);
+    if (!slice || slice->kind != RW_INDEX_SLICE)
+        return rw_fail(RW_ERR_VALUE, "slice: strings take one RW_INDEX_SLICE");
+    if ((status = start_column(strings->bytes, result)))
+        return status;
+    return rw_column_keep_if(rw_slice(strings->starts, 1, slice, &(*result)->starts), result);
 }
 
 static rw_status check_mask(const rw_array *starts, const rw_array *mask) {
@@ -186,17 +188,19 @@ static rw_status check_mask(const rw_array *starts, const rw_array *mask) {
 
 static rw_status keep_rows(const rw_strings *strings, const char *keep, rw_layout *layout,
                            rw_strings **result) {
-    rw_column_form form = form_of(strings->starts->ctx, layout);
+    rw_column_spec form = form_of(strings->starts->ctx, layout);
     form.pairs = true;
     int64_t *pairs = NULL;
     rw_rows rows = rw_rows_of(strings);
     rw_status status = rw_column_create(strings->bytes, form, &pairs, result);
-    for (int64_t row = 0; !status && row < rows.count; row++)
+    if (status)
+        return status;
+    for (int64_t row = 0; row < rows.count; row++)
         if (keep[row]) {
             memcpy(pairs, rows.starts + row * rows.step, 2 * sizeof *pairs);
             pairs += 2;
         }
-    return status;
+    return RW_OK;
 }
 
 rw_status rw_strings_compress(const rw_strings *strings, const rw_array *mask,

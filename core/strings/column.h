@@ -6,9 +6,10 @@
 #include "rankwise/strings.h"
 
 /*
- * `starts` is an int64 vector with the column's blocks, and a row ends at the number that follows
- * its start in memory. So it is a view either of n + 1 offsets, where the rows lie end to end, or
- * of n pairs; and slicing it slices the column. Neither array is ever pending.
+ * `starts` is an int64 vector, split as the column is, with the offset of each row's first byte.
+ * The number after it in memory is where the row ends. So `starts` is a view either of n + 1
+ * offsets, if the rows lie end to end, or of the first halves of n pairs. Slicing it slices the
+ * column. Neither array is ever pending.
  */
 struct rw_strings {
     rw_array *starts;
@@ -38,15 +39,15 @@ static inline rw_string rw_row(rw_rows rows, int64_t row) {
 rw_status rw_check_column(const char *operation, const void *handle, rw_strings **result);
 
 /* What a new column is to look like. */
-typedef struct rw_column_form {
+typedef struct rw_column_spec {
     int64_t size;
     rw_layout *layout; /* NULL if it is not split */
     uint64_t tag;
     bool pairs;
-} rw_column_form;
+} rw_column_spec;
 
 /* A column over `bytes`, which it shares. The caller fills in the offsets or pairs. Local. */
-rw_status rw_column_create(const rw_array *bytes, rw_column_form form, int64_t **numbers,
+rw_status rw_column_create(const rw_array *bytes, rw_column_spec form, int64_t **numbers,
                            rw_strings **result);
 
 /* A new vector with the column's blocks. Local. */

@@ -57,7 +57,7 @@ static rw_status pack_bytes(const rw_strings *strings, int64_t total, rw_array *
 }
 
 /* Local. The lengths have the column's blocks, and the bytes are this rank's. */
-static rw_status take_apart(const rw_strings *strings, parts *result) {
+static rw_status decompose(const rw_strings *strings, parts *result) {
     rw_status status = rw_column_vector(strings, rw_int64, 0, &result->lengths);
     if (status)
         return status;
@@ -75,11 +75,11 @@ static rw_status agree_on_layout(rw_status status, const char *operation, rw_con
 }
 
 /* Collective, with the caller's `status`. The bytes of a split column make one split vector. */
-static rw_status take_all_apart(rw_status status, const char *operation, const rw_strings *strings,
-                                parts *result) {
+static rw_status decompose_on_all_ranks(rw_status status, const char *operation,
+                                        const rw_strings *strings, parts *result) {
     const rw_array *starts = strings->starts;
     if (!status)
-        status = take_apart(strings, result);
+        status = decompose(strings, result);
     if (!rw_is_split(starts))
         return rw_agree(starts->ctx, status, operation, 0);
     rw_layout *layout = NULL;
@@ -95,9 +95,9 @@ static rw_status take_all_apart(rw_status status, const char *operation, const r
     return status;
 }
 
-static rw_status put_together(const parts *both, rw_strings **result) {
+static rw_status compose(const parts *both, rw_strings **result) {
     const rw_array *lengths = both->lengths;
-    rw_column_form form = {lengths->shape[0], lengths->layout, .tag = lengths->tag};
+    rw_column_spec form = {lengths->shape[0], lengths->layout, .tag = lengths->tag};
     int64_t *offsets = NULL, rows = rw_local_extent(lengths, 0);
     rw_status status = rw_column_create(both->bytes, form, &offsets, result);
     if (status)
@@ -114,7 +114,7 @@ static rw_status finish(rw_status status, const char *operation, rw_context *ctx
                         parts *to, rw_strings **result) {
     free_parts(from);
     if (!status)
-        status = rw_agree(ctx, to->lengths ? put_together(to, result) : RW_OK, operation, 0);
+        status = rw_agree(ctx, to->lengths ? compose(to, result) : RW_OK, operation, 0);
     free_parts(to);
     return rw_column_keep_if(status, result);
 }
@@ -131,7 +131,7 @@ rw_status rw_column_relayout(rw_status status, const char *operation, const rw_s
     parts from = {0}, to = {0};
     rw_layout *byte_layout = NULL;
     *result = NULL;
-    status = take_all_apart(status, operation, strings, &from);
+    status = decompose_on_all_ranks(status, operation, strings, &from);
     if (!status)
         status = rw_relayout(RW_OK, operation, from.lengths, 0, layout, &to.lengths);
     if (!status)
@@ -167,7 +167,7 @@ rw_status rw_strings_gather(const rw_strings *strings, int root, rw_strings **re
     parts from = {0}, to = {0};
     if (!rw_is_split(strings->starts))
         status = rw_fail(RW_ERR_VALUE, "gather: the strings are not split");
-    status = take_all_apart(status, operation, strings, &from);
+    status = decompose_on_all_ranks(status, operation, strings, &from);
     if (!status)
         status = rw_gather(from.lengths, root, &to.lengths);
     if (!status)
@@ -176,14 +176,14 @@ rw_status rw_strings_gather(const rw_strings *strings, int root, rw_strings **re
 }
 
 /* Collective. */
-static rw_status take_roots_apart(const char *operation, rw_context *ctx, const rw_strings *strings,
-                                  int root, parts *result) {
+static rw_status decompose_on_root(const char *operation, rw_context *ctx,
+                                   const rw_strings *strings, int root, parts *result) {
     rw_status status = RW_OK;
     if (ctx->rank == root && (!strings || rw_is_split(strings->starts)))
         status =
             rw_fail(RW_ERR_VALUE, "%s: the root must pass a column that is not split", operation);
     else if (ctx->rank == root)
-        status = take_apart(strings, result);
+        status = decompose(strings, result);
     return rw_agree(ctx, status, operation, 0);
 }
 
@@ -195,7 +195,7 @@ rw_status rw_strings_bcast(rw_context *ctx, const rw_strings *strings, int root,
         return status;
     RW_PROFILED(ctx, operation);
     parts from = {0}, to = {0};
-    status = take_roots_apart(operation, ctx, strings, root, &from);
+    status = decompose_on_root(operation, ctx, strings, root, &from);
     if (!status)
         status = rw_bcast(ctx, from.lengths, root, &to.lengths);
     if (!status)
@@ -212,7 +212,7 @@ rw_status rw_strings_scatter(rw_context *ctx, const rw_strings *strings, int roo
     RW_PROFILED(ctx, operation);
     parts from = {0}, to = {0};
     rw_layout *byte_layout = NULL;
-    status = take_roots_apart(operation, ctx, strings, root, &from);
+    status = decompose_on_root(operation, ctx, strings, root, &from);
     if (!status)
         status = rw_scatter(ctx, from.lengths, root, 0, counts, &to.lengths);
     if (!status)
@@ -227,7 +227,7 @@ rw_status rw_strings_scatter(rw_context *ctx, const rw_strings *strings, int roo
 static rw_status route_bytes(const rw_array *targets, const parts *from, rw_array **result) {
     rw_strings *packed = NULL;
     rw_packed_rows rows = {from->bytes, .data = from->bytes->buffer->data + from->bytes->offset};
-    rw_status status = put_together(from, &packed);
+    rw_status status = compose(from, &packed);
     if (!status)
         rows.offsets = rw_rows_of(packed).starts;
     status = rw_route_rows(status, targets, &rows, result);
@@ -246,7 +246,7 @@ rw_status rw_strings_route(const rw_strings *strings, const rw_array *destinatio
     rw_array *targets = NULL;
     status = rw_route_targets(strings->starts, destinations, &targets);
     if (!status)
-        status = take_all_apart(RW_OK, operation, strings, &from);
+        status = decompose_on_all_ranks(RW_OK, operation, strings, &from);
     if (!status) {
         rw_packed_rows rows = {from.lengths, .data = from.lengths->buffer->data};
         status = rw_route_rows(RW_OK, targets, &rows, &to.lengths);

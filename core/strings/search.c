@@ -57,7 +57,7 @@ static int64_t count_characters(rw_string span) {
     return count;
 }
 
-static void measure(void *state, int64_t task, int thread) {
+static void count_lengths(void *state, int64_t task, int thread) {
     (void)thread;
     const job work = *(const job *)state;
     for (int64_t row = task * ROWS_PER_TASK; row < end_of_task(&work, task); row++)
@@ -67,7 +67,8 @@ static void measure(void *state, int64_t task, int thread) {
 rw_status rw_strings_length(const rw_strings *strings, rw_array **result) {
     rw_status status = rw_check_handles("str_len", strings, result);
     RW_PROFILED(status ? NULL : strings->starts->ctx, "str_len");
-    return status ? status : run_into_vector(strings, rw_int64, 1, measure, &(job){0}, result);
+    return status ? status
+                  : run_into_vector(strings, rw_int64, 1, count_lengths, &(job){0}, result);
 }
 
 static rw_string skip_characters(rw_string span, int64_t count) {
@@ -243,7 +244,7 @@ rw_status rw_strings_field(const rw_strings *strings, const char *separator, int
         return status;
     RW_PROFILED(strings->starts->ctx, "split of strings");
     const rw_array *starts = strings->starts;
-    rw_column_form form = {starts->shape[0], starts->layout, rw_hash(starts->tag, hash), true};
+    rw_column_spec form = {starts->shape[0], starts->layout, rw_hash(starts->tag, hash), true};
     int64_t *pairs = NULL;
     status = rw_column_create(strings->bytes, form, &pairs, result);
     job work = {rw_rows_of(strings), .result = pairs, .index = index, {separator, length}};

@@ -66,7 +66,7 @@ START_TEST(records_beyond_the_cache_sort_and_merge) {
     enum { COUNT = 2 * RW_SORTED_IN_CACHE + 77 };
     rw_format format;
     assert_ok(rw_format_of("sort", rw_uint64, &format));
-    rw_format_hold(&format, RW_WITH_INDEX);
+    rw_format_set_fields(&format, RW_WITH_INDEX);
     for (int pattern = rw_context_rank(world); pattern < PATTERNS;
          pattern += rw_context_size(world)) {
         /* One run is sorted; the others merge, or past eight are sorted afresh. */

@@ -1,12 +1,13 @@
 /*
  * Each rank sorts its block, cuts it into one part for each rank, and merges the parts it is sent.
  *
- * The cuts are exact, not sampled. For each boundary of the result, every rank keeps a window of
- * its records that may lie on either side. A round divides the windows' range of keys in PARTS,
- * sums the counts over the ranks, and keeps the part that has the boundary. What is left is equal
- * keys, which are shared out in their original order. All boundaries go in the same all-reduces.
+ * The splitters are exact, not sampled: they are found by a search over the values of the keys. For
+ * each boundary between two blocks of the result, every rank keeps a window of its records that may
+ * lie on either side. A round divides the windows' range of keys in PARTS, sums the counts over the
+ * ranks, and keeps the part that has the boundary. What is left is equal keys, which are divided in
+ * their original order. All boundaries go in the same all-reduces.
  */
-#include "core/sort/across.h"
+#include "core/sort/distributed.h"
 
 #include <stdlib.h>
 
@@ -21,9 +22,9 @@ typedef struct rw_window {
     uint64_t least, greatest;
 } window;
 
-rw_status rw_across_open(rw_context *ctx, const rw_layout *from, const rw_layout *to,
-                         rw_across *result) {
-    *result = (rw_across){.from = from, .to = to};
+rw_status rw_distributed_sort_open(rw_context *ctx, const rw_layout *from, const rw_layout *to,
+                                   rw_distributed_sort *result) {
+    *result = (rw_distributed_sort){.from = from, .to = to};
     rw_status status = rw_allocate(to->ranks, sizeof *result->windows, &result->windows);
     if (status || (status = rw_allocate(to->ranks, PARTS * sizeof(int64_t), &result->numbers)))
         return status;
@@ -31,13 +32,13 @@ rw_status rw_across_open(rw_context *ctx, const rw_layout *from, const rw_layout
     return rw_router_open(ctx, spec, &result->router);
 }
 
-void rw_across_close(rw_across *across) {
-    free(across->windows);
-    free(across->numbers);
-    rw_router_close(&across->router);
+void rw_distributed_sort_close(rw_distributed_sort *distributed) {
+    free(distributed->windows);
+    free(distributed->numbers);
+    rw_router_close(&distributed->router);
 }
 
-/* The same on every rank. */
+/* Whether the window must be narrowed further. The same on every rank. */
 static bool is_open(const window *w, const rw_sorter *sorter) {
     return w->wanted > 0 && w->wanted < w->size && w->word < sorter->format->record.words;
 }
@@ -50,20 +51,20 @@ static uint64_t key_at(const rw_sorter *sorter, const window *w, int64_t index) 
 static int64_t to_signed(uint64_t key) { return (int64_t)(key ^ UINT64_C(1) << 63); }
 static uint64_t to_unsigned(int64_t number) { return (uint64_t)number ^ UINT64_C(1) << 63; }
 
-static rw_status find_ranges(const rw_across *a, const rw_sorter *sorter, int *open) {
-    window *end = a->windows + sorter->ctx->size;
-    int64_t *number = a->numbers;
-    for (const window *w = a->windows; w < end; w++)
+static rw_status find_ranges(const rw_distributed_sort *d, const rw_sorter *sorter, int *open) {
+    window *end = d->windows + sorter->ctx->size;
+    int64_t *number = d->numbers;
+    for (const window *w = d->windows; w < end; w++)
         if (is_open(w, sorter)) {
             *number++ = to_signed(w->first < w->end ? ~key_at(sorter, w, w->first) : 0);
             *number++ = to_signed(w->first < w->end ? key_at(sorter, w, w->end - 1) : 0);
         }
-    int count = (int)(number - a->numbers);
+    int count = (int)(number - d->numbers);
     *open = count / 2;
     rw_status status =
-        count ? rw_comm_allreduce(sorter->ctx, RW_CONTROL_MAX, a->numbers, count) : RW_OK;
-    number = a->numbers;
-    for (window *w = a->windows; w < end; w++)
+        count ? rw_comm_allreduce(sorter->ctx, RW_CONTROL_MAX, d->numbers, count) : RW_OK;
+    number = d->numbers;
+    for (window *w = d->windows; w < end; w++)
         if (is_open(w, sorter)) {
             w->least = ~to_unsigned(*number++);
             w->greatest = to_unsigned(*number++);
@@ -71,7 +72,7 @@ static rw_status find_ranges(const rw_across *a, const rw_sorter *sorter, int *o
     return status;
 }
 
-/* Where this rank's window passes the last key of a part. Only the last part has the greatest. */
+/* The first record of the window beyond a part. The greatest key falls in the last part alone. */
 static int64_t part_end(const rw_sorter *sorter, const window *w, int part) {
     __uint128_t span = w->greatest - w->least;
     uint64_t last = w->least + (uint64_t)(span * (unsigned)(part + 1) / PARTS);
@@ -99,15 +100,15 @@ static void keep_part(const rw_sorter *sorter, window *w, const int64_t *running
     w->word += w->least == w->greatest;
 }
 
-static rw_status narrow_windows(const rw_across *a, const rw_sorter *sorter, int open) {
-    window *end = a->windows + sorter->ctx->size;
-    int64_t *number = a->numbers;
-    for (const window *w = a->windows; w < end; w++)
+static rw_status narrow_windows(const rw_distributed_sort *d, const rw_sorter *sorter, int open) {
+    window *end = d->windows + sorter->ctx->size;
+    int64_t *number = d->numbers;
+    for (const window *w = d->windows; w < end; w++)
         for (int part = 0; part < PARTS && is_open(w, sorter); part++)
             *number++ = part_end(sorter, w, part) - w->first;
-    rw_status status = rw_comm_allreduce(sorter->ctx, RW_CONTROL_SUM, a->numbers, open * PARTS);
-    number = a->numbers;
-    for (window *w = a->windows; w < end && !status; w++)
+    rw_status status = rw_comm_allreduce(sorter->ctx, RW_CONTROL_SUM, d->numbers, open * PARTS);
+    number = d->numbers;
+    for (window *w = d->windows; w < end && !status; w++)
         if (is_open(w, sorter)) {
             keep_part(sorter, w, number);
             number += PARTS;
@@ -115,44 +116,47 @@ static rw_status narrow_windows(const rw_across *a, const rw_sorter *sorter, int
     return status;
 }
 
-/* Each rank settles its own boundary. Moves the start of every window to its cut. */
-static rw_status share_ties(const rw_across *a, rw_context *ctx) {
-    int64_t *mine = a->numbers, *theirs = mine + ctx->size, wanted = a->windows[ctx->rank].wanted;
+/*
+ * Each rank decides how many of every rank's equal keys go before its own block. Afterwards a
+ * window's `first` is where the records for that rank start.
+ */
+static rw_status split_ties(const rw_distributed_sort *d, rw_context *ctx) {
+    int64_t *mine = d->numbers, *theirs = mine + ctx->size, wanted = d->windows[ctx->rank].wanted;
     for (int rank = 0; rank < ctx->size; rank++)
-        mine[rank] = a->windows[rank].end - a->windows[rank].first;
+        mine[rank] = d->windows[rank].end - d->windows[rank].first;
     rw_status status = rw_comm_alltoall(ctx, mine, theirs);
     for (int position = 0; position < ctx->size && !status; position++) {
-        int64_t *count = &theirs[rw_layout_rank_at(a->from, position)];
+        int64_t *count = &theirs[rw_layout_rank_at(d->from, position)];
         *count = rw_min(*count, wanted);
         wanted -= *count;
     }
     if (!status)
         status = rw_comm_alltoall(ctx, theirs, mine);
     for (int rank = 0; rank < ctx->size; rank++)
-        a->windows[rank].first += mine[rank];
+        d->windows[rank].first += mine[rank];
     return status;
 }
 
-static rw_status find_cuts(const rw_across *a, const rw_sorter *sorter) {
+static rw_status find_splitters(const rw_distributed_sort *d, const rw_sorter *sorter) {
     rw_context *ctx = sorter->ctx;
-    int64_t total = rw_layout_rows(a->to);
+    int64_t total = rw_layout_rows(d->to);
     for (int rank = 0; rank < ctx->size; rank++)
-        a->windows[rank] =
-            (window){0, a->from->counts[ctx->rank], a->to->starts[rank], .size = total};
+        d->windows[rank] =
+            (window){0, d->from->counts[ctx->rank], d->to->starts[rank], .size = total};
     int open = 0;
     rw_status status = RW_OK;
-    while (!status && !(status = find_ranges(a, sorter, &open)) && open)
-        status = narrow_windows(a, sorter, open);
-    return status ? status : share_ties(a, ctx);
+    while (!status && !(status = find_ranges(d, sorter, &open)) && open)
+        status = narrow_windows(d, sorter, open);
+    return status ? status : split_ties(d, ctx);
 }
 
 /* Parts are received in the order of their senders' rows, so a stable merge keeps that order. */
-static rw_status exchange_and_merge(rw_across *a, rw_sorter *sorter) {
+static rw_status exchange_and_merge(rw_distributed_sort *d, rw_sorter *sorter) {
     rw_context *ctx = sorter->ctx;
-    rw_router *router = &a->router;
-    int64_t *counts = rw_router_cursors(router, 0), end = a->from->counts[ctx->rank];
-    for (int rank = ctx->size - 1; rank >= 0; end = a->windows[rank--].first)
-        counts[rank] = end - a->windows[rank].first;
+    rw_router *router = &d->router;
+    int64_t *counts = rw_router_cursors(router, 0), end = d->from->counts[ctx->rank];
+    for (int rank = ctx->size - 1; rank >= 0; end = d->windows[rank--].first)
+        counts[rank] = end - d->windows[rank].first;
     rw_router_assign_slots(router);
     rw_status status = rw_router_plan(router, 0);
     if (!status)
@@ -160,10 +164,10 @@ static rw_status exchange_and_merge(rw_across *a, rw_sorter *sorter) {
             rw_router_send(router, 0, sorter->format->record.bytes, sorter->data, sorter->spare);
     if (status)
         return status;
-    int64_t *starts = a->numbers;
+    int64_t *starts = d->numbers;
     int runs = 0;
     for (int position = 0; position < ctx->size; position++) {
-        int sender = rw_layout_rank_at(a->from, position);
+        int sender = rw_layout_rank_at(d->from, position);
         if (router->receive_counts[sender])
             starts[runs++] = router->queue_starts[sender];
     }
@@ -173,8 +177,8 @@ static rw_status exchange_and_merge(rw_across *a, rw_sorter *sorter) {
     return RW_OK;
 }
 
-rw_status rw_sort_across(rw_across *across, rw_sorter *sorter) {
-    rw_sorter_sort(sorter, across->from->counts[sorter->ctx->rank]);
-    rw_status status = find_cuts(across, sorter);
-    return status ? status : exchange_and_merge(across, sorter);
+rw_status rw_distributed_sort_run(rw_distributed_sort *distributed, rw_sorter *sorter) {
+    rw_sorter_sort(sorter, distributed->from->counts[sorter->ctx->rank]);
+    rw_status status = find_splitters(distributed, sorter);
+    return status ? status : exchange_and_merge(distributed, sorter);
 }

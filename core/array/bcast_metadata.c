@@ -1,5 +1,5 @@
-/* The message is a run of 64-bit numbers, and of texts that are padded to such. */
-#include "core/array/announce.h"
+/* The message is a sequence of 64-bit words. Each text is padded to a whole number of them. */
+#include "core/array/bcast_metadata.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -9,8 +9,8 @@
 #include "core/base/writer.h"
 #include "core/comm/comm.h"
 
-/* One broadcast of this size carries all but the description of a large record. */
-enum { OPENING_WORDS = 64, WORD = sizeof(int64_t) };
+/* The first broadcast has this size. Only a large record dtype needs a second. */
+enum { HEAD_WORDS = 64, WORD = sizeof(int64_t) };
 
 static void put_number(rw_writer *message, int64_t value) { rw_write_bytes(message, &value, WORD); }
 
@@ -87,14 +87,14 @@ static rw_status take_dtype(const int64_t **at, const rw_dtype **result) {
     return status;
 }
 
-static rw_status take_outline(const int64_t *at, rw_outline *result) {
+static rw_status take_metadata(const int64_t *at, rw_metadata *result) {
     const int64_t *shape = take_shape(&at, &result->ndim);
     memcpy(result->shape, shape, (size_t)result->ndim * WORD);
     return take_dtype(&at, &result->dtype);
 }
 
-static rw_status compose(const char *operation, const rw_context *ctx, const rw_array *array,
-                         rw_writer *message) {
+static rw_status encode(const char *operation, const rw_context *ctx, const rw_array *array,
+                        rw_writer *message) {
     if (!array || rw_is_split(array) || array->ctx != ctx)
         return rw_fail(RW_ERR_VALUE,
                        "%s: the root must pass an array of this context that is not split",
@@ -105,32 +105,32 @@ static rw_status compose(const char *operation, const rw_context *ctx, const rw_
 }
 
 /* Collective. Gives the other ranks the root's `message`, of `length` bytes. */
-static rw_status send_whole(const char *operation, rw_context *ctx, int root, int64_t length,
-                            rw_writer *message) {
+static rw_status bcast_long_message(const char *operation, rw_context *ctx, int root,
+                                    int64_t length, rw_writer *message) {
     rw_status status = ctx->rank == root ? RW_OK : rw_allocate(length, 1, &message->bytes);
     status = rw_agree(ctx, status, operation, 0);
     return status ? status : rw_comm_bcast(ctx, root, message->bytes, length);
 }
 
-rw_status rw_announce(const char *operation, rw_context *ctx, const rw_array *array, int root,
-                      rw_outline *result, rw_status *own) {
+rw_status rw_bcast_metadata(const char *operation, rw_context *ctx, const rw_array *array, int root,
+                            rw_metadata *result, rw_status *local_status) {
     rw_writer message = {0};
-    int64_t opening[1 + OPENING_WORDS] = {0};
+    int64_t head[1 + HEAD_WORDS] = {0};
     rw_status status = rw_check_root(operation, ctx, root);
     if (!status && ctx->rank == root)
-        status = compose(operation, ctx, array, &message);
+        status = encode(operation, ctx, array, &message);
     if (!status && message.bytes) {
-        opening[0] = message.length;
-        memcpy(opening + 1, message.bytes, (size_t)rw_min(message.length, OPENING_WORDS * WORD));
+        head[0] = message.length;
+        memcpy(head + 1, message.bytes, (size_t)rw_min(message.length, HEAD_WORDS * WORD));
     }
     status = rw_agree(ctx, status, operation, (uint64_t)root);
     if (!status)
-        status = rw_comm_bcast(ctx, root, opening, sizeof opening);
-    bool is_long = opening[0] > OPENING_WORDS * WORD;
+        status = rw_comm_bcast(ctx, root, head, sizeof head);
+    bool is_long = head[0] > HEAD_WORDS * WORD;
     if (!status && is_long)
-        status = send_whole(operation, ctx, root, opening[0], &message);
+        status = bcast_long_message(operation, ctx, root, head[0], &message);
     if (!status)
-        *own = take_outline(is_long ? (const int64_t *)message.bytes : opening + 1, result);
+        *local_status = take_metadata(is_long ? (const int64_t *)message.bytes : head + 1, result);
     free(message.bytes);
     return status;
 }
