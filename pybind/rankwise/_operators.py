@@ -72,8 +72,8 @@ def operate(name: str, a: Any, b: Any) -> Any:
     return function_of(name)(_whole(a, other), _whole(b, other))
 
 
-def call_on_whole(ufunc: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
-    """For `matrix + x`, which arrives as a ufunc. NotImplemented if the result may be split."""
+def call_on_whole(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
+    """For `dot`, and ufuncs as in `matrix + x`. NotImplemented if the result may be split."""
     for other in filter(_has_own_operators, inputs):
-        return ufunc(*(_whole(value, other) for value in inputs))
+        return function(*(_whole(value, other) for value in inputs))
     return NotImplemented

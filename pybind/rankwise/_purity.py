@@ -42,9 +42,13 @@ def _is_numpys(value: Any) -> bool:
     )
 
 
-def _is_pure_leaf(value: Any) -> bool:
-    if type(value) in _IMMUTABLE or isinstance(value, np.number | np.bool | np.dtype):
-        return True
+def _is_constant(value: Any) -> bool:
+    return type(value) in _IMMUTABLE or isinstance(
+        value, np.number | np.bool | np.character | np.datetime64 | np.dtype
+    )
+
+
+def _is_known_function(value: Any) -> bool:
     if isinstance(value, np.ufunc):
         # One from frompyfunc or Numba runs code that cannot be read here.
         homes = np, sys.modules.get("scipy.special")
@@ -98,14 +102,15 @@ def _reached_from(value: Any) -> Iterator[Any]:
         yield _UNKNOWN
 
 
-def is_pure(*values: Any) -> bool:
-    """Whether these functions and their extra arguments hold no state."""
+def constants_of(*values: Any) -> list[Any] | None:
+    """The data that these functions and extra arguments refer to. None if they may hold state."""
     pending, seen = list(values), {}
     while pending:
         value = pending.pop()
         if value is _UNKNOWN:
-            return False
-        if id(value) not in seen and not _is_pure_leaf(value):
+            return None
+        if id(value) not in seen:
             seen[id(value)] = value
-            pending.extend(_reached_from(value))
-    return True
+            if not (_is_constant(value) or _is_known_function(value)):
+                pending.extend(_reached_from(value))
+    return list(filter(_is_constant, seen.values()))

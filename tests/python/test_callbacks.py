@@ -12,8 +12,8 @@ import rankwise as rw
 import rankwise.numpy as rnp
 from parity import check
 from rankwise._functions import callbacks
-from rankwise._purity import is_pure
-from support import assert_same, distribute, layouts
+from rankwise._purity import constants_of
+from support import assert_same, distribute, layouts, several_ranks
 
 CUBE = np.arange(60.0).reshape(3, 4, 5)
 SCALE = 3
@@ -113,6 +113,10 @@ def test_large_arrays_get_distinct_draws(monkeypatch):
     assert np.unique(grid).size == grid.size
 
 
+def is_pure(*values):
+    return constants_of(*values) is not None
+
+
 def test_functions_of_constants_are_pure():
     offset = (1.5, 2)
 
@@ -130,10 +134,24 @@ def test_functions_of_constants_are_pure():
 
 def test_ranks_share_the_calls_of_a_pure_function(monkeypatch):
     seen = []
-    monkeypatch.setattr(callbacks, "is_pure", lambda *_: True)
+    monkeypatch.setattr(callbacks, "constants_of", lambda *_: [])
     x = rw.asarray(CUBE)
     rnp.vectorize(lambda v: seen.append(v) or 0, "i")(x)
     assert len(seen) == x.local.size
+
+
+@several_ranks
+def test_a_callback_that_differs_between_ranks_is_caught():
+    own = rw.world.rank + 0.5
+    for attempt in (
+        lambda x: rnp.vectorize(lambda v: v * own)(x),
+        lambda x: rnp.vectorize(lambda v, k: v * k)(x, own),
+        lambda x: rnp.vectorize(lambda v: v + random.Random(own).random())(x),
+        lambda x: np.apply_along_axis(lambda row: row * own, 0, x),
+    ):
+        x = rw.asarray(CUBE, ctx=rw.Context())
+        with pytest.raises(rw.CollectiveError, match="different values"):
+            attempt(x).sum()
 
 
 def test_a_function_may_write_to_its_rows():

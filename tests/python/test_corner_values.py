@@ -65,6 +65,12 @@ def test_small_arrays_start_equal_on_every_rank():
     assert isinstance(rnp.empty_like(rw.ones(2)), rw.Array)
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("k", [-10.5, -1.5, -0.5, 0.5, 1.5, 2.0, -1])
+def test_a_fractional_diagonal_is_truncated_as_numpy_does(k):
+    assert_same(rnp.tri(300, k=k), np.tri(300, k=k))
+
+
 @pytest.mark.skipif(not hasattr(_umath_tests, "conv1d_full"), reason="NumPy 2.1 added the check")
 def test_a_gufunc_checks_its_core_sizes():
     convolve = _umath_tests.conv1d_full

@@ -67,7 +67,11 @@ def test_a_matrix_multiplies_as_a_matrix(make):
     m = np.matrix([[1, 2], [3, 4]])
     for compute in (
         *(lambda a: a * m, lambda a: m * a, lambda a: (a + m) * a, lambda a: (m - a) ** 2),
-        *(lambda a: np.maximum(a, m) * a, lambda a: operator.imul(m.copy(), a)),
+        *(
+            lambda a: np.maximum(a, m) * a,
+            lambda a: a.dot(m) * a,
+            lambda a: operator.imul(m.copy(), a),
+        ),
     ):
         assert type(compute(make(A))) is np.matrix
         assert_same(compute(make(A)), compute(A))

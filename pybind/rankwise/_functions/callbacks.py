@@ -4,6 +4,7 @@ The ranks share out the calls of a pure function. Any other may count, draw numb
 sees, so every rank makes all of its calls, in NumPy's order, on one fetched batch at a time.
 """
 
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -11,13 +12,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
+from rankwise import _core
 from rankwise._blas import blas_threads
 from rankwise._collective import agreeing
 from rankwise._core import Array, Context
 from rankwise._creation import empty, from_local, long_axis
 from rankwise._dispatch import implements, unsupported
 from rankwise._functions.blockwise import joined, with_whole_axes
-from rankwise._purity import is_pure
+from rankwise._purity import constants_of
 
 _BATCH = 1 << 16
 
@@ -26,9 +28,14 @@ def _on_any_rank(ctx: Context, fact: bool) -> bool:
     return bool(from_local(np.array([fact]), ctx=ctx).any())
 
 
-def can_share_calls(ctx: Context, *callback_and_arguments: Any) -> bool:
-    """Collective, since the data that a function refers to may differ between ranks."""
-    return not _on_any_rank(ctx, not is_pure(*callback_and_arguments))
+def can_share_calls(ctx: Context, name: str, *callback_and_arguments: Any) -> bool:
+    """Collective. The constants of a pure function are operands too, which the ranks compare."""
+    constants = constants_of(*callback_and_arguments)
+    if _on_any_rank(ctx, constants is None):
+        return False
+    data = b"".join(sorted(set(map(pickle.dumps, constants or ()))))
+    _core.expect_same(ctx, name, np.frombuffer(data, np.uint8))
+    return True
 
 
 def batches(shape: Sequence[int], item_size: int = 1) -> Iterator[tuple[slice, ...]]:
@@ -101,7 +108,7 @@ def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: A
     if 0 in rows.shape[:-1]:
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
     call = _RowCaller(lambda row: func1d(row, *args, **kwargs))
-    shared = can_share_calls(arr.ctx, func1d, *args, *kwargs.values())
+    shared = can_share_calls(arr.ctx, "apply_along_axis", func1d, *args, *kwargs.values())
     result = (_share_rows if shared else _repeat_rows)(call, rows)
     added = range(arr.ndim - 1, result.ndim)
     return np.moveaxis(result, added, range(axis, axis + len(added)))

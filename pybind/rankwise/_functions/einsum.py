@@ -104,6 +104,8 @@ def einsum(
     options: dict[str, Any] = {"dtype": dtype, "order": order, "casting": casting}
     sample = np.einsum(text, *samples, out=sample_out, **options)
     work = np.result_type(*samples, sample.dtype) if dtype is None else dtype
+    if len(arrays) == 1 and dtype is None and out is None:
+        work = arrays[0].dtype  # a transpose or a diagonal is a view, in either byte order
 
     inputs, arrow, output = text.partition("->")
     if not arrow:

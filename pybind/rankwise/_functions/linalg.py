@@ -13,6 +13,7 @@ from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
 from rankwise._dtypes import DType
 from rankwise._foreign import operand
+from rankwise._operators import call_on_whole
 
 _add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
 _CORE_DIMS = {"matmul": (2, 2), "vecdot": (1, 1), "matvec": (2, 1), "vecmat": (1, 2)}
@@ -124,6 +125,8 @@ def _dot_shape(a: Any, b: Any) -> Any:
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     """The dot product, like `ndarray.dot`."""
     a, b = operand(a), operand(b)
+    if out is None and (whole := call_on_whole(np.dot, (a, b))) is not NotImplemented:
+        return whole
     if out is not None:
         _check_exact_output("dot", out, _dot_shape(a, b), np.result_type(a.dtype, b.dtype))
     if not (a.ndim and b.ndim):

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import implements, method, unsupported
+from rankwise._dtypes import native
 from rankwise._foreign import operand
 from rankwise._functions.common import context_of
 from rankwise._order import axes_in_order, packed
@@ -42,9 +43,10 @@ def _mirrored(a: Any) -> Any:
 
 
 def _descending(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None) -> Any:
+    keys = a.astype(native(a.dtype), copy=False)
     timed = a.dtype.kind in "mM"
-    result = _along(_mirrored(a.view(np.int64) if timed else a), axis, values, fields)
-    return _mirrored(result).view(a.dtype) if values else result
+    result = _along(_mirrored(keys.view(np.int64) if timed else keys), axis, values, fields)
+    return _mirrored(result).view(keys.dtype) if values else result
 
 
 @implements(np.sort)

@@ -148,12 +148,6 @@ def geomspace(
     return np.moveaxis(result, 0, axis).astype(work if dtype is None else dtype, copy=False)
 
 
-def _by_diagonal(compare: Any, shape: tuple[int, int], k: int, dtype: DTypeLike) -> Array:
-    result = _creation.empty(shape, dtype, split=long_axis(shape))
-    result[...] = compare(building.positions(result, 0) + k, building.positions(result, 1))
-    return result
-
-
 def eye(
     N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: Any = "C", **options: Any
 ) -> Any:
@@ -162,7 +156,9 @@ def eye(
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
         return adopt(np.eye(N, M, k, dtype, order, **options))
     np.empty(0, order=order, **options)
-    return arranged(_by_diagonal(np.equal, shape, operator.index(k), dtype), order)
+    result = _creation.empty(shape, dtype, split=long_axis(shape))
+    result[...] = building.positions(result, 0) + operator.index(k) == building.positions(result, 1)
+    return arranged(result, order)
 
 
 def identity(n: int, dtype: DTypeLike | None = None, **options: Any) -> Any:
@@ -176,7 +172,9 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, **options:
     if not is_large(shape, dtype):
         return adopt(np.tri(N, M, k, dtype, **options))
     np.empty(0, **options)
-    return _by_diagonal(np.greater_equal, shape, k, dtype)
+    result = _creation.empty(shape, dtype, split=long_axis(shape))
+    result[...] = building.below_diagonal(result, k)
+    return result
 
 
 def _stacked_grids(vectors: list[Any], dtype: DTypeLike) -> Any:

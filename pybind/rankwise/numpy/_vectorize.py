@@ -72,7 +72,8 @@ class vectorize(np.vectorize):
         shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         model = empty(shape, bool, split=long_axis(shape), ctx=split[0].ctx)
         excluded = [x for key, x in given.items() if key not in mapped]
-        shared = can_share_calls(model.ctx, self.pyfunc, *excluded)
+        scalars = [x[()] for x in arrays.values() if not x.ndim]
+        shared = can_share_calls(model.ctx, "vectorize", self.pyfunc, *excluded, *scalars)
 
         def call(function: Any, replaced: Arrays) -> Any:
             values = given | replaced
