@@ -1,11 +1,11 @@
 """Ufunc calls over every way of laying operands out, and their keywords, warnings and errors."""
 
-import warnings
 
 import numpy as np
 import pytest
 
 import rankwise as rw
+from shown import shown_warnings
 from support import assert_same
 
 UFUNCS = [np.add, np.subtract, np.multiply, np.maximum, np.less, np.logical_xor, np.copysign]
@@ -223,15 +223,14 @@ def test_errstate_call_runs_the_handler_on_every_rank(ends_in_zero):
 
 
 def test_a_warning_comes_once_on_the_rank_that_meets_it(ends_in_zero):
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with shown_warnings() as shown:
         with np.errstate(divide="ignore"):
             quiet = 1 / ends_in_zero
         loud = np.log(ends_in_zero)
         assert (quiet.gather()[-1], loud.gather()[-1]) == (np.inf, -np.inf)
-    expected = [(RuntimeWarning, "divide by zero encountered in log")]
+    expected = ["divide by zero encountered in log"]
     last = rw.world.rank == rw.world.size - 1
-    assert [(w.category, str(w.message)) for w in caught] == (expected if last else [])
+    assert shown == (expected if last else [])
 
 
 def test_masked_elements_raise_nothing(ends_in_zero):
