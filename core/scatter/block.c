@@ -8,6 +8,7 @@
 #include "core/array/map.h"
 #include "core/array/operand.h"
 #include "core/base/numbers.h"
+#include "core/engine/copy.h"
 #include "core/engine/parallel.h"
 
 enum {
@@ -40,6 +41,21 @@ rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *bloc
         status = rw_gather(own, RW_ALL_RANKS, &block->staged);
     return status ? status
                   : rw_applier_create(plan->ctx, loop, own->dtype, block->threads, &block->applier);
+}
+
+static void copy_axis(const rw_array *target, const rw_array *source, int axis, char *to,
+                      const char *from) {
+    int64_t to_step = target->strides[axis], from_step = source->strides[axis];
+    if (axis == target->ndim - 1)
+        rw_copy_strided(to, to_step, from, from_step, target->shape[axis], target->dtype->itemsize);
+    else
+        for (int64_t i = 0; i < target->shape[axis]; i++)
+            copy_axis(target, source, axis + 1, to + i * to_step, from + i * from_step);
+}
+
+void rw_block_overwrite(const rw_array *target, const rw_array *source) {
+    copy_axis(target, source, 0, target->buffer->data + target->offset,
+              source->buffer->data + source->offset);
 }
 
 rw_status rw_block_close(rw_block *block, rw_status status) {

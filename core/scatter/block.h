@@ -20,4 +20,8 @@ rw_status rw_block_update(const rw_block *block, const rw_updates *updates);
 /* Copies a staged block back, unless `status` is a failure. Allows a zeroed block. */
 rw_status rw_block_close(rw_block *block, rw_status status);
 
+/* Copies between two arrays that are not split or pending, with one dtype and shape, of at least
+ * one axis. Cannot fail. */
+void rw_block_overwrite(const rw_array *target, const rw_array *source);
+
 #endif

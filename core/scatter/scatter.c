@@ -7,10 +7,9 @@
  */
 #include "core/scatter/scatter.h"
 
-#include "core/array/map.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
-#include "core/scatter/plan.h"
+#include "core/scatter/block.h"
 
 enum {
     LARGEST_TABLE_BYTES = 32 << 20,
@@ -62,7 +61,7 @@ static rw_status in_order(rw_scatter_plan *plan) {
 /* For a replicated target that is smaller than the split updates, which must not be gathered. */
 static rw_status through_split_copy(rw_scatter_plan *plan) {
     const char *operation = plan->call->operation;
-    rw_array whole = plan->target, *copy = NULL;
+    rw_array whole = plan->target, *copy = NULL, *updated = NULL;
     rw_status status = rw_agree(plan->ctx, RW_OK, operation, plan->fingerprint);
     if (!status)
         status = rw_redistribute(&whole, 0, NULL, &copy);
@@ -71,7 +70,15 @@ static rw_status through_split_copy(rw_scatter_plan *plan) {
         status = in_order(plan);
     }
     if (!status)
-        status = rw_agree(plan->ctx, rw_map_copy(operation, &whole, copy, NULL), operation, 0);
+        status = rw_gather(copy, RW_ALL_RANKS, &updated);
+    if (!status)
+        status = rw_agree(plan->ctx, rw_array_prepare_write(&whole, &(char *){NULL}), operation, 0);
+    /* Nothing may fail from here, or the ranks would be left with different values. */
+    if (!status) {
+        rw_block_overwrite(&whole, updated);
+        rw_buffer_note_write(whole.buffer);
+    }
+    rw_array_free(updated);
     rw_array_free(copy);
     return status;
 }
