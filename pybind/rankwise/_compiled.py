@@ -6,7 +6,7 @@ loop before, on its own, and a kernel that closes over the rank may fail on some
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -35,6 +35,33 @@ class Request(NamedTuple):
     outputs: Outputs
     uniform: DType | None = None  # `dtype=`, which the inputs take too if they can
     fold: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DrawingLoop(Loop):
+    """A loop that draws random numbers."""
+
+    fingerprints: Callable[[], list[int]]  # of the states of Numba's two generators; 0 if unused
+
+
+class Ready(NamedTuple):
+    ufunc: Ufunc
+    dtypes: tuple[DType, ...]
+    # None unless there are several ranks, and the kernel draws on one of them.
+    drawing: list[DrawingLoop] | None
+
+
+def _refuse_repeated_draws(name: str, ctx: Context, loops: list[DrawingLoop]) -> None:
+    mine = np.zeros((1, 2), np.int64)
+    for loop in loops:
+        mine |= loop.fingerprints()
+    for states in _core.from_local(ctx, mine, 0, True).gather().T:
+        if len(set(states) - {0}) < np.count_nonzero(states):
+            raise ValueError(
+                f"{name} draws random numbers, and Numba's generator has the same seed on several "
+                "ranks, so their blocks would repeat the same draws. Pass it an array from "
+                "rw.random.default_rng(seed), or add the rank to Numba's seed"
+            )
 
 
 def _dtype_of(value: Any) -> DType:
@@ -86,7 +113,7 @@ class Compiled(Ufunc):
     _table: list[Loop]  # without the loops that `dtype=` asked for
     _frozen: bool
     # By context, which a kernel must not keep open; the type itself stands for none.
-    _ready: WeakKeyDictionary[object, dict[Request | None, tuple[Ufunc, tuple[DType, ...]]]]
+    _ready: WeakKeyDictionary[object, dict[Request | None, Ready]]
 
     def __new__(
         cls,
@@ -200,7 +227,7 @@ class Compiled(Ufunc):
         algebra = self._algebra or (None if self._identity is None else "commutative")
         return make_ufunc(self, loops, identity, algebra)
 
-    def _prepare(self, ctx: Context | None, request: Request | None) -> list[Loop]:
+    def _prepare(self, ctx: Context | None, request: Request | None) -> Ready:
         try:
             loops = self._table if request is None else [self.choose(request)]
         except Exception as error:
@@ -208,12 +235,14 @@ class Compiled(Ufunc):
                 _agree_on_failure(ctx, error)
             raise
         if ctx is None or ctx.size == 1:
-            return loops
+            return Ready(self._build(loops), loops[0].dtypes, None)
         dtypes = "; ".join(" ".join(map(str, loop.dtypes)) for loop in loops)
         _core.agree(ctx, f"compiling {self.__name__} for {dtypes}")
-        mine = np.array([[loop.can_fail for loop in loops]])
-        everyone = _core.from_local(ctx, mine, 0, True).gather()
-        return [replace(loop, can_fail=any(fails)) for loop, fails in zip(loops, everyone.T)]
+        drawing = [loop for loop in loops if isinstance(loop, DrawingLoop)]
+        mine = np.array([[bool(drawing), *(loop.can_fail for loop in loops)]])
+        draws, *can_fail = map(any, _core.from_local(ctx, mine, 0, True).gather().T)
+        loops = [replace(loop, can_fail=fails) for loop, fails in zip(loops, can_fail)]
+        return Ready(self._build(loops), loops[0].dtypes, drawing if draws else None)
 
     def _call_request(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Request:
         weak = name == "__call__" and self.nin > 1
@@ -262,9 +291,10 @@ class Compiled(Ufunc):
         request = None if self._frozen else self._request(name, args, keywords)
         ready = self._ready.setdefault(ctx or Context, {})
         if request not in ready:
-            loops = self._prepare(ctx, request)
-            ready[request] = self._build(loops), loops[0].dtypes
-        ufunc, dtypes = ready[request]
+            ready[request] = self._prepare(ctx, request)
+        ufunc, dtypes, drawing = ready[request]
+        if ctx is not None and drawing is not None:
+            _refuse_repeated_draws(self.__name__, ctx, drawing)
         if request and request.fold:
             keywords["dtype"] = dtypes[-1]
         elif request and ("signature" in keywords or keywords.pop("dtype", None) is not None):

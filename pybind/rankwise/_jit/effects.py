@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from llvmlite import binding
 
+from rankwise._jit.draws import generators_in
+
 WALK = "rankwise_walk"
 
 
@@ -11,6 +13,7 @@ class Effects(NamedTuple):
     can_fail: bool
     serial: bool
     pure: bool  # it never enters Python
+    generators: frozenset[str]
 
 
 def _is_body(name: str) -> bool:
@@ -49,4 +52,5 @@ def effects_of(library: Any) -> Effects:
     # A pointer from ctypes or cffi may lead to a Python callback.
     calls_out = any(name.startswith("numba.dynamic.globals") for name in symbols)
     can_fail = needs_gil or raises
-    return Effects(can_fail, serial=needs_gil or draws, pure=not (can_fail or calls_out))
+    serial, pure = needs_gil or draws, not (can_fail or calls_out)
+    return Effects(can_fail, serial, pure, generators_in(symbols))

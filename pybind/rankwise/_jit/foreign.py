@@ -7,6 +7,7 @@ from numba.np.numpy_support import as_dtype
 
 from rankwise._compiled import Compiled, Outputs
 from rankwise._dtypes import DType
+from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import defined_functions, effects_of
 from rankwise._jit.kernel import numba_type
 from rankwise._loops import Loop
@@ -35,8 +36,9 @@ def _wraps(entry: tuple[Any, ...], address: int) -> bool:
 def _loop(dufunc: Any, compiled: Any) -> Loop:
     address = next(entry[0] for entry in dufunc._keepalive if entry[1] is compiled.library)
     dtypes = tuple(map(as_dtype, (*compiled.signature.args, compiled.signature.return_type)))
-    can_fail, serial, _ = effects_of(compiled.library)
-    return Loop(dtypes, address, 0, dufunc, can_fail, serial, contiguous=True)
+    can_fail, serial, _, generators = effects_of(compiled.library)
+    loop = Loop(dtypes, address, 0, dufunc, can_fail, serial, contiguous=True)
+    return with_draws(loop, generators)
 
 
 def _compile(dufunc: Any, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:

@@ -11,6 +11,7 @@ from numba.core import cgutils, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
+from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import effects_of
 from rankwise._loops import Loop
 
@@ -84,8 +85,8 @@ class Builder:
     def finish(self, loop: Loop) -> Loop:
         self.code.ret_void()
         self.library.add_ir_module(self.function.module)
-        can_fail, serial, pure = self.effects
-        return replace(
+        can_fail, serial, pure, generators = self.effects
+        finished = replace(
             loop,
             address=self.library.get_pointer_to_function(self.function.name),
             kept=(self.library, loop.kept),
@@ -93,6 +94,7 @@ class Builder:
             serial=loop.serial or serial,
             pure=loop.pure and pure,
         )
+        return with_draws(finished, generators)
 
 
 def _spread_scalar(builder: Builder, base: Value, step: Value, size: int) -> Value:
@@ -198,7 +200,7 @@ def generalised(compiled: Any, loop: Loop, cores: Sequence[Sequence[str]]) -> Lo
 @global_compiler_lock
 def adopt_cfunc(cfunc: Any, loop: Loop) -> Loop:
     """The cfunc's own entry would print an exception and go on, so its body is called instead."""
-    can_fail, serial, _ = effects_of(cfunc._library)
+    can_fail, serial, *_ = effects_of(cfunc._library)
     if not can_fail:
         return replace(loop, address=cfunc.address, serial=loop.serial or serial)
     builder = Builder(cfunc._library, cfunc.native_name.removeprefix("cfunc."), cfunc._sig)
