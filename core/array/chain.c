@@ -1,5 +1,6 @@
 #include "core/array/chain.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,12 +23,15 @@ static int64_t block_bytes(const rw_array *array) {
     return rw_local_shape(array, NULL) * array->dtype->itemsize;
 }
 
+/* Chains are made and run only in the default rounding mode, so that they need not record one. */
+static bool rounds_to_nearest(void) { return fegetround() == FE_TONEAREST; }
+
 bool rw_chain_worthwhile(const rw_array *result) {
     const rw_context *ctx = result->ctx;
     if (!rw_is_split(result) || ctx->fusion == RW_FUSE_NONE || ctx->fp.shared)
         return false;
     int64_t bytes = rw_local_shape(result, NULL) * (int64_t)sizeof(double);
-    return bytes >= (ctx->fusion == RW_FUSE_ALL ? 1 : DEFERRED_FROM_BYTES);
+    return bytes >= (ctx->fusion == RW_FUSE_ALL ? 1 : DEFERRED_FROM_BYTES) && rounds_to_nearest();
 }
 
 /* The buffers that a chain reads. An input has one own block, and at most two fetched pieces. */
@@ -220,7 +224,10 @@ rw_status rw_chain_force(rw_buffer *buffer) {
         return status;
     rw_frame frame = rw_frame_of(&chain->result);
     rw_operand itself = rw_operand_of(&chain->result, &frame);
+    int rounding = fegetround();
+    fesetround(FE_TONEAREST);
     status = rw_copy_piece(&frame, itself.pieces, itself.pieces);
+    fesetround(rounding);
     if (!status)
         rw_chain_discard(chain);
     return status;
@@ -269,7 +276,7 @@ static bool can_take_in(const rw_array *array, const rw_frame *frame) {
 rw_status rw_chain_settle(const rw_array *array, const rw_frame *frame) {
     if (!array->buffer->pending)
         return rw_check_current(array);
-    return can_take_in(array, frame) ? RW_OK : rw_chain_force(array->buffer);
+    return can_take_in(array, frame) && rounds_to_nearest() ? RW_OK : rw_chain_force(array->buffer);
 }
 
 typedef struct weight {

@@ -1,5 +1,8 @@
 """Pending work must show in speed and memory only."""
 
+import ctypes
+import platform
+
 import numpy as np
 import pytest
 
@@ -285,3 +288,18 @@ def test_a_chain_still_fits_a_program_after_its_inner_values_are_stored():
     for term in terms:
         assert term.gather().all()
     assert (total.gather() == 164).all()
+
+
+def test_pending_work_rounds_as_the_thread_did_at_its_call():
+    libm = ctypes.CDLL("libm.so.6")
+    upward = 0x800 if platform.machine() == "x86_64" else 0x400000
+    threes = rw.full(9000 * rw.world.size, 3.0)
+    nearest, summed = 1 / threes, 1 / threes
+    assert libm.fesetround(upward) == 0
+    try:
+        raised = 1 / threes
+        extremes = nearest.gather().max(), summed.max()
+    finally:
+        libm.fesetround(0)
+    assert extremes == (1 / 3, 1 / 3)
+    assert raised.min() == np.nextafter(1 / 3, 1)
