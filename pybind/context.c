@@ -23,7 +23,7 @@ int rwpy_convert_context(PyObject *object, void *ctx) {
 
 rwpy_context *rwpy_local_context(void) {
     static rwpy_context *alone;
-    if (rwpy_world->handle || !rwpy_mpi_started())
+    if (rwpy_world->handle || !rwpy_mpi_started() || rw_forked_from_mpi())
         return started(rwpy_world);
     /* Under someone else's MPI this rank may be the only caller, and opening `world` would hang. */
     if (!alone && !(alone = unopened()))
@@ -193,6 +193,17 @@ PyTypeObject rwpy_context_type = {
     .tp_getset = properties,
     .tp_methods = methods,
 };
+
+PyObject *rwpy_renew_world(void) {
+    /* The old one keeps its reference: giving it up would take locks that the fork may have cut. */
+    if (rwpy_world->handle && rw_context_size(rwpy_world->handle) > 1) {
+        rwpy_context *world = unopened();
+        if (!world)
+            return NULL;
+        rwpy_world = world;
+    }
+    return Py_NewRef(rwpy_world);
+}
 
 int rwpy_init_contexts(void) {
     rwpy_world = PyType_Ready(&rwpy_context_type) ? NULL : unopened();

@@ -120,10 +120,9 @@ static PyObject *member(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
-/* Ends what rwpy_lock began. A Fortran handle is an integer in every MPI, and mpi4py takes one. */
+/* Ends what rwpy_lock began. mpi4py takes a handle as an integer. */
 static PyObject *hand_over(rw_status status, MPI_Datatype type) {
-    MPI_Fint handle = status ? 0 : MPI_Type_c2f(type);
-    return rwpy_unlock_with(status) ? NULL : PyLong_FromLong(handle);
+    return rwpy_unlock_with(status) ? NULL : PyLong_FromSize_t((uintptr_t)type);
 }
 
 static PyObject *mpi_view(PyObject *Py_UNUSED(module), PyObject *args) {

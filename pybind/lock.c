@@ -23,9 +23,10 @@ typedef struct queue {
 } queue;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static unsigned long holder; /* guarded by the GIL; 0 for nobody */
-static queue for_library;    /* guarded by the GIL */
-static queue for_python;     /* guarded by `mutex` */
+static unsigned long holder;      /* guarded by the GIL; 0 for nobody */
+static queue for_library;         /* guarded by the GIL */
+static queue for_python;          /* guarded by `mutex` */
+static unsigned long last_thread; /* guarded by the GIL; 0 until the program ends */
 static atomic_uint turn;
 static int locked_at_depth; /* rw_fork_depth() of the process that last took the lock */
 
@@ -101,7 +102,11 @@ static int refuse(const char *message) {
     return -1;
 }
 
+void rwpy_bar_other_threads(void) { last_thread = PyThread_get_thread_ident(); }
+
 int rwpy_lock(void) {
+    if (last_thread && last_thread != PyThread_get_thread_ident())
+        return refuse("the program is ending, and only its main thread may still use rankwise");
     if (try_lock())
         return 0;
     if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop)

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at first use */
-static bool owns_mpi, ended_badly, stopped;
+static bool owns_mpi, stopped, closed;
+static bool failed;      /* by an uncaught exception, and the watchdog is counting */
+static bool ended_badly; /* other ranks were in a call when the contexts closed */
 
 bool rwpy_stopped(void) { return stopped; }
 
@@ -34,43 +36,62 @@ static int world_rank(void) {
     return rank;
 }
 
-/* Needs the lock. A rank that is still in some other call gets a CollectiveError from this. */
+/* No other thread may be in a call. A rank that is still in one gets a CollectiveError. */
 static void close_contexts(void) {
-    stopped = true;
-    PyThreadState *thread = PyEval_SaveThread();
-    rw_status status = rw_context_free_all();
-    PyEval_RestoreThread(thread);
-    if (status) {
+    if (closed)
+        return;
+    stopped = closed = true;
+    if (rw_context_free_all() && !failed) {
         fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
         ended_badly = true;
     }
 }
 
+/*
+ * Waiting for the other ranks is left until the interpreter has gone. By then every exit handler
+ * has run and every file is closed, and `python -m mpi4py` has had its turn to abort.
+ */
 static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    if (rw_fork_depth() != start_depth)
+    if (rw_fork_depth() != start_depth && !failed)
         Py_RETURN_NONE;
-    if (rwpy_lock())
-        return NULL;
-    close_contexts();
-    rwpy_unlock();
+    rwpy_bar_other_threads();
+    /* A daemon thread may be in a call, which after a failure might never end. */
+    if (!failed) {
+        if (rwpy_lock())
+            return NULL;
+        rwpy_unlock();
+    }
+    stopped = true;
     Py_RETURN_NONE;
 }
 
 /* MPI_Finalize deletes MPI_COMM_SELF's attributes first, whoever calls it. */
-static int stop_before_finalize(MPI_Comm Py_UNUSED(comm), int Py_UNUSED(key),
-                                void *Py_UNUSED(value), void *Py_UNUSED(state)) {
-    if (stopped || !Py_IsInitialized())
+static int close_before_finalize(MPI_Comm Py_UNUSED(comm), int Py_UNUSED(key),
+                                 void *Py_UNUSED(value), void *Py_UNUSED(state)) {
+    if (!Py_IsInitialized()) {
+        close_contexts();
         return MPI_SUCCESS;
+    }
     PyGILState_STATE gil = PyGILState_Ensure();
-    Py_XDECREF(stop(NULL, NULL));
+    if (rwpy_lock()) {
+        PyErr_WriteUnraisable(NULL);
+    } else {
+        stopped = true;
+        PyThreadState *thread = PyEval_SaveThread();
+        close_contexts();
+        PyEval_RestoreThread(thread);
+        rwpy_unlock();
+    }
     PyGILState_Release(gil);
     return MPI_SUCCESS;
 }
 
-/* Runs after the interpreter has gone, so that any exit handler may still use MPI. */
+/* Runs as the process exits, and so after mpi4py has finalised an MPI that it started. */
 static void finish(void) {
     if (rw_fork_depth() != start_depth)
         return;
+    if (!mpi_finished())
+        close_contexts();
     /* Finalising first lets the other ranks print their tracebacks before the launcher acts. */
     if ((owns_mpi || ended_badly) && !mpi_finished())
         MPI_Finalize();
@@ -80,17 +101,27 @@ static void finish(void) {
     }
 }
 
-/* It would take its parent's place in the job, or die in MPI_Init. */
-static int refuse_child(void) {
-    bool forked =
-        rw_fork_depth() != import_depth && (rwpy_mpi_started() || rw_launcher().ranks > 1);
-    if (!forked && (rwpy_mpi_started() || !rw_launcher().disconnected))
+/* The launcher ends the job when one rank has gone, so wait until the others have cleaned up. */
+static void finish_after_failure(void) {
+    if (rw_fork_depth() != import_depth)
+        return;
+    fflush(NULL);
+    /* A thread that is left in a call may be using MPI. The watchdog ends this wait. */
+    while (rwpy_turn() % 2)
+        pause();
+    if (rwpy_mpi_started() && !mpi_finished()) {
+        close_contexts();
+        MPI_Finalize();
+    }
+}
+
+/* MPI_Init would die. The children of a process that imported rankwise do not get here. */
+static int refuse_lost_launcher(void) {
+    if (rwpy_mpi_started() || !rw_launcher().disconnected)
         return 0;
     PyErr_SetString(PyExc_RuntimeError,
-                    forked ? "this process is a forked child of a rank, and cannot make a context; "
-                             "use rankwise before the fork, and only calls that send nothing after"
-                           : "this process is a child of a rank, and cannot join its job; remove "
-                             "the PMI_* variables from its environment to run it on its own");
+                    "this process is a child of a rank, and cannot join its job; to run it on its "
+                    "own, import rankwise in the parent first, or remove the PMI_* variables");
     return -1;
 }
 
@@ -111,25 +142,27 @@ static int start_mpi(void) {
         }
         owns_mpi = true;
     }
-    import_depth = start_depth = rw_fork_depth();
+    start_depth = rw_fork_depth();
     if (world_size() > 1)
         rwpy_watch(world_rank());
     int key = MPI_KEYVAL_INVALID;
-    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, stop_before_finalize, &key, NULL);
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close_before_finalize, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
-    Py_AtExit(finish);
+    atexit(finish);
     return 0;
 }
 
 /* Needs the lock. */
 static int prepare_mpi(void) {
-    if (stopped || mpi_finished()) {
+    if (closed || mpi_finished()) {
         PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
         return -1;
     }
-    return refuse_child() || rwpy_refuse_second_library() || (start_depth < 0 && start_mpi()) ? -1
-                                                                                              : 0;
+    if (rw_forked_from_mpi())
+        return 0;
+    bool refused = refuse_lost_launcher() || rwpy_refuse_second_library();
+    return refused || (start_depth < 0 && start_mpi()) ? -1 : 0;
 }
 
 /* Needs the lock. */
@@ -143,41 +176,101 @@ static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
     PyEval_RestoreThread(thread);
     if (status)
         return rwpy_raise(status);
+    rw_context_poll(handle, rwpy_poll_interrupt);
     ctx->handle = handle;
     return 0;
 }
 
-/* The communicator is `*fortran` if that is given. It can be converted only once MPI runs. */
-static int open_context(rwpy_context *ctx, MPI_Comm comm, const MPI_Fint *fortran, int threads) {
+static int open_context(rwpy_context *ctx, MPI_Comm comm, int threads) {
     if (rwpy_lock())
         return -1;
     /* Another thread may have opened it while this one waited. */
     int outcome = ctx->handle ? 0 : prepare_mpi();
     if (!outcome && !ctx->handle)
-        outcome = create(ctx, fortran ? MPI_Comm_f2c(*fortran) : comm, threads);
+        outcome = create(ctx, comm, threads);
     rwpy_unlock();
     return outcome;
 }
 
-int rwpy_open_alone(rwpy_context *ctx) { return open_context(ctx, MPI_COMM_SELF, NULL, 0); }
+int rwpy_open_alone(rwpy_context *ctx) { return open_context(ctx, MPI_COMM_SELF, 0); }
 
 int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
     if (comm == Py_None)
-        return open_context(ctx, MPI_COMM_WORLD, NULL, threads);
-    if (!PyObject_HasAttrString(comm, "py2f") || !PyObject_HasAttrString(comm, "Get_rank")) {
-        PyErr_Format(PyExc_TypeError, "comm must be an mpi4py communicator or None, not %s",
+        return open_context(ctx, rw_forked_from_mpi() ? MPI_COMM_SELF : MPI_COMM_WORLD, threads);
+    if (!PyObject_HasAttrString(comm, "handle") || !PyObject_HasAttrString(comm, "Get_rank")) {
+        PyErr_Format(PyExc_TypeError,
+                     "comm must be an mpi4py communicator (version 4 or later) or None, not %s",
                      Py_TYPE(comm)->tp_name);
         return -1;
     }
-    PyObject *number = PyObject_CallMethod(comm, "py2f", NULL);
-    MPI_Fint fortran = number ? (MPI_Fint)PyLong_AsLong(number) : 0;
+    PyObject *number = PyObject_GetAttrString(comm, "handle");
+    uintptr_t handle = number ? (uintptr_t)PyLong_AsVoidPtr(number) : 0;
     Py_XDECREF(number);
-    return PyErr_Occurred() ? -1 : open_context(ctx, MPI_COMM_NULL, &fortran, threads);
+    return PyErr_Occurred() ? -1 : open_context(ctx, (MPI_Comm)handle, threads);
+}
+
+/* -1 unless other ranks may be waiting for this one. */
+static int own_rank(void) {
+    if (rw_fork_depth() != import_depth || mpi_finished())
+        return -1;
+    if (rwpy_mpi_started())
+        return world_size() > 1 ? world_rank() : -1;
+    rw_launch launch = rw_launcher();
+    return launch.ranks > 1 && !launch.disconnected ? launch.rank : -1;
 }
 
 static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    bool running = rw_fork_depth() == import_depth && rwpy_mpi_started() && !mpi_finished();
-    return running && world_size() > 1 ? PyLong_FromLong(world_rank()) : Py_NewRef(Py_None);
+    int rank = own_rank();
+    return rank < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(rank);
+}
+
+static PyObject *should_report(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *error = NULL;
+    int secondary = 0;
+    double seconds = 0;
+    if (!PyArg_ParseTuple(args, "ypd", &error, &secondary, &seconds))
+        return NULL;
+    rwpy_context *ctx = rwpy_local_context();
+    if (!ctx || rwpy_lock())
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool report = rw_context_should_report(ctx->handle, error, secondary, seconds);
+    PyEval_RestoreThread(thread);
+    rwpy_unlock();
+    return PyBool_FromLong(report);
+}
+
+static PyObject *fail_within(PyObject *Py_UNUSED(module), PyObject *args) {
+    int rank = 0;
+    double seconds = 0;
+    if (!PyArg_ParseTuple(args, "id", &rank, &seconds))
+        return NULL;
+    if (!failed) {
+        failed = true;
+        rwpy_watch_exit(rank, seconds);
+        /* The last to be registered runs first: before mpi4py aborts, or Python dies of SIGINT. */
+        Py_AtExit(finish_after_failure);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *renew_world(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return rwpy_renew_world();
+}
+
+static PyObject *launch_identity(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    rw_launch launch = rw_launcher();
+    return Py_BuildValue("KKO", (unsigned long long)launch.id,
+                         (unsigned long long)launch.connection,
+                         launch.disconnected ? Py_True : Py_False);
+}
+
+static PyObject *is_launcher_variable(PyObject *Py_UNUSED(module), PyObject *name) {
+    PyObject *bytes = PyUnicode_EncodeFSDefault(name);
+    PyObject *answer =
+        bytes ? PyBool_FromLong(rw_is_launcher_variable(PyBytes_AS_STRING(bytes))) : NULL;
+    Py_XDECREF(bytes);
+    return answer;
 }
 
 /*
@@ -186,7 +279,7 @@ static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
  */
 static void signal_early_failure(int code, void *Py_UNUSED(state)) {
     if (code == 0 || rw_fork_depth() != import_depth || rwpy_mpi_started() ||
-        rw_launcher().ranks == 1 || !rw_launcher().connected)
+        rw_launcher().ranks == 1 || !rw_launcher().connection)
         return;
     fprintf(stderr,
             "rankwise: rank %d exits with code %d before its first call, and ends the job\n",
@@ -204,7 +297,12 @@ void rwpy_init_runtime(void) {
 }
 
 PyMethodDef rwpy_runtime_functions[] = {
-    {"stop", stop, METH_NOARGS, "Closes every context. Collective."},
+    {"stop", stop, METH_NOARGS, "Keeps every context open until the process exits."},
+    {"should_report", should_report, METH_VARARGS, "should_report(error, secondary, seconds)"},
+    {"fail_within", fail_within, METH_VARARGS, "fail_within(rank, seconds)"},
+    {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},
+    {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
+    {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},
     {"rank_among_peers", rank_among_peers, METH_NOARGS,
      "This rank's number if other ranks may be waiting for it, or else None."},
     {0},

@@ -11,7 +11,7 @@ int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
 /* The same on this rank alone. */
 int rwpy_open_alone(rwpy_context *ctx);
 bool rwpy_mpi_started(void);
-/* The program has ended, and every context's handle has been given up. */
+/* The program is ending, and the contexts that are open will be closed together. */
 bool rwpy_stopped(void);
 
 /* libraries.c */
@@ -38,8 +38,14 @@ int rwpy_report_fp(PyObject *records, unsigned watched);
 /* Closes a context without waiting. No other thread may be in a call on it. */
 void rwpy_abandon_context(rwpy_context *ctx);
 
+/* In a forked child, replaces a `world` of several ranks. Returns a reference to the one in force.
+ */
+PyObject *rwpy_renew_world(void);
+
 /* lock.c */
 
+/* From now on, rwpy_lock fails in every other thread. */
+void rwpy_bar_other_threads(void);
 /* Says which context this thread is about to lock the library for; NULL for none. */
 void rwpy_ask_for(rwpy_context *ctx);
 /* Under the lock: says that the call is now under way in that context. */
@@ -53,5 +59,9 @@ unsigned rwpy_turn(void);
 void rwpy_watch(int rank);
 /* Brackets MPI_Init, for RW_TIMEOUT. */
 void rwpy_watch_start_up(bool under_way);
+/* Ends the job if this process is still there after that long. */
+void rwpy_watch_exit(int rank, double seconds);
+/* For rw_context_poll: takes a Ctrl-C that would raise KeyboardInterrupt. Needs no GIL. */
+const char *rwpy_poll_interrupt(void);
 
 #endif

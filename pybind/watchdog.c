@@ -1,6 +1,7 @@
 /*
- * A thread that ends the job when this rank is held where Python cannot act: in one call after
- * Ctrl-C, or in MPI_Init past RW_TIMEOUT. The launcher ends the other ranks.
+ * Threads that end the job when this rank is held where Python cannot act: in one call after
+ * Ctrl-C, in MPI_Init past RW_TIMEOUT, or on its way out past RW_EXIT_TIMEOUT. The launcher ends
+ * the other ranks. A job of one rank is not ended: its long calls poll for Ctrl-C.
  */
 #include "pybind/runtime.h"
 
@@ -17,7 +18,7 @@ static struct sigaction pythons;
 static atomic_int own_rank;
 static atomic_uint interrupted_turn;
 static atomic_bool starting;
-static double timeout;
+static double timeout, exit_timeout;
 
 static void on_interrupt(int number) {
     int saved = errno;
@@ -79,6 +80,19 @@ static void follow_interrupts(void) {
     Py_XDECREF(raises);
 }
 
+static bool start_thread(void *(*body)(void *)) {
+    /* The thread inherits this mask, and so leaves every signal to the others. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pthread_t thread;
+    bool started = !pthread_create(&thread, NULL, body, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (started)
+        pthread_detach(thread);
+    return started;
+}
+
 void rwpy_watch(int rank) {
     static bool watching;
     own_rank = rank;
@@ -87,21 +101,59 @@ void rwpy_watch(int rank) {
     const char *seconds = getenv("RW_TIMEOUT");
     timeout = seconds ? strtod(seconds, NULL) : 0;
     sem_init(&alarm_bell, 0, 0);
-    /* The thread inherits this mask, and so leaves every signal to the others. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    watching = !pthread_create(&thread, NULL, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (watching) {
-        pthread_detach(thread);
+    watching = start_thread(watch);
+    if (watching)
         follow_interrupts();
-    }
 }
 
 void rwpy_watch_start_up(bool under_way) {
     starting = under_way;
     if (under_way)
         sem_post(&alarm_bell);
+}
+
+static bool always(void) { return true; }
+
+static void *watch_exit(void *Py_UNUSED(unused)) {
+    lasts(always, exit_timeout);
+    dprintf(STDERR_FILENO,
+            "rankwise: the job is still running RW_EXIT_TIMEOUT=%g seconds after rank %d failed, "
+            "and is cut short\n",
+            exit_timeout, own_rank);
+    if (starting)
+        die_of(SIGTERM);
+    /* MPI_Abort would end the other ranks too, but can lose what was just written. */
+    _exit(EXIT_FAILURE);
+}
+
+void rwpy_watch_exit(int rank, double seconds) {
+    own_rank = rank;
+    exit_timeout = seconds;
+    if (!start_thread(watch_exit))
+        alarm((unsigned)seconds + 1);
+}
+
+/* Through `_signal`, because any Python code would run the program's other handlers mid-call. */
+static bool take_interrupt(void) {
+    PyObject *module = PyImport_ImportModule("_signal");
+    PyObject *usual = module ? PyObject_GetAttrString(module, "default_int_handler") : NULL;
+    PyObject *handler = usual ? PyObject_CallMethod(module, "getsignal", "i", SIGINT) : NULL;
+    bool taken = handler && handler == usual && PyOS_InterruptOccurred();
+    PyErr_Clear();
+    Py_XDECREF(handler);
+    Py_XDECREF(usual);
+    Py_XDECREF(module);
+    return taken;
+}
+
+const char *rwpy_poll_interrupt(void) {
+    static char reason[RWPY_MESSAGE_BYTES]; /* guarded by the library's lock */
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool taken = !PyErr_Occurred() && take_interrupt();
+    if (taken) {
+        PyErr_SetNone(PyExc_KeyboardInterrupt);
+        rwpy_describe_exception(reason, sizeof reason);
+    }
+    PyGILState_Release(gil);
+    return taken ? reason : NULL;
 }

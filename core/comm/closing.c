@@ -109,8 +109,17 @@ static void give_up_handle(rw_context *ctx) {
     rw_context_drop(ctx);
 }
 
+/* A context that was made in a forked child has no communicator, and is not enlisted. */
+static bool close_without_mpi(rw_context *ctx) {
+    if (ctx->comm->handle != MPI_COMM_NULL)
+        return false;
+    free(ctx->comm);
+    give_up_handle(ctx);
+    return true;
+}
+
 void rw_context_abandon(rw_context *ctx) {
-    if (!ctx)
+    if (!ctx || close_without_mpi(ctx))
         return;
     pthread_mutex_lock(&guard);
     leave(ctx->comm, ctx->rank, RW_ABSENT);
@@ -166,7 +175,7 @@ static rw_status conclude(rw_comm *comm) {
 }
 
 rw_status rw_context_free(rw_context *ctx) {
-    if (!ctx)
+    if (!ctx || close_without_mpi(ctx))
         return RW_OK;
     pthread_mutex_lock(&guard);
     ctx->comm->farewell.awaited = true;

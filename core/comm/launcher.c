@@ -66,9 +66,9 @@ static uint64_t connection(void) {
     return open ? file.st_ino : 0;
 }
 
-static uint64_t identify(uint64_t socket) {
+static uint64_t identify(void) {
     static const char *const variables[] = {"PMIX_NAMESPACE", "PMI_PORT", "SLURM_STEP_ID"};
-    uint64_t id = socket;
+    uint64_t id = 0;
     for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
         const char *value = getenv(variables[i]);
         id = value ? rw_hash_text(id + 1, value) : id;
@@ -83,8 +83,8 @@ rw_launch rw_launcher(void) {
         .rank = found ? number(found->rank) : 0,
         .ranks = found ? number(found->ranks) : 1,
         .ranks_on_node = ranks_on_node(found),
-        .id = identify(socket),
-        .connected = socket,
+        .id = identify(),
+        .connection = socket,
         .disconnected = !socket && getenv("PMI_FD"),
     };
 }

@@ -83,10 +83,29 @@ static rw_status duplicate(MPI_Comm original, rw_comm *comm) {
     return rw_mpi_check(MPI_Comm_set_errhandler(comm->handle, MPI_ERRORS_RETURN));
 }
 
+/* One rank sends nothing, so it needs no communicator, which a forked child could not get. */
+static rw_status create_without_mpi(const rw_context_options *options, rw_context **result) {
+    rw_context draft = {.references = 1, .size = 1};
+    rw_status status = read_settings(&draft, options);
+    if (!status)
+        status = copy_to_heap(&(rw_comm){.handle = MPI_COMM_NULL}, 1, &draft.comm);
+    if (!status)
+        status = rw_allocate(1, sizeof draft, result);
+    if (status) {
+        free(draft.comm);
+        return status;
+    }
+    draft.threads = 1;
+    **result = draft;
+    return RW_OK;
+}
+
 rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw_context **result) {
     if (!result)
         return rw_fail(RW_ERR_VALUE, "context: the result pointer is NULL");
     *result = NULL;
+    if (rw_forked_from_mpi() && comm == MPI_COMM_SELF)
+        return create_without_mpi(options, result);
     /* Built on the stack, so that a rank that cannot allocate can still take part and say so. */
     MPI_Request request = MPI_REQUEST_NULL;
     rw_comm draft_comm = {.requests = &request, .operation = "context"}, *heap_comm = NULL;

@@ -19,6 +19,8 @@ typedef struct rw_context_options {
  * finalises it. `options` may be NULL. If `RW_TIMEOUT` is set, a rank that waits for the others
  * for more than that many seconds names its call and ends the job with MPI_Abort. The caller owns
  * the result, and closes it with rw_context_free.
+ *
+ * A child that was forked after MPI_Init can pass MPI_COMM_SELF only, and gets one thread.
  */
 RW_API rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options,
                                    rw_context **result);
@@ -69,6 +71,16 @@ RW_API const char *rw_context_isa(const rw_context *ctx);
  * which then fails on the other ranks.
  */
 RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message);
+
+/**
+ * For a rank that is about to end the program with `error`: whether to print it. False if the rank
+ * before this one passes the same text within `seconds`, and for a `secondary` error, such as
+ * RW_ERR_MISMATCH, if some rank has reported one that is not.
+ *
+ * Any of the ranks may call it, each at most once in its life.
+ */
+RW_API bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary,
+                                     double seconds);
 
 /** Returns NULL to go on, or the reason to stop. It must not call the library. */
 typedef const char *(*rw_poll_fn)(void);

@@ -14,10 +14,11 @@ RW_API bool rw_forked_from_mpi(void);
 typedef struct rw_launch {
     int rank, ranks;
     int ranks_on_node; /**< of the whole job; 0 if the launcher does not say */
-    /** The same in a rank and in its children, but not in a job that one of them launches. */
+    /* A rank's child has the rank's `id`, and its `connection` unless it is `disconnected`. A job
+     * that a rank launches differs in one of the two. */
     uint64_t id;
-    bool connected;    /**< this process holds a connection to MPICH's launcher */
-    bool disconnected; /**< the variables name one, but it was closed on the way here */
+    uint64_t connection; /**< the inode of this process's socket to MPICH's launcher, or 0 */
+    bool disconnected;   /**< the variables name such a socket, but it has been closed */
 } rw_launch;
 
 /** Reads the variables of MPICH's launcher, Open MPI's or Slurm's. Needs no MPI. */

@@ -1,7 +1,7 @@
 """NumPy-style ufuncs on arrays that are split over MPI ranks. Every rank runs the same program."""
 
 # Importing the private modules registers Array's methods, NumPy's functions and the exit hooks.
-from rankwise import _array, _core, _functions, _job, _ufuncs, random, strings  # noqa: F401
+from rankwise import _array, _children, _core, _functions, _job, _ufuncs, random, strings  # noqa: F401
 from rankwise._blockcyclic import from_blockcyclic, to_blockcyclic
 from rankwise._core import Array, CollectiveError, Context, Ufunc, world
 from rankwise._creation import asarray, empty, from_local, full, ones, zeros

@@ -70,7 +70,7 @@ def mpi_datatype(dtype_or_array: Any, *, within: Literal["C", "F"] | None = None
         raise TypeError(f"mpi_datatype: within= needs a rankwise.Array, not {type(x).__name__}")
     else:
         handle = _core.mpi_block(x, within == "F")
-    datatype = owning(owning.f2py(handle))
+    datatype = owning(owning.fromhandle(handle))
     datatype.owns = True
     _lent[id(datatype)] = datatype
     return datatype

@@ -1,33 +1,84 @@
-"""The end of the program: no rank may be left waiting for one that has gone."""
+"""The end of the program: each rank cleans up, and none is left waiting for one that has gone.
+
+A rank with an uncaught exception leaves through Python's ordinary exit, under a deadline. Only
+then does it close its contexts, which is an error for the ranks that are still in a call.
+"""
 
 import atexit
 import contextlib
+import gc
+import io
+import math
 import os
 import signal
 import sys
+import threading
+import traceback
 from types import TracebackType
 
 from rankwise import _core
 
+# How far apart in time two ranks may raise one error, and still print it once.
+_SECONDS_TO_COMPARE = 2.0
+
 _previous_hook = sys.excepthook
 
 
-def _end_job(
-    kind: type[BaseException], error: BaseException, traceback: TracebackType | None
-) -> None:
+def _exit_timeout() -> float:
+    text = os.environ.get("RW_EXIT_TIMEOUT") or "10"
+    with contextlib.suppress(ValueError):
+        if 0 < (seconds := float(text)) < math.inf:
+            return seconds
+    raise ValueError(f"RW_EXIT_TIMEOUT={text} is not a number of seconds above 0")
+
+
+_EXIT_TIMEOUT = _exit_timeout()
+
+
+def _should_report(error: BaseException) -> bool:
+    """False if another rank prints this error, or the one that caused it."""
+    answers = []
+
+    def compare() -> None:
+        text = "".join(traceback.format_exception(error)).encode(errors="replace")
+        secondary = isinstance(error, _core.CollectiveError)
+        with contextlib.suppress(RuntimeError, ValueError, _core.CollectiveError):
+            answers.append(_core.should_report(text, secondary, _SECONDS_TO_COMPARE))
+
+    # In a thread, since it may have to start MPI, or wait for another thread's call.
+    thread = threading.Thread(target=compare, daemon=True)
+    with contextlib.suppress(RuntimeError, KeyboardInterrupt):
+        thread.start()
+        thread.join(_SECONDS_TO_COMPARE + 1)
+    return all(answers)
+
+
+def _flush_open_files() -> None:
+    """Python would only do so after the exit handlers, one of which may outlast the deadline."""
+    buffered = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
+    files = (each for each in gc.get_objects() if issubclass(type(each), buffered))
+    for file in (sys.stdout, sys.stderr, *files):
+        with contextlib.suppress(Exception):
+            file.flush()
+
+
+def _end_job(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    rank = _core.rank_among_peers()
+    if rank is None or hasattr(sys, "ps1") or sys.flags.inspect:
+        _previous_hook(kind, error, trace)
+        return
     try:
-        _previous_hook(kind, error, traceback)
-    finally:
-        interactive = hasattr(sys, "ps1") or sys.flags.inspect
-        if (rank := _core.rank_among_peers()) is not None and not interactive:
-            for stream in (sys.stdout, sys.stderr):
-                with contextlib.suppress(Exception):
-                    stream.flush()
+        report = _should_report(error)
+        # Another hook may do more than print.
+        if report or _previous_hook is not sys.__excepthook__:
+            _previous_hook(kind, error, trace)
+        if report:
             with contextlib.suppress(OSError):
                 text = f"rankwise: rank {rank} has an uncaught {kind.__name__}, and ends the job\n"
                 os.write(2, text.encode())
-            # The launcher ends the other ranks. MPI_Abort would too, but can lose the traceback.
-            os._exit(1)
+    finally:
+        _core.fail_within(rank, _EXIT_TIMEOUT)
+        _flush_open_files()
 
 
 def interrupts_raise() -> bool:

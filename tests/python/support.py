@@ -14,6 +14,7 @@ import pytest
 import rankwise as rw
 
 ROOT = Path(__file__).parents[2]
+MPIEXEC = shlex.split(os.environ.get("MPIEXEC", "mpiexec"))
 NUMPY = np.lib.NumpyVersion(np.__version__)
 
 INTEGERS = [np.dtype(code) for code in ("i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8")]
@@ -133,14 +134,16 @@ def assert_close(actual, expected, note="", *, ulps=8, atol=0):
     np.testing.assert_allclose(actual, expected, rtol, atol, err_msg=str(note))
 
 
-def launch(script, ranks=None, *, args=(), env=None, timeout=60):
+def launch(script, ranks=None, *, args=(), options=(), env=None, timeout=60):
     """Runs Python source, or the file at a Path, under mpiexec; without `ranks`, on its own.
+
+    `options` are the interpreter's, and `args` the program's.
 
     Gives a CompletedProcess with text output. A job that runs past `timeout` fails the test.
     """
-    launcher = [*shlex.split(os.environ.get("MPIEXEC", "mpiexec")), "-n", str(ranks)]
+    launcher = [*MPIEXEC, "-n", str(ranks)]
     program = ["-c", textwrap.dedent(script)] if isinstance(script, str) else [str(script)]
-    command = [*(launcher if ranks else []), sys.executable, *program, *map(str, args)]
+    command = [*(launcher if ranks else []), sys.executable, *options, *program, *map(str, args)]
     # A child that inherits a rank's variables takes itself for that rank.
     ours = ("PMI_", "PMIX_", "HYDRA_", "OMPI_COMM_")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(ours)}

@@ -107,6 +107,45 @@ signal.raise_signal(signal.SIGINT) if rw.world.rank else x.sum()
     assert "rank 1 has an uncaught KeyboardInterrupt" in job.stderr
 
 
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_ctrl_c_stops_an_endless_reduction_of_one_rank_and_the_program_goes_on(threads):
+    script = f"""
+x = rw.arange(2e6)
+endless = [
+    lambda: (x[:, None] * x.gather()).sum(),
+    lambda: np.sin(x[:, None] - x.gather()).max(axis=1),
+    lambda: (x[:, None] - x.gather()).argmax(),
+    lambda: {ENDLESS},
+]
+for call in endless:
+    try:
+        {INTERRUPT}
+        call()
+    except KeyboardInterrupt:
+        print(x.sum())
+"""
+    job = run(USUAL_CTRL_C + script, None, env={"OMP_NUM_THREADS": threads, "RW_FUSE": "1"})
+    assert (job.returncode, job.stdout.split()) == (0, ["1999999000000.0"] * 4), job.stderr
+
+
+def test_a_programs_own_handler_of_ctrl_c_runs_after_a_reduction_and_does_not_stop_it():
+    script = """
+signal.signal(signal.SIGINT, lambda *_: print("handled", rw.ones(3).sum()))
+ones = np.broadcast_to(1.0, 10**7)
+rw.ones(1)
+while True:
+    start = time.monotonic()
+    assert rw.subtract.reduce(ones) == 2 - ones.size
+    if time.monotonic() - start > 0.3:
+        break
+    ones = np.broadcast_to(1.0, 4 * ones.size)
+threading.Timer(0.02, os.kill, (os.getpid(), signal.SIGINT)).start()
+print(rw.subtract.reduce(ones) == 2 - ones.size)
+"""
+    job = run(script, None)
+    assert (job.returncode, job.stdout.split()) == (0, ["handled", "3.0", "True"]), job.stderr
+
+
 FORK = """
 def in_child(action):
     sys.stdout.flush()
@@ -120,14 +159,12 @@ def in_child(action):
 """
 
 
-def test_a_forked_child_runs_local_ufuncs_and_is_refused_the_rest(tmp_path):
+def test_a_forked_child_reads_its_parents_arrays_and_cannot_send_them(tmp_path):
     script = """
-in_child(lambda: rw.ones(3))
 x = rw.ones(10**6)
 assert np.sin(x).sum() > 0
 in_child(lambda: (rw.add.reduce(rw.multiply(np.ones(10**6), 3)), (x + 1).local.max()))
 in_child(x.sum)
-in_child(rw.Context)
 held = threading.Thread(target=lambda: print("total", x.sum()))
 # Rank 0's thread stays in its call until rank 1 joins it.
 while rw.world.rank == 1 and not os.path.exists(sys.argv[1]):
@@ -142,7 +179,6 @@ held.join()
     job = run(FORK + script, args=[tmp_path / "forked"], env={"OMP_NUM_THREADS": "2"})
     assert job.returncode == 0, job.stderr
     expected = {
-        "cannot make a context": 4,
         "(np.float64(3000000.0), np.float64(2.0))": 2,
         "cannot use its parent's MPI": 2,
         "forked while another thread was in a call": 1,

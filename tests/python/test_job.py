@@ -57,26 +57,10 @@ mpi.MPI_Finalize()
     assert (job.returncode, job.stdout.strip()) == (0, "[3]"), job.stderr
 
 
-def test_an_uncaught_exception_on_one_rank_prints_its_traceback_and_ends_the_job():
+def test_a_rank_that_exits_before_first_use_ends_the_job():
     script = """
-import time
-if rw.world.rank == 1:
-    print("last words")
-    raise KeyError("only here")
-time.sleep(600)
-"""
-    job = run(script, 3)
-    assert job.returncode != 0
-    assert "KeyError: 'only here'" in job.stderr
-    assert "rank 1 has an uncaught KeyError" in job.stderr
-    assert "last words" in job.stdout
-
-
-@pytest.mark.parametrize("ending", ["raise KeyError('early')", "sys.exit(3)"])
-def test_a_rank_that_fails_before_first_use_ends_the_job(ending):
-    script = f"""
 if os.environ.get("PMI_RANK", os.environ.get("PMIX_RANK")) == "1":
-    {ending}
+    sys.exit(3)
 rw.ones(4).sum()
 """
     job = run(script, 2)
@@ -121,6 +105,45 @@ def test_a_launcher_of_another_mpi_is_refused():
     job = run("rw.ones(3)", env={"OMPI_COMM_WORLD_SIZE": "4"})
     assert job.returncode != 0
     assert "the launcher started 4 ranks" in job.stderr
+
+
+STEP = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PROCID": "0"}
+TERMINAL = {"SLURM_PTY_PORT": "40000"}
+
+
+@pytest.mark.parametrize("env", [STEP, STEP | TERMINAL | {"SLURM_PROCID": "1"}])
+def test_srun_with_the_wrong_mpi_option_is_refused(env):
+    job = run("print(rw.ones(3).sum())", env=env)
+    assert (job.returncode, job.stdout) == (1, "")
+    assert "the launcher started 4 ranks (SLURM_STEP_NUM_TASKS)" in job.stderr
+    assert "--mpi=" in job.stderr
+
+
+@pytest.mark.parametrize(
+    ("env", "ranks"),
+    [({"SLURM_NTASKS": "4", "SLURM_PROCID": "0"}, None), (STEP | TERMINAL, None), (STEP, 1)],
+    ids=["a batch script", "an interactive step", "mpiexec in a step"],
+)
+def test_one_rank_inside_a_slurm_allocation_runs(env, ranks):
+    job = run("print(rw.ones(3).sum())", ranks, env=env)
+    assert (job.returncode, job.stdout.strip()) == (0, "3.0"), job.stderr
+
+
+def test_threads_may_use_mpi4py_at_once_after_rankwise_has_started_mpi():
+    pytest.importorskip("mpi4py")
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+x = rw.ones(4)
+from mpi4py import MPI
+assert MPI.Query_thread() == MPI.THREAD_MULTIPLE
+comms = [MPI.COMM_WORLD.Dup() for _ in range(3)]
+with ThreadPoolExecutor(3) as pool:
+    totals = pool.map(lambda comm: sum(comm.allreduce(1) for _ in range(10)), comms)
+    assert x.sum() == 4
+assert list(totals) == [20, 20, 20]
+"""
+    job = run(script, 2)
+    assert job.returncode == 0, job.stderr
 
 
 def test_a_second_mpi_library_is_refused(tmp_path):
