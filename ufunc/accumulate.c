@@ -21,6 +21,7 @@ static rw_status plan_scan(const rw_ufunc *ufunc, const rw_array *array,
     if (status)
         return status;
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
+    fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, fold->operation), fold->loop->dtypes[0]->hash);
     fold->fingerprint =

@@ -42,6 +42,9 @@ static rw_status resolve(const rw_ufunc *ufunc, rw_scatter_call *call) {
     const rw_array *inputs[] = {call->target, call->values};
     rw_call_options options = {.out = (rw_array *const *)inputs, .casting = RW_CAST_UNSAFE};
     rw_status status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
+    /* NumPy calls the loop for one update at a time, so each exponent is a scalar. */
+    if (!status && ufunc->flags & RW_UFUNC_POWER)
+        call->loop = rw_scalar_exponent_loop(call->loop);
     /* Apart from extremes, integer loops with folds wrap: a wider one gives the same low bits. */
     bool wraps = ufunc->identity || !(ufunc->flags & RW_UFUNC_IDEMPOTENT);
     if (!status && call->loop->folds && wraps && call->loop->dtypes[0] != dtype &&
@@ -61,25 +64,6 @@ static rw_algebra algebra_of(const rw_ufunc *ufunc, const rw_scatter_call *call)
     return target == dtypes[0] || rounds ? ufunc->algebra : RW_SEQUENTIAL;
 }
 
-/* The identity of a loop with folds is neutral, except that `0.0 + -0.0` loses the sign. */
-static rw_status find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char *neutral) {
-    rw_loop cast;
-    rw_status status = rw_cast_loop(ufunc->identity_dtype, dtype, &cast);
-    if (status)
-        return status;
-    cast.function((char *[]){(char *)ufunc->identity, neutral}, &(intptr_t){1},
-                  (intptr_t[]){ufunc->identity_dtype->itemsize, dtype->itemsize}, cast.data);
-    bool zero = true;
-    for (int64_t byte = 0; byte < dtype->itemsize; byte++)
-        zero &= !neutral[byte];
-    /* The supported processors are little-endian. */
-    if (zero && (dtype->kind == 'f' || dtype->kind == 'c'))
-        neutral[dtype->itemsize - 1] = (char)0x80;
-    if (zero && dtype->kind == 'c')
-        neutral[dtype->itemsize / 2 - 1] = (char)0x80;
-    return RW_OK;
-}
-
 static rw_status run(const rw_ufunc *ufunc, rw_scatter_call call) {
     rw_status status = resolve(ufunc, &call);
     if (status)
@@ -88,10 +72,11 @@ static rw_status run(const rw_ufunc *ufunc, rw_scatter_call call) {
     const rw_loop *loop = call.loop;
     bool has_folds = loop->folds && loop->folds->at;
     call.algebra = algebra_of(ufunc, &call);
+    call.retry_on = rw_regrouping_exceptions(ufunc, loop->dtypes[0]);
     call.idempotent = has_folds && ufunc->flags & RW_UFUNC_IDEMPOTENT;
     if (has_folds && ufunc->identity) {
         call.neutral = neutral;
-        status = find_neutral(ufunc, loop->dtypes[0], neutral);
+        status = rw_find_neutral(ufunc, loop->dtypes[0], neutral);
     }
     return status ? status : rw_scatter_updates(&call);
 }

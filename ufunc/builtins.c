@@ -83,6 +83,9 @@ enum {
 
 static rw_ufunc ufuncs[NUFUNCS];
 static rw_loop loops[NUFUNCS][MAX_LOOPS];
+/* Not a ufunc of its own: the rows named "scalar power". See rw_scalar_exponent_loop. */
+static rw_loop scalar_power_loops[MAX_LOOPS];
+static rw_ufunc scalar_power = {.name = "power", .nin = 2, .nout = 1, .loops = scalar_power_loops};
 static pthread_once_t assembled = PTHREAD_ONCE_INIT;
 
 static rw_ufunc *find(const char *name) {
@@ -118,7 +121,7 @@ static void insert_loop(rw_ufunc *ufunc, const rw_loop *loop) {
 }
 
 static void add_row(const rw_kernel_row *row) {
-    rw_ufunc *ufunc = find(row->ufunc);
+    rw_ufunc *ufunc = strcmp(row->ufunc, "scalar power") ? find(row->ufunc) : &scalar_power;
     if (!ufunc || ufunc->nloops == MAX_LOOPS)
         return;
     rw_loop loop = {.function = row->function,
@@ -181,6 +184,13 @@ const rw_ufunc *rw_builtin(const char *name) {
         if (strcmp(aliases[i].alias, name) == 0)
             ufunc = find(aliases[i].name);
     return ufunc;
+}
+
+const rw_loop *rw_scalar_exponent_loop(const rw_loop *loop) {
+    for (int i = 0; i < scalar_power.nloops; i++)
+        if (scalar_power_loops[i].dtypes[0] == loop->dtypes[0])
+            return &scalar_power_loops[i];
+    return loop;
 }
 
 const rw_ufunc *rw_builtin_at(int index) {

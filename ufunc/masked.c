@@ -1,6 +1,6 @@
 /*
- * `reduce` with `where=`. Where the start value is neutral, it takes the place of the elements that
- * are left out. Otherwise each value is paired with a flag, and a wrapper skips those without it.
+ * `reduce` with `where=`. If some value is neutral, it takes the place of the elements that are
+ * left out. Otherwise each value is paired with a flag, and a wrapper skips those without it.
  */
 #include <stdio.h>
 #include <string.h>
@@ -107,22 +107,22 @@ static rw_status reduce_pairs(rw_status status, const rw_fold *fold, const rw_ar
 }
 
 rw_status rw_reduce_where(rw_status status, const rw_fold *fold, const rw_array *array,
-                          const rw_array *where, bool neutral, rw_array **result) {
+                          const rw_array *where, const void *filler, rw_array **result) {
     const rw_dtype *dtype = fold->loop->dtypes[0];
-    rw_array *start = NULL, *filled = NULL;
+    rw_array *value = NULL, *filled = NULL;
     if (!status)
-        status = rw_array_from_value(array->ctx, dtype, fold->start, &start);
-    if (neutral) {
+        status = rw_array_from_value(array->ctx, dtype, filler ? filler : fold->start, &value);
+    if (filler) {
         rw_loop select;
         rw_select_loop(dtype, &select);
         if (!status)
             status =
-                map_like(fold, &select, (const rw_array *[]){where, array, start}, array, &filled);
+                map_like(fold, &select, (const rw_array *[]){where, array, value}, array, &filled);
         status = rw_fold_reduce(status, fold, filled ? filled : array, result);
     } else {
-        status = reduce_pairs(status, fold, array, where, start, result);
+        status = reduce_pairs(status, fold, array, where, value, result);
     }
-    rw_array_free(start);
+    rw_array_free(value);
     rw_array_free(filled);
     return status;
 }

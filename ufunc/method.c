@@ -4,6 +4,7 @@
 
 #include "core/array/map.h"
 #include "core/comm/comm.h"
+#include "rankwise/context.h"
 
 /* By hand, since snprintf would be a tenth of a small reduction. */
 void rw_name_method(const rw_ufunc *ufunc, const char *method, rw_name *name) {
@@ -48,6 +49,33 @@ rw_status rw_check_out(const char *operation, const rw_array *array, const rw_ar
                        "%s: a destination of shape %s cannot take a result of shape %s", operation,
                        rw_shape_text(out->ndim, out->shape).text, rw_shape_text(ndim, shape).text);
     return rw_check_context(operation, array, out);
+}
+
+unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype) {
+    if (dtype->kind != 'f' && dtype->kind != 'c')
+        return 0;
+    if (!(ufunc->flags & RW_UFUNC_MULTIPLIES))
+        return ufunc->flags & RW_UFUNC_ADDS ? RW_FP_OVERFLOW : 0;
+    /* Which parts of an infinite complex product are NaN depends on the order. */
+    return RW_FP_OVERFLOW | RW_FP_UNDERFLOW | (dtype->kind == 'c' ? RW_FP_INVALID : 0);
+}
+
+rw_status rw_find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char *neutral) {
+    rw_loop cast;
+    rw_status status = rw_cast_loop(ufunc->identity_dtype, dtype, &cast);
+    if (status)
+        return status;
+    cast.function((char *[]){(char *)ufunc->identity, neutral}, &(intptr_t){1},
+                  (intptr_t[]){ufunc->identity_dtype->itemsize, dtype->itemsize}, cast.data);
+    bool zero = true;
+    for (int64_t byte = 0; byte < dtype->itemsize; byte++)
+        zero &= !neutral[byte];
+    /* The supported processors are little-endian. */
+    if (zero && (dtype->kind == 'f' || dtype->kind == 'c'))
+        neutral[dtype->itemsize - 1] = (char)0x80;
+    if (zero && dtype->kind == 'c')
+        neutral[dtype->itemsize / 2 - 1] = (char)0x80;
+    return RW_OK;
 }
 
 rw_status rw_refuse(rw_status status, const char *operation, const rw_array *array) {

@@ -26,6 +26,15 @@ rw_status rw_check_context(const char *operation, const rw_array *array, const r
 rw_status rw_check_out(const char *operation, const rw_array *array, const rw_array *out, int ndim,
                        const int64_t *shape);
 
+/* The floating-point exceptions after which a regrouped fold of `dtype` cannot be trusted. */
+unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype);
+
+/*
+ * Writes the identity as a number of `dtype`, but -0.0 for 0.0, since `0.0 + -0.0` loses the sign.
+ * For a loop with `folds->at`, that leaves every bit of the other operand alone.
+ */
+rw_status rw_find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char *neutral);
+
 /* For bad arguments, which leave it open whether the other ranks communicate. Gives the failure. */
 rw_status rw_refuse(rw_status status, const char *operation, const rw_array *array);
 

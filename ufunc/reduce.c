@@ -117,6 +117,8 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
     if (status)
         return status;
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
+    fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
+    fold->is_sum = ufunc->flags & RW_UFUNC_ADDS;
     uint64_t choices =
         fold->axes << 2 | (uint64_t)options->keepdims << 1 | options->ignore_identity;
     uint64_t hash = rw_hash(rw_hash_text(choices, operation), fold->loop->dtypes[0]->hash);
@@ -127,7 +129,7 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
 
 typedef struct start_value {
     rw_array *converted;
-    _Alignas(RW_LARGEST_NUMBER) char numbers[2][RW_LARGEST_NUMBER];
+    _Alignas(RW_LARGEST_NUMBER) char numbers[2][RW_LARGEST_NUMBER], filler[RW_LARGEST_NUMBER];
 } start_value;
 
 /* Points `*value` to a copy in `room`, unless the dtypes are the same. */
@@ -165,6 +167,23 @@ static rw_status widen(const rw_ufunc *ufunc, const rw_array *array, start_value
     return status || array->dtype == rw_float16 ? status : rw_astype(array, rw_float16, rounded);
 }
 
+/* A value that can take the place of the elements that `where` leaves out, or NULL. */
+static rw_status find_filler(const rw_ufunc *ufunc, const rw_reduce_options *options,
+                             const rw_fold *fold, char *room, const void **filler) {
+    const rw_dtype *dtype = fold->loop->dtypes[0];
+    *filler = NULL;
+    /* Times 1+0j, an infinite part gives NaN, and a zero can change its sign. */
+    if (fold->sequential || (ufunc->flags & RW_UFUNC_MULTIPLIES && dtype->kind == 'c'))
+        return RW_OK;
+    if (ufunc->flags & (RW_UFUNC_ADDS | RW_UFUNC_MULTIPLIES)) {
+        *filler = room;
+        return rw_find_neutral(ufunc, dtype, room);
+    }
+    if (!options->initial || ufunc->flags & RW_UFUNC_IDEMPOTENT)
+        *filler = fold->start;
+    return RW_OK;
+}
+
 static rw_status run(const rw_ufunc *ufunc, const rw_array *array, const rw_reduce_options *options,
                      rw_fold *fold, rw_array **result) {
     start_value start = {0};
@@ -175,8 +194,10 @@ static rw_status run(const rw_ufunc *ufunc, const rw_array *array, const rw_redu
         status = widen(ufunc, array, &start, fold, &rounded);
     if (rounded)
         array = rounded;
-    bool neutral = !fold->sequential && (!options->initial || ufunc->flags & RW_UFUNC_IDEMPOTENT);
-    status = options->where ? rw_reduce_where(status, fold, array, options->where, neutral, &made)
+    const void *filler = NULL;
+    if (!status && options->where)
+        status = find_filler(ufunc, options, fold, start.filler, &filler);
+    status = options->where ? rw_reduce_where(status, fold, array, options->where, filler, &made)
                             : rw_fold_reduce(status, fold, array, &made);
     rw_array_free(start.converted);
     rw_array_free(rounded);

@@ -16,10 +16,10 @@ bool rw_reduces_nothing(const rw_array *array, uint64_t axes);
 void rw_drop_axes(rw_array *array, uint64_t axes);
 
 /*
- * rw_fold_reduce over the elements that `where` picks. `fold->start` is set; it is `neutral` if
- * putting it in the place of the other elements changes nothing.
+ * rw_fold_reduce over the elements that `where` picks. `fold->start` is set. `filler` is NULL, or
+ * a value that changes nothing when it takes the place of the other elements.
  */
 rw_status rw_reduce_where(rw_status status, const rw_fold *fold, const rw_array *array,
-                          const rw_array *where, bool neutral, rw_array **result);
+                          const rw_array *where, const void *filler, rw_array **result);
 
 #endif

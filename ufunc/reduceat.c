@@ -35,6 +35,8 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array, const r
     for (int k = 0; k < array->ndim; k++)
         shape[k] = k == axis ? indices->shape[0] : array->shape[k];
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
+    fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
+    fold->is_sum = ufunc->flags & RW_UFUNC_ADDS;
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, operation), fold->loop->dtypes[0]->hash);
     const rw_array *arrays[] = {array, indices, options->out};

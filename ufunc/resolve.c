@@ -70,6 +70,14 @@ static const rw_dtype *const *read_fixed(const rw_ufunc *ufunc, const rw_call_op
     return NULL;
 }
 
+/* Whether NumPy gives its loop a step of 0 for the exponent, whatever the size of its buffers. */
+static bool is_scalar_exponent(const rw_array *base, const rw_array *exponent) {
+    for (int axis = 0; axis < exponent->ndim; axis++)
+        if (exponent->shape[axis] > 1 && exponent->whole_strides[axis])
+            return false;
+    return !exponent->ndim || rw_array_size(base) > 1 || rw_array_size(exponent) > 1;
+}
+
 rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
                           const rw_call_options *options, const rw_loop **result) {
     static const rw_call_options defaults = {0};
@@ -92,7 +100,9 @@ rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
     const rw_loop *loop = rw_choose_loop(&asked);
     if (!loop)
         return rw_fail_no_loop(&asked, "", rw_refuses_bool(&asked));
-    *result = loop;
+    bool scalar_exponent =
+        ufunc->flags & RW_UFUNC_POWER && is_scalar_exponent(inputs[0], inputs[1]);
+    *result = scalar_exponent ? rw_scalar_exponent_loop(loop) : loop;
     rw_status status = check_input_casts(&asked, inputs, loop, options->casting);
     return status ? status : check_output_casts(ufunc, loop, options);
 }

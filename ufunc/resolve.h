@@ -6,7 +6,8 @@
 
 /*
  * The loop for a call. Reads only the `dtype` and `weak` of the inputs, and the options' `dtype`,
- * `signature`, `casting` and dtypes of `out`; checks every cast against `casting`.
+ * `signature`, `casting` and dtypes of `out`; checks every cast against `casting`. For `power`
+ * it also reads whether the exponent is a scalar.
  */
 rw_status rw_resolve_call(const rw_ufunc *ufunc, const rw_array *const *inputs,
                           const rw_call_options *options, const rw_loop **result);

@@ -12,7 +12,10 @@ enum {
     RW_UFUNC_LOGICAL = 4,            /* inputs are cast to bool */
     RW_UFUNC_COMPARES = 8,           /* a weak integer may lie outside the other input's range */
     RW_UFUNC_WIDENS = 16,            /* reductions take bool and small integers to 64 bits */
-    RW_UFUNC_IDEMPOTENT = 32         /* op(a, a) is a */
+    RW_UFUNC_IDEMPOTENT = 32,        /* op(a, a) is a */
+    RW_UFUNC_ADDS = 64,              /* for these two, regrouping floats can overflow */
+    RW_UFUNC_MULTIPLIES = 128,
+    RW_UFUNC_POWER = 256 /* a scalar exponent has loops of its own */
 };
 
 enum { RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL | RW_LOOP_IN_ORDER };
@@ -29,5 +32,11 @@ struct rw_ufunc {
     int nloops;
     bool is_users; /* from rw_ufunc_create */
 };
+
+/*
+ * What takes the place of a loop of `power` if the exponent is a scalar. For float32 and float64,
+ * NumPy then reads 0.5 as a square root.
+ */
+const rw_loop *rw_scalar_exponent_loop(const rw_loop *loop);
 
 #endif

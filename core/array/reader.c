@@ -55,7 +55,7 @@ static rw_status settle(const rw_array *array, const rw_frame *frame, const int 
 }
 
 static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
-                         const int *order) {
+                         const rw_loop *loop, const int *order) {
     rw_frame frame = rw_frame_of(array), rows = frame;
     rw_operand operand = rw_operand_of(array, &frame);
     int count = count_segments(frame, &operand);
@@ -69,7 +69,10 @@ static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtyp
         rows.end = frame.end;
         rows.end = rw_segment_end(&rows, 1, &operand);
         rw_program *program = &segment->program;
-        rw_program_store_handed(program, rw_compile_source(program, &rows, &operand, dtype));
+        int value = rw_compile_source(program, &rows, &operand, dtype);
+        if (loop)
+            value = rw_program_step(program, loop, &value, 0, false);
+        rw_program_store_handed(program, value);
         rw_program_finish(program, order);
         segment->first = first;
         segment->workers = NULL;
@@ -82,6 +85,11 @@ static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtyp
 
 rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
                          rw_reader *reader) {
+    return rw_reader_open_through(array, dtype, NULL, order, reader);
+}
+
+rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
+                                 const int *order, rw_reader *reader) {
     *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize};
     rw_status status = rw_check_current(array);
     if (status || !rw_local_shape(array, NULL))
@@ -94,9 +102,9 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
     rw_frame frame = rw_frame_of(array);
     if (array->buffer->pending && (status = settle(array, &frame, order)))
         return status;
-    if (array->buffer->pending || array->dtype != dtype || !rw_is_packed(array, order) ||
+    if (loop || array->buffer->pending || array->dtype != dtype || !rw_is_packed(array, order) ||
         !rw_starts_aligned(array))
-        return compile(reader, array, dtype, order);
+        return compile(reader, array, dtype, loop, order);
     reader->direct = array->buffer->data + array->offset;
     return RW_OK;
 }
@@ -135,7 +143,8 @@ bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, 
     own->set_aside |= rw_take_fp();
     bool done =
         rw_worker_fold(&segment->workers[thread], folds, first - segment->first, count, total);
-    unsigned raised = rw_take_fp() & (segment->program.watched | rw_watched_fp(reader->ctx));
+    unsigned needed = RW_FP_OVERFLOW | segment->program.watched | rw_watched_fp(reader->ctx);
+    unsigned raised = rw_take_fp() & needed;
     own->cannot_fold = !done || raised;
     return !own->cannot_fold;
 }
@@ -149,12 +158,12 @@ const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first
     if (in_place)
         return in_place;
     lane *own = lane_of(reader, thread);
+    own->set_aside |= rw_take_fp();
     for (int64_t done = 0; done < count; segment++, first = 0) {
         int64_t part = rw_min(count - done, segment->program.size - first);
-        if (segment->program.watched_steps)
-            own->set_aside |= rw_take_fp();
         rw_worker_run(&segment->workers[thread], first, part,
                       own->values + done * reader->itemsize);
+        rw_take_fp(); /* what nobody watches must not pass for the caller's */
         done += part;
     }
     return own->values;
@@ -165,8 +174,13 @@ void rw_reader_close(rw_reader *reader, const char *operation) {
         rw_workers_report(reader->ctx, reader->segments[i].workers, reader->threads);
         rw_pool_give(reader->ctx, &reader->segments[i].memory);
     }
-    for (int thread = 0; thread < reader->threads; thread++)
-        rw_note_fp(reader->ctx, operation, lane_of(reader, thread)->set_aside);
+    for (int thread = 0; thread < reader->threads; thread++) {
+        unsigned raised = lane_of(reader, thread)->set_aside;
+        if (reader->held)
+            *reader->held |= raised;
+        else
+            rw_note_fp(reader->ctx, operation, raised);
+    }
     if (reader->threads)
         rw_pool_give(reader->ctx, &reader->buffers);
     free(reader->segments);

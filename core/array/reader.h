@@ -16,6 +16,7 @@ typedef struct rw_reader {
     int threads, nsegments;
     struct rw_segment *segments;
     rw_memory buffers;
+    unsigned *held; /* may be set once it is open: see rw_reader_close */
 } rw_reader;
 
 /*
@@ -25,6 +26,11 @@ typedef struct rw_reader {
  */
 rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
                          rw_reader *reader);
+
+/* The same, but each element then goes through `loop`, from `dtype` to `dtype`, unless it is NULL.
+ */
+rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
+                                 const int *order, rw_reader *reader);
 
 /* Must come before reading: makes room for `threads` threads to read `most` elements at a time. */
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most);
@@ -39,16 +45,16 @@ static inline const char *rw_reader_read(const rw_reader *reader, int thread, in
 }
 
 /*
- * Tries rw_worker_fold on elements of a pending array. After one refusal, or an exception that is
- * watched, it gives false to that thread from then on.
+ * Tries rw_worker_fold on elements of a pending array. After one refusal, an overflow or an
+ * exception that is watched, it gives false to that thread from then on.
  */
 bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, int64_t first,
                     int64_t count, char *total);
 
 /*
  * Reports the floating-point exceptions of the reading. Reading also clears the flags that the
- * caller's own loops had raised: they are reported here, as `operation`'s. A zeroed reader is
- * allowed.
+ * caller's own loops had raised: they are reported here, as `operation`'s, or added to `*held`.
+ * A zeroed reader is allowed.
  */
 void rw_reader_close(rw_reader *reader, const char *operation);
 

@@ -3,15 +3,32 @@
  *
  * A rank's positions must be one range. So axes before the split axis are reduced first, within
  * each rank, and the split axis then counts as one flat index with the reduced axes after it.
+ *
+ * A regrouped sum or product that overflows or underflows gets a second attempt; see overflow.h.
+ * Along the split axis the ranks decide that together. Along other axes each rank decides alone,
+ * so only lines that need it may change: which lines share a rank must not show.
  */
 #include "core/fold/fold.h"
 
 #include "core/array/chain.h"
+#include "core/array/map.h"
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
 #include "core/engine/fp.h"
 #include "core/fold/grouped.h"
+#include "core/fold/overflow.h"
 #include "core/fold/sequential.h"
+#include "rankwise/view.h"
+
+/* Up to this many totals, looking at each costs less than an agreement. */
+enum { FEW_TOTALS = 512 };
+
+/* What the stages and attempts of one call share. */
+typedef struct fold_call {
+    bool scan;
+    unsigned may_fail; /* on one rank alone, after the agreement to start */
+    unsigned raised;   /* the exceptions of a fold with `retry_on`, which are not yet reported */
+} fold_call;
 
 static rw_status make_result(const rw_lines *lines, const rw_array *array, bool scan,
                              rw_array **result) {
@@ -34,27 +51,27 @@ static bool may_run_users_loop(const rw_array *array) {
     return chain != NULL;
 }
 
-/* `*doubtful` becomes true on every rank if it is on any. */
-static rw_status agree_to_start(const rw_lines *lines, rw_status status, unsigned *doubtful) {
+/* `*may_fail` becomes true on every rank if it is on any. */
+static rw_status agree_to_start(const rw_lines *lines, rw_status status, unsigned *may_fail) {
     const rw_fold *fold = lines->fold;
     if (!lines->layout)
         return status;
     rw_status agreed =
-        rw_agree_flags(lines->ctx, status, fold->operation, fold->fingerprint, doubtful);
+        rw_agree_flags(lines->ctx, status, fold->operation, fold->fingerprint, may_fail);
     return agreed ? agreed : status;
 }
 
-static rw_status run_lines(rw_lines *lines, bool scan, char *out, unsigned *doubtful) {
+static rw_status run_lines(rw_lines *lines, bool scan, char *out, unsigned *may_fail) {
     rw_status status = RW_OK;
     if (lines->fold->sequential) {
         rw_sequential plan;
-        status = agree_to_start(lines, rw_sequential_plan(lines, scan, out, &plan), doubtful);
+        status = agree_to_start(lines, rw_sequential_plan(lines, scan, out, &plan), may_fail);
         if (!status)
             status = rw_sequential_run(&plan);
         rw_pool_give(lines->ctx, &plan.memory);
     } else {
         rw_grouped plan;
-        status = agree_to_start(lines, rw_grouped_plan(lines, scan, out, &plan), doubtful);
+        status = agree_to_start(lines, rw_grouped_plan(lines, scan, out, &plan), may_fail);
         if (!status)
             status = scan ? rw_grouped_scan(&plan) : rw_grouped_reduce(&plan);
         rw_pool_give(lines->ctx, &plan.memory);
@@ -62,11 +79,14 @@ static rw_status run_lines(rw_lines *lines, bool scan, char *out, unsigned *doub
     return status;
 }
 
-static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array *array, bool scan,
-                           unsigned *doubtful, rw_array **result) {
+static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array *array,
+                           fold_call *call, rw_array **result) {
+    bool scan = call->scan;
+    unsigned *may_fail = &call->may_fail;
     rw_lines lines;
     rw_lines_describe(fold, array, &lines);
-    *doubtful = lines.layout && may_run_users_loop(array);
+    lines.held = fold->retry_on ? &call->raised : NULL;
+    *may_fail = lines.layout && may_run_users_loop(array);
     if (!status)
         status = rw_check_current(array);
     if (!status)
@@ -75,8 +95,8 @@ static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array
     if (!status && has_work)
         status = rw_lines_open(&lines, array);
     if (!status && has_work) {
-        status = run_lines(&lines, scan, (*result)->buffer->data, doubtful);
-    } else if (!(status = agree_to_start(&lines, status, doubtful)) && !scan) {
+        status = run_lines(&lines, scan, (*result)->buffer->data, may_fail);
+    } else if (!(status = agree_to_start(&lines, status, may_fail)) && !scan) {
         int64_t size = (*result)->dtype->itemsize;
         rw_copy_strided((*result)->buffer->data, size, fold->start, 0, lines.count, size);
     }
@@ -85,9 +105,9 @@ static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array
 }
 
 static rw_status conclude(rw_status status, const rw_fold *fold, const rw_array *array,
-                          bool doubtful, rw_array **result) {
+                          bool may_fail, rw_array **result) {
     rw_context *ctx = array->ctx;
-    bool can_fail = doubtful || fold->loop->flags & RW_LOOP_CAN_FAIL;
+    bool can_fail = may_fail || fold->loop->flags & RW_LOOP_CAN_FAIL;
     if (rw_is_split(array) && (can_fail || ctx->fp.shared))
         status = rw_agree_outcome(ctx, status, fold->method, fold->fingerprint);
     else if (rw_is_split(array))
@@ -104,24 +124,150 @@ static uint64_t axes_before_split(const rw_fold *fold, const rw_array *array) {
     return before;
 }
 
+static rw_status run_stages(rw_status status, const rw_fold *fold, const rw_array *array,
+                            fold_call *call, rw_array **result) {
+    uint64_t before = axes_before_split(fold, array);
+    if (!before)
+        return run_stage(status, fold, array, call, result);
+    rw_fold first = *fold, second = *fold;
+    first.axes = before;
+    first.start = NULL;
+    second.prepare = NULL;
+    rw_array *within_rank = NULL;
+    status = run_stage(status, &first, array, call, &within_rank);
+    status = run_stage(status, &second, within_rank ? within_rank : array, call, result);
+    rw_array_free(within_rank);
+    return status;
+}
+
+/* Along the split axis, tells every rank of the exceptions that call for a second attempt. */
+static rw_status share_exceptions(rw_status status, const rw_fold *fold, const rw_array *array,
+                                  const fold_call *call, const rw_array *result, unsigned *raised) {
+    if (!rw_folds_axis(fold, array->split) || array->ctx->size == 1)
+        return status;
+    /* Every rank has the totals of a sum, and an overflow shows in them. */
+    if (!call->may_fail && (status || (fold->is_sum && rw_array_size(result) <= FEW_TOTALS &&
+                                       rw_totals_are_finite(result))))
+        return status;
+    rw_status agreed =
+        rw_agree_flags(array->ctx, status, fold->operation, fold->fingerprint, raised);
+    return agreed ? agreed : status;
+}
+
+static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, fold_call *call,
+                            rw_array *totals) {
+    int64_t terms = 1;
+    for (int axis = 0; axis < array->ndim; axis++)
+        terms *= rw_folds_axis(fold, axis) ? array->shape[axis] : 1;
+    rw_scaled_sum sum;
+    rw_scale_sum(fold, terms, &sum);
+    rw_array *scaled = NULL;
+    rw_status status = run_stages(RW_OK, &sum.fold, array, call, &scaled);
+    if (!status)
+        call->raised |= rw_unscale_totals(&sum, scaled, totals);
+    rw_array_free(scaled);
+    return status;
+}
+
+/* A view whose folded axes have changed places among themselves, to come slowest first. */
+static rw_status view_in_memory_order(const rw_fold *fold, const rw_array *array,
+                                      rw_array **result) {
+    int by_stride[RW_MAX_DIMS], axes[RW_MAX_DIMS];
+    rw_order_axes(array->ndim, array->whole_strides, by_stride);
+    for (int axis = 0, next = 0; axis < array->ndim; axis++) {
+        while (rw_folds_axis(fold, axis) && !rw_folds_axis(fold, by_stride[next]))
+            next++;
+        axes[axis] = rw_folds_axis(fold, axis) ? by_stride[next++] : axis;
+    }
+    return rw_transpose(array, axes, result);
+}
+
+/* In NumPy's order. That leaves no room for a stage within each rank, so the array may move. */
+static rw_status fold_from_left(const rw_fold *fold, const rw_array *array, fold_call *call,
+                                rw_array **result) {
+    rw_fold left = *fold;
+    left.sequential = true;
+    left.retry_on = 0;
+    if (!(fold->axes & (fold->axes - 1)))
+        return run_stage(RW_OK, &left, array, call, result);
+    rw_array *view = NULL, *moved = NULL;
+    rw_status status = view_in_memory_order(fold, array, &view);
+    if (rw_folds_axis(fold, array->split))
+        status = rw_agree(array->ctx, status, fold->operation, fold->fingerprint);
+    uint64_t before = status ? 0 : axes_before_split(fold, view);
+    if (before)
+        status = rw_redistribute(view, __builtin_ctzll(before), NULL, &moved);
+    if (!status)
+        status = run_stage(RW_OK, &left, moved ? moved : view, call, result);
+    rw_array_free(view);
+    rw_array_free(moved);
+    return status;
+}
+
+static rw_status refold_marked_lines(const rw_fold *fold, const rw_array *array, fold_call *call,
+                                     rw_array **result) {
+    rw_marking_fold marking;
+    rw_mark_exceptions(fold, &marking);
+    rw_array *left = NULL;
+    rw_status status =
+        run_stage(RW_OK, &marking.fold, array, &(fold_call){.scan = call->scan}, result);
+    if (!status)
+        status = fold_from_left(fold, array, call, &left);
+    rw_lines lines;
+    rw_lines_describe(fold, array, &lines);
+    if (!status)
+        rw_replace_marked_lines(*result, left, lines.outer, call->scan ? lines.positions : 1,
+                                lines.inner);
+    rw_array_free(left);
+    return status;
+}
+
+/* Copies, since the result of an array that has moved is in another memory order. */
+static rw_status refold_all_lines(const rw_fold *fold, const rw_array *array, fold_call *call,
+                                  rw_array *totals) {
+    rw_array *left = NULL;
+    rw_status status = fold_from_left(fold, array, call, &left);
+    if (!status)
+        status = rw_map_copy(fold->operation, totals, left, NULL);
+    rw_array_free(left);
+    return status;
+}
+
+static rw_status try_again(const rw_fold *fold, const rw_array *array, fold_call *call,
+                           rw_array **result) {
+    call->raised = 0;
+    if (fold->is_sum)
+        return sum_scaled(fold, array, call, *result);
+    bool decides_alone = rw_is_split(array) && !rw_folds_axis(fold, array->split);
+    if (!decides_alone && !call->scan)
+        return refold_all_lines(fold, array, call, *result);
+    rw_array_free(*result);
+    *result = NULL;
+    return decides_alone ? refold_marked_lines(fold, array, call, result)
+                         : fold_from_left(fold, array, call, result);
+}
+
+static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array *array, bool scan,
+                          rw_array **result) {
+    *result = NULL;
+    fold_call call = {.scan = scan};
+    status = run_stages(status, fold, array, &call, result);
+    if (fold->retry_on) {
+        unsigned raised = call.raised & fold->retry_on;
+        status = share_exceptions(status, fold, array, &call, *result, &raised);
+        if (!status && raised)
+            status = try_again(fold, array, &call, result);
+        rw_note_fp(array->ctx, fold->method, call.raised);
+    }
+    return conclude(status, fold, array, call.may_fail, result);
+}
+
 rw_status rw_fold_reduce(rw_status status, const rw_fold *fold, const rw_array *array,
                          rw_array **result) {
-    *result = NULL;
-    rw_array *within_rank = NULL;
-    unsigned doubtful = 0;
-    rw_fold first = *fold;
-    first.start = NULL;
-    if ((first.axes = axes_before_split(fold, array)))
-        status = run_stage(status, &first, array, false, &doubtful, &within_rank);
-    status = run_stage(status, fold, within_rank ? within_rank : array, false, &doubtful, result);
-    rw_array_free(within_rank);
-    return conclude(status, fold, array, doubtful, result);
+    return run_call(status, fold, array, false, result);
 }
 
 rw_status rw_fold_scan(rw_status status, const rw_fold *fold, const rw_array *array,
                        rw_array **result) {
-    *result = NULL;
-    unsigned doubtful = 0;
-    status = run_stage(status, fold, array, true, &doubtful, result);
-    return conclude(status, fold, array, doubtful, result);
+    return run_call(status, fold, array, true, result);
 }

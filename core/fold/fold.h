@@ -13,6 +13,10 @@ typedef struct rw_fold {
     uint64_t axes;         /* a bit for each axis; several only if the loop is commutative */
     const void *start;     /* NULL, or for a reduction a value that goes in front of each line */
     uint64_t fingerprint;  /* of all the arguments; also the result's tag */
+    /* Of a regrouped sum or product of floats; see overflow.h: */
+    unsigned retry_on;      /* the exceptions that call for a second attempt */
+    bool is_sum;            /* a reduction can be scaled; the loop's parts have 32 or 64 bits */
+    const rw_loop *prepare; /* NULL, or a unary loop that each value goes through first */
 } rw_fold;
 
 static inline bool rw_folds_axis(const rw_fold *fold, int axis) {

@@ -3,7 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
-#include "core/engine/parallel.h"
+#include "core/engine/held.h"
 #include "core/fold/ranks.h"
 
 enum {
@@ -134,8 +134,8 @@ static rw_status run_tasks(rw_grouped *plan, int chunks, rw_task task) {
     const rw_lines *lines = plan->lines;
     if (!chunks || lines->first == lines->end)
         return RW_OK;
-    return rw_parallel_for(lines->ctx, lines->fold->method, lines->threads,
-                           plan->chunks > 1 ? chunks : lines->threads, task, plan);
+    return rw_parallel_holding(lines->ctx, lines->fold->method, lines->held, lines->threads,
+                               plan->chunks > 1 ? chunks : lines->threads, task, plan);
 }
 
 /* Fills the partials of the first `chunks` chunks, unless `status` is a failure. */
@@ -168,7 +168,7 @@ rw_status rw_grouped_reduce(rw_grouped *plan) {
             continue;
         rw_begin_loops();
         finish_lines(plan, joined, plan->line);
-        status = rw_end_loops(lines->ctx, lines->fold->method);
+        status = rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
     }
     if (!lines->layout)
         return status;

@@ -37,6 +37,7 @@ void rw_lines_describe(const rw_fold *fold, const rw_array *array, rw_lines *lin
     lines->layout = rw_folds_axis(fold, array->split) ? array->layout : NULL;
     lines->outer = lines->inner = lines->per_row = 1;
     lines->reader = (rw_reader){0};
+    lines->held = NULL;
     order_axes(fold, array, lines);
     lines->count = lines->outer * lines->inner;
     for (int axis = 0; axis < array->ndim; axis++)
@@ -72,9 +73,11 @@ static void plan_tiles(rw_lines *lines) {
 
 rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
     const rw_loop *loop = lines->fold->loop;
-    rw_status status = rw_reader_open(array, loop->dtypes[1], lines->order, &lines->reader);
+    rw_status status = rw_reader_open_through(array, loop->dtypes[1], lines->fold->prepare,
+                                              lines->order, &lines->reader);
     if (status)
         return status;
+    lines->reader.held = lines->held;
     bool serial = loop->flags & RW_LOOP_SERIAL;
     bool cheap = (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_COSTLY)) == RW_LOOP_BUILTIN;
     int64_t size = lines->count * (lines->end - lines->first);

@@ -21,6 +21,7 @@ typedef struct rw_lines {
     int64_t per_row;    /* positions in one row of the split axis */
     int64_t first, end; /* this rank's positions */
     int order[RW_MAX_DIMS];
+    unsigned *held; /* NULL, or where the exceptions of the fold's loop go; see engine/held.h */
     /* Set by rw_lines_open: */
     int threads;
     int64_t piece; /* elements that are best worked on together */

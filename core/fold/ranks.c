@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
-#include "core/engine/parallel.h"
+#include "core/engine/held.h"
 
 rw_status rw_join(const rw_lines *lines, rw_status status, rw_partial *partial,
                   const rw_partial *next) {
@@ -12,7 +12,7 @@ rw_status rw_join(const rw_lines *lines, rw_status status, rw_partial *partial,
     }
     rw_begin_loops();
     rw_partial_append(partial, next);
-    return rw_end_loops(lines->ctx, lines->fold->method);
+    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
 }
 
 /* Ranks are named by their place in the order of rising rows. */

@@ -14,7 +14,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/engine/fp.h"
-#include "core/engine/parallel.h"
+#include "core/engine/held.h"
 #include "core/scatter/table.h"
 
 enum {
@@ -44,6 +44,7 @@ typedef struct job {
     char *spare, *unfinished;
     rw_memory memory;
     rw_array *start, *totals, *used;
+    unsigned *held; /* the exceptions of filling and merging, if the tables may be given up */
 } job;
 
 static int64_t chunk_end(const job *work, int64_t chunk) {
@@ -108,8 +109,12 @@ static rw_status prepare(job *work) {
     if (!status)
         status =
             rw_applier_create(plan->ctx, loop, loop->dtypes[0], work->threads, &tables->applier);
-    return status ? status
-                  : rw_updates_open(plan, plan->outline.split, work->threads, &tables->updates);
+    if (!status)
+        status = rw_updates_open(plan, plan->outline.split, work->threads, &tables->updates);
+    tables->updates.values.held = work->held;
+    for (int k = 0; k < plan->naxes; k++)
+        tables->updates.indices[k].held = work->held;
+    return status;
 }
 
 static bool fill(const job *work, int thread, char *table, int64_t chunk) {
@@ -167,7 +172,7 @@ static rw_status continue_chunk(job *work, rw_status *outcome) {
     int64_t chunk = work->first / work->chunk;
     rw_begin_loops();
     fill(work, 0, table, chunk);
-    *outcome = rw_end_loops(ctx, work->plan->call->loop->name);
+    *outcome = rw_end_loops_holding(ctx, work->plan->call->loop->name, work->held);
     if (chunk_end(work, chunk) > work->end)
         return rw_comm_send(ctx, rank_of_update(work, work->end), table, work->tables.bytes);
     work->nodes[0] = (node){chunk, 0, table};
@@ -193,8 +198,8 @@ static void merge(const job *work, char *table, const char *later, rw_status *ou
     rw_context *ctx = work->plan->ctx;
     int parts = (int)rw_min(work->threads, rw_threads_for(ctx, work->tables.bins));
     if (!*outcome)
-        *outcome = rw_parallel_for(ctx, work->plan->call->loop->name, parts, parts, merge_part,
-                                   &(merger){&work->tables, table, later, parts});
+        *outcome = rw_parallel_holding(ctx, work->plan->call->loop->name, work->held, parts, parts,
+                                       merge_part, &(merger){&work->tables, table, later, parts});
 }
 
 /* Only this rank's first node can lack its earlier sibling, and only its last a later one. */
@@ -259,10 +264,25 @@ static rw_status agree(const job *work, rw_status status) {
                : status;
 }
 
-static rw_status find_totals(job *work) {
+static rw_status agree_to_keep_tables(const job *work, rw_status status, bool *gave_up) {
+    const rw_scatter_plan *plan = work->plan;
+    if (!work->held)
+        return agree(work, status);
+    unsigned raised = *work->held & plan->call->retry_on;
+    if (plan->collective)
+        status =
+            rw_agree_flags(plan->ctx, status, plan->call->operation, plan->fingerprint, &raised);
+    *gave_up = !status && raised;
+    if (!status && !raised)
+        rw_note_fp(plan->ctx, plan->call->loop->name, *work->held);
+    return status;
+}
+
+static rw_status find_totals(job *work, bool *gave_up) {
     work->spare = table_at(work, work->count);
-    rw_status status = agree(work, rw_parallel_for(work->plan->ctx, work->plan->call->loop->name,
-                                                   work->threads, work->threads, fold_share, work));
+    rw_status status =
+        agree(work, rw_parallel_holding(work->plan->ctx, work->plan->call->loop->name, work->held,
+                                        work->threads, work->threads, fold_share, work));
     if (status)
         return status;
     /* From here a loop's failure must not keep a rank from its messages. */
@@ -271,8 +291,8 @@ static rw_status find_totals(job *work) {
     for (int level = 0; !status && (work->chunks - 1) >> level; level++)
         status = climb(work, level, &outcome);
     rw_updates_close(&work->tables.updates);
-    status = agree(work, status ? status : outcome);
-    return status ? status : share_root(work);
+    status = agree_to_keep_tables(work, status ? status : outcome, gave_up);
+    return status || *gave_up ? status : share_root(work);
 }
 
 static rw_status apply_totals(job *work) {
@@ -292,20 +312,22 @@ static rw_status gather_target(const rw_scatter_plan *plan, rw_array **result) {
     return status ? status : rw_map_copy(plan->call->operation, *result, &plan->target, NULL);
 }
 
-rw_status rw_scatter_by_tables(const rw_scatter_plan *plan) {
-    job work = {.plan = plan};
+rw_status rw_scatter_by_tables(const rw_scatter_plan *plan, bool *gave_up) {
+    unsigned held = 0;
+    job work = {.plan = plan, .held = plan->call->retry_on ? &held : NULL};
+    *gave_up = false;
     rw_status status = RW_OK;
     if (!plan->call->neutral && plan->call->idempotent)
         status = gather_target(plan, &work.start);
     if (!status)
         status = prepare(&work);
     /* The first step sends nothing, so the agreement after it serves for a failure here too. */
-    status = status ? agree(&work, status) : find_totals(&work);
+    status = status ? agree(&work, status) : find_totals(&work, gave_up);
     rw_updates_close(&work.tables.updates);
     rw_pool_give(plan->ctx, &work.tables.applier.memory);
     rw_pool_give(plan->ctx, &work.memory);
     free(work.nodes);
-    if (!status)
+    if (!status && !*gave_up)
         status = apply_totals(&work);
     rw_array_free(work.start);
     rw_array_free(work.totals);

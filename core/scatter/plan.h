@@ -46,8 +46,11 @@ void rw_scatter_plan_free(rw_scatter_plan *plan);
 /* The number of updates in a chunk, for a table of `bins` elements. */
 int64_t rw_table_chunk(int64_t bins);
 
-/* The outline is split on an index axis, which then counts as the slowest, or not at all. */
-rw_status rw_scatter_by_tables(const rw_scatter_plan *plan);
+/*
+ * The outline is split on an index axis, which then counts as the slowest, or not at all. After a
+ * `retry_on` exception on any rank, sets `*gave_up` and leaves the target as it is.
+ */
+rw_status rw_scatter_by_tables(const rw_scatter_plan *plan, bool *gave_up);
 
 /* The outline and the target are both split on index axes, or alike, or not at all. */
 rw_status rw_scatter_in_order(const rw_scatter_plan *plan);

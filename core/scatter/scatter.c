@@ -3,7 +3,8 @@
  * not depend on the ranks.
  *
  * Many updates to a small target are folded into tables where they lie. Otherwise they are applied
- * in index order by the ranks that hold their cells.
+ * in index order by the ranks that hold their cells. So are those whose tables overflow or
+ * underflow, which the same updates need not do in order.
  */
 #include "core/scatter/scatter.h"
 
@@ -39,10 +40,10 @@ static bool suits_tables(const rw_scatter_plan *plan) {
            plan->cells * plan->width >= 2 * rw_table_chunk(bins);
 }
 
-static rw_status by_tables(rw_scatter_plan *plan) {
+static rw_status by_tables(rw_scatter_plan *plan, bool *gave_up) {
     int axis = choose_axis(plan, plan->call->algebra == RW_COMMUTATIVE ? INT64_MAX : 1);
     rw_status status = rw_scatter_share_out(plan, plan->collective ? axis : RW_REPLICATED, NULL);
-    return status ? status : rw_scatter_by_tables(plan);
+    return status ? status : rw_scatter_by_tables(plan, gave_up);
 }
 
 static rw_status in_order(rw_scatter_plan *plan) {
@@ -83,9 +84,9 @@ static rw_status through_split_copy(rw_scatter_plan *plan) {
     return status;
 }
 
-static rw_status carry_out(rw_scatter_plan *plan) {
+static rw_status carry_out(rw_scatter_plan *plan, bool *gave_up) {
     if (suits_tables(plan))
-        return by_tables(plan);
+        return by_tables(plan, gave_up);
     bool gathers_too_much = !rw_is_split(&plan->target) && plan->collective &&
                             plan->ctx->size > 1 &&
                             plan->cells * rw_max(1, plan->width) > rw_array_size(&plan->target);
@@ -100,8 +101,13 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     status = rw_scatter_arrange(call, &plan);
     if (!status && !plan.collective && rw_is_split(call->target))
         rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
+    bool gave_up = false;
     if (!status)
-        status = carry_out(&plan);
+        status = carry_out(&plan, &gave_up);
     rw_scatter_plan_free(&plan);
-    return status;
+    if (!gave_up)
+        return status;
+    rw_scatter_call sequential = *call;
+    sequential.algebra = RW_SEQUENTIAL;
+    return rw_scatter_updates(&sequential);
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "core/engine/copy.h"
-#include "core/engine/parallel.h"
+#include "core/engine/held.h"
 #include "core/segments/lanes.h"
 
 enum {
@@ -60,15 +60,23 @@ static void fold_left(const job *work, int thread, rw_span span, int64_t line, i
     const rw_lines *lines = work->lines;
     char *totals = home_of(work, span, line);
     int64_t step = home_step(work), end = rw_min(span.end, lines->end);
+    int64_t size = lines->reader.itemsize;
+    const rw_loop *loop = lines->fold->loop;
     for (int64_t at = rw_max(span.start, lines->first); at < end;) {
         rw_tile tile = rw_lines_read(lines, thread, line, width, at, end);
-        for (int64_t i = 0; i < tile.count; i++, at++, tile.values += tile.step)
-            if (at == span.start)
-                rw_copy_strided(totals, step, tile.values, tile.line_step, width,
-                                lines->reader.itemsize);
-            else
-                rw_apply(lines->fold->loop, width, totals, step, tile.values, tile.line_step,
+        int64_t first = at == span.start;
+        if (first)
+            rw_copy_strided(totals, step, tile.values, tile.line_step, width, size);
+        if (loop->folds && loop->folds->left && tile.step == size)
+            for (int64_t k = 0; k < width; k++)
+                loop->folds->left(totals + k * step,
+                                  tile.values + k * tile.line_step + first * size,
+                                  tile.count - first, NULL);
+        else
+            for (int64_t i = first; i < tile.count; i++)
+                rw_apply(loop, width, totals, step, tile.values + i * tile.step, tile.line_step,
                          totals, step);
+        at += tile.count;
     }
 }
 
@@ -185,8 +193,8 @@ static void fold_part(void *argument, int64_t part, int thread) {
 
 static rw_status fold_together(job *work) {
     const rw_lines *lines = work->lines;
-    rw_status status = rw_parallel_for(lines->ctx, lines->fold->method, work->threads,
-                                       work->threads, fold_part, work);
+    rw_status status = rw_parallel_holding(lines->ctx, lines->fold->method, lines->held,
+                                           work->threads, work->threads, fold_part, work);
     if (status)
         return status;
     rw_begin_loops();
@@ -203,7 +211,7 @@ static rw_status fold_together(job *work) {
         rw_partial_copy(&panel, 0, &joined, line, panel.width);
         deliver(work, work->cut, line, &panel);
     }
-    return rw_end_loops(lines->ctx, lines->fold->method);
+    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
 }
 
 static int64_t work_of(const job *work, int64_t length) {
@@ -268,8 +276,8 @@ rw_status rw_fold_spans(const rw_span_list *list) {
     rw_status status = prepare(&work);
     bool left_over = !status && !work.by_lines && share_out(&work);
     if (!status)
-        status = rw_parallel_for(lines->ctx, lines->fold->method, work.threads, work.threads,
-                                 fold_share, &work);
+        status = rw_parallel_holding(lines->ctx, lines->fold->method, lines->held, work.threads,
+                                     work.threads, fold_share, &work);
     if (!status && left_over)
         status = fold_left_over(&work);
     rw_pool_give(lines->ctx, &work.memory);

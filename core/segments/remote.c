@@ -10,7 +10,7 @@
 
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
-#include "core/engine/parallel.h"
+#include "core/engine/held.h"
 #include "core/segments/list.h"
 
 enum { MOST_EDGES = 2 * 64 + 2 };
@@ -242,7 +242,7 @@ static rw_status use_answers(const job *work) {
             rw_copy_strided(list->out + span.home * size, list->count * run,
                             join_answers(work, span), run, lines->outer, run);
     }
-    return rw_end_loops(lines->ctx, lines->fold->method);
+    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
 }
 
 rw_status rw_fold_across_ranks(rw_status status, const rw_span_list *list) {

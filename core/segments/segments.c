@@ -7,6 +7,7 @@
 #include "core/array/block.h"
 #include "core/comm/comm.h"
 #include "core/engine/fp.h"
+#include "core/fold/overflow.h"
 #include "core/segments/list.h"
 
 typedef struct job {
@@ -17,6 +18,7 @@ typedef struct job {
     rw_span_list list;
     rw_array *gathered, *converted;
     int64_t *firsts; /* of each rank's block of split indices */
+    unsigned raised; /* the exceptions of a fold with `retry_on`, which are not yet reported */
 } job;
 
 static rw_status make_result(const job *work, rw_array **result) {
@@ -107,6 +109,49 @@ static rw_status fold_all(job *work, const rw_array *result) {
     return status;
 }
 
+/* After an overflow or underflow on any rank; see core/fold/overflow.h. */
+static rw_status try_again(job *work, bool collective, rw_array *result) {
+    const rw_fold *fold = work->fold;
+    rw_lines *lines = &work->lines;
+    work->raised = 0;
+    if (!fold->is_sum) {
+        rw_fold left = *fold;
+        left.sequential = true;
+        lines->fold = &left;
+        rw_status status = fold_all(work, result);
+        lines->fold = fold;
+        return status;
+    }
+    rw_scaled_sum sum;
+    rw_scale_sum(fold, lines->positions, &sum);
+    rw_array *scaled = NULL;
+    rw_status status = make_result(work, &scaled);
+    if (collective)
+        status = rw_agree(lines->ctx, status, fold->operation, fold->fingerprint);
+    lines->fold = &sum.fold;
+    if (!status)
+        status = fold_all(work, scaled);
+    lines->fold = fold;
+    if (!status)
+        work->raised |= rw_unscale_totals(&sum, scaled, result);
+    rw_array_free(scaled);
+    return status;
+}
+
+static rw_status fold_with_retry(job *work, bool collective, rw_array *result) {
+    const rw_fold *fold = work->fold;
+    rw_context *ctx = work->array->ctx;
+    work->lines.held = &work->raised;
+    rw_status status = fold_all(work, result);
+    unsigned anywhere = work->raised & fold->retry_on;
+    if (collective)
+        status = rw_agree_flags(ctx, status, fold->operation, fold->fingerprint, &anywhere);
+    if (!status && anywhere)
+        status = try_again(work, collective, result);
+    rw_note_fp(ctx, fold->method, work->raised);
+    return status;
+}
+
 static rw_status run(job *work, bool collective, rw_array **result) {
     const rw_fold *fold = work->fold;
     rw_context *ctx = work->array->ctx;
@@ -118,7 +163,8 @@ static rw_status run(job *work, bool collective, rw_array **result) {
     if (rw_is_split(work->indices))
         status = fetch_following(work);
     if (!status)
-        status = fold_all(work, *result);
+        status =
+            fold->retry_on ? fold_with_retry(work, collective, *result) : fold_all(work, *result);
     return collective ? rw_agree_outcome(ctx, status, fold->method, fold->fingerprint) : status;
 }
 

@@ -156,11 +156,11 @@ def test_simple_exponents_are_one_exact_operation(dtype):
         (1, np.positive),
         (0, np.ones_like),
     ]:
-        base = x
-        if dtype == "float16" and exponent == 0.5:
-            base = np.where((x == 0) | np.isinf(x), abs(x), x)  # as C's pow has it
-        expected, exceptions = with_exceptions(operation, base)
         for y in (exponent, np.full_like(x, exponent)):
+            base = x
+            if exponent == 0.5 and (dtype == "float16" or np.ndim(y)):
+                base = np.where((x == 0) | np.isinf(x), abs(x), x)  # as C's pow has it
+            expected, exceptions = with_exceptions(operation, base)
             ours, raised = with_exceptions(rw.power, x, y)
             assert_same_bits(ours, expected, f"x ** {exponent}")
             assert raised == exceptions, exponent
@@ -175,7 +175,19 @@ def test_an_array_of_exponents_gives_the_bits_of_each_scalar(dtype):
     y = rng.choice(exponents, len(x))
     mixed = rw.power(x, y)
     for exponent in exponents:
-        assert_same_bits(mixed[y == exponent], rw.power(x, exponent)[y == exponent], str(exponent))
+        chosen = (y == exponent) & ((exponent != 0.5) | (np.isfinite(x) & (x != 0)))
+        assert_same_bits(mixed[chosen], rw.power(x, exponent)[chosen], str(exponent))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@np.errstate(invalid="ignore")
+def test_only_a_scalar_exponent_of_one_half_is_a_square_root(dtype):
+    values = np.resize(np.array([-np.inf, -0.0, 4], dtype), (300, 3))
+    x, half = rw.asarray(values), np.full(1, 0.5, dtype)
+    for y in 0.5, half[0], half, np.broadcast_to(half, x.shape):
+        np.testing.assert_equal(np.power(x, y).gather()[-1].tolist(), [np.nan, -0.0, 2])
+    for y in rw.full(x.shape, 0.5, dtype), half.repeat(3), half.repeat(300)[:, None]:
+        np.testing.assert_equal(np.power(x, y).gather()[-1].tolist(), [np.inf, 0.0, 2])
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

@@ -123,11 +123,6 @@ def agreement(ufunc, operands, got, expected):
         return right | (got == expected)
     kinds = [type(x) if type(x) in (int, float, complex) else np.asarray(x).dtype for x in operands]
     loop = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout))
-    if ufunc is np.power and loop[0] in ("f4", "f8"):
-        # An exponent of 0.5 is a square root even in an array; see docs/accuracy.md.
-        base, exponent = (np.asarray(x) for x in operands)
-        with np.errstate(all="ignore"):
-            right |= (exponent == 0.5) & same(got, np.sqrt(base.astype(loop[0])))
     rounded = ufunc in TRANSCENDENTAL or (ufunc in ROUNDED_IF_COMPLEX and loop[0].kind == "c")
     if rounded and got.dtype.kind in "fc":
         with np.errstate(all="ignore"):
@@ -275,8 +270,6 @@ def varying_exceptions(ufunc, operands):
     """Those on which NumPy's own loops differ; see docs/numerics.md and docs/accuracy.md."""
     if ufunc is np.multiply and operands[0].dtype.kind == "c" and np.isnan(operands).any():
         return {"invalid value"}
-    if ufunc is np.power and NUMPY < "2.3.0" and (*operands,) == (-np.inf, 0.5):
-        return {"invalid value"}  # it had no square root for an array of exponents
     return {"underflow"} if ufunc in TRANSCENDENTAL and operands[0].dtype.kind == "f" else set()
 
 
@@ -287,7 +280,7 @@ def test_each_element_raises_numpys_floating_point_exceptions():
         for types in numeric_types(ufunc):
             if types[0] in "FD" and OWN_COMPLEX_FUNCTIONS:
                 continue
-            for operands in zip(*(x[:, None] for x in grid(types[: ufunc.nin])), strict=True):
+            for operands in zip(*(x.reshape(-1, 1) for x in grid(types[: ufunc.nin])), strict=True):
                 got, expected = outcome(ours, *operands)[1], outcome(ufunc, *operands)[1]
                 if ufunc is np.power and types[0] in "fd" and np.isinf(operands[1]):
                     expected = set()  # an exact result, for which NumPy warns only on AVX-512

@@ -20,7 +20,7 @@
 #define ROWS(letter, suffix)                                                                       \
     FOLD_ROW(add, TWO_TO_ONE(letter), add, suffix, 0),                                             \
     FOLD_ROW(subtract, TWO_TO_ONE(letter), subtract, suffix, 0),                                   \
-    ROW(multiply, TWO_TO_ONE(letter), multiply, suffix, 0),                                        \
+    FOLD_ROW(multiply, TWO_TO_ONE(letter), multiply, suffix, 0),                                        \
     ROW(divide, TWO_TO_ONE(letter), divide, suffix, RW_LOOP_COSTLY),                               \
     ROW(square, ONE_TO_ONE(letter), square, suffix, 0),                                            \
     ROW(reciprocal, ONE_TO_ONE(letter), reciprocal, suffix, RW_LOOP_COSTLY),                       \

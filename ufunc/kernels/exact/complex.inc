@@ -76,6 +76,13 @@ UNARY_WALK(rint, Z, Z, STRIDED)
 #define OP subtract
 #include "ufunc/kernels/exact/one_by_one.inc"
 
+/* No `at`, whose tables start from a neutral value: a complex product has none. */
+#define OP multiply
+static inline T FOLD(step)(T a, T b) { return NAME(multiply)(a, b); }
+#include "ufunc/kernels/exact/left.inc"
+static const rw_folds FOLD(folds) = {.left = FOLD(left)};
+
+#undef OP
 #undef Z
 #undef T
 #undef BITS

@@ -6,6 +6,7 @@
 
 static inline T FOLD(step)(T a, T b) { return NAME(add)(a, b); }
 #include "ufunc/kernels/exact/at.inc"
+#include "ufunc/kernels/exact/left.inc"
 
 static T FOLD(careful_tree)(const T *values, int64_t count) {
     if (count == 1)
@@ -39,6 +40,6 @@ static void FOLD(tree)(const char *values, int64_t count, char *total) {
     *(T *)total = FOLD(subtree)((const T *)values, count);
 }
 
-static const rw_folds FOLD(folds) = {.tree = FOLD(tree), .at = FOLD(at)};
+static const rw_folds FOLD(folds) = {.tree = FOLD(tree), .at = FOLD(at), .left = FOLD(left)};
 
 #undef OP

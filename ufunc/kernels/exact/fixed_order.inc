@@ -14,6 +14,7 @@ static inline T FOLD(step)(T a, T b) {
     return a OPERATOR first;
 }
 #include "ufunc/kernels/exact/at.inc"
+#include "ufunc/kernels/exact/left.inc"
 
 ALWAYS_INLINE T FOLD(pair)(T a, T b, bool carefully) {
     return carefully ? FOLD(step)(a, b) : a OPERATOR b;
@@ -282,6 +283,7 @@ static const rw_folds FOLD(folds) = {
     .scan_total = FOLD(scan_total),
     .scan = FOLD(scan),
     .at = FOLD(at),
+    .left = FOLD(left),
 #ifdef ADDS
     .tree_of_products = FOLD(tree_of_products),
 #endif

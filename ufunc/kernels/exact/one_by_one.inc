@@ -2,16 +2,7 @@
 
 static inline T FOLD(step)(T a, T b) { return NAME(OP)(a, b); }
 #include "ufunc/kernels/exact/at.inc"
-
-static void FOLD(left)(char *running, const char *values, int64_t count, char *out) {
-    T total = *(T *)running;
-    for (int64_t i = 0; i < count; i++) {
-        total = FOLD(step)(total, ((const T *)values)[i]);
-        if (out)
-            ((T *)out)[i] = total;
-    }
-    *(T *)running = total;
-}
+#include "ufunc/kernels/exact/left.inc"
 
 static const rw_folds FOLD(folds) = {.at = FOLD(at), .left = FOLD(left)};
 

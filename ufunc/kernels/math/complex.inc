@@ -103,8 +103,6 @@ static number complex_power(number z, number w) {
         write_status(read_status() | INVALID);
     if (imag_part(w) == 0 && LIBM(fabs)(exponent) < 100 && exponent == (real)(int)exponent)
         return integer_power(z, (int)exponent);
-    if (w == (real)0.5 && isfinite(real_part(z)) && isfinite(imag_part(z)))
-        return LIBM(csqrt)(z);
     return LIBM(cpow)(z, w);
 }
 

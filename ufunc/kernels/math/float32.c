@@ -28,6 +28,7 @@ WALKING_LOOP(power_half_loop, strict_power_span, &as_half, 2)
 static const rw_kernel_row rows[] = {
     {"power", "ee->e", power_half_loop, RW_LOOP_COSTLY, NULL},
     {"power", "ff->f", power_loop, RW_LOOP_COSTLY, NULL},
+    {"scalar power", "ff->f", scalar_power_loop, RW_LOOP_COSTLY, NULL},
     {"power", "FF->F", complex_power_loop, RW_LOOP_COSTLY, NULL},
     {"exp", "F->F", complex_exp_loop, RW_LOOP_COSTLY, NULL},
     {"absolute", "F->f", complex_absolute_loop, RW_LOOP_COSTLY, NULL},

@@ -8,6 +8,7 @@ WALKING_LOOP(float_power_loop, strict_power_span, &as_real, 2)
 
 static const rw_kernel_row rows[] = {
     {"power", "dd->d", power_loop, RW_LOOP_COSTLY, NULL},
+    {"scalar power", "dd->d", scalar_power_loop, RW_LOOP_COSTLY, NULL},
     {"float_power", "dd->d", float_power_loop, RW_LOOP_COSTLY, NULL},
     {"power", "DD->D", complex_power_loop, RW_LOOP_COSTLY, NULL},
     {"float_power", "DD->D", complex_power_loop, RW_LOOP_COSTLY, NULL},

@@ -1,7 +1,7 @@
 /*
  * `x ** y`. The exponents 2, 0.5, -1, 1 and 0 are one IEEE operation, as for NumPy's scalar
  * exponents. Arrays that hold them give the same bits, since one row of an array looks like a
- * scalar.
+ * scalar. Only at -0 and -inf does the caller tell the two apart.
  */
 #ifndef RW_UFUNC_KERNELS_MATH_POWER_H
 #define RW_UFUNC_KERNELS_MATH_POWER_H

@@ -16,7 +16,7 @@
 
 INLINE vec any_power(vec x, vec y, unsigned *raised) { return power(BEST(power), x, y, raised); }
 
-/* NumPy never takes a square root for float16 or in `float_power`, which shows at -0 and -inf. */
+/* As C's `pow`, which differs from a square root at -0 and -inf. */
 INLINE vec strict_power(vec x, vec y, unsigned *raised) {
     mask differs = (y == (real)0.5) & ((x == 0) | is_infinite(x));
     return any_power(choose(differs, magnitude(x), x), y, raised);
@@ -75,18 +75,32 @@ UNARY_FUNCTIONS(UNARY_SPAN)
 UNARY_FUNCTIONS(UNARY_LOOP)
 BINARY_FUNCTIONS(BINARY_SPAN)
 BINARY_FUNCTIONS(BINARY_LOOP)
-BINARY_SPAN(power, any_power)
+BINARY_SPAN(scalar_power, any_power)
 BINARY_SPAN(strict_power, strict_power)
+
+/* With `takes_root`, the exponent 0.5 means a square root. */
+INLINE void walk_power(bool takes_root, char **args, intptr_t count, const intptr_t *steps) {
+    intptr_t done = 0;
+    if (steps[0] == sizeof(real) && steps[1] == 0 && steps[2] == sizeof(real) &&
+        (takes_root || *(const real *)args[1] != (real)0.5))
+        done =
+            simple_power_run((const real *)args[0], *(const real *)args[1], (real *)args[2], count);
+    char *rest[] = {args[0] + done * steps[0], args[1], args[2] + done * steps[2]};
+    if (done < count)
+        walk(takes_root ? scalar_power_span : strict_power_span, &as_real, 2, rest, count - done,
+             steps);
+}
 
 static void power_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
     (void)data;
-    intptr_t done = 0;
-    if (steps[0] == sizeof(real) && steps[1] == 0 && steps[2] == sizeof(real))
-        done = simple_power_run((const real *)args[0], *(const real *)args[1], (real *)args[2],
-                                dimensions[0]);
-    char *rest[] = {args[0] + done * steps[0], args[1], args[2] + done * steps[2]};
-    if (done < dimensions[0])
-        walk(power_span, &as_real, 2, rest, dimensions[0] - done, steps);
+    walk_power(false, args, dimensions[0], steps);
+}
+
+/* The steps cannot tell a scalar exponent from one row of an array, so the call chooses this. */
+static void scalar_power_loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                              void *data) {
+    (void)data;
+    walk_power(true, args, dimensions[0], steps);
 }
 
 #define UNARY_ROW(name, function)                                                                  \
