@@ -72,7 +72,7 @@ static void count_part(void *job, int64_t part, int thread) {
     int64_t *units = rw_router_cursors(&p->router, part), ranks = p->ctx->size;
     int64_t end = rw_share_start(p->rows, p->threads, part + 1);
     for (int64_t row = rw_share_start(p->rows, p->threads, part); row < end; row++) {
-        if (targets[row] < 0 || targets[row] >= ranks) {
+        if ((uint64_t)targets[row] >= (uint64_t)ranks) {
             report_bad_target(p, row);
             return;
         }
