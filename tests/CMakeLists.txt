@@ -31,13 +31,20 @@ set(environment
     # hwloc's search for PCI devices leaks, which LeakSanitizer would blame on us.
     HWLOC_COMPONENTS=-pci UBSAN_OPTIONS=print_stacktrace=1)
 
-# Each rank count also varies a setting that must not change any result.
-set(rank_counts 1 2 3 4 7)
-set(settings_1 OMP_NUM_THREADS=2)
-set(settings_2 RW_FUSE=all)
-set(settings_3 OMP_NUM_THREADS=2)
+# Each rank count also varies a setting that must not change any result. Eight threads show faults
+# that two hide, however few the cores.
+set(rank_counts 1 3 4)
+set(settings_1 OMP_NUM_THREADS=8)
+set(settings_3 OMP_NUM_THREADS=2 RW_FUSE=all)
 set(settings_4 RW_FUSE=0)
+# These repeats are seen only by `ctest -C matrix`.
+set(more_rank_counts 2 7)
+set(settings_2 OMP_NUM_THREADS=2)
 set(settings_7 "")
+foreach(ranks IN LISTS more_rank_counts)
+  set(only_${ranks} CONFIGURATIONS matrix)
+endforeach()
+list(APPEND rank_counts ${more_rank_counts})
 
 file(STRINGS /proc/cpuinfo cpu_flags REGEX "^flags" LIMIT_COUNT 1)
 set(machine_isas baseline)
@@ -67,7 +74,8 @@ foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM target)
   string(REGEX REPLACE "^test_" "c." name ${target})
   foreach(ranks IN LISTS rank_counts)
-    add_suite(${name}.ranks${ranks} ${ranks} 120 "${settings_${ranks}}" $<TARGET_FILE:${target}>)
+    add_suite(${name}.ranks${ranks} ${ranks} 120 "${settings_${ranks}}" $<TARGET_FILE:${target}>
+              ${only_${ranks}})
   endforeach()
   foreach(isa IN LISTS machine_isas)
     add_suite(${name}.${isa} 1 120 "RW_ISA=${isa};OMP_NUM_THREADS=1" $<TARGET_FILE:${target}>)
@@ -79,7 +87,7 @@ if(RANKWISE_PYTHON)
   set(pytest ${Python_EXECUTABLE} -m pytest --quiet --exitfirst)
   foreach(ranks IN LISTS rank_counts)
     add_suite(python.ranks${ranks} ${ranks} 400 "${settings_${ranks}}" ${pytest}
-              -m "not kernels and not launches and not large")
+              -m "not kernels and not launches and not large" ${only_${ranks}})
   endforeach()
   foreach(isa IN LISTS machine_isas)
     add_suite(python.${isa} 1 400 "RW_ISA=${isa};OMP_NUM_THREADS=1" ${pytest} -m kernels)
