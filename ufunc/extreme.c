@@ -5,6 +5,7 @@
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
+#include "core/engine/interrupt.h"
 #include "core/engine/parallel.h"
 #include "core/fold/lines.h"
 #include "rankwise/view.h"
@@ -52,12 +53,15 @@ static void seek_share(void *job, int64_t task, int thread) {
     int64_t end = lines->first + rw_share_start(length, work->chunks, chunk + 1);
     int64_t end_line = rw_share_start(lines->count, shares, share + 1), width = 0;
     rw_contender *best = chunk ? work->of_later_chunks + (chunk - 1) * lines->count : work->best;
+    rw_poll poll = {.ctx = lines->ctx, .thread = thread};
     for (int64_t line = rw_share_start(lines->count, shares, share); line < end_line;
          line += width) {
         width = rw_panel_width(lines, line, end_line);
         for (int64_t k = 0; k < width; k++)
             best[line + k] = RW_NOBODY;
         for (int64_t at = lines->first + rw_share_start(length, work->chunks, chunk); at < end;) {
+            if (rw_interrupted(&poll))
+                return;
             rw_tile tile = rw_lines_read(lines, thread, line, width, at, end);
             work->seek(&tile, width, at - lines->first, work->largest, best + line);
             at += tile.count;

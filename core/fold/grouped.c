@@ -4,6 +4,7 @@
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
 #include "core/engine/held.h"
+#include "core/engine/interrupt.h"
 #include "core/fold/ranks.h"
 
 enum {
@@ -110,12 +111,15 @@ static void finish_lines(const rw_grouped *plan, const rw_partial *partial, int6
 
 static void fold_share(void *job, int64_t task, int thread) {
     const rw_grouped *plan = job;
+    rw_poll poll = {.ctx = plan->lines->ctx, .thread = thread};
     share part = share_of(plan, task, thread, 1);
     rw_partial *partial = &part.partial;
     for (int64_t line = part.line; line < part.end_line; line += partial->width) {
         rw_partial_assume(partial, rw_panel_width(plan->lines, line, part.end_line), part.first,
                           part.first);
         while (rw_partial_end(partial) < part.end) {
+            if (rw_interrupted(&poll))
+                return;
             if (rw_lines_fold_directly(plan->lines, thread, line, part.end, partial))
                 continue;
             rw_tile tile = rw_lines_read(plan->lines, thread, line, partial->width,

@@ -1,6 +1,7 @@
 #include "core/fold/lines.h"
 
 #include "core/base/numbers.h"
+#include "core/engine/interrupt.h"
 #include "core/engine/parallel.h"
 #include "core/engine/program.h"
 
@@ -78,6 +79,7 @@ rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
     if (status)
         return status;
     lines->reader.held = lines->held;
+    rw_clear_interrupt(lines->ctx);
     bool serial = loop->flags & RW_LOOP_SERIAL;
     bool cheap = (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_COSTLY)) == RW_LOOP_BUILTIN;
     int64_t size = lines->count * (lines->end - lines->first);

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
+#include "core/engine/interrupt.h"
 #include "core/engine/parallel.h"
 
 enum { ROUND_BYTES = 64 << 10, SHORTEST_LINE = 16 };
@@ -59,9 +60,12 @@ static void fold_share(void *job, int64_t task, int thread) {
     const rw_lines *lines = plan->lines;
     int64_t line = plan->line + rw_share_start(plan->width, lines->threads, task);
     int64_t end = plan->line + rw_share_start(plan->width, lines->threads, task + 1);
+    rw_poll poll = {.ctx = lines->ctx, .thread = thread};
     for (int64_t width = 0; line < end; line += width) {
         width = rw_panel_width(lines, line, end);
         for (int64_t at = lines->first; at < lines->end;) {
+            if (rw_interrupted(&poll))
+                return;
             rw_tile tile = rw_lines_read(lines, thread, line, width, at, lines->end);
             fold_tile(plan, line, width, at, &tile);
             at += tile.count;
