@@ -20,9 +20,6 @@
 #include "core/fold/sequential.h"
 #include "rankwise/view.h"
 
-/* Up to this many totals, looking at each costs less than an agreement. */
-enum { FEW_TOTALS = 512 };
-
 /* What the stages and attempts of one call share. */
 typedef struct fold_call {
     bool scan;
@@ -146,8 +143,7 @@ static rw_status share_exceptions(rw_status status, const rw_fold *fold, const r
     if (!rw_folds_axis(fold, array->split) || array->ctx->size == 1)
         return status;
     /* Every rank has the totals of a sum, and an overflow shows in them. */
-    if (!call->may_fail && (status || (fold->is_sum && rw_array_size(result) <= FEW_TOTALS &&
-                                       rw_totals_are_finite(result))))
+    if (!call->may_fail && (status || (fold->is_sum && !rw_sum_may_have_overflowed(result))))
         return status;
     rw_status agreed =
         rw_agree_flags(array->ctx, status, fold->operation, fold->fingerprint, raised);
@@ -164,7 +160,7 @@ static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, fold_cal
     rw_array *scaled = NULL;
     rw_status status = run_stages(RW_OK, &sum.fold, array, call, &scaled);
     if (!status)
-        call->raised |= rw_unscale_totals(&sum, scaled, totals);
+        call->raised |= rw_unscale_totals(&sum.scaling, scaled, totals);
     rw_array_free(scaled);
     return status;
 }

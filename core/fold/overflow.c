@@ -10,6 +10,7 @@
 #include "rankwise/context.h"
 
 enum {
+    FEW_TOTALS = 512,
     MARK = 0xFF, /* in every byte: a NaN of any float dtype */
     MARKING_BATCH = 64,
     LARGEST_MARKED = 2 * RW_LARGEST_NUMBER /* a number with the flag of a masked reduction */
@@ -19,10 +20,6 @@ static int64_t parts_of(const rw_dtype *dtype) { return dtype->kind == 'c' ? 2 :
 
 static bool has_float_parts(const rw_dtype *dtype) {
     return dtype->itemsize == parts_of(dtype) * (int64_t)sizeof(float);
-}
-
-static int64_t count_parts(const rw_array *totals) {
-    return rw_local_shape(totals, NULL) * parts_of(totals->dtype);
 }
 
 static double load_part(bool is_float, const char *parts, int64_t index) {
@@ -36,57 +33,77 @@ static void store_part(bool is_float, char *parts, int64_t index, double value) 
         ((double *)parts)[index] = value;
 }
 
-bool rw_totals_are_finite(const rw_array *totals) {
+bool rw_sum_may_have_overflowed(const rw_array *totals) {
+    int64_t count = rw_array_size(totals);
+    if (count > FEW_TOTALS)
+        return true;
     bool is_float = has_float_parts(totals->dtype);
-    for (int64_t i = 0, count = count_parts(totals); i < count; i++)
+    for (int64_t i = 0; i < count * parts_of(totals->dtype); i++)
         if (!isfinite(load_part(is_float, totals->buffer->data, i)))
-            return false;
-    return true;
+            return true;
+    return false;
 }
 
 /* Terms that would underflow are dropped, quietly: a sum that overflowed has far larger errors. */
 static void scale_down(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
-    const rw_scaled_sum *sum = data;
-    const rw_dtype *dtype = sum->scale.dtypes[0];
+    const rw_scaling *scaling = data;
+    const rw_dtype *dtype = scaling->down.dtypes[0];
     bool is_float = has_float_parts(dtype);
-    double least = (is_float ? FLT_MIN : DBL_MIN) / sum->factor;
+    double least = (is_float ? FLT_MIN : DBL_MIN) / scaling->factor;
     for (intptr_t i = 0; i < dimensions[0]; i++)
         for (int64_t part = 0; part < parts_of(dtype); part++) {
             double term = load_part(is_float, args[0] + i * steps[0], part);
             /* Volatile, or Clang multiplies before it chooses. */
             volatile double kept = isless(fabs(term), least) ? 0 : term;
-            store_part(is_float, args[1] + i * steps[1], part, kept * sum->factor);
+            store_part(is_float, args[1] + i * steps[1], part, kept * scaling->factor);
         }
 }
 
-void rw_scale_sum(const rw_fold *sum, int64_t terms, rw_scaled_sum *result) {
-    const rw_dtype *dtype = sum->loop->dtypes[0];
+/* A NaN is no improvement, and may come from an infinity times a factor that was dropped. */
+static void scale_up(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
+    const rw_scaling *scaling = data;
+    const rw_dtype *dtype = scaling->up.dtypes[0];
+    bool is_float = has_float_parts(dtype);
+    for (intptr_t i = 0; i < dimensions[0]; i++)
+        for (int64_t part = 0; part < parts_of(dtype); part++) {
+            char *total = args[1] + i * steps[1];
+            double scaled = load_part(is_float, args[0] + i * steps[0], part);
+            if (!isfinite(load_part(is_float, total, part)) && !isnan(scaled))
+                store_part(is_float, total, part, scaled / scaling->factor);
+        }
+}
+
+void rw_plan_scaling(const rw_dtype *dtype, int64_t terms, rw_scaling *result) {
     /* One more term for the start, and as much again for rounding. */
     result->factor = ldexp(1, -(ilogb((double)terms + 1) + 2));
-    result->scale = (rw_loop){.function = scale_down,
-                              .data = result,
-                              .name = sum->method,
-                              .nin = 1,
-                              .nout = 1,
-                              .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
-                              .dtypes = {dtype, dtype}};
+    result->down = result->up = (rw_loop){.data = result,
+                                          .name = "scale",
+                                          .nin = 1,
+                                          .nout = 1,
+                                          .flags = RW_LOOP_BUILTIN,
+                                          .dtypes = {dtype, dtype}};
+    result->down.function = scale_down;
+    result->down.flags |= RW_LOOP_QUIET;
+    result->up.function = scale_up;
+}
+
+unsigned rw_unscale_totals(const rw_scaling *scaling, const rw_array *scaled, rw_array *totals) {
+    intptr_t count = rw_local_shape(totals, NULL), size = totals->dtype->itemsize;
+    rw_take_fp();
+    scale_up((char *[]){scaled->buffer->data, totals->buffer->data}, &count,
+             (intptr_t[]){size, size}, scaling->up.data);
+    return rw_take_fp() & RW_FP_OVERFLOW;
+}
+
+void rw_scale_sum(const rw_fold *sum, int64_t terms, rw_scaled_sum *result) {
+    rw_plan_scaling(sum->loop->dtypes[0], terms, &result->scaling);
     result->fold = *sum;
-    result->fold.prepare = &result->scale;
+    result->fold.prepare = &result->scaling.down;
     if (!sum->start)
         return;
     scale_down((char *[]){(char *)sum->start, result->start}, &(intptr_t){1}, (intptr_t[]){0, 0},
-               result);
+               &result->scaling);
     result->fold.start = result->start;
-}
-
-unsigned rw_unscale_totals(const rw_scaled_sum *sum, const rw_array *scaled, rw_array *totals) {
-    bool is_float = has_float_parts(totals->dtype);
-    rw_take_fp();
-    for (int64_t i = 0, count = count_parts(totals); i < count; i++)
-        if (!isfinite(load_part(is_float, totals->buffer->data, i)))
-            store_part(is_float, totals->buffer->data, i,
-                       load_part(is_float, scaled->buffer->data, i) / sum->factor);
-    return rw_take_fp() & RW_FP_OVERFLOW;
 }
 
 static bool is_mark(const char *value, int64_t size) {

@@ -11,27 +11,33 @@
 
 #include "core/fold/fold.h"
 
-/* Whether this rank's block has no infinity or NaN. It is a fold's result, of 32 or 64-bit parts.
+/*
+ * False only if the totals of a sum, in a new array, are seen to be finite. Where they are many,
+ * an agreement on the processor's flags costs less than a look at each.
  */
-bool rw_totals_are_finite(const rw_array *totals);
+bool rw_sum_may_have_overflowed(const rw_array *totals);
 
-/* A sum whose terms are scaled so that no total overflows. It points into itself: do not copy it.
- */
+/* The loops that scale a sum so that no total overflows. They point into it: do not copy it. */
+typedef struct rw_scaling {
+    rw_loop down;
+    rw_loop up; /* to the true size; writes only those parts of its output that are not finite */
+    double factor;
+} rw_scaling;
+
+/* For sums of at most `terms` numbers of `dtype`, whose parts have 32 or 64 bits. */
+void rw_plan_scaling(const rw_dtype *dtype, int64_t terms, rw_scaling *result);
+
+/* Runs `up` from one new array into another, and returns the exceptions that this raises. */
+unsigned rw_unscale_totals(const rw_scaling *scaling, const rw_array *scaled, rw_array *totals);
+
+/* A reduction with its values and its start scaled down. */
 typedef struct rw_scaled_sum {
     rw_fold fold;
-    rw_loop scale;
-    double factor;
+    rw_scaling scaling;
     _Alignas(RW_LARGEST_NUMBER) char start[RW_LARGEST_NUMBER];
 } rw_scaled_sum;
 
-/* For a `sum` with at most `terms` in each total. */
 void rw_scale_sum(const rw_fold *sum, int64_t terms, rw_scaled_sum *result);
-
-/*
- * Replaces the parts of `totals` that are not finite by those of `scaled`, at their true size.
- * Returns the exceptions that this raises.
- */
-unsigned rw_unscale_totals(const rw_scaled_sum *sum, const rw_array *scaled, rw_array *totals);
 
 /*
  * A fold that gives a mark in place of each value that one of the `retry_on` exceptions has gone

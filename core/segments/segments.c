@@ -133,7 +133,7 @@ static rw_status try_again(job *work, bool collective, rw_array *result) {
         status = fold_all(work, scaled);
     lines->fold = fold;
     if (!status)
-        work->raised |= rw_unscale_totals(&sum, scaled, result);
+        work->raised |= rw_unscale_totals(&sum.scaling, scaled, result);
     rw_array_free(scaled);
     return status;
 }

@@ -85,6 +85,22 @@ def test_sums_stay_in_range(dtype, mode):
             assert_same(np.add.reduceat(x, [0, 4, 8]), np.array([far, 0 - far, far]))
 
 
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+@pytest.mark.parametrize("length", [4, 44, 40_004])
+def test_sums_of_products_stay_in_range(dtype, length):
+    a, ones = terms(dtype, length), np.ones(length, dtype)
+    tiny = np.finfo(dtype).tiny
+    rows, totals = np.stack([a, ones * tiny]), np.array([a[2], length * tiny], dtype)
+    with np.errstate(all="raise"):
+        for x in layouts(a):
+            assert_same(x @ ones, a[2])
+            assert_same(np.vdot(x, distribute(ones)), a[2])
+            assert_same(np.dot(ones, x), a[2])
+        for x in layouts(rows):
+            assert_same(x @ ones, totals)
+            assert_same(ones @ x.T, totals)
+
+
 def test_a_sum_that_only_numpys_lanes_keep_finite_is_finite():
     a = np.resize(np.repeat([1e308, -1e308], 8), 4096)
     assert_same(distribute(a).sum(), a.sum())
@@ -148,6 +164,7 @@ def test_indexed_updates_stay_in_range(dtype):
 @pytest.mark.parametrize(
     "fold",
     [np.sum, np.prod, np.cumsum, np.cumprod, lambda x: np.add.reduceat(x, [0])]
+    + [lambda x: x @ np.ones(40), lambda x: np.ones(50) @ x]
     + [functools.partial(function, axis=1) for function in (np.sum, np.prod, np.cumsum)],
 )
 def test_a_true_overflow_is_still_reported(fold):
@@ -159,6 +176,7 @@ def test_a_true_overflow_is_still_reported(fold):
 
 
 @fuses
+@np.errstate(all="ignore")  # a warning that is an error keeps calls from fusing
 def test_nan_and_infinity_in_the_data_cost_no_second_pass():
     a = np.ones(100_000)
     a[[5, 70_000]] = np.inf, np.nan

@@ -6,7 +6,9 @@
 #include "ufunc/gufunc/dot.h"
 
 #include "core/base/numbers.h"
-#include "core/engine/parallel.h"
+#include "core/engine/fp.h"
+#include "core/engine/held.h"
+#include "rankwise/context.h"
 
 enum {
     LONG_LEAF = 4096,
@@ -31,6 +33,7 @@ typedef struct job {
     int64_t width, rows_per_line, rows;
     char *scratch;
     int64_t scratch_bytes; /* for each thread */
+    unsigned *held;
 } job;
 
 static void run_task(void *data, int64_t task, int thread) {
@@ -100,25 +103,23 @@ static int cut_rows(const rw_context *ctx, job *work, int64_t chunks) {
     return threads;
 }
 
-static rw_status run_tasks(rw_context *ctx, job *work, const rw_dtype *stored) {
+static rw_status run_tasks(rw_context *ctx, job *work) {
     int64_t chunks = rw_max(1, rw_divide_up(work->length, work->chunk));
     choose_direction(work);
     int threads = cut_rows(ctx, work, chunks);
     work->scratch_bytes = rw_row_sums_reserve(&work->row, work->width, work->chunk);
     rw_memory memory = {0};
-    rw_status status = rw_cast_loop(work->row.dot->work, stored, &work->store);
-    if (!status)
-        status = rw_pool_take(ctx, threads * work->scratch_bytes, &memory);
+    rw_status status = rw_pool_take(ctx, threads * work->scratch_bytes, &memory);
     work->scratch = memory.data;
     if (!status)
-        status =
-            rw_parallel_for(ctx, work->row.dot->name, threads, chunks * work->rows, run_task, work);
+        status = rw_parallel_holding(ctx, work->row.dot->name, work->held, threads,
+                                     chunks * work->rows, run_task, work);
     rw_pool_give(ctx, &memory);
     return status;
 }
 
 /* The chunks' totals are then summed in the same way, with `total + 0` for a product. */
-static rw_status run_in_chunks(rw_context *ctx, job *work, int64_t sums, const rw_dtype *stored) {
+static rw_status run_in_chunks(rw_context *ctx, job *work, int64_t sums) {
     const rw_dot *dot = work->row.dot;
     rw_dot adding = {dot->name, dot->work, dot->add, .add = dot->add};
     int64_t chunks = rw_divide_up(work->length, CHUNK), step = adding.work->itemsize;
@@ -127,6 +128,8 @@ static rw_status run_in_chunks(rw_context *ctx, job *work, int64_t sums, const r
     if (status)
         return status;
     job second = {{.dot = &adding}, work->box, chunks, chunks, .term_steps = {sums * step, 0}};
+    second.store = work->store;
+    second.held = work->held;
     work->box.data[2] = second.box.data[0] = totals.data;
     second.box.data[1] = (char *)zero;
     for (int axis = work->box.ndim - 1; axis >= 0; step *= work->box.extents[axis--]) {
@@ -135,22 +138,57 @@ static rw_status run_in_chunks(rw_context *ctx, job *work, int64_t sums, const r
     }
     work->chunk = CHUNK;
     work->chunk_step = step;
-    status = run_tasks(ctx, work, adding.work);
+    status = rw_cast_loop(adding.work, adding.work, &work->store);
     if (!status)
-        status = run_tasks(ctx, &second, stored);
+        status = run_tasks(ctx, work);
+    if (!status)
+        status = run_tasks(ctx, &second);
     rw_pool_give(ctx, &totals);
     return status;
 }
 
-rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
-                     const rw_dtype *stored) {
+static rw_status run_attempt(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
+                             const rw_loop *store, unsigned *held) {
     int64_t sums = rw_product(box->ndim, box->extents);
     if (!sums)
         return RW_OK;
-    job work = {.row.dot = dot, .box = *box, .length = length, .chunk = rw_max(1, length)};
+    job work = {
+        .row.dot = dot, .box = *box, .length = length, .chunk = rw_max(1, length), .store = *store};
+    work.held = held;
     for (int k = 0; k < 2; k++)
         work.term_steps[k] = box->strides[k][box->ndim];
     rw_box_simplify(&work.box);
-    return sums <= FEW_SUMS && length > CHUNK ? run_in_chunks(ctx, &work, sums, stored)
-                                              : run_tasks(ctx, &work, stored);
+    return sums <= FEW_SUMS && length > CHUNK ? run_in_chunks(ctx, &work, sums)
+                                              : run_tasks(ctx, &work);
+}
+
+void rw_scale_dot(rw_dot *dot, int64_t length, rw_scaling *scaling) {
+    rw_plan_scaling(dot->work, length, scaling);
+    dot->factors[0].steps[dot->factors[0].count++] = scaling->down;
+}
+
+unsigned rw_dot_exceptions(unsigned first, unsigned scaled) {
+    return (first & RW_FP_UNDERFLOW) | (scaled & RW_FP_OVERFLOW) | (first & scaled);
+}
+
+rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
+                     const rw_dtype *stored) {
+    rw_loop store;
+    rw_status status = rw_cast_loop(dot->work, stored, &store);
+    if (status)
+        return status;
+    if (dot->held || !rw_dot_can_overflow(dot) || stored != dot->work)
+        return run_attempt(ctx, dot, box, length, &store, dot->held);
+    unsigned raised = 0;
+    status = run_attempt(ctx, dot, box, length, &store, &raised);
+    if (!status && raised & RW_FP_OVERFLOW) {
+        rw_dot scaled = *dot;
+        rw_scaling scaling;
+        rw_scale_dot(&scaled, length, &scaling);
+        unsigned again = 0;
+        status = run_attempt(ctx, &scaled, box, length, &scaling.up, &again);
+        raised = rw_dot_exceptions(raised, again);
+    }
+    rw_note_fp(ctx, dot->name, raised);
+    return status;
 }

@@ -2,14 +2,26 @@
 #ifndef RW_UFUNC_DOT_H
 #define RW_UFUNC_DOT_H
 
+#include "core/fold/overflow.h"
 #include "ufunc/gufunc/box.h"
 #include "ufunc/gufunc/row_sums.h"
 
 /*
  * For each element of a box of two factors and an output of dtype `stored`, sums `length` terms.
- * They lie along the box's one core dimension. Uses threads.
+ * They lie along the box's one core dimension. Uses threads. Unless `dot->held` is set, sums that
+ * overflow get a second attempt; see core/fold/overflow.h.
  */
 rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
                      const rw_dtype *stored);
+
+static inline bool rw_dot_can_overflow(const rw_dot *dot) {
+    return dot->work->kind == 'f' || dot->work->kind == 'c';
+}
+
+/* Scales the first factor down, for sums of `length` terms. */
+void rw_scale_dot(rw_dot *dot, int64_t length, rw_scaling *scaling);
+
+/* What to report of two attempts. Scaling itself causes underflow, and drops tiny factors. */
+unsigned rw_dot_exceptions(unsigned first, unsigned scaled);
 
 #endif

@@ -28,6 +28,7 @@ static rw_status add_cast(rw_factor *factor, const rw_dtype *from, const rw_dtyp
 rw_status rw_dot_prepare(const char *name, const rw_dtype *a, const rw_dtype *b,
                          const rw_dtype *dtype, bool conjugate_a, rw_dot *result) {
     result->name = name;
+    result->held = NULL;
     result->work = dtype == rw_float16 ? rw_float32 : dtype;
     result->multiply = builtin_loop("multiply", result->work);
     result->add = builtin_loop("add", result->work);

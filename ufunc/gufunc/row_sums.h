@@ -8,7 +8,8 @@
 #include "core/engine/loop.h"
 #include "ufunc/kernels/short_sums.h"
 
-/* The loops that take one factor to the working dtype: a cast, a widening and a conjugation. */
+/* The loops that take one factor to the working dtype: a cast, a widening or a conjugation,
+ * and a scaling. */
 typedef struct rw_factor {
     int count;
     rw_loop steps[3];
@@ -20,6 +21,7 @@ typedef struct rw_dot {
     const rw_loop *multiply, *add;
     rw_short_sums_fn short_sums; /* may be NULL */
     rw_factor factors[2];
+    unsigned *held; /* NULL, or takes the exceptions for a caller that deals with overflow itself */
 } rw_dot;
 
 /* For factors of dtypes `a` and `b` and a product of the numeric `dtype`. */

@@ -4,8 +4,10 @@
 #include "core/array/evaluate.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
-#include "core/engine/parallel.h"
+#include "core/engine/fp.h"
+#include "core/engine/held.h"
 #include "core/fold/ranks.h"
+#include "rankwise/context.h"
 
 /* The totals of `count` terms, from this rank's term `skipped`, in C order. */
 static rw_status sum_node(const rw_factors *p, int64_t skipped, int64_t count, char *totals) {
@@ -45,7 +47,7 @@ static rw_status join_ranks(const rw_lines *lines, rw_partial *partials, char *t
     if (!status && ctx->rank == root) {
         rw_begin_loops();
         rw_partial_total(partials, totals, itemsize);
-        status = rw_end_loops(ctx, lines->fold->method);
+        status = rw_end_loops_holding(ctx, lines->fold->method, lines->held);
     }
     return status ? status : rw_comm_bcast(ctx, root, totals, lines->count * itemsize);
 }
@@ -74,7 +76,8 @@ static rw_status sum_all_terms(const rw_factors *p, rw_status status, const rw_a
                       .layout = p->blocks ? one_each : call->layout,
                       .count = rw_product(p->terms, p->shape),
                       .positions = p->blocks ? ctx->size : p->shape[p->terms],
-                      .per_row = 1};
+                      .per_row = 1,
+                      .held = p->dot.held};
     rw_memory memory = {0};
     rw_partial partials[2];
     if (!status)
@@ -92,19 +95,53 @@ static rw_status sum_all_terms(const rw_factors *p, rw_status status, const rw_a
     return status;
 }
 
+static rw_status create_totals(const rw_factors *p, rw_array **result) {
+    const rw_placement *place = &p->call->shapes.operands[2];
+    rw_form form = {p->dot.work, place->ndim, place->shape, .split = RW_REPLICATED};
+    return rw_array_create(p->call->ctx, &form, result);
+}
+
+static rw_status sum_scaled(rw_factors *p, rw_array *totals, unsigned *raised) {
+    rw_scaling scaling;
+    rw_scale_dot(&p->dot, p->shape[p->terms], &scaling);
+    unsigned first = *raised;
+    *raised = 0;
+    rw_array *scaled = NULL;
+    rw_status status = create_totals(p, &scaled);
+    status = sum_all_terms(p, status, scaled);
+    if (!status)
+        *raised = rw_dot_exceptions(first, *raised | rw_unscale_totals(&scaling, scaled, totals));
+    rw_array_free(scaled);
+    return status;
+}
+
+/* With a second attempt after an overflow on any rank; see core/fold/overflow.h. */
+static rw_status sum_with_retry(rw_factors p, rw_status status, rw_array *totals) {
+    const rw_core_call *call = p.call;
+    unsigned raised = 0, overflowed = 0;
+    p.dot.held = &raised;
+    status = sum_all_terms(&p, status, totals);
+    if (!status && rw_sum_may_have_overflowed(totals)) {
+        overflowed = raised & RW_FP_OVERFLOW;
+        status = rw_agree_flags(call->ctx, RW_OK, call->name, call->fingerprint, &overflowed);
+    }
+    if (!status && overflowed)
+        status = sum_scaled(&p, totals, &raised);
+    rw_note_fp(call->ctx, call->name, raised);
+    return status;
+}
+
 rw_status rw_sum_across_ranks(const rw_factors *p, int leader) {
     rw_core_call *call = p->call;
-    const rw_placement *place = &call->shapes.operands[2];
     rw_array *totals = NULL;
     rw_status status = rw_core_open_outputs(call, true);
     if (!status)
-        status = rw_array_create(
-            call->ctx, &(rw_form){p->dot.work, place->ndim, place->shape, .split = RW_REPLICATED},
-            &totals);
+        status = create_totals(p, &totals);
     rw_layout_drop(call->layout);
     call->axis = p->terms;
     call->layout = rw_layout_keep(call->views[leader].layout);
-    status = sum_all_terms(p, status, totals);
+    status = !p->blocks && rw_dot_can_overflow(&p->dot) ? sum_with_retry(*p, status, totals)
+                                                        : sum_all_terms(p, status, totals);
     if (!status) {
         rw_frame frame = rw_frame_of(call->pieces[2].array);
         status = rw_copy_piece(&frame, &(rw_piece){.array = totals}, &call->pieces[2]);
