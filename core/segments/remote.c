@@ -5,44 +5,30 @@
  * subtrees, which it joins. For a left fold the running total is handed from each of those ranks
  * to the next, and the last answer counts.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/comm/comm.h"
 #include "core/engine/copy.h"
 #include "core/engine/held.h"
+#include "core/move/route.h"
 #include "core/segments/list.h"
 
 enum { MOST_EDGES = 2 * 64 + 2 };
-
-/* The rows of `tally`, each with a number for every rank. Answers are counted in entries. */
-enum { ASKED, ASKING, ANSWERED, ANSWERING, CURSOR, TALLIES };
 
 typedef struct job {
     const rw_span_list *list;
     const rw_lines *lines;
     int64_t row_bytes; /* of one entry: a value for each line */
-    int64_t *tally;
+    /* An answer has several entries, so those have a router of their own, which only replies. */
+    rw_router by_question, by_entry;
     int64_t served; /* the requests that this rank has taken */
     int capacity;
     rw_memory questions, requests, answers, replies, handed, joined;
 } job;
 
-static int64_t *tally(const job *work, int row) {
-    return work->tally + (int64_t)row * work->lines->ctx->size;
-}
-
-static int64_t sum_of(const job *work, int row) {
-    int64_t sum = 0;
-    for (int rank = 0; rank < work->lines->ctx->size; rank++)
-        sum += tally(work, row)[rank];
-    return sum;
-}
-
-static void start_cursors(const job *work, int row) {
-    int64_t next = 0;
-    for (int rank = 0; rank < work->lines->ctx->size; next += tally(work, row)[rank++])
-        tally(work, CURSOR)[rank] = next;
+static int64_t sum_of_counts(const rw_router *router) {
+    int last = router->ctx->size - 1;
+    return router->send_starts[last] + router->send_counts[last];
 }
 
 /* A rank's part of a segment. */
@@ -73,16 +59,18 @@ static int count_entries(const job *work, rw_span span, part piece) {
 
 /* Counts the questions to each rank or, given room for them, writes them down. */
 static void list_questions(const job *work, rw_span *questions) {
+    int64_t *cursors = rw_router_cursors(&work->by_question, 0);
+    int64_t *entries = rw_router_cursors(&work->by_entry, 0);
     for (int64_t number = 0; number < work->list->count; number++) {
         rw_span span = rw_span_of_index(work->list, number);
         for (int64_t at = span.start; at < span.end && !rw_span_is_here(work->lines, span);) {
             part piece = part_at(work, span, at);
             at = piece.end;
             if (questions) {
-                questions[tally(work, CURSOR)[piece.rank]++] = span;
+                questions[cursors[piece.rank]++] = span;
             } else {
-                tally(work, ASKED)[piece.rank]++;
-                tally(work, ANSWERED)[piece.rank] += count_entries(work, span, piece);
+                cursors[piece.rank]++;
+                entries[piece.rank] += count_entries(work, span, piece);
             }
         }
     }
@@ -96,33 +84,34 @@ static rw_status agree(const job *work, rw_status status) {
 static rw_status prepare_questions(job *work) {
     const rw_lines *lines = work->lines;
     rw_context *ctx = lines->ctx;
-    rw_status status = rw_allocate((int64_t)TALLIES * ctx->size, sizeof(int64_t), &work->tally);
-    if (status)
+    rw_status status = rw_router_open(ctx, (rw_route_spec){0}, &work->by_question);
+    if (status || (status = rw_router_open(ctx, (rw_route_spec){0}, &work->by_entry)))
         return status;
     list_questions(work, NULL);
-    int64_t asked = sum_of(work, ASKED);
+    rw_router_assign_slots(&work->by_question);
+    rw_router_assign_slots(&work->by_entry);
+    int64_t asked = sum_of_counts(&work->by_question), entries = sum_of_counts(&work->by_entry);
     status = rw_pool_take(ctx, asked * (int64_t)sizeof(rw_span), &work->questions);
     if (status || !asked)
         return status;
-    start_cursors(work, ASKED);
     list_questions(work, (rw_span *)work->questions.data);
     work->capacity = rw_partial_capacity(RW_TREE_BITS, lines->positions);
-    status = rw_pool_take(ctx, sum_of(work, ANSWERED) * work->row_bytes, &work->replies);
+    status = rw_pool_take(ctx, entries * work->row_bytes, &work->replies);
     /* A joined partial has no more entries than the answers that it is made of. */
-    work->capacity = (int)rw_min(work->capacity, sum_of(work, ANSWERED) + 1);
+    work->capacity = (int)rw_min(work->capacity, entries + 1);
     int64_t bytes = rw_partial_bytes(lines->fold->loop, work->capacity, lines->count);
     return status ? status : rw_pool_take(ctx, bytes + work->row_bytes, &work->joined);
 }
 
 static rw_status ask(job *work) {
     rw_context *ctx = work->lines->ctx;
-    rw_status status = rw_comm_alltoall(ctx, tally(work, ASKED), tally(work, ASKING));
+    rw_status status = rw_router_plan(&work->by_question, 0);
     if (!status)
-        status = rw_comm_alltoall(ctx, tally(work, ANSWERED), tally(work, ANSWERING));
+        status = rw_router_plan(&work->by_entry, 0);
     if (status)
         return status;
-    work->served = sum_of(work, ASKING);
-    int64_t bytes = sum_of(work, ANSWERING) * work->row_bytes;
+    work->served = work->by_question.queue_length;
+    int64_t bytes = work->by_entry.queue_length * work->row_bytes;
     status = rw_pool_take(ctx, work->served * (int64_t)sizeof(rw_span), &work->requests);
     if (!status)
         status = rw_pool_take(ctx, bytes, &work->answers);
@@ -130,8 +119,8 @@ static rw_status ask(job *work) {
         status = rw_pool_take(ctx, 2 * bytes, &work->handed);
     status = agree(work, status);
     return status ? status
-                  : rw_comm_alltoallv(ctx, sizeof(rw_span), work->questions.data,
-                                      tally(work, ASKED), work->requests.data, tally(work, ASKING));
+                  : rw_router_send(&work->by_question, 0, sizeof(rw_span), work->questions.data,
+                                   work->requests.data);
 }
 
 static void give_homes(const job *work) {
@@ -201,9 +190,8 @@ static rw_status answer(const job *work, rw_status *outcome) {
     if (!*outcome)
         *outcome = rw_fold_spans(work->list);
     return status ? status
-                  : rw_comm_alltoallv(work->lines->ctx, work->row_bytes, work->answers.data,
-                                      tally(work, ANSWERING), work->replies.data,
-                                      tally(work, ANSWERED));
+                  : rw_router_reply(&work->by_entry, 0, work->row_bytes, work->answers.data,
+                                    work->replies.data);
 }
 
 /* Takes the next answers, and gives the total of each line. */
@@ -213,12 +201,12 @@ static const char *join_answers(const job *work, rw_span span) {
         rw_partial_in(work->joined.data, lines->fold->loop, RW_TREE_BITS, work->capacity);
     rw_partial_assume(&joined, lines->count, 0, 0);
     char *latest = NULL;
+    int64_t *cursors = rw_router_cursors(&work->by_entry, 0);
     for (int64_t at = span.start, edges[MOST_EDGES]; at < span.end;) {
         part piece = part_at(work, span, at);
         rw_partial entries = describe(work, span, piece, edges);
-        latest = entries.values =
-            work->replies.data + tally(work, CURSOR)[piece.rank] * work->row_bytes;
-        tally(work, CURSOR)[piece.rank] += entries.depth;
+        latest = entries.values = work->replies.data + cursors[piece.rank] * work->row_bytes;
+        cursors[piece.rank] += entries.depth;
         if (!lines->fold->sequential && piece.end - piece.first < span.end - span.start)
             rw_partial_append(&joined, &entries);
         at = piece.end;
@@ -234,7 +222,6 @@ static rw_status use_answers(const job *work) {
     const rw_span_list *list = work->list;
     const rw_lines *lines = work->lines;
     int64_t size = work->row_bytes / lines->count, run = lines->inner * size;
-    start_cursors(work, ANSWERED);
     rw_begin_loops();
     for (int64_t number = 0; work->joined.data && number < list->count; number++) {
         rw_span span = rw_span_of_index(list, number);
@@ -263,6 +250,7 @@ rw_status rw_fold_across_ranks(rw_status status, const rw_span_list *list) {
                           &work.handed,    &work.joined,   NULL};
     for (int k = 0; taken[k]; k++)
         rw_pool_give(lines->ctx, taken[k]);
-    free(work.tally);
+    rw_router_close(&work.by_question);
+    rw_router_close(&work.by_entry);
     return status;
 }
