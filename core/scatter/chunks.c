@@ -1,12 +1,12 @@
 /*
- * Many updates to a small target.
- *
  * The updates are cut into chunks by their global number. Each chunk is folded in order into a
  * table of its own, the tables are merged by a binary tree over the chunks' numbers, and the root
  * is applied to the target once. Ranks send tables, never updates: a chunk that a rank boundary
  * cuts is begun by one rank and continued by the next. A node of the tree belongs to the rank on
  * which its last chunk ends.
  */
+#include "core/scatter/chunks.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,11 +52,10 @@ static int64_t chunk_end(const job *work, int64_t chunk) {
 }
 
 static int rank_of_update(const job *work, int64_t number) {
-    const rw_array *outline = &work->plan->outline;
-    if (!rw_is_split(outline))
+    const rw_array *domain = &work->plan->domain;
+    if (!rw_is_split(domain))
         return work->plan->ctx->rank;
-    return rw_layout_owner(outline->layout,
-                           number / (work->total / outline->shape[outline->split]));
+    return rw_layout_owner(domain->layout, number / (work->total / domain->shape[domain->split]));
 }
 
 static int rank_of_node(const job *work, int64_t first, int level) {
@@ -67,19 +66,19 @@ static char *table_at(const job *work, int64_t slot) {
     return work->memory.data + slot * rw_round_up(work->tables.bytes, RW_CACHE_LINE);
 }
 
-static void share_out_chunks(job *work) {
-    const rw_array *outline = &work->plan->outline;
-    work->total = rw_array_size(outline);
+static void divide_into_chunks(job *work) {
+    const rw_array *domain = &work->plan->domain;
+    work->total = rw_array_size(domain);
     work->chunk = rw_table_chunk(work->tables.bins);
     work->chunks = rw_divide_up(work->total, work->chunk);
-    if (rw_is_split(outline))
-        work->first = rw_local_start(outline, outline->split) *
-                      (work->total / outline->shape[outline->split]);
-    work->end = work->first + rw_local_shape(outline, NULL);
+    if (rw_is_split(domain))
+        work->first =
+            rw_local_start(domain, domain->split) * (work->total / domain->shape[domain->split]);
+    work->end = work->first + rw_local_shape(domain, NULL);
     work->begun_from = rw_divide_up(work->first, work->chunk);
     work->begun = rw_divide_up(work->end, work->chunk) - work->begun_from;
     work->threads = (int)rw_max(1, rw_min(rw_updates_threads(work->plan), work->begun));
-    /* A stack rises to the largest node of its range and falls again, with one table in work. */
+    /* A thread's stack has at most two nodes of each level, counting the table being filled. */
     int64_t each = rw_divide_up(work->begun, work->threads);
     work->depth = (int)rw_min(each, 2 * (64 - __builtin_clzll((uint64_t)each | 1)));
     work->count = 1 + work->threads * work->depth;
@@ -94,7 +93,7 @@ static rw_status prepare(job *work) {
     tables->start = work->start ? work->start->buffer->data : plan->call->neutral;
     tables->start_step = work->start ? tables->itemsize : 0;
     tables->bytes = tables->bins * (tables->itemsize + !tables->start);
-    share_out_chunks(work);
+    divide_into_chunks(work);
     rw_form form = {loop->dtypes[0], plan->target.ndim, plan->target.shape, .split = RW_REPLICATED};
     rw_status status = rw_array_create(plan->ctx, &form, &work->totals);
     form.dtype = rw_bool;
@@ -110,7 +109,7 @@ static rw_status prepare(job *work) {
         status =
             rw_applier_create(plan->ctx, loop, loop->dtypes[0], work->threads, &tables->applier);
     if (!status)
-        status = rw_updates_open(plan, plan->outline.split, work->threads, &tables->updates);
+        status = rw_updates_open(plan, plan->domain.split, work->threads, &tables->updates);
     tables->updates.values.held = work->held;
     for (int k = 0; k < plan->naxes; k++)
         tables->updates.indices[k].held = work->held;
@@ -127,7 +126,7 @@ static bool are_siblings(const node *left, const node *right) {
     return left->level == right->level && !(left->first >> left->level & 1);
 }
 
-static void fold_share(void *argument, int64_t share, int thread) {
+static void fold_chunks(void *argument, int64_t share, int thread) {
     job *work = argument;
     node *bottom = work->nodes + 1 + share * work->depth, *top = bottom;
     int64_t end = work->begun_from + rw_share_start(work->begun, work->threads, share + 1);
@@ -203,7 +202,7 @@ static void merge(const job *work, char *table, const char *later, rw_status *ou
 }
 
 /* Only this rank's first node can lack its earlier sibling, and only its last a later one. */
-static rw_status climb(job *work, int level, rw_status *outcome) {
+static rw_status merge_level(job *work, int level, rw_status *outcome) {
     int64_t length = (int64_t)1 << level;
     rw_message messages[2];
     int count = 0;
@@ -282,14 +281,14 @@ static rw_status find_totals(job *work, bool *gave_up) {
     work->spare = table_at(work, work->count);
     rw_status status =
         agree(work, rw_parallel_holding(work->plan->ctx, work->plan->call->loop->name, work->held,
-                                        work->threads, work->threads, fold_share, work));
+                                        work->threads, work->threads, fold_chunks, work));
     if (status)
         return status;
-    /* From here a loop's failure must not keep a rank from its messages. */
+    /* From here a rank whose loop fails must still send and receive. */
     rw_status outcome = RW_OK;
     status = continue_chunk(work, &outcome);
     for (int level = 0; !status && (work->chunks - 1) >> level; level++)
-        status = climb(work, level, &outcome);
+        status = merge_level(work, level, &outcome);
     rw_updates_close(&work->tables.updates);
     status = agree_to_keep_tables(work, status ? status : outcome, gave_up);
     return status || *gave_up ? status : share_root(work);

@@ -1,11 +1,11 @@
 /*
- * Updates that are applied in index order, by the ranks that hold their cells.
- *
  * Every index is checked before anything changes. The router then brings each owner its updates in
  * their order, in rounds of about an even share, even if all are for one owner. Where the updates
  * are split on a later axis, the ranks' parts interleave, so each index of the earlier axes is a
  * phase of its own.
  */
+#include "core/scatter/order.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -114,7 +114,7 @@ static rw_status open_router(job *work) {
     const rw_scatter_plan *plan = work->plan;
     int64_t share = rw_divide_up(plan->cells, work->ranks);
     int64_t limit = rw_min(plan->cells, share + share / 4 + SMALLEST_ROUND / plan->width);
-    work->phases = rw_product(plan->outline.split, plan->outline.shape);
+    work->phases = rw_product(plan->domain.split, plan->domain.shape);
     if (plan->call->values && !work->updates.constant)
         work->row_bytes = plan->width * plan->call->loop->dtypes[1]->itemsize;
     rw_route_spec spec = {.parts = work->parts,
@@ -122,7 +122,7 @@ static rw_status open_router(job *work) {
                           .round_limit = limit,
                           .total = plan->cells / work->phases,
                           .descending_owners = plan->target.layout->descending,
-                          .descending_senders = plan->outline.layout->descending};
+                          .descending_senders = plan->domain.layout->descending};
     rw_status status = rw_router_open(plan->ctx, spec, &work->router);
     if (status || (status = take_buffers(work, work->updates.cells, &work->sent)))
         return status;

@@ -55,17 +55,17 @@ static int axes_before_indices(const rw_scatter_plan *plan) {
     return high - low + 1 == plan->naxes ? low : 0;
 }
 
-/* `added` is 1 if the outline has an index axis that `target[indices]` lacks. */
+/* `added` is 1 if the domain has an index axis that `target[indices]` lacks. */
 static rw_status arrange_values(rw_scatter_plan *plan, int added) {
-    const rw_array *values = plan->call->values, *outline = &plan->outline;
-    int ndim = outline->ndim - added, index_ndim = plan->index_ndim - added;
+    const rw_array *values = plan->call->values, *domain = &plan->domain;
+    int ndim = domain->ndim - added, index_ndim = plan->index_ndim - added;
     int before = axes_before_indices(plan), axes[RW_MAX_DIMS] = {-1};
     int64_t wanted[RW_MAX_DIMS];
     bool fits = values->ndim <= ndim;
     for (int i = 0; i < ndim; i++) {
         int place = i < index_ndim ? before + i : i - index_ndim < before ? i - index_ndim : i;
         int own = axes[added + i] = place - (ndim - values->ndim);
-        wanted[place] = outline->shape[added + i];
+        wanted[place] = domain->shape[added + i];
         fits &= own < 0 || values->shape[own] == 1 || values->shape[own] == wanted[place];
     }
     if (!fits)
@@ -73,27 +73,27 @@ static rw_status arrange_values(rw_scatter_plan *plan, int added) {
                        "%s: values of shape %s cannot be broadcast to the indexed shape %s",
                        plan->call->operation, rw_shape_text(values->ndim, values->shape).text,
                        rw_shape_text(ndim, wanted).text);
-    describe(values, outline->ndim, axes, &plan->operands[plan->naxes]);
+    describe(values, domain->ndim, axes, &plan->operands[plan->naxes]);
     return RW_OK;
 }
 
 static rw_status arrange_updates(rw_scatter_plan *plan) {
     const rw_scatter_call *call = plan->call;
-    rw_array *outline = &plan->outline;
-    if (rw_broadcast_shapes(call->operation, call->count, call->indices, outline))
+    rw_array *domain = &plan->domain;
+    if (rw_broadcast_shapes(call->operation, call->count, call->indices, domain))
         return rw_thread_error()->status = RW_ERR_INDEX; /* NumPy's error, with that message */
-    outline->ctx = plan->ctx;
+    domain->ctx = plan->ctx;
     /* A lone cell gets an axis too, so that there is one to split. */
-    int added = !outline->ndim && plan->target.ndim - plan->naxes < RW_MAX_DIMS;
+    int added = !domain->ndim && plan->target.ndim - plan->naxes < RW_MAX_DIMS;
     if (added)
-        outline->shape[outline->ndim++] = 1;
-    plan->index_ndim = outline->ndim;
-    plan->cells = rw_product(outline->ndim, outline->shape);
-    if (outline->ndim + plan->target.ndim - plan->naxes > RW_MAX_DIMS)
+        domain->shape[domain->ndim++] = 1;
+    plan->index_ndim = domain->ndim;
+    plan->cells = rw_product(domain->ndim, domain->shape);
+    if (domain->ndim + plan->target.ndim - plan->naxes > RW_MAX_DIMS)
         return rw_fail(RW_ERR_INDEX, "%s: the index would give more than %d dimensions",
                        call->operation, RW_MAX_DIMS);
     for (int axis = plan->naxes; axis < plan->target.ndim; axis++)
-        outline->shape[outline->ndim++] = plan->target.shape[axis];
+        domain->shape[domain->ndim++] = plan->target.shape[axis];
     for (int k = 0; k < plan->naxes; k++) {
         const rw_array *index = call->indices[plan->axes[k]];
         int axes[RW_MAX_DIMS];
@@ -101,7 +101,7 @@ static rw_status arrange_updates(rw_scatter_plan *plan) {
             axes[i] = i - (plan->index_ndim - index->ndim);
         describe(index, plan->index_ndim, axes, &plan->operands[k]);
     }
-    rw_status status = rw_check_shape(call->operation, outline->ndim, outline->shape, 1);
+    rw_status status = rw_check_shape(call->operation, domain->ndim, domain->shape, 1);
     return status || !call->values ? status : arrange_values(plan, added);
 }
 
@@ -110,7 +110,7 @@ rw_status rw_scatter_arrange(const rw_scatter_call *call, rw_scatter_plan *plan)
     plan->ctx = call->target->ctx;
     plan->collective = rw_is_split(call->target);
     const rw_array *operands[RW_MAX_DIMS + 2];
-    plan->outline.layout = NULL;
+    plan->domain.layout = NULL;
     memset(plan->fetched, 0, sizeof plan->fetched);
     for (int k = 0; k <= call->count; k++) {
         const rw_array *array = k < call->count ? call->indices[k] : call->values;
@@ -133,37 +133,38 @@ static int count_operands(const rw_scatter_plan *plan) {
     return plan->naxes + (plan->call->values != NULL);
 }
 
-const rw_array *rw_scatter_leader(const rw_scatter_plan *plan) {
+const rw_array *rw_scatter_largest_operand(const rw_scatter_plan *plan) {
     const rw_array *operands[RW_MAX_DIMS + 1];
     for (int k = 0; k < count_operands(plan); k++)
         operands[k] = &plan->operands[k];
-    const rw_array *leader = rw_leading_array(count_operands(plan), operands);
-    return leader && rw_is_split(leader) ? leader : NULL;
+    const rw_array *largest = rw_leading_array(count_operands(plan), operands);
+    return largest && rw_is_split(largest) ? largest : NULL;
 }
 
-static rw_status split_outline(rw_scatter_plan *plan, int axis, rw_layout *layout) {
-    rw_array *outline = &plan->outline;
-    const rw_array *leader = rw_scatter_leader(plan);
-    outline->split = axis;
+static rw_status split_domain(rw_scatter_plan *plan, int axis, rw_layout *layout) {
+    rw_array *domain = &plan->domain;
+    const rw_array *largest = rw_scatter_largest_operand(plan);
+    domain->split = axis;
     if (axis == RW_REPLICATED)
         return RW_OK;
     /* Updates that broadcasting has multiplied must not pile up on one rank. */
-    if (!layout && leader && leader->split == axis && leader->shape[axis] == outline->shape[axis] &&
-        (leader->layout->holders > 1 || rw_array_size(leader) == rw_array_size(outline)))
-        layout = leader->layout;
-    outline->layout = rw_layout_keep(layout);
+    if (!layout && largest && largest->split == axis &&
+        largest->shape[axis] == domain->shape[axis] &&
+        (largest->layout->holders > 1 || rw_array_size(largest) == rw_array_size(domain)))
+        layout = largest->layout;
+    domain->layout = rw_layout_keep(layout);
     return layout ? RW_OK
-                  : rw_layout_balanced(plan->ctx->size, outline->shape[axis], &outline->layout);
+                  : rw_layout_balanced(plan->ctx->size, domain->shape[axis], &domain->layout);
 }
 
-/* Leaves the operand split as the outline is, or whole if it is broadcast along that axis. */
+/* Leaves the operand split as the domain is, or whole if it is broadcast along that axis. */
 static rw_status fetch(rw_scatter_plan *plan, int k) {
     rw_array *operand = &plan->operands[k];
-    int axis = plan->outline.split;
+    int axis = plan->domain.split;
     bool has_rows =
-        axis >= 0 && axis < operand->ndim && operand->shape[axis] == plan->outline.shape[axis];
+        axis >= 0 && axis < operand->ndim && operand->shape[axis] == plan->domain.shape[axis];
     rw_form form = {operand->dtype, operand->ndim, operand->shape, has_rows ? axis : RW_REPLICATED,
-                    .layout = has_rows ? plan->outline.layout : NULL};
+                    .layout = has_rows ? plan->domain.layout : NULL};
     if (!rw_is_split(operand) || plan->ctx->size == 1 ||
         (operand->split == form.split && rw_layout_equal(operand->layout, form.layout)))
         return RW_OK;
@@ -180,8 +181,8 @@ static rw_status fetch(rw_scatter_plan *plan, int k) {
     return status;
 }
 
-rw_status rw_scatter_share_out(rw_scatter_plan *plan, int axis, rw_layout *layout) {
-    rw_status status = split_outline(plan, axis, layout);
+rw_status rw_scatter_distribute(rw_scatter_plan *plan, int axis, rw_layout *layout) {
+    rw_status status = split_domain(plan, axis, layout);
     if (plan->collective)
         status = rw_agree(plan->ctx, status, plan->call->operation, plan->fingerprint);
     for (int k = 0; k < count_operands(plan) && !status; k++)
@@ -190,7 +191,7 @@ rw_status rw_scatter_share_out(rw_scatter_plan *plan, int axis, rw_layout *layou
 }
 
 void rw_scatter_plan_free(rw_scatter_plan *plan) {
-    rw_layout_drop(plan->outline.layout);
+    rw_layout_drop(plan->domain.layout);
     for (int k = 0; k <= RW_MAX_DIMS; k++)
         rw_array_free(plan->fetched[k]);
 }

@@ -11,20 +11,23 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/scatter/block.h"
+#include "core/scatter/chunks.h"
+#include "core/scatter/order.h"
 
 enum {
     LARGEST_TABLE_BYTES = 32 << 20,
-    /* Index order takes a round of messages for each index of the axes before the split one. */
-    MOST_TURNS = 256
+    /* Index order takes a phase of the router for each index of the axes before the split one. */
+    MOST_PHASES = 256
 };
 
-/* The leader's split axis, or else the longest, of those with few enough indices before them. */
-static int choose_axis(const rw_scatter_plan *plan, int64_t most_turns) {
-    const rw_array *leader = rw_scatter_leader(plan);
-    const int64_t *shape = plan->outline.shape;
+/* The axis to split the updates on: that of the largest split operand, or else the longest. The
+ * axes before it may have at most `most_phases` indices together. */
+static int choose_axis(const rw_scatter_plan *plan, int64_t most_phases) {
+    const rw_array *largest = rw_scatter_largest_operand(plan);
+    const int64_t *shape = plan->domain.shape;
     int longest = 0;
-    for (int axis = 0; axis < plan->index_ndim && rw_product(axis, shape) <= most_turns; axis++) {
-        if (leader && leader->split == axis && leader->shape[axis] > 1)
+    for (int axis = 0; axis < plan->index_ndim && rw_product(axis, shape) <= most_phases; axis++) {
+        if (largest && largest->split == axis && largest->shape[axis] > 1)
             return axis;
         if (shape[axis] > shape[longest])
             longest = axis;
@@ -42,7 +45,7 @@ static bool suits_tables(const rw_scatter_plan *plan) {
 
 static rw_status by_tables(rw_scatter_plan *plan, bool *gave_up) {
     int axis = choose_axis(plan, plan->call->algebra == RW_COMMUTATIVE ? INT64_MAX : 1);
-    rw_status status = rw_scatter_share_out(plan, plan->collective ? axis : RW_REPLICATED, NULL);
+    rw_status status = rw_scatter_distribute(plan, plan->collective ? axis : RW_REPLICATED, NULL);
     return status ? status : rw_scatter_by_tables(plan, gave_up);
 }
 
@@ -50,12 +53,12 @@ static rw_status in_order(rw_scatter_plan *plan) {
     const rw_array *target = &plan->target;
     rw_status status = RW_OK;
     if (!rw_is_split(target))
-        status = rw_scatter_share_out(plan, RW_REPLICATED, NULL);
+        status = rw_scatter_distribute(plan, RW_REPLICATED, NULL);
     else if (target->split < plan->naxes)
-        status = rw_scatter_share_out(plan, choose_axis(plan, MOST_TURNS), NULL);
+        status = rw_scatter_distribute(plan, choose_axis(plan, MOST_PHASES), NULL);
     else
-        status = rw_scatter_share_out(plan, target->split - plan->naxes + plan->index_ndim,
-                                      target->layout);
+        status = rw_scatter_distribute(plan, target->split - plan->naxes + plan->index_ndim,
+                                       target->layout);
     return status ? status : rw_scatter_in_order(plan);
 }
 
@@ -84,7 +87,7 @@ static rw_status through_split_copy(rw_scatter_plan *plan) {
     return status;
 }
 
-static rw_status carry_out(rw_scatter_plan *plan, bool *gave_up) {
+static rw_status choose_and_run(rw_scatter_plan *plan, bool *gave_up) {
     if (suits_tables(plan))
         return by_tables(plan, gave_up);
     bool gathers_too_much = !rw_is_split(&plan->target) && plan->collective &&
@@ -103,7 +106,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
         rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
     bool gave_up = false;
     if (!status)
-        status = carry_out(&plan, &gave_up);
+        status = choose_and_run(&plan, &gave_up);
     rw_scatter_plan_free(&plan);
     if (!gave_up)
         return status;

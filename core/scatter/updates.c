@@ -10,20 +10,20 @@
 
 enum { WORK_PER_UPDATE = 2 };
 
-/* This rank's part of an operand, with the outline's extents on each of its axes. */
-static rw_status local_part(const rw_array *outline, const rw_array *operand, rw_array *part) {
+/* This rank's part of an operand, with the domain's extents on each of its axes. */
+static rw_status local_part(const rw_array *domain, const rw_array *operand, rw_array *part) {
     *part = *operand;
     if (rw_is_split(operand) &&
-        memcmp(operand->shape, outline->shape, (size_t)operand->ndim * sizeof(int64_t)) == 0)
+        memcmp(operand->shape, domain->shape, (size_t)operand->ndim * sizeof(int64_t)) == 0)
         return RW_OK; /* which may stay pending */
     part->layout = NULL;
     part->split = RW_REPLICATED;
     for (int axis = 0; axis < part->ndim; axis++) {
         if (part->shape[axis] == 1)
             part->strides[axis] = 0;
-        part->shape[axis] = rw_local_extent(outline, axis);
+        part->shape[axis] = rw_local_extent(domain, axis);
         if (!rw_is_split(operand))
-            part->offset += rw_local_start(outline, axis) * part->strides[axis];
+            part->offset += rw_local_start(domain, axis) * part->strides[axis];
     }
     return rw_array_read(operand, &(const char *){NULL});
 }
@@ -32,9 +32,9 @@ static rw_status open_reader(const rw_updates *updates, int k, int slowest, cons
                              rw_reader *reader) {
     const rw_scatter_plan *plan = updates->plan;
     int order[RW_MAX_DIMS];
-    rw_order_from(slowest < 0 ? 0 : slowest, plan->outline.ndim, order);
+    rw_order_from(slowest < 0 ? 0 : slowest, plan->domain.ndim, order);
     rw_array part;
-    rw_status status = local_part(&plan->outline, &plan->operands[k], &part);
+    rw_status status = local_part(&plan->domain, &plan->operands[k], &part);
     if (status || (status = rw_reader_open(&part, dtype, order, reader)))
         return status;
     return rw_reader_prepare(reader, updates->threads, RW_BATCH);
@@ -82,11 +82,11 @@ static rw_status read_constant(rw_updates *updates) {
 rw_status rw_updates_open(const rw_scatter_plan *plan, int slowest, int threads,
                           rw_updates *updates) {
     int64_t shape[RW_MAX_DIMS];
-    rw_local_shape(&plan->outline, shape);
+    rw_local_shape(&plan->domain, shape);
     updates->plan = plan;
     updates->threads = threads;
     updates->cells = rw_product(plan->index_ndim, shape);
-    updates->width = rw_product(plan->outline.ndim - plan->index_ndim, shape + plan->index_ndim);
+    updates->width = rw_product(plan->domain.ndim - plan->index_ndim, shape + plan->index_ndim);
     updates->naxes = plan->naxes;
     memcpy(updates->extents, plan->target.shape, (size_t)plan->naxes * sizeof(int64_t));
     int64_t bytes = 2 * RW_BATCH * (int64_t)sizeof(int64_t);
@@ -118,7 +118,7 @@ void rw_updates_in_memory(const rw_updates *like, int64_t count, const int64_t *
 int rw_updates_threads(const rw_scatter_plan *plan) {
     if (plan->call->loop->flags & RW_LOOP_SERIAL)
         return 1;
-    int64_t count = rw_min(rw_local_shape(&plan->outline, NULL), INT64_MAX / WORK_PER_UPDATE);
+    int64_t count = rw_min(rw_local_shape(&plan->domain, NULL), INT64_MAX / WORK_PER_UPDATE);
     return rw_threads_for(plan->ctx, WORK_PER_UPDATE * count);
 }
 
