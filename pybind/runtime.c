@@ -42,7 +42,8 @@ static void close_contexts(void) {
         return;
     stopped = closed = true;
     if (rw_context_free_all() && !failed) {
-        fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
+        if (!rw_closing_failure_is_repeated())
+            fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
         ended_badly = true;
     }
 }

@@ -15,6 +15,7 @@
 /* Threads may use different contexts at once. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static rw_comm *oldest;
+static bool repeated;       /* see rw_closing_failure_is_repeated */
 static atomic_int underway; /* how many have left, and are not yet freed */
 
 static rw_comm **link_to(const rw_comm *comm) {
@@ -50,7 +51,7 @@ static void leave(rw_comm *comm, int rank, uint32_t facts) {
         .facts = facts | RW_CLOSING | (lapsed ? RW_LAPSED : RW_STEADY | RW_FINISHED),
     };
     /* After a failure of its own, a rank may have skipped calls. */
-    if (!comm->untold.status)
+    if (!comm->untold.status && !rw_program_is_failing())
         rw_add_history(&farewell->own, &comm->history);
     farewell->stage = RW_LEAVING;
 }
@@ -160,10 +161,12 @@ static rw_status await(rw_comm *comm) {
     return status || !farewell->ctx ? status : check_histories(comm);
 }
 
-static rw_status conclude(rw_comm *comm) {
+/* `*all_close` tells whether no rank was in another call. */
+static rw_status conclude(rw_comm *comm, bool *all_close) {
     rw_context *ctx = comm->farewell.ctx;
     rw_status running = rw_mpi_running();
     rw_status status = running ? running : await(comm);
+    *all_close = !(comm->farewell.votes.facts & RW_GOING_ON);
     if (!status && ctx && ctx->profile && !(comm->farewell.votes.facts & RW_ABSENT))
         status = rw_profile_report(ctx);
     pthread_mutex_lock(&guard);
@@ -181,7 +184,7 @@ rw_status rw_context_free(rw_context *ctx) {
     ctx->comm->farewell.awaited = true;
     leave(ctx->comm, ctx->rank, 0);
     pthread_mutex_unlock(&guard);
-    return conclude(ctx->comm);
+    return conclude(ctx->comm, &(bool){false});
 }
 
 rw_status rw_context_free_all(void) {
@@ -194,10 +197,18 @@ rw_status rw_context_free_all(void) {
     pthread_mutex_unlock(&guard);
     rw_error first = {.status = RW_OK};
     /* Any two ranks made the contexts that they share in the same order. */
-    while (oldest)
-        if (conclude(oldest) && !first.status)
-            first = *rw_thread_error();
+    repeated = false;
+    while (oldest) {
+        bool is_later_rank = oldest->farewell.ctx && oldest->farewell.ctx->rank > 0,
+             all_close = false;
+        if (conclude(oldest, &all_close) == RW_OK || first.status)
+            continue;
+        first = *rw_thread_error();
+        repeated = is_later_rank && all_close && first.status == RW_ERR_MISMATCH;
+    }
     if (first.status)
         *rw_thread_error() = first;
     return first.status;
 }
+
+bool rw_closing_failure_is_repeated(void) { return repeated; }

@@ -9,6 +9,10 @@
 /* Transfers use tag 0. */
 enum { TAG_ERROR = 1, TAG_REPORTED = 2, LEAST_POLLS = 100 };
 
+static atomic_bool failing;
+
+bool rw_program_is_failing(void) { return failing; }
+
 static void leave_note(const rw_comm *comm, int peer, int tag, const uint64_t *note) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Isend(note, 1, MPI_UINT64_T, peer, tag, comm->handle, &request) == MPI_SUCCESS)
@@ -24,6 +28,7 @@ static bool take_note(const rw_comm *comm, int peer, int tag, uint64_t *note) {
 }
 
 bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary, double seconds) {
+    failing = true;
     rw_comm *comm = ctx->comm;
     if (!comm || ctx->size == 1 || rw_mpi_running())
         return true;

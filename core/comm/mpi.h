@@ -80,6 +80,11 @@ void rw_enlist(rw_context *ctx);
 /* Moves the contexts that are closing along, without waiting and without setting an error. */
 void rw_tend_closing(void);
 
+/* failure.c */
+
+/* Whether this rank has called rw_context_should_report. */
+bool rw_program_is_failing(void);
+
 /* node.c */
 
 /* This rank's share of its node's cores. Collective, and starts with an agreement on `status`. */

@@ -50,6 +50,9 @@ RW_API void rw_context_abandon(rw_context *ctx);
  */
 RW_API rw_status rw_context_free_all(void);
 
+/** Whether rank 0 of a context has the failure that rw_context_free_all just gave here. Local. */
+RW_API bool rw_closing_failure_is_repeated(void);
+
 /** This process's rank. Local. */
 RW_API int rw_context_rank(const rw_context *ctx);
 

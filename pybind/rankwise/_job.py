@@ -37,11 +37,12 @@ _EXIT_TIMEOUT = _exit_timeout()
 
 def _should_report(error: BaseException) -> bool:
     """False if another rank prints this error, or the one that caused it."""
+    # The thread may outlive Python, and must not keep the error's frames, and so their files, open.
+    text = "".join(traceback.format_exception(error)).encode(errors="replace").replace(b"\0", b"")
+    secondary = isinstance(error, _core.CollectiveError)
     answers = []
 
     def compare() -> None:
-        text = "".join(traceback.format_exception(error)).encode(errors="replace")
-        secondary = isinstance(error, _core.CollectiveError)
         with contextlib.suppress(RuntimeError, ValueError, _core.CollectiveError):
             answers.append(_core.should_report(text, secondary, _SECONDS_TO_COMPARE))
 

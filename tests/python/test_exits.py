@@ -78,6 +78,18 @@ def test_ranks_that_wait_for_a_failed_one_clean_up_and_add_no_traceback(run, ope
     assert CUT_SHORT not in job.stderr
 
 
+def test_writes_that_a_failed_rank_skipped_are_not_reported_as_a_second_error(run):
+    job, logs = run("x = rw.ones(9)\nif rank == 1: raise KeyError\nx += 2")
+    assert (job.returncode, logs) == (1, [CLEAN] * 3), job.stderr
+    assert "CollectiveError" not in job.stderr
+
+
+def test_values_that_turn_out_to_differ_at_the_end_are_reported_once(run):
+    job, logs = run("x = rw.ones(9)\nx += rank")
+    assert (job.returncode, logs) == (1, [CLEAN] * 3), job.stderr
+    assert job.stderr.count("CollectiveError: the ranks passed different values") == 1, job.stderr
+
+
 @pytest.mark.parametrize(
     ("opening", "others"),
     [
