@@ -51,7 +51,18 @@ rw_status rw_check_out(const char *operation, const rw_array *array, const rw_ar
     return rw_check_context(operation, array, out);
 }
 
+/* Opaque dtypes have the names that NumPy's `dtype.str` gives them. */
+bool rw_is_long_double(const rw_dtype *dtype) {
+    return dtype->type == RW_TYPE_OPAQUE &&
+           ((dtype->itemsize == 16 && !strcmp(dtype->name, "<f16")) ||
+            (dtype->itemsize == 32 && !strcmp(dtype->name, "<c32")));
+}
+
 unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype) {
+    /* Their loops are NumPy's own, and nothing says which of them add or multiply. */
+    if (rw_is_long_double(dtype))
+        return ufunc->algebra == RW_SEQUENTIAL ? 0
+                                               : RW_FP_OVERFLOW | RW_FP_UNDERFLOW | RW_FP_INVALID;
     if (dtype->kind != 'f' && dtype->kind != 'c')
         return 0;
     if (!(ufunc->flags & RW_UFUNC_MULTIPLIES))

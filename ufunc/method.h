@@ -26,6 +26,9 @@ rw_status rw_check_context(const char *operation, const rw_array *array, const r
 rw_status rw_check_out(const char *operation, const rw_array *array, const rw_array *out, int ndim,
                        const int64_t *shape);
 
+/* Whether it is the opaque dtype of NumPy's `longdouble` or `clongdouble`. */
+bool rw_is_long_double(const rw_dtype *dtype);
+
 /* The floating-point exceptions after which a regrouped fold of `dtype` cannot be trusted. */
 unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype);
 

@@ -173,7 +173,8 @@ static rw_status find_filler(const rw_ufunc *ufunc, const rw_reduce_options *opt
     const rw_dtype *dtype = fold->loop->dtypes[0];
     *filler = NULL;
     /* Times 1+0j, an infinite part gives NaN, and a zero can change its sign. */
-    if (fold->sequential || (ufunc->flags & RW_UFUNC_MULTIPLIES && dtype->kind == 'c'))
+    if (fold->sequential || rw_is_long_double(dtype) ||
+        (ufunc->flags & RW_UFUNC_MULTIPLIES && dtype->kind == 'c'))
         return RW_OK;
     if (ufunc->flags & (RW_UFUNC_ADDS | RW_UFUNC_MULTIPLIES)) {
         *filler = room;

@@ -13,7 +13,8 @@ enum {
     FEW_TOTALS = 512,
     MARK = 0xFF, /* in every byte: a NaN of any float dtype */
     MARKING_BATCH = 64,
-    LARGEST_MARKED = 2 * RW_LARGEST_NUMBER /* a number with the flag of a masked reduction */
+    LARGEST_MARKED =
+        3 * RW_LARGEST_NUMBER /* a complex long double, with the flag of a masked reduction */
 };
 
 static int64_t parts_of(const rw_dtype *dtype) { return dtype->kind == 'c' ? 2 : 1; }

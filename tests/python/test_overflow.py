@@ -41,6 +41,19 @@ def test_a_product_that_starts_at_zero_is_zero():
     assert_same(np.multiply.reduceat(x, [0, 69_999]), np.array([0, 69_999.0]))
 
 
+@pytest.mark.parametrize("dtype", [np.longdouble, np.clongdouble])
+def test_long_doubles_stay_in_range(dtype):
+    a = np.arange(8000, dtype=dtype).reshape(2, 4000)
+    a[1, 0] = 0
+    for x in layouts(a):
+        assert_same(x.prod(), a.prod())
+        assert_same(x.prod(1, where=a != 7), a.prod(1, where=a != 7))
+        assert_same(x.cumprod(1), a.cumprod(1))
+    a[0, 0] = np.inf
+    with np.errstate(invalid="ignore"):
+        assert_same(distribute(a).prod(where=np.isinf(a)), a.prod(where=np.isinf(a)))
+
+
 @pytest.mark.parametrize("dtype", WIDE, ids=str)
 @pytest.mark.parametrize("sign", [1, -1])
 def test_products_stay_in_range(dtype, sign):
