@@ -77,8 +77,7 @@ add_library(rankwise::rankwise ALIAS rankwise)
 target_link_libraries(rankwise PUBLIC MPI::MPI_C PRIVATE rankwise_settings)
 target_include_directories(rankwise INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
-# The worker threads never end, so dlclose must not unmap their code.
-target_link_options(rankwise PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+target_link_options(rankwise PRIVATE LINKER:--version-script=${exports})
 set_target_properties(rankwise PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${exports})
 

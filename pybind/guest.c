@@ -3,21 +3,42 @@
  *
  * Such a loop reports a failure by taking the GIL and setting an exception. On a thread that Python
  * does not know, the exception would vanish with the temporary thread state, so each worker thread
- * is given a lasting one. The library's workers never end, so neither need their states.
+ * is given one that lasts as long as it does.
  */
 #include "pybind/loops.h"
 
 #include <dlfcn.h>
 #include <fenv.h>
+#include <pthread.h>
 
 enum { PACKED_BYTES = 32 << 10, ALIGNMENT = 64 };
 
+static pthread_key_t state_key;
+
+/* Python may have forgotten by now that `state` is this thread's, so it is cleared under another.
+ */
+static void delete_state(void *state) {
+    if (!Py_IsInitialized())
+        return;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyThreadState_Clear(state);
+    PyGILState_Release(gil);
+    PyEval_RestoreThread(state);
+    PyThreadState_DeleteCurrent();
+}
+
+static void create_state_key(void) { pthread_key_create(&state_key, delete_state); }
+
 static PyThreadState *own_thread_state(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     PyThreadState *state = PyGILState_GetThisThreadState();
     if (state)
         return state;
     PyGILState_Ensure();
-    return PyEval_SaveThread();
+    state = PyEval_SaveThread();
+    pthread_once(&once, create_state_key);
+    pthread_setspecific(state_key, state);
+    return state;
 }
 
 /*

@@ -31,33 +31,20 @@ void rw_own_cpus(rw_cpus *cpus) {
 }
 
 void rw_stop_pinning(void) {
-    if (omp_get_proc_bind() == omp_proc_bind_false || atomic_exchange(&unpinned, true))
+    unpinned = omp_get_proc_bind() != omp_proc_bind_false;
+    rw_unpin_thread();
+}
+
+void rw_unpin_thread(void) {
+    static _Thread_local bool done;
+    if (!unpinned || done)
         return;
-    rw_cpus now = {0}, first = {0};
-    add_place(&first, 0);
+    done = true;
+    rw_cpus now = {0}, cpus = {0};
+    add_place(&cpus, omp_get_place_num());
     /* Anywhere else, the program has put the thread there itself. */
-    if (!sched_getaffinity(0, sizeof now, now.sets) &&
-        CPU_EQUAL_S(sizeof now, now.sets, first.sets))
-        rw_bind_thread(pthread_self(), RW_ANY_PLACE);
-}
-
-int rw_place_of(int thread, int threads) {
-    omp_proc_bind_t policy = omp_get_proc_bind();
-    int places = policy == omp_proc_bind_false ? 0 : omp_get_num_places();
-    if (!places)
-        return RW_UNBOUND;
-    if (unpinned)
-        return RW_ANY_PLACE;
-    if (policy == omp_proc_bind_spread)
-        return (int)((long)thread * places / threads % places);
-    return policy == omp_proc_bind_close || policy == omp_proc_bind_true ? thread % places : 0;
-}
-
-void rw_bind_thread(pthread_t thread, int place) {
-    rw_cpus cpus = {0};
-    if (place < 0)
-        add_all_places(&cpus);
-    else
-        add_place(&cpus, place);
-    pthread_setaffinity_np(thread, sizeof cpus, cpus.sets);
+    if (sched_getaffinity(0, sizeof now, now.sets) || !CPU_EQUAL_S(sizeof now, now.sets, cpus.sets))
+        return;
+    add_all_places(&cpus);
+    sched_setaffinity(0, sizeof cpus, cpus.sets); /* if it fails, the thread still works */
 }

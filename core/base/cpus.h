@@ -1,8 +1,7 @@
-/* The CPUs that this process may use, and where OpenMP's settings put its threads. */
+/* The CPUs that this process may use, and OpenMP's pinning of threads to them. */
 #ifndef RW_CORE_CPUS_H
 #define RW_CORE_CPUS_H
 
-#include <pthread.h>
 #include <sched.h>
 
 /* One cpu_set_t ends at 1,024 CPUs, and Linux can be built for 8,192. */
@@ -26,12 +25,8 @@ void rw_own_cpus(rw_cpus *cpus);
  */
 void rw_stop_pinning(void);
 
-enum { RW_UNBOUND = -2, RW_ANY_PLACE = -1 };
-
-/* Where OMP_PROC_BIND puts one of `threads` threads: a place's number, or one of the above. */
-int rw_place_of(int thread, int threads);
-
-/* Does nothing if the system refuses: a thread works anywhere. */
-void rw_bind_thread(pthread_t thread, int place);
+/* Applies that, if it was asked for, to a thread that OpenMP has pinned. Cheap after the first
+ * time. */
+void rw_unpin_thread(void);
 
 #endif

@@ -5,6 +5,7 @@
  * The ranks compare host names, because MPI_Comm_split_type blocks: that takes a quarter of a
  * second where ranks share cores, and no timeout can end it.
  */
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 

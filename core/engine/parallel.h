@@ -12,7 +12,8 @@ typedef void (*rw_task)(void *job, int64_t task, int thread);
 /*
  * Runs tasks 0 to `count - 1`, giving each of at most `threads` threads a consecutive share. With
  * one thread it is the caller's. Tasks must not call the library, touch the context, or wait for
- * each other. `thread` numbers the share, so no two tasks that run at once have the same.
+ * each other. They run in the caller's floating-point mode. On a busy machine, the work last given
+ * to rw_threads_for decides whether threads are worth waiting for.
  *
  * Floating-point flags that the tasks leave are reported as `operation`'s, unless that is NULL.
  * Fails only if a loop called rw_loop_fail.

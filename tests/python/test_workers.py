@@ -12,12 +12,20 @@ CPUS = sorted(os.sched_getaffinity(0))
 several_cpus = pytest.mark.skipif(len(CPUS) < 2, reason="needs two CPUs")
 
 PRELUDE = """
-import json, os, pathlib, sys
+import json, os, time
 import numpy as np, rankwise as rw
 
+rw.world.size  # MPI may start threads
+others = set(os.listdir("/proc/self/task"))
+
 def workers():
-    tasks = pathlib.Path("/proc/self/task").iterdir()
-    return sorted(int(t.name) for t in tasks if (t / "comm").read_text() == "rankwise\\n")
+    return sorted(map(int, set(os.listdir("/proc/self/task")) - others))
+
+def until(condition):
+    # Threads end in their own time.
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 def say(value):
     os.write(1, f"{json.dumps(value)}\\n".encode())
@@ -25,12 +33,12 @@ def say(value):
 
 
 def run(script, ranks=None, **env):
-    job = launch(PRELUDE + script, ranks, env=env)
+    job = launch(PRELUDE + script, ranks, env={"OMP_DYNAMIC": "false", **env})
     assert job.returncode == 0, job.stderr
     return [json.loads(line) for line in job.stdout.splitlines()]
 
 
-def test_calls_of_many_sizes_leave_one_python_thread_state_for_each_worker():
+def test_calls_of_any_size_share_one_team_and_ended_threads_leave_no_python_state():
     script = """
 import ctypes
 api = ctypes.pythonapi
@@ -50,18 +58,23 @@ for _ in range(20):
     for x in (large, small):
         np.negative(x, out=x).sum()
         seen.update(workers())
-say([len(seen), states() - before])
+say(len(seen))
+
+pair = rw.ones(200_000, np.longdouble, ctx=rw.Context(threads=2))
+for _ in range(3):
+    for x, count in ((large, 7), (pair, 1)):
+        np.negative(x, out=x).sum()
+        until(lambda: len(workers()) == states() - before == count)
+        say(states() - before)
 """
-    [(threads, states)] = run(script, OMP_NUM_THREADS="8")
-    assert threads == 7
-    assert 1 <= states <= 7
+    assert run(script, OMP_NUM_THREADS="8") == [7] + [7, 1] * 3
 
 
 def test_threadpool_limits_is_obeyed_also_around_the_first_call():
     script = """
 from threadpoolctl import threadpool_limits
 for limit in (1, 3, None):
-    with threadpool_limits(limit):
+    with threadpool_limits(limit, "openmp"):
         assert rw.ones(1_000_000).sum() == 1_000_000
     say(len(workers()))
 """
@@ -75,17 +88,10 @@ say([sorted(os.sched_getaffinity(thread)) for thread in (0, *workers())])
 
 
 @several_cpus
-@pytest.mark.parametrize(
-    ("policy", "places"),
-    [("close", [0, 1]), ("spread", [0, 2]), ("master", [0, 0])],
-)
-def test_omp_proc_bind_places_the_workers(policy, places):
-    cpus = (
-        [CPUS[0], CPUS[1], CPUS[0], CPUS[1]] if policy == "close" else [CPUS[0]] * 2 + CPUS[1:2] * 2
-    )
-    listed = ",".join(f"{{{cpu}}}" for cpu in cpus)
-    found = run(PLACES, OMP_NUM_THREADS="2", OMP_PROC_BIND=policy, OMP_PLACES=listed)
-    assert found == [[[cpus[place]] for place in places]]
+def test_omp_proc_bind_pins_a_rank_that_has_its_cpus_to_itself():
+    places = f"{{{CPUS[0]}}},{{{CPUS[1]}}}"
+    found = run(PLACES, OMP_NUM_THREADS="2", OMP_PROC_BIND="close", OMP_PLACES=places)
+    assert found == [[CPUS[:1], CPUS[1:2]]]
 
 
 @several_cpus

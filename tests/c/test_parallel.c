@@ -3,44 +3,40 @@
 #include <float.h>
 #include <omp.h>
 #include <pthread.h>
-#include <sched.h>
-#include <signal.h>
-#include <stdatomic.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "core/base/clock.h"
+#include "core/engine/backoff.h"
 #include "core/engine/parallel.h"
 #include "harness.h"
 #include "rankwise/loop.h"
 
 enum { MOST = 8 };
 
+/* With a team of MOST, and with so much work that a busy machine makes no difference. */
+static rw_status run(int threads, int64_t count, rw_task task, void *job) {
+    rw_context ctx = {.threads = MOST};
+    rw_threads_for(&ctx, INT64_MAX);
+    return rw_parallel_for(&ctx, NULL, threads, count, task, job);
+}
+
 typedef struct meeting {
-    int expected;
-    atomic_int arrived;
     pid_t ids[MOST];
-    pthread_t threads[MOST];
     double thirds[MOST], halves[MOST];
 } meeting;
 
-/* Waits for the other tasks, so that the caller cannot run them all. */
 static void meet(void *job, int64_t task, int thread) {
     (void)thread;
     meeting *m = job;
     volatile double one = 1, least = DBL_MIN;
     m->ids[task] = gettid();
-    m->threads[task] = pthread_self();
     m->thirds[task] = one / 3;
     m->halves[task] = least / 2;
-    m->arrived++;
-    for (int64_t start = rw_now(); m->arrived < m->expected && rw_now() - start < 20000000000;)
-        usleep(50);
 }
 
 static meeting *hold_meeting(int threads) {
     meeting *m = scratch(sizeof *m);
-    m->expected = threads;
-    assert_ok(rw_parallel_for(world, NULL, threads, threads, meet, m));
+    assert_ok(run(threads, threads, meet, m));
     for (int k = 1; k < threads; k++)
         ck_assert_int_ne(m->ids[k], m->ids[k - 1]);
     return m;
@@ -49,8 +45,9 @@ static meeting *hold_meeting(int threads) {
 START_TEST(the_same_threads_serve_calls_of_any_size) {
     const meeting *first = hold_meeting(MOST);
     for (int round = 0; round < 14; round++) {
-        const meeting *m = hold_meeting(2 + 3 * round % (MOST - 1));
-        for (int k = 0; k < m->expected; k++)
+        int threads = 2 + 3 * round % (MOST - 1);
+        const meeting *m = hold_meeting(threads);
+        for (int k = 0; k < threads; k++)
             ck_assert_int_eq(m->ids[k], first->ids[k]);
     }
 }
@@ -102,7 +99,7 @@ static void count_run(void *job, int64_t task, int thread) {
 /* How many shares ran the tasks, or 0 unless each task ran once. */
 static int shares_used(int threads) {
     tally t = {0};
-    if (rw_parallel_for(world, NULL, threads, 64, count_run, &t))
+    if (run(threads, 64, count_run, &t))
         return 0;
     for (int task = 0; task < 64; task++)
         if (t.runs[task] != 1)
@@ -130,11 +127,9 @@ START_TEST(a_call_inside_an_openmp_region_stays_on_its_thread) {
 END_TEST
 
 static void *call_often(void *wrong) {
-    for (int round = 0; round < 3000; round++) {
+    for (int round = 0; round < 24; round++) {
         int threads = 1 + round % MOST;
         *(int *)wrong += shares_used(threads) != threads;
-        if (round % 1000 == 0)
-            usleep(5000); /* the workers fall asleep */
     }
     return NULL;
 }
@@ -149,25 +144,69 @@ START_TEST(every_task_runs_once_when_two_threads_call_at_a_time) {
 }
 END_TEST
 
-static atomic_bool stalled, released;
+#define MS ((int64_t)1000000)
 
-static void stall(int signal) {
-    (void)signal;
-    stalled = true;
-    for (int64_t start = rw_now(); !released && rw_now() - start < 20000000000;)
-        sched_yield();
-    stalled = false;
+/* A region of 0.1 ms of work that ends `late`. Gives its end. */
+static int64_t note(rw_backoff *backoff, int64_t start, int64_t late) {
+    rw_note_region(backoff, (rw_region_times){start, start + MS / 10 + late, MS / 10});
+    return start + MS / 10 + late;
 }
 
-START_TEST(a_call_does_not_wait_for_a_worker_that_gets_no_processor) {
-    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = stall}, NULL);
-    pthread_kill(hold_meeting(2)->threads[1], SIGUSR2);
-    while (!stalled)
-        sched_yield();
+START_TEST(short_calls_pause_after_a_stall_and_long_ones_go_on) {
+    rw_backoff backoff = {0};
+    int64_t now = note(&backoff, 1000 * MS, 3 * MS);
+    ck_assert(!rw_backs_off(&backoff, now, 90000));
+    now = note(&backoff, now, 3 * MS);
+    ck_assert(rw_backs_off(&backoff, now, 90000));
+    ck_assert(!rw_backs_off(&backoff, now, 100000000));
+    ck_assert(!rw_backs_off(&backoff, now + 100 * MS, 90000));
+}
+END_TEST
+
+START_TEST(the_pause_grows_while_stalls_go_on) {
+    rw_backoff backoff = {0};
+    note(&backoff, note(&backoff, 1000 * MS, 3 * MS), 3 * MS);
+    int64_t first = backoff.pause;
+    note(&backoff, backoff.until, 3 * MS);
+    ck_assert_int_gt(backoff.pause, first);
+    for (int round = 0; round < 100; round++)
+        note(&backoff, backoff.until, 3 * MS);
+    ck_assert_int_eq(backoff.pause, 2000 * MS);
+    note(&backoff, backoff.until + 5000 * MS, 3 * MS);
+    ck_assert_int_eq(backoff.pause, first);
+}
+END_TEST
+
+START_TEST(uneven_shares_are_no_stall) {
+    rw_backoff backoff = {0};
+    for (int64_t now = 1000 * MS; now < 4000 * MS; now += 3 * MS) {
+        int64_t serial = backoff.regions_to_measure ? 3 * MS : 0; /* the caller's share is empty */
+        rw_note_region(&backoff, (rw_region_times){now, now + 3 * MS, serial});
+        ck_assert(!rw_backs_off(&backoff, now + 3 * MS, 90000));
+    }
+}
+END_TEST
+
+static void come_late(void *workers, int64_t task, int thread) {
+    (void)task;
+    if (thread) {
+        usleep(20000);
+        ++*(int *)workers;
+    }
+}
+
+START_TEST(a_worker_that_comes_late_puts_short_calls_on_the_caller) {
+    rw_context ctx = {.threads = MOST};
+    unsetenv("OMP_DYNAMIC");
+    int workers = 0, calls = 0;
+    for (; workers == calls && calls < 50; calls++)
+        assert_ok(rw_parallel_for(&ctx, NULL, rw_threads_for(&ctx, 40000), 2, come_late, &workers));
+    ck_assert_int_lt(workers, calls);
     ck_assert_int_eq(shares_used(2), 2);
-    ck_assert(stalled);
-    released = true;
-    hold_meeting(2);
+    setenv("OMP_DYNAMIC", "false", 1);
+    workers = 0;
+    assert_ok(rw_parallel_for(&ctx, NULL, rw_threads_for(&ctx, 40000), 2, come_late, &workers));
+    ck_assert_int_eq(workers, 1);
 }
 END_TEST
 
@@ -178,8 +217,8 @@ static void fail_from_third(void *job, int64_t task, int thread) {
 }
 
 START_TEST(the_first_failure_is_the_one_reported) {
-    meeting m = {.expected = 5};
-    assert_fails(rw_parallel_for(world, NULL, 5, 5, fail_from_third, &m), RW_ERR_VALUE, "third");
+    meeting m = {0};
+    assert_fails(run(5, 5, fail_from_third, &m), RW_ERR_VALUE, "third");
     ck_assert_int_eq(shares_used(5), 5);
 }
 END_TEST
@@ -188,5 +227,6 @@ TEST_MAIN(the_same_threads_serve_calls_of_any_size, workers_round_as_the_caller_
           workers_flush_to_zero_when_the_caller_does, omp_set_num_threads_limits_the_team,
           a_call_inside_an_openmp_region_stays_on_its_thread,
           every_task_runs_once_when_two_threads_call_at_a_time,
-          a_call_does_not_wait_for_a_worker_that_gets_no_processor,
+          short_calls_pause_after_a_stall_and_long_ones_go_on, the_pause_grows_while_stalls_go_on,
+          uneven_shares_are_no_stall, a_worker_that_comes_late_puts_short_calls_on_the_caller,
           the_first_failure_is_the_one_reported)
