@@ -152,9 +152,19 @@ static rw_ballot fill_in(const rw_context *ctx, rw_status status, const char *op
     return votes;
 }
 
-static rw_status count_ballots(rw_comm *comm, rw_ballot *votes) {
+static rw_status count_once(rw_comm *comm, rw_ballot *votes) {
     return rw_mpi_finish(comm, rw_cast_ballot(votes, comm->handle, comm->requests), comm->requests,
                          true);
+}
+
+static rw_status count_ballots(rw_comm *comm, rw_ballot *votes) {
+    const rw_ballot own = *votes;
+    rw_status status = count_once(comm, votes);
+    while (!status && votes->facts & RW_CATCHING_UP) {
+        *votes = own;
+        status = count_once(comm, votes);
+    }
+    return status;
 }
 
 static bool are_out_of_step(const rw_ballot *votes) {
@@ -262,6 +272,15 @@ rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *messag
     if (status)
         rw_set_error(status, 0, "%s", message);
     return agree(ctx, status, status ? "a failed call" : message, status, 0, &(unsigned){0});
+}
+
+rw_status rw_context_catch_up(rw_context *ctx) {
+    if (!ctx)
+        return rw_fail(RW_ERR_VALUE, "catch_up: the context is NULL");
+    if (ctx->size == 1 || !ctx->comm || ctx->comm->refusal.status || rw_mpi_running())
+        return RW_OK;
+    strcpy(ctx->comm->operation, "catch_up");
+    return count_once(ctx->comm, &(rw_ballot){.facts = RW_CATCHING_UP});
 }
 
 rw_status rw_tell_later(rw_context *ctx, rw_status status) {

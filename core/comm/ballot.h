@@ -30,6 +30,7 @@ enum {
     RW_LAPSED = 1 << 6, /* see rw_has_lapsed */
     RW_STEADY = 1 << 7,
     RW_THREADED = 1 << 10, /* see rw_history; it has no opposite */
+    RW_CATCHING_UP = 1 << 11, /* see rw_context_catch_up; nor has this. The others vote again. */
     /* Of a rank that is closing: */
     RW_FINISHED = 1 << 8, /* it has not lapsed */
     RW_ABSENT = 1 << 9    /* it is not waiting for the outcome */

@@ -69,7 +69,9 @@ static void advance(rw_comm *comm) {
     int done = 0;
     if (farewell->code == MPI_SUCCESS)
         farewell->code = MPI_Test(&farewell->request, &done, MPI_STATUS_IGNORE);
-    if (done && farewell->votes.facts & RW_GOING_ON && rw_lapse_explains(&farewell->votes)) {
+    if (done && farewell->votes.facts & RW_CATCHING_UP) {
+        farewell->stage = RW_LEAVING;
+    } else if (done && farewell->votes.facts & RW_GOING_ON && rw_lapse_explains(&farewell->votes)) {
         farewell->own.facts = (farewell->own.facts & ~RW_LAPSED) | RW_STEADY | RW_FINISHED;
         farewell->own.lapsed = 0;
         farewell->stage = RW_LEAVING;

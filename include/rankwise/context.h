@@ -85,6 +85,12 @@ RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char 
 RW_API bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary,
                                      double seconds);
 
+/**
+ * Waits until each other rank is in this call too, or in one that always communicates, or is
+ * closing the context. Any of the ranks may call it, and the others need not.
+ */
+RW_API rw_status rw_context_catch_up(rw_context *ctx);
+
 /** Returns NULL to go on, or the reason to stop. It must not call the library. */
 typedef const char *(*rw_poll_fn)(void);
 
