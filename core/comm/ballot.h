@@ -29,7 +29,7 @@ enum {
     RW_NO_UNTOLD = 1 << 5,
     RW_LAPSED = 1 << 6, /* see rw_has_lapsed */
     RW_STEADY = 1 << 7,
-    RW_THREADED = 1 << 10, /* see rw_history; it has no opposite */
+    RW_THREADED = 1 << 10,    /* see rw_history; it has no opposite */
     RW_CATCHING_UP = 1 << 11, /* see rw_context_catch_up; nor has this. The others vote again. */
     /* Of a rank that is closing: */
     RW_FINISHED = 1 << 8, /* it has not lapsed */

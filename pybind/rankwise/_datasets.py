@@ -15,6 +15,7 @@ from rankwise._columns import StringArray, from_block, is_text
 from rankwise._core import Array, Context
 from rankwise._dispatch import method
 from rankwise._dtypes import DType, native
+from rankwise._incomplete import check_complete, mark_incomplete
 
 PIECE_BYTES = 16 << 20
 
@@ -53,6 +54,7 @@ def from_sliceable(obj: Any, *, split: SupportsIndex = 0, ctx: Context | None = 
     ctx = ctx or _core.world
     with sharing_errors(ctx):
         shape = _shape_of("from_sliceable", obj)
+        check_complete(obj)
         axis = np.lib.array_utils.normalize_axis_index(operator.index(split), len(shape) or 1)
         box = [slice(0, extent) for extent in shape]
         if shape:
@@ -108,13 +110,13 @@ def _check_unpacked(obj: Any) -> None:
         )
 
 
-def _write(obj: Any, box: tuple[slice, ...], values: NDArray[Any]) -> None:
+def _converted(obj: Any, values: NDArray[Any]) -> NDArray[Any]:
     """NumPy makes the cast: HDF5's cuts a string at a NUL, and has none from real to complex."""
     dtype = _dtype_of(obj)
     values = values.astype(object if obj.dtype is str else dtype, copy=False)
     if obj.dtype is str and any("\0" in text for text in values.flat):
         raise ValueError("store: a netCDF string cannot hold a NUL character")
-    obj[box] = values
+    return values
 
 
 def _check_target(x: Array | StringArray, obj: Any) -> None:
@@ -153,7 +155,8 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
     """Writes the array into a dataset of the same shape, through `root`, in bounded pieces.
 
     Only `root` needs the dataset, and the others may pass None. So ranks never race on a Zarr chunk
-    or an HDF5 file. A plain NumPy array is filled on every rank that passes one.
+    or an HDF5 file. A plain NumPy array is filled on every rank that passes one. Until the last
+    piece is written, the dataset is marked as incomplete.
     """
     ctx = self.ctx
     private = type(obj) is np.ndarray
@@ -166,12 +169,15 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
     _core.agree(ctx, "store")
     piece = _core.bcast(ctx, plan, root).tolist()
     to_all = _core.from_local(ctx, np.array([private and ctx.rank != root]), 0, True).any()
+    mark_complete = None
     for corner in itertools.product(*map(range, [0] * self.ndim, self.shape, piece)):
         box = tuple(slice(at, min(at + n, end)) for at, n, end in zip(corner, piece, self.shape))
         values = self[box].gather(None if to_all else root)
         with agreeing(ctx, "store"):
             if writes:
-                _write(obj, box, values)
+                values = _converted(obj, values)
+                mark_complete = mark_complete or mark_incomplete(obj)
+                obj[box] = values
     with agreeing(ctx, "store"):
-        if writes and isinstance(obj, np.memmap):
-            obj.flush()
+        if mark_complete:
+            mark_complete()

@@ -1,22 +1,25 @@
-"""NumPy's .npy files. The path must name the same file on every rank."""
+"""NumPy's .npy files. For a split array, the path must name the same file on every rank."""
 
 import operator
 import os
 from typing import SupportsIndex
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise import _core
 from rankwise._collective import sharing_errors
 from rankwise._core import Array, Context
+from rankwise._functions.common import stacked
+from rankwise._writing import Path, note_use, replacing
 
-Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
-
-def _encoded(path: Path) -> bytes:
+def _encoded(path: Path, suffix: bytes = b"") -> bytes:
     name = os.fsencode(path)
     if b"\0" in name:
         raise ValueError(f"embedded null byte in the path {path!r}")
+    name += b"" if name.endswith(suffix) else suffix
+    note_use(name)
     return name
 
 
@@ -30,10 +33,13 @@ def load(path: Path, *, split: SupportsIndex = 0, ctx: Context | None = None) ->
 def save(path: Path, x: Array | ArrayLike, *, ctx: Context | None = None) -> None:
     """Writes a .npy file, each rank its own block. Like `numpy.save`, adds a missing ".npy".
 
-    `ctx` is for a NumPy array, which every rank of the context must then pass.
+    Data that is not split is written by whoever calls, and needs no `ctx`.
     """
-    if ctx is None and isinstance(x, Array):
-        ctx = x.ctx
+    array = stacked(x)
+    if not isinstance(array, Array):
+        with replacing(path, ".npy") as staged:
+            return np.save(staged, array, allow_pickle=False)
+    ctx = ctx or array.ctx
     with sharing_errors(ctx):
-        name = _encoded(path)
-    _core.save(ctx, name if name.endswith(b".npy") else name + b".npy", x)
+        name = _encoded(path, b".npy")
+    return _core.save(ctx, name, array)

@@ -1,7 +1,7 @@
 """rw.from_sliceable and Array.store, against h5py, netCDF4, Zarr and memory maps."""
 
 import io
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 
 import h5py
 import netCDF4
@@ -109,11 +109,15 @@ def test_netcdf_grows_unpacks_and_keeps_its_masks_from_being_lost(shared_tmp):
 def test_a_memory_map_is_written_and_is_copied_when_read(shared_tmp):
     path = shared_tmp / "a.npy"
     rw.save(path, np.zeros_like(A, order="F"))
+    barrier()
     mapped = np.load(path, mmap_mode="r+")
     zeros = rw.from_sliceable(mapped)
     distribute(A, split=1).store(mapped)
     assert_same(np.load(path), A)
     assert not zeros.any()
+    rw.save(path, zeros)
+    with pytest.raises(ValueError, match="replaced after it was mapped"):
+        rw.asarray(A).store(mapped)
 
 
 def test_each_rank_reads_only_its_block():
@@ -198,3 +202,41 @@ def test_a_read_that_fails_on_one_rank_raises_on_all():
     with pytest.raises(np.exceptions.AxisError):
         rw.from_sliceable(A, split=2)
     assert rw.from_sliceable(A).sum() == A.sum()
+
+
+@pytest.mark.parametrize("kind", ["hdf5", "netcdf", "netcdf3", "zarr", "npy"])
+def test_a_store_that_stops_halfway_does_not_look_whole(shared_tmp, monkeypatch, kind):
+    path, stack = shared_tmp / f"{RANK}.{kind}", ExitStack()
+    if kind == "hdf5":
+        target = stack.enter_context(h5py.File(path, "w")).create_dataset("a", data=-A)
+    elif kind == "zarr":
+        target = zarr.create_array(path, data=-A, chunks=(4, 6))
+    elif kind == "npy":
+        target = np.lib.format.open_memmap(path, "w+", A.dtype, A.shape)
+    else:
+        form = "NETCDF4" if kind == "netcdf" else "NETCDF3_CLASSIC"
+        file = stack.enter_context(netCDF4.Dataset(path, "w", format=form))
+        axes = [file.createDimension(name, n) for name, n in zip("yx", A.shape)]
+        target = file.createVariable("a", "f4", axes)
+        target[...] = -A
+
+    def fail_at_the_end(obj, values):
+        if values[-1, -1] == A[-1, -1]:
+            raise OSError("the disk is full")
+        return values
+
+    with stack:
+        with monkeypatch.context() as patch, pytest.raises(OSError, match="disk is full"):
+            patch.setattr(_datasets, "_converted", fail_at_the_end)
+            rw.asarray(A).store(target)
+        with pytest.raises(ValueError, match="both old and new"):
+            rw.from_sliceable(target)
+        if kind == "npy" and RANK == 0:
+            with pytest.raises(ValueError, match="version"):
+                np.load(path)
+        if kind == "zarr" and RANK == 0:
+            assert "rankwise_incomplete" in zarr.open_array(path).attrs
+        rw.asarray(A).store(target)
+        assert rw.from_sliceable(target).shape == A.shape
+        if RANK == 0:
+            assert_same(np.load(path) if kind == "npy" else np.asarray(target[...]), A)

@@ -23,17 +23,23 @@ from rankwise.numpy._converting import (
     asfortranarray,
     bincount,
     bmat,
-    fromfile,
     fromiter,
-    genfromtxt,
     histogram,
     histogram2d,
     histogramdd,
-    loadtxt,
     repeat,
     take,
 )
-from rankwise.numpy._files import load, save, savetxt, savez, savez_compressed
+from rankwise.numpy._files import (
+    fromfile,
+    genfromtxt,
+    load,
+    loadtxt,
+    save,
+    savetxt,
+    savez,
+    savez_compressed,
+)
 from rankwise.numpy._making import (
     arange,
     empty,
@@ -54,6 +60,7 @@ from rankwise.numpy._making import (
     tri,
     zeros,
 )
+from rankwise.numpy._maps import lib, memmap
 from rankwise.numpy._objects import c_, r_
 from rankwise.numpy._vectorize import vectorize
 

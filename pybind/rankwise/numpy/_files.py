@@ -1,54 +1,112 @@
-"""NumPy's file functions. A named file is written once, and is complete when the call returns."""
+"""NumPy's file functions. Whoever calls writes data that is not split, by rename."""
 
-import contextlib
 import functools
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from rankwise import _core, _files
-from rankwise._collective import agreeing
-from rankwise._core import Array
+from rankwise import _files
 from rankwise._creation import long_axis
-from rankwise.numpy._small import adopt, is_large
+from rankwise._functions.common import holds_split, stacked
+from rankwise._writing import Path, is_path, note_use, replacing
+from rankwise.numpy import _converting
+from rankwise.numpy._maps import check_mode
+from rankwise.numpy._small import SmallArray, adopt, is_large, plain
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 
-def _is_path(file: Any) -> bool:
-    return isinstance(file, str | bytes | os.PathLike)
+def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Callable[..., None]:
+    """`key` is the name of the function's first parameter, the file."""
 
-
-def _on_first_rank(function: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(function)
     def write(*args: Any, **keywords: Any) -> None:
-        if not _is_path(args[0] if args else keywords.get("file", keywords.get("fname"))):
+        if not args and key in keywords:
+            args = (keywords.pop(key),)
+        if not args or not is_path(args[0]):
             return function(*args, **keywords)
-        # No rank may still be reading what is about to be replaced.
-        _core.agree(None, function.__name__)
-        with agreeing(None, function.__name__):
-            return function(*args, **keywords) if _core.world.rank == 0 else None
+        with replacing(args[0], suffix) as staged:
+            return function(staged, *args[1:], **keywords)
 
     return write
 
 
-savetxt, savez = _on_first_rank(np.savetxt), _on_first_rank(np.savez)
-savez_compressed, _save_whole = _on_first_rank(np.savez_compressed), _on_first_rank(np.save)
+def _noting_use(function: Callable[Parameters, Result], key: str) -> Callable[Parameters, Result]:
+    @functools.wraps(function)
+    def read(*args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        file: Any = args[0] if args else keywords.get(key)
+        if is_path(file):
+            note_use(file)
+        return function(*args, **keywords)
+
+    return read
 
 
-def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
+savetxt = _by_rename(np.savetxt, "fname")
+savez = _by_rename(np.savez, "file", ".npz")
+savez_compressed = _by_rename(np.savez_compressed, "file", ".npz")
+_save_whole = _by_rename(np.save, "file", ".npy")
+
+fromfile = _noting_use(_converting.fromfile, "file")
+genfromtxt = _noting_use(_converting.genfromtxt, "fname")
+loadtxt = _noting_use(_converting.loadtxt, "fname")
+
+
+def _method_by_rename(name: str) -> Callable[..., None]:
+    @functools.wraps(getattr(np.ndarray, name))
+    def write(self: SmallArray, *args: Any, **keywords: Any) -> None:
+        _by_rename(getattr(plain(self), name), "file")(*args, **keywords)
+
+    return write
+
+
+for _name in ("dump", "tofile"):
+    setattr(SmallArray, _name, _method_by_rename(_name))
+
+
+def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
     """Like `numpy.save`. Each rank writes its own block of a split array."""
-    (np.save if isinstance(arr, Array) else _save_whole)(file, arr, allow_pickle)
+    (np.save if holds_split(arr) else _save_whole)(file, stacked(arr), allow_pickle)
 
 
-def load(file: Any, mmap_mode: Any = None, *args: Any, **keywords: Any) -> Any:
+def _shape_if_large(path: Path, max_header_size: int) -> tuple[int, ...] | None:
+    """From the header alone. An archive, a pickle or a pipe is for NumPy to read or refuse."""
+    if not os.path.isfile(path):
+        return None
+    npy = np.lib.format
+    with open(path, "rb") as file:
+        try:
+            # Version 3.0 differs from 2.0 only in how the names of fields are encoded.
+            first = npy.read_magic(file) == (1, 0)
+            read = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
+            shape, _, dtype = read(file, max_header_size)
+        except ValueError:
+            return None
+    return shape if is_large(shape, dtype) else None
+
+
+def load(
+    file: Any,
+    mmap_mode: Literal["r", "r+", "w+", "c"] | None = None,
+    allow_pickle: bool = False,
+    fix_imports: bool = True,
+    encoding: Literal["ASCII", "latin1", "bytes"] = "ASCII",
+    *,
+    max_header_size: int = 10000,
+) -> Any:
     """Like `numpy.load`. Each rank reads its own block of a large .npy file."""
-    if _is_path(file) and mmap_mode is None:
-        shape = None
-        # What cannot be mapped, such as an archive or a pickle, is for NumPy to read or refuse.
-        with contextlib.suppress(ValueError, EOFError):
-            mapped = np.lib.format.open_memmap(file, "r")
-            shape = mapped.shape if is_large(mapped.shape, mapped.dtype) else None
-        if shape:
+    check_mode("load", mmap_mode)
+    if is_path(file):
+        note_use(file)
+        limit = 2**64 if allow_pickle else max_header_size
+        if mmap_mode is None and (shape := _shape_if_large(file, limit)):
             return _files.load(file, split=long_axis(shape))
-    return adopt(np.load(file, mmap_mode, *args, **keywords))
+    return adopt(
+        np.load(
+            file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
+        )
+    )

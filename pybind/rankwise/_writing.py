@@ -1,0 +1,141 @@
+"""Writing a named file from one process, so that readers see the old file or the new one, whole.
+
+Any number of ranks may do so at once, to one name or to several.
+"""
+
+import contextlib
+import errno
+import os
+import shutil
+import stat
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+
+from rankwise import _core
+
+Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+# EBUSY and EROFS are for a file that is mounted, and EINVAL for an owner unknown to a container.
+_NO_RENAME = (errno.EACCES, errno.EPERM, errno.EXDEV, errno.EBUSY, errno.EROFS, errno.EINVAL)
+
+_PROCESS = os.getpid()
+_used: set[int] = set()  # hashes of the files that this rank has read or written
+
+
+def is_path(file: object) -> bool:
+    """Whether it names a file, and is not an open one."""
+    return isinstance(file, str | bytes | os.PathLike) and not hasattr(file, "write")
+
+
+def note_use(path: Path) -> bool:
+    """Notes that this rank reads or writes a file, and tells whether it has before."""
+    key = hash(os.path.realpath(os.fsdecode(path)))
+    known = key in _used
+    _used.add(key)
+    return known
+
+
+def _let_others_catch_up() -> None:
+    """A slower rank may have yet to read the old version, or to write it over the new one."""
+    # Under mpi4py the others may be waiting for this rank where rankwise cannot see them.
+    if (
+        "mpi4py.MPI" not in sys.modules
+        and threading.current_thread() is threading.main_thread()
+        and os.getpid() == _PROCESS
+    ):
+        _core.catch_up(None)
+
+
+def _follow_links(name: str) -> str | None:
+    """None for a descriptor, such as /dev/stdout, which a rename would cut off from its file."""
+    # An absolute path would need rights to the folders above the working one.
+    while os.path.islink(name):
+        if os.path.realpath(os.path.dirname(name)).startswith("/proc/"):
+            return None
+        name = os.path.join(os.path.dirname(name), os.readlink(name))
+    return name
+
+
+def _make_staging_folder(name: str, target: str, exists: bool) -> str:
+    folder = os.path.join(os.path.dirname(target), f".rankwise-{os.urandom(8).hex()}.tmp")
+    try:
+        os.mkdir(folder, 0o700)
+    except OSError as error:
+        if exists and error.errno in _NO_RENAME:
+            return tempfile.mkdtemp(".tmp", ".rankwise-")
+        raise OSError(error.errno, error.strerror, name) from None
+    return folder
+
+
+def _take_over(staged: str, target: str, old: os.stat_result) -> None:
+    """Renames a file over another, with that one's owner, mode and extended attributes."""
+    with open(staged, "rb") as file:
+        new = os.fstat(file.fileno())
+        if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            os.chown(staged, old.st_uid, old.st_gid)
+        # The folder's default list may give rights that the old file did not.
+        with contextlib.suppress(OSError):
+            os.removexattr(staged, "system.posix_acl_access")
+        shutil.copystat(target, staged)
+        os.utime(staged)
+        os.fsync(file.fileno())
+    os.replace(staged, target)
+
+
+def _overwrite(staged: str, target: str) -> None:
+    """Never empties the file, so a rank that writes the same bytes disturbs no reader."""
+    with open(staged, "rb") as source, open(os.open(target, os.O_WRONLY), "wb") as file:
+        have, need = (os.fstat(each.fileno()).st_size for each in (file, source))
+        # A full disk shows before any old byte changes.
+        if need > have:
+            try:
+                os.posix_fallocate(file.fileno(), have, need - have)
+            except OSError:
+                file.truncate(have)
+                raise
+        shutil.copyfileobj(source, file)
+        file.truncate()
+
+
+def _replace(staged: str, target: str, old: os.stat_result) -> None:
+    """In place where a rename would lose the other links or the owner, or is not allowed."""
+    if old.st_nlink <= 1:
+        try:
+            return _take_over(staged, target, old)
+        except OSError as error:
+            if error.errno not in _NO_RENAME:
+                raise
+    return _overwrite(staged, target)
+
+
+@contextlib.contextmanager
+def replacing(path: Path, suffix: str = "") -> Iterator[str]:
+    """Gives a name to write to. That file becomes `path`, plus a missing `suffix`, on success."""
+    name = os.fsdecode(path)
+    name += "" if name.endswith(suffix) else suffix
+    if note_use(name):
+        _let_others_catch_up()
+    try:
+        old = os.stat(name)
+    except FileNotFoundError:
+        old = None
+    target = _follow_links(name)
+    if not target or not os.path.basename(name) or (old and not stat.S_ISREG(old.st_mode)):
+        yield name
+        return
+    # Renaming needs no right to the old file, but a user who protected it expects a refusal.
+    if old and not os.access(name, os.W_OK, effective_ids=True):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), name)
+    # In a folder of its own the file can have its final name, which gzip reads and records.
+    folder = _make_staging_folder(name, target, old is not None)
+    try:
+        staged = os.path.join(folder, os.path.basename(name))
+        yield staged
+        if old:
+            _replace(staged, target, old)
+        else:
+            os.replace(staged, target)
+    finally:
+        shutil.rmtree(folder)

@@ -1,0 +1,62 @@
+"""Memory maps. The ranks would share a writable one, and each would apply every update to it."""
+
+import functools
+import sys
+import types
+from typing import Any
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._writing import is_path, note_use
+
+
+def check_mode(function: str, mode: object) -> None:
+    """Refuses a mode that writes to the file, on several ranks."""
+    if mode in ("r+", "w+", "readwrite", "write") and _core.world.size > 1:
+        raise ValueError(
+            f"{function}: mode {mode!r} would let each of the {_core.world.size} ranks apply every "
+            "update to the one file; use np.load and np.save, or mode 'r' or 'c'. For a map that "
+            "one rank alone writes, as x.store does, open it with NumPy itself"
+        )
+
+
+class _LikeMemmap(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return isinstance(instance, np.memmap) if cls is memmap else cls in type(instance).__mro__
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return (np.memmap if cls is memmap else cls) in subclass.__mro__
+
+
+class memmap(np.memmap[Any, Any], metaclass=_LikeMemmap):
+    """Makes a `numpy.memmap`, but not a writable one on several ranks."""
+
+    def __new__(
+        cls, filename: Any, dtype: Any = np.uint8, mode: Any = "r+", *args: Any, **keywords: Any
+    ) -> Any:
+        check_mode("memmap", mode)
+        if is_path(filename):
+            note_use(filename)
+        kind = np.memmap if cls is memmap else cls
+        return np.memmap.__new__(kind, filename, dtype, mode, *args, **keywords)
+
+
+@functools.wraps(np.lib.format.open_memmap)
+def open_memmap(filename: Any, mode: Any = "r+", *args: Any, **keywords: Any) -> Any:
+    check_mode("open_memmap", mode)
+    if is_path(filename):
+        note_use(filename)
+    return np.lib.format.open_memmap(filename, mode, *args, **keywords)
+
+
+def _overlay(module: types.ModuleType, **replaced: object) -> types.ModuleType:
+    """One of NumPy's modules under `rankwise`, with some names replaced."""
+    result = types.ModuleType(f"rankwise.{module.__name__}", module.__doc__)
+    vars(result).update(replaced, __getattr__=functools.partial(getattr, module))
+    vars(result)["__dir__"] = functools.partial(dir, module)
+    sys.modules[result.__name__] = result
+    return result
+
+
+lib = _overlay(np.lib, format=_overlay(np.lib.format, open_memmap=open_memmap))
