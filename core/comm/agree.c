@@ -158,6 +158,8 @@ static rw_status count_once(rw_comm *comm, rw_ballot *votes) {
 }
 
 static rw_status count_ballots(rw_comm *comm, rw_ballot *votes) {
+    for (rw_wait wait = {.comm = comm, .patient = true}; !rw_has_caught_up(&comm->catch_up);)
+        rw_pause(&wait);
     const rw_ballot own = *votes;
     rw_status status = count_once(comm, votes);
     while (!status && votes->facts & RW_CATCHING_UP) {
@@ -274,13 +276,25 @@ rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *messag
     return agree(ctx, status, status ? "a failed call" : message, status, 0, &(unsigned){0});
 }
 
-rw_status rw_context_catch_up(rw_context *ctx) {
+rw_status rw_context_catch_up(rw_context *ctx, double seconds) {
     if (!ctx)
         return rw_fail(RW_ERR_VALUE, "catch_up: the context is NULL");
-    if (ctx->size == 1 || !ctx->comm || ctx->comm->refusal.status || rw_mpi_running())
+    rw_comm *comm = ctx->comm;
+    if (ctx->size == 1 || !comm || comm->refusal.status || rw_mpi_running() ||
+        !rw_has_caught_up(&comm->catch_up))
         return RW_OK;
-    strcpy(ctx->comm->operation, "catch_up");
-    return count_once(ctx->comm, &(rw_ballot){.facts = RW_CATCHING_UP});
+    rw_catch_up *own = &comm->catch_up;
+    own->votes = (rw_ballot){.facts = RW_CATCHING_UP};
+    rw_status status = rw_mpi_check(rw_cast_ballot(&own->votes, comm->handle, &own->request));
+    own->pending = !status;
+    /* RW_TIMEOUT is for waits that might never end. */
+    if (comm->timeout && seconds > comm->timeout / 2)
+        seconds = comm->timeout / 2;
+    double end = MPI_Wtime() + seconds;
+    rw_wait wait = {.comm = comm, .patient = true};
+    while (!rw_has_caught_up(own) && MPI_Wtime() < end)
+        rw_pause(&wait);
+    return status;
 }
 
 rw_status rw_tell_later(rw_context *ctx, rw_status status) {

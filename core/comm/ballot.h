@@ -41,6 +41,21 @@ static inline int rw_cast_ballot(rw_ballot *votes, MPI_Comm comm, MPI_Request *r
                           MPI_BOR, comm, request);
 }
 
+/* The ballot of rw_context_catch_up. It outlives a wait that ran out, until the rank's next one. */
+typedef struct rw_catch_up {
+    bool pending;
+    rw_ballot votes;
+    MPI_Request request;
+} rw_catch_up;
+
+/* Polls once. A failure of MPI ends it too, and shows again in the next ballot. */
+static inline bool rw_has_caught_up(rw_catch_up *wait) {
+    int done = 0;
+    if (wait->pending && (MPI_Test(&wait->request, &done, MPI_STATUS_IGNORE) || done))
+        wait->pending = false;
+    return !wait->pending;
+}
+
 static inline bool rw_has_facts(const rw_ballot *votes, uint32_t facts) {
     return (votes->facts & facts) == facts;
 }

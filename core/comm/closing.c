@@ -59,7 +59,7 @@ static void leave(rw_comm *comm, int rank, uint32_t facts) {
 /* Needs the guard. */
 static void advance(rw_comm *comm) {
     rw_farewell *farewell = &comm->farewell;
-    if (farewell->stage == RW_LEAVING) {
+    if (farewell->stage == RW_LEAVING && rw_has_caught_up(&comm->catch_up)) {
         farewell->votes = farewell->own;
         farewell->code = rw_cast_ballot(&farewell->votes, comm->handle, &farewell->request);
         farewell->stage = RW_VOTING;

@@ -33,6 +33,7 @@ typedef struct rw_comm {
     rw_error refusal;              /* set for good once the ranks are out of step */
     rw_error untold;               /* see rw_tell_later */
     rw_history history;
+    rw_catch_up catch_up;
     rw_farewell farewell;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;

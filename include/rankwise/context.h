@@ -88,8 +88,10 @@ RW_API bool rw_context_should_report(rw_context *ctx, const char *error, bool se
 /**
  * Waits until each other rank is in this call too, or in one that always communicates, or is
  * closing the context. Any of the ranks may call it, and the others need not.
+ *
+ * It gives up after `seconds`, and then returns at once until the others have come.
  */
-RW_API rw_status rw_context_catch_up(rw_context *ctx);
+RW_API rw_status rw_context_catch_up(rw_context *ctx, double seconds);
 
 /** Returns NULL to go on, or the reason to stop. It must not call the library. */
 typedef const char *(*rw_poll_fn)(void);

@@ -11,7 +11,7 @@ from rankwise import _core
 from rankwise._collective import sharing_errors
 from rankwise._core import Array, Context
 from rankwise._functions.common import stacked
-from rankwise._writing import Path, note_use, replacing
+from rankwise._writing import Path, replacing
 
 
 def _encoded(path: Path, suffix: bytes = b"") -> bytes:
@@ -19,7 +19,6 @@ def _encoded(path: Path, suffix: bytes = b"") -> bytes:
     if b"\0" in name:
         raise ValueError(f"embedded null byte in the path {path!r}")
     name += b"" if name.endswith(suffix) else suffix
-    note_use(name)
     return name
 
 

@@ -8,7 +8,6 @@ import errno
 import os
 import shutil
 import stat
-import sys
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -21,7 +20,10 @@ Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 _NO_RENAME = (errno.EACCES, errno.EPERM, errno.EXDEV, errno.EBUSY, errno.EROFS, errno.EINVAL)
 
 _PROCESS = os.getpid()
-_used: set[int] = set()  # hashes of the files that this rank has read or written
+CATCH_UP_SECONDS = 5.0
+
+# By the hash of a file's path: how often this rank has written it since it last read it.
+_writes_since_read: dict[int, int] = {}
 
 
 def is_path(file: object) -> bool:
@@ -29,23 +31,30 @@ def is_path(file: object) -> bool:
     return isinstance(file, str | bytes | os.PathLike) and not hasattr(file, "write")
 
 
-def note_use(path: Path) -> bool:
-    """Notes that this rank reads or writes a file, and tells whether it has before."""
-    key = hash(os.path.realpath(os.fsdecode(path)))
-    known = key in _used
-    _used.add(key)
-    return known
+def _key(path: Path) -> int:
+    return hash(os.path.realpath(os.fsdecode(path)))
 
 
 def _let_others_catch_up() -> None:
-    """A slower rank may have yet to read the old version, or to write it over the new one."""
-    # Under mpi4py the others may be waiting for this rank where rankwise cannot see them.
-    if (
-        "mpi4py.MPI" not in sys.modules
-        and threading.current_thread() is threading.main_thread()
-        and os.getpid() == _PROCESS
-    ):
-        _core.catch_up(None)
+    """Bounded, since the others may be waiting for this rank where rankwise cannot see them."""
+    if threading.current_thread() is threading.main_thread() and os.getpid() == _PROCESS:
+        _core.catch_up(CATCH_UP_SECONDS)
+
+
+def before_reading(path: Path) -> None:
+    """After two writes, a slower rank may have yet to put its first version over the second."""
+    key = _key(path)
+    if _writes_since_read.get(key, 0) > 1:
+        _let_others_catch_up()
+    _writes_since_read[key] = 0
+
+
+def _before_writing(path: Path) -> None:
+    """A slower rank may have yet to read the version that this one has read."""
+    key = _key(path)
+    if _writes_since_read.get(key) == 0:
+        _let_others_catch_up()
+    _writes_since_read[key] = _writes_since_read.get(key, 0) + 1
 
 
 def _follow_links(name: str) -> str | None:
@@ -115,8 +124,7 @@ def replacing(path: Path, suffix: str = "") -> Iterator[str]:
     """Gives a name to write to. That file becomes `path`, plus a missing `suffix`, on success."""
     name = os.fsdecode(path)
     name += "" if name.endswith(suffix) else suffix
-    if note_use(name):
-        _let_others_catch_up()
+    _before_writing(name)
     try:
         old = os.stat(name)
     except FileNotFoundError:

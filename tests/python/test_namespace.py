@@ -163,7 +163,7 @@ def test_files_are_written_once_and_read_in_blocks(shared_tmp):
         assert_made(lambda m: m.load(shared_tmp / "a.npy"), split)
         rnp.savetxt(shared_tmp / "a.txt", np.arange(n))
         assert_made(lambda m: m.loadtxt(shared_tmp / "a.txt"), split)
-        rw.bcast(0)  # other tests load mpi4py, under which no writer waits
+        rw.bcast(0)  # NumPy's own loadtxt has read it too
     assert isinstance(rnp.load(shared_tmp / "a.npy", "r"), np.memmap)
     rnp.savez(shared_tmp / "b", first=rnp.ones(3))
     with rnp.load(shared_tmp / "b.npz") as archive:

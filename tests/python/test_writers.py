@@ -191,17 +191,49 @@ def test_a_slow_rank_reads_the_version_that_its_script_expects(tmp_path):
             count = np.load("count.npy")
             assert count[0] == step, (rank, count, step)
             np.save("count.npy", count + 1)
-        for _ in range(2):
-            for step in range(3 * (rank == 0)):
-                np.savetxt("log.txt", [step])
-            assert rw.ones(5).sum() == 5
-        for step in range(3 * (rank == 1)):
-            np.savetxt("last.txt", [step])
+        time.sleep(0.03 * (rank == 1))
+        np.savetxt("twice.txt", [1])
+        time.sleep(0.06 * (rank == 1))
+        np.savetxt("twice.txt", [2])
+        time.sleep(0.06 * (rank != 1))
+        assert np.loadtxt("twice.txt") == 2
+        def count_alone(name, owner):
+            for step in range(3 * (rank == owner)):
+                np.savetxt(name, [np.loadtxt(name) + 1 if step else 0])
+        count_alone("log.txt", 0)
+        assert rw.ones(5).sum() == 5
+        count_alone("last.txt", 1)
     """
     job = launch(script, 3, args=[tmp_path])
     assert job.returncode == 0, job.stderr
     assert np.load(tmp_path / "count.npy") == 6
     assert np.loadtxt(tmp_path / "log.txt") == np.loadtxt(tmp_path / "last.txt") == 2
+
+
+@pytest.mark.launches
+def test_a_writer_goes_on_while_the_others_wait_for_it_in_mpi4py(tmp_path):
+    script = """
+        import os, sys, time
+        from mpi4py import MPI
+        import rankwise as rw, rankwise.numpy as np, rankwise._writing as writing
+        os.chdir(sys.argv[1])
+        first = rw.world.rank == 0
+        writing.CATCH_UP_SECONDS = 1000  # a mere write must not wait at all
+        for step in range(3 * first):
+            np.savetxt("log.txt", [step])
+        MPI.COMM_WORLD.Barrier()
+        writing.CATCH_UP_SECONDS = 0.2
+        for then in (lambda: rw.ones(5).sum(), lambda: 5):
+            start = time.monotonic()
+            for step in range(50 * first):
+                np.savetxt("log.txt", [np.loadtxt("log.txt") + 1])
+            assert time.monotonic() - start < 50 * 0.2
+            MPI.COMM_WORLD.Barrier()
+            assert then() == 5
+    """
+    job = launch(script, 2, args=[tmp_path])
+    assert job.returncode == 0, job.stderr
+    assert np.loadtxt(tmp_path / "log.txt") == 102
 
 
 @pytest.mark.launches

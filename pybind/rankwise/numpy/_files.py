@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from rankwise import _files
 from rankwise._creation import long_axis
 from rankwise._functions.common import holds_split, stacked
-from rankwise._writing import Path, is_path, note_use, replacing
+from rankwise._writing import Path, before_reading, is_path, replacing
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
 from rankwise.numpy._small import SmallArray, adopt, is_large, plain
@@ -35,12 +35,12 @@ def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Cal
     return write
 
 
-def _noting_use(function: Callable[Parameters, Result], key: str) -> Callable[Parameters, Result]:
+def _in_step(function: Callable[Parameters, Result], key: str) -> Callable[Parameters, Result]:
     @functools.wraps(function)
     def read(*args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
         file: Any = args[0] if args else keywords.get(key)
         if is_path(file):
-            note_use(file)
+            before_reading(file)
         return function(*args, **keywords)
 
     return read
@@ -51,9 +51,9 @@ savez = _by_rename(np.savez, "file", ".npz")
 savez_compressed = _by_rename(np.savez_compressed, "file", ".npz")
 _save_whole = _by_rename(np.save, "file", ".npy")
 
-fromfile = _noting_use(_converting.fromfile, "file")
-genfromtxt = _noting_use(_converting.genfromtxt, "fname")
-loadtxt = _noting_use(_converting.loadtxt, "fname")
+fromfile = _in_step(_converting.fromfile, "file")
+genfromtxt = _in_step(_converting.genfromtxt, "fname")
+loadtxt = _in_step(_converting.loadtxt, "fname")
 
 
 def _method_by_rename(name: str) -> Callable[..., None]:
@@ -101,7 +101,7 @@ def load(
     """Like `numpy.load`. Each rank reads its own block of a large .npy file."""
     check_mode("load", mmap_mode)
     if is_path(file):
-        note_use(file)
+        before_reading(file)
         limit = 2**64 if allow_pickle else max_header_size
         if mmap_mode is None and (shape := _shape_if_large(file, limit)):
             return _files.load(file, split=long_axis(shape))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._writing import is_path, note_use
+from rankwise._writing import before_reading, is_path
 
 
 def check_mode(function: str, mode: object) -> None:
@@ -37,7 +37,7 @@ class memmap(np.memmap[Any, Any], metaclass=_LikeMemmap):
     ) -> Any:
         check_mode("memmap", mode)
         if is_path(filename):
-            note_use(filename)
+            before_reading(filename)
         kind = np.memmap if cls is memmap else cls
         return np.memmap.__new__(kind, filename, dtype, mode, *args, **keywords)
 
@@ -46,7 +46,7 @@ class memmap(np.memmap[Any, Any], metaclass=_LikeMemmap):
 def open_memmap(filename: Any, mode: Any = "r+", *args: Any, **keywords: Any) -> Any:
     check_mode("open_memmap", mode)
     if is_path(filename):
-        note_use(filename)
+        before_reading(filename)
     return np.lib.format.open_memmap(filename, mode, *args, **keywords)
 
 
