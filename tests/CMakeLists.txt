@@ -25,6 +25,8 @@ set(environment
     PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/bytecode
     # There are more ranks and threads than cores, so none may spin.
     OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
+    # Nor may calls fall back to one thread for that reason.
+    OMP_DYNAMIC=false
     # Open MPI otherwise refuses root, and more ranks than cores.
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,sm
