@@ -42,7 +42,7 @@ typedef struct search {
     rw_seek_fn seek;
     bool largest;
     int chunks;
-    rw_contender *best, *of_later_chunks;
+    rw_candidate *best, *of_later_chunks;
 } search;
 
 static void seek_share(void *job, int64_t task, int thread) {
@@ -52,13 +52,13 @@ static void seek_share(void *job, int64_t task, int thread) {
     int64_t shares = lines->threads / work->chunks, length = lines->end - lines->first;
     int64_t end = lines->first + rw_share_start(length, work->chunks, chunk + 1);
     int64_t end_line = rw_share_start(lines->count, shares, share + 1), width = 0;
-    rw_contender *best = chunk ? work->of_later_chunks + (chunk - 1) * lines->count : work->best;
+    rw_candidate *best = chunk ? work->of_later_chunks + (chunk - 1) * lines->count : work->best;
     rw_poll poll = {.ctx = lines->ctx, .thread = thread};
     for (int64_t line = rw_share_start(lines->count, shares, share); line < end_line;
          line += width) {
         width = rw_panel_width(lines, line, end_line);
         for (int64_t k = 0; k < width; k++)
-            best[line + k] = RW_NOBODY;
+            best[line + k] = RW_NO_CANDIDATE;
         for (int64_t at = lines->first + rw_share_start(length, work->chunks, chunk); at < end;) {
             if (rw_interrupted(&poll))
                 return;
@@ -76,7 +76,7 @@ static void renumber(const search *work, const rw_array *array) {
         after *= rw_folds_axis(work->lines.fold, axis) ? array->shape[axis] : 1;
     int64_t own = after * rw_local_extent(array, array->split);
     int64_t others = after * array->shape[array->split] - own;
-    for (rw_contender *each = work->best; each < work->best + work->lines.count; each++)
+    for (rw_candidate *each = work->best; each < work->best + work->lines.count; each++)
         each->index += each->index / own * others + after * rw_local_start(array, array->split);
 }
 
@@ -88,7 +88,7 @@ static rw_status seek_block(search *work, const rw_array *array) {
     work->chunks = lines->count < (int64_t)LINES_PER_THREAD * lines->threads ? lines->threads : 1;
     int64_t later = (work->chunks - 1) * lines->count;
     if (later)
-        status = rw_allocate(later, sizeof(rw_contender), &work->of_later_chunks);
+        status = rw_allocate(later, sizeof(rw_candidate), &work->of_later_chunks);
     if (!status)
         status =
             rw_parallel_for(lines->ctx, NULL, lines->threads, lines->threads, seek_share, work);
@@ -101,8 +101,8 @@ static rw_status seek_block(search *work, const rw_array *array) {
     return status;
 }
 
-/* One contender for each line, and along a folded split axis for each rank with rows. */
-static rw_status make_contenders(const rw_lines *lines, const rw_array *array, rw_array **result) {
+/* One candidate for each line, and along a folded split axis for each rank with rows. */
+static rw_status make_candidates(const rw_lines *lines, const rw_array *array, rw_array **result) {
     int64_t shape[RW_MAX_DIMS], *counts = NULL;
     for (int axis = 0; axis < array->ndim; axis++)
         shape[axis] = rw_folds_axis(lines->fold, axis) ? 1 : array->shape[axis];
@@ -115,7 +115,7 @@ static rw_status make_contenders(const rw_lines *lines, const rw_array *array, r
                     lines->fold->fingerprint};
     rw_layout *holders = NULL;
     rw_status status =
-        rw_dtype_opaque("contender", sizeof(rw_contender), _Alignof(rw_contender), &form.dtype);
+        rw_dtype_opaque("candidate", sizeof(rw_candidate), _Alignof(rw_candidate), &form.dtype);
     if (!status && lines->layout &&
         !(status = rw_allocate(array->ctx->size, sizeof *counts, &counts))) {
         for (int rank = 0; rank < array->ctx->size; rank++)
@@ -135,8 +135,8 @@ static void pick_winners(char **args, const intptr_t *dimensions, const intptr_t
                          void *data) {
     (void)data;
     for (intptr_t i = 0; i < dimensions[0]; i++)
-        *(rw_contender *)(args[2] + i * steps[2]) = rw_winner(
-            *(rw_contender *)(args[0] + i * steps[0]), *(rw_contender *)(args[1] + i * steps[1]));
+        *(rw_candidate *)(args[2] + i * steps[2]) = rw_winner(
+            *(rw_candidate *)(args[0] + i * steps[0]), *(rw_candidate *)(args[1] + i * steps[1]));
 }
 
 static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
@@ -154,9 +154,9 @@ static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
     rw_array *own = NULL;
     rw_status status = rw_check_current(array);
     if (!status)
-        status = make_contenders(&work.lines, array, &own);
+        status = make_candidates(&work.lines, array, &own);
     if (!status && rw_local_shape(array, NULL)) {
-        work.best = (rw_contender *)own->buffer->data;
+        work.best = (rw_candidate *)own->buffer->data;
         status = seek_block(&work, array);
     }
     rw_lines_close(&work.lines);
@@ -177,9 +177,9 @@ static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
 /* Where the ranks have agreed for the last time, nothing may be allocated. */
 static void keep_indices_in_place(rw_array *winners) {
     char *data = winners->buffer->data;
-    const int64_t size = sizeof(int64_t), words = sizeof(rw_contender) / sizeof(int64_t);
+    const int64_t size = sizeof(int64_t), words = sizeof(rw_candidate) / sizeof(int64_t);
     for (int64_t i = 0, count = rw_array_size(winners); i < count; i++)
-        memmove(data + i * size, data + i * words * size + offsetof(rw_contender, index),
+        memmove(data + i * size, data + i * words * size + offsetof(rw_candidate, index),
                 sizeof(int64_t));
     for (int axis = 0; axis < winners->ndim; axis++)
         winners->strides[axis] = winners->whole_strides[axis] /= words;
@@ -211,7 +211,7 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
         return given.out ? rw_confirm(status, operation, array, result) : status;
     }
     if (!status)
-        status = rw_field(winners, rw_int64, offsetof(rw_contender, index), &indices);
+        status = rw_field(winners, rw_int64, offsetof(rw_candidate, index), &indices);
     if (!status)
         status = rw_astype(indices, NULL, &found);
     rw_array_free(indices);

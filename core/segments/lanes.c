@@ -10,7 +10,7 @@ int64_t rw_lanes_scratch_bytes(const rw_lines *lines) {
 }
 
 typedef struct sorted {
-    int64_t firsts[RW_LANES], homes[RW_LANES];
+    int64_t firsts[RW_LANES], out_offsets[RW_LANES];
     int longer[RW_LONGEST_LANE + 1]; /* how many lanes are longer than each length */
 } sorted;
 
@@ -26,7 +26,7 @@ static void sort_lanes(const rw_lanes *lanes, sorted *result) {
     for (int lane = 0; lane < lanes->count; lane++) {
         int place = next[lanes->lengths[lane]]++;
         result->firsts[place] = lanes->firsts[lane] - lanes->low;
-        result->homes[place] = lanes->homes[lane];
+        result->out_offsets[place] = lanes->out_offsets[lane];
     }
 }
 
@@ -56,6 +56,6 @@ void rw_lanes_flush(rw_lanes *lanes) {
         for (int level = depth; level > 0 && going_on < active; level--)
             fold_down(lanes, level, going_on, active);
     }
-    rw_copy_placed(lanes->scratch, lanes->out, order.homes, lanes->count, size, false);
+    rw_copy_placed(lanes->scratch, lanes->out, order.out_offsets, lanes->count, size, false);
     lanes->count = 0;
 }

@@ -18,7 +18,7 @@ typedef struct rw_lanes {
     char *out, *scratch;
     int count;
     int64_t low, high; /* the numbers of the elements that they cover */
-    int64_t firsts[RW_LANES], homes[RW_LANES];
+    int64_t firsts[RW_LANES], out_offsets[RW_LANES];
     uint8_t lengths[RW_LANES];
 } rw_lanes;
 
@@ -27,8 +27,9 @@ int64_t rw_lanes_scratch_bytes(const rw_lines *lines);
 /* Folds the lanes, writes their totals and leaves none. */
 void rw_lanes_flush(rw_lanes *lanes);
 
-/* `first` is the number of an element, and the total goes to element `home` of `out`. */
-static inline void rw_lanes_add(rw_lanes *lanes, int64_t first, int64_t length, int64_t home) {
+/* `first` is the number of an element, and the total goes to element `out_offset` of `out`. */
+static inline void rw_lanes_add(rw_lanes *lanes, int64_t first, int64_t length,
+                                int64_t out_offset) {
     const rw_lines *lines = lanes->lines;
     int64_t end = first + (length - 1) * lines->inner + 1;
     if (lanes->count == RW_LANES ||
@@ -43,7 +44,7 @@ static inline void rw_lanes_add(rw_lanes *lanes, int64_t first, int64_t length, 
     lanes->low = lanes->count ? rw_min(lanes->low, first) : first;
     lanes->high = lanes->count ? rw_max(lanes->high, end) : end;
     lanes->firsts[lanes->count] = first;
-    lanes->homes[lanes->count] = home;
+    lanes->out_offsets[lanes->count] = out_offset;
     lanes->lengths[lanes->count++] = (uint8_t)length;
 }
 

@@ -46,20 +46,20 @@ static char *memory_of(const job *work, int thread) {
     return work->memory.data + thread * work->thread_bytes;
 }
 
-static char *home_of(const job *work, rw_span span, int64_t line) {
+static char *out_address(const job *work, rw_span span, int64_t line) {
     int64_t inner = work->lines->inner;
-    return work->list->out + (span.home + line / inner * work->outer_pitch + line % inner) *
+    return work->list->out + (span.out_offset + line / inner * work->outer_pitch + line % inner) *
                                  work->lines->reader.itemsize;
 }
 
-static int64_t home_step(const job *work) {
+static int64_t out_step(const job *work) {
     return (work->lines->inner > 1 ? 1 : work->outer_pitch) * work->lines->reader.itemsize;
 }
 
 static void fold_left(const job *work, int thread, rw_span span, int64_t line, int64_t width) {
     const rw_lines *lines = work->lines;
-    char *totals = home_of(work, span, line);
-    int64_t step = home_step(work), end = rw_min(span.end, lines->end);
+    char *totals = out_address(work, span, line);
+    int64_t step = out_step(work), end = rw_min(span.end, lines->end);
     int64_t size = lines->reader.itemsize;
     const rw_loop *loop = lines->fold->loop;
     for (int64_t at = rw_max(span.start, lines->first); at < end;) {
@@ -99,12 +99,12 @@ static rw_partial fold_panel(const job *work, int thread, rw_span span, int64_t 
 /* Writes the totals or, for part of a segment, the entries. */
 static void deliver(const job *work, rw_span span, int64_t line, const rw_partial *partial) {
     if (rw_span_is_here(work->lines, span)) {
-        rw_partial_total(partial, home_of(work, span, line), home_step(work));
+        rw_partial_total(partial, out_address(work, span, line), out_step(work));
         return;
     }
     rw_partial entries = *partial;
     entries.width = work->lines->count;
-    entries.values = home_of(work, span, 0);
+    entries.values = out_address(work, span, 0);
     rw_partial_copy(&entries, line, partial, 0, partial->width);
 }
 
@@ -128,14 +128,15 @@ static void fold_row(const job *work, rw_lanes *lanes, int64_t first, int64_t en
                      int64_t width) {
     const rw_lines *lines = work->lines;
     int64_t inner = lines->inner, origin = rw_lines_number(lines, line, 0);
-    int64_t home = line / inner * work->outer_pitch + line % inner;
+    int64_t out_offset = line / inner * work->outer_pitch + line % inner;
     int64_t longest_lane = inner < NARROW ? RW_LONGEST_LANE : 0;
     for (int64_t number = first; number < end; number++) {
         rw_span span = span_at(work->list, number);
         int64_t length = span.end - span.start;
         if (length && length <= longest_lane && rw_span_is_here(lines, span))
             for (int64_t k = 0; k < width; k++)
-                rw_lanes_add(lanes, origin + span.start * inner + k, length, span.home + home + k);
+                rw_lanes_add(lanes, origin + span.start * inner + k, length,
+                             span.out_offset + out_offset + k);
         else if (length && own_length(lines, span) <= work->longest)
             fold_span(work, lanes->thread, span, line, line + width);
     }

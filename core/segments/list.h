@@ -12,7 +12,7 @@
 
 typedef struct rw_span {
     int64_t start, end; /* global positions; equal for a segment that is to be skipped */
-    int64_t home;       /* where its first line's total goes, in elements */
+    int64_t out_offset; /* where its first line's total goes, in elements */
 } rw_span;
 
 typedef struct rw_span_list {

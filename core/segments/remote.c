@@ -123,12 +123,12 @@ static rw_status ask(job *work) {
                                    work->requests.data);
 }
 
-static void give_homes(const job *work) {
+static void assign_out_offsets(const job *work) {
     const rw_lines *lines = work->lines;
     rw_span *spans = (rw_span *)work->requests.data;
     for (int64_t i = 0, entries = 0; i < work->served; i++) {
         part own = {0, rw_max(spans[i].start, lines->first), rw_min(spans[i].end, lines->end)};
-        spans[i].home = entries * lines->count;
+        spans[i].out_offset = entries * lines->count;
         entries += count_entries(work, spans[i], own);
     }
 }
@@ -182,7 +182,7 @@ static rw_status continue_left_folds(const job *work, rw_span_list *served, rw_s
 static rw_status answer(const job *work, rw_status *outcome) {
     rw_span_list served = {work->lines, work->served, (const rw_span *)work->requests.data,
                            .out = work->answers.data};
-    give_homes(work);
+    assign_out_offsets(work);
     *outcome = rw_fold_spans(&served);
     rw_status status = RW_OK;
     if (work->lines->fold->sequential)
@@ -226,7 +226,7 @@ static rw_status use_answers(const job *work) {
     for (int64_t number = 0; work->joined.data && number < list->count; number++) {
         rw_span span = rw_span_of_index(list, number);
         if (!rw_span_is_here(lines, span))
-            rw_copy_strided(list->out + span.home * size, list->count * run,
+            rw_copy_strided(list->out + span.out_offset * size, list->count * run,
                             join_answers(work, span), run, lines->outer, run);
     }
     return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);

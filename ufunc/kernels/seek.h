@@ -6,17 +6,17 @@
 #include "core/fold/tile.h"
 
 /*
- * An element as a contender. The least wins, comparing the fields in turn. Keys rise with the
+ * An element as a candidate. The least wins, comparing the fields in turn. Keys rise with the
  * value for a minimum and fall for a maximum; both zeros have one key, and NaN has the least.
  */
-typedef struct rw_contender {
+typedef struct rw_candidate {
     int64_t key, imaginary_key, index;
-} rw_contender;
+} rw_candidate;
 
 /* Loses to every element. */
-#define RW_NOBODY ((rw_contender){INT64_MAX, INT64_MAX, INT64_MAX})
+#define RW_NO_CANDIDATE ((rw_candidate){INT64_MAX, INT64_MAX, INT64_MAX})
 
-static inline rw_contender rw_winner(rw_contender a, rw_contender b) {
+static inline rw_candidate rw_winner(rw_candidate a, rw_candidate b) {
     if (a.key != b.key)
         return a.key < b.key ? a : b;
     if (a.imaginary_key != b.imaginary_key)
@@ -24,9 +24,9 @@ static inline rw_contender rw_winner(rw_contender a, rw_contender b) {
     return a.index < b.index ? a : b;
 }
 
-/* Lets the elements of `width` lines, numbered from `first`, contend with `best[line]`. */
+/* Lets the elements of `width` lines, numbered from `first`, compete with `best[line]`. */
 typedef void (*rw_seek_fn)(const rw_tile *tile, int64_t width, int64_t first, bool largest,
-                           rw_contender *best);
+                           rw_candidate *best);
 
 typedef struct rw_seek_table {
     rw_seek_fn by_type[RW_TYPE_OPAQUE];

@@ -65,25 +65,25 @@ enum { MOST_ACROSS = 512 };
 #include "ufunc/kernels/exact/seek.inc"
 
 /* A NaN in either part gives the least key. */
-static rw_contender complex64_at(const char *place, bool largest) {
+static rw_candidate complex64_at(const char *place, bool largest) {
     const int32_t *parts = (const int32_t *)place;
     const int32_t real = key_float32(parts[0], -largest), imag = key_float32(parts[1], -largest);
-    return real == INT32_MIN || imag == INT32_MIN ? (rw_contender){INT64_MIN, 0, 0}
-                                                  : (rw_contender){real, imag, 0};
+    return real == INT32_MIN || imag == INT32_MIN ? (rw_candidate){INT64_MIN, 0, 0}
+                                                  : (rw_candidate){real, imag, 0};
 }
 
-static rw_contender complex128_at(const char *place, bool largest) {
+static rw_candidate complex128_at(const char *place, bool largest) {
     const int64_t *parts = (const int64_t *)place;
     const int64_t real = key_float64(parts[0], -largest), imag = key_float64(parts[1], -largest);
-    return real == INT64_MIN || imag == INT64_MIN ? (rw_contender){INT64_MIN, 0, 0}
-                                                  : (rw_contender){real, imag, 0};
+    return real == INT64_MIN || imag == INT64_MIN ? (rw_candidate){INT64_MIN, 0, 0}
+                                                  : (rw_candidate){real, imag, 0};
 }
 
-static inline void seek_each(rw_contender (*read)(const char *, bool), const rw_tile *tile,
-                             int64_t width, int64_t first, bool largest, rw_contender *best) {
+static inline void seek_each(rw_candidate (*read)(const char *, bool), const rw_tile *tile,
+                             int64_t width, int64_t first, bool largest, rw_candidate *best) {
     for (int64_t i = 0; i < tile->count; i++)
         for (int64_t line = 0; line < width; line++) {
-            rw_contender next =
+            rw_candidate next =
                 read(tile->values + i * tile->step + line * tile->line_step, largest);
             next.index = first + i;
             best[line] = rw_winner(best[line], next);
@@ -91,12 +91,12 @@ static inline void seek_each(rw_contender (*read)(const char *, bool), const rw_
 }
 
 static void seek_complex64(const rw_tile *tile, int64_t width, int64_t first, bool largest,
-                           rw_contender *best) {
+                           rw_candidate *best) {
     seek_each(complex64_at, tile, width, first, largest, best);
 }
 
 static void seek_complex128(const rw_tile *tile, int64_t width, int64_t first, bool largest,
-                            rw_contender *best) {
+                            rw_candidate *best) {
     seek_each(complex128_at, tile, width, first, largest, best);
 }
 

@@ -17,9 +17,9 @@ static inline SIGNED NAME(key)(SIGNED bits, SIGNED flip) {
 #endif
 }
 
-static rw_contender NAME(seek_strided)(const char *values, int64_t step, int64_t count,
+static rw_candidate NAME(seek_strided)(const char *values, int64_t step, int64_t count,
                                        SIGNED flip) {
-    rw_contender best = {NAME(key)(*(const SIGNED *)values, flip), 0, 0};
+    rw_candidate best = {NAME(key)(*(const SIGNED *)values, flip), 0, 0};
     for (int64_t i = 1; i < count; i++) {
         const SIGNED key = NAME(key)(*(const SIGNED *)(values + i * step), flip);
         best.index += (i - best.index) & -(int64_t)(key < best.key);
@@ -29,9 +29,9 @@ static rw_contender NAME(seek_strided)(const char *values, int64_t step, int64_t
 }
 
 /* Finds the first block with the least key by vectors, and looks for the element in it alone. */
-static rw_contender NAME(seek_packed)(const SIGNED *values, int64_t count, SIGNED flip) {
+static rw_candidate NAME(seek_packed)(const SIGNED *values, int64_t count, SIGNED flip) {
     enum { LANES = 128 / sizeof(SIGNED), BLOCK = 16 * LANES };
-    rw_contender best = RW_NOBODY;
+    rw_candidate best = RW_NO_CANDIDATE;
     const int64_t whole = count / BLOCK * BLOCK;
     for (int64_t block = 0; block < whole; block += BLOCK) {
         SIGNED lanes[LANES];
@@ -46,20 +46,20 @@ static rw_contender NAME(seek_packed)(const SIGNED *values, int64_t count, SIGNE
         SIGNED least = lanes[0];
         for (int k = 0; k < LANES; k++)
             least = (SIGNED)(lanes[k] < least ? lanes[k] : least);
-        best = rw_winner(best, (rw_contender){least, 0, block});
+        best = rw_winner(best, (rw_candidate){least, 0, block});
     }
     while (whole && NAME(key)(values[best.index], flip) != best.key)
         best.index++;
     if (whole == count)
         return best;
-    rw_contender last =
+    rw_candidate last =
         NAME(seek_strided)((const char *)(values + whole), sizeof(SIGNED), count - whole, flip);
     last.index += whole;
     return rw_winner(best, last);
 }
 
 static void NAME(seek_across)(const rw_tile *tile, int64_t line, int64_t width, int64_t first,
-                              SIGNED flip, rw_contender *best) {
+                              SIGNED flip, rw_candidate *best) {
     SIGNED keys[MOST_ACROSS];
     int64_t places[MOST_ACROSS];
     for (int64_t k = 0; k < width; k++) {
@@ -75,11 +75,11 @@ static void NAME(seek_across)(const rw_tile *tile, int64_t line, int64_t width, 
         }
     }
     for (int64_t k = 0; k < width; k++)
-        best[line + k] = rw_winner(best[line + k], (rw_contender){keys[k], 0, first + places[k]});
+        best[line + k] = rw_winner(best[line + k], (rw_candidate){keys[k], 0, first + places[k]});
 }
 
 static void NAME(seek)(const rw_tile *tile, int64_t width, int64_t first, bool largest,
-                       rw_contender *best) {
+                       rw_candidate *best) {
     const SIGNED flip = (SIGNED)-largest;
     if (width > 1 && tile->line_step == sizeof(SIGNED)) {
         for (int64_t line = 0; line < width; line += MOST_ACROSS)
@@ -88,7 +88,7 @@ static void NAME(seek)(const rw_tile *tile, int64_t width, int64_t first, bool l
     }
     for (int64_t line = 0; line < width; line++) {
         const char *values = tile->values + line * tile->line_step;
-        rw_contender found = tile->step == sizeof(SIGNED)
+        rw_candidate found = tile->step == sizeof(SIGNED)
                                  ? NAME(seek_packed)((const SIGNED *)values, tile->count, flip)
                                  : NAME(seek_strided)(values, tile->step, tile->count, flip);
         found.index += first;
