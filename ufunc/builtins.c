@@ -131,9 +131,9 @@ static void add_row(const rw_kernel_row *row) {
                     .flags = row->flags | RW_LOOP_BUILTIN,
                     .folds = row->folds};
     const char *outputs = row->types + ufunc->nin + strlen("->");
-    for (int k = 0; k < ufunc->nin; k++)
+    for (int k = 0; k < loop.nin; k++)
         loop.dtypes[k] = rw_dtype_from_letter(row->types[k]);
-    for (int k = 0; k < ufunc->nout; k++)
+    for (int k = 0; k < loop.nout; k++)
         loop.dtypes[ufunc->nin + k] = rw_dtype_from_letter(outputs[k]);
     insert_loop(ufunc, &loop);
 }

@@ -198,6 +198,8 @@ START_TEST(scans_apply_carries_from_the_inside_out) { for_each_fold(check_scan);
 END_TEST
 
 static void check_at(mix kind) {
+    if (!loop->folds->at)
+        return;
     enum { BINS = 40, UPDATES = 200 };
     for (intptr_t stride = 0; stride < 3; stride++) {
         int64_t index[UPDATES];
@@ -219,6 +221,26 @@ static void check_at(mix kind) {
 }
 
 START_TEST(updates_apply_in_order) { for_each_fold(check_at); }
+END_TEST
+
+static void check_left(mix kind) {
+    enum { COUNT = 100 };
+    if (!loop->folds->left)
+        return;
+    fill(values, COUNT + 1, kind);
+    value total = get(values, 0), running = total;
+    for (int i = 0; i < COUNT; i++) {
+        total = op(total, get(values, i + 1));
+        memcpy(expected + i * size, total.bytes, size);
+    }
+    const int exceptions = take_exceptions();
+    loop->folds->left(running.bytes, values + size, COUNT, actual);
+    expect(take_exceptions() == exceptions, "exceptions of a left fold");
+    expect(!memcmp(running.bytes, total.bytes, size), "total of a left fold");
+    expect(!memcmp(actual, expected, COUNT * size), "running totals");
+}
+
+START_TEST(left_folds_take_one_value_at_a_time) { for_each_fold(check_left); }
 END_TEST
 
 static void check_exactness(mix kind) {
@@ -247,4 +269,5 @@ END_TEST
 TEST_MAIN(the_common_reductions_have_fast_folds, trees_fold_adjacent_pairs,
           rows_fold_as_their_columns_do, sums_of_products_are_trees_of_rounded_products,
           tile_totals_fold_leaves_left_to_right, scans_apply_carries_from_the_inside_out,
-          updates_apply_in_order, exact_loops_can_be_regrouped_and_swapped)
+          left_folds_take_one_value_at_a_time, updates_apply_in_order,
+          exact_loops_can_be_regrouped_and_swapped)
