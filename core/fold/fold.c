@@ -1,105 +1,18 @@
 /*
- * The steps of a fold: make the result, plan, agree, run.
- *
- * A rank's positions must be one range. So axes before the split axis are reduced first, within
- * each rank, and the split axis then counts as one flat index with the reduced axes after it.
- *
  * A regrouped sum or product that overflows or underflows gets a second attempt; see overflow.h.
  * Along the split axis the ranks decide that together. Along other axes each rank decides alone,
  * so only lines that need it may change: which lines share a rank must not show.
  */
 #include "core/fold/fold.h"
 
-#include "core/array/chain.h"
 #include "core/array/map.h"
 #include "core/comm/comm.h"
-#include "core/engine/copy.h"
 #include "core/engine/fp.h"
-#include "core/fold/grouped.h"
+#include "core/engine/program.h"
+#include "core/fold/lines.h"
 #include "core/fold/overflow.h"
-#include "core/fold/sequential.h"
+#include "core/fold/stages.h"
 #include "rankwise/view.h"
-
-/* What the stages and attempts of one call share. */
-typedef struct fold_call {
-    bool scan;
-    unsigned may_fail; /* on one rank alone, after the agreement to start */
-    unsigned raised;   /* the exceptions of a fold with `retry_on`, which are not yet reported */
-} fold_call;
-
-static rw_status make_result(const rw_lines *lines, const rw_array *array, bool scan,
-                             rw_array **result) {
-    const rw_fold *fold = lines->fold;
-    int64_t shape[RW_MAX_DIMS];
-    for (int axis = 0; axis < array->ndim; axis++)
-        shape[axis] = !scan && rw_folds_axis(fold, axis) ? 1 : array->shape[axis];
-    rw_form form = {fold->loop->dtypes[0], array->ndim,      shape, array->split, array->layout,
-                    lines->order,          fold->fingerprint};
-    if (!scan && lines->layout)
-        form.split = RW_REPLICATED;
-    return rw_array_create(array->ctx, &form, result);
-}
-
-/* Another library's loop may raise though it is not marked so, and spoil this rank's share. */
-static bool may_run_users_loop(const rw_array *array) {
-    const rw_chain *chain = array->buffer->pending ? array->ctx->oldest : NULL;
-    while (chain && !chain->loop.owner)
-        chain = chain->newer;
-    return chain != NULL;
-}
-
-/* `*may_fail` becomes true on every rank if it is on any. */
-static rw_status agree_to_start(const rw_lines *lines, rw_status status, unsigned *may_fail) {
-    const rw_fold *fold = lines->fold;
-    if (!lines->layout)
-        return status;
-    rw_status agreed =
-        rw_agree_flags(lines->ctx, status, fold->operation, fold->fingerprint, may_fail);
-    return agreed ? agreed : status;
-}
-
-static rw_status run_lines(rw_lines *lines, bool scan, char *out, unsigned *may_fail) {
-    rw_status status = RW_OK;
-    if (lines->fold->sequential) {
-        rw_sequential plan;
-        status = agree_to_start(lines, rw_sequential_plan(lines, scan, out, &plan), may_fail);
-        if (!status)
-            status = rw_sequential_run(&plan);
-        rw_pool_give(lines->ctx, &plan.memory);
-    } else {
-        rw_grouped plan;
-        status = agree_to_start(lines, rw_grouped_plan(lines, scan, out, &plan), may_fail);
-        if (!status)
-            status = scan ? rw_grouped_scan(&plan) : rw_grouped_reduce(&plan);
-        rw_pool_give(lines->ctx, &plan.memory);
-    }
-    return status;
-}
-
-static rw_status run_stage(rw_status status, const rw_fold *fold, const rw_array *array,
-                           fold_call *call, rw_array **result) {
-    bool scan = call->scan;
-    unsigned *may_fail = &call->may_fail;
-    rw_lines lines;
-    rw_lines_describe(fold, array, &lines);
-    lines.held = fold->retry_on ? &call->raised : NULL;
-    *may_fail = lines.layout && may_run_users_loop(array);
-    if (!status)
-        status = rw_check_current(array);
-    if (!status)
-        status = make_result(&lines, array, scan, result);
-    bool has_work = lines.count && lines.positions;
-    if (!status && has_work)
-        status = rw_lines_open(&lines, array);
-    if (!status && has_work) {
-        status = run_lines(&lines, scan, (*result)->buffer->data, may_fail);
-    } else if (!(status = agree_to_start(&lines, status, may_fail)) && !scan) {
-        int64_t size = (*result)->dtype->itemsize;
-        rw_copy_strided((*result)->buffer->data, size, fold->start, 0, lines.count, size);
-    }
-    rw_lines_close(&lines);
-    return status;
-}
 
 static rw_status conclude(rw_status status, const rw_fold *fold, const rw_array *array,
                           bool may_fail, rw_array **result) {
@@ -112,34 +25,10 @@ static rw_status conclude(rw_status status, const rw_fold *fold, const rw_array 
     return rw_array_keep_if(status, result);
 }
 
-static uint64_t axes_before_split(const rw_fold *fold, const rw_array *array) {
-    uint64_t before = 0;
-    if (!rw_folds_axis(fold, array->split) || !rw_array_size(array))
-        return 0;
-    for (int axis = 0; axis < array->split; axis++)
-        before |= (uint64_t)(rw_folds_axis(fold, axis) && array->shape[axis] > 1) << axis;
-    return before;
-}
-
-static rw_status run_stages(rw_status status, const rw_fold *fold, const rw_array *array,
-                            fold_call *call, rw_array **result) {
-    uint64_t before = axes_before_split(fold, array);
-    if (!before)
-        return run_stage(status, fold, array, call, result);
-    rw_fold first = *fold, second = *fold;
-    first.axes = before;
-    first.start = NULL;
-    second.prepare = NULL;
-    rw_array *within_rank = NULL;
-    status = run_stage(status, &first, array, call, &within_rank);
-    status = run_stage(status, &second, within_rank ? within_rank : array, call, result);
-    rw_array_free(within_rank);
-    return status;
-}
-
 /* Along the split axis, tells every rank of the exceptions that call for a second attempt. */
 static rw_status share_exceptions(rw_status status, const rw_fold *fold, const rw_array *array,
-                                  const fold_call *call, const rw_array *result, unsigned *raised) {
+                                  const rw_fold_call *call, const rw_array *result,
+                                  unsigned *raised) {
     if (!rw_folds_axis(fold, array->split) || array->ctx->size == 1)
         return status;
     /* Every rank has the totals of a sum, and an overflow shows in them. */
@@ -150,7 +39,7 @@ static rw_status share_exceptions(rw_status status, const rw_fold *fold, const r
     return agreed ? agreed : status;
 }
 
-static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, fold_call *call,
+static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, rw_fold_call *call,
                             rw_array *totals) {
     int64_t terms = 1;
     for (int axis = 0; axis < array->ndim; axis++)
@@ -158,7 +47,7 @@ static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, fold_cal
     rw_scaled_sum sum;
     rw_scale_sum(fold, terms, &sum);
     rw_array *scaled = NULL;
-    rw_status status = run_stages(RW_OK, &sum.fold, array, call, &scaled);
+    rw_status status = rw_fold_in_stages(RW_OK, &sum.fold, array, call, &scaled);
     if (!status)
         call->raised |= rw_unscale_totals(&sum.scaling, scaled, totals);
     rw_array_free(scaled);
@@ -179,34 +68,34 @@ static rw_status view_in_memory_order(const rw_fold *fold, const rw_array *array
 }
 
 /* In NumPy's order. That leaves no room for a stage within each rank, so the array may move. */
-static rw_status fold_from_left(const rw_fold *fold, const rw_array *array, fold_call *call,
+static rw_status fold_from_left(const rw_fold *fold, const rw_array *array, rw_fold_call *call,
                                 rw_array **result) {
     rw_fold left = *fold;
     left.sequential = true;
     left.retry_on = 0;
     if (!(fold->axes & (fold->axes - 1)))
-        return run_stage(RW_OK, &left, array, call, result);
+        return rw_fold_stage(RW_OK, &left, array, call, result);
     rw_array *view = NULL, *moved = NULL;
     rw_status status = view_in_memory_order(fold, array, &view);
     if (rw_folds_axis(fold, array->split))
         status = rw_agree(array->ctx, status, fold->operation, fold->fingerprint);
-    uint64_t before = status ? 0 : axes_before_split(fold, view);
+    uint64_t before = status ? 0 : rw_axes_before_split(fold, view);
     if (before)
         status = rw_redistribute(view, __builtin_ctzll(before), NULL, &moved);
     if (!status)
-        status = run_stage(RW_OK, &left, moved ? moved : view, call, result);
+        status = rw_fold_stage(RW_OK, &left, moved ? moved : view, call, result);
     rw_array_free(view);
     rw_array_free(moved);
     return status;
 }
 
-static rw_status refold_marked_lines(const rw_fold *fold, const rw_array *array, fold_call *call,
+static rw_status refold_marked_lines(const rw_fold *fold, const rw_array *array, rw_fold_call *call,
                                      rw_array **result) {
     rw_marking_fold marking;
     rw_mark_exceptions(fold, &marking);
     rw_array *left = NULL;
     rw_status status =
-        run_stage(RW_OK, &marking.fold, array, &(fold_call){.scan = call->scan}, result);
+        rw_fold_stage(RW_OK, &marking.fold, array, &(rw_fold_call){.scan = call->scan}, result);
     if (!status)
         status = fold_from_left(fold, array, call, &left);
     rw_lines lines;
@@ -219,7 +108,7 @@ static rw_status refold_marked_lines(const rw_fold *fold, const rw_array *array,
 }
 
 /* Copies, since the result of an array that has moved is in another memory order. */
-static rw_status refold_all_lines(const rw_fold *fold, const rw_array *array, fold_call *call,
+static rw_status refold_all_lines(const rw_fold *fold, const rw_array *array, rw_fold_call *call,
                                   rw_array *totals) {
     rw_array *left = NULL;
     rw_status status = fold_from_left(fold, array, call, &left);
@@ -229,7 +118,7 @@ static rw_status refold_all_lines(const rw_fold *fold, const rw_array *array, fo
     return status;
 }
 
-static rw_status try_again(const rw_fold *fold, const rw_array *array, fold_call *call,
+static rw_status try_again(const rw_fold *fold, const rw_array *array, rw_fold_call *call,
                            rw_array **result) {
     call->raised = 0;
     if (fold->is_sum)
@@ -246,8 +135,8 @@ static rw_status try_again(const rw_fold *fold, const rw_array *array, fold_call
 static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array *array, bool scan,
                           rw_array **result) {
     *result = NULL;
-    fold_call call = {.scan = scan};
-    status = run_stages(status, fold, array, &call, result);
+    rw_fold_call call = {.scan = scan};
+    status = rw_fold_in_stages(status, fold, array, &call, result);
     if (fold->retry_on) {
         unsigned raised = call.raised & fold->retry_on;
         status = share_exceptions(status, fold, array, &call, *result, &raised);
