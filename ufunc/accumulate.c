@@ -12,12 +12,14 @@ static rw_status plan_scan(const rw_ufunc *ufunc, const rw_array *array,
     int axis = 0;
     rw_status status = rw_resolve_fold(ufunc, RW_ACCUMULATE, array->dtype, options->dtype,
                                        out ? out->dtype : NULL, &fold->loop);
-    if (!status && !array->ndim)
+    if (status)
+        return status;
+    if (!array->ndim)
         return rw_fail(RW_ERR_TYPE, "%s: cannot accumulate on a scalar", fold->operation);
-    if (!status)
-        status = rw_check_axis(fold->operation, options->axis, array->ndim, &axis);
-    if (!status)
-        status = rw_check_out(fold->operation, array, out, array->ndim, array->shape);
+    status = rw_check_axis(fold->operation, options->axis, array->ndim, &axis);
+    if (status)
+        return status;
+    status = rw_check_out(fold->operation, array, out, array->ndim, array->shape);
     if (status)
         return status;
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;

@@ -13,11 +13,13 @@ static rw_status check_outer(const rw_ufunc *ufunc, rw_array *const *inputs) {
     if (ufunc->nin != 2)
         return rw_fail(RW_ERR_VALUE, "%s.outer: only supported for binary functions", ufunc->name);
     rw_status status = rw_check_call(ufunc, inputs);
-    if (!status && inputs[0]->ndim + inputs[1]->ndim > RW_MAX_DIMS)
+    if (status)
+        return status;
+    if (inputs[0]->ndim + inputs[1]->ndim > RW_MAX_DIMS)
         return rw_fail(RW_ERR_VALUE,
                        "%s.outer: the result would have %d dimensions; the most is %d", ufunc->name,
                        inputs[0]->ndim + inputs[1]->ndim, RW_MAX_DIMS);
-    return status;
+    return RW_OK;
 }
 
 /* As in NumPy, a weak scalar becomes an ordinary 0-d array, which broadcasts as it is. */

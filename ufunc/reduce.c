@@ -103,17 +103,19 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
     const char *operation = fold->operation;
     rw_status status = rw_resolve_fold(ufunc, RW_REDUCE, array->dtype, options->dtype,
                                        options->out ? options->out->dtype : NULL, &fold->loop);
-    if (!status)
-        status = rw_reduced_axes(operation, array, options, &fold->axes);
-    if (!status && ufunc->algebra != RW_COMMUTATIVE && fold->axes & (fold->axes - 1))
+    if (status)
+        return status;
+    status = rw_reduced_axes(operation, array, options, &fold->axes);
+    if (status)
+        return status;
+    if (ufunc->algebra != RW_COMMUTATIVE && fold->axes & (fold->axes - 1))
         return rw_fail(RW_ERR_VALUE,
                        "%s: reduction operation '%s' is not reorderable, so at most one axis may "
                        "be specified",
                        operation, ufunc->name);
-    if (!status && options->where)
-        status = check_mask(operation, array, options->where);
-    if (!status)
-        status = check_start(ufunc, array, options, fold);
+    if (options->where && (status = check_mask(operation, array, options->where)))
+        return status;
+    status = check_start(ufunc, array, options, fold);
     if (status)
         return status;
     fold->sequential = ufunc->algebra == RW_SEQUENTIAL;

@@ -23,12 +23,14 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array, const r
     int axis = 0;
     rw_status status = rw_resolve_fold(ufunc, RW_REDUCEAT, array->dtype, options->dtype,
                                        options->out ? options->out->dtype : NULL, &fold->loop);
-    if (!status)
-        status = check_indices(operation, array, indices);
-    if (!status && !array->ndim)
+    if (status)
+        return status;
+    status = check_indices(operation, array, indices);
+    if (status)
+        return status;
+    if (!array->ndim)
         return rw_fail(RW_ERR_TYPE, "%s: cannot reduceat on a scalar", operation);
-    if (!status)
-        status = rw_check_axis(operation, options->axis, array->ndim, &axis);
+    status = rw_check_axis(operation, options->axis, array->ndim, &axis);
     if (status)
         return status;
     int64_t shape[RW_MAX_DIMS];
