@@ -107,7 +107,7 @@ static Py_ssize_t array_length(PyObject *array) { return rw_array_shape(rwpy_han
 
 static PyGetSetDef properties[] = {
     {"shape", (getter)get_shape, NULL, "The shape of the whole array.", NULL},
-    {"dtype", (getter)get_dtype, NULL, "The NumPy dtype, in native byte order.", NULL},
+    {"dtype", (getter)get_dtype, NULL, "The NumPy dtype.", NULL},
     {"ndim", (getter)get_ndim, NULL, "The number of axes.", NULL},
     {"size", (getter)get_size, NULL, "The number of elements on all ranks together.", NULL},
     {"itemsize", (getter)get_itemsize, NULL, "The bytes in one element.", NULL},

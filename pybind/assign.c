@@ -9,9 +9,9 @@ static PyArray_Descr *descr_of(PyObject *array) {
 
 /* The library casts between its own numbers, in tiles, and has no warning for a lost part. */
 static bool library_casts(PyArray_Descr *from, PyArray_Descr *to) {
-    if (PyDataType_ISNUMBER(from) && PyDataType_ISNUMBER(to) && !PyDataType_ISCOMPLEX(from) &&
-        from->type_num != NPY_LONGDOUBLE && to->type_num != NPY_LONGDOUBLE &&
-        to->type_num != NPY_CLONGDOUBLE)
+    if (PyDataType_ISNUMBER(from) && PyDataType_ISNUMBER(to) && PyDataType_ISNOTSWAPPED(to) &&
+        !PyDataType_ISCOMPLEX(from) && from->type_num != NPY_LONGDOUBLE &&
+        to->type_num != NPY_LONGDOUBLE && to->type_num != NPY_CLONGDOUBLE)
         return true;
     return PyArray_EquivTypes(from, to);
 }
@@ -50,6 +50,11 @@ PyObject *rwpy_value_for(PyObject *target, PyObject *value) {
     return prepared;
 }
 
+rw_array *rwpy_source_for(rwpy_call *call, const rw_array *target, PyObject *value) {
+    return target && rwpy_is_swapped(rw_array_dtype(target)) ? rwpy_stored(call, value)
+                                                             : rwpy_input(call, value, RWPY_STRONG);
+}
+
 int rwpy_assign(PyObject *target, PyObject *value) {
     PyObject *prepared = rwpy_value_for(target, value);
     if (!prepared)
@@ -58,7 +63,7 @@ int rwpy_assign(PyObject *target, PyObject *value) {
     rwpy_begin(&call, (PyObject *[]){target, prepared}, 2);
     call.elementwise = rwpy_is_array(target);
     rw_array *to = rwpy_output(&call, target);
-    rw_array *from = rwpy_input(&call, prepared, RWPY_STRONG);
+    rw_array *from = rwpy_source_for(&call, to, prepared);
     int outcome = rwpy_enter(&call) ? -1 : rwpy_leave(&call, rw_assign(to, from));
     Py_DECREF(prepared);
     return outcome;

@@ -133,12 +133,18 @@ void rwpy_abandon(rwpy_call *call);
 
 typedef enum rwpy_numbers { RWPY_STRONG, RWPY_WEAK } rwpy_numbers;
 
+/* In native byte order. */
 rw_array *rwpy_input(rwpy_call *call, PyObject *object, rwpy_numbers numbers);
+/* For a call that only moves elements: rwpy_input, but the byte order is left as it is. */
+rw_array *rwpy_stored(rwpy_call *call, PyObject *object);
+/* An Array in the other byte order stays so, and sets `call->opaque`. */
 rw_array *rwpy_output(rwpy_call *call, PyObject *object);
 /* A `where=` argument; NULL for True. */
 rw_array *rwpy_mask(rwpy_call *call, PyObject *object);
 /* A `dtype=` argument; NULL for None. */
 const rw_dtype *rwpy_dtype_argument(rwpy_call *call, PyObject *object);
+/* The same, with its byte order. */
+const rw_dtype *rwpy_stored_dtype_argument(rwpy_call *call, PyObject *object);
 
 /* result.c: handles as Python objects. */
 
@@ -150,8 +156,12 @@ PyObject *rwpy_local_view(rwpy_array *array);
 
 /* dtype.c */
 
-/* The library's dtype for NumPy's, whatever its byte order. */
+/* The library's dtype for NumPy's, in native byte order. */
 const rw_dtype *rwpy_dtype(PyArray_Descr *descr);
+/* The same with its byte order: in the other one, a number is an opaque dtype such as ">f8". */
+const rw_dtype *rwpy_stored_dtype(PyArray_Descr *descr);
+/* Whether it, or any field of it, is in the other byte order. */
+bool rwpy_is_swapped(const rw_dtype *dtype);
 /* NumPy's dtype for the library's. Borrowed. */
 PyArray_Descr *rwpy_descr(const rw_dtype *dtype);
 /* A tuple of them, with None for NULL. */
@@ -270,6 +280,7 @@ extern PyMethodDef rwpy_at_functions[];
 extern PyMethodDef rwpy_at_ufunc_methods[];
 extern PyMethodDef rwpy_callback_functions[];
 extern PyMethodDef rwpy_create_functions[];
+extern PyMethodDef rwpy_element_functions[];
 extern PyMethodDef rwpy_elementwise_ufunc_methods[];
 extern PyMethodDef rwpy_expect_functions[];
 extern PyMethodDef rwpy_fold_array_methods[];

@@ -11,7 +11,7 @@ static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);
-    const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -28,7 +28,7 @@ static PyObject *empty_like(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, model->ctx);
-    const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -60,7 +60,7 @@ static PyObject *from_local(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);
     call.failed = !rwpy_convert_axis(axis, &split);
-    rw_array *block = rwpy_input(&call, object, RWPY_STRONG);
+    rw_array *block = rwpy_stored(&call, object);
     /* Blocks differ from rank to rank, so one may be bad where the others are good. */
     if (rwpy_enter(&call))
         return rwpy_share_exception(ctx);
@@ -112,7 +112,7 @@ static PyObject *load(PyObject *Py_UNUSED(module), PyObject *args) {
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
-    rw_status status = rw_load(ctx->handle, path, split, &result);
+    rw_status status = rw_load_stored(ctx->handle, path, split, &result);
     return rwpy_finish(&call, status, result, NULL);
 }
 
@@ -124,7 +124,7 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);
-    rw_array *array = rwpy_input(&call, object, RWPY_STRONG);
+    rw_array *array = rwpy_stored(&call, object);
     if (rwpy_enter(&call))
         return NULL;
     return rwpy_finish(&call, rw_save(path, array), NULL, Py_None);

@@ -10,7 +10,7 @@ static struct {
 
 static const rw_dtype *by_type_number[NPY_NTYPES_LEGACY];
 static PyObject *opaque_by_descr; /* NumPy's dtype -> the address of ours */
-static PyObject *descr_by_opaque; /* the reverse, in native byte order */
+static PyObject *descr_by_opaque; /* the reverse */
 
 int rwpy_init_dtypes(void) {
     const struct {
@@ -44,7 +44,7 @@ static int read_member(PyObject *field, rw_member *member, rwpy_shape *shape) {
     member->offset = offset;
     member->ndim = shape->ndim;
     member->shape = shape->extents;
-    member->dtype = rwpy_dtype(base);
+    member->dtype = rwpy_stored_dtype(base);
     return member->dtype ? 0 : -1;
 }
 
@@ -85,10 +85,14 @@ static const rw_dtype *make_opaque(PyArray_Descr *descr) {
     return dtype;
 }
 
-const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
+static const rw_dtype *number_of(const PyArray_Descr *descr) {
     int number = descr->type_num;
-    if (number >= 0 && number < NPY_NTYPES_LEGACY && by_type_number[number])
-        return by_type_number[number];
+    return number >= 0 && number < NPY_NTYPES_LEGACY ? by_type_number[number] : NULL;
+}
+
+const rw_dtype *rwpy_stored_dtype(PyArray_Descr *descr) {
+    if (number_of(descr) && PyDataType_ISNOTSWAPPED(descr))
+        return number_of(descr);
     PyObject *address = PyDict_GetItemWithError(opaque_by_descr, (PyObject *)descr);
     if (address)
         return PyLong_AsVoidPtr(address);
@@ -97,6 +101,26 @@ const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
     if (!address || PyDict_SetItem(opaque_by_descr, (PyObject *)descr, address))
         dtype = NULL;
     Py_XDECREF(address);
+    return dtype;
+}
+
+bool rwpy_is_swapped(const rw_dtype *dtype) {
+    const rw_member *member = NULL;
+    for (int i = 0; (member = rw_dtype_member(dtype, i)); i++)
+        if (rwpy_is_swapped(member->dtype))
+            return true;
+    return rw_dtype_name(dtype)[0] == NPY_OPPBYTE;
+}
+
+const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
+    if (number_of(descr))
+        return number_of(descr);
+    const rw_dtype *dtype = rwpy_stored_dtype(descr);
+    if (!dtype || !rwpy_is_swapped(dtype))
+        return dtype;
+    PyArray_Descr *native = PyArray_DescrNewByteorder(descr, NPY_NATIVE);
+    dtype = native ? rwpy_stored_dtype(native) : NULL;
+    Py_XDECREF(native);
     return dtype;
 }
 

@@ -2,6 +2,8 @@
 #include "pybind/interop.h"
 #include "pybind/select.h"
 
+#include <numpy/arrayscalars.h>
+
 /* Every axis may be dropped and as many added, around one ellipsis. */
 enum { MAX_ENTRIES = 2 * RW_MAX_DIMS + 1 };
 
@@ -131,7 +133,7 @@ static PyObject *get_selected(PyObject *self, PyObject *object) {
     rwpy_call call;
     rw_selector selectors[MAX_ENTRIES];
     rwpy_begin(&call, &self, 1);
-    rw_array *array = rwpy_input(&call, self, RWPY_STRONG), *result = NULL;
+    rw_array *array = rwpy_stored(&call, self), *result = NULL;
     int count = read_selectors(&call, object, selectors);
     if (rwpy_enter(&call))
         return NULL;
@@ -147,7 +149,7 @@ static int set_selected(PyObject *self, PyObject *object, PyObject *value) {
     rw_selector selectors[MAX_ENTRIES];
     rwpy_begin(&call, &self, 1);
     rw_array *target = rwpy_output(&call, self);
-    rw_array *source = rwpy_input(&call, prepared, RWPY_STRONG);
+    rw_array *source = rwpy_source_for(&call, target, prepared);
     int count = read_selectors(&call, object, selectors);
     int outcome = rwpy_enter(&call)
                       ? -1
@@ -168,6 +170,12 @@ static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
     return none ? 0 : -1;
 }
 
+static bool is_view_in_numpy(PyObject *element) {
+    return PyArray_Check(element) ||
+           (PyArray_IsScalar(element, Void) &&
+            PyDataType_HASFIELDS((PyArray_Descr *)((PyVoidScalarObject *)element)->descr));
+}
+
 static PyObject *get_item(PyObject *self, PyObject *object) {
     basic_key key;
     reading outcome = read_key(object, &key);
@@ -182,6 +190,9 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
         view->index = PyBytes_FromStringAndSize((const char *)key.entries, key_bytes(&key));
         if (!view->index)
             Py_CLEAR(result);
+    } else if (result && is_view_in_numpy(result)) {
+        Py_SETREF(result,
+                  rwpy_python("rankwise._elements", "view_of_copy", "(OOO)", self, object, result));
     }
     return result;
 }

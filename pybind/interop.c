@@ -6,7 +6,7 @@
 
 static rw_array *begin_at_root(rwpy_call *call, rwpy_context *ctx, PyObject *object) {
     rwpy_begin_collective(call, ctx);
-    return object == Py_None ? NULL : rwpy_input(call, object, RWPY_STRONG);
+    return object == Py_None ? NULL : rwpy_stored(call, object);
 }
 
 static PyObject *bcast(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -99,7 +99,7 @@ static PyObject *from_blockcyclic(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);
-    rw_array *part = rwpy_input(&call, object, RWPY_STRONG), *result = NULL;
+    rw_array *part = rwpy_stored(&call, object), *result = NULL;
     if (rwpy_enter(&call))
         return rwpy_share_exception(ctx);
     rw_status status = rw_from_blockcyclic(part, shape.extents, &given.layout, split, &result);

@@ -3,13 +3,11 @@
 #include "pybind/binding.h"
 
 static PyMethodDef *const functions[] = {
-    rwpy_assign_functions,    rwpy_at_functions,
-    rwpy_callback_functions,  rwpy_create_functions,
-    rwpy_expect_functions,    rwpy_fold_functions,
-    rwpy_interop_functions,   rwpy_loops_functions,
-    rwpy_random_functions,    rwpy_runtime_functions,
-    rwpy_select_functions,    rwpy_sort_functions,
-    rwpy_transform_functions, NULL,
+    rwpy_assign_functions, rwpy_at_functions,        rwpy_callback_functions,
+    rwpy_create_functions, rwpy_element_functions,   rwpy_expect_functions,
+    rwpy_fold_functions,   rwpy_interop_functions,   rwpy_loops_functions,
+    rwpy_random_functions, rwpy_runtime_functions,   rwpy_select_functions,
+    rwpy_sort_functions,   rwpy_transform_functions, NULL,
 };
 
 static PyMethodDef *const array_methods[] = {

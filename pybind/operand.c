@@ -1,5 +1,6 @@
 /* Python objects as the library's arrays. */
 #include "pybind/interop.h"
+#include "pybind/select.h"
 
 #include <float.h>
 
@@ -107,17 +108,20 @@ static rw_array *wrap(rwpy_call *call, PyArrayObject *array, const rw_dtype *dty
     return hold(call, status, handle);
 }
 
-/* Wraps `array` itself if it is aligned and native, and otherwise a copy. */
-static rw_array *wrap_native(rwpy_call *call, PyArrayObject *array, int flags) {
-    const rw_dtype *dtype = rwpy_dtype(PyArray_DESCR(array));
-    PyArray_Descr *native = dtype ? rwpy_descr(dtype) : NULL;
-    if (!native)
+/* rwpy_dtype or rwpy_stored_dtype. */
+typedef const rw_dtype *dtype_finder(PyArray_Descr *descr);
+
+/* Wraps `array` itself if it is aligned and in the byte order wanted, and otherwise a copy. */
+static rw_array *wrap_as(rwpy_call *call, PyArrayObject *array, dtype_finder *find, int flags) {
+    const rw_dtype *dtype = find(PyArray_DESCR(array));
+    PyArray_Descr *wanted = dtype ? rwpy_descr(dtype) : NULL;
+    if (!wanted)
         return fail(call);
-    if (PyArray_DESCR(array) == native && PyArray_ISALIGNED(array))
+    if (PyArray_DESCR(array) == wanted && PyArray_ISALIGNED(array))
         return wrap(call, array, dtype);
-    Py_INCREF(native);
+    Py_INCREF(wanted);
     PyArrayObject *usable =
-        (PyArrayObject *)PyArray_FromArray(array, native, NPY_ARRAY_ALIGNED | flags);
+        (PyArrayObject *)PyArray_FromArray(array, wanted, NPY_ARRAY_ALIGNED | flags);
     if (!usable)
         return fail(call);
     rw_array *handle = wrap(call, usable, dtype);
@@ -142,12 +146,13 @@ static bool refuse_masked(PyObject *object) {
 PyObject *rwpy_adapt(PyObject *object) {
     if (PyArray_Check(object) || PyArray_IsAnyScalar(object) || PyList_CheckExact(object) ||
         PyTuple_CheckExact(object) || rwpy_is_array(object))
-        return Py_NewRef(object);
+        return rwpy_refresh_element(object) ? NULL : Py_NewRef(object);
     return rwpy_python("rankwise._adapter", "adapt", "(O)", object);
 }
 
 /* Takes the reference to `descr`, which may be NULL. */
-static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr) {
+static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr,
+                         dtype_finder *find) {
     PyObject *adapted = rwpy_adapt(object);
     if (!adapted) {
         Py_XDECREF(descr);
@@ -155,23 +160,45 @@ static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr
     }
     PyObject *array = PyArray_FromAny(adapted, descr, 0, 0, 0, NULL);
     rw_array *handle = array && !refuse_masked(adapted)
-                           ? wrap_native(call, (PyArrayObject *)array, 0)
+                           ? wrap_as(call, (PyArrayObject *)array, find, 0)
                            : fail(call);
     Py_XDECREF(array);
     Py_DECREF(adapted);
     return handle;
 }
 
+/* The call holds a view of the copy, which outlives the Array. */
+static rw_array *native_copy(rwpy_call *call, PyObject *array) {
+    PyObject *copy = rwpy_python("rankwise._byte_order", "to_native", "(O)", array);
+    rw_array *handle = NULL;
+    if (copy && borrow(call, copy) && !lock_for_operand(call)) {
+        rw_status status = rw_slice(rwpy_handle(copy), 0, NULL, &handle);
+        handle = hold(call, status, handle);
+    }
+    Py_XDECREF(copy);
+    return handle ? handle : fail(call);
+}
+
+rw_array *rwpy_stored(rwpy_call *call, PyObject *object) {
+    if (!object || call->failed)
+        return NULL;
+    return rwpy_is_array(object) ? borrow(call, object)
+                                 : convert(call, object, NULL, rwpy_stored_dtype);
+}
+
 rw_array *rwpy_input(rwpy_call *call, PyObject *object, rwpy_numbers numbers) {
     if (!object || call->failed)
         return NULL;
-    if (rwpy_is_array(object))
-        return borrow(call, object);
+    if (rwpy_is_array(object)) {
+        const rw_dtype *dtype = rw_array_dtype(rwpy_handle(object));
+        bool swapped = rw_dtype_kind(dtype) == 'V' && rwpy_is_swapped(dtype);
+        return swapped ? native_copy(call, object) : borrow(call, object);
+    }
     /* NumPy's float64 derives from Python's float, and is not weak. */
     if (numbers == RWPY_WEAK &&
         (PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyComplex_CheckExact(object)))
         return weak_scalar(call, object);
-    return convert(call, object, NULL);
+    return convert(call, object, NULL, rwpy_dtype);
 }
 
 rw_array *rwpy_output(rwpy_call *call, PyObject *object) {
@@ -185,7 +212,8 @@ rw_array *rwpy_output(rwpy_call *call, PyObject *object) {
                               : rwpy_python("rankwise._adapter", "adapt_output", "(O)", object));
     bool usable = array && !refuse_masked((PyObject *)array) &&
                   !PyArray_FailUnlessWriteable(array, "output array");
-    rw_array *handle = usable ? wrap_native(call, array, NPY_ARRAY_WRITEBACKIFCOPY) : fail(call);
+    rw_array *handle =
+        usable ? wrap_as(call, array, rwpy_dtype, NPY_ARRAY_WRITEBACKIFCOPY) : fail(call);
     Py_XDECREF(array);
     return handle;
 }
@@ -194,7 +222,7 @@ rw_array *rwpy_mask(rwpy_call *call, PyObject *object) {
     if (!object || object == Py_True || call->failed)
         return NULL;
     if (!rwpy_is_array(object))
-        return convert(call, object, PyArray_DescrFromType(NPY_BOOL));
+        return convert(call, object, PyArray_DescrFromType(NPY_BOOL), rwpy_dtype);
     const rw_dtype *dtype = rw_array_dtype(rwpy_handle(object));
     if (dtype == rw_bool)
         return borrow(call, object);
@@ -203,7 +231,7 @@ rw_array *rwpy_mask(rwpy_call *call, PyObject *object) {
     return fail(call);
 }
 
-const rw_dtype *rwpy_dtype_argument(rwpy_call *call, PyObject *object) {
+static const rw_dtype *read_dtype(rwpy_call *call, PyObject *object, dtype_finder *find) {
     if (!object || object == Py_None || call->failed)
         return NULL;
     /* NumPy's converter would take a class such as np.dtypes.Int8DType for the object dtype. */
@@ -211,9 +239,17 @@ const rw_dtype *rwpy_dtype_argument(rwpy_call *call, PyObject *object) {
         ((PyArray_DTypeMeta *)object)->scalar_type)
         object = (PyObject *)((PyArray_DTypeMeta *)object)->scalar_type;
     PyArray_Descr *descr = NULL;
-    const rw_dtype *dtype = PyArray_DescrConverter(object, &descr) ? rwpy_dtype(descr) : NULL;
+    const rw_dtype *dtype = PyArray_DescrConverter(object, &descr) ? find(descr) : NULL;
     Py_XDECREF(descr);
     call->failed = !dtype;
     call->opaque |= dtype && rw_dtype_kind(dtype) == 'V';
     return dtype;
+}
+
+const rw_dtype *rwpy_dtype_argument(rwpy_call *call, PyObject *object) {
+    return read_dtype(call, object, rwpy_dtype);
+}
+
+const rw_dtype *rwpy_stored_dtype_argument(rwpy_call *call, PyObject *object) {
+    return read_dtype(call, object, rwpy_stored_dtype);
 }

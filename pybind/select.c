@@ -14,7 +14,7 @@ static PyObject *reshape(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_call call;
     rwpy_begin(&call, &array, 1);
     call.keep_0d = true;
-    rw_array *input = rwpy_input(&call, array, RWPY_STRONG);
+    rw_array *input = rwpy_stored(&call, array);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -94,7 +94,7 @@ static PyObject *take(PyObject *Py_UNUSED(module), PyObject *args) {
         [NPY_CLIP] = RW_TAKE_CLIP, [NPY_WRAP] = RW_TAKE_WRAP, [NPY_RAISE] = RW_TAKE_RAISE};
     rwpy_call call;
     rwpy_begin(&call, given, 2);
-    rw_array *array = rwpy_input(&call, given[0], RWPY_STRONG);
+    rw_array *array = rwpy_stored(&call, given[0]);
     rw_array *indices = rwpy_input(&call, given[1], RWPY_STRONG), *result = NULL;
     if (rwpy_enter(&call))
         return NULL;

@@ -5,7 +5,7 @@
 static rw_array *begin_on(rwpy_call *call, PyObject *object) {
     rwpy_begin(call, &object, 1);
     call->keep_0d = true;
-    return rwpy_input(call, object, RWPY_STRONG);
+    return rwpy_stored(call, object);
 }
 
 /* The same for a view, which is quick at any size. */
@@ -39,7 +39,7 @@ static PyObject *redistribute(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);
-    rw_array *array = rwpy_input(&call, object, RWPY_STRONG);
+    rw_array *array = rwpy_stored(&call, object);
     const int64_t *rows = rwpy_counts_argument(&call, counts);
     if (rwpy_enter(&call))
         return NULL;
@@ -53,13 +53,31 @@ static PyObject *astype(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!PyArg_ParseTuple(args, "O|O", &object, &dtype_object))
         return NULL;
     rwpy_call call;
-    rw_array *array = begin_on(&call, object);
-    call.elementwise = true;
+    rwpy_begin(&call, &object, 1);
+    call.elementwise = call.keep_0d = true;
+    rw_array *array = dtype_object && dtype_object != Py_None
+                          ? rwpy_input(&call, object, RWPY_STRONG)
+                          : rwpy_stored(&call, object);
     const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
     rw_status status = rw_astype(array, dtype, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
+static PyObject *byteswap(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL, *dtype_object = NULL;
+    if (!PyArg_ParseTuple(args, "OO", &object, &dtype_object))
+        return NULL;
+    rwpy_call call;
+    rw_array *array = begin_on(&call, object);
+    call.elementwise = true;
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status = rw_byteswap(array, dtype, &result);
     return rwpy_finish(&call, status, result, NULL);
 }
 
@@ -104,7 +122,7 @@ static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rwpy_call call;
     rw_array *array = begin_view(&call, object);
-    const rw_dtype *dtype = rwpy_dtype_argument(&call, dtype_object);
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -132,7 +150,8 @@ static PyObject *where(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef rwpy_transform_functions[] = {
     {"gather", gather, METH_VARARGS, "gather(array[, root])"},
     {"redistribute", redistribute, METH_VARARGS, "redistribute(ctx, array, split[, counts])"},
-    {"astype", astype, METH_VARARGS, "astype(array, dtype=None)"},
+    {"astype", astype, METH_VARARGS, "astype(array, dtype=None): native, unless it is None."},
+    {"byteswap", byteswap, METH_VARARGS, "byteswap(array, dtype)"},
     {"transpose", transpose, METH_VARARGS, "transpose(array[, axes])"},
     {"broadcast_to", broadcast_to, METH_VARARGS, "broadcast_to(array, shape)"},
     {"field", field, METH_VARARGS, "field(array, dtype, offset)"},

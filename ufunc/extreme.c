@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/block.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
@@ -207,13 +208,16 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
     if (rw_folds_axis(&fold, array->split)) {
         if (winners)
             keep_indices_in_place(winners);
+        /* NumPy's positions are in C order, however the array lies. */
+        if (!status && !given.out && !rw_is_contiguous(winners))
+            status = rw_tell_later(array->ctx, rw_repack(NULL, &winners));
         status = rw_deliver(status, operation, winners, given.out, result);
         return given.out ? rw_confirm(status, operation, array, result) : status;
     }
     if (!status)
         status = rw_field(winners, rw_int64, offsetof(rw_candidate, index), &indices);
     if (!status)
-        status = rw_astype(indices, NULL, &found);
+        status = rw_block_copy(RW_OK, operation, indices, indices, rw_int64, &found);
     rw_array_free(indices);
     rw_array_free(winners);
     return rw_deliver(status, operation, found, given.out, result);

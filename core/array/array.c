@@ -176,7 +176,7 @@ rw_status rw_check_same_context(const char *operation, const rw_array *a, const 
 }
 
 rw_status rw_check_current(const rw_array *array) {
-    if (!array->buffer->outdated)
+    if (!rw_buffer_is_outdated(array->buffer))
         return RW_OK;
     return rw_fail(RW_ERR_VALUE,
                    "this array comes from a reshape that had to copy where NumPy gives a view, and "

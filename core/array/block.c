@@ -5,6 +5,7 @@
 #include "core/array/chain.h"
 #include "core/array/evaluate.h"
 #include "core/array/exchange.h"
+#include "core/comm/comm.h"
 
 static rw_status fill(const rw_operand *source, const rw_array *target) {
     if (!rw_local_shape(target, NULL))
@@ -93,4 +94,17 @@ rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **resu
     if (!status)
         status = rw_array_read(*result, data);
     return rw_array_keep_if(status, result);
+}
+
+rw_status rw_repack(const int *order, rw_array **array) {
+    rw_array *given = *array;
+    rw_form form = rw_form_like(given, given->dtype);
+    form.order = order;
+    rw_status status = rw_array_create(given->ctx, &form, array);
+    if (!status)
+        status = rw_copy_block(given, *array);
+    if (rw_is_split(given))
+        status = rw_tell_later(given->ctx, status);
+    rw_array_free(given);
+    return rw_array_keep_if(status, array);
 }

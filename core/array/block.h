@@ -44,4 +44,7 @@ static inline char *rw_block_data(const rw_array *array) {
     return array->buffer->data + array->offset;
 }
 
+/* Replaces `*array` by a copy with its axes in `order`, or on failure by NULL. Sends nothing. */
+rw_status rw_repack(const int *order, rw_array **array);
+
 #endif

@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/engine/program.h"
-
 static rw_status refuse_shapes(const char *operation, int count, const rw_array *const *arrays) {
     char shapes[RW_MESSAGE_BYTES] = "";
     for (int k = 0; k < count; k++) {
@@ -78,11 +76,70 @@ rw_status rw_follow_layout(const rw_array *leader, rw_array *outline) {
     return RW_OK;
 }
 
-void rw_follow_order(const rw_array *leader, const rw_array *outline, int *order) {
-    int64_t strides[RW_MAX_DIMS];
-    for (int axis = 0; axis < outline->ndim; axis++) {
-        int own = axis - (outline->ndim - leader->ndim);
-        strides[axis] = own >= 0 && leader->shape[own] > 1 ? leader->whole_strides[own] : 0;
+typedef enum verdict { UNDECIDED, KEEP, EXCHANGE } verdict;
+
+/*
+ * Whether the axis `slow` should be made faster than `fast`. Every array that has both must ask
+ * for it, so C order wins a dispute. `repeats_count` gives strides of 0 a say.
+ */
+static verdict compare_axes(int count, const rw_array *const *arrays, int ndim, int slow, int fast,
+                            bool repeats_count) {
+    verdict found = UNDECIDED;
+    for (int k = 0; k < count; k++) {
+        const rw_array *array = arrays[k];
+        if (!array)
+            continue;
+        int one = slow - (ndim - array->ndim), other = fast - (ndim - array->ndim);
+        if (one < 0 || other < 0 || array->shape[one] == 1 || array->shape[other] == 1)
+            continue;
+        int64_t a = rw_abs(array->whole_strides[one]), b = rw_abs(array->whole_strides[other]);
+        if (!repeats_count && !(a && b))
+            continue;
+        if (a >= b)
+            return KEEP;
+        found = EXCHANGE;
     }
-    rw_order_axes(outline->ndim, strides, order);
+    return found;
+}
+
+/*
+ * Both are insertion sorts that pass over undecided pairs. That is no total order, so the end from
+ * which they start shows in the result: the iterator's is the fastest axis.
+ */
+void rw_result_order(int count, const rw_array *const *arrays, const rw_array *outline,
+                     int *order) {
+    int ndim = outline->ndim;
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        int place = axis;
+        verdict found = UNDECIDED;
+        for (int next = axis + 1; next < ndim && found != KEEP; next++)
+            if ((found = compare_axes(count, arrays, ndim, axis, order[next], false)) == EXCHANGE)
+                place = next;
+        for (int i = axis; i < place; i++)
+            order[i] = order[i + 1];
+        order[place] = axis;
+    }
+}
+
+void rw_joined_order(int count, const rw_array *const *arrays, int *order) {
+    int ndim = arrays[0]->ndim;
+    for (int axis = 0; axis < ndim; axis++) {
+        int place = axis;
+        verdict found = UNDECIDED;
+        for (int before = axis - 1; before >= 0 && found != KEEP; before--)
+            if ((found = compare_axes(count, arrays, ndim, order[before], axis, true)) == EXCHANGE)
+                place = before;
+        for (int i = axis; i > place; i--)
+            order[i] = order[i - 1];
+        order[place] = axis;
+    }
+}
+
+void rw_order_by_stride(int ndim, const int64_t *strides, int *order) {
+    for (int axis = 0; axis < ndim; axis++) {
+        int place = axis;
+        for (; place > 0 && rw_abs(strides[order[place - 1]]) < rw_abs(strides[axis]); place--)
+            order[place] = order[place - 1];
+        order[place] = axis;
+    }
 }

@@ -17,7 +17,16 @@ const rw_array *rw_leading_array(int count, const rw_array *const *arrays);
 /* Splits `outline` as `leader`, which broadcasts to it. The caller drops `outline->layout`. */
 rw_status rw_follow_layout(const rw_array *leader, rw_array *outline);
 
-/* The order in memory, for an rw_form, that keeps the leader's. */
-void rw_follow_order(const rw_array *leader, const rw_array *outline, int *order);
+/*
+ * The order in memory, for an rw_form, that NumPy's iterator gives the result of these operands,
+ * which broadcast to `outline`. NULLs are skipped.
+ */
+void rw_result_order(int count, const rw_array *const *arrays, const rw_array *outline, int *order);
+
+/* The order that `numpy.concatenate` gives these parts. */
+void rw_joined_order(int count, const rw_array *const *arrays, int *order);
+
+/* The axes by falling size of stride: the order of a copy in NumPy's order "K". */
+void rw_order_by_stride(int ndim, const int64_t *strides, int *order);
 
 #endif

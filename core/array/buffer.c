@@ -1,8 +1,10 @@
 #include "core/array/buffer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/array/chain.h"
+#include "core/base/hash.h"
 
 rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {
     rw_status status = rw_allocate_raw(sizeof **result, result);
@@ -21,19 +23,67 @@ rw_status rw_buffer_allocate(rw_buffer *buffer) {
     return status;
 }
 
-void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source) {
-    while (source->newer)
-        source = source->newer;
-    source->newer = copy;
-    copy->older = source;
-}
-
 static void unlink_buffer(rw_buffer *buffer) {
     if (buffer->older)
         buffer->older->newer = buffer->newer;
     if (buffer->newer)
         buffer->newer->older = buffer->older;
     buffer->older = buffer->newer = NULL;
+}
+
+static void outdate_copies(rw_buffer *source) {
+    while (source->newer) {
+        source->newer->outdated = true;
+        unlink_buffer(source->newer);
+    }
+    source->watched = source->watched_end = NULL;
+}
+
+/* Several lanes, so that the multiplications overlap. */
+static uint64_t hash_bytes(const char *at, const char *end) {
+    enum { LANES = 4 };
+    uint64_t lanes[LANES] = {0}, words[LANES], hash = 0;
+    for (; (size_t)(end - at) >= sizeof words; at += sizeof words) {
+        memcpy(words, at, sizeof words);
+        for (int k = 0; k < LANES; k++)
+            lanes[k] = rw_hash(lanes[k], words[k]);
+    }
+    for (int k = 0; k < LANES; k++)
+        hash = rw_hash(hash, lanes[k]);
+    for (; at < end; at++)
+        hash = rw_hash(hash, (unsigned char)*at);
+    return hash;
+}
+
+/* While it has copies, new pointers are read-only. So the watch ends with the last pointer. */
+static void check_watched(rw_buffer *source) {
+    if (!source->watched)
+        return;
+    if (source->newer && hash_bytes(source->watched, source->watched_end) != source->watched_hash)
+        outdate_copies(source);
+    if (!source->newer || !source->exposed)
+        source->watched = source->watched_end = NULL;
+}
+
+void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source, const char *first, const char *end) {
+    check_watched(source);
+    if (source->exposed && first != end) {
+        if (!source->watched || first < source->watched)
+            source->watched = first;
+        if (!source->watched_end || end > source->watched_end)
+            source->watched_end = end;
+        source->watched_hash = hash_bytes(source->watched, source->watched_end);
+    }
+    while (source->newer)
+        source = source->newer;
+    source->newer = copy;
+    copy->older = source;
+}
+
+bool rw_buffer_is_outdated(rw_buffer *buffer) {
+    for (rw_buffer *source = buffer->older; source; source = source->older)
+        check_watched(source);
+    return buffer->outdated;
 }
 
 bool rw_buffer_has_source(const rw_buffer *buffer) {
@@ -52,15 +102,13 @@ bool rw_buffer_has_stand_in(const rw_buffer *buffer) {
 
 void rw_buffer_note_write(rw_buffer *buffer) {
     buffer->writes++;
-    while (buffer->newer) {
-        buffer->newer->outdated = true;
-        unlink_buffer(buffer->newer);
-    }
+    outdate_copies(buffer);
 }
 
 void rw_buffer_drop(rw_buffer *buffer) {
     if (!buffer || --buffer->references)
         return;
+    check_watched(buffer);
     unlink_buffer(buffer);
     rw_buffer last = *buffer;
     if (buffer->pending)

@@ -17,6 +17,9 @@ typedef struct rw_buffer {
     /* Buffers that would be one in NumPy, where a reshape had to copy; the oldest is the source. */
     struct rw_buffer *older, *newer;
     bool outdated; /* it was such a copy, and its source has been written since */
+    /* Of a source that the user can write unseen: the bytes that were copied, and their hash. */
+    const char *watched, *watched_end;
+    uint64_t watched_hash;
     rw_memory memory;
     void (*release)(void *owner);
     void *owner;
@@ -30,8 +33,14 @@ rw_status rw_buffer_allocate(rw_buffer *buffer);
 
 void rw_buffer_drop(rw_buffer *buffer);
 
-/* Marks a new buffer as a copy that stands in for a view of `source`. */
-void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source);
+/* Marks a new buffer as a copy that stands in for a view of the bytes `first:end` of `source`. */
+void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source, const char *first, const char *end);
+
+/*
+ * Whether it is such a copy, and its source has been written since. A write through the user's
+ * pointer is found by hashing, and so only on the ranks whose blocks it changed.
+ */
+bool rw_buffer_is_outdated(rw_buffer *buffer);
 
 /* Whether it stands in for a view of something that the user still holds. */
 bool rw_buffer_has_source(const rw_buffer *buffer);

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "core/array/broadcast.h"
 #include "core/array/chain.h"
 #include "core/array/evaluate.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -51,6 +53,8 @@ static rw_status fill(const rw_array *array, const void *value) {
         memcpy(element->buffer->data, value, (size_t)dtype->itemsize);
     else
         memset(element->buffer->data, 0, (size_t)dtype->itemsize);
+    if (value && rw_is_split(array))
+        rw_input_fingerprint(0, "full", element); /* the agreement that follows compares it */
     rw_frame frame = rw_frame_of(array);
     rw_operand from = rw_operand_of(element, &frame), to = rw_operand_of(array, &frame);
     status = rw_copy_piece(&frame, from.pieces, to.pieces);
@@ -93,7 +97,7 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
     if (status)
         return status;
     int order[RW_MAX_DIMS];
-    rw_order_axes(model->ndim, model->whole_strides, order);
+    rw_order_by_stride(model->ndim, model->whole_strides, order);
     rw_form form = rw_form_like(model, dtype ? dtype : model->dtype);
     form.order = order;
     return make(model->ctx, "empty_like", form, false, NULL, result);

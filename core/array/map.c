@@ -106,7 +106,7 @@ static rw_status choose_layout(map_plan *plan) {
     /* For a replicated `out`, one result is less to gather than several inputs. */
     if (out && (rw_is_split(out) || call->loop->flags & RW_LOOP_COPIES))
         leader = out;
-    rw_follow_order(leader, &plan->outline, plan->order);
+    rw_result_order(plan->nread + call->loop->nout, plan->arrays, &plan->outline, plan->order);
     return rw_follow_layout(leader, &plan->outline);
 }
 

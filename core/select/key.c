@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "core/array/block.h"
+#include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/select/selection.h"
 
@@ -124,7 +125,8 @@ static rw_status add_entry(reader *r, const rw_selector *entry) {
     if (advanced && !r->in_group)
         s->first = r->groups++ ? 0 : r->view_axis;
     r->in_group = advanced;
-    s->fingerprint = rw_array_fingerprint(s->fingerprint, entry->array);
+    s->fingerprint =
+        s->collective ? rw_input_fingerprint(s->fingerprint, s->operation, entry->array) : 0;
     if (!entry->array) {
         add_basic(r, entry->basic);
         return RW_OK;
@@ -157,6 +159,8 @@ rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int 
         rw_is_split(array) || (selection->value && rw_is_split(selection->value));
     for (int i = 0; key && i < count; i++)
         selection->collective |= key[i].array && rw_is_split(key[i].array);
+    if (selection->collective && !selection->value) /* a replicated table, perhaps */
+        selection->fingerprint = rw_input_fingerprint(0, selection->operation, array);
     reader r = {.selection = selection, .array = array};
     rw_status status = check_key(&r, count, key);
     for (int i = 0; i < count && !status; i++)

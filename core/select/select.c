@@ -2,6 +2,7 @@
 #include "rankwise/select.h"
 
 #include "core/array/block.h"
+#include "core/array/broadcast.h"
 #include "core/array/create.h"
 #include "core/array/fingerprint.h"
 #include "core/array/scalar.h"
@@ -45,6 +46,43 @@ static rw_status fetch_small_table(rw_selection *s) {
     return status;
 }
 
+/* As in NumPy the picks are slowest in memory, and an item keeps the order of its axes. */
+static void order_items(const rw_selection *s, int *order) {
+    int by_stride[RW_MAX_DIMS], placed = 0, added = s->grid.ndim - s->count;
+    for (; placed < s->grid.ndim; placed++)
+        order[placed] = s->first + placed;
+    rw_order_by_stride(s->view->ndim, s->view->whole_strides, by_stride);
+    for (int i = 0; i < s->view->ndim; i++)
+        if (by_stride[i] < s->first)
+            order[placed++] = by_stride[i];
+        else if (by_stride[i] >= s->first + s->count)
+            order[placed++] = by_stride[i] + added;
+}
+
+/* The picks are read in C order, but NumPy lays single elements out as the index arrays lie. */
+static rw_status follow_index_arrays(const rw_selection *s, int *order, rw_array **result) {
+    if (s->in_c_order || s->grid.ndim < 2 || rw_array_size(&s->outline) > rw_array_size(&s->grid))
+        return RW_OK;
+    rw_result_order(s->count, (const rw_array *const *)s->arrays, &s->grid, order);
+    bool same = true;
+    for (int i = 0; i < s->grid.ndim; i++) {
+        same &= order[i] == i;
+        order[i] += s->first;
+    }
+    return same ? RW_OK : rw_repack(order, result);
+}
+
+/* A key of integers and 0-d arrays. */
+static rw_status copy_view(const rw_selection *s, rw_array **result) {
+    const rw_array *view = s->view;
+    int order[RW_MAX_DIMS];
+    rw_order_by_stride(view->ndim, view->whole_strides, order);
+    rw_form form = rw_form_like(view, view->dtype);
+    form.order = s->in_c_order ? NULL : order;
+    rw_status status = rw_array_create(view->ctx, &form, result);
+    return status ? status : rw_copy_block(view, *result);
+}
+
 static rw_status read_items(rw_selection *s, rw_array **result) {
     rw_context *ctx = s->view->ctx;
     const rw_array *outline = &s->outline;
@@ -56,6 +94,11 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
         status = rw_array_read(s->view, &(const char *){NULL});
     rw_form form = {s->view->dtype, outline->ndim,   outline->shape,
                     outline->split, outline->layout, .tag = rw_new_tag(ctx)};
+    int order[RW_MAX_DIMS];
+    if (!status && !s->in_c_order) {
+        order_items(s, order);
+        form.order = order;
+    }
     if (!status)
         status = rw_array_create(ctx, &form, result);
     status = rw_selection_agree(s, ctx, status);
@@ -63,7 +106,7 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
         status = fetch_small_table(s);
     if (!status)
         status = move(s, *result, s->grid.ndim, false);
-    return status;
+    return status ? status : follow_index_arrays(s, order, result);
 }
 
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
@@ -75,7 +118,7 @@ static rw_status read_selection(rw_selection *s, const rw_array *array, int coun
     else if (!status && s->count)
         status = read_items(s, result);
     else if (!status)
-        status = rw_selection_agree(s, array->ctx, rw_astype(s->view, NULL, result));
+        status = rw_selection_agree(s, array->ctx, copy_view(s, result));
     rw_selection_free(s);
     return rw_array_keep_if(status, result);
 }
@@ -88,7 +131,7 @@ rw_status rw_select(const rw_array *array, int count, const rw_selector *key, rw
 
 rw_status rw_take(const rw_array *array, const rw_array *indices, int axis, rw_take_mode mode,
                   rw_array **result) {
-    rw_selection s = {.operation = "take", .mode = mode, .bools_count = true};
+    rw_selection s = {.operation = "take", .mode = mode, .bools_count = true, .in_c_order = true};
     rw_status status = rw_check_handles(s.operation, indices ? array : NULL, result);
     if (!status && (unsigned)mode > RW_TAKE_CLIP)
         status = rw_fail(RW_ERR_VALUE, "take: %d is not an rw_take_mode", (int)mode);

@@ -10,6 +10,7 @@ typedef struct rw_selection {
     const char *operation;
     rw_take_mode mode;
     bool bools_count;      /* a bool array holds the indices 0 and 1, and is no mask */
+    bool in_c_order;       /* the result is, as that of `numpy.take` */
     const rw_array *value; /* to assign, or NULL */
 
     /* From rw_selection_read. */

@@ -123,5 +123,8 @@ rw_status rw_concatenate(int count, const rw_array *const *arrays, int axis, con
         status = choose_dtype(count, arrays, &dtype);
     if (status)
         return status;
-    return join(count, arrays, axis, (rw_form){dtype, arrays[0]->ndim, .shape = shape}, result);
+    int order[RW_MAX_DIMS];
+    rw_joined_order(count, arrays, order);
+    return join(count, arrays, axis, (rw_form){dtype, arrays[0]->ndim, shape, .order = order},
+                result);
 }

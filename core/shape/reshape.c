@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core/array/block.h"
+#include "core/array/broadcast.h"
 #include "core/array/create.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
@@ -169,6 +170,41 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
     return rw_reflow(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
 }
 
+static void watch_source(const rw_array *source, const rw_array *copy) {
+    const char *first = NULL, *end = NULL;
+    if (source->buffer->exposed && rw_local_shape(source, NULL)) {
+        first = source->buffer->data + source->offset;
+        end = first + source->dtype->itemsize;
+        for (int axis = 0; axis < source->ndim; axis++)
+            *(source->strides[axis] < 0 ? &first : &end) +=
+                (rw_local_extent(source, axis) - 1) * source->strides[axis];
+    }
+    rw_buffer_stand_in(copy->buffer, source->buffer, first, end);
+}
+
+/*
+ * Gives a copy the order of axes, and the gaps, of the view that NumPy has in its place, since they
+ * decide which reshapes of it are views. `strides` are that view's.
+ */
+static rw_status lie_as_view(const int64_t *strides, rw_array **copy) {
+    rw_array *given = *copy;
+    int order[RW_MAX_DIMS], latest = -1;
+    bool in_c_order = true;
+    rw_order_by_stride(given->ndim, strides, order);
+    for (int i = 0; i < given->ndim; i++) {
+        if (given->shape[order[i]] < 2)
+            continue;
+        if (!strides[order[i]])
+            return RW_OK; /* a broadcast array, which is never written */
+        in_c_order &= order[i] > latest;
+        latest = order[i];
+    }
+    rw_status status = in_c_order ? RW_OK : rw_repack(order, copy);
+    if (!status)
+        memcpy((*copy)->whole_strides, strides, (size_t)(*copy)->ndim * sizeof *strides);
+    return status;
+}
+
 rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_copying copying,
                      rw_array **result) {
     goal to = {0};
@@ -195,9 +231,12 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
     status = make_copy(array, &to, result);
     if (status || !numpy_views)
         return status;
+    status = lie_as_view(strides, result);
+    if (status)
+        return status;
     /* A 0-d copy is replicated, so that pointers to it are handed out: it cannot be watched. */
     (*result)->readonly = array->readonly || !to.ndim;
     if (to.ndim)
-        rw_buffer_stand_in((*result)->buffer, array->buffer);
+        watch_source(array, *result);
     return RW_OK;
 }

@@ -127,6 +127,15 @@ RW_API rw_status rw_gather(const rw_array *array, int root, rw_array **result);
 RW_API rw_status rw_astype(const rw_array *array, const rw_dtype *dtype, rw_array **result);
 
 /**
+ * A copy with the bytes of each number reversed, like `ndarray.byteswap`, read as `dtype`, which
+ * has the same size; NULL keeps the array's. An opaque element counts as numbers as wide as its
+ * alignment. Fails with RW_ERR_TYPE for a record.
+ *
+ * Collective, but sends nothing. The caller owns the result.
+ */
+RW_API rw_status rw_byteswap(const rw_array *array, const rw_dtype *dtype, rw_array **result);
+
+/**
  * `target[...] = source`, with broadcasting and any cast. The two may overlap.
  *
  * Collective. Sends only the rows that a rank lacks.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rankwise._core import Array
+from rankwise._elements import ElementView, refresh
 
 # DLPack's numbers for the CPU, and for host memory that CUDA or ROCm has pinned.
 _CPU = 1
@@ -95,6 +96,8 @@ def _view(value: Any, writing: bool) -> NDArray[Any] | None:
 def adapt(value: Any) -> Any:
     """A NumPy array for another library's array. Anything else is returned as it is."""
     if isinstance(value, _KNOWN):
+        if isinstance(value, ElementView):
+            refresh(value)
         return value
     if _is_on_device(value):
         return _copy_to_host(value)

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from rankwise import _core, _foreign
+from rankwise._byte_order import byteswapped
 from rankwise._collective import checked_root, counts_array, sharing_errors
 from rankwise._core import Array
 from rankwise._dispatch import method, unsupported
-from rankwise._dtypes import native
-from rankwise._order import arranged
+from rankwise._order import arranged, packed_like
 
 
 @method
@@ -58,16 +58,25 @@ def astype(
             f"Cannot cast array data from {self.dtype!r} to {np.dtype(dtype)!r} "
             f"according to the rule {casting!r}"
         )
-    if not copy and native(dtype) == self.dtype:
+    if not copy and np.dtype(dtype) == self.dtype:
         return arranged(self, order)
-    return arranged(_foreign.cast(self, dtype), order, self)
+    return packed_like(_foreign.cast(self, dtype), self, order)
 
 
 @method
 def copy(self: Array, order: str = "C") -> Array:
     """A copy with the same blocks."""
-    result = arranged(self, order or "C")
+    result = packed_like(self, self, order or "C")
     return _core.astype(self) if result is self else result
+
+
+@method
+def byteswap(self: Array, inplace: bool = False) -> Array:
+    """With the bytes of every number reversed and the dtype kept, like `ndarray.byteswap`."""
+    if not inplace:
+        return packed_like(byteswapped(self), self, "A")
+    self[...] = byteswapped(self)
+    return self
 
 
 @method
@@ -92,7 +101,7 @@ def fill(self: Array, value: Any) -> None:
 def view(self: Array, dtype: DTypeLike | None = None) -> Array:
     """The same memory, read as a dtype of the same size."""
     target = self.dtype if dtype is None else np.dtype(dtype)
-    if target.itemsize != self.itemsize or not target.isnative:
+    if target.itemsize != self.itemsize:
         raise unsupported(f"a view of {self.dtype} as {target}")
     result: Array = _core.field(self, target, 0)
     return result
@@ -122,7 +131,7 @@ def imag(self: Array) -> Array:
     """The imaginary part: a view of a complex array, and otherwise read-only zeros."""
     if self.dtype.kind == "c":
         return _part(self, 1)
-    zeros = _core.empty_like(self)
+    zeros = arranged(_core.empty_like(self), "A", self)
     zeros[...] = np.zeros((), self.dtype)
     read_only: Array = _core.broadcast_to(zeros, self.shape)
     return read_only
@@ -234,6 +243,12 @@ def tolist(self: Array) -> NoReturn:
 def tobytes(self: Array, order: str = "C") -> NoReturn:
     """Refused, since it would put the whole array on every rank."""
     raise unsupported("tobytes")
+
+
+@method
+def __bytes__(self: Array) -> bytes:
+    # Without it, Python would iterate, and take each element for one byte.
+    return self.tobytes()
 
 
 @method

@@ -12,7 +12,7 @@ from rankwise._adapter import adapt, shared_view
 from rankwise._collective import sharing_errors
 from rankwise._columns import as_column, from_block, is_text, wants_column
 from rankwise._core import Array, Context
-from rankwise._dtypes import native
+from rankwise._order import axes_by_stride, axes_in_order, restored
 
 Shape = SupportsIndex | Sequence[SupportsIndex]
 
@@ -27,6 +27,21 @@ def long_axis(shape: Sequence[int]) -> int:
     So the coordinates of many points are split by point, whether they are (n, 3) or (3, n).
     """
     return next((axis for axis, length in enumerate(shape) if 16 * length >= max(shape)), 0)
+
+
+def _split_in_order(whole: NDArray[Any], split: SupportsIndex, ctx: Context | None) -> Array:
+    """Keeps the order of the axes in memory, unless some repeat their elements."""
+    axes = [] if whole.flags.c_contiguous else axes_by_stride(whole.strides)
+    if (
+        axes == sorted(axes)
+        or 0 in whole.strides
+        or not -whole.ndim <= operator.index(split) < whole.ndim
+    ):
+        result: Array = _core.redistribute(ctx, whole, split)
+        return result
+    place = axes.index(operator.index(split) % whole.ndim)
+    result = _core.redistribute(ctx, whole.transpose(axes), place)
+    return restored(result, axes)
 
 
 def asarray(
@@ -51,7 +66,7 @@ def asarray(
     else:
         # An array is cast once it is split; other values are parsed straight to the dtype.
         whole = a if isinstance(a, np.ndarray) and not a.dtype.hasobject else np.asarray(a, dtype)
-        result = _core.redistribute(ctx, whole, 0 if split is None else split)
+        result = _split_in_order(whole, 0 if split is None else split, ctx)
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
@@ -59,10 +74,9 @@ def _checked_block(block: ArrayLike, copy: bool) -> NDArray[Any]:
     if copy:
         return cast(NDArray[Any], np.asanyarray(adapt(block)))
     view = shared_view(block)
-    if view is None or is_text(view) or not view.flags.aligned or view.dtype != native(view.dtype):
+    if view is None or is_text(view) or not view.flags.aligned:
         raise ValueError(
-            "from_local: copy=False needs an array in host memory, of a fixed width, that is "
-            "aligned and in native byte order"
+            "from_local: copy=False needs an array in host memory, of a fixed width and aligned"
         )
     return view
 
@@ -85,7 +99,7 @@ def from_local(
 def _allocate(
     shape: Shape, dtype: DTypeLike | None, split: SupportsIndex, ctx: Context | None, zeroed: bool
 ) -> Array:
-    dtype = native(dtype)
+    dtype = np.dtype(dtype)
     if dtype.kind in "SU" and dtype.itemsize == 0:
         dtype = np.dtype((dtype, 1))
     return _core.allocate(ctx, shape, dtype, split, zeroed)
@@ -100,6 +114,13 @@ def empty(
 ) -> Array:
     """Like `numpy.empty`, split on the axis `split`."""
     return _allocate(shape, dtype, split, ctx, zeroed=False)
+
+
+def empty_as(model: Array, shape: Sequence[int]) -> Array:
+    """With the dtype and split axis of `model`, and in Fortran order if that is."""
+    axes = axes_in_order(model, "A")
+    lengths = [shape[axis] for axis in axes]
+    return restored(empty(lengths, model.dtype, split=axes.index(model.split), ctx=model.ctx), axes)
 
 
 def zeros(
@@ -121,7 +142,7 @@ def ones(
     ctx: Context | None = None,
 ) -> Array:
     """Like `numpy.ones`, split on the axis `split`."""
-    return full(shape, 1, native(dtype), split=split, ctx=ctx)
+    return full(shape, 1, np.dtype(dtype), split=split, ctx=ctx)
 
 
 def full(

@@ -69,7 +69,7 @@ def from_sliceable(obj: Any, *, split: SupportsIndex = 0, ctx: Context | None = 
             block = _read(obj, tuple(box))
     _core.agree(ctx, f"from_sliceable of shape {shape}")
     if not shape:
-        return block.astype(native(block.dtype))
+        return block
     if is_text(block):
         return from_block(block, axis, ctx)
     return _core.from_local(ctx, block, axis, True)
@@ -89,7 +89,7 @@ def _holds(target: DType, source: DType) -> bool:
         return source.kind in "TU"
     # A finer unit has a shorter range, and text is not a number.
     same_sort = target.kind in "biufc" or (target.kind == source.kind and source.kind in "SU")
-    return native(target) == source or (same_sort and np.can_cast(source, target))
+    return native(target) == native(source) or (same_sort and np.can_cast(source, target))
 
 
 def _dtype_of(obj: Any) -> DType:

@@ -17,7 +17,7 @@ def is_opaque(dtype: DType) -> bool:
 
 
 def native(dtype: DTypeLike | None) -> DType:
-    """The dtype that an Array would have."""
+    """In the byte order in which the library computes."""
     result: DType = np.dtype(dtype)
     # `isnative` does not look inside a record's subarrays.
     return result if result.isnative and not result.names else result.newbyteorder("=")
@@ -44,14 +44,13 @@ def describe(dtype: DType) -> tuple[str, int, int, tuple[Member, ...] | None]:
             f"a rankwise.Array cannot hold dtype {dtype}; rankwise.asarray makes a column of "
             "such strings, on which rankwise.strings works"
         )
-    if dtype.hasobject or dtype.kind not in "fcmMSUV":
+    if dtype.hasobject or dtype.kind not in "iufcmMSUV":
         raise TypeError(
             f"rankwise cannot hold dtype {dtype}: its elements refer to one process's memory; "
             "convert to numbers, dates or strings first"
         )
     if dtype.itemsize == 0 or dtype.subdtype:
         raise TypeError(f"rankwise cannot hold dtype {dtype}: give one with a length and no shape")
-    dtype = native(dtype)
     return dtype.str, dtype.itemsize, dtype.alignment, members(dtype)
 
 

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from rankwise import _core, _times
 from rankwise._adapter import adapt
 from rankwise._adopt import adopt, algebra, casts_natively, check_core_sizes
+from rankwise._byte_order import is_swapped, to_native, with_byte_order
 from rankwise._core import Array, Ufunc
 from rankwise._dispatch import ABSENT, check_out, implementations, unsupported
 from rankwise._dtypes import DType, is_opaque, native
@@ -58,18 +59,27 @@ def _copy_piece(source: NDArray[Any], target: NDArray[Any]) -> None:
 
 def cast(array: Operand, dtype: DTypeLike) -> Any:
     """`array.astype(dtype)` between any two dtypes."""
-    target = native(dtype)
+    target = np.dtype(dtype)
+    if array.dtype == target:
+        return _core.astype(array)
+    if isinstance(array, Array) and native(array.dtype) == native(target):
+        return with_byte_order(array, target)
     if array.dtype.kind == "c" and target.kind in "iuf":
         message = "Casting complex values to real discards the imaginary part"
         warn(message, ComplexWarning)
     elif is_opaque(target):
         # NumPy fills in a missing length or unit.
         target = np.empty(0, array.dtype).astype(target).dtype
-    if array.dtype == target or not (is_opaque(array.dtype) or is_opaque(target)):
-        return _core.astype(array, target)
-    if array.dtype.kind in "SU" and target == np.dtype("M8"):
+    if array.dtype.kind in "SU" and native(target) == np.dtype("M8"):
         raise TypeError("astype: give datetime64 a unit, as in 'datetime64[s]', to parse strings")
-    return temporary_ufunc("cast", _copy_piece, 1, (array.dtype, target))(array, out=...)
+    dtypes = native(array.dtype), native(target)
+    if dtypes[0] == dtypes[1] or not any(map(is_opaque, dtypes)):
+        result = _core.astype(array, target)
+    else:
+        result = temporary_ufunc("cast", _copy_piece, 1, dtypes)(array, out=...)
+    if isinstance(result, Array):
+        return with_byte_order(result, target)
+    return result.astype(target, copy=False)
 
 
 def _into_outputs(ufunc: np.ufunc, *pieces: NDArray[Any], **choice: Any) -> None:
@@ -155,7 +165,17 @@ def _elementwise(
     else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
         compute = functools.partial(_into_outputs, ufunc, **choice)
         ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
-    return (ours.outer if outer else ours)(*arrays, out=out if out is ... else outputs, **keywords)
+    call = ours.outer if outer else ours
+    if not any(map(is_swapped, outputs)):
+        return call(*arrays, out=out if out is ... else outputs, order=order, **keywords)
+    staged = tuple(to_native(x) if is_swapped(x) else x for x in outputs)
+    results = call(*arrays, out=staged, order=order, **keywords)
+    for target, values in zip(outputs, staged):
+        if target is not values:
+            target[...] = values
+    if ufunc.nout == 1:
+        return outputs[0]
+    return tuple(new if given is None else given for given, new in zip(outputs, results))
 
 
 def _through_numpy(
@@ -236,7 +256,7 @@ def fold(
     """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
     array = operand(array)
     (target,) = _outputs(ufunc, (), out)
-    work = _fold_dtype(ufunc, name, array.dtype, dtype, target)
+    work = native(_fold_dtype(ufunc, name, array.dtype, dtype, target))
     element = _element_dtype(ufunc, work, array.dtype) if is_opaque(work) else work
     array = _as_dtype(_as_dtype(array, element), work)
     result = None

@@ -10,10 +10,12 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core, _foreign
 from rankwise._adapter import adapt
+from rankwise._byte_order import is_swapped, to_native
 from rankwise._casts import warn_of_complex
 from rankwise._core import Array, Ufunc
 from rankwise._dtypes import DType, is_opaque, native
 from rankwise._foreign import operand
+from rankwise._order import axes_by_stride, is_packed, miniature, packed
 
 _WHOLE = slice(None)
 
@@ -113,7 +115,10 @@ def at(ours: Any, numpy: Any, a: Any, indices: Any, b: Any = None, /) -> None:
         ours = _in_numpy(numpy, *dtypes)
     elif numpy and values and dtypes[1].kind == "c" and (numpy.nin, numpy.nout) == (2, 1):
         warn_of_complex([(numpy.resolve_dtypes((*dtypes, None))[-1], dtypes[0])])
-    _core.at(ours, *_read_key(a, indices), *values)
+    target = to_native(a) if isinstance(a, Array) else a
+    _core.at(ours, *_read_key(target, indices), *values)
+    if target is not a:
+        a[...] = target
 
 
 def _one_axis(axis: Any, ndim: int) -> Any:
@@ -143,9 +148,16 @@ def reduceat(
     outputs = out if type(out) is tuple else (out,)
     dtypes = [array.dtype, np.dtype(dtype), *(x.dtype for x in outputs if hasattr(x, "dtype"))]
     # NumPy takes a class such as np.dtypes.Int8DType for the object dtype; the binding knows it.
-    if numpy and (ours is None or any(is_opaque(x) and not x.hasobject for x in dtypes)):
-        return _foreign.fold(numpy, "reduceat", array, dtype, out, indices=indices, axis=axis)
-    return _core.reduceat(ours, array, indices, axis, dtype, out)
+    foreign = any(is_opaque(x) and not x.hasobject for x in dtypes) or any(map(is_swapped, outputs))
+    if numpy and (ours is None or foreign):
+        result = _foreign.fold(numpy, "reduceat", array, dtype, out, indices=indices, axis=axis)
+    else:
+        result = _core.reduceat(ours, array, indices, axis, dtype, out)
+    is_new = isinstance(result, Array) and not any(result is x for x in outputs)
+    if not is_new or not isinstance(array, Array) or is_packed(array):
+        return result
+    model = np.add.reduceat(miniature(array), [0, 0], axis)
+    return packed(result, axes_by_stride(model.strides))
 
 
 def bind(ours: Ufunc, numpy: np.ufunc | None, name: str) -> Callable[..., Any]:

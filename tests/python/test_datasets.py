@@ -65,7 +65,7 @@ def test_hdf5_is_written_through_one_rank_and_read_by_all(shared_tmp):
             for split in {0, a.ndim - 1}:
                 x = rw.from_sliceable(file[name], split=split)
                 assert x.split == split
-                assert_same(x, a.astype("f8") if name == "short" else a)
+                assert_same(x, a.astype(">f8") if name == "short" else a)
         assert_same(rw.from_sliceable(file["scalar"]), np.array(2.5))
         with pytest.raises(OSError):
             rw.asarray(A).store(file["plain"])

@@ -56,9 +56,9 @@ def test_every_dtype_loads_from_either_byte_order_and_saves_as_numpy_does(shared
     for a in map(rw.bcast, arrays):
         for stored in (a, a.byteswap().view(a.dtype.newbyteorder())):
             x = rw.load(put(shared_tmp / "a.npy", as_bytes(stored)))
-            assert x.dtype == a.dtype
+            assert x.dtype == stored.dtype
             np.testing.assert_array_equal(x.gather(), a)
-        assert_saved_as(shared_tmp / "b.npy", x, a)
+            assert_saved_as(shared_tmp / "b.npy", x, stored)
 
 
 @pytest.mark.filterwarnings("ignore:Stored array in format")
@@ -68,14 +68,15 @@ def test_records_load_from_either_byte_order_and_save_as_numpy_does(shared_tmp, 
     for stored in (a, np.asfortranarray(a), a.astype(a.dtype.newbyteorder())):
         for split in (0, 1):
             x = rw.load(put(shared_tmp / "a.npy", as_bytes(stored)), split=split)
-            assert_same(x, a)
+            assert_same(x, stored)
     assert_saved_as(shared_tmp / "b.npy", rw.asarray(a, split=1), a)
 
 
 def test_a_record_may_mix_byte_orders_and_have_thousands_of_fields(shared_tmp):
     mixed = np.dtype([("a", ">i4", (2,)), ("b", "<f8"), ("c", [("d", ">c8"), ("e", ">U2")], (3,))])
-    a = filled(np.random.default_rng(1), (9000,), mixed.newbyteorder("="))
-    assert_same(rw.load(put(shared_tmp / "a.npy", as_bytes(a.astype(mixed)))), a)
+    a = filled(np.random.default_rng(1), (9000,), mixed.newbyteorder("=")).astype(mixed)
+    assert_same(rw.load(put(shared_tmp / "a.npy", as_bytes(a))), a)
+    assert_saved_as(shared_tmp / "b.npy", rw.asarray(a), a)
     wide = np.arange(8000, dtype="u2").view([(f"field{i}", "u2") for i in range(4000)])
     with pytest.warns(UserWarning, match="format 2.0"):
         assert_saved_as(shared_tmp / "b.npy", rw.asarray(wide), wide)
@@ -92,7 +93,7 @@ def test_every_version_and_order_loads_on_every_axis(shared_tmp):
                 assert x.split == split % 3
                 assert max(x.counts) - min(x.counts) <= 1
                 assert x.local.flags[order]
-                assert_same(x, a.astype("i2"))
+                assert_same(x, a)
 
 
 def test_any_view_is_saved_as_numpy_saves_it(shared_tmp):

@@ -1,6 +1,8 @@
 """The order of axes in memory is NumPy's, since it decides which reshapes are views."""
 
 import copy
+import functools
+import itertools
 
 import numpy as np
 import pytest
@@ -9,7 +11,7 @@ import rankwise as rw
 import rankwise.numpy as rnp
 from rankwise import _core
 from rankwise.numpy import _small
-from support import assert_same, distribute
+from support import assert_close, assert_same, distribute
 
 A = np.random.default_rng(0).random((4, 5, 6))
 CALLS = {
@@ -70,3 +72,120 @@ def test_a_contiguous_array_is_a_copy_only_where_numpys_is():
     assert_same(x[:3], np.array([0.0, 0, 2]))
     with pytest.raises(ValueError, match="avoid copy"):
         rnp.asarray(x[::2], order="C", copy=False)
+
+
+PAIRS = np.array([[0, 1, 2], [2, 1, 0]])
+RESULTS = {
+    "ufuncs": lambda a, c: [a + 1, a * a[0], a + c, c + a, a[:1] + a[:, :1], np.where(c, a, a)],
+    "casts": lambda a, c: [a.astype("f4"), a.astype("U3"), a.astype(">f8"), a.byteswap(), a.imag],
+    "like": lambda a, c: [np.zeros_like(a, shape=(2, 3, 4), order=order) for order in "CFAK"],
+    "index arrays": lambda a, c: [a[[0, 1]], a[:, [0, 2]], a[[0, 1], :, [1, 2]], a[:, PAIRS.T]],
+    "single elements": lambda a, c: [a[PAIRS.T, PAIRS.T, 0], a[0][PAIRS, PAIRS], a[np.array(1)]],
+    "masks": lambda a, c: [a[:, c[0, :, 0] >= 0], a[:, c[0] > 0.1], a[c[..., 0] >= 0]],
+    "take": lambda a, c: [a.take([0, 1], 1), a.take(1, 1), a.compress([1, 0, 1], 1)],
+    "joins": lambda a, c: [np.hstack([a, a]), np.vstack([a, c]), np.stack([a, a], 2)],
+    "edits": lambda a, c: [np.delete(a, 1, 1), np.delete(a, [0, 2], 1), np.insert(a, 1, 0, 1)],
+    "repeats": lambda a, c: [np.roll(a, 1, 1), np.tile(a, 1), np.tile(a, 2), np.pad(a, 1)],
+    "folds": lambda a, c: [a.sum(0), a.max(2), a.cumsum(1), np.add.reduceat(a, [0, 2], 1)],
+    "positions": lambda a, c: [a.argmax(0), a.argmin(1), np.nanargmax(a, 2), np.argwhere(a)],
+    "statistics": lambda a, c: [np.median(a, 1), np.percentile(a, [10, 50], 1), a.std(1)],
+    "choices": lambda a, c: [np.select([c > 0], [a]), (a > 0).choose(a, a), a.round(1)],
+    "transforms": lambda a, c: [np.fft.fft(a), np.fft.rfft2(a), np.unique(a, axis=1)],
+    "products": lambda a, c: [np.inner(a, a), np.cross(a[:3], c[:3], axis=0)],
+    "lanes": lambda a, c: [np.apply_along_axis(np.cumsum, 1, a)],
+}
+VIEWS = [
+    lambda a: a,
+    lambda a: a.T,
+    lambda a: a.transpose(1, 2, 0),
+    lambda a: a.T[::-1, :4],
+    lambda a: np.broadcast_to(a[:1], a.shape),
+]
+
+
+def strides_that_matter(a):
+    strides = _core.whole_strides(a) if isinstance(a, rw.Array) else a.strides
+    return [stride for stride, length in zip(strides, a.shape) if length > 1]
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_a_result_lies_in_memory_as_numpys(name):
+    for split, view in itertools.product(range(3), VIEWS):
+        a, x = view(A), view(rw.asarray(A, split=split))
+        pairs = zip(RESULTS[name](x, x.copy()), RESULTS[name](a, a.copy()))
+        for place, (actual, expected) in enumerate(pairs):
+            note = place, split, a.strides
+            assert strides_that_matter(actual) == strides_that_matter(expected), note
+            assert_close(actual, expected, note, atol=1e-12)
+
+
+def test_a_split_array_keeps_the_order_of_the_numpy_array():
+    for axes, split in itertools.product(itertools.permutations(range(3)), (0, 1, -1)):
+        x = rw.asarray(A.transpose(axes), split=split)
+        assert x.split == split % 3
+        assert_laid_out_alike(x, A.transpose(axes))
+
+
+def test_the_ravel_of_chosen_columns_is_a_copy():
+    y = rw.zeros((5, 4))[:, [0, 2]]
+    y.ravel()[0] = 99
+    assert not y.any()
+
+
+def random_step(rng, shape):
+    """A function of one array of this shape."""
+    ndim, size = len(shape), int(np.prod(shape))
+    axis, order = int(rng.integers(ndim)), str(rng.choice(list("CFAK")))
+    before, axes = (slice(None),) * axis, rng.permutation(ndim).tolist()
+    picks, step = rng.integers(shape[axis], size=3), int(rng.choice([-1, 2]))
+    factor = int(rng.choice([n for n in range(1, shape[axis] + 1) if shape[axis] % n == 0]))
+    steps = [
+        lambda a: a.transpose(axes),
+        lambda a: a[(*before, slice(None, None, step))],
+        lambda a: a[(*before, picks)],
+        lambda a: a.take(picks, axis),
+        lambda a: a.ravel(order),
+        lambda a: a.reshape(size // factor, factor, order=order.replace("K", "C")),
+        lambda a: a.reshape(*shape[:axis], factor, -1, *shape[axis + 1 :]) if ndim < 4 else a,
+        lambda a: a.copy(order),
+        lambda a: a.astype(a.dtype, order, copy=False),
+        lambda a: a + 1,
+        lambda a: a + a.copy(order),
+        lambda a: a.max(axis, keepdims=True),
+        lambda a: a.cumsum(axis),
+        lambda a: np.concatenate([a, a.copy(order)], axis),
+        lambda a: np.roll(a, 1, axis),
+    ]
+    return steps[rng.integers(len(steps))]
+
+
+def refused(action):
+    """Whether a copy that stands in for a view raised."""
+    try:
+        action()
+    except ValueError as error:
+        if "had to copy" not in str(error):
+            raise
+        return True
+    return False
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_write_reaches_the_arrays_that_it_reaches_in_numpy_or_raises(seed):
+    rng, compared = np.random.default_rng(seed), 0
+    for trial in range(40):
+        theirs = [np.arange(48.0).reshape(4, 2, 6)]
+        ours = [distribute(theirs[0], rng, descending=False)]
+        for _ in range(5):
+            step = random_step(rng, theirs[-1].shape)
+            theirs.append(step(theirs[-1]))
+            ours.append(step(ours[-1]))
+        first = rng.integers(5)  # without its source, a reshaped copy can be written
+        del ours[:first], theirs[:first]
+        target = rng.integers(len(ours))
+        if refused(functools.partial(ours[target].fill, -1)):
+            continue
+        theirs[target].fill(-1)
+        for x, a in zip(ours, theirs):
+            compared += not refused(functools.partial(assert_same, x, a, trial))
+    assert compared > 80

@@ -38,7 +38,7 @@ def test_any_view_goes_out_from_any_root_and_comes_back(dtype):
 
 def test_the_root_may_pass_any_array_like_and_the_others_anything():
     assert_same(rw.scatter([1, 2, 3] if RANK == 0 else object()), np.array([1, 2, 3]))
-    assert_same(rw.scatter(on(0, np.array([1, 256], ">i4"))), np.array([1, 256], "i4"))
+    assert_same(rw.scatter(on(0, np.array([1, 256], ">i4"))), np.array([1, 256], ">i4"))
     assert_same(rw.bcast(on(0, 2.5)), np.array(2.5))
     assert_same(rw.scatter(on(0, np.array(7))), np.array(7))
     x = rw.scatter(on(0, np.broadcast_to(np.arange(3), (8, 3))))

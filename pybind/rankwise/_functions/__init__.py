@@ -33,3 +33,6 @@ from rankwise._functions import (  # noqa: F401
     statistics,
     unique,
 )
+
+# isort: split
+from rankwise._functions import arrangement  # noqa: F401  (wraps the others)

@@ -12,11 +12,10 @@ from rankwise import _core, _files
 from rankwise._core import Array, Context
 from rankwise._creation import empty, long_axis, shape_tuple
 from rankwise._dispatch import implements, unsupported
-from rankwise._dtypes import native
 from rankwise._foreign import operand
 from rankwise._functions.common import along, context_of
 from rankwise._functions.elementwise import copyto
-from rankwise._order import arranged
+from rankwise._order import arranged, packed_like
 from rankwise._ranges import arange
 
 
@@ -48,12 +47,14 @@ def empty_like(
     *,
     device: Any = None,
 ) -> Array:
-    dtype = np.empty(0, native(prototype.dtype if dtype is None else dtype), device=device).dtype
+    dtype = np.empty(0, prototype.dtype if dtype is None else dtype, device=device).dtype
     shape = prototype.shape if shape is None else shape_tuple(shape)
     if shape == prototype.shape:
         return arranged(_core.empty_like(prototype, dtype), order, prototype)
     split = prototype.split if len(shape) == prototype.ndim else long_axis(shape)
     result = empty(shape, dtype, split=split, ctx=prototype.ctx)
+    if len(shape) == prototype.ndim:
+        return packed_like(result, prototype, order)
     return arranged(result, order) if shape else result
 
 

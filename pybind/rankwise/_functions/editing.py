@@ -6,10 +6,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise._core import Array, Context
-from rankwise._creation import asarray, empty, ones
+from rankwise._creation import asarray, empty_as, ones
 from rankwise._dispatch import implements, unsupported
 from rankwise._foreign import operand
 from rankwise._functions.common import context_of, cut, truth_values
+from rankwise._order import arranged
 
 
 def _with_axis(arr: Any, axis: int | None, ctx: Context) -> tuple[Array, int]:
@@ -45,7 +46,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     else:
         places = places + np.argsort(np.argsort(places, kind="stable"))
     shape = [n + places.size * (k == axis) for k, n in enumerate(array.shape)]
-    result = empty(shape, array.dtype, split=array.split, ctx=array.ctx)
+    result = empty_as(array, shape)
     old, before = ones(shape[axis], bool, ctx=array.ctx), [slice(None)] * axis
     old[places] = False
     result[(*before, places)], result[(*before, old)] = values, array
@@ -63,7 +64,12 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
         raise ValueError(f"delete: a mask must be a vector of length {length}, not {obj.shape}")
     keep = ones(length, bool, ctx=context_of(arr, obj))
     keep[obj] = False
-    return np.compress(keep, arr, axis)
+    if not isinstance(arr, Array):
+        return np.compress(keep, arr, axis)
+    result = arr[(*[slice(None)] * (axis % arr.ndim), keep)]
+    # NumPy indexes too, unless it can copy slices into a new array.
+    by_slices = isinstance(obj, slice) or (obj.size == 1 and obj.dtype != bool)
+    return arranged(result, "A", arr) if by_slices else result
 
 
 @implements(np.trim_zeros)

@@ -6,6 +6,7 @@ from typing import Any
 from rankwise import _core
 from rankwise._core import Array
 from rankwise._dispatch import method
+from rankwise._elements import element_view
 
 _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20
@@ -17,10 +18,10 @@ def _elements(vector: Array) -> Iterator[Any]:
     while start < len(vector):
         version = _core.version_of(vector)
         elements = vector[start : start + batch].gather()
-        elements.flags.writeable = False  # a write to a record would be lost
         batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
-        for element in elements:
-            yield element
+        records = elements.dtype.names is not None
+        for place, element in enumerate(elements):
+            yield element_view(vector, start, elements[place, ...]) if records else element
             start += 1
             if _core.version_of(vector) != version:
                 batch = min(batch, _FIRST_BATCH)

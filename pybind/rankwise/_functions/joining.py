@@ -33,7 +33,7 @@ def _joined_dtype(given: list[Any], flat: bool, out: Any, dtype: Any, casting: A
     if out is not None and not isinstance(out, Array | np.ndarray):
         raise TypeError("'out' must be an array")
     dtype = dtype if out is None else out.dtype
-    return native(np.concatenate(models, axis=None, dtype=dtype, casting=casting).dtype)
+    return np.concatenate(models, axis=None, dtype=dtype, casting=casting).dtype
 
 
 def _castable(a: Any, dtype: Any) -> Any:
@@ -55,12 +55,12 @@ def concatenate(
 ) -> Any:
     given = _listed(arrays)
     common = _joined_dtype(given, axis is None, out, dtype, casting)
-    parts = [_castable(operand(a), common) for a in given]
+    parts = [_castable(operand(a), native(common)) for a in given]
     if axis is None:
         parts, axis = [a.reshape(-1) for a in parts], 0
     result = _core.concatenate(tuple(parts), axis, common)
     if out is None:
-        return result
+        return result.astype(common, copy=False)
     check_out("concatenate", out, result.shape)
     _core.assign(out, result)
     return out

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankwise._core import Array
-from rankwise._creation import empty
+from rankwise._creation import empty_as
 from rankwise._dispatch import implements, unsupported
 from rankwise._functions.common import along, cut
 
@@ -126,7 +126,7 @@ def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> 
             )
     shape = [length + sum(pair) for length, pair in zip(array.shape, widths)]
     middle = [slice(before, before + length) for length, (before, _) in zip(array.shape, widths)]
-    result = empty(shape, array.dtype, split=array.split, ctx=array.ctx)
+    result = empty_as(array, shape)
     result[tuple(middle)] = array
     if mode != "empty" and result.size:
         for axis in range(array.ndim):

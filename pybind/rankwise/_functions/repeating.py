@@ -71,6 +71,9 @@ def tile(A: Array, reps: Any) -> Array:
         raise TypeError("tile: every rank needs all the counts; pass reps.gather()")
     counts = tuple(map(operator.index, reps if np.iterable(reps) else (reps,)))
     a = A[(None,) * (len(counts) - A.ndim)]
+    if all(count == 1 for count in counts):
+        copy: Array = a.copy("K")
+        return copy
     return _spread(a, (1,) * (a.ndim - len(counts)) + counts, whole=True)
 
 

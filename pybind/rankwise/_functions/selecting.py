@@ -11,6 +11,7 @@ from rankwise._creation import asarray
 from rankwise._dispatch import implements, method
 from rankwise._foreign import operand
 from rankwise._functions.common import along, cut
+from rankwise._order import arranged
 from rankwise._ranges import arange
 
 
@@ -34,7 +35,9 @@ def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) 
         return _indexing.take(a, np.flatnonzero(condition), axis, out)
     key = (*[slice(None)] * axis, condition.astype(bool, copy=False))
     result = cut(a, axis, 0, len(condition))[key]
-    return _indexing.deliver_taken("compress", result, out)
+    return _indexing.deliver_taken(
+        "compress", result if out is not None else arranged(result, "C"), out
+    )
 
 
 @method

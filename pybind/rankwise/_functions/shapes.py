@@ -43,6 +43,8 @@ def _reshape(
     # A vector is its own transpose, but the new shape is not.
     if source is a and order in ("F", "f"):
         source = a.T
+    if a.size == 1 and not copy and np.iterable(shape) and not tuple(shape):
+        return a[(0,) * a.ndim + (...,)]
     if source is a:
         return _core.reshape(a, shape, copy)
     return _core.reshape(source, tuple(shape)[::-1] if np.iterable(shape) else shape, copy).T

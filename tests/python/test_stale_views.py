@@ -1,0 +1,143 @@
+"""What is a view in NumPy and a copy here follows its source, or raises."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from support import assert_same, layouts
+
+RECORD = np.dtype([("a", "i8"), ("at", "f4", (2,)), ("inner", [("k", "u1")])])
+
+TAKING = {
+    "an index": lambda r: r[5],
+    "a negative index": lambda r: r[-1],
+    "flat": lambda r: r.flat[5],
+    "iteration": lambda r: list(r)[5],
+    "an ellipsis": lambda r: r[5, ...],
+    "a view's element": lambda r: r[::-1][None][0, 2],
+}
+READING = {
+    "a field": lambda p: p["a"],
+    "a subarray": lambda p: p["at"].tolist(),
+    "item": lambda p: p.item()[0],
+    "repr": repr,
+    "str": str,
+    "a copy": lambda p: p.copy()["a"],
+    "the copy module": lambda p: copy.copy(p)["a"],
+    "a pickle": lambda p: pickle.loads(pickle.dumps(p))["a"],
+    "==": lambda p: p == np.zeros((), RECORD),
+}
+
+
+@pytest.mark.parametrize("take", TAKING)
+def test_a_record_follows_its_array(take):
+    for name, read in READING.items():
+        seen = []
+        for records in (rw.zeros(8, RECORD), np.zeros(8, RECORD)):
+            p = TAKING[take](records)
+            records["a"] += 1
+            records["at"] = 2
+            seen.append(read(p))
+        assert_same(*seen, name)
+
+
+def test_a_part_of_a_record_follows_too_but_a_number_or_a_copy_does_not():
+    records = rw.zeros(8, RECORD)
+    p = records[6]
+    at, inner, number, kept = p["at"], p["inner"], p["a"], p.copy()
+    records[6] = (1, (2, 3), (4,))
+    assert (at.tolist(), inner["k"], number, kept["a"]) == ([2, 3], 4, 0, 0)
+    assert isinstance(p, np.void)
+    assert p.dtype.type is np.void
+    assert next(iter(p)) == 1
+
+
+def test_a_record_is_assigned_as_it_is_by_then():
+    a = np.zeros(6, RECORD)
+    a["a"] = range(6)
+    for records in (*layouts(a), a):
+        records[0], records[5] = records[5], records[0]
+        assert_same(records["a"], np.array([5, 1, 2, 3, 4, 5]))
+
+
+@pytest.mark.parametrize(
+    "take",
+    [lambda x: x[2, ...], lambda x: x[2:3].squeeze(), lambda x: x[2:3].reshape(())],
+    ids=["ellipsis", "squeeze", "reshape"],
+)
+def test_an_array_without_axes_follows_its_source(take):
+    readers = [float, int, repr, lambda z: z + 1, lambda z: z[()], np.sum, lambda z: f"{z:.1f}"]
+    readers += [lambda z: z.astype("i4"), lambda z: np.stack([z, z]), lambda z: z == 9]
+    for read in readers:
+        x = rw.arange(4.0)
+        z = take(x)
+        x[2] = 9
+        assert_same(read(z), read(np.array(9.0)))
+    derived = [z[None], z.reshape(1), z.T, np.atleast_2d(z)]
+    x += 1
+    assert [view.item() for view in derived] == [10] * 4
+    x += 1
+    assert_same(x * z, np.array([2, 3, 11, 5]) * 11.0)
+    with pytest.raises(ValueError, match="read-only"):
+        z[...] = 0
+
+
+def test_an_element_that_was_written_through_local_raises_where_it_lies():
+    x = rw.zeros(4)
+    z = x[0, ...]
+    x.local[...] = 1
+    if x.offsets[rw.world.rank] == 0 and x.local.size:
+        with pytest.raises(ValueError, match=r"written through \.local"):
+            float(z)
+
+
+@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[::-2]], ids=["whole", "strided"])
+def test_a_write_through_an_earlier_local_outdates_a_reshape(view):
+    for read in (
+        np.sum,
+        rw.Array.gather,
+        lambda y: (y + 1).max(),
+        lambda y: y.reshape(6, -1).sum(),
+    ):
+        x = rw.zeros(1200)
+        block = x.local
+        y = view(x).reshape(30, -1)
+        read(y)
+        block += 1
+        with pytest.raises(ValueError, match="reshape again"):
+            read(y)
+        assert view(x).reshape(30, -1).sum() == y.size
+
+
+def test_such_a_write_on_one_rank_raises_on_all_even_once_the_source_is_gone():
+    x = rw.zeros(1200)
+    block = x.local
+    y = x.reshape(30, 40)
+    if rw.world.rank == rw.world.size - 1:
+        block[-1] = 1
+    del block, x
+    with pytest.raises(ValueError, match="reshape again"):
+        y.sum()
+
+
+def test_a_write_to_shared_memory_outdates_a_reshape():
+    mine = np.zeros(12)
+    x = rw.from_local(mine, copy=False)
+    y = x.reshape(-1, 4)
+    assert y.sum() == 0
+    mine[3] = 1
+    with pytest.raises(ValueError, match="reshape again"):
+        y.sum()
+
+
+def test_rows_parts_diagonals_and_dtype_views_are_true_views():
+    a = np.arange(16).reshape(4, 4) * 1j
+    takes = [lambda a: a[2], np.diagonal, np.real, np.imag, lambda a: a.real.view("i8"), np.diag]
+    for x in layouts(a):
+        views = [take(x) for take in takes]
+        x += 1 + 1j
+        for view, take in zip(views, takes):
+            assert_same(view, take(a + (1 + 1j)))
