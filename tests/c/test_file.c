@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/dtype.h"
 #include "core/comm/comm.h"
 
 static char folder[64];
@@ -223,7 +224,29 @@ START_TEST(whoever_calls_writes_an_array_that_is_not_split) {
 }
 END_TEST
 
-TEST_MAIN(whoever_calls_writes_an_array_that_is_not_split,
+START_TEST(only_load_stored_keeps_the_other_byte_order) {
+    enter_folder();
+    const rw_dtype *swapped = NULL, *mixed = NULL;
+    assert_ok(rw_dtype_opaque(RW_NATIVE_ORDER == '<' ? ">i4" : "<i4", 4, 4, &swapped));
+    const rw_member members[] = {{"far", swapped, .offset = 0}, {"near", rw_int32, .offset = 4}};
+    assert_ok(rw_dtype_record(2, members, 8, &mixed));
+    const int32_t stored[] = {0x01000000, 2, 0x03000000, 4};
+    const int32_t native[][4] = {{1, 0x02000000, 3, 0x04000000}, {1, 2, 3, 4}};
+    const rw_dtype *dtypes[] = {swapped, mixed};
+    for (int i = 0; i < 2; i++) {
+        int64_t count = (int64_t)sizeof stored / dtypes[i]->itemsize;
+        assert_ok(rw_save("a.npy", make_vector(dtypes[i], count, stored, UNEVEN)));
+        rw_array *kept = NULL;
+        assert_ok(rw_load_stored(world, "a.npy", 0, &kept));
+        assert_values(keep(kept), dtypes[i], count, stored);
+        ck_assert(memcmp(gather_values(load("a.npy", 0)), native[i], sizeof stored) == 0);
+    }
+    leave_folder(1);
+}
+END_TEST
+
+TEST_MAIN(only_load_stored_keeps_the_other_byte_order,
+          whoever_calls_writes_an_array_that_is_not_split,
           any_blocks_on_any_axis_give_the_same_file,
           files_larger_than_a_staging_buffer_arrive_whole,
           an_opaque_dtype_is_saved_only_if_numpy_knows_its_name,

@@ -119,6 +119,20 @@ def test_any_view_is_saved_as_numpy_saves_it(shared_tmp):
         assert_same(np.load(path), a)
 
 
+def test_byte_order_and_memory_order_reach_the_file_together(shared_tmp):
+    path, a = shared_tmp / "a.npy", np.arange(35.0).reshape(5, 7)
+    for make in (
+        lambda x: x.astype(">f4", order="F"),
+        lambda x: x.astype(">i2").T,
+        lambda x: x.astype(">c8")[::-2, 1::3],
+        lambda x: x.copy("F") + 1,
+        lambda x: x[:, [0, 2, 3]],
+    ):
+        for split in (0, 1):
+            assert_saved_as(path, make(distribute(a, split=split)), make(a))
+            assert_saved_as(shared_tmp / "b.npy", rw.load(path, split=split), np.load(path))
+
+
 def test_empty_and_zero_dimensional_arrays_survive(shared_tmp):
     path = shared_tmp / "a.npy"
     for shape in [(0,), (0, 3), (3, 0), (2**40, 0, 2), (1,) * 32]:
