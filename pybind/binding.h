@@ -253,6 +253,8 @@ rwpy_ufunc *rwpy_builtin(const char *name);
 rwpy_ufunc *rwpy_native(PyObject *numpy_ufunc);
 PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf, PyObject *kwnames);
 
+/* The objects as a new tuple. */
+PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count);
 /* Whether its type is one of the usual ones, which override nothing. */
 bool rwpy_is_plain(PyObject *object);
 bool rwpy_is_ndarray_subclass(PyObject *object);

@@ -26,6 +26,7 @@ typedef struct request {
     const rw_dtype *signature[RW_MAX_ARGS];
     rw_call_options options;
     rwpy_core_keywords core;
+    PyObject *order; /* the keyword, if it asks for something */
 } request;
 
 static void fail(request *job, PyObject *type, const char *problem) {
@@ -79,7 +80,6 @@ static void read_keywords(request *job, PyObject *const *values, PyObject *kwnam
     };
     rwpy_call *call = &job->call;
     PyObject *given[KEYWORDS];
-    /* `order` and `subok` are only checked: the library picks the order, and has no subclasses. */
     NPY_ORDER order = NPY_KEEPORDER;
     if (call->failed || rwpy_parse(&parameters, values, 0, kwnames, given) ||
         (given[CASTING] && !rwpy_convert_casting(given[CASTING], &job->options.casting)) ||
@@ -87,6 +87,8 @@ static void read_keywords(request *job, PyObject *const *values, PyObject *kwnam
         call->failed = true;
         return;
     }
+    job->order = order == NPY_KEEPORDER ? NULL : given[ORDER];
+    /* `subok` is only checked: the library has no subclasses. */
     if (given[SUBOK] && !PyBool_Check(given[SUBOK]))
         fail(job, PyExc_TypeError, "'subok' must be a boolean");
     if (given[DTYPE] && given[SIGNATURE])
@@ -109,6 +111,15 @@ static PyObject *finish(request *job, rw_status status, rw_array **results) {
                           : rwpy_finish_tuple(&job->call, status, job->nout, results, outs);
 }
 
+/* Takes `result`. An `out` keeps its own order. */
+static PyObject *in_order(const request *job, PyObject *result, PyObject *const *inputs) {
+    for (int k = 0; job->options.out && k < job->nout; k++)
+        if (job->given[k])
+            return result;
+    return rwpy_python("rankwise._order", "order_results", "(NON)", result, job->order,
+                       rwpy_pack(inputs, job->nin));
+}
+
 static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ssize_t nargs,
                      PyObject *kwnames) {
     const char *method = outer ? "outer" : "__call__";
@@ -119,6 +130,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     job.ufunc = ufunc->handle;
     job.nin = rw_ufunc_nin(job.ufunc);
     job.nout = rw_ufunc_nout(job.ufunc);
+    job.order = NULL;
     job.options = (rw_call_options){.size = sizeof job.options};
     if (nargs < job.nin || nargs > job.nin + job.nout)
         return PyErr_Format(PyExc_TypeError,
@@ -148,7 +160,8 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
         status = rwpy_matmul(ufunc->numpy, job.inputs, results, &job.options);
     else
         status = (outer ? rw_outer : rw_call)(job.ufunc, job.inputs, results, &job.options);
-    return finish(&job, status, results);
+    PyObject *result = finish(&job, status, results);
+    return result && job.order ? in_order(&job, result, args) : result;
 }
 
 PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf,

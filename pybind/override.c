@@ -80,12 +80,11 @@ static bool any_subclass(PyObject *const *objects, Py_ssize_t count) {
     return false;
 }
 
-static PyObject *call_on_whole(PyObject *numpy_ufunc, PyObject *const *args, Py_ssize_t nargs) {
-    PyObject *inputs = PyTuple_New(nargs);
-    for (Py_ssize_t i = 0; inputs && i < nargs; i++)
-        PyTuple_SET_ITEM(inputs, i, Py_NewRef(args[i]));
-    return inputs ? rwpy_python("rankwise._operators", "call_on_whole", "(ON)", numpy_ufunc, inputs)
-                  : NULL;
+PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects[i]));
+    return tuple;
 }
 
 static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
@@ -107,7 +106,8 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
         Py_RETURN_NOTIMPLEMENTED;
     if (rwpy_count_arguments(nargs, kwnames) == nargs && any_subclass(args, nargs) &&
         strcmp(method, "__call__") == 0) {
-        PyObject *result = call_on_whole(numpy_ufunc, args, nargs);
+        PyObject *result = rwpy_python("rankwise._operators", "call_on_whole", "(ON)", numpy_ufunc,
+                                       rwpy_pack(args, nargs));
         if (result != Py_NotImplemented)
             return result;
         Py_DECREF(result);

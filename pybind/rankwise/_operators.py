@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from rankwise._core import Array
+from rankwise._order import gather_in_order
 
 _GATHER_BYTES = 8 << 20
 
@@ -48,7 +49,7 @@ def _whole(value: Any, other: Any) -> Any:
             f"rankwise.Array of shape {value.shape}; use x.gather(), or convert the "
             f"{type(other).__name__} with numpy.asarray"
         )
-    return value.gather()
+    return gather_in_order(value)
 
 
 def _reflected(kind: type, name: str) -> Any:

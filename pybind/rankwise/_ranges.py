@@ -100,8 +100,10 @@ def arange(
     normalize_axis_index(operator.index(split), 1, "arange")
     if start is None and stop is None:
         raise TypeError("arange() requires stop to be specified")
+    if dtype is not None and native(dtype) != dtype:
+        return arange(start, stop, step, native(dtype), ctx=ctx).astype(dtype)
     given = [np.asarray(value).dtype for value in (start, stop, step) if value is not None]
-    dtype = None if dtype is None else native(dtype)
+    dtype = None if dtype is None else np.dtype(dtype)
     if any(each.kind in "mM" for each in (given if dtype is None else [dtype])):
         return _time_range(0 if start is None else start, stop, step, dtype, ctx)
     if stop is None or start is None:

@@ -11,6 +11,7 @@ from numpy._core import _umath_tests
 import rankwise as rw
 import rankwise.numpy as rnp
 from parity import check
+from rankwise._order import is_packed
 from support import assert_close, assert_same, distribute, launch
 
 M = np.arange(12.0).reshape(3, 4)
@@ -83,6 +84,28 @@ def test_a_gufunc_checks_its_core_sizes():
             *(M, np.zeros((size, 4))),
             fails=size != 4,
         )
+
+
+def test_results_have_numpys_order_in_memory():
+    def in_c_order(result):
+        return is_packed(result) if isinstance(result, rw.Array) else result.flags.c_contiguous
+
+    for compute in (
+        *(lambda a: np.vecdot(a.T, a.T), lambda a: a.T @ a.T.mT, lambda a: np.vecdot(a.T, a.T).T),
+        *(lambda a: np.add(a.T, 1, order="C"), lambda a: np.divmod(a, 2, order="F")[1].T),
+        *(lambda a: np.add(a.T, 1, order="A"), lambda a: np.add(a, 1, order="F", out=a)),
+        *(lambda a: rnp.vectorize(abs)(a.T), lambda a: rnp.vectorize(abs)(a.T).T),
+    ):
+        check(lambda a, f=compute: (f(a) + 0, in_c_order(f(a))), np.arange(48).reshape(2, 3, 4, 2))
+
+
+def test_new_arrays_keep_their_byte_order():
+    for make in (
+        lambda m: m.arange(70_000, dtype=">i4"),
+        lambda m: m.linspace(0, 1, 70_000, dtype=">f8"),
+        lambda m: m.array(m.arange(70_000), ">f8"),
+    ):
+        assert_same(make(rnp), make(np))
 
 
 def test_a_weighted_quantile_at_a_step_picks_numpys_element():

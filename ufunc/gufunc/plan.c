@@ -59,16 +59,34 @@ bool rw_core_needed_whole(const rw_core_call *call, int k) {
     return call->axis < 0 || view->shape[call->axis] != call->shapes.operands[k].shape[call->axis];
 }
 
-/* In memory the axes have the order of the standard form, as loops expect. */
+/* As in NumPy, the loop dimensions lie in memory as those of the operands do. */
+static void order_loop_dims(const rw_core_call *call, int *places) {
+    rw_array stacks[RW_MAX_ARGS];
+    const rw_array *given[RW_MAX_ARGS] = {0};
+    for (int k = 0; k < call->nargs; k++)
+        if (call->arrays[k]) {
+            stacks[k] = call->views[k];
+            stacks[k].ndim = call->shapes.nloop;
+            given[k] = &stacks[k];
+        }
+    rw_result_order(call->nargs, given, given[0], places);
+}
+
+/* In memory the core dimensions come last, in the signature's order, as loops expect. */
 static rw_status create_result(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
     int64_t shape[RW_MAX_DIMS];
     int order[RW_MAX_DIMS], ndim = 0, axis = call->axis;
-    for (int i = 0; i < place->ndim; i++)
+    int loop_places[RW_MAX_DIMS] = {0};
+    if (call->shapes.nloop > 1)
+        order_loop_dims(call, loop_places);
+    for (int next = 0; next < place->ndim; next++) {
+        int i = next < call->shapes.nloop ? loop_places[next] : next;
         if (place->axes[i] >= 0) {
             shape[place->axes[i]] = place->shape[i];
             order[ndim++] = place->axes[i];
         }
+    }
     rw_form form = {call->loop->dtypes[k],
                     ndim,
                     shape,

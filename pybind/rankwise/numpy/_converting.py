@@ -11,10 +11,9 @@ from numpy.typing import DTypeLike
 
 import rankwise
 from rankwise._core import Array
-from rankwise._dtypes import native
 from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
-from rankwise._order import arranged
+from rankwise._order import arranged, gather_in_order
 from rankwise.numpy._small import SmallArray, adopt, plain
 
 
@@ -36,7 +35,7 @@ def array(
         return adopt(result, split=bool(copy) or isinstance(object, list | tuple | range))
     np.array(0, **options)  # checks them
     split = stacked(object)
-    dtype = split.dtype if dtype is None else native(dtype)
+    dtype = split.dtype if dtype is None else dtype
     split = arranged(split, options.get("order"))
     split = split.astype(dtype, copy=bool(copy) and split is object)
     if copy is False and split is not object:
@@ -130,7 +129,7 @@ def array_equiv(a1: Any, a2: Any) -> bool:
 def _gathered(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_gathered(part) for part in value]
-    return value.gather() if isinstance(value, Array) else value
+    return gather_in_order(value) if isinstance(value, Array) else value
 
 
 def bmat(obj: Any, ldict: Any = None, gdict: Any = None) -> Any:

@@ -53,10 +53,7 @@ def adopt(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any
             for source in sources
         )
     ):
-        axis = long_axis(value.shape)
-        if value.flags.fnc:
-            return asarray(value.T, split=-1 - axis).T
-        return asarray(value, split=axis)
+        return asarray(value, split=long_axis(value.shape))
     return value.view(SmallArray)
 
 

@@ -13,7 +13,7 @@ from rankwise._dispatch import unsupported
 from rankwise._foreign import Operand, operand
 from rankwise._functions.blockwise import joined, matching_block
 from rankwise._functions.callbacks import batches, can_share_calls
-from rankwise._order import axes_in_order
+from rankwise._order import axes_in_order, packed
 from rankwise.numpy._small import adopt, plain
 
 Arrays = dict[int | str, Any]  # by position or keyword
@@ -95,4 +95,8 @@ class vectorize(np.vectorize):
         if not shared:
             return _repeat_calls(lambda batch: call(typed, batch), arrays, model, otypes)
         blocks = {k: matching_block(x, model, shape) for k, x in arrays.items() if x.ndim}
-        return joined("vectorize", lambda: call(typed, blocks), model, model.split)
+        results = joined("vectorize", lambda: call(typed, blocks), model, model.split)
+        axes = _visiting_order(arrays)
+        if isinstance(results, tuple):
+            return tuple(packed(result, axes) for result in results)
+        return packed(results, axes)
