@@ -143,7 +143,14 @@ static PyObject *mpi_view(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *mpi_block(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_array *array = NULL;
     int fortran = 0;
-    if (!PyArg_ParseTuple(args, "O!p", rwpy_array_type, &array, &fortran) || rwpy_lock())
+    if (!PyArg_ParseTuple(args, "O!p", rwpy_array_type, &array, &fortran))
+        return NULL;
+    const rw_dtype *dtype = rw_array_dtype(array->handle);
+    if (rwpy_is_swapped(dtype))
+        return PyErr_Format(PyExc_ValueError,
+                            "mpi_datatype: MPI's types are in native byte order, unlike %s",
+                            rw_dtype_name(dtype));
+    if (rwpy_lock())
         return NULL;
     MPI_Datatype type = MPI_DATATYPE_NULL;
     rw_status status = rw_mpi_block(array->handle, fortran, &type);

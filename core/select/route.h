@@ -13,7 +13,6 @@ typedef struct rw_route_request {
     bool uniform;              /* the series repeats one item, which every rank has */
     bool write;
 } rw_route_request;
-typedef rw_route_request rw_errand;
 
 /*
  * As rw_items_move, over all ranks. Writes land in the order of the blocks of `positions`.

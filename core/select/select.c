@@ -22,8 +22,8 @@ static rw_status move(const rw_selection *s, const rw_array *series, int axes, b
     rw_items items, picked;
     rw_items_of(series, s->first, axes, &items);
     if (s->routed)
-        return rw_route_items(&(rw_errand){s->operation, s->view, s->first, s->count, s->block,
-                                           &items, uniform, write});
+        return rw_route_items(&(rw_route_request){s->operation, s->view, s->first, s->count,
+                                                  s->block, &items, uniform, write});
     rw_items_of(s->view, s->first, s->count, &picked);
     rw_items_move(s->view->ctx, &s->picks, &picked, &items, write);
     return RW_OK;

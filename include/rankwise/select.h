@@ -21,6 +21,7 @@ typedef struct rw_selector {
  * If no entry of `key` is an array on the split axis, the result keeps that axis and its blocks,
  * and every rank gets the index arrays. Otherwise the result is split along the selected
  * elements: as the largest split index array is, or where the mask's elements lie, or evenly.
+ * As in NumPy, the selected elements' axes are the slowest in memory.
  */
 RW_API rw_status rw_select(const rw_array *array, int count, const rw_selector *key,
                            rw_array **result);

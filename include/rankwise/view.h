@@ -67,7 +67,8 @@ typedef enum rw_copying {
  * and is a view wherever NumPy's is. Otherwise it is a copy in balanced blocks.
  *
  * A copy that stands where NumPy has a view is watched. Writing to it fails while a handle on its
- * source exists, and reading it fails once a call has written to its source.
+ * source exists, and reading it fails once a call has written to its source. A write through a
+ * pointer that was acquired earlier fails the read on the ranks whose blocks it changed.
  */
 RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape,
                             rw_copying copying, rw_array **result);
@@ -75,7 +76,8 @@ RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shap
 /**
  * Like `numpy.concatenate`, with any cast. A NULL `dtype` stands for the arrays' common one.
  *
- * Collective, unless all are replicated. The result is split as the largest split array is.
+ * Collective, unless all are replicated. The result is split as the largest split array is, and
+ * its axes lie in memory as those of the arrays do.
  */
 RW_API rw_status rw_concatenate(int count, const rw_array *const *arrays, int axis,
                                 const rw_dtype *dtype, rw_array **result);

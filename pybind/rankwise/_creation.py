@@ -40,8 +40,8 @@ def _split_in_order(whole: NDArray[Any], split: SupportsIndex, ctx: Context | No
         result: Array = _core.redistribute(ctx, whole, split)
         return result
     place = axes.index(operator.index(split) % whole.ndim)
-    result = _core.redistribute(ctx, whole.transpose(axes), place)
-    return restored(result, axes)
+    ordered: Array = _core.redistribute(ctx, whole.transpose(axes), place)
+    return restored(ordered, axes)
 
 
 def asarray(

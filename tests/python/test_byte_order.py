@@ -143,3 +143,12 @@ def test_dates_compute_in_the_other_order():
 def test_a_large_array_is_swapped_within_its_formula():
     a = np.arange(200_000, dtype=">f8")
     assert_same(rw.asarray(a) * 2 + 1, a * 2 + 1)
+
+
+def test_what_cannot_give_the_right_bytes_is_refused():
+    x = rw.arange(4).astype(">u2")
+    with pytest.raises(TypeError, match="tobytes"):
+        bytes(x)
+    pytest.importorskip("mpi4py")
+    with pytest.raises(ValueError, match="native byte order"):
+        rw.mpi_datatype(x, within="C")

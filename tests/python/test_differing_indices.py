@@ -57,10 +57,10 @@ CALLS = {
 @several_ranks
 @pytest.mark.parametrize("name", CALLS)
 def test_a_difference_between_ranks_raises_on_all(name):
-    from mpi4py import MPI
+    mpi = pytest.importorskip("mpi4py.MPI")
 
     def run(k):
-        ctx = rw.Context(MPI.COMM_WORLD)
+        ctx = rw.Context(mpi.COMM_WORLD)
         CALLS[name](rw.asarray(np.arange(36.0).reshape(6, 6), ctx=ctx), k)
         rw.zeros(1, ctx=ctx)
 

@@ -141,3 +141,12 @@ def test_rows_parts_diagonals_and_dtype_views_are_true_views():
         x += 1 + 1j
         for view, take in zip(views, takes):
             assert_same(view, take(a + (1 + 1j)))
+
+
+def test_a_loop_does_not_give_an_element_that_was_written_through_local():
+    x = rw.zeros(2 * rw.world.size)
+    elements = iter(x)
+    next(elements)
+    x.local[...] = 1
+    with pytest.raises(ValueError, match=r"written through \.local"):
+        list(elements)

@@ -21,7 +21,13 @@ def _elements(vector: Array) -> Iterator[Any]:
         batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
         records = elements.dtype.names is not None
         for place, element in enumerate(elements):
-            yield element_view(vector, start, elements[place, ...]) if records else element
+            copy = elements[place, ...]
+            if _core.element_differs(vector, (start,), copy):
+                raise ValueError(
+                    f"element {start} was written through .local after the loop had fetched it; "
+                    "assign to the array itself, or loop over a copy()"
+                )
+            yield element_view(vector, start, copy) if records else element
             start += 1
             if _core.version_of(vector) != version:
                 batch = min(batch, _FIRST_BATCH)
