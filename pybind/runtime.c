@@ -2,10 +2,10 @@
 #include "pybind/runtime.h"
 
 #include <mpi.h>
-#include <signal.h>
 #include <unistd.h>
 
 static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at first use */
+static double exit_timeout;                /* RW_EXIT_TIMEOUT */
 static bool owns_mpi, stopped, closed;
 static bool failed;      /* by an uncaught exception, and the watchdog is counting */
 static bool ended_badly; /* other ranks were in a call when the contexts closed */
@@ -241,14 +241,17 @@ static PyObject *should_report(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyBool_FromLong(report);
 }
 
-static PyObject *fail_within(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *set_exit_timeout(PyObject *Py_UNUSED(module), PyObject *args) {
+    return PyArg_ParseTuple(args, "d", &exit_timeout) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *begin_failure(PyObject *Py_UNUSED(module), PyObject *args) {
     int rank = 0;
-    double seconds = 0;
-    if (!PyArg_ParseTuple(args, "id", &rank, &seconds))
+    if (!PyArg_ParseTuple(args, "i", &rank))
         return NULL;
     if (!failed) {
         failed = true;
-        rwpy_watch_exit(rank, seconds);
+        rwpy_watch_exit(rank, exit_timeout);
         /* The last to be registered runs first: before mpi4py aborts, or Python dies of SIGINT. */
         Py_AtExit(finish_after_failure);
     }
@@ -275,32 +278,38 @@ static PyObject *is_launcher_variable(PyObject *Py_UNUSED(module), PyObject *nam
 }
 
 /*
- * MPICH's launcher takes no notice of a rank that exits before MPI_Init, and leaves the others
- * waiting there. It does end the job for a rank that a signal kills.
+ * A rank that fails before MPI_Init joins the job, only to leave it in good order. Otherwise one
+ * launcher would cut the other ranks' cleanup short, and another leave them waiting in MPI_Init.
  */
-static void signal_early_failure(int code, void *Py_UNUSED(state)) {
-    if (code == 0 || rw_fork_depth() != import_depth || rwpy_mpi_started() ||
-        rw_launcher().ranks == 1 || !rw_launcher().connection)
+static void join_to_fail(int code, void *Py_UNUSED(state)) {
+    int rank = code && !failed && !rwpy_mpi_started() ? own_rank() : -1, provided = 0;
+    if (rank < 0)
         return;
-    fprintf(stderr,
-            "rankwise: rank %d exits with code %d before its first call, and ends the job\n",
-            rw_launcher().rank, code);
     fflush(NULL);
-    signal(SIGTERM, SIG_DFL);
-    raise(SIGTERM);
+    failed = true;
+    rwpy_watch_exit(rank, exit_timeout);
+    rwpy_watch_start_up(true);
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided) != MPI_SUCCESS)
+        return;
+    rwpy_watch_start_up(false);
+    rw_context *world = NULL;
+    if (!rw_context_create(MPI_COMM_WORLD, NULL, &world))
+        close_contexts();
+    MPI_Finalize();
 }
 
 void rwpy_init_runtime(void) {
     import_depth = rw_fork_depth();
 #ifdef __GLIBC__ /* elsewhere an exit handler cannot learn the exit code */
-    on_exit(signal_early_failure, NULL);
+    on_exit(join_to_fail, NULL);
 #endif
 }
 
 PyMethodDef rwpy_runtime_functions[] = {
     {"stop", stop, METH_NOARGS, "Keeps every context open until the process exits."},
     {"should_report", should_report, METH_VARARGS, "should_report(error, secondary, seconds)"},
-    {"fail_within", fail_within, METH_VARARGS, "fail_within(rank, seconds)"},
+    {"set_exit_timeout", set_exit_timeout, METH_VARARGS, "set_exit_timeout(seconds)"},
+    {"begin_failure", begin_failure, METH_VARARGS, "begin_failure(rank)"},
     {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},
     {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
     {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},

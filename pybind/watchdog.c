@@ -18,6 +18,7 @@ static struct sigaction pythons;
 static atomic_int own_rank;
 static atomic_uint interrupted_turn;
 static atomic_bool starting;
+static bool watching;
 static double timeout, exit_timeout;
 
 static void on_interrupt(int number) {
@@ -94,7 +95,6 @@ static bool start_thread(void *(*body)(void *)) {
 }
 
 void rwpy_watch(int rank) {
-    static bool watching;
     own_rank = rank;
     if (watching)
         return;
@@ -108,7 +108,7 @@ void rwpy_watch(int rank) {
 
 void rwpy_watch_start_up(bool under_way) {
     starting = under_way;
-    if (under_way)
+    if (under_way && watching)
         sem_post(&alarm_bell);
 }
 

@@ -32,9 +32,6 @@ def _exit_timeout() -> float:
     raise ValueError(f"RW_EXIT_TIMEOUT={text} is not a number of seconds above 0")
 
 
-_EXIT_TIMEOUT = _exit_timeout()
-
-
 def _should_report(error: BaseException) -> bool:
     """False if another rank prints this error, or the one that caused it."""
     # The thread may outlive Python, and must not keep the error's frames, and so their files, open.
@@ -78,7 +75,7 @@ def _end_job(kind: type[BaseException], error: BaseException, trace: TracebackTy
                 text = f"rankwise: rank {rank} has an uncaught {kind.__name__}, and ends the job\n"
                 os.write(2, text.encode())
     finally:
-        _core.fail_within(rank, _EXIT_TIMEOUT)
+        _core.begin_failure(rank)
         _flush_open_files()
 
 
@@ -87,5 +84,6 @@ def interrupts_raise() -> bool:
     return signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
+_core.set_exit_timeout(_exit_timeout())
 sys.excepthook = _end_job
 atexit.register(_core.stop)

@@ -42,7 +42,9 @@ if __name__ == "__main__":
             print(f"size {rw.world.size};", flush=True)
         case ["nested", *launcher]:
             if rw.world.rank == 0:
-                subprocess.run([*launcher, "-n", "3", *itself, "size"], check=True)
+                # Open MPI's launcher does not pass its own settings on to the ranks.
+                env = os.environ | {"PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe"}
+                subprocess.run([*launcher, "-n", "3", *itself, "size"], env=env, check=True)
         case ["exec"]:
             os.execv(sys.executable, [*itself, "size"])
         case [when]:

@@ -125,6 +125,25 @@ def test_cleanup_that_never_ends_is_cut_short_with_the_files_flushed(run, obstac
     assert CUT_SHORT in job.stderr
 
 
+def test_ranks_that_all_exit_before_first_use_wait_for_the_slowest_cleanup(run):
+    job, logs = run("atexit.register(time.sleep, 0.3 * rank)\nsys.exit(2)")
+    assert (job.returncode, logs) == (2, [CLEAN] * 3), job.stderr
+
+
+def test_a_rank_that_exits_before_first_use_is_an_error_on_the_others(run):
+    job, logs = run("if rank == 1: sys.exit(3)\nrw.ones(9).sum()", 2)
+    assert job.returncode != 0
+    assert logs == [CLEAN] * 2
+    assert "rank 1 reached the end of the program" in job.stderr
+
+
+def test_a_rank_that_exits_before_first_use_ends_those_that_never_start(run):
+    job, logs = run("if rank == 1: sys.exit(3)\ntime.sleep(600)", 2, HASTY)
+    assert job.returncode != 0
+    assert logs[1] == CLEAN
+    assert "seconds after rank 1 failed" in job.stderr
+
+
 def test_a_rank_that_calls_exit_cleans_up_before_it_waits_for_the_others(run):
     script = """
 x = rw.ones(9)

@@ -57,18 +57,6 @@ mpi.MPI_Finalize()
     assert (job.returncode, job.stdout.strip()) == (0, "[3]"), job.stderr
 
 
-def test_a_rank_that_exits_before_first_use_ends_the_job():
-    script = """
-if os.environ.get("PMI_RANK", os.environ.get("PMIX_RANK")) == "1":
-    sys.exit(3)
-rw.ones(4).sum()
-"""
-    job = run(script, 2)
-    assert job.returncode != 0
-    if "OMPI" not in job.stderr and "prterun" not in job.stderr:  # Open MPI says so itself
-        assert "rank 1 exits with code" in job.stderr
-
-
 @pytest.mark.parametrize(
     "script",
     [
