@@ -62,14 +62,6 @@ rw_status rw_comm_allgather(rw_context *ctx, const void *mine, int bytes, void *
 /* Gives `outgoing[r]` to rank r, and takes `incoming[r]` from it. */
 rw_status rw_comm_alltoall(rw_context *ctx, const int64_t *outgoing, int64_t *incoming);
 
-/*
- * Gives `outgoing_counts[r]` items to rank r, and takes `incoming_counts[r]` from it, this rank
- * included. Both buffers are packed in rank order.
- */
-rw_status rw_comm_alltoallv(rw_context *ctx, int64_t itemsize, const void *outgoing,
-                            const int64_t *outgoing_counts, void *incoming,
-                            const int64_t *incoming_counts);
-
 /* MPI's own operators mishandle NaN, unsigned and small types, so they get control values only. */
 typedef enum rw_control_op { RW_CONTROL_SUM, RW_CONTROL_MIN, RW_CONTROL_MAX } rw_control_op;
 

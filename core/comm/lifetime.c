@@ -50,14 +50,13 @@ static rw_status read_settings(rw_context *ctx, const rw_context_options *given)
 /* One allocation holds the state and the arrays that it points to. */
 static rw_status copy_to_heap(const rw_comm *comm, int ranks, rw_comm **result) {
     size_t most = (size_t)ranks * RW_MESSAGES_PER_RANK;
-    size_t each = sizeof(rw_message) + sizeof(MPI_Request) + sizeof(MPI_Status);
+    size_t each = sizeof(MPI_Request) + sizeof(MPI_Status);
     rw_status status = rw_allocate(1, (int64_t)(sizeof *comm + (most + 1) * each), result);
     if (status)
         return status;
     rw_comm *copy = *result;
     *copy = *comm;
-    copy->messages = (rw_message *)(copy + 1);
-    copy->requests = (MPI_Request *)(copy->messages + most);
+    copy->requests = (MPI_Request *)(copy + 1);
     copy->statuses = (MPI_Status *)(copy->requests + most + most % 2);
     return RW_OK;
 }

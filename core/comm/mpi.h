@@ -38,7 +38,6 @@ typedef struct rw_comm {
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;
     MPI_Status *statuses;
-    rw_message *messages;
 } rw_comm;
 
 /* wait.c */

@@ -40,26 +40,6 @@ rw_status rw_comm_receive(rw_context *ctx, int peer, void *data, int64_t bytes) 
     return rw_comm_exchange(ctx, 1, &(rw_message){peer, false, data, bytes});
 }
 
-rw_status rw_comm_alltoallv(rw_context *ctx, int64_t itemsize, const void *outgoing,
-                            const int64_t *outgoing_counts, void *incoming,
-                            const int64_t *incoming_counts) {
-    rw_message *messages = ctx->comm->messages;
-    int count = 0;
-    int64_t sent = 0, received = 0;
-    for (int peer = 0; peer < ctx->size; peer++) {
-        int64_t out = outgoing_counts[peer] * itemsize, in = incoming_counts[peer] * itemsize;
-        if (peer == ctx->rank && in)
-            memcpy((char *)incoming + received, (const char *)outgoing + sent, (size_t)in);
-        if (peer != ctx->rank && in)
-            messages[count++] = (rw_message){peer, false, (char *)incoming + received, in};
-        if (peer != ctx->rank && out)
-            messages[count++] = (rw_message){peer, true, (char *)outgoing + sent, out};
-        sent += out;
-        received += in;
-    }
-    return rw_comm_exchange(ctx, count, messages);
-}
-
 static rw_status finish_collective(rw_context *ctx, int code, int64_t bytes) {
     ctx->counters[RW_COUNT_COLLECTIVES]++;
     ctx->counters[RW_COUNT_BYTES_SENT] += bytes;

@@ -111,10 +111,11 @@ signal.raise_signal(signal.SIGINT) if rw.world.rank else x.sum()
 def test_ctrl_c_stops_an_endless_reduction_of_one_rank_and_the_program_goes_on(threads):
     script = f"""
 x = rw.arange(2e6)
+m = np.broadcast_to(x[:, None], (x.size, x.size))
 endless = [
-    lambda: (x[:, None] * x.gather()).sum(),
-    lambda: np.sin(x[:, None] - x.gather()).max(axis=1),
-    lambda: (x[:, None] - x.gather()).argmax(),
+    lambda: (m * m).sum(),
+    lambda: np.sin(m).max(axis=1),
+    lambda: (m - 1).argmax(),
     lambda: {ENDLESS},
 ]
 for call in endless:
