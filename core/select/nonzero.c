@@ -109,7 +109,11 @@ rw_status rw_nonzero(const rw_array *array, rw_array **results) {
         return rw_fail(RW_ERR_VALUE, "nonzero: a 0-d array has no indices");
     for (int axis = 0; axis < array->ndim; axis++)
         results[axis] = NULL;
-    return find(array, array->ndim, results);
+    rw_status status = find(array, array->ndim, results);
+    /* NumPy's are the columns of one matrix, so that `ravel` copies them. */
+    for (int axis = 0; axis < array->ndim && !status && rw_is_split(array); axis++)
+        results[axis]->whole_strides[0] *= array->ndim;
+    return status;
 }
 
 rw_status rw_flatnonzero(const rw_array *array, rw_array **result) {

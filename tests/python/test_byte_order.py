@@ -41,6 +41,7 @@ KEEPING = {
     "roll": lambda a: np.roll(a, 2, 0),
     "tile": lambda a: np.tile(a, 2),
     "repeat": lambda a: np.repeat(a, [1, 0, 2, 1, 1], 0),
+    "resize": lambda a: np.resize(a, (3, 9)),
     "delete": lambda a: np.delete(a, 1, 0),
     "pad": lambda a: np.pad(a, 1, "edge"),
     "zeros_like": np.zeros_like,

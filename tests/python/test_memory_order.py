@@ -92,6 +92,8 @@ RESULTS = {
     "choices": lambda a, c: [np.select([c > 0], [a]), (a > 0).choose(a, a), a.round(1)],
     "transforms": lambda a, c: [np.fft.fft(a), np.fft.rfft2(a), np.unique(a, axis=1)],
     "products": lambda a, c: [np.inner(a, a), np.cross(a[:3], c[:3], axis=0)],
+    "matrices": lambda a, c: [a @ a.mT, a[0] @ a[0].T, np.vecdot(a, a), a[:, None] @ a.mT],
+    "indices": lambda a, c: [*np.nonzero(a), np.flatnonzero(a), np.iscomplex(a)],
     "lanes": lambda a, c: [np.apply_along_axis(np.cumsum, 1, a)],
 }
 VIEWS = [

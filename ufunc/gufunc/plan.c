@@ -60,13 +60,13 @@ bool rw_core_needed_whole(const rw_core_call *call, int k) {
 }
 
 /* As in NumPy, the loop dimensions lie in memory as those of the operands do. */
-static void order_loop_dims(const rw_core_call *call, int *places) {
+static void order_loop_dims(const rw_core_call *call, int count, int *places) {
     rw_array stacks[RW_MAX_ARGS];
     const rw_array *given[RW_MAX_ARGS] = {0};
     for (int k = 0; k < call->nargs; k++)
         if (call->arrays[k]) {
             stacks[k] = call->views[k];
-            stacks[k].ndim = call->shapes.nloop;
+            stacks[k].ndim = count;
             given[k] = &stacks[k];
         }
     rw_result_order(call->nargs, given, given[0], places);
@@ -78,10 +78,11 @@ static rw_status create_result(rw_core_call *call, int k) {
     int64_t shape[RW_MAX_DIMS];
     int order[RW_MAX_DIMS], ndim = 0, axis = call->axis;
     int loop_places[RW_MAX_DIMS] = {0};
-    if (call->shapes.nloop > 1)
-        order_loop_dims(call, loop_places);
+    int nstack = call->shapes.nloop - call->shapes.nrecast;
+    if (nstack > 1)
+        order_loop_dims(call, nstack, loop_places);
     for (int next = 0; next < place->ndim; next++) {
-        int i = next < call->shapes.nloop ? loop_places[next] : next;
+        int i = next < nstack ? loop_places[next] : next;
         if (place->axes[i] >= 0) {
             shape[place->axes[i]] = place->shape[i];
             order[ndim++] = place->axes[i];

@@ -43,6 +43,7 @@ rw_status rw_recast_product(rw_core_call *call) {
     a->shape[columns] = c->shape[columns];
     memcpy(b->shape, a->shape, (size_t)a->ndim * sizeof *a->shape);
     shapes->nloop += 2;
+    shapes->nrecast = 2;
     return RW_OK;
 }
 

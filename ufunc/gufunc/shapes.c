@@ -202,7 +202,7 @@ rw_status rw_match_signature(const rw_ufunc *ufunc, const rw_array *const *array
     rw_status status = check_keywords(&m);
     for (int k = 0; k < m.nargs && !status; k++)
         status = arrays[k] ? drop_optional_dims(&m, k) : RW_OK;
-    shapes->nloop = 0;
+    shapes->nloop = shapes->nrecast = 0;
     for (int k = 0; k < m.nargs; k++)
         if (arrays[k])
             shapes->nloop = (int)rw_max(shapes->nloop, arrays[k]->ndim - present_dims(&m, k));

@@ -19,6 +19,7 @@ typedef struct rw_placement {
 
 typedef struct rw_core_shapes {
     rw_signature signature;
+    int nrecast; /* of the loop dimensions: the last, which are a product's rows and columns */
     int nloop;
     int64_t sizes[RW_MAX_CORE_NAMES];
     bool missing[RW_MAX_CORE_NAMES]; /* optional and absent, so of size 1 */

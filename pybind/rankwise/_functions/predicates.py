@@ -59,7 +59,7 @@ def isreal(x: Any) -> Any:
 
 @implements(np.iscomplex)
 def iscomplex(x: Any) -> Any:
-    return x.imag != 0 if x.dtype.kind == "c" else np.zeros_like(x, bool)
+    return x.imag != 0 if x.dtype.kind == "c" else np.zeros_like(x, bool, "C")
 
 
 def _is_infinite(x: Any, negative: bool, out: Any) -> Any:

@@ -14,6 +14,7 @@ from rankwise._collective import sharing_errors
 from rankwise._core import Array, Context
 from rankwise._creation import asarray, empty, from_local, shape_tuple, zeros
 from rankwise._dispatch import implements, method
+from rankwise._dtypes import native
 from rankwise._functions.common import in_rank_order
 from rankwise._ranges import arange
 
@@ -157,7 +158,8 @@ def cycled(flat: Any, count: int, ctx: Context) -> Any:
 @implements(np.resize)
 def resize(a: Array, new_shape: Any) -> Any:
     shape = shape_tuple(new_shape)
-    result: Any = np.zeros_like(a, shape=math.prod(shape) if min(shape, default=0) >= 0 else -1)
+    size = math.prod(shape) if min(shape, default=0) >= 0 else -1
+    result: Any = np.zeros_like(a, native(a.dtype) if a.size and size else None, shape=size)
     if a.size:
         result[...] = cycled(a.ravel(), result.size, a.ctx)
     return result.reshape(shape)
