@@ -62,6 +62,17 @@ def refresh(view: ElementView) -> None:
         view._source.refresh()
 
 
+def refresh_all(value: Any) -> None:
+    """For a value, or nested lists of them, that NumPy is about to read without asking."""
+    if isinstance(value, ElementView):
+        refresh(value)
+    # The set of types is quick to make, even of a long list of numbers.
+    kinds = set(map(type, value)) if isinstance(value, list | tuple) else ()
+    if any(issubclass(kind, list | tuple | ElementView) for kind in kinds):
+        for part in value:
+            refresh_all(part)
+
+
 def _current(value: Any) -> Any:
     """`value` with NumPy's own objects for the views in it."""
     if type(value) in (tuple, list):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy as rnp
 from support import assert_same, layouts
 
 RECORD = np.dtype([("a", "i8"), ("at", "f4", (2,)), ("inner", [("k", "u1")])])
@@ -53,6 +54,17 @@ def test_a_part_of_a_record_follows_too_but_a_number_or_a_copy_does_not():
     assert isinstance(p, np.void)
     assert p.dtype.type is np.void
     assert next(iter(p)) == 1
+
+
+def test_conversions_and_assignments_see_a_record_as_it_is_by_then():
+    records, small, split = rw.zeros(8, RECORD), rnp.zeros(2, RECORD), rw.zeros(2, RECORD)
+    pair = [records[1], records[6]]
+    records["a"] += 1
+    assert rnp.array(pair)["a"].tolist() == [1, 1]
+    records["a"] += 1
+    small[0] = pair[0]
+    split[:] = pair
+    assert (small["a"].tolist(), split["a"].gather().tolist()) == ([2, 0], [2, 2])
 
 
 def test_a_record_is_assigned_as_it_is_by_then():

@@ -8,6 +8,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._core import Array, Context
 from rankwise._dispatch import check_out
+from rankwise._elements import refresh_all
 from rankwise._foreign import operand
 
 
@@ -32,6 +33,7 @@ def holds_split(value: Any) -> bool:
 
 def stacked(value: Any) -> Any:
     """One Array for a list that holds some, which NumPy cannot convert. Anything else as it is."""
+    refresh_all(value)
     nested = isinstance(value, list | tuple) and holds_split(value)
     return np.stack([stacked(part) for part in value]) if nested else value
 

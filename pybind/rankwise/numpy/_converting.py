@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 
 import rankwise
 from rankwise._core import Array
+from rankwise._elements import refresh_all
 from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
 from rankwise._order import arranged, gather_in_order
@@ -26,6 +27,7 @@ def array(
     **options: Any,
 ) -> Any:
     """Like `numpy.array`. A split array stays split, and a large new one is split."""
+    refresh_all(object)
     if not holds_split(object):
         source = plain(object) if isinstance(object, SmallArray) else object
         result = np.array(source, dtype, copy=copy, ndmin=ndmin, **options)

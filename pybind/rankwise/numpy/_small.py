@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 import rankwise
 from rankwise._core import Array
 from rankwise._creation import asarray, long_axis
+from rankwise._elements import refresh_all
 from rankwise._operators import ARITHMETIC, COMPARISONS, function_of
 from rankwise.numpy import _same_bits
 
@@ -146,6 +147,8 @@ class SmallArray(np.ndarray[Any, Any]):
             if value.size > max(room := np.size(self[key]), 1):
                 raise ValueError(f"could not broadcast shape {value.shape} into {room} elements")
             value = value.gather()
+        elif type(value) not in (int, float):
+            refresh_all(value)
         super().__setitem__(key, value)
 
     def dot(self, b: Any, out: Any = None) -> Any:
