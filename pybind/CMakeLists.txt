@@ -6,7 +6,7 @@ if(Python_NumPy_VERSION VERSION_LESS 2.0)
 endif()
 
 set(package ${CMAKE_BINARY_DIR}/python/rankwise)
-file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS src/*.c)
 Python_add_library(rankwise_python MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(rankwise_python PRIVATE rankwise_static Python::NumPy ${CMAKE_DL_LIBS})
 # Another copy of the library in the process must not take this one's calls.

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/array/chain.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/graph/chain.h"
 
 rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize) {
     if (ndim < 0 || ndim > RW_MAX_DIMS)

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/array/chain.h"
 #include "core/base/hash.h"
+#include "core/graph/chain.h"
 
 rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {
     rw_status status = rw_allocate_raw(sizeof **result, result);

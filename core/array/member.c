@@ -1,7 +1,7 @@
 /* Views of a record's fields, by name. */
 #include <string.h>
 
-#include "core/array/create.h"
+#include "core/array/check.h"
 #include "core/base/hash.h"
 
 static const rw_member *find_member(const rw_dtype *dtype, const char *name) {

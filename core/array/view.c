@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "core/array/create.h"
+#include "core/array/check.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"

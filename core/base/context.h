@@ -41,10 +41,10 @@ struct rw_context {
     struct rw_comm *comm;         /* core/comm; NULL once closed */
     struct rw_profile *profile;   /* core/comm/profile.c; NULL unless asked for */
     rw_pool pool;                 /* core/base/pool.c */
-    rw_fp_state fp;               /* core/engine/fp.c */
-    rw_interrupt_state interrupt; /* core/engine/interrupt.c */
+    rw_fp_state fp;               /* core/exec/fp.c */
+    rw_interrupt_state interrupt; /* core/exec/interrupt.c */
 
-    /* core/array/chain.c: pending results, and the mark of the latest walk over them */
+    /* core/graph/chain.c: pending results, and the mark of the latest walk over them */
     struct rw_chain *oldest, *newest;
     int pending;
     uint64_t walk;

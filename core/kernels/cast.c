@@ -1,4 +1,4 @@
-/* Conversions between contiguous runs of numbers. core/engine/cast.c chains them into casts. */
+/* Conversions between contiguous runs of numbers. core/exec/cast.c chains them into casts. */
 #include "core/kernels/cast.h"
 
 #include <math.h>

@@ -1,18 +1,24 @@
 """NumPy-style ufuncs on arrays that are split over MPI ranks. Every rank runs the same program."""
 
 # Importing the private modules registers Array's methods, NumPy's functions and the exit hooks.
-from rankwise import _array, _children, _core, _functions, _job, _ufuncs, random, strings  # noqa: F401
-from rankwise._blockcyclic import from_blockcyclic, to_blockcyclic
+from rankwise import _core, _functions, random, strings  # noqa: F401
+from rankwise._array import methods  # noqa: F401
+from rankwise._array.creation import asarray, empty, from_local, full, ones, zeros
+from rankwise._array.indexing import take
+from rankwise._array.ranges import arange, fromfunction, linspace
 from rankwise._core import Array, CollectiveError, Context, Ufunc, world
-from rankwise._creation import asarray, empty, from_local, full, ones, zeros
-from rankwise._datasets import from_sliceable
-from rankwise._datatypes import mpi_datatype
-from rankwise._files import load, save
-from rankwise._indexing import take
-from rankwise._kernels import guvectorize, vectorize
-from rankwise._ranges import arange, fromfunction, linspace
-from rankwise._transfer import bcast, route, scatter
-from rankwise._ufuncs import *  # noqa: F403
+from rankwise._interop.blockcyclic import from_blockcyclic, to_blockcyclic
+from rankwise._interop.datasets import from_sliceable
+from rankwise._interop.datatypes import mpi_datatype
+from rankwise._interop.files import load, save
+from rankwise._interop.transfer import bcast, route, scatter
+from rankwise._launcher import (
+    children,  # noqa: F401
+    job,  # noqa: F401
+)
+from rankwise._ufunc import builtin
+from rankwise._ufunc.builtin import *  # noqa: F403
+from rankwise._ufunc.decorators import guvectorize, vectorize
 
 __version__ = _core.version
 
@@ -46,4 +52,4 @@ __all__ = [
     "world",
     "zeros",
 ]
-__all__ += _ufuncs.__all__
+__all__ += builtin.__all__

@@ -15,8 +15,8 @@ from numba.core.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 from rankwise import _core
-from rankwise._collective import agreeing, checked_root
 from rankwise._core import Ufunc, world
+from rankwise._runtime.collective import agreeing, checked_root
 
 __all__ = ["allreduce", "bcast", "rank", "scan", "size"]
 

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._collective import sharing_errors
+from rankwise._array.creation import Shape, empty
 from rankwise._core import Array, Context
-from rankwise._creation import Shape, empty
-from rankwise._foreign import operand
+from rankwise._runtime.collective import sharing_errors
+from rankwise._ufunc.numpy_fallback import operand
 
 __all__ = ["Generator", "default_rng"]
 

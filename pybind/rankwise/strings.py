@@ -3,7 +3,7 @@
 import operator
 from typing import SupportsIndex, final
 
-from rankwise._columns import StringArray
+from rankwise._array.columns import StringArray
 from rankwise._core import Array
 
 __all__ = ["Fields", "StringArray", "split"]

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "tests/c/harness.h"
-#include "ufunc/ufunc.h"
+#include "ufunc/dispatch/ufunc.h"
 
 enum { REPORTED = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID };
 

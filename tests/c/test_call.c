@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/array/scalar.h"
+#include "core/ops/map/scalar.h"
 #include "tests/c/operands.h"
 
 static rw_array *integer(const char *digits) {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/engine/fp.h"
-#include "core/engine/loop.h"
+#include "core/exec/fp.h"
+#include "core/exec/loop.h"
 #include "core/kernels/half.h"
 #include "tests/c/harness.h"
 

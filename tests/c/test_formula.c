@@ -1,6 +1,6 @@
 /* Programs of float arithmetic give the bits of their loops, NaNs included, when run as formulas.
  */
-#include "core/engine/program.h"
+#include "core/exec/program.h"
 #include "tests/c/loops.h"
 
 enum { COUNT = 700, INPUTS = 4, MOST_STEPS = 12, VALUES = INPUTS + MOST_STEPS };

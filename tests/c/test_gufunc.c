@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tests/c/harness.h"
-#include "ufunc/gufunc/signature.h"
+#include "ufunc/dispatch/signature.h"
 
 #define AT(k, offset) (*(double *)(args[k] + i * steps[k] + (offset)))
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "core/base/record.h"
-#include "core/file/header.h"
+#include "core/io/header.h"
 
 static const int64_t huge_file = INT64_MAX;
 

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/engine/backoff.h"
-#include "core/engine/parallel.h"
+#include "core/exec/backoff.h"
+#include "core/exec/parallel.h"
 #include "harness.h"
 #include "rankwise/loop.h"
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tests/c/harness.h"
-#include "ufunc/resolve.h"
+#include "ufunc/dispatch/resolve.h"
 
 static rw_array operand(char letter) {
     if (letter == '1')

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/sort/threaded.h"
+#include "core/ops/sort/threaded.h"
 #include "harness.h"
 #include "rankwise/sort.h"
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/file/header.h"
+#include "core/io/header.h"
 
 static void require(bool holds) {
     if (!holds)

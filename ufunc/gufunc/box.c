@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/engine/parallel.h"
-#include "ufunc/gufunc/signature.h"
+#include "core/exec/parallel.h"
+#include "ufunc/dispatch/signature.h"
 
 /* A user's loop may do anything with an element; this is a guess at the least. */
 enum { WORK_PER_ELEMENT = 8, SHORT_ROW = 16 };

@@ -3,7 +3,7 @@
 #define RW_UFUNC_BOX_H
 
 #include "core/array/array.h"
-#include "core/engine/loop.h"
+#include "core/exec/loop.h"
 
 typedef struct rw_box {
     int ndim, nargs;

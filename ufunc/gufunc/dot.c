@@ -6,8 +6,8 @@
 #include "ufunc/gufunc/dot.h"
 
 #include "core/base/numbers.h"
-#include "core/engine/fp.h"
-#include "core/engine/held.h"
+#include "core/exec/fp.h"
+#include "core/exec/held.h"
 #include "rankwise/context.h"
 
 enum {

@@ -2,14 +2,14 @@
 #ifndef RW_UFUNC_DOT_H
 #define RW_UFUNC_DOT_H
 
-#include "core/fold/overflow.h"
+#include "core/ops/fold/overflow.h"
 #include "ufunc/gufunc/box.h"
 #include "ufunc/gufunc/row_sums.h"
 
 /*
  * For each element of a box of two factors and an output of dtype `stored`, sums `length` terms.
  * They lie along the box's one core dimension. Uses threads. Unless `dot->held` is set, sums that
- * overflow get a second attempt; see core/fold/overflow.h.
+ * overflow get a second attempt; see core/ops/fold/overflow.h.
  */
 rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
                      const rw_dtype *stored);

@@ -2,8 +2,8 @@
 #ifndef RW_UFUNC_GENERAL_H
 #define RW_UFUNC_GENERAL_H
 
-#include "ufunc/call.h"
-#include "ufunc/gufunc/signature.h"
+#include "ufunc/dispatch/bind.h"
+#include "ufunc/dispatch/signature.h"
 
 /* Collective as rw_call is. `blocks` is NULL, or the loops that rw_matmul was given. */
 rw_status rw_call_generalised(const rw_ufunc *ufunc, const rw_signature *signature,

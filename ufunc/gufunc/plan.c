@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "core/array/block.h"
 #include "core/array/broadcast.h"
-#include "core/array/chain.h"
-#include "core/array/evaluate.h"
-#include "core/array/exchange.h"
-#include "core/array/map.h"
 #include "core/comm/comm.h"
-#include "core/engine/fp.h"
+#include "core/exec/fp.h"
+#include "core/graph/chain.h"
+#include "core/graph/evaluate.h"
+#include "core/move/block.h"
+#include "core/move/exchange.h"
+#include "core/ops/map/map.h"
 
 int rw_core_largest(const rw_core_call *call, int first, int end, bool on_loop_axis) {
     int largest = -1;

@@ -8,7 +8,7 @@
 #ifndef RW_UFUNC_PLAN_H
 #define RW_UFUNC_PLAN_H
 
-#include "core/array/operand.h"
+#include "core/graph/operand.h"
 #include "ufunc/gufunc/box.h"
 #include "ufunc/gufunc/shapes.h"
 

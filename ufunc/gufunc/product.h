@@ -4,9 +4,6 @@
 
 #include "ufunc/gufunc/plan.h"
 
-/* Flags of these four ufuncs. Their loops have dtypes only: rw_multiply does the work. */
-enum { RW_UFUNC_PRODUCT = 1 << 16, RW_UFUNC_CONJUGATES = 1 << 17 /* its first input */ };
-
 /*
  * Rewrites the standard forms as those of "(k),(k)->()", with the result's rows and columns as the
  * last two loop dimensions. They have length 1 for a vector.

@@ -8,8 +8,8 @@
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
-#include "core/fold/partial.h"
-#include "ufunc/ufunc.h"
+#include "core/ops/fold/partial.h"
+#include "ufunc/dispatch/ufunc.h"
 
 /* Two for each factor, and two for a leaf. */
 enum { SPARE_TILES = 6 };

@@ -5,7 +5,7 @@
 #ifndef RW_UFUNC_ROW_SUMS_H
 #define RW_UFUNC_ROW_SUMS_H
 
-#include "core/engine/loop.h"
+#include "core/exec/loop.h"
 #include "ufunc/kernels/short_sums.h"
 
 /* The loops that take one factor to the working dtype: a cast, a widening or a conjugation,

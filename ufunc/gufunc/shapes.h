@@ -7,8 +7,8 @@
 #define RW_UFUNC_SHAPES_H
 
 #include "core/array/array.h"
-#include "ufunc/gufunc/signature.h"
-#include "ufunc/ufunc.h"
+#include "ufunc/dispatch/signature.h"
+#include "ufunc/dispatch/ufunc.h"
 
 typedef struct rw_placement {
     int own_ndim; /* of the operand as the caller sees it */

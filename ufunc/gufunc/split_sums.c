@@ -1,12 +1,12 @@
 /* Each rank totals the nodes of the tree that lie within its terms, as in a reduction. */
 #include "ufunc/gufunc/split_sums.h"
 
-#include "core/array/evaluate.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
-#include "core/engine/fp.h"
-#include "core/engine/held.h"
-#include "core/fold/ranks.h"
+#include "core/exec/fp.h"
+#include "core/exec/held.h"
+#include "core/graph/evaluate.h"
+#include "core/ops/fold/ranks.h"
 #include "rankwise/context.h"
 
 /* The totals of `count` terms, from this rank's term `skipped`, in C order. */
@@ -115,7 +115,7 @@ static rw_status sum_scaled(rw_factors *p, rw_array *totals, unsigned *raised) {
     return status;
 }
 
-/* With a second attempt after an overflow on any rank; see core/fold/overflow.h. */
+/* With a second attempt after an overflow on any rank; see core/ops/fold/overflow.h. */
 static rw_status sum_with_retry(rw_factors p, rw_status status, rw_array *totals) {
     const rw_core_call *call = p.call;
     unsigned raised = 0, overflowed = 0;

@@ -3,7 +3,7 @@
 #define RW_UFUNC_KERNELS_SEEK_H
 
 #include "core/base/isa.h"
-#include "core/fold/tile.h"
+#include "core/ops/fold/tile.h"
 
 /*
  * An element as a candidate. The least wins, comparing the fields in turn. Keys rise with the

@@ -3,7 +3,7 @@
 #define RW_UFUNC_KERNELS_TABLE_H
 
 #include "core/base/isa.h"
-#include "core/engine/loop.h"
+#include "core/exec/loop.h"
 
 typedef struct rw_kernel_row {
     const char *ufunc; /* NumPy's name */

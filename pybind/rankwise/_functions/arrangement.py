@@ -13,10 +13,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
+from rankwise._array.dispatch import implementations, method
+from rankwise._array.dtypes import native
+from rankwise._array.order import axes_by_stride, axes_in_order, packed, restored
 from rankwise._core import Array
-from rankwise._dispatch import implementations, method
-from rankwise._dtypes import native
-from rankwise._order import axes_by_stride, axes_in_order, packed, restored
 
 # The axes of a result from slowest to fastest, given the result and all arguments by name.
 Rule = Callable[[Any, Mapping[str, Any]], list[int]]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._blas import blas_threads
-from rankwise._collective import agreeing
+from rankwise._array.creation import from_local, long_axis
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._creation import from_local, long_axis
-from rankwise._dispatch import implements, unsupported
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of, in_rank_order
+from rankwise._runtime.blas import blas_threads
+from rankwise._runtime.collective import agreeing
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:

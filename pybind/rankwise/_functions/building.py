@@ -8,15 +8,16 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from rankwise import _core, _files
+from rankwise import _core
+from rankwise._array.creation import empty, long_axis, shape_tuple
+from rankwise._array.dispatch import implements, unsupported
+from rankwise._array.order import arranged, packed_like
+from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
-from rankwise._creation import empty, long_axis, shape_tuple
-from rankwise._dispatch import implements, unsupported
-from rankwise._foreign import operand
 from rankwise._functions.common import along, context_of
 from rankwise._functions.elementwise import copyto
-from rankwise._order import arranged, packed_like
-from rankwise._ranges import arange
+from rankwise._interop import files
+from rankwise._ufunc.numpy_fallback import operand
 
 
 @implements(np.copy)
@@ -34,7 +35,7 @@ def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: Any = No
 def save(file: Any, arr: Array, allow_pickle: bool = True, fix_imports: Any = None) -> None:
     if not isinstance(file, str | bytes | os.PathLike):
         raise unsupported("numpy.save to an open file")
-    _files.save(file, arr)
+    files.save(file, arr)
 
 
 @implements(np.empty_like)

@@ -13,13 +13,13 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
 from rankwise import _core
-from rankwise._blas import blas_threads
-from rankwise._collective import agreeing
+from rankwise._array.creation import empty, from_local, long_axis
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array, Context
-from rankwise._creation import empty, from_local, long_axis
-from rankwise._dispatch import implements, unsupported
 from rankwise._functions.blockwise import joined, with_whole_axes
-from rankwise._purity import constants_of
+from rankwise._functions.purity import constants_of
+from rankwise._runtime.blas import blas_threads
+from rankwise._runtime.collective import agreeing
 
 _BATCH = 1 << 16
 

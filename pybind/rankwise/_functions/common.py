@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.dispatch import check_out
+from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
-from rankwise._dispatch import check_out
-from rankwise._elements import refresh_all
-from rankwise._foreign import operand
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def context_of(*values: Any) -> Context:

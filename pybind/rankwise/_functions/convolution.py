@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rankwise._array.creation import asarray, empty
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._creation import asarray, empty
-from rankwise._dispatch import implements, unsupported
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of
+from rankwise._ufunc.numpy_fallback import operand
 
 _MOST_TAPS = 2**16
 _TAPS_IN_A_PASS = 8

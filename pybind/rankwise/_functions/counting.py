@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise import _core, _indexed
+from rankwise import _core
+from rankwise._array.dispatch import implements
+from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
-from rankwise._dispatch import implements
-from rankwise._dtypes import is_opaque
-from rankwise._foreign import operand, temporary_ufunc
-from rankwise._warnings import warn
+from rankwise._runtime.filters import warn
+from rankwise._ufunc import indexed
+from rankwise._ufunc.numpy_fallback import operand, temporary_ufunc
 
 
 @implements(np.bincount)
@@ -49,7 +50,7 @@ def _totals(samples: Sequence[Any], edges: Sequence[NDArray[Any]], weights: Any)
         return _core.histogram(tuple(samples), tuple(edges), weights)
     table = np.zeros([len(each) for each in edges], np.intp if weights is None else weights.dtype)
     numbers = tuple(map(_bin_numbers, samples, edges))
-    _indexed.at(_core.ufuncs["add"], np.add, table, numbers, 1 if weights is None else weights)
+    indexed.at(_core.ufuncs["add"], np.add, table, numbers, 1 if weights is None else weights)
     return table[(slice(-1),) * table.ndim].copy()
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._dispatch import implements
-from rankwise._foreign import operand
-from rankwise._warnings import warn
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _variables(name: str, data: Any, rowvar: bool) -> Any:

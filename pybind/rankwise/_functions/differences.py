@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from rankwise._creation import asarray
-from rankwise._dispatch import ABSENT, implements
-from rankwise._foreign import operand
+from rankwise._array.creation import asarray
+from rankwise._array.dispatch import ABSENT, implements
 from rankwise._functions.common import along, context_of, cut
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _border(value: Any, a: Any, axis: int) -> Any:

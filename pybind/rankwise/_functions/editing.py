@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from rankwise._array.creation import asarray, empty_as, ones
+from rankwise._array.dispatch import implements, unsupported
+from rankwise._array.order import arranged
 from rankwise._core import Array, Context
-from rankwise._creation import asarray, empty_as, ones
-from rankwise._dispatch import implements, unsupported
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of, cut, truth_values
-from rankwise._order import arranged
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _with_axis(arr: Any, axis: int | None, ctx: Context) -> tuple[Array, int]:

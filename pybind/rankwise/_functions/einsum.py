@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._dispatch import implements
-from rankwise._foreign import operand
+from rankwise._ufunc.numpy_fallback import operand
 
 # An array, and a label for each of its axes. Those under an ellipsis count back from -1.
 Term = tuple[Any, list[int]]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.dispatch import ABSENT, implements, method, unsupported
+from rankwise._array.dtypes import is_opaque
+from rankwise._array.indexing import read_mode
 from rankwise._core import Array
-from rankwise._dispatch import ABSENT, implements, method, unsupported
-from rankwise._dtypes import is_opaque
-from rankwise._foreign import operand
 from rankwise._functions.common import deliver, weak_or_array
-from rankwise._indexing import read_mode
+from rankwise._ufunc.numpy_fallback import operand
 
 
 @implements(np.where)

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rankwise._blas import blas_threads
+from rankwise._array.creation import empty
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._creation import empty
-from rankwise._dispatch import implements, unsupported
-from rankwise._foreign import operand
 from rankwise._functions.blockwise import joined
 from rankwise._functions.common import context_of
-from rankwise._warnings import warn
+from rankwise._runtime.blas import blas_threads
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 _RUN = 4096
 _MOST_COLUMNS = _RUN // 4

@@ -5,10 +5,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from rankwise._array.dispatch import method
+from rankwise._array.ranges import arange
 from rankwise._core import Array
-from rankwise._dispatch import method
-from rankwise._foreign import operand
-from rankwise._ranges import arange
+from rankwise._ufunc.numpy_fallback import operand
 
 
 class Flat:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
+from rankwise._array.creation import asarray
+from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._creation import asarray
-from rankwise._dispatch import implements
 from rankwise._functions.blockwise import joined, with_whole_axes
 from rankwise._functions.common import deliver
 

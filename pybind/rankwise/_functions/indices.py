@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.creation import shape_tuple
+from rankwise._array.dispatch import implements, method
+from rankwise._array.dtypes import is_opaque
+from rankwise._array.indexing import read_mode
+from rankwise._array.order import read_order
 from rankwise._core import Array
-from rankwise._creation import shape_tuple
-from rankwise._dispatch import implements, method
-from rankwise._dtypes import is_opaque
-from rankwise._foreign import operand
 from rankwise._functions.common import along, truth_values
-from rankwise._indexing import read_mode
-from rankwise._order import read_order
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _nonzero(a: Array, flat: bool) -> tuple[Array, ...]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from rankwise import _core
+from rankwise._array.dispatch import method
+from rankwise._array.elements import element_view
 from rankwise._core import Array
-from rankwise._dispatch import method
-from rankwise._elements import element_view
 
 _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20

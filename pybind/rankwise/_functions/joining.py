@@ -9,10 +9,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._array.dispatch import check_out, implements
+from rankwise._array.dtypes import is_opaque, native
 from rankwise._core import Array
-from rankwise._dispatch import check_out, implements
-from rankwise._dtypes import is_opaque, native
-from rankwise._foreign import operand
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _listed(arrays: Any) -> list[Any]:

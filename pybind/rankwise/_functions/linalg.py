@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from rankwise import _core, _foreign, _times
+from rankwise import _core
+from rankwise._array.dispatch import implements, method, unsupported
+from rankwise._array.dtypes import DType
 from rankwise._core import Array
-from rankwise._dispatch import implements, method, unsupported
-from rankwise._dtypes import DType
-from rankwise._foreign import operand
-from rankwise._operators import call_on_whole
+from rankwise._ufunc import numpy_fallback, times
+from rankwise._ufunc.numpy_fallback import operand
+from rankwise._ufunc.operators import call_on_whole
 
 _add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
 _CORE_DIMS = {"matmul": (2, 2), "vecdot": (1, 1), "matvec": (2, 1), "vecmat": (1, 2)}
@@ -38,7 +39,7 @@ def _long_double_product(ufunc: np.ufunc, a: Any, b: Any, *args: Any, **keywords
     plain = not args and all(value is None for value in keywords.values())
     fits = a.ndim >= a_core and b.ndim >= b_core and a.shape[-1] == b.shape[-b_core]
     if not (plain and fits) or a_core + b_core == 4:
-        return _foreign.METHODS["__call__"](ufunc, a, b, *args, **keywords)
+        return numpy_fallback.METHODS["__call__"](ufunc, a, b, *args, **keywords)
     ufunc.resolve_dtypes((a.dtype, b.dtype, None))
     if ufunc.__name__.startswith("vec") and a.dtype.kind == "c":
         a = np.conjugate(a)
@@ -75,7 +76,7 @@ def _product(ufunc: Any, a: Any, b: Any, out: Any = None, **keywords: Any) -> An
     dtype = np.dot(np.zeros(1, a.dtype), np.zeros(1, b.dtype)).dtype
     if np.datetime_data(dtype)[0] != "generic":
         a, b = (x.astype(dtype, copy=False) if x.dtype.kind == "m" else x for x in (a, b))
-    a, b = (_times.ticks(x) if x.dtype.kind == "m" else x for x in (a, b))
+    a, b = (times.ticks(x) if x.dtype.kind == "m" else x for x in (a, b))
     spans = _core.field(ufunc(a, b, out=..., **keywords), dtype, 0)
     if out is None or out is ...:
         return spans if spans.ndim or out is ... else spans[()]

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._dispatch import ABSENT, implements
-from rankwise._foreign import operand
+from rankwise._array.dispatch import ABSENT, implements
 from rankwise._functions import statistics
 from rankwise._functions.common import squared_magnitude
-from rankwise._warnings import warn
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _replace(a: Any, value: float) -> Any:

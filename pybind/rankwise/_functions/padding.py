@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from rankwise._array.creation import empty_as
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._creation import empty_as
-from rankwise._dispatch import implements, unsupported
 from rankwise._functions.common import along, cut
 
 _STATISTICS: dict[str, Any] = {

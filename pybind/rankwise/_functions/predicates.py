@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._dispatch import implements
-from rankwise._foreign import operand
 from rankwise._functions.common import stacked, weak_or_array
-from rankwise._warnings import warn
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 
 @implements(np.shape)

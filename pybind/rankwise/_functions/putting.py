@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from rankwise import _indexing
-from rankwise._adapter import adapt
+from rankwise._array import indexing
+from rankwise._array.adapter import adapt
+from rankwise._array.creation import asarray
+from rankwise._array.dispatch import implements, method
+from rankwise._array.ranges import arange
 from rankwise._core import Array
-from rankwise._creation import asarray
-from rankwise._dispatch import implements, method
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of
 from rankwise._functions.elementwise import copyto
 from rankwise._functions.repeating import cycled
 from rankwise._functions.selecting import key_along_axis
-from rankwise._ranges import arange
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _writable(name: str, a: Any) -> Array:
@@ -55,8 +55,8 @@ def _put_flat(a: Array, places: Any, values: Any) -> None:
 
 @implements(np.put)
 def _put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
-    a, mode = _writable("put", a), _indexing.read_mode(mode)
-    places = np.ravel(_indexing.as_integers(ind)).astype(np.int64, copy=False)
+    a, mode = _writable("put", a), indexing.read_mode(mode)
+    places = np.ravel(indexing.as_integers(ind)).astype(np.int64, copy=False)
     values = _flat_values(a, v)
     if places.size and not a.size:
         raise IndexError("cannot replace elements of an empty array")
@@ -89,7 +89,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
     if values.size == 1:
         a[flags] = values
     elif values.size:
-        a[flags] = _indexing.take(values, np.flatnonzero(flags), mode="wrap")
+        a[flags] = indexing.take(values, np.flatnonzero(flags), mode="wrap")
 
 
 @implements(np.place)

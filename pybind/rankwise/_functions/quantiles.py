@@ -10,14 +10,14 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import NDArray
 
 from rankwise import _core
-from rankwise._collective import agreeing
+from rankwise._array.creation import asarray
+from rankwise._array.dispatch import ABSENT, check_out, implements
 from rankwise._core import Array
-from rankwise._creation import asarray
-from rankwise._dispatch import ABSENT, check_out, implements
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of
 from rankwise._functions.statistics import spread_weights
-from rankwise._warnings import warn
+from rankwise._runtime.collective import agreeing
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 Block = NDArray[Any]
 # From positions within the lanes, shaped (positions, lanes), to the elements there.

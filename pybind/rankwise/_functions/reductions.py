@@ -9,11 +9,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike, NDArray
 
-from rankwise import _core, _foreign, _times
+from rankwise import _core
+from rankwise._array.dispatch import ABSENT, implements, method
+from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array, Ufunc
-from rankwise._dispatch import ABSENT, implements, method
-from rankwise._dtypes import is_opaque
 from rankwise._functions.common import cut, truth_values
+from rankwise._ufunc import numpy_fallback, times
 
 
 def _register_total(function: object, name: str) -> None:
@@ -99,7 +100,7 @@ def _register_cumulative(function: object, name: str) -> None:
         out: Any = None,
         include_initial: bool = False,
     ) -> Any:
-        x, ufunc = _foreign.operand(x), _core.ufuncs[name]
+        x, ufunc = numpy_fallback.operand(x), _core.ufuncs[name]
         if axis is None and x.ndim > 1:
             raise ValueError("For arrays which have more than one dimension `axis` is required.")
         axis = normalize_axis_index(axis or 0, x.ndim)
@@ -129,13 +130,13 @@ def _extremes(a: Any, axis: Any, least: bool) -> Any:
         result[...] = np.where((x < y) == least, x, y)
 
     name = "argmin" if least else "argmax"
-    chooser = _foreign.temporary_ufunc(name, choose, 2, (a.dtype,) * 3, True)
+    chooser = numpy_fallback.temporary_ufunc(name, choose, 2, (a.dtype,) * 3, True)
     return a == chooser.reduce(a, axis, keepdims=True)
 
 
 def _comparable(a: Any, nat_is_last: bool) -> Any:
-    a = _foreign.operand(a)
-    return _times.ticks(a, nat_is_last) if isinstance(a, Array) and a.dtype.kind in "mM" else a
+    a = numpy_fallback.operand(a)
+    return times.ticks(a, nat_is_last) if isinstance(a, Array) and a.dtype.kind in "mM" else a
 
 
 @method

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
-from rankwise._adapter import adapt
-from rankwise._collective import sharing_errors
+from rankwise._array.adapter import adapt
+from rankwise._array.creation import asarray, empty, from_local, shape_tuple, zeros
+from rankwise._array.dispatch import implements, method
+from rankwise._array.dtypes import native
+from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
-from rankwise._creation import asarray, empty, from_local, shape_tuple, zeros
-from rankwise._dispatch import implements, method
-from rankwise._dtypes import native
 from rankwise._functions.common import in_rank_order
-from rankwise._ranges import arange
+from rankwise._runtime.collective import sharing_errors
 
 
 @implements(np.roll)

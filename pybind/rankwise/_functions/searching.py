@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.dispatch import implements, method
+from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
-from rankwise._dispatch import implements, method
-from rankwise._dtypes import is_opaque
-from rankwise._foreign import operand
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _comparable(table: Any, keys: Any) -> tuple[Any, Any]:

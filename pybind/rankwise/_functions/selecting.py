@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from rankwise import _indexing
+from rankwise._array import indexing
+from rankwise._array.creation import asarray
+from rankwise._array.dispatch import implements, method
+from rankwise._array.order import arranged
+from rankwise._array.ranges import arange
 from rankwise._core import Array
-from rankwise._creation import asarray
-from rankwise._dispatch import implements, method
-from rankwise._foreign import operand
 from rankwise._functions.common import along, cut
-from rankwise._order import arranged
-from rankwise._ranges import arange
+from rankwise._ufunc.numpy_fallback import operand
 
 
 @method
@@ -20,7 +20,7 @@ def take(
     self: Array, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
 ) -> Any:
     """The elements at `indices`, which may be split, like `ndarray.take`."""
-    return _indexing.take(self, indices, axis, out, mode)
+    return indexing.take(self, indices, axis, out, mode)
 
 
 @implements(np.compress)
@@ -32,10 +32,10 @@ def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) 
         a, axis = a.reshape(-1), 0
     axis = normalize_axis_index(axis, a.ndim)
     if not isinstance(a, Array) or len(condition) > a.shape[axis]:
-        return _indexing.take(a, np.flatnonzero(condition), axis, out)
+        return indexing.take(a, np.flatnonzero(condition), axis, out)
     key = (*[slice(None)] * axis, condition.astype(bool, copy=False))
     result = cut(a, axis, 0, len(condition))[key]
-    return _indexing.deliver_taken(
+    return indexing.deliver_taken(
         "compress", result if out is not None else arranged(result, "C"), out
     )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rankwise._dispatch import implements
+from rankwise._array.dispatch import implements
 
 
 def _distinct(a: Any, assume_unique: bool) -> Any:

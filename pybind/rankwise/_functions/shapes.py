@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
+from rankwise._array.dispatch import implements, method
+from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
-from rankwise._dispatch import implements, method
-from rankwise._foreign import operand
-from rankwise._order import axes_in_order, is_packed, read_order
+from rankwise._ufunc.numpy_fallback import operand
 
 Axes = SupportsIndex | Sequence[SupportsIndex]
 

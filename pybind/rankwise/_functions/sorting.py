@@ -8,12 +8,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
+from rankwise._array.dispatch import implements, method, unsupported
+from rankwise._array.dtypes import native
+from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
-from rankwise._dispatch import implements, method, unsupported
-from rankwise._dtypes import native
-from rankwise._foreign import operand
 from rankwise._functions.common import context_of
-from rankwise._order import axes_in_order, packed
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _check_options(a: Any, kind: Any, order: Any, stable: Any) -> None:

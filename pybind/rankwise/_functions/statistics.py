@@ -8,11 +8,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._core import Array
-from rankwise._dispatch import ABSENT, implements, method
-from rankwise._foreign import operand
 from rankwise._functions.common import squared_magnitude
-from rankwise._warnings import warn
+from rankwise._runtime.filters import warn
+from rankwise._ufunc.numpy_fallback import operand
 
 
 def _sum(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, where: Any) -> Any:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
+from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._dispatch import implements
 from rankwise._functions.sorting import lexsort
 
 

@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 from numba import _helperlib
 
-from rankwise._compiled import DrawingLoop
-from rankwise._loops import Loop
+from rankwise._ufunc.compiled import DrawingLoop
+from rankwise._ufunc.loops import Loop
 
 # By the symbol through which compiled code reaches each. Numba has no public way to read a state.
 _STATES = {

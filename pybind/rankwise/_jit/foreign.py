@@ -5,12 +5,12 @@ from typing import Any
 
 from numba.np.numpy_support import as_dtype
 
-from rankwise._compiled import Compiled, Outputs
-from rankwise._dtypes import DType
+from rankwise._array.dtypes import DType
 from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import defined_functions, effects_of
 from rankwise._jit.kernel import numba_type
-from rankwise._loops import Loop
+from rankwise._ufunc.compiled import Compiled, Outputs
+from rankwise._ufunc.loops import Loop
 
 
 def may_use_threads(kept: object, address: int) -> bool:

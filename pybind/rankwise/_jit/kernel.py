@@ -12,10 +12,10 @@ import numpy as np
 from numba.core import cgutils, sigutils, types
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from rankwise._dtypes import DType
+from rankwise._array.dtypes import DType
 from rankwise._jit import loops
 from rankwise._jit.loops import Type, Value
-from rankwise._loops import Loop
+from rankwise._ufunc.loops import Loop
 
 _OPTIONS = ("cache", "fastmath", "boundscheck", "locals")
 _SCALARS = (types.Number, types.Boolean, types.NPDatetime, types.NPTimedelta)

@@ -13,7 +13,7 @@ from numba.core.registry import cpu_target
 
 from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import effects_of
-from rankwise._loops import Loop
+from rankwise._ufunc.loops import Loop
 
 Value = Any  # of llvmlite
 Type = Any  # of Numba

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import rankwise
+from rankwise._array.elements import refresh_all
+from rankwise._array.order import arranged, gather_in_order
 from rankwise._core import Array
-from rankwise._elements import refresh_all
 from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
-from rankwise._order import arranged, gather_in_order
 from rankwise.numpy._small import SmallArray, adopt, plain
 
 

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
-from rankwise._creation import asarray, empty, long_axis, shape_tuple
 from rankwise.numpy._small import adopt, is_large, plain
 
 _PIECE = 2**16

@@ -8,10 +8,10 @@ from typing import Any, Literal, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankwise import _files
-from rankwise._creation import long_axis
+from rankwise._array.creation import long_axis
 from rankwise._functions.common import holds_split, stacked
-from rankwise._writing import Path, before_reading, is_path, replacing
+from rankwise._interop import files
+from rankwise._interop.writing import Path, before_reading, is_path, replacing
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
 from rankwise.numpy._small import SmallArray, adopt, is_large, plain
@@ -104,7 +104,7 @@ def load(
         before_reading(file)
         limit = 2**64 if allow_pickle else max_header_size
         if mmap_mode is None and (shape := _shape_if_large(file, limit)):
-            return _files.load(file, split=long_axis(shape))
+            return files.load(file, split=long_axis(shape))
     return adopt(
         np.load(
             file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size

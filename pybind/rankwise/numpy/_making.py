@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankwise import _creation, _ranges
+from rankwise._array import creation, ranges
+from rankwise._array.creation import long_axis, shape_tuple
+from rankwise._array.order import arranged
 from rankwise._core import Array
-from rankwise._creation import long_axis, shape_tuple
 from rankwise._functions import building
 from rankwise._functions.common import along
-from rankwise._order import arranged
 from rankwise.numpy._small import SmallArray, adopt, is_large, plain, split_if_large
 
 
@@ -26,7 +26,7 @@ def _filled(name: str) -> Callable[..., Any]:
                 theirs = np.zeros
             return adopt(theirs(lengths, dtype, order, **options))
         theirs(0, dtype, order, **options)  # checks the other arguments
-        ours, axis = getattr(_creation, name), long_axis(lengths)
+        ours, axis = getattr(creation, name), long_axis(lengths)
         if order in ("F", "f"):
             return ours(lengths[::-1], dtype, split=-1 - axis).T
         return ours(lengths, dtype, split=axis)
@@ -78,7 +78,7 @@ def arange(
         steps = (float(end) - float(first)) / float(stride or 1)
         if math.isfinite(steps) and stride != 0 and is_large([math.ceil(steps)], dtype):
             np.empty(0, **options)
-            return _ranges.arange(first, end, stride, dtype)
+            return ranges.arange(first, end, stride, dtype)
     return adopt(np.arange(*given, dtype=dtype, **options))
 
 
@@ -98,7 +98,7 @@ def linspace(
     shape = list(np.linspace(*arguments[:2], 0, axis=axis, device=device).shape)
     shape[axis] = operator.index(num)
     if is_large(shape, dtype):
-        return _ranges.linspace(*arguments, split=long_axis(shape))
+        return ranges.linspace(*arguments, split=long_axis(shape))
     return adopt(np.linspace(*arguments))  # type: ignore[call-overload]
 
 
@@ -156,7 +156,7 @@ def eye(
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
         return adopt(np.eye(N, M, k, dtype, order, **options))
     np.empty(0, order=order, **options)
-    result = _creation.empty(shape, dtype, split=long_axis(shape))
+    result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.positions(result, 0) + operator.index(k) == building.positions(result, 1)
     return arranged(result, order)
 
@@ -172,14 +172,14 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, **options:
     if not is_large(shape, dtype):
         return adopt(np.tri(N, M, k, dtype, **options))
     np.empty(0, **options)
-    result = _creation.empty(shape, dtype, split=long_axis(shape))
+    result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.below_diagonal(result, k)
     return result
 
 
 def _stacked_grids(vectors: list[Any], dtype: DTypeLike) -> Any:
     shape = [vector.size for vector in vectors]
-    result = _creation.empty((len(shape), *shape), dtype, split=1 + long_axis(shape))
+    result = creation.empty((len(shape), *shape), dtype, split=1 + long_axis(shape))
     for axis, vector in enumerate(vectors):
         result[axis] = along(vector, axis, len(shape))
     return result
@@ -201,7 +201,7 @@ def fromfunction(
 ) -> Any:
     """Like `numpy.fromfunction`: `function` is called once, with grids that are split if large."""
     if is_large(shape := tuple(shape), dtype):
-        return _ranges.fromfunction(function, shape, dtype=dtype, split=long_axis(shape), **kwargs)
+        return ranges.fromfunction(function, shape, dtype=dtype, split=long_axis(shape), **kwargs)
     return function(*indices(shape, dtype), **kwargs)
 
 

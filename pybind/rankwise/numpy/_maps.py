@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._writing import before_reading, is_path
+from rankwise._interop.writing import before_reading, is_path
 
 
 def check_mode(function: str, mode: object) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
-from rankwise._dispatch import unsupported
 from rankwise._functions.common import weak_or_array
 from rankwise.numpy._small import adopt, plain
 

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 import rankwise
+from rankwise._array.creation import asarray, long_axis
+from rankwise._array.elements import refresh_all
 from rankwise._core import Array
-from rankwise._creation import asarray, long_axis
-from rankwise._elements import refresh_all
-from rankwise._operators import ARITHMETIC, COMPARISONS, function_of
+from rankwise._ufunc.operators import ARITHMETIC, COMPARISONS, function_of
 from rankwise.numpy import _same_bits
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.creation import from_local, shape_tuple
+from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
-from rankwise._creation import from_local, shape_tuple
-from rankwise._dispatch import unsupported
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import draw
 from rankwise.numpy._small import adopt, plain

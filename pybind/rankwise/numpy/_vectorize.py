@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from rankwise._blas import blas_threads
-from rankwise._collective import agreeing
+from rankwise._array.creation import empty, long_axis
+from rankwise._array.dispatch import unsupported
+from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
-from rankwise._creation import empty, long_axis
-from rankwise._dispatch import unsupported
-from rankwise._foreign import Operand, operand
 from rankwise._functions.blockwise import joined, matching_block
 from rankwise._functions.callbacks import batches, can_share_calls
-from rankwise._order import axes_in_order, packed
+from rankwise._runtime.blas import blas_threads
+from rankwise._runtime.collective import agreeing
+from rankwise._ufunc.numpy_fallback import Operand, operand
 from rankwise.numpy._small import adopt, plain
 
 Arrays = dict[int | str, Any]  # by position or keyword

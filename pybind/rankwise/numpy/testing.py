@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._collective import agreeing
 from rankwise._core import Array
-from rankwise._foreign import operand
+from rankwise._runtime.collective import agreeing
+from rankwise._ufunc.numpy_fallback import operand
 
 __all__ = list(np.testing.__all__)
 

@@ -1,0 +1,232 @@
+#include "core/exec/tiles.h"
+
+#include "core/base/numbers.h"
+#include "core/exec/copy.h"
+#include "core/exec/fp.h"
+
+enum {
+    SPRINT_ARGS = 4 * RW_MAX_STEPS,
+    TILES_IN_BATCH = 64,
+    PREFETCH_AHEAD_BYTES = 2048,
+    SAME_STREAM_BYTES = 256
+};
+
+static inline char *place_at(const rw_place *place, int64_t done) {
+    return place->at + done * place->advance;
+}
+
+static inline __attribute__((always_inline)) void
+call_with(const rw_worker *worker, const rw_step *step, int nargs, int64_t done, intptr_t count) {
+    char *args[RW_MAX_ARGS];
+    intptr_t steps[RW_MAX_ARGS];
+    for (int k = 0; k < nargs; k++) {
+        const rw_place *place = &worker->values[step->values[k]];
+        args[k] = place_at(place, done);
+        steps[k] = place->step;
+    }
+    step->function(args, &count, steps, step->data);
+}
+
+/* On the `count` elements after the first `done` of a run. The usual arities are unrolled. */
+static inline void call_step(const rw_worker *worker, const rw_step *step, int64_t done,
+                             intptr_t count) {
+    if (step->nargs == 3)
+        call_with(worker, step, 3, done, count);
+    else if (step->nargs == 2)
+        call_with(worker, step, 2, done, count);
+    else
+        call_with(worker, step, step->nargs, done, count);
+}
+
+/* Whether the flags call for finding out which step raised them. */
+static bool must_look_closer(const rw_program *program) {
+    return program->watched_steps > 1 && rw_take_fp() & program->watched;
+}
+
+static void run_steps_carefully(rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int s = 0; s < program->nsteps; s++) {
+        call_step(worker, &program->steps[s], done, count);
+        unsigned raised = rw_take_fp();
+        worker->raised[s] |= (uint8_t)raised;
+        worker->careful |= (raised & program->watched) != 0;
+    }
+}
+
+static inline void run_steps(const rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int s = 0; s < program->nsteps; s++)
+        call_step(worker, &program->steps[s], done, count);
+}
+
+static inline void store_tile(const rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nstores; k++) {
+        const rw_port *port = &program->stores[k];
+        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
+        char *source = place_at(from, done), *target = place_at(to, done);
+        if (source == target)
+            continue;
+        if (port->streaming && from->step == port->itemsize && to->advance)
+            rw_copy_streaming(target, source, count * port->itemsize);
+        else
+            rw_copy_strided(target, to->step, source, from->step, count, port->itemsize);
+    }
+}
+
+/* Costly steps leave long gaps between loads, in which the hardware's own prefetcher idles. */
+static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nloads; k++) {
+        const rw_place *place = &worker->values[program->loads[k].value];
+        if (place->advance != program->loads[k].itemsize)
+            continue;
+        for (int64_t byte = 0; byte < count * place->advance; byte += RW_CACHE_LINE)
+            __builtin_prefetch(place_at(place, done) + PREFETCH_AHEAD_BYTES + byte);
+    }
+}
+
+/*
+ * Whole tiles of a program of built-in loops, which leave their arguments alone: so those are set
+ * out once, and only the ones in memory are moved on. Returns where it stopped.
+ */
+static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
+    const rw_program *program = worker->program;
+    const rw_step *last = program->steps + program->nsteps;
+    char *args[SPRINT_ARGS];
+    intptr_t steps[SPRINT_ARGS], tile = program->tile;
+    struct {
+        char **arg;
+        intptr_t bytes;
+    } moving[SPRINT_ARGS];
+    int nargs = 0, nmoving = 0;
+    for (const rw_step *step = program->steps; step < last; step++)
+        for (int k = 0; k < step->nargs; k++, nargs++) {
+            const rw_place *place = &worker->values[step->values[k]];
+            args[nargs] = place_at(place, done);
+            steps[nargs] = place->step;
+            moving[nmoving].arg = &args[nargs];
+            moving[nmoving].bytes = tile * place->advance;
+            nmoving += place->advance != 0;
+        }
+    for (; done + tile <= end; done += tile) {
+        int at = 0;
+        for (const rw_step *step = program->steps; step < last; at += step++->nargs)
+            step->function(args + at, &tile, steps + at, step->data);
+        store_tile(worker, done, tile);
+        for (int k = 0; k < nmoving; k++)
+            *moving[k].arg += moving[k].bytes;
+    }
+    return done;
+}
+
+/* Loads that are shifted by a few elements, as in a stencil, are fetched as one. */
+static void choose_fetched(const rw_worker *worker, int64_t done, rw_traffic *traffic) {
+    const rw_program *program = worker->program;
+    for (int k = 0; k < program->nloads && traffic->nfetched < RW_MOST_FETCHED; k++) {
+        const rw_place *place = &worker->values[program->loads[k].value];
+        const char *start = place_at(place, done);
+        bool wanted = place->advance && !program->loads[k].periodic;
+        for (int i = 0; i < traffic->nfetched; i++)
+            wanted &= rw_abs((intptr_t)start - (intptr_t)traffic->fetched[i]) > SAME_STREAM_BYTES;
+        if (wanted)
+            traffic->fetched[traffic->nfetched++] = start;
+    }
+}
+
+/* Whole blocks of a formula, straight to the store. Returns where it stopped. */
+static int64_t run_formula(const rw_worker *worker, int64_t done, int64_t end) {
+    const rw_program *program = worker->program;
+    int64_t count = (end - done) & -program->formula->block;
+    char *out = place_at(worker->stores, done);
+    rw_traffic traffic;
+    traffic.streaming = program->stores->streaming && (uintptr_t)out % RW_CACHE_LINE == 0;
+    traffic.nfetched = 0;
+    if (program->reads_far)
+        choose_fetched(worker, done, &traffic);
+    program->formula->run(program->orders, worker->values, done, count, out, &traffic);
+    return done + count;
+}
+
+/* Leaves the result in its buffer, as the steps would. */
+static inline void compute_tile(const rw_worker *worker, int64_t done, int64_t count) {
+    static const rw_traffic cached = {0};
+    const rw_program *program = worker->program;
+    if (program->formula && count == program->tile)
+        program->formula->run(program->orders, worker->values, done, count,
+                              place_at(&worker->values[program->stores->value], done), &cached);
+    else
+        run_steps(worker, done, count);
+}
+
+static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
+    const rw_program *program = worker->program;
+    if (!carefully && program->sprints && program->formula)
+        done = run_formula(worker, done, end);
+    if (!carefully && program->sprints && (end - done) / 2 > program->tile)
+        done = sprint(worker, done, end);
+    for (int64_t count = 0; done < end; done += count) {
+        count = rw_min(program->tile, end - done);
+        if (program->prefetch)
+            prefetch_tile(worker, done, count);
+        if (!carefully)
+            compute_tile(worker, done, count);
+        if (carefully || (program->overwrites && must_look_closer(program)))
+            run_steps_carefully(worker, done, count);
+        store_tile(worker, done, count);
+    }
+}
+
+/*
+ * Reading the floating-point flags is slow. They are read once a batch of tiles, and if one is
+ * raised the batch is run again, with a reading after each step. So are the batches after it,
+ * until one raises nothing. A program that overwrites its input must look before each store.
+ */
+void rw_run_tiles(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    const rw_port *store = program->stores;
+    int64_t batch = program->tile < count ? program->tile * TILES_IN_BATCH : count, end = 0;
+    /* A short first batch lets the later ones stream whole cache lines. */
+    if (store->streaming && count > program->tile)
+        end = (int64_t)(-(uintptr_t)worker->stores[0].at % RW_CACHE_LINE) / store->itemsize;
+    for (int64_t done = 0; done < count; done = end) {
+        end = rw_min(count, end > done ? end : done + batch);
+        bool carefully = worker->careful;
+        worker->careful = false;
+        run_batch(worker, done, end, carefully);
+        if (!carefully && !program->overwrites && must_look_closer(program))
+            run_batch(worker, done, end, true);
+    }
+}
+
+void rw_run_masked_tile(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    const rw_place mask = worker->values[program->mask];
+    int32_t *picks = (int32_t *)(worker->scratch + program->picks);
+    int64_t picked = 0;
+    for (int32_t i = 0; i < count; i++) {
+        picks[picked] = i;
+        picked += mask.at[i * mask.step] != 0;
+    }
+    if (!picked)
+        return;
+    for (int k = 0; k < program->nloads; k++) {
+        const rw_port *port = &program->loads[k];
+        rw_place *place = &worker->values[port->value];
+        char *packed = worker->scratch + port->spill;
+        if (!place->step || picked == count)
+            continue;
+        rw_copy_picked(packed, place->at, place->step, picks, picked, port->itemsize, true);
+        *place = (rw_place){packed, port->itemsize, 0};
+    }
+    run_steps(worker, 0, picked);
+    if (must_look_closer(program))
+        run_steps_carefully(worker, 0, picked);
+    for (int k = 0; k < program->nstores; k++) {
+        const rw_port *port = &program->stores[k];
+        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
+        char *packed = worker->scratch + port->spill;
+        rw_copy_strided(packed, port->itemsize, from->at, from->step, picked, port->itemsize);
+        rw_copy_picked(packed, to->at, to->step, picks, picked, port->itemsize, false);
+    }
+}

@@ -1,0 +1,12 @@
+/* The steps and stores of a program, tile by tile, on a run whose places a worker has set. */
+#ifndef RW_CORE_EXEC_TILES_H
+#define RW_CORE_EXEC_TILES_H
+
+#include "core/exec/worker.h"
+
+void rw_run_tiles(rw_worker *worker, int64_t count);
+
+/* At most one tile. Only the picked elements are computed, so the others cannot warn or fail. */
+void rw_run_masked_tile(rw_worker *worker, int64_t count);
+
+#endif

@@ -1,0 +1,49 @@
+/* One thread's state for running a finished program. */
+#ifndef RW_CORE_EXEC_WORKER_H
+#define RW_CORE_EXEC_WORKER_H
+
+#include <stdatomic.h>
+
+#include "core/exec/program.h"
+
+typedef struct rw_worker {
+    const rw_program *program;
+    char *scratch;
+    _Atomic int64_t taken; /* for rw_program_run: the elements of its share that some thread has */
+    bool careful;          /* the latest batch of tiles raised a watched exception */
+    bool patterns_filled;  /* the periodic loads are in their buffers */
+    uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
+    rw_place values[RW_MAX_VALUES];
+    rw_place stores[RW_MAX_ARGS];
+} rw_worker;
+
+/* `scratch` has the program's `scratch_bytes`. */
+void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch);
+
+/* `count` workers in one piece of memory, which goes back by rw_pool_give. */
+rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int count,
+                            rw_memory *memory, rw_worker **result);
+
+/*
+ * Runs the program on `count` elements from number `first`; `handed` serves a RW_PORT_HANDED. The
+ * thread's floating-point flags must be clear if the program has watched steps.
+ */
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed);
+
+/* The address of those elements, if the program only copies them from contiguous memory. */
+const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count);
+
+/*
+ * The total of those elements by `folds->tree_of_products`, if the program is of its form and its
+ * loads are contiguous there. Otherwise, or for a NaN, gives false.
+ */
+bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,
+                    char *total);
+
+/* Ends a thread's runs. Until then, other threads may not see what it stored. */
+void rw_worker_flush(const rw_worker *worker);
+
+/* Passes on the exceptions that the workers met. For the calling thread, after they are done. */
+void rw_workers_report(rw_context *ctx, rw_worker *workers, int count);
+
+#endif

@@ -1,0 +1,115 @@
+/* Arrays made from nothing. */
+#include "core/ops/create/create.h"
+
+#include <string.h>
+
+#include "core/array/broadcast.h"
+#include "core/array/check.h"
+#include "core/array/fingerprint.h"
+#include "core/base/hash.h"
+#include "core/base/numbers.h"
+#include "core/comm/comm.h"
+#include "core/comm/profile.h"
+#include "core/graph/chain.h"
+#include "core/graph/evaluate.h"
+#include "rankwise/context.h"
+
+static rw_status agree_on_new(rw_context *ctx, rw_status status, const char *operation,
+                              uint64_t arguments, rw_array **result) {
+    status = rw_agree(ctx, status, operation, rw_array_fingerprint(arguments, *result));
+    return rw_array_keep_if(status, result);
+}
+
+static rw_status fill(const rw_array *array, const void *value) {
+    const rw_dtype *dtype = array->dtype;
+    rw_array *element = NULL;
+    rw_status status =
+        rw_array_create(array->ctx, &(rw_form){.dtype = dtype, .split = RW_REPLICATED}, &element);
+    if (status)
+        return status;
+    if (value)
+        memcpy(element->buffer->data, value, (size_t)dtype->itemsize);
+    else
+        memset(element->buffer->data, 0, (size_t)dtype->itemsize);
+    if (value && rw_is_split(array))
+        rw_input_fingerprint(0, "full", element); /* the agreement that follows compares it */
+    rw_frame frame = rw_frame_of(array);
+    rw_operand from = rw_operand_of(element, &frame), to = rw_operand_of(array, &frame);
+    status = rw_copy_piece(&frame, from.pieces, to.pieces);
+    rw_array_free(element);
+    return status;
+}
+
+static rw_status make(rw_context *ctx, const char *operation, rw_form form, bool filled,
+                      const void *value, rw_array **result) {
+    rw_status status = rw_check_handles(operation, ctx, result);
+    if (status)
+        return status;
+    RW_PROFILED(ctx, operation);
+    bool collective = form.split != RW_REPLICATED && form.ndim != 0;
+    form.tag = rw_new_tag(ctx);
+    status = form.dtype ? rw_check_shape(operation, form.ndim, form.shape, form.dtype->itemsize)
+                        : rw_fail(RW_ERR_VALUE, "%s: the dtype is NULL", operation);
+    if (!status)
+        status = rw_check_split(operation, form.split, form.ndim, &form.split);
+    if (!status)
+        status = rw_array_create(ctx, &form, result);
+    if (!status && filled)
+        status = fill(*result, value);
+    return collective ? agree_on_new(ctx, status, operation, 0, result)
+                      : rw_array_keep_if(status, result);
+}
+
+rw_status rw_empty(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape,
+                   int split, rw_array **result) {
+    return make(ctx, "empty", (rw_form){dtype, ndim, shape, .split = split}, false, NULL, result);
+}
+
+rw_status rw_full(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape, int split,
+                  const void *value, rw_array **result) {
+    return make(ctx, "full", (rw_form){dtype, ndim, shape, .split = split}, true, value, result);
+}
+
+rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array **result) {
+    rw_status status = rw_check_handles("empty_like", model, result);
+    if (status)
+        return status;
+    int order[RW_MAX_DIMS];
+    rw_order_by_stride(model->ndim, model->whole_strides, order);
+    rw_form form = rw_form_like(model, dtype ? dtype : model->dtype);
+    form.order = order;
+    return make(model->ctx, "empty_like", form, false, NULL, result);
+}
+
+static rw_status count(rw_context *ctx, const rw_form *form, int64_t origin, const int64_t *weights,
+                       rw_array **result) {
+    rw_status status = rw_array_declare(ctx, form, result);
+    return status ? status : rw_array_keep_if(rw_chain_count(origin, weights, *result), result);
+}
+
+rw_status rw_array_of_indices(const rw_array *model, int64_t origin, const int64_t *weights,
+                              rw_array **result) {
+    rw_form form = rw_form_like(model, rw_int64);
+    form.tag = rw_hash_values(1, model->ndim, weights);
+    return count(model->ctx, &form, origin, weights, result);
+}
+
+rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, rw_array **result) {
+    rw_status status = rw_check_handles("arange", ctx, result);
+    if (status)
+        return status;
+    RW_PROFILED(ctx, "arange");
+    uint64_t distance =
+        step > 0 ? (uint64_t)stop - (uint64_t)start : (uint64_t)start - (uint64_t)stop;
+    uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+    int64_t length = 0;
+    if (!step)
+        status = rw_fail(RW_ERR_VALUE, "arange: the step is zero");
+    else if (step > 0 ? start < stop : start > stop)
+        length = (distance - 1) / stride < INT64_MAX ? (int64_t)((distance - 1) / stride) + 1
+                                                     : INT64_MAX;
+    if (!status)
+        status = count(ctx, &(rw_form){rw_int64, 1, &length, .tag = rw_new_tag(ctx)}, start, &step,
+                       result);
+    return agree_on_new(ctx, status, "arange", rw_hash((uint64_t)start, (uint64_t)step), result);
+}

@@ -1,0 +1,123 @@
+/* Arrays made from the user's memory. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/array/check.h"
+#include "core/base/hash.h"
+#include "core/comm/comm.h"
+#include "core/comm/profile.h"
+#include "core/graph/evaluate.h"
+#include "core/move/block.h"
+
+rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape,
+                  void *data, const rw_wrap_options *options, rw_array **result) {
+    static _Alignas(RW_CACHE_LINE) char nothing[RW_CACHE_LINE];
+    rw_wrap_options given;
+    rw_status status = rw_check_handles("wrap", dtype ? ctx : NULL, result);
+    if (!status)
+        status = rw_read_options("wrap", options, &given, sizeof given);
+    if (!status)
+        status =
+            rw_array_declare(ctx, &(rw_form){dtype, ndim, shape, .split = RW_REPLICATED}, result);
+    if (status)
+        return status;
+    rw_array *array = *result;
+    bool is_empty = !rw_array_size(array);
+    for (int axis = 0; given.strides && !is_empty && axis < ndim; axis++)
+        array->strides[axis] = array->whole_strides[axis] = given.strides[axis];
+    rw_buffer *buffer = array->buffer;
+    buffer->data = is_empty ? nothing : data;
+    if (!is_empty && !(data && rw_is_aligned(array)))
+        return rw_array_keep_if(rw_fail(RW_ERR_VALUE,
+                                        "wrap: the data is NULL, or not aligned to the %" PRId64
+                                        " bytes that %s needs",
+                                        array->dtype->alignment, array->dtype->name),
+                                result);
+    array->readonly = given.readonly;
+    buffer->exposed = 1;
+    buffer->release = given.release;
+    buffer->owner = given.owner;
+    return RW_OK;
+}
+
+enum { ROWS, IRREGULAR, READONLY, FACTS };
+static const int64_t LONGEST_STRIDE = INT64_C(1) << 48;
+
+/* Shares the block's memory. Its packing on other ranks is only known if all are in C order. */
+static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) {
+    rw_buffer_drop(array->buffer);
+    array->buffer = block->buffer;
+    array->buffer->references++;
+    array->offset = block->offset;
+    memcpy(array->strides, block->strides, (size_t)block->ndim * sizeof *block->strides);
+    bool irregular = false;
+    for (int rank = 0; rank < array->ctx->size; rank++) {
+        irregular |= facts[rank * FACTS + IRREGULAR] != 0;
+        array->readonly |= facts[rank * FACTS + READONLY] != 0;
+    }
+    /* Gaps as long as each axis: then no reshape takes the array, or a slice of it, for packed. */
+    int64_t stride = 2 * array->dtype->itemsize;
+    for (int axis = array->ndim - 1; irregular && axis >= 0; axis--) {
+        array->whole_strides[axis] = stride;
+        if (array->shape[axis] > 1 && array->shape[axis] < LONGEST_STRIDE / (stride + 1))
+            stride *= 2 * array->shape[axis];
+    }
+}
+
+static rw_status join(const rw_array *block, rw_form form, bool copy, int64_t *facts,
+                      rw_array **result) {
+    rw_context *ctx = block->ctx;
+    int64_t shape[RW_MAX_DIMS], *counts = facts + (int64_t)ctx->size * FACTS;
+    memcpy(shape, block->shape, (size_t)block->ndim * sizeof *shape);
+    shape[form.split] = 0;
+    for (int rank = 0; rank < ctx->size; rank++) {
+        counts[rank] = facts[rank * FACTS + ROWS];
+        if (__builtin_add_overflow(shape[form.split], counts[rank], &shape[form.split]))
+            return rw_fail(RW_ERR_VALUE, "from_local: the blocks together are too big");
+    }
+    form.shape = shape;
+    rw_status status = rw_layout_from_counts(ctx->size, counts, false, &form.layout);
+    if (!status)
+        status = (copy ? rw_array_create : rw_array_declare)(ctx, &form, result);
+    rw_layout_drop(form.layout);
+    if (status)
+        return status;
+    if (!copy) {
+        adopt(*result, block, facts);
+        return RW_OK;
+    }
+    rw_frame frame = rw_frame_of(*result);
+    rw_piece from = {(rw_array *)block, frame.first, frame.end, false};
+    return rw_copy_piece(&frame, &from, rw_operand_of(*result, &frame).pieces);
+}
+
+rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_array **result) {
+    static const char operation[] = "from_local";
+    rw_status status = rw_check_handles(operation, block, result);
+    if (status)
+        return status;
+    rw_context *ctx = block->ctx;
+    RW_PROFILED(ctx, operation);
+    rw_form form = {block->dtype, block->ndim, .tag = rw_new_tag(ctx)};
+    status = rw_is_split(block) || !block->ndim
+                 ? rw_fail(RW_ERR_VALUE, "from_local: the block is 0-d or is split already")
+                 : rw_check_axis(operation, split, block->ndim, &form.split);
+    int64_t *facts = NULL;
+    if (!status)
+        status = rw_allocate(ctx->size, (FACTS + 1) * sizeof *facts, &facts);
+    uint64_t fingerprint = rw_hash(block->dtype->hash, copy);
+    for (int axis = 0; axis < block->ndim; axis++)
+        fingerprint =
+            rw_hash(fingerprint, axis == form.split ? UINT64_MAX : (uint64_t)block->shape[axis]);
+    status = rw_agree(ctx, status, operation, fingerprint);
+    if (!status) {
+        int64_t mine[FACTS] = {block->shape[form.split], !rw_is_contiguous(block), block->readonly};
+        status = rw_comm_allgather(ctx, mine, sizeof mine, facts);
+        if (!status)
+            status = join(block, form, copy, facts, result);
+        status = rw_agree(ctx, status, operation, rw_array_fingerprint(0, *result));
+    }
+    free(facts);
+    return rw_array_keep_if(status, result);
+}

@@ -1,0 +1,325 @@
+/*
+ * An elementwise call: choose where the result lies, fetch the rows that each rank lacks, and run
+ * the loop or leave it pending.
+ *
+ * An `out` array is written directly where that is safe. Otherwise the result is staged in a new
+ * array and assigned afterwards: when the loop can fail, so that a failure loses nothing, and when
+ * `out` lies differently from the rows being computed.
+ */
+#include "core/ops/map/map.h"
+
+#include <string.h>
+
+#include "core/array/broadcast.h"
+#include "core/array/fingerprint.h"
+#include "core/base/hash.h"
+#include "core/comm/comm.h"
+#include "core/comm/profile.h"
+#include "core/exec/fp.h"
+#include "core/exec/parallel.h"
+#include "core/graph/chain.h"
+#include "core/graph/evaluate.h"
+#include "core/move/exchange.h"
+#include "rankwise/context.h"
+
+enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
+
+typedef struct map_plan {
+    const rw_map_call *call;
+    int nread; /* the inputs and the mask */
+    bool can_fail, any_split, any_staged;
+    bool fetches_far; /* more than a halo, beside which one more agreement is cheap */
+    uint64_t fingerprint;
+    const rw_array *arrays[RW_MAX_ARGS + 1]; /* the inputs, the mask, and `out` or NULLs */
+    rw_array *made[RW_MAX_ARGS];             /* new or staged results; NULL to write `out` */
+    rw_operand operands[RW_MAX_ARGS];
+    int order[RW_MAX_DIMS];
+    rw_array outline; /* the shape and layout being computed */
+} map_plan;
+
+static const rw_array *out_of(const map_plan *plan, int k) { return plan->arrays[plan->nread + k]; }
+
+/* The sign bit is in the last byte: the supported processors are little-endian. */
+static bool can_fail(const rw_map_call *call) {
+    const rw_loop *loop = call->loop;
+    const rw_array *last = call->inputs[loop->nin - 1];
+    if (!(loop->flags & RW_LOOP_FAILS_IF_NEGATIVE) || last->ndim ||
+        last->dtype != loop->dtypes[loop->nin - 1])
+        return loop->flags & RW_LOOP_CAN_FAIL;
+    return (signed char)last->buffer->data[last->offset + last->dtype->itemsize - 1] < 0;
+}
+
+static rw_status check_out(const map_plan *plan, const rw_array *out) {
+    const rw_array *outline = &plan->outline;
+    rw_status status = rw_check_writable(plan->call->operation, out);
+    if (status)
+        return status;
+    if (out->ndim != outline->ndim ||
+        memcmp(out->shape, outline->shape, (size_t)out->ndim * sizeof *out->shape) != 0)
+        return rw_fail(RW_ERR_VALUE,
+                       "%s: a destination of shape %s cannot take a result of shape %s",
+                       plan->call->operation, rw_shape_text(out->ndim, out->shape).text,
+                       rw_shape_text(outline->ndim, outline->shape).text);
+    return RW_OK;
+}
+
+static rw_status check_cast(const rw_dtype *from, const rw_dtype *to) {
+    rw_loop unused;
+    return from == to ? RW_OK : rw_cast_loop(from, to, &unused);
+}
+
+/* Only what every rank knows, so a failure needs no agreement. */
+static rw_status check_call(map_plan *plan) {
+    const rw_map_call *call = plan->call;
+    const rw_loop *loop = call->loop;
+    int count = 0;
+    for (; count < loop->nin; count++)
+        plan->arrays[count] = call->inputs[count];
+    if (call->where)
+        plan->arrays[count++] = call->where;
+    plan->nread = count;
+    for (int k = 0; k < loop->nout; k++)
+        plan->arrays[count++] = call->out ? call->out[k] : NULL;
+    rw_status status = rw_broadcast_shapes(call->operation, count, plan->arrays, &plan->outline);
+    for (int k = 0; k < plan->nread && !status; k++)
+        status = rw_check_current(plan->arrays[k]);
+    for (int k = 0; k < loop->nin && !status; k++)
+        status = check_cast(call->inputs[k]->dtype, loop->dtypes[k]);
+    for (int k = 0; k < loop->nout && !status; k++)
+        if (out_of(plan, k) && !(status = check_out(plan, out_of(plan, k))))
+            status = check_cast(loop->dtypes[loop->nin + k], out_of(plan, k)->dtype);
+    for (int k = 0; k < count; k++)
+        plan->any_split |= plan->arrays[k] && rw_is_split(plan->arrays[k]);
+    if (!status)
+        plan->fingerprint = rw_call_fingerprint(rw_hash_text(0, call->operation), call->operation,
+                                                plan->nread, count, plan->arrays);
+    plan->can_fail = can_fail(call);
+    return status;
+}
+
+static rw_status choose_layout(map_plan *plan) {
+    const rw_map_call *call = plan->call;
+    const rw_array *out = rw_leading_array(call->loop->nout, plan->arrays + plan->nread);
+    const rw_array *leader = rw_leading_array(plan->nread, plan->arrays);
+    if (call->model && rw_is_split(call->model))
+        leader = call->model;
+    /* For a replicated `out`, one result is less to gather than several inputs. */
+    if (out && (rw_is_split(out) || call->loop->flags & RW_LOOP_COPIES))
+        leader = out;
+    rw_result_order(plan->nread + call->loop->nout, plan->arrays, &plan->outline, plan->order);
+    return rw_follow_layout(leader, &plan->outline);
+}
+
+static bool is_staged(const map_plan *plan, const rw_array *out) {
+    return plan->can_fail || out->split != plan->outline.split ||
+           !rw_layout_equal(out->layout, plan->outline.layout);
+}
+
+static rw_status declare_results(map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    const rw_array *outline = &plan->outline;
+    rw_status status = RW_OK;
+    for (int k = 0; k < loop->nout && !status; k++) {
+        if (out_of(plan, k) && !is_staged(plan, out_of(plan, k)))
+            continue;
+        plan->any_staged |= out_of(plan, k) != NULL;
+        rw_form form = {loop->dtypes[loop->nin + k],
+                        outline->ndim,
+                        outline->shape,
+                        outline->split,
+                        outline->layout,
+                        plan->order,
+                        plan->fingerprint + (uint64_t)k};
+        status = rw_array_declare(outline->ctx, &form, &plan->made[k]);
+    }
+    return status;
+}
+
+static rw_status settle_operands(const map_plan *plan, const rw_frame *frame) {
+    /* A mask picks the elements that the steps run on, so it cannot be one of their results. */
+    rw_status status = plan->call->where ? rw_chain_force(plan->call->where->buffer) : RW_OK;
+    for (int k = 0; k < plan->nread; k++)
+        for (int i = 0; i < plan->operands[k].count && !status; i++)
+            status = rw_chain_settle(plan->operands[k].pieces[i].array, frame);
+    return status ? status : rw_chain_bound(plan->nread, plan->operands);
+}
+
+static bool may_defer(const map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    return (loop->flags & RW_LOOP_BUILTIN || loop->owner) && loop->nout == 1 && !plan->can_fail &&
+           !plan->call->where && !out_of(plan, 0) && rw_chain_worthwhile(plan->made[0]);
+}
+
+static rw_status open_new(const map_plan *plan, const rw_array *made) {
+    rw_status status = rw_buffer_allocate(made->buffer);
+    if (!status && plan->call->where)
+        memset(made->buffer->data, 0, (size_t)made->buffer->bytes);
+    return status;
+}
+
+static rw_status avoid_collisions(map_plan *plan, const rw_piece *target, const rw_frame *frame) {
+    rw_status status = RW_OK;
+    for (int k = 0; k < plan->nread; k++)
+        for (int i = 0; i < plan->operands[k].count && !status; i++)
+            if (rw_pieces_collide(&plan->operands[k].pieces[i], target, frame))
+                status = rw_piece_detach(&plan->operands[k].pieces[i], frame);
+    return status;
+}
+
+static rw_status run_now(map_plan *plan, const rw_frame *frame) {
+    const rw_loop *loop = plan->call->loop;
+    rw_piece outputs[RW_MAX_ARGS];
+    rw_status status = RW_OK;
+    for (int k = 0; k < loop->nout && !status; k++) {
+        const rw_array *made = plan->made[k];
+        outputs[k] = rw_operand_of(made ? made : out_of(plan, k), frame).pieces[0];
+        status = made ? open_new(plan, made) : rw_array_write(outputs[k].array, &(char *){NULL});
+        if (!status && !made)
+            status = avoid_collisions(plan, &outputs[k], frame);
+    }
+    if (!status)
+        status = rw_chain_note_read(plan->nread, plan->operands);
+    rw_job job = {loop, plan->operands, plan->call->where != NULL, outputs};
+    return status ? status : rw_evaluate(frame, &job);
+}
+
+static rw_status compute(map_plan *plan) {
+    rw_frame frame = rw_frame_of(&plan->outline);
+    rw_status status = RW_OK;
+    if (!rw_local_shape(&plan->outline, NULL)) {
+        for (int k = 0; k < plan->call->loop->nout && !status; k++)
+            status = plan->made[k] ? rw_buffer_allocate(plan->made[k]->buffer) : RW_OK;
+        return status;
+    }
+    bool deferred = false;
+    status = settle_operands(plan, &frame);
+    if (!status && may_defer(plan))
+        status = rw_chain_defer(plan->call->loop, plan->operands, plan->made[0], &deferred);
+    return status || deferred ? status : run_now(plan, &frame);
+}
+
+/* A short block whose inputs are scalars, or lie just as it does, needs no program. */
+static bool is_one_call(const map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    const rw_array *made = plan->made[0];
+    if (loop->nout > 1 || plan->call->where || out_of(plan, 0) || !rw_is_contiguous(made))
+        return false;
+    for (int k = 0; k < loop->nin; k++) {
+        const rw_array *input = plan->arrays[k];
+        if (input->dtype != loop->dtypes[k] || input->buffer->pending || !rw_starts_aligned(input))
+            return false;
+        if (input->ndim &&
+            (input->ndim != made->ndim || !rw_layout_equal(input->layout, made->layout) ||
+             input->split != made->split || rw_array_size(input) != rw_array_size(made) ||
+             !rw_is_contiguous(input)))
+            return false;
+    }
+    int64_t size = rw_local_shape(made, NULL);
+    return size && size < ONE_CALL_BELOW && !may_defer(plan);
+}
+
+static rw_status run_one_call(const map_plan *plan) {
+    const rw_loop *loop = plan->call->loop;
+    const rw_array *made = plan->made[0];
+    rw_status status = rw_buffer_allocate(made->buffer);
+    if (status)
+        return status;
+    char *args[RW_MAX_ARGS];
+    intptr_t steps[RW_MAX_ARGS], count = rw_local_shape(made, NULL);
+    for (int k = 0; k <= loop->nin; k++) {
+        const rw_array *array = k < loop->nin ? plan->arrays[k] : made;
+        args[k] = array->buffer->data + array->offset;
+        steps[k] = array->ndim || array == made ? array->dtype->itemsize : 0;
+    }
+    made->ctx->counters[RW_COUNT_PASSES]++;
+    rw_begin_loops();
+    loop->function(args, &count, steps, loop->data);
+    return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
+}
+
+/* Each fetch starts with an agreement, which a failure so far is brought to. */
+static rw_status produce(map_plan *plan) {
+    rw_status status = choose_layout(plan);
+    if (!status)
+        status = declare_results(plan);
+    if (!status && is_one_call(plan))
+        return run_one_call(plan);
+    for (int k = 0; k < plan->nread; k++) {
+        const rw_array *array = plan->arrays[k];
+        plan->operands[k].count = 0;
+        plan->fetches_far |=
+            rw_must_fetch(array, &plan->outline) && !rw_fetches_halo(array, &plan->outline);
+    }
+    for (int k = 0; k < plan->nread; k++)
+        status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->outline,
+                          &plan->operands[k]);
+    if (!status)
+        status = compute(plan);
+    for (int k = 0; k < plan->nread; k++)
+        rw_operand_free(&plan->operands[k]);
+    return status;
+}
+
+static bool must_agree(const map_plan *plan) {
+    return plan->any_split && (plan->can_fail || plan->any_staged || plan->outline.ctx->fp.shared);
+}
+
+rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
+                      const rw_array *where) {
+    rw_loop copy;
+    rw_status status = rw_cast_loop(source->dtype, source->dtype, &copy);
+    rw_map_call call = {operation, &copy, &source, (rw_array *const *)&target, where, NULL};
+    return status ? status : rw_map(&call, NULL);
+}
+
+static rw_status deliver(map_plan *plan, rw_array **results) {
+    const rw_map_call *call = plan->call;
+    rw_status status = RW_OK;
+    for (int k = 0; k < call->loop->nout && !status; k++)
+        if (plan->made[k] && out_of(plan, k)) {
+            status = rw_map_copy(call->operation, out_of(plan, k), plan->made[k], call->where);
+            rw_array_free(plan->made[k]);
+            plan->made[k] = NULL;
+        } else if (out_of(plan, k)) {
+            rw_buffer_note_write(out_of(plan, k)->buffer); /* on ranks with no rows too */
+        }
+    for (int k = 0; k < call->loop->nout && results && !status; k++)
+        if (out_of(plan, k))
+            status = rw_array_share(out_of(plan, k), &plan->made[k]);
+    return status;
+}
+
+static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) {
+    rw_context *ctx = plan->outline.ctx;
+    const char *operation = plan->call->operation;
+    if (must_agree(plan))
+        status = rw_agree_outcome(ctx, status, operation, plan->fingerprint);
+    if (!status)
+        status = deliver(plan, results);
+    if (must_agree(plan) ? plan->any_staged : plan->fetches_far)
+        return rw_agree(ctx, status, operation, plan->fingerprint);
+    return plan->any_split ? rw_tell_later(ctx, status) : status;
+}
+
+rw_status rw_map(const rw_map_call *call, rw_array **results) {
+    RW_PROFILED(call->inputs[0]->ctx, call->operation);
+    map_plan plan;
+    memset(&plan, 0, offsetof(map_plan, operands));
+    plan.call = call;
+    rw_status status = check_call(&plan);
+    if (!status) {
+        for (int k = 0; k < call->loop->nout; k++)
+            if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
+                rw_note_silent_write(plan.outline.ctx, out_of(&plan, k)->tag, plan.fingerprint);
+        status = conclude(&plan, produce(&plan), results);
+        rw_layout_drop(plan.outline.layout);
+    }
+    for (int k = 0; k < call->loop->nout; k++) {
+        rw_array_keep_if(status, &plan.made[k]);
+        if (results)
+            results[k] = plan.made[k];
+        else
+            rw_array_free(plan.made[k]);
+    }
+    return status;
+}

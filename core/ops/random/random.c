@@ -1,0 +1,178 @@
+/* The public calls for random numbers: their checks and agreements. */
+#include "rankwise/random.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/array/fingerprint.h"
+#include "core/base/hash.h"
+#include "core/comm/comm.h"
+#include "core/comm/profile.h"
+#include "core/move/block.h"
+#include "core/ops/map/map.h"
+#include "core/ops/map/scalar.h"
+#include "core/ops/random/draw.h"
+
+rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *result) {
+    static const char operation[] = "default_rng";
+    if (!ctx || !result)
+        return rw_fail(RW_ERR_VALUE, "%s: the context or the result pointer is NULL", operation);
+    rw_random stream = {0};
+    rw_status status = RW_OK;
+    if (key)
+        memcpy(stream.key, key, sizeof stream.key);
+    else if (getentropy(stream.key, sizeof stream.key))
+        status = rw_fail_system(errno, "%s: cannot get a fresh seed", operation);
+    status = rw_agree(ctx, status, operation, key ? rw_hash(rw_hash(1, key[0]), key[1]) : 0);
+    if (!status && !key)
+        status = rw_comm_bcast(ctx, 0, stream.key, sizeof stream.key);
+    if (!status)
+        *result = stream;
+    return status;
+}
+
+static rw_status create_like(const rw_array *model, const rw_dtype *dtype, rw_array **result) {
+    rw_form form = rw_form_like(model, dtype);
+    return rw_array_create(model->ctx, &form, result);
+}
+
+typedef struct request {
+    const char *operation;
+    const rw_array *out;
+    rw_draw draw;
+    uint64_t bounds_hash;
+    bool split_bounds;
+} request;
+
+static uint64_t fingerprint(const request *call) {
+    const rw_draw *draw = &call->draw;
+    int64_t values[5];
+    memcpy(values, &draw->stream, sizeof draw->stream);
+    memcpy(values + 3, &draw->offset, sizeof draw->offset);
+    memcpy(values + 4, &draw->scale, sizeof draw->scale);
+    return rw_array_fingerprint(rw_hash_values(call->bounds_hash, 5, values), call->out);
+}
+
+/* `status` is the outcome of the caller's checks. */
+static rw_status fill(rw_status status, const request *call, rw_random *stream) {
+    const rw_array *out = call->out;
+    RW_PROFILED(out->ctx, call->operation);
+    uint64_t end = stream->position + (uint64_t)rw_array_size(out);
+    bool collective = rw_is_split(out) || call->split_bounds;
+    rw_array *packed = NULL;
+    char *data = NULL;
+    if (!status && end < stream->position)
+        status = rw_fail(RW_ERR_VALUE, "%s: the stream has run out of its 2^64 numbers",
+                         call->operation);
+    if (!status)
+        status = rw_array_prepare_write(out, &data);
+    if (!status && !(rw_is_contiguous(out) && rw_is_aligned(out)))
+        status = create_like(out, out->dtype, &packed);
+    /* Copying to `out` can fail, so if any rank has to, all agree again. */
+    unsigned copies = packed != NULL;
+    if (collective)
+        status = rw_agree_flags(out->ctx, status, call->operation, fingerprint(call), &copies);
+    if (!status) {
+        rw_buffer_note_write(out->buffer);
+        rw_draw_block(&call->draw, out, packed ? packed->buffer->data : data);
+        status = packed ? rw_copy_block(packed, out) : RW_OK;
+        if (collective && copies)
+            status = rw_agree(out->ctx, status, call->operation, 0);
+    }
+    if (!status)
+        stream->position = end;
+    rw_array_free(packed);
+    return status;
+}
+
+static rw_status check_floats(const char *operation, const rw_array *out) {
+    if (out->dtype == rw_float64 || out->dtype == rw_float32)
+        return RW_OK;
+    return rw_fail(RW_ERR_TYPE, "%s: the dtype must be float64 or float32, not %s", operation,
+                   out->dtype->name);
+}
+
+rw_status rw_random_uniform(rw_random *stream, double low, double high, rw_array *out) {
+    if (!stream || !out)
+        return rw_fail(RW_ERR_VALUE, "uniform: the stream or the array is NULL");
+    rw_draw draw = {*stream, RW_DRAW_UNIFORM, .offset = low, .scale = high - low};
+    rw_status status = check_floats("uniform", out);
+    if (!status && !isfinite(draw.scale))
+        status = rw_fail(RW_ERR_OVERFLOW, "uniform: high - low range exceeds valid bounds");
+    if (!status && draw.scale < 0)
+        status = rw_fail(RW_ERR_VALUE, "uniform: high - low < 0, from %g to %g", low, high);
+    return fill(status, &(request){"uniform", out, .draw = draw}, stream);
+}
+
+rw_status rw_random_normal(rw_random *stream, double mean, double deviation, rw_array *out) {
+    if (!stream || !out)
+        return rw_fail(RW_ERR_VALUE, "normal: the stream or the array is NULL");
+    rw_draw draw = {*stream, RW_DRAW_NORMAL, .offset = mean, .scale = deviation};
+    rw_status status = check_floats("normal", out);
+    if (!status && isless(deviation, 0))
+        status = rw_fail(RW_ERR_VALUE, "normal: scale < 0, namely %g", deviation);
+    return fill(status, &(request){"normal", out, .draw = draw}, stream);
+}
+
+/* A bound in 64 bits: 0-d, or with the blocks of `out` if it `varies`. */
+static rw_status widen_bound(const rw_array *bound, const rw_array *out, bool varies,
+                             rw_array **result) {
+    const rw_dtype *wide = out->dtype->kind == 'i' ? rw_int64 : rw_uint64;
+    rw_array *converted = NULL;
+    rw_status status = RW_OK;
+    if (bound->weak == RW_WEAK_INT)
+        status = rw_scalar_convert(bound, out->dtype, &converted);
+    else if (!rw_can_cast(bound->dtype, out->dtype, RW_CAST_SAFE))
+        status = rw_fail(RW_ERR_TYPE, "integers: a bound of %s does not cast safely to %s",
+                         bound->dtype->name, out->dtype->name);
+    if (!status && varies)
+        status = create_like(out, wide, result);
+    else if (!status)
+        status = rw_array_create(out->ctx, &(rw_form){wide, .split = RW_REPLICATED}, result);
+    if (rw_is_split(bound))
+        status = rw_agree(out->ctx, status, "integers", rw_array_fingerprint(0, bound));
+    if (!status)
+        status = rw_map_copy("integers", *result, converted ? converted : bound, NULL);
+    rw_array_free(converted);
+    return status;
+}
+
+static rw_status check_order(const rw_draw *draw, const rw_array *out) {
+    uint64_t bias = out->dtype->kind == 'i' ? UINT64_C(1) << 63 : 0;
+    int64_t count = draw->bounds_vary ? rw_local_shape(out, NULL) : 1;
+    bool reversed = false;
+    for (int64_t i = 0; i < count; i++)
+        reversed |= draw->low[i] + bias > draw->high[i] + bias;
+    return reversed ? rw_fail(RW_ERR_VALUE, "integers: low > high") : RW_OK;
+}
+
+rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_array *high,
+                             rw_array *out) {
+    if (!stream || !low || !high || !out)
+        return rw_fail(RW_ERR_VALUE, "integers: the stream or an array is NULL");
+    if (!strchr("biu", out->dtype->kind))
+        return rw_fail(RW_ERR_TYPE, "integers: the dtype must be an integer or bool, not %s",
+                       out->dtype->name);
+    RW_PROFILED(out->ctx, "integers");
+    rw_draw draw = {*stream, RW_DRAW_INTEGERS, .bounds_vary = low->ndim || high->ndim};
+    rw_array *lows = NULL, *highs = NULL;
+    uint64_t arguments = 0;
+    rw_status status = widen_bound(low, out, draw.bounds_vary, &lows);
+    if (!status)
+        status = widen_bound(high, out, draw.bounds_vary, &highs);
+    if (!status) {
+        draw.low = (const uint64_t *)lows->buffer->data;
+        draw.high = (const uint64_t *)highs->buffer->data;
+        status = check_order(&draw, out);
+        arguments = draw.bounds_vary ? rw_call_fingerprint(0, "integers", 2, 3,
+                                                           (const rw_array *[]){low, high, out})
+                                     : rw_hash(rw_hash(0, *draw.low), *draw.high);
+    }
+    bool split_bounds = rw_is_split(low) || rw_is_split(high);
+    status = fill(status, &(request){"integers", out, draw, arguments, split_bounds}, stream);
+    rw_array_free(lows);
+    rw_array_free(highs);
+    return status;
+}

@@ -1,0 +1,193 @@
+/*
+ * Deciding where a selection lies, and what each rank picks.
+ *
+ * A mask on its own is applied where the array lies, as long as the ranks' picks then follow each
+ * other in C order. Any other mask becomes index arrays. Those are broadcast to one grid of
+ * picks: whole on every rank if they leave the split axis alone, and otherwise split.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/array/broadcast.h"
+#include "core/base/numbers.h"
+#include "core/comm/comm.h"
+#include "core/move/block.h"
+#include "core/move/redistribute.h"
+#include "core/ops/select/selection.h"
+
+rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status) {
+    return selection->collective
+               ? rw_agree(ctx, status, selection->operation, selection->fingerprint)
+               : status;
+}
+
+rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
+                             const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
+    const rw_buffer *target = selection->view->buffer;
+    /* The user may have wrapped the same memory twice. */
+    bool may_overlap = array->buffer == target || (array->buffer->exposed && target->exposed);
+    return (selection->value && may_overlap ? rw_block_copy : rw_block_of)(
+        status, selection->operation, array, outline, dtype, result);
+}
+
+/* Leaves `outline` without a reference of its own to the layout. */
+static rw_status outline_selection(rw_selection *s) {
+    const rw_array *view = s->view, *grid = &s->grid;
+    rw_array *outline = &s->outline;
+    int added = grid->ndim - s->count;
+    if (view->ndim + added > RW_MAX_DIMS)
+        return rw_fail(RW_ERR_INDEX, "the index would give more than %d dimensions", RW_MAX_DIMS);
+    outline->ctx = view->ctx;
+    outline->ndim = view->ndim + added;
+    for (int axis = 0; axis < outline->ndim; axis++) {
+        int own = axis - s->first;
+        outline->shape[axis] = own < 0            ? view->shape[axis]
+                               : own < grid->ndim ? grid->shape[own]
+                                                  : view->shape[axis - added];
+    }
+    outline->layout = rw_is_split(grid) ? grid->layout : view->layout;
+    outline->split = rw_is_split(grid)        ? s->first + grid->split
+                     : view->split < s->first ? view->split
+                                              : view->split + added;
+    return rw_check_shape(s->operation, outline->ndim, outline->shape, view->dtype->itemsize);
+}
+
+/* Whether every pick gets the same value, when a lone mask makes one axis of them. */
+static bool order_is_free(const rw_selection *s) {
+    if (!s->value)
+        return false;
+    int axis = s->value->ndim - 1 - (s->view->ndim - s->first - s->count);
+    return axis < 0 || s->value->shape[axis] == 1;
+}
+
+static bool mask_applies_in_place(const rw_selection *s) {
+    const rw_array *mask = s->arrays[0], *view = s->view;
+    if (!s->is_mask[0] || mask->ndim != s->count ||
+        memcmp(mask->shape, view->shape + s->first, (size_t)s->count * sizeof *mask->shape) != 0)
+        return false;
+    if (!rw_selection_indexes_split(s))
+        return rw_is_split(view) || !rw_is_split(mask);
+    return rw_product(view->split - s->first, mask->shape) == 1 || view->ctx->size == 1 ||
+           order_is_free(s);
+}
+
+static rw_status plan_mask(rw_selection *s, bool *agreed) {
+    const rw_array *view = s->view;
+    bool spread = rw_selection_indexes_split(s);
+    rw_array place = *s->arrays[0];
+    place.split = spread ? view->split - s->first : RW_REPLICATED;
+    place.layout = spread ? view->layout : NULL;
+    rw_status status = rw_selection_block(s, RW_OK, s->arrays[0], &place, rw_bool, &s->block);
+    if (!status)
+        status = rw_picks_from_mask(s->block, &s->picks);
+    s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = spread ? 0 : RW_REPLICATED};
+    s->grid.shape[0] = s->picks.count;
+    if (spread)
+        status = rw_share_layout(status, s->operation, view->ctx, rw_array_fingerprint(0, view),
+                                 s->picks.count, view->layout->descending, &s->grid.layout);
+    if (s->grid.layout)
+        s->grid.shape[0] = rw_layout_rows(s->grid.layout);
+    if (!status)
+        status = outline_selection(s);
+    /* Ranks that were given different replicated masks may differ in the shape. */
+    s->fingerprint += spread ? 0 : (uint64_t)s->picks.count;
+    status = rw_selection_agree(s, view->ctx, status);
+    *agreed = status != RW_OK;
+    return status;
+}
+
+/* A lone mask on the split axis is split first, since its indices take many times its memory. */
+static rw_status list_mask(const rw_selection *s, const rw_array *mask, rw_array **results) {
+    if (rw_is_split(mask) || mask->ndim < s->count || !rw_selection_indexes_split(s))
+        return rw_nonzero(mask, results);
+    rw_array *split = NULL;
+    rw_status status = rw_redistribute(mask, s->view->split - s->first, NULL, &split);
+    if (!status)
+        status = rw_nonzero(split, results);
+    rw_array_free(split);
+    return status;
+}
+
+static rw_status expand_masks(rw_selection *s) {
+    rw_status status = RW_OK;
+    for (int k = 0; k < s->count && !status; k++) {
+        if (!s->is_mask[k])
+            continue;
+        rw_array *mask = s->arrays[k];
+        s->arrays[k] = NULL;
+        status = list_mask(s, mask, &s->arrays[k]);
+        rw_array_free(mask);
+        s->is_mask[k] = false;
+        status = rw_selection_agree(s, s->view->ctx, status);
+    }
+    return status;
+}
+
+static rw_status plan_grid(rw_selection *s) {
+    const rw_array *const *arrays = (const rw_array *const *)s->arrays;
+    rw_array *grid = &s->grid;
+    if (rw_broadcast_shapes("shape mismatch of indexing arrays", s->count, arrays, grid))
+        return rw_thread_error()->status = RW_ERR_INDEX;
+    bool indexes_split = rw_selection_indexes_split(s);
+    s->routed = indexes_split && grid->ctx->size > 1;
+    if (rw_is_split(s->view) && !indexes_split)
+        return RW_OK;
+    const rw_array *leader = rw_leading_array(s->count, arrays);
+    if (rw_is_split(leader) && !rw_is_split(s->view) && s->value)
+        return rw_fail(RW_ERR_UNSUPPORTED,
+                       "%s: a replicated array cannot be written through a split index; gather the "
+                       "index, or split the array",
+                       s->operation);
+    if (rw_is_split(leader) || !indexes_split)
+        return rw_follow_layout(leader, grid);
+    for (grid->split = 0; grid->split + 1 < grid->ndim && grid->shape[grid->split] == 1;)
+        grid->split++;
+    return rw_layout_balanced(grid->ctx->size, grid->shape[grid->split], &grid->layout);
+}
+
+/* Renumbers the picks with the split axis slowest, so that each rank holds one range of them. */
+static rw_status put_split_axis_first(rw_selection *s) {
+    int order[RW_MAX_DIMS], split = s->view->split, k = split - s->first;
+    for (int axis = 0; axis < s->view->ndim; axis++)
+        order[axis] = axis == split ? s->first : axis == s->first ? split : axis;
+    rw_array *view = NULL, *array = s->arrays[k];
+    rw_status status = rw_transpose(s->view, order, &view);
+    if (status)
+        return status;
+    rw_array_free(s->view);
+    s->view = view;
+    s->arrays[k] = s->arrays[0];
+    s->arrays[0] = array;
+    int axis = s->source_axes[k];
+    s->source_axes[k] = s->source_axes[0];
+    s->source_axes[0] = axis;
+    return RW_OK;
+}
+
+rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
+    rw_context *ctx = selection->view->ctx;
+    if (mask_applies_in_place(selection))
+        return plan_mask(selection, agreed);
+    rw_status status = expand_masks(selection);
+    *agreed = true;
+    if (status)
+        return status;
+    status = plan_grid(selection);
+    if (!status)
+        status = outline_selection(selection);
+    if (!status && selection->routed)
+        status = put_split_axis_first(selection);
+    selection->fingerprint += (uint64_t)rw_array_size(&selection->grid);
+    status = rw_selection_agree(selection, ctx, status);
+    *agreed = status != RW_OK;
+    return status ? status : rw_selection_number(selection);
+}
+
+void rw_selection_free(rw_selection *selection) {
+    for (int k = 0; k < selection->count; k++)
+        rw_array_free(selection->arrays[k]);
+    rw_array_free(selection->view);
+    rw_array_free(selection->block);
+    rw_layout_drop(selection->grid.layout);
+    free(selection->picks.before);
+}

@@ -1,0 +1,282 @@
+/* Reading and assigning through a key that has arrays in it. */
+#include "rankwise/select.h"
+
+#include "core/array/broadcast.h"
+#include "core/array/check.h"
+#include "core/array/fingerprint.h"
+#include "core/base/numbers.h"
+#include "core/comm/profile.h"
+#include "core/exec/fp.h"
+#include "core/exec/loop.h"
+#include "core/move/block.h"
+#include "core/ops/map/scalar.h"
+#include "core/ops/select/route.h"
+#include "core/ops/select/selection.h"
+#include "core/ops/shape/reflow.h"
+
+/* `series` has the selection's shape, with `axes` axes for the picks. */
+static rw_status move(const rw_selection *s, const rw_array *series, int axes, bool uniform) {
+    if (!rw_array_size(&s->outline))
+        return RW_OK;
+    bool write = s->value != NULL;
+    rw_items items, picked;
+    rw_items_of(series, s->first, axes, &items);
+    if (s->routed)
+        return rw_route_items(&(rw_route_request){s->operation, s->view, s->first, s->count,
+                                                  s->block, &items, uniform, write});
+    rw_items_of(s->view, s->first, s->count, &picked);
+    rw_items_move(s->view->ctx, &s->picks, &picked, &items, write);
+    return RW_OK;
+}
+
+/* Fetching a table that is smaller than one rank's part of the traffic beats routing the picks. */
+static rw_status fetch_small_table(rw_selection *s) {
+    enum { LARGEST_TABLE = 16 << 20 };
+    int64_t itemsize = s->view->dtype->itemsize, bytes = rw_array_size(s->view) * itemsize;
+    int ranks = s->view->ctx->size;
+    int64_t traffic = rw_array_size(&s->outline) / ranks * itemsize;
+    if (bytes > LARGEST_TABLE ||
+        bytes - traffic > rw_array_size(&s->grid) / ranks * (int64_t)sizeof(int64_t))
+        return RW_OK;
+    rw_array *table = NULL;
+    rw_status status = rw_gather(s->view, RW_ALL_RANKS, &table);
+    rw_array_free(s->view);
+    s->view = table;
+    s->routed = false;
+    return status;
+}
+
+/* As in NumPy the picks are slowest in memory, and an item keeps the order of its axes. */
+static void order_items(const rw_selection *s, int *order) {
+    int by_stride[RW_MAX_DIMS], placed = 0, added = s->grid.ndim - s->count;
+    for (; placed < s->grid.ndim; placed++)
+        order[placed] = s->first + placed;
+    rw_order_by_stride(s->view->ndim, s->view->whole_strides, by_stride);
+    for (int i = 0; i < s->view->ndim; i++)
+        if (by_stride[i] < s->first)
+            order[placed++] = by_stride[i];
+        else if (by_stride[i] >= s->first + s->count)
+            order[placed++] = by_stride[i] + added;
+}
+
+/* The picks are read in C order, but NumPy lays single elements out as the index arrays lie. */
+static rw_status follow_index_arrays(const rw_selection *s, int *order, rw_array **result) {
+    if (s->in_c_order || s->grid.ndim < 2 || rw_array_size(&s->outline) > rw_array_size(&s->grid))
+        return RW_OK;
+    rw_result_order(s->count, (const rw_array *const *)s->arrays, &s->grid, order);
+    bool same = true;
+    for (int i = 0; i < s->grid.ndim; i++) {
+        same &= order[i] == i;
+        order[i] += s->first;
+    }
+    return same ? RW_OK : rw_repack(order, result);
+}
+
+/* A key of integers and 0-d arrays. */
+static rw_status copy_view(const rw_selection *s, rw_array **result) {
+    const rw_array *view = s->view;
+    int order[RW_MAX_DIMS];
+    rw_order_by_stride(view->ndim, view->whole_strides, order);
+    rw_form form = rw_form_like(view, view->dtype);
+    form.order = s->in_c_order ? NULL : order;
+    rw_status status = rw_array_create(view->ctx, &form, result);
+    return status ? status : rw_copy_block(view, *result);
+}
+
+static rw_status read_items(rw_selection *s, rw_array **result) {
+    rw_context *ctx = s->view->ctx;
+    const rw_array *outline = &s->outline;
+    bool agreed = false;
+    rw_status status = rw_selection_plan(s, &agreed);
+    if (agreed)
+        return status;
+    if (!status)
+        status = rw_array_read(s->view, &(const char *){NULL});
+    rw_form form = {s->view->dtype, outline->ndim,   outline->shape,
+                    outline->split, outline->layout, .tag = rw_new_tag(ctx)};
+    int order[RW_MAX_DIMS];
+    if (!status && !s->in_c_order) {
+        order_items(s, order);
+        form.order = order;
+    }
+    if (!status)
+        status = rw_array_create(ctx, &form, result);
+    status = rw_selection_agree(s, ctx, status);
+    if (!status && s->routed)
+        status = fetch_small_table(s);
+    if (!status)
+        status = move(s, *result, s->grid.ndim, false);
+    return status ? status : follow_index_arrays(s, order, result);
+}
+
+static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
+                                const rw_selector *key, rw_array **result) {
+    RW_PROFILED(array->ctx, s->operation);
+    rw_status status = rw_selection_agree(s, array->ctx, rw_selection_read(s, array, count, key));
+    if (!status && s->one_element)
+        status = rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
+    else if (!status && s->count)
+        status = read_items(s, result);
+    else if (!status)
+        status = rw_selection_agree(s, array->ctx, copy_view(s, result));
+    rw_selection_free(s);
+    return rw_array_keep_if(status, result);
+}
+
+rw_status rw_select(const rw_array *array, int count, const rw_selector *key, rw_array **result) {
+    rw_selection s = {.operation = "indexing"};
+    rw_status status = rw_check_handles(s.operation, array, result);
+    return status ? status : read_selection(&s, array, count, key, result);
+}
+
+rw_status rw_take(const rw_array *array, const rw_array *indices, int axis, rw_take_mode mode,
+                  rw_array **result) {
+    rw_selection s = {.operation = "take", .mode = mode, .bools_count = true, .in_c_order = true};
+    rw_status status = rw_check_handles(s.operation, indices ? array : NULL, result);
+    if (!status && (unsigned)mode > RW_TAKE_CLIP)
+        status = rw_fail(RW_ERR_VALUE, "take: %d is not an rw_take_mode", (int)mode);
+    if (!status)
+        status = rw_check_axis(s.operation, axis, array->ndim, &axis);
+    if (status)
+        return status;
+    rw_selector key[RW_MAX_DIMS];
+    for (int other = 0; other < axis; other++)
+        key[other] = (rw_selector){.basic = {RW_INDEX_SLICE, RW_OPEN, RW_OPEN, 1}};
+    key[axis] = (rw_selector){.array = indices};
+    return read_selection(&s, array, axis + 1, key, result);
+}
+
+static rw_status check_value(const rw_selection *s, bool *uniform) {
+    const rw_array *value = s->value, *outline = &s->outline;
+    bool fits = true;
+    *uniform = true;
+    for (int own = 0; own < value->ndim; own++) {
+        int axis = own - value->ndim + outline->ndim;
+        int64_t extent = value->shape[own];
+        fits &= extent == 1 || (axis >= 0 && extent == outline->shape[axis]);
+        *uniform &= extent == 1 || axis < s->first || axis >= s->first + s->grid.ndim;
+    }
+    if (!fits)
+        return rw_fail(RW_ERR_VALUE,
+                       "shape mismatch: value array of shape %s could not be broadcast to indexing "
+                       "result of shape %s",
+                       rw_shape_text(value->ndim, value->shape).text,
+                       rw_shape_text(outline->ndim, outline->shape).text);
+    return RW_OK;
+}
+
+/* The values for this rank's picks; if `uniform`, the one item that they all get. */
+static rw_status fetch_values(const rw_selection *s, rw_status status, bool uniform,
+                              rw_array **result) {
+    rw_array place = s->outline;
+    for (int axis = 0; uniform && axis < s->grid.ndim; axis++)
+        place.shape[s->first + axis] = 1;
+    if (uniform && rw_is_split(&s->grid)) {
+        place.split = RW_REPLICATED;
+        place.layout = NULL;
+    }
+    return rw_selection_block(s, status, s->value, &place, s->view->dtype, result);
+}
+
+/* Where the ranks' picks interleave, cutting them anew lets the last write be the last to land. */
+static rw_status put_in_order(rw_selection *s, rw_status status, rw_array **values) {
+    const rw_array *outline = &s->outline;
+    int64_t shape[RW_MAX_DIMS], count = rw_array_size(&s->grid);
+    int joined = s->grid.ndim - 1;
+    for (int axis = 0; axis < outline->ndim - joined; axis++)
+        shape[axis] =
+            axis == s->first ? count : outline->shape[axis < s->first ? axis : axis + joined];
+    status = rw_selection_agree(s, outline->ctx, status);
+    if (status)
+        return status;
+    rw_array *positions = s->block, *given = *values;
+    status = rw_reflow(RW_OK, s->operation, positions, 1, &count, 0, &s->block);
+    status =
+        rw_reflow(status, s->operation, given, outline->ndim - joined, shape, s->first, values);
+    rw_array_free(positions);
+    rw_array_free(given);
+    return status;
+}
+
+/* NumPy lets a value have more axes than the selection, if they have length 1. */
+static rw_status drop_leading_axes(rw_selection *s, rw_array **result) {
+    rw_index firsts[RW_MAX_DIMS] = {0};
+    int extra = s->value->ndim - s->outline.ndim;
+    if (extra <= 0)
+        return RW_OK;
+    for (int axis = 0; axis < extra; axis++)
+        firsts[axis].kind = RW_INDEX_INTEGER;
+    rw_status status = rw_slice(s->value, extra, firsts, result);
+    s->value = status ? s->value : *result;
+    return status;
+}
+
+static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
+    rw_buffer *target = s->view->buffer;
+    rw_array *values = NULL;
+    status = fetch_values(s, status, uniform, &values);
+    bool reordered = s->routed && !uniform && rw_array_size(&s->outline) &&
+                     rw_product(s->grid.split, s->grid.shape) > 1;
+    if (reordered)
+        status = put_in_order(s, status, &values);
+    if (!status)
+        status = rw_array_prepare_write(s->view, &(char *){NULL});
+    /* A cast of the values may have raised a floating-point exception that all must hear of. */
+    if (s->collective)
+        status = rw_agree_outcome(target->ctx, status, s->operation, s->fingerprint);
+    if (!status)
+        status = move(s, values, reordered ? 1 : s->grid.ndim, uniform);
+    if (!status)
+        rw_buffer_note_write(target);
+    rw_array_free(values);
+    return status;
+}
+
+static rw_status write_items(rw_selection *s) {
+    bool agreed = false, uniform = false;
+    rw_status status = rw_selection_plan(s, &agreed);
+    if (agreed)
+        return status;
+    rw_status fitting = check_value(s, &uniform); /* the same on every rank */
+    if (fitting)
+        return fitting;
+    rw_array *trimmed = NULL;
+    if (s->value->ndim > s->outline.ndim) {
+        status =
+            rw_selection_agree(s, s->view->ctx, status ? status : drop_leading_axes(s, &trimmed));
+        agreed = status != RW_OK;
+    }
+    if (!agreed)
+        status = write_values(s, status, uniform);
+    rw_array_free(trimmed);
+    return status;
+}
+
+static rw_status check_operands(const rw_selection *s, const rw_array *target) {
+    rw_status status = rw_check_same_context(s->operation, target, s->value);
+    if (!status)
+        status = rw_check_writable(s->operation, target);
+    return status ? status : rw_cast_loop(s->value->dtype, target->dtype, &(rw_loop){0});
+}
+
+rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key,
+                             const rw_array *source) {
+    rw_selection s = {.operation = "indexed assignment", .value = source};
+    if (!target || !source)
+        return rw_fail(RW_ERR_VALUE, "%s: the target or the source is NULL", s.operation);
+    RW_PROFILED(target->ctx, s.operation);
+    rw_array *converted = NULL;
+    s.fingerprint = rw_call_fingerprint(0, s.operation, 1, 2, (const rw_array *[]){source, target});
+    rw_status status = rw_selection_read(&s, target, count, key);
+    if (!status)
+        status = check_operands(&s, target);
+    if (!status && source->weak && !(status = rw_scalar_convert(source, target->dtype, &converted)))
+        s.value = converted;
+    status = rw_selection_agree(&s, target->ctx, status);
+    if (!status)
+        status = s.count ? write_items(&s)
+                         : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
+    rw_selection_free(&s);
+    rw_array_free(converted);
+    return status;
+}

@@ -1,0 +1,64 @@
+/* A key with arrays in it, from what the caller gave to the picks that each rank makes. */
+#ifndef RW_CORE_OPS_SELECT_SELECTION_H
+#define RW_CORE_OPS_SELECT_SELECTION_H
+
+#include "core/ops/select/picks.h"
+#include "rankwise/select.h"
+
+typedef struct rw_selection {
+    /* From the caller, who zeroes the rest. */
+    const char *operation;
+    rw_take_mode mode;
+    bool bools_count;      /* a bool array holds the indices 0 and 1, and is no mask */
+    bool in_c_order;       /* the result is, as that of `numpy.take` */
+    const rw_array *value; /* to assign, or NULL */
+
+    /* From rw_selection_read. */
+    bool collective;
+    bool one_element; /* `view` has an axis of length 1 that the result lacks */
+    uint64_t fingerprint;
+    rw_array *view;   /* the basic entries applied, and the indexed axes put side by side */
+    int first, count; /* those axes, which the selected elements replace */
+    int source_axes[RW_MAX_DIMS];
+    rw_array *arrays[RW_MAX_DIMS]; /* one for each of them; a mask stands at its first */
+    bool is_mask[RW_MAX_DIMS];
+
+    /* From rw_selection_plan. */
+    rw_array grid;    /* the shape and layout of the picks */
+    rw_array outline; /* the same of all that is selected */
+    rw_array *block;  /* what `picks` points into */
+    rw_picks picks;
+    bool routed; /* the picks number the whole array, and other ranks may hold them */
+} rw_selection;
+
+/* Checks the key and applies its basic entries. Local. */
+rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int count,
+                            const rw_selector *key);
+
+/*
+ * Finds the shape of the selection and this rank's picks. Collective. `*agreed` says that a failure
+ * has reached every rank; otherwise `outline` is complete, and the caller agrees on the outcome.
+ */
+rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
+
+/* rw_agree, unless every operand is replicated. */
+rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status);
+
+/* Fills in `block` and `picks` from integer arrays. Collective if it must fetch them. */
+rw_status rw_selection_number(rw_selection *selection);
+
+/* An index brought into range as `mode` says. It stays out of range if that is an error. */
+int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode mode);
+
+/* An operand's block as rw_block_of gives it, but never in memory that an assignment writes. */
+rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
+                             const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+
+void rw_selection_free(rw_selection *selection);
+
+static inline bool rw_selection_indexes_split(const rw_selection *selection) {
+    int split = selection->view->split;
+    return split >= selection->first && split < selection->first + selection->count;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* Pouring an array's elements, in C order, into another shape that is cut elsewhere. */
+#ifndef RW_CORE_OPS_SHAPE_REFLOW_H
+#define RW_CORE_OPS_SHAPE_REFLOW_H
+
+#include "core/array/array.h"
+
+/*
+ * A copy of a split array that is not empty, in C order and balanced blocks, with a `shape` of the
+ * same size. Collective. It starts with an agreement, to which it brings the caller's `status`.
+ */
+rw_status rw_reflow(rw_status status, const char *operation, const rw_array *array, int ndim,
+                    const int64_t *shape, int split, rw_array **result);
+
+#endif

@@ -1,0 +1,242 @@
+/*
+ * Reshaping. Two questions, both answered from global facts, settle what happens: whether strides
+ * can describe the new shape, as they must for NumPy to give a view; and whether each row of the
+ * split axis becomes whole rows of one new axis, so that nothing need move.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/array/broadcast.h"
+#include "core/array/check.h"
+#include "core/base/hash.h"
+#include "core/base/numbers.h"
+#include "core/comm/comm.h"
+#include "core/comm/profile.h"
+#include "core/move/block.h"
+#include "core/ops/shape/reflow.h"
+#include "rankwise/view.h"
+
+static const char operation[] = "reshape";
+
+typedef struct goal {
+    int ndim, split;
+    bool stays; /* every rank keeps its elements, at any rank count */
+    int64_t shape[RW_MAX_DIMS];
+} goal;
+
+static rw_status read_shape(const rw_array *array, int ndim, const int64_t *shape, goal *to) {
+    int unknown = -1;
+    for (int axis = 0; shape && axis < ndim && axis < RW_MAX_DIMS; axis++) {
+        if (shape[axis] < 0 && unknown >= 0)
+            return rw_fail(RW_ERR_VALUE, "reshape: can only specify one unknown dimension");
+        unknown = shape[axis] < 0 ? axis : unknown;
+        to->shape[axis] = shape[axis] < 0 ? 1 : shape[axis];
+    }
+    to->ndim = ndim;
+    rw_status status =
+        rw_check_shape(operation, ndim, shape ? to->shape : NULL, array->dtype->itemsize);
+    if (status)
+        return status;
+    int64_t size = rw_array_size(array), known = rw_product(ndim, to->shape);
+    if (unknown < 0 ? known != size : !known || size % known)
+        return rw_fail(RW_ERR_VALUE, "cannot reshape array of size %lld into shape %s",
+                       (long long)size, rw_shape_text(ndim, shape).text);
+    if (unknown >= 0)
+        to->shape[unknown] = size / known;
+    return RW_OK;
+}
+
+/* The axis of the same length as the split axis, with as many elements before it; or -1. */
+static int same_axis(const rw_array *array, const goal *to) {
+    int64_t before = rw_product(array->split, array->shape);
+    int found = -1;
+    /* Several can fit, where lengths are 0 or 1. Then the split axis keeps its number if it can. */
+    for (int axis = 0; axis < to->ndim; axis++)
+        if (to->shape[axis] == array->shape[array->split] &&
+            rw_product(axis, to->shape) == before && (found < 0 || axis == array->split))
+            found = axis;
+    return found;
+}
+
+/* Otherwise the split goes to the slowest axis that a step along the old one can advance. */
+static void choose_split(const rw_array *array, goal *to) {
+    to->split = RW_REPLICATED;
+    to->stays = !rw_is_split(array);
+    if (!rw_is_split(array) || !to->ndim)
+        return;
+    to->split = same_axis(array, to);
+    to->stays = to->split >= 0 || !rw_array_size(array);
+    if (to->stays) {
+        to->split = (int)rw_max(to->split, 0);
+        return;
+    }
+    int64_t rows = array->shape[array->split], before = rw_product(array->split, array->shape);
+    for (to->split = 0; to->split + 1 < to->ndim; to->split++)
+        if (rw_product(to->split + 1, to->shape) > before)
+            break;
+    to->stays = rows == 1 ||
+                (rw_product(to->split, to->shape) == before && to->shape[to->split] % rows == 0);
+}
+
+/*
+ * Finds strides for the new shape, from the fastest axis on. A new axis takes its elements from
+ * what is `left` of an evenly spaced stretch of old axes. The stride of `unused` is not compared.
+ */
+static bool restride(const rw_array *array, const int64_t *old, int unused, const goal *to,
+                     int64_t *strides) {
+    int64_t left = 1, stride = array->dtype->itemsize;
+    int from = rw_array_size(array) ? array->ndim : 0;
+    for (int axis = to->ndim - 1; axis >= 0; axis--) {
+        int64_t extent = rw_max(1, to->shape[axis]);
+        while (left % extent && from-- > 0) {
+            if (array->shape[from] == 1)
+                continue;
+            if (left == 1)
+                stride = old[from];
+            else if (old[from] != left * stride && from != unused)
+                return false;
+            left *= array->shape[from];
+        }
+        strides[axis] = stride;
+        stride *= extent;
+        left = rw_max(1, left / extent);
+    }
+    return true;
+}
+
+static rw_status lay_out(const rw_array *array, const goal *to, rw_layout **result) {
+    int ranks = array->ctx->size;
+    int64_t rows = array->shape[array->split], new_rows = to->shape[to->split];
+    if (rows == new_rows) {
+        *result = rw_layout_keep(array->layout);
+        return RW_OK;
+    }
+    if (!rw_array_size(array) || ranks == 1)
+        return rw_layout_balanced(ranks, new_rows, result);
+    int64_t *counts = NULL;
+    rw_status status = rw_allocate(ranks, sizeof *counts, &counts);
+    for (int rank = 0; rank < ranks && !status; rank++)
+        counts[rank] = array->layout->counts[rank] * (new_rows / rows);
+    if (!status)
+        status = rw_layout_from_counts(ranks, counts, array->layout->descending, result);
+    free(counts);
+    return status;
+}
+
+static rw_status make_view(const rw_array *array, const goal *to, rw_array **result) {
+    rw_status status = rw_array_share(array, result);
+    if (status)
+        return status;
+    rw_array *view = *result;
+    view->weak = RW_STRONG;
+    view->ndim = to->ndim;
+    view->split = to->split;
+    view->tag = rw_hash_values(array->tag, to->ndim, to->shape);
+    memcpy(view->shape, to->shape, (size_t)to->ndim * sizeof *to->shape);
+    restride(array, array->whole_strides, -1, to, view->whole_strides);
+    memcpy(view->strides, view->whole_strides, (size_t)to->ndim * sizeof *view->strides);
+    if (!rw_is_split(array))
+        return RW_OK;
+    rw_layout_drop(view->layout);
+    view->layout = NULL;
+    status = lay_out(array, to, &view->layout);
+    int unused = rw_local_extent(array, array->split) == 1 ? array->split : -1;
+    if (!status && rw_local_shape(array, NULL) &&
+        !restride(array, array->strides, unused, to, view->strides))
+        status = rw_fail(RW_ERR_UNSUPPORTED, "reshape: this rank's block has gaps that the others "
+                                             "do not know of; reshape a copy");
+    return rw_array_keep_if(rw_tell_later(array->ctx, status), result);
+}
+
+static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array **result) {
+    rw_array *packed = NULL;
+    rw_status status = rw_block_copy(RW_OK, operation, array, array, array->dtype, &packed);
+    if (!status)
+        status = make_view(packed, to, result);
+    rw_array_free(packed);
+    return rw_is_split(array) ? rw_tell_later(array->ctx, status) : status;
+}
+
+static rw_status make_copy(const rw_array *array, const goal *to, rw_array **result) {
+    RW_PROFILED(array->ctx, operation);
+    if (rw_is_split(array) && !to->ndim) {
+        rw_status status = rw_gather(array, RW_ALL_RANKS, result);
+        if (!status)
+            (*result)->ndim = 0;
+        return status;
+    }
+    if (to->stays || array->ctx->size == 1)
+        return copy_in_place(array, to, result);
+    return rw_reflow(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
+}
+
+static void watch_source(const rw_array *source, const rw_array *copy) {
+    const char *first = NULL, *end = NULL;
+    if (source->buffer->exposed && rw_local_shape(source, NULL)) {
+        first = source->buffer->data + source->offset;
+        end = first + source->dtype->itemsize;
+        for (int axis = 0; axis < source->ndim; axis++)
+            *(source->strides[axis] < 0 ? &first : &end) +=
+                (rw_local_extent(source, axis) - 1) * source->strides[axis];
+    }
+    rw_buffer_stand_in(copy->buffer, source->buffer, first, end);
+}
+
+/*
+ * Gives a copy the order of axes, and the gaps, of the view that NumPy has in its place, since they
+ * decide which reshapes of it are views. `strides` are that view's.
+ */
+static rw_status lie_as_view(const int64_t *strides, rw_array **copy) {
+    rw_array *given = *copy;
+    int order[RW_MAX_DIMS], latest = -1;
+    bool in_c_order = true;
+    rw_order_by_stride(given->ndim, strides, order);
+    for (int i = 0; i < given->ndim; i++) {
+        if (given->shape[order[i]] < 2)
+            continue;
+        if (!strides[order[i]])
+            return RW_OK; /* a broadcast array, which is never written */
+        in_c_order &= order[i] > latest;
+        latest = order[i];
+    }
+    rw_status status = in_c_order ? RW_OK : rw_repack(order, copy);
+    if (!status)
+        memcpy((*copy)->whole_strides, strides, (size_t)(*copy)->ndim * sizeof *strides);
+    return status;
+}
+
+rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_copying copying,
+                     rw_array **result) {
+    goal to = {0};
+    rw_status status = rw_check_handles(operation, array, result);
+    if (!status && (unsigned)copying > RW_COPY_NEVER)
+        status = rw_fail(RW_ERR_VALUE, "reshape: %d is not an rw_copying", (int)copying);
+    if (!status)
+        status = read_shape(array, ndim, shape, &to);
+    if (!status)
+        status = rw_check_current(array);
+    if (status)
+        return status;
+    choose_split(array, &to);
+    int64_t strides[RW_MAX_DIMS];
+    bool numpy_views =
+        copying != RW_COPY_ALWAYS && restride(array, array->whole_strides, -1, &to, strides);
+    if (numpy_views && to.stays)
+        return make_view(array, &to, result);
+    if (copying == RW_COPY_NEVER)
+        return rw_fail(
+            RW_ERR_VALUE, "reshape: unable to avoid a copy from shape %s to %s, as %s",
+            rw_shape_text(array->ndim, array->shape).text, rw_shape_text(to.ndim, to.shape).text,
+            numpy_views ? "rows of the split axis would move" : "the strides do not fit");
+    status = make_copy(array, &to, result);
+    if (status || !numpy_views)
+        return status;
+    status = lie_as_view(strides, result);
+    if (status)
+        return status;
+    /* A 0-d copy is replicated, so that pointers to it are handed out: it cannot be watched. */
+    (*result)->readonly = array->readonly || !to.ndim;
+    if (to.ndim)
+        watch_source(array, *result);
+    return RW_OK;
+}

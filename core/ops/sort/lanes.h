@@ -1,0 +1,21 @@
+/* Sorting every lane of an array along one axis. */
+#ifndef RW_CORE_OPS_SORT_LANES_H
+#define RW_CORE_OPS_SORT_LANES_H
+
+#include "core/ops/sort/format.h"
+
+typedef struct rw_sorting {
+    const char *operation;
+    const rw_array *array;
+    int axis;
+    rw_format format;
+    rw_array *values, *indices; /* with memory; either may be NULL */
+} rw_sorting;
+
+/*
+ * Fills the results, which have the array's blocks unless `axis` is the split axis. Collective if
+ * the array is split, and then it brings the caller's `status` to an agreement.
+ */
+rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting);
+
+#endif

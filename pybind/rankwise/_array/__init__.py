@@ -1,0 +1,1 @@
+"""Making, indexing and converting arrays."""

@@ -1,0 +1,285 @@
+"""The split column of variable-length strings, and the ufuncs that it answers."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rankwise import _core
+from rankwise._array.adapter import Distributed, adapt
+from rankwise._core import Array, Context
+from rankwise._runtime.collective import agreeing, checked_root, counts_array, sharing_errors
+
+if TYPE_CHECKING:
+    from rankwise._core import _Column
+
+# In the order of rw_strings_test.
+_TESTS = [
+    *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
+    *("startswith", "endswith"),
+]
+_UNLIKE = (type(None), int, float, complex, np.number, np.bool_)
+_MIRRORS = {"less": "greater", "less_equal": "greater_equal"}
+_MIRRORS |= {"equal": "equal", "not_equal": "not_equal"} | {b: a for a, b in _MIRRORS.items()}
+
+
+def is_text(array: NDArray[Any]) -> bool:
+    return array.dtype.kind == "T"
+
+
+def local_column(array: NDArray[Any], ctx: Context | None) -> _Column:
+    """A copy of a vector of StringDType that is not split."""
+    if array.ndim != 1:
+        raise ValueError(
+            f"a column of strings is one-dimensional, but the array has shape {array.shape}"
+        )
+    if hasattr(array.dtype, "na_object") or np.ma.isMaskedArray(array):
+        raise TypeError(
+            f"a column of strings has no missing values, which a masked array or {array.dtype} "
+            "may hold; fill them in, and convert to a plain StringDType()"
+        )
+    return _core.column(ctx, array)
+
+
+def check_split(split: SupportsIndex | None) -> None:
+    if split is not None:
+        np.lib.array_utils.normalize_axis_index(operator.index(split), 1, "split")
+
+
+def from_block(block: NDArray[Any], split: SupportsIndex | None, ctx: Context | None) -> Any:
+    """`from_local` for strings."""
+    with sharing_errors(ctx):
+        check_split(split)
+        column = local_column(block, ctx)
+    return StringArray(column.join())
+
+
+def wants_column(a: Any, dtype: DTypeLike | None) -> bool:
+    """Whether `asarray` is to give a column for these arguments."""
+    if dtype is not None and not isinstance(a, StringArray):
+        return np.dtype(dtype).kind == "T"
+    return isinstance(a, StringArray) or (isinstance(a, np.ndarray) and is_text(a))
+
+
+def as_column(
+    a: Any, dtype: DTypeLike | None, split: SupportsIndex | None, ctx: Context | None
+) -> Any:
+    """`asarray` for strings."""
+    if isinstance(a, StringArray):
+        check_split(split)
+        if ctx not in (None, a.ctx):
+            raise ValueError("asarray: the array belongs to another context; gather() it first")
+        if dtype is not None and np.dtype(dtype) != a.dtype:
+            raise _unsupported(f"a cast to {np.dtype(dtype)}")
+        return a
+    whole = np.asanyarray(a, dtype)
+    ctx = ctx or _core.world
+    _core.agree(ctx, f"asarray of strings of shape {whole.shape}")
+    block = np.array_split(whole, ctx.size)[ctx.rank] if whole.ndim == 1 else whole
+    return from_block(block, split, ctx)
+
+
+@final
+class StringArray(Distributed):
+    """A one-dimensional column of strings, split over the ranks. It never changes.
+
+    `asarray`, `from_local` and `scatter` make one from a NumPy array of `StringDType`.
+    """
+
+    __module__ = "rankwise.strings"
+    __slots__ = ("_column", "_counts", "_ctx", "_offsets")
+    dtype = np.dtypes.StringDType()
+    ndim = 1
+    split = 0
+
+    def __init__(self, column: _Column) -> None:
+        self._column = column
+        self._ctx, self._counts, self._offsets = column.layout()
+
+    @property
+    def ctx(self) -> Context:
+        """The Context that the column belongs to."""
+        return self._ctx
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """Each rank's number of strings."""
+        return self._counts
+
+    @property
+    def offsets(self) -> tuple[int, ...]:
+        """The global index of each rank's first string."""
+        return self._offsets
+
+    @property
+    def size(self) -> int:
+        """The number of strings on all ranks together."""
+        return sum(self._counts)
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (self.size,)
+
+    @property
+    def local(self) -> NDArray[Any]:
+        """A read-only NumPy copy of this rank's strings."""
+        block = self._column.block()
+        block.flags.writeable = False
+        return block
+
+    def gather(self, root: SupportsIndex | None = None) -> NDArray[Any] | None:
+        """The whole column in NumPy: on every rank, or on `root` alone and None elsewhere."""
+        with sharing_errors(self.ctx):
+            to = () if root is None else (checked_root("gather", root, self.ctx),)
+        whole = self._column.gather(*to)
+        with agreeing(self.ctx, "gather of strings"):
+            return None if whole is None else whole.block()
+
+    def redistribute(
+        self, split: SupportsIndex | None = None, counts: Sequence[int] | None = None
+    ) -> StringArray:
+        """A copy in even blocks, or with `counts[r]` strings on rank r."""
+        with sharing_errors(self.ctx):
+            check_split(split)
+            rows = counts_array(counts)
+        return StringArray(self._column.redistribute(rows))
+
+    def store(self, obj: Any, root: SupportsIndex = 0) -> None:
+        """Writes the column into a dataset of strings, as `Array.store` does."""
+        Array.store(self, obj, root)  # type: ignore[arg-type]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, tuple) and len(key) == 1:
+            (key,) = key
+        if isinstance(key, slice) or key is ...:
+            return StringArray(self._column.slice(slice(None) if key is ... else key))
+        index = key if isinstance(key, Array) else np.asanyarray(adapt(key))
+        if index.dtype == bool and index.ndim:
+            return StringArray(self._column.compress(index))
+        if index.dtype.kind not in "iu" or index.ndim:
+            raise IndexError(
+                "a column of strings takes an integer, a slice or a boolean mask as its index, "
+                f"not {index.dtype} of shape {index.shape}"
+            )
+        row = int(index)
+        if not -self.size <= row < self.size:
+            raise IndexError(f"index {row} is out of bounds for axis 0 with size {self.size}")
+        return self[row : row + 1 or None].gather()[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return (self[row] for row in range(self.size))
+
+    def __contains__(self, value: object) -> bool:
+        return bool((self == value).any())
+
+    def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"The truth value of a column of {self.size} strings is ambiguous")
+        return bool(self[0])
+
+    def __eq__(self, other: Any) -> Any:
+        # As in NumPy, no string equals a number or None; nor is any less than "".
+        return self < "" if isinstance(other, _UNLIKE) else _test("equal", self, other)
+
+    def __ne__(self, other: Any) -> Any:
+        return self >= "" if isinstance(other, _UNLIKE) else _test("not_equal", self, other)
+
+    def __lt__(self, other: Any) -> Array:
+        return _test("less", self, other)
+
+    def __le__(self, other: Any) -> Array:
+        return _test("less_equal", self, other)
+
+    def __gt__(self, other: Any) -> Array:
+        return _test("greater", self, other)
+
+    def __ge__(self, other: Any) -> Array:
+        return _test("greater_equal", self, other)
+
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **others: Any
+    ) -> Any:
+        name = ufunc.__name__
+        if method != "__call__" or name not in ("str_len", *_TESTS):
+            raise _unsupported(f"the ufunc {name}.{method}".removesuffix(".__call__"))
+        if others or (name == "str_len" and inputs[0] is not self):
+            raise _unsupported(f"{name} with {'=, '.join(others) or 'out'}=")
+        result = self._column.length() if name == "str_len" else _test(name, *inputs)
+        if out is None:
+            return result
+        if name == "str_len":
+            return np.positive(result, out=out)
+        return np.equal(result, True, out=out)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not kwargs:
+            return getattr(self, function.__name__)
+        raise _unsupported(f"{function.__module__}.{function.__name__}")
+
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+        raise TypeError(
+            "a column of strings does not turn into a NumPy array unasked; use x.gather() for the "
+            "whole column, or x.local for this rank's block"
+        )
+
+    def __copy__(self) -> StringArray:
+        return self
+
+    def __deepcopy__(self, memo: object) -> StringArray:
+        return self
+
+    def __reduce_ex__(self, protocol: object) -> NoReturn:
+        raise TypeError("a column of strings cannot be pickled; pickle x.gather()")
+
+    def __repr__(self) -> str:
+        ctx = self.ctx
+        first, rows = self.offsets[ctx.rank], self.counts[ctx.rank]
+        return (
+            f"<rankwise.strings.StringArray shape={self.shape}, rows {first}:{first + rows} on "
+            f"rank {ctx.rank} of {ctx.size}:\n{np.array2string(self.local)}>"
+        )
+
+
+def _unsupported(name: str) -> TypeError:
+    return TypeError(
+        f"{name} is not implemented for a column of strings; apply it to x.local and join the "
+        "blocks with rankwise.from_local, or apply it to x.gather()"
+    )
+
+
+def _as_text(name: str, value: Any) -> NDArray[Any]:
+    """A NumPy operand as a vector of StringDType."""
+    if isinstance(value, Array):
+        raise TypeError(f"{name}: a column of strings does not mix with an Array of {value.dtype}")
+    # A fixed-width array in between would drop the NULs at a string's end.
+    is_str = isinstance(value, str) or (
+        isinstance(value, list | tuple) and all(isinstance(item, str) for item in value)
+    )
+    array = np.asanyarray(adapt(value), StringArray.dtype if is_str else None)
+    if array.dtype.kind not in "TU":
+        raise TypeError(f"{name}: a column of strings does not mix with dtype {array.dtype}")
+    return np.atleast_1d(array if is_text(array) else array.astype(StringArray.dtype))
+
+
+def _test(name: str, strings: Any, other: Any, *bounds: Any) -> Array:
+    leads = isinstance(strings, StringArray) and strings.size != 1
+    if name in _MIRRORS and isinstance(other, StringArray) and not leads:
+        name, strings, other = _MIRRORS[name], other, strings
+    if any(np.ndim(bound) for bound in bounds):
+        raise _unsupported(f"{name} with an array as start or end")
+    if not isinstance(strings, StringArray):
+        whole = np.broadcast_to(_as_text(name, strings), other.shape)
+        strings = as_column(whole, None, 0, other.ctx)
+    if isinstance(other, StringArray):
+        column = other._column
+    else:
+        column = local_column(_as_text(name, other), strings.ctx)
+    result: Array = strings._column.match(_TESTS.index(name), column, *bounds)
+    return result

@@ -1,0 +1,257 @@
+"""Array's methods that copy, move, view or convert it."""
+
+import inspect
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn, SupportsIndex
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from rankwise import _core
+from rankwise._array.byte_order import byteswapped
+from rankwise._array.dispatch import method, unsupported
+from rankwise._array.order import arranged, packed_like
+from rankwise._core import Array
+from rankwise._runtime.collective import checked_root, counts_array, sharing_errors
+from rankwise._ufunc import numpy_fallback
+
+
+@method
+def gather(self: Array, root: SupportsIndex | None = None) -> NDArray[Any] | None:
+    """The whole array as a NumPy array: on every rank, or on `root` alone and None elsewhere."""
+    if root is None:
+        return _core.gather(self)
+    with sharing_errors(self.ctx):
+        root = checked_root("gather", root, self.ctx)
+    return _core.gather(self, root)
+
+
+@method
+def redistribute(
+    self: Array, split: SupportsIndex | None = None, counts: Sequence[int] | None = None
+) -> Array:
+    """A copy split on another axis, or with `counts[r]` rows on rank r instead of even blocks."""
+    with sharing_errors(self.ctx):
+        split = self.split if split is None else operator.index(split)
+        rows = () if counts is None else (counts_array(counts),)
+        if counts is not None and len(counts) != self.ctx.size:
+            raise ValueError(
+                f"redistribute: counts must be {self.ctx.size} integers, one per rank, not {counts}"
+            )
+    result: Array = _core.redistribute(self.ctx, self, split, *rows)
+    return result
+
+
+@method
+def astype(
+    self: Array,
+    dtype: DTypeLike,
+    order: str = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+) -> Array:
+    """A copy of another dtype with the same blocks, like `ndarray.astype`."""
+    if not np.can_cast(self.dtype, np.dtype(dtype), casting):
+        raise TypeError(
+            f"Cannot cast array data from {self.dtype!r} to {np.dtype(dtype)!r} "
+            f"according to the rule {casting!r}"
+        )
+    if not copy and np.dtype(dtype) == self.dtype:
+        return arranged(self, order)
+    return packed_like(numpy_fallback.cast(self, dtype), self, order)
+
+
+@method
+def copy(self: Array, order: str = "C") -> Array:
+    """A copy with the same blocks."""
+    result = packed_like(self, self, order or "C")
+    return _core.astype(self) if result is self else result
+
+
+@method
+def byteswap(self: Array, inplace: bool = False) -> Array:
+    """With the bytes of every number reversed and the dtype kept, like `ndarray.byteswap`."""
+    if not inplace:
+        return packed_like(byteswapped(self), self, "A")
+    self[...] = byteswapped(self)
+    return self
+
+
+@method
+def __copy__(self: Array) -> Array:
+    return self.copy("K")
+
+
+@method
+def __deepcopy__(self: Array, memo: object) -> Array:
+    return self.copy("K")
+
+
+@method
+def fill(self: Array, value: Any) -> None:
+    """Sets every element to one value."""
+    element = np.empty((), self.dtype)
+    element.fill(value)
+    self[...] = element
+
+
+@method
+def view(self: Array, dtype: DTypeLike | None = None) -> Array:
+    """The same memory, read as a dtype of the same size."""
+    target = self.dtype if dtype is None else np.dtype(dtype)
+    if target.itemsize != self.itemsize:
+        raise unsupported(f"a view of {self.dtype} as {target}")
+    result: Array = _core.field(self, target, 0)
+    return result
+
+
+@method
+def transpose(self: Array, *axes: Any) -> Array:
+    """A view with the axes in another order, like `ndarray.transpose`. It sends nothing."""
+    if not axes or (len(axes) == 1 and axes[0] is None):
+        return _core.transpose(self)
+    listed = len(axes) == 1 and np.iterable(axes[0])
+    return _core.transpose(self, tuple(axes[0]) if listed else axes)
+
+
+def _part(array: Array, index: int) -> Array:
+    dtype = np.empty(0, array.dtype).real.dtype
+    part: Array = _core.field(array, dtype, index * dtype.itemsize)
+    return part
+
+
+def real(self: Array) -> Array:
+    """The real part, as a view."""
+    return _part(self, 0) if self.dtype.kind == "c" else self
+
+
+def imag(self: Array) -> Array:
+    """The imaginary part: a view of a complex array, and otherwise read-only zeros."""
+    if self.dtype.kind == "c":
+        return _part(self, 1)
+    zeros = arranged(_core.empty_like(self), "A", self)
+    zeros[...] = np.zeros((), self.dtype)
+    read_only: Array = _core.broadcast_to(zeros, self.shape)
+    return read_only
+
+
+def _set_real(self: Array, value: Any) -> None:
+    self.real[...] = value
+
+
+def _set_imag(self: Array, value: Any) -> None:
+    if self.dtype.kind != "c":
+        raise TypeError("array does not have imaginary part to set")
+    self.imag[...] = value
+
+
+def T(self: Array) -> Array:
+    """A view with the axes reversed."""
+    return _core.transpose(self)
+
+
+method(property(real, _set_real))
+method(property(imag, _set_imag))
+method(property(T))
+
+
+@method
+def item(self: Array, *index: Any) -> Any:
+    """One element as a Python value, on every rank, like `ndarray.item`."""
+    if len(index) == 1 and isinstance(index[0], tuple):
+        index = index[0]
+    if not index and self.size != 1:
+        raise ValueError("can only convert an array of size 1 to a Python scalar")
+    place = tuple(operator.index(i) for i in index) or (0,)
+    if len(place) == 1:
+        if not -self.size <= place[0] < self.size:
+            raise IndexError(f"index {place[0]} is out of bounds for size {self.size}")
+        return self[np.unravel_index(place[0] % self.size, self.shape)].item()
+    if len(place) != self.ndim:
+        raise ValueError("incorrect number of indices for array")
+    return self[place].item()
+
+
+@method
+def __bool__(self: Array) -> bool:
+    if self.size != 1:
+        raise ValueError(
+            f"The truth value of an array with {self.size} elements is ambiguous. "
+            "Use a.any() or a.all()"
+        )
+    return bool(self.gather())
+
+
+def _only_element(array: Array) -> NDArray[Any]:
+    """Still an array, so that NumPy's own rule for converting one applies."""
+    if array.size != 1:
+        raise TypeError("only length-1 arrays can be converted to Python scalars")
+    return array.gather()
+
+
+@method
+def __int__(self: Array) -> int:
+    return int(_only_element(self))
+
+
+@method
+def __float__(self: Array) -> float:
+    return float(_only_element(self))
+
+
+@method
+def __complex__(self: Array) -> complex:
+    return complex(_only_element(self))
+
+
+@method
+def __repr__(self: Array) -> str:
+    ctx = self.ctx
+    first = self.offsets[ctx.rank]
+    rows = f"{first}:{first + self.counts[ctx.rank]}"
+    return (
+        f"<rankwise.Array shape={self.shape} dtype={self.dtype} split={self.split}, "
+        f"rows {rows} on rank {ctx.rank} of {ctx.size}:\n{np.array2string(self.local)}>"
+    )
+
+
+# These do not dispatch on a list of Arrays, and answer False if they fail to convert it.
+_SWALLOW_ERRORS = [inspect.unwrap(f).__code__ for f in (np.array_equal, np.array_equiv)]
+
+
+@method
+def __array__(self: Array, dtype: object = None, copy: object = None) -> NDArray[Any]:
+    caller = sys._getframe().f_back
+    if caller and caller.f_code in _SWALLOW_ERRORS:
+        return self.gather()
+    raise TypeError(
+        "a rankwise.Array does not turn into a NumPy array unasked; use x.gather() for the whole "
+        "array, or x.local for this rank's block. For a NumPy array a, write a[x] as "
+        "rankwise.take(a, x, axis=0), and a[...] = x as numpy.copyto(a, x)"
+    )
+
+
+@method
+def tolist(self: Array) -> NoReturn:
+    """Refused, since it would put the whole array on every rank."""
+    raise unsupported("tolist")
+
+
+@method
+def tobytes(self: Array, order: str = "C") -> NoReturn:
+    """Refused, since it would put the whole array on every rank."""
+    raise unsupported("tobytes")
+
+
+@method
+def __bytes__(self: Array) -> bytes:
+    # Without it, Python would iterate, and take each element for one byte.
+    return self.tobytes()
+
+
+@method
+def __reduce_ex__(self: Array, protocol: object) -> NoReturn:
+    raise TypeError("a rankwise.Array cannot be pickled; pickle x.gather(), or use rankwise.save")

@@ -1,0 +1,1 @@
+"""Files, datasets and other programs' layouts."""

@@ -1,0 +1,1 @@
+"""The parts of ufuncs that are written in Python, and other libraries' loops."""

@@ -1,0 +1,123 @@
+"""Taking the loops of other libraries' ufuncs, so that they run as the library's own do."""
+
+import functools
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from rankwise import _core
+from rankwise._array.dtypes import DType, is_opaque
+from rankwise._core import Ufunc
+from rankwise._ufunc.loops import Loop, make_ufunc
+
+_SCIPY_EVENTS = (
+    "singular",
+    "underflow",
+    "overflow",
+    "slow",
+    "loss",
+    "no_result",
+    "domain",
+    "arg",
+    "other",
+)
+
+
+def _is_numpys(ufunc: np.ufunc) -> bool:
+    return getattr(np, ufunc.__name__, None) is ufunc
+
+
+def _needs_this_thread(ufunc: np.ufunc) -> bool:
+    """SciPy's errstate belongs to the thread that set it, and to the moment of the call."""
+    special: Any = sys.modules.get("scipy.special")
+    if not hasattr(special, "geterr") or _is_numpys(ufunc):
+        return False
+    modes = special.geterr()
+    return any(modes.get(kind, "ignore") != "ignore" for kind in _SCIPY_EVENTS)
+
+
+def _same_type(code: str, dtype: DType) -> bool:
+    """`long` and `long long` are one type here, and a table has no units of time."""
+    listed = np.dtype(code)
+    return listed.kind == dtype.kind and listed.itemsize == dtype.itemsize
+
+
+def _is_plain_jit_code(kept: object, address: int) -> bool:
+    if "numba" not in sys.modules:
+        return False
+    from rankwise._jit.foreign import may_use_threads
+
+    return may_use_threads(kept, address)
+
+
+def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[Any, str]:
+    """The identity and the algebra with which NumPy folds in `dtype`."""
+    if dtype.kind in "SU":
+        return None, "sequential"
+    rows, reorderable, _, _ = _core.numpy_table(ufunc)
+    # Only NumPy and Numba mean it: most of SciPy's ufuncs have the identity 0 by default.
+    meant = _is_numpys(ufunc) or not any(in_library for _, _, in_library in rows)
+    identity = None if ufunc.identity is None else np.asarray(ufunc.identity).astype(dtype)
+    return identity, "commutative" if reorderable and meant else "sequential"
+
+
+@functools.lru_cache(1024)
+def _adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | None:
+    rows, _, writes_inputs, kept = _core.numpy_table(ufunc)
+    if writes_inputs or any(dtype.kind not in "biufcmM" for dtype in dtypes):
+        return None
+    for text, (address, data, in_library) in zip(ufunc.types, rows):
+        if address and all(map(_same_type, text.replace("->", ""), dtypes)):
+            serial = serial or not (in_library or _is_plain_jit_code(kept, address))
+            # Numba's kernels may raise, and so do NumPy's loops for times.
+            can_fail = serial or not in_library or any(dtype.kind in "mM" for dtype in dtypes)
+            can_fail = can_fail or ufunc.signature is not None
+            loop = Loop(dtypes, address, data, ufunc, can_fail, serial, contiguous=True)
+            folds = ufunc.nin == 2 and ufunc.nout == 1
+            return make_ufunc(ufunc, [loop], *(algebra(ufunc, dtypes[0]) if folds else ()))
+    return None
+
+
+def adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
+    """A Ufunc with the loop for exactly these dtypes, or None if only NumPy can run it."""
+    if _needs_this_thread(ufunc):
+        return _adopt(ufunc, dtypes, True) if ufunc.signature else None
+    return _adopt(ufunc, dtypes, False)
+
+
+def check_core_sizes(
+    ufunc: np.ufunc, operands: Sequence[Any], dtypes: Sequence[DType], keywords: Mapping[str, Any]
+) -> None:
+    """A gufunc may have rules for its core sizes, which its loop relies on.
+
+    NumPy applies them to a stack of no cores. Shapes that do not fit the signature are left to the
+    library. An output that is not given is None.
+    """
+    cores = [re.findall(r"\w+\??", part) for part in re.findall(r"\(.*?\)", ufunc.signature or "")]
+    given = [(k, x) for k, x in enumerate(operands) if hasattr(x, "shape")]
+    missing = {name for k, x in given if x.ndim < len(cores[k]) for name in cores[k] if "?" in name}
+    trials: list[Any] = [None] * len(cores)
+    for k, array in given:
+        names = [name for name in cores[k] if name not in missing]
+        try:
+            if k < len(keywords.get("axes", ())):
+                axes = keywords["axes"][k]
+            else:
+                axes = keywords.get("axis", range(-len(names), 0)) if names else ()
+            sizes = [array.shape[axis] for axis in normalize_axis_tuple(axes, array.ndim)]
+        except (LookupError, TypeError, ValueError):
+            return
+        if names and len(sizes) != len(names):
+            return
+        remaining = iter(sizes)
+        shape = [1 if name in missing else next(remaining) for name in cores[k]]
+        trials[k] = np.empty((0, *shape), dtypes[k])
+    ufunc(*trials[: ufunc.nin], out=tuple(trials[ufunc.nin :]))
+
+
+def casts_natively(given: DType, wanted: DType) -> bool:
+    return given == wanted or not (is_opaque(given) or is_opaque(wanted))

@@ -1,0 +1,362 @@
+"""Work that the library has no loop for: other dtypes, and other libraries' ufuncs.
+
+NumPy resolves the types. The call then goes through a Ufunc of one loop, so layouts, grouping and
+agreement are the library's as usual. That loop is the ufunc's own where it can be adopted, and
+otherwise one that hands each piece to NumPy.
+"""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.exceptions import ComplexWarning
+from numpy.typing import DTypeLike, NDArray
+
+from rankwise import _core
+from rankwise._array.adapter import adapt
+from rankwise._array.byte_order import is_swapped, to_native, with_byte_order
+from rankwise._array.dispatch import ABSENT, check_out, implementations, unsupported
+from rankwise._array.dtypes import DType, is_opaque, native
+from rankwise._core import Array, Ufunc
+from rankwise._runtime.filters import warn
+from rankwise._ufunc import times
+from rankwise._ufunc.adopt import adopt, algebra, casts_natively, check_core_sizes
+
+Operand = Array | NDArray[Any]
+
+_WEAK = (int, float, complex)
+_CHOICES: tuple[str, ...] = ("dtype", "signature")
+
+
+def operand(value: Any) -> Operand:
+    return value if isinstance(value, Array) else np.asanyarray(adapt(value))
+
+
+def temporary_ufunc(
+    name: str, compute: Callable[..., object], nin: int, dtypes: tuple[DType, ...], *algebra: Any
+) -> Ufunc:
+    """A ufunc that runs `compute(*inputs, *outputs)` on pieces; see `_core.callback_ufunc`."""
+
+    def run(*pieces: NDArray[Any]) -> int:
+        # The library reports these once for the call, and on every rank if errstate asks for that.
+        met = [0]
+
+        def note(_kind: str, flags: int) -> None:
+            met[0] |= flags
+
+        with np.errstate(all="call", call=note):
+            compute(*pieces)
+        return met[0]
+
+    return _core.callback_ufunc(name, run, nin, dtypes, *algebra)
+
+
+def _copy_piece(source: NDArray[Any], target: NDArray[Any]) -> None:
+    if source.dtype.kind == "c" and target.dtype.kind in "iuf":
+        source = source.real  # `cast` has given the warning
+    np.copyto(target, source, casting="unsafe")
+
+
+def cast(array: Operand, dtype: DTypeLike) -> Any:
+    """`array.astype(dtype)` between any two dtypes."""
+    target = np.dtype(dtype)
+    if array.dtype == target:
+        return _core.astype(array)
+    if isinstance(array, Array) and native(array.dtype) == native(target):
+        return with_byte_order(array, target)
+    if array.dtype.kind == "c" and target.kind in "iuf":
+        message = "Casting complex values to real discards the imaginary part"
+        warn(message, ComplexWarning)
+    elif is_opaque(target):
+        # NumPy fills in a missing length or unit.
+        target = np.empty(0, array.dtype).astype(target).dtype
+    if array.dtype.kind in "SU" and native(target) == np.dtype("M8"):
+        raise TypeError("astype: give datetime64 a unit, as in 'datetime64[s]', to parse strings")
+    dtypes = native(array.dtype), native(target)
+    if dtypes[0] == dtypes[1] or not any(map(is_opaque, dtypes)):
+        result = _core.astype(array, target)
+    else:
+        result = temporary_ufunc("cast", _copy_piece, 1, dtypes)(array, out=...)
+    if isinstance(result, Array):
+        return with_byte_order(result, target)
+    return result.astype(target, copy=False)
+
+
+def _into_outputs(ufunc: np.ufunc, *pieces: NDArray[Any], **choice: Any) -> None:
+    """By keyword, since `np.maximum` warns of an output given by position."""
+    ufunc(*pieces[: ufunc.nin], out=pieces[ufunc.nin :], casting="unsafe", **choice)
+
+
+def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
+    given = positional or (out if isinstance(out, tuple) else () if out is ... else (out,))
+    return given + (None,) * (ufunc.nout - len(given))
+
+
+def _resolve(
+    ufunc: np.ufunc,
+    inputs: list[Any],
+    outputs: tuple[Any, ...],
+    casting: Any,
+    choice: dict[str, Any],
+) -> tuple[DType, ...]:
+    signature = choice.get("signature")
+    if choice.get("dtype") is not None:
+        signature = (None,) * ufunc.nin + (choice["dtype"],) * ufunc.nout
+    resolved = ufunc.resolve_dtypes(
+        tuple(type(x) if type(x) in _WEAK else getattr(x, "dtype", None) for x in inputs)
+        + tuple(getattr(x, "dtype", None) for x in outputs),
+        casting=casting,
+        **({"signature": signature} if signature else {}),
+    )
+    return tuple(map(native, resolved))
+
+
+def _as_input(value: Any, dtype: DType) -> Operand:
+    """A scalar is cast now, which spares many calls the route through NumPy."""
+    if type(value) in _WEAK:
+        return np.array(value, dtype)
+    is_scalar = not isinstance(value, Array) and value.ndim == 0
+    return value.astype(dtype) if is_scalar and dtype.kind in "fcmM" else value  # type: ignore[no-any-return]
+
+
+def _adopted(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...]) -> Ufunc | None:
+    return adopt(ufunc, resolved) if all(map(casts_natively, given, resolved)) else None
+
+
+def _is_time_with_zero(arrays: list[Operand], resolved: tuple[DType, ...]) -> bool:
+    """NumPy reports a time over the integer 0 only if its loop sees that the 0 is a scalar."""
+    if [dtype.kind for dtype in resolved] != ["m", "i", "m"]:
+        return False
+    return arrays[1].ndim == 0 and not arrays[1]
+
+
+def _elementwise(
+    ufunc: np.ufunc,
+    outer: bool,
+    *args: Any,
+    out: Any = None,
+    casting: Any = "same_kind",
+    order: str = "K",
+    subok: bool = True,
+    **keywords: Any,
+) -> Any:
+    """Also serves generalised ufuncs, but only those whose loop can be adopted."""
+    choice = {key: keywords.pop(key) for key in _CHOICES if key in keywords}
+    outputs = _outputs(ufunc, args[ufunc.nin :], out)
+    inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
+    resolved = _resolve(ufunc, inputs, outputs, casting, choice)
+    arrays = [_as_input(x, t) for x, t in zip(inputs, resolved)]
+    if ufunc.signature:
+        arrays = [x if casts_natively(x.dtype, t) else cast(x, t) for x, t in zip(arrays, resolved)]
+    dtypes = tuple(native(getattr(x, "dtype", t)) for x, t in zip((*arrays, *outputs), resolved))
+    ours: Ufunc | None
+    if _is_time_with_zero(arrays, resolved):
+
+        def with_zero(times: NDArray[Any], _zeros: NDArray[Any], result: NDArray[Any]) -> None:
+            _into_outputs(ufunc, times, np.zeros((), dtypes[1]), result, **choice)
+
+        ours = temporary_ufunc(ufunc.__name__, with_zero, 2, dtypes)
+    elif ours := _adopted(ufunc, dtypes, resolved):
+        if ufunc.signature:
+            check_core_sizes(ufunc, (*arrays, *outputs), resolved, keywords)
+        keywords |= {"signature": resolved, "casting": "unsafe"}
+    elif ufunc.signature:
+        raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
+    else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
+        compute = functools.partial(_into_outputs, ufunc, **choice)
+        ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
+    call = ours.outer if outer else ours
+    if not any(map(is_swapped, outputs)):
+        return call(*arrays, out=out if out is ... else outputs, order=order, **keywords)
+    staged = tuple(to_native(x) if is_swapped(x) else x for x in outputs)
+    results = call(*arrays, out=staged, order=order, **keywords)
+    for target, values in zip(outputs, staged):
+        if target is not values:
+            target[...] = values
+    if ufunc.nout == 1:
+        return outputs[0]
+    return tuple(new if given is None else given for given, new in zip(outputs, results))
+
+
+def _through_numpy(
+    ufunc: np.ufunc, dtypes: tuple[DType, ...], compute: Callable[..., None] | None = None
+) -> Ufunc:
+    """The route for a loop that cannot be adopted, with NumPy's identity and algebra."""
+    identity, kind = algebra(ufunc, dtypes[0]) if ufunc.nin == 2 else (None, "sequential")
+    extra = (kind == "commutative",) + (() if identity is None else (identity,))
+    compute = compute or functools.partial(_into_outputs, ufunc)
+    return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes, *extra)
+
+
+def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
+    """A ufunc for folds in `dtype`, with NumPy's identity and algebra."""
+    if not is_opaque(dtype) and getattr(np, ufunc.__name__, None) is ufunc:
+        return _core.ufuncs[ufunc.__name__]
+    return adopt(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
+
+
+def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
+    """A ufunc for `at` on a target, and values, of these dtypes."""
+    given = (*dtypes, dtypes[0])
+    resolved = tuple(map(native, ufunc.resolve_dtypes(given, casting="unsafe")))
+    if ours := _adopted(ufunc, given, resolved):
+        return ours
+    if all(dtype == dtypes[0] for dtype in (*given, *resolved)):
+        return _through_numpy(ufunc, given)
+    compute = functools.partial(_into_outputs, ufunc)
+    return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, given)
+
+
+def _fold_dtype(ufunc: np.ufunc, name: str, given: DType, dtype: Any, target: Any) -> Any:
+    """The dtype that NumPy folds in. A trial gives the refusals that resolve_dtypes does not."""
+    trials: dict[str, dict[str, Any]] = {
+        "reduce": {"keepdims": True, "initial": None},  # so that the loop does not run
+        "accumulate": {},
+        "reduceat": {"indices": [0]},
+    }
+    sample = np.ones(1, given)  # a string must read as a number
+    out = None if target is None else np.zeros(1, target.dtype)
+    result = getattr(ufunc, name)(sample, dtype=dtype, out=out, **trials[name])
+    if target is None:
+        return result.dtype
+    return ufunc.resolve_dtypes(
+        (target.dtype, given, None),
+        signature=(dtype, None, None),
+        casting="unsafe",
+        reduction=True,
+    )[0]
+
+
+def _element_dtype(ufunc: np.ufunc, work: DType, given: DType) -> DType:
+    """`work`, unless the loop takes whole numbers beside its total, as that of `ldexp` does."""
+    try:
+        ufunc.resolve_dtypes((work, work, None))
+    except TypeError:
+        element: DType = ufunc.resolve_dtypes((work, given, None), casting="unsafe")[1]
+        return element if element.kind in "im" else work
+    return work
+
+
+def _mixed_folding_ufunc(ufunc: np.ufunc, work: DType, element: DType) -> Ufunc:
+    """The elements travel as `work`, which holds them exactly, since the first starts the total."""
+
+    def compute(total: NDArray[Any], values: NDArray[Any], result: NDArray[Any]) -> None:
+        ufunc(total, values.astype(element), out=result)
+
+    return _through_numpy(ufunc, (work,) * 3, compute)
+
+
+def _as_dtype(array: Operand, dtype: DType) -> Any:
+    return array if array.dtype == dtype else cast(array, dtype)
+
+
+def fold(
+    ufunc: np.ufunc, name: str, array: Any, dtype: DTypeLike | None, out: Any, **keywords: Any
+) -> Any:
+    """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
+    array = operand(array)
+    (target,) = _outputs(ufunc, (), out)
+    work = native(_fold_dtype(ufunc, name, array.dtype, dtype, target))
+    element = _element_dtype(ufunc, work, array.dtype) if is_opaque(work) else work
+    array = _as_dtype(_as_dtype(array, element), work)
+    result = None
+    if keywords.get("initial") is not None:
+        keywords["initial"] = np.array(keywords["initial"], work)
+    elif work.kind in "mM" and element == work:
+        result = times.fold(ufunc, name, array, **keywords)
+    if result is None:
+        mixed = element != work
+        ours = _mixed_folding_ufunc(ufunc, work, element) if mixed else folding_ufunc(ufunc, work)
+        if target is not None and target.dtype == work:
+            return getattr(ours, name)(array, dtype=work, out=out, **keywords)
+        result = getattr(ours, name)(array, dtype=work, out=..., **keywords)
+    if target is None:
+        return result if result.ndim or out is ... else result[()]
+    check_out(f"{ufunc.__name__}.{name}", target, result.shape)
+    _core.assign(target, result)
+    return target
+
+
+def _reduce(
+    ufunc: np.ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: DTypeLike | None = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = ABSENT,
+    where: Any = True,
+) -> Any:
+    start = {} if initial is ABSENT else {"initial": initial}
+    return fold(
+        ufunc, "reduce", array, dtype, out, axis=axis, keepdims=keepdims, where=where, **start
+    )
+
+
+def _accumulate(
+    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: DTypeLike | None = None, out: Any = None
+) -> Any:
+    return fold(ufunc, "accumulate", array, dtype, out, axis=axis)
+
+
+def _call(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+    return _elementwise(ufunc, False, *args, **keywords)
+
+
+def _outer(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+    return _elementwise(ufunc, True, *args, **keywords)
+
+
+METHODS: dict[str, Callable[..., Any]] = {
+    "__call__": _call,
+    "accumulate": _accumulate,
+    "outer": _outer,
+    "reduce": _reduce,
+}
+
+
+def method(ufunc: Any, name: str) -> Callable[..., Any]:
+    """What to call, with the user's arguments, for a method of one of NumPy's ufuncs."""
+    if name == "__call__" and ufunc in implementations:
+        return implementations[ufunc]
+    if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
+        return getattr(ufunc, name)  # type: ignore[no-any-return]
+    if type(ufunc).__module__.startswith("numba.np.ufunc."):
+        from rankwise._jit.foreign import twin_of
+
+        if type(ufunc).__name__ == "DUFunc" and name == "__call__" and (twin := twin_of(ufunc)):
+            return twin
+        ufunc = ufunc.ufunc
+    if name not in METHODS or not isinstance(ufunc, np.ufunc):
+        raise unsupported(f"the ufunc {ufunc.__name__}.{name}".removesuffix(".__call__"))
+    return functools.partial(METHODS[name], ufunc)
+
+
+def compare(array: Array, other: Any, equal: bool) -> Any:
+    """`==` or `!=`, which unlike their ufuncs also answer for records and for unlike kinds."""
+    if other is None:
+        result = _core.empty_like(array, bool)
+        result[...] = not equal
+        return result
+    ufunc = np.equal if equal else np.not_equal
+    weak = type(other) in _WEAK
+    value = operand(other)
+    if value.dtype == object and not weak and value.ndim == 0:
+
+        def with_object(a: NDArray[Any], result: NDArray[Any]) -> None:
+            ufunc(a, value, out=result)
+
+        return temporary_ufunc(ufunc.__name__, with_object, 1, (array.dtype, np.dtype(bool)))(array)
+    try:
+        ufunc.resolve_dtypes((array.dtype, type(other) if weak else value.dtype, None))
+    except TypeError:
+        pass
+    else:
+        return ufunc(array, other)
+
+    def compute(a: NDArray[Any], b: NDArray[Any], result: NDArray[Any]) -> None:
+        result[...] = a == b if equal else a != b
+
+    dtypes = (array.dtype, value.dtype, np.dtype(bool))
+    return temporary_ufunc(ufunc.__name__, compute, 2, dtypes)(array, value)

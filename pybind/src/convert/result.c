@@ -1,0 +1,90 @@
+/* The library's arrays as Python objects. No data is copied, except a scalar's. */
+#include "pybind/src/binding.h"
+
+static void release(void *handle) { rw_array_release(handle); }
+
+/* `array` is the Array that owns `handle`, or NULL if the handle is ours to free. */
+static void give_back(rw_array *handle, PyObject *array) {
+    rwpy_when_idle(release, handle);
+    if (array)
+        Py_DECREF(array);
+    else
+        rwpy_discard(handle);
+}
+
+static void end_loan(PyObject *loan) {
+    give_back(PyCapsule_GetPointer(loan, "rankwise.block"), PyCapsule_GetContext(loan));
+}
+
+static int acquire(rwpy_context *ctx, rw_array *handle, void **data) {
+    rwpy_call call;
+    rwpy_begin_in(&call, ctx);
+    call.slow = rw_array_size(handle) > RWPY_TINY;
+    if (rwpy_enter(&call))
+        return -1;
+    rw_status status =
+        rw_array_acquire(handle, rw_array_writable(handle) ? RW_WRITE : RW_READ, data);
+    int outcome = rwpy_leave(&call, status);
+    if (outcome && !status)
+        rwpy_when_idle(release, handle);
+    return outcome;
+}
+
+static PyObject *view_of(const rwpy_context *ctx, const rw_array *handle, void *data) {
+    PyArray_Descr *descr = rwpy_descr(rw_array_dtype(handle));
+    if (!descr)
+        return NULL;
+    int ndim = rw_array_ndim(handle), split = rw_array_split(handle);
+    npy_intp shape[RW_MAX_DIMS], strides[RW_MAX_DIMS];
+    for (int axis = 0; axis < ndim; axis++) {
+        shape[axis] = axis == split ? rw_array_counts(handle)[rw_context_rank(ctx->handle)]
+                                    : rw_array_shape(handle)[axis];
+        strides[axis] = rw_array_strides(handle)[axis];
+    }
+    /* An empty block may have no address, and given none NumPy would allocate. */
+    static max_align_t nothing;
+    Py_INCREF(descr);
+    return PyArray_NewFromDescr(&PyArray_Type, descr, ndim, shape, strides, data ? data : &nothing,
+                                rw_array_writable(handle) ? NPY_ARRAY_WRITEABLE : 0, NULL);
+}
+
+/* Takes the acquire, and `array` as give_back does. */
+static PyObject *lend(const rwpy_context *ctx, rw_array *handle, void *data, PyObject *array) {
+    PyObject *view = view_of(ctx, handle, data);
+    PyObject *loan = view ? PyCapsule_New(handle, "rankwise.block", end_loan) : NULL;
+    if (!loan) {
+        Py_XDECREF(view);
+        give_back(handle, array);
+        return NULL;
+    }
+    PyCapsule_SetContext(loan, array);
+    if (PyArray_SetBaseObject((PyArrayObject *)view, loan))
+        Py_CLEAR(view);
+    return view;
+}
+
+PyObject *rwpy_local_view(rwpy_array *array) {
+    void *data = NULL;
+    if (acquire(array->ctx, array->handle, &data))
+        return NULL;
+    return lend(array->ctx, array->handle, data, Py_NewRef(array));
+}
+
+PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
+    if (rw_array_split(handle) != RW_REPLICATED)
+        return rwpy_new_array(ctx, handle);
+    void *data = NULL;
+    if (acquire(ctx, handle, &data)) {
+        rwpy_discard(handle);
+        return NULL;
+    }
+    if (keep_0d || rw_array_ndim(handle) > 0)
+        return lend(ctx, handle, data, NULL);
+    const rw_dtype *dtype = rw_array_dtype(handle);
+    /* The scalar of a record points into its array. */
+    if (rw_dtype_kind(dtype) == 'V')
+        return PyArray_Return((PyArrayObject *)lend(ctx, handle, data, NULL));
+    PyObject *scalar = PyArray_Scalar(data, rwpy_descr(dtype), NULL);
+    give_back(handle, NULL);
+    return scalar;
+}

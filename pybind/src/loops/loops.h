@@ -1,0 +1,50 @@
+/* What the files about users' and other libraries' loops share. Conventions are binding.h's. */
+#ifndef RW_PYBIND_LOOPS_LOOPS_H
+#define RW_PYBIND_LOOPS_LOOPS_H
+
+#include "pybind/src/binding.h"
+
+/* ufunc.c */
+
+/* A Ufunc of `type` with no loops. What goes in its `kept` lives as long as any work needs it. */
+rwpy_ufunc *rwpy_create_ufunc(PyTypeObject *type, const char *name, int nin, int nout,
+                              rw_ufunc_options options);
+/* Loop number `index` as `Ufunc.types` shows it. */
+PyObject *rwpy_loop_text(const rw_ufunc *handle, int index);
+
+/* loops.c */
+
+/* Fills `dtypes` from a tuple of `count` of NumPy's. */
+int rwpy_read_dtypes(const char *name, PyObject *tuple, int count, const rw_dtype **dtypes);
+/* rw_ufunc_add_loop, keeping `kept` alive. */
+int rwpy_add_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn loop, void *data,
+                  unsigned flags, PyObject *kept);
+
+/* guest.c: a loop from outside, which may raise as NumPy's loops do, on any thread. */
+
+typedef struct rwpy_guest {
+    rw_loop_fn loop;
+    void *data;
+    int nin, nargs;
+    bool can_fail;
+    bool contiguous; /* it gets only contiguous operands */
+    intptr_t itemsizes[RW_MAX_ARGS];
+    /* The rw_loop_run of the copy of the library that the loop is linked to, or NULL. */
+    rw_status (*run)(rw_loop_fn, char **, const intptr_t *, const intptr_t *, void *);
+    const char *(*last_error)(void);
+} rwpy_guest;
+
+/* A capsule that owns a copy of `guest`, which it completes. */
+PyObject *rwpy_host_guest(const rwpy_guest *guest);
+/* The loop whose data is such a capsule's pointer. Needs no GIL. */
+void rwpy_guest_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data);
+
+/* walk.c: for code that Numba compiles. Needs no GIL. */
+
+/*
+ * Runs an elementwise loop on the calling thread. Each operand in turn has these numbers in
+ * `operands`: its address, itemsize, ndim, extents and strides. Outputs may overlap inputs.
+ */
+int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const intptr_t *operands);
+
+#endif

@@ -1,0 +1,72 @@
+/* The module rankwise._core. Each file's table of functions or methods is listed here. */
+#define RWPY_IMPORTS_NUMPY
+#include "pybind/src/binding.h"
+
+static PyMethodDef *const functions[] = {
+    rwpy_assign_functions, rwpy_at_functions,        rwpy_callback_functions,
+    rwpy_create_functions, rwpy_element_functions,   rwpy_expect_functions,
+    rwpy_fold_functions,   rwpy_interop_functions,   rwpy_loops_functions,
+    rwpy_random_functions, rwpy_runtime_functions,   rwpy_select_functions,
+    rwpy_sort_functions,   rwpy_transform_functions, NULL,
+};
+
+static PyMethodDef *const array_methods[] = {
+    rwpy_fold_array_methods,
+    rwpy_override_array_methods,
+    NULL,
+};
+
+static PyMethodDef *const ufunc_methods[] = {
+    rwpy_elementwise_ufunc_methods,
+    rwpy_fold_ufunc_methods,
+    rwpy_loops_ufunc_methods,
+    rwpy_at_ufunc_methods,
+    NULL,
+};
+
+static int add_type(PyObject *module, PyTypeObject *type, PyMethodDef *const *tables) {
+    for (; *tables; tables++)
+        for (PyMethodDef *method = *tables; method->ml_name; method++) {
+            PyObject *descriptor = PyDescr_NewMethod(type, method);
+            int outcome =
+                descriptor ? PyDict_SetItemString(type->tp_dict, method->ml_name, descriptor) : -1;
+            Py_XDECREF(descriptor);
+            if (outcome)
+                return -1;
+        }
+    PyType_Modified(type);
+    return PyModule_AddType(module, type);
+}
+
+static int fill(PyObject *module) {
+    if (PyArray_ImportNumPyAPI() || PyUFunc_ImportUFuncAPI() || rwpy_init_arguments() ||
+        rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() || rwpy_init_arrays() ||
+        rwpy_init_ufuncs(module))
+        return -1;
+    rwpy_init_runtime();
+    for (PyMethodDef *const *table = functions; *table; table++)
+        if (PyModule_AddFunctions(module, *table))
+            return -1;
+    rwpy_collective_error = PyErr_NewExceptionWithDoc(
+        "rankwise.CollectiveError", "The ranks made different calls. The context takes no more.",
+        PyExc_RuntimeError, NULL);
+    return PyModule_AddObjectRef(module, "CollectiveError", rwpy_collective_error) ||
+           PyModule_AddObjectRef(module, "world", (PyObject *)rwpy_world) ||
+           PyModule_AddStringConstant(module, "version", rw_version()) ||
+           PyModule_AddType(module, &rwpy_context_type) ||
+           add_type(module, rwpy_array_type, array_methods) ||
+           add_type(module, &rwpy_ufunc_type, ufunc_methods);
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    static PyModuleDef definition = {
+        .m_base = PyModuleDef_HEAD_INIT,
+        .m_name = "rankwise._core",
+        .m_doc = "The compiled part of rankwise. Use the names of the package instead.",
+        .m_size = -1,
+    };
+    PyObject *module = PyModule_Create(&definition);
+    if (module && fill(module))
+        Py_CLEAR(module);
+    return module;
+}

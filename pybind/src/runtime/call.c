@@ -1,0 +1,108 @@
+/* Entering and leaving the library. */
+#include "pybind/src/runtime/runtime.h"
+
+static rwpy_context *find_context(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++) {
+        PyObject *object = objects[i];
+        if (!object)
+            continue;
+        if (rwpy_is_array(object))
+            return ((rwpy_array *)object)->ctx;
+        for (Py_ssize_t k = 0; PyTuple_CheckExact(object) && k < PyTuple_GET_SIZE(object); k++)
+            if (rwpy_is_array(PyTuple_GET_ITEM(object, k)))
+                return ((rwpy_array *)PyTuple_GET_ITEM(object, k))->ctx;
+    }
+    return NULL;
+}
+
+void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx) {
+    memset(call, 0, offsetof(rwpy_call, held));
+    call->ctx = ctx;
+    call->failed = !ctx;
+    rwpy_ask_for(ctx);
+}
+
+void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count) {
+    rwpy_context *ctx = find_context(objects, count);
+    rwpy_begin_in(call, ctx ? ctx : rwpy_local_context());
+}
+
+static int release_operands(rwpy_call *call, bool written) {
+    int outcome = 0;
+    for (int i = 0; i < call->nheld; i++) {
+        PyArrayObject *stand_in = call->held[i].stand_in;
+        if (stand_in && written && !outcome)
+            outcome = PyArray_ResolveWritebackIfCopy(stand_in) < 0 ? -1 : 0;
+        else if (stand_in)
+            PyArray_DiscardWritebackIfCopy(stand_in);
+        rwpy_discard(call->held[i].handle);
+    }
+    call->nheld = 0;
+    return outcome;
+}
+
+void rwpy_abandon(rwpy_call *call) {
+    rwpy_ask_for(NULL);
+    release_operands(call, false);
+}
+
+static bool may_wait_for_ranks(const rwpy_call *call) {
+    if (!call->cut || (call->elementwise && !call->ctx->shared))
+        return false;
+    return rw_context_size(call->ctx->handle) > 1;
+}
+
+int rwpy_enter(rwpy_call *call) {
+    rwpy_ask_for(call->ctx); /* converting an operand may have made other calls */
+    if (call->failed || rwpy_lock_with_errstate(call->ctx)) {
+        rwpy_abandon(call);
+        return -1;
+    }
+    rwpy_take_turn();
+    if (call->slow || rwpy_guest_loops || may_wait_for_ranks(call))
+        call->thread = PyEval_SaveThread();
+    return 0;
+}
+
+int rwpy_leave(rwpy_call *call, rw_status status) {
+    if (call->thread)
+        PyEval_RestoreThread(call->thread);
+    call->thread = NULL;
+    PyObject *records = NULL;
+    int outcome = rwpy_take_fp(call->ctx, &records);
+    if (status)
+        outcome = rwpy_raise(status);
+    /* Another thread may change the context's masks once the lock is let go. */
+    unsigned watched = call->ctx->noted | call->ctx->shared;
+    rwpy_unlock();
+    outcome |= release_operands(call, !outcome);
+    if (records && !outcome)
+        outcome = rwpy_report_fp(records, watched);
+    Py_XDECREF(records);
+    return outcome;
+}
+
+/* Takes `result`. */
+static PyObject *deliver(const rwpy_call *call, bool wanted, rw_array *result, PyObject *out) {
+    if (wanted && !out)
+        return rwpy_result(call->ctx, result, call->keep_0d);
+    rwpy_discard(result);
+    return wanted ? Py_NewRef(out) : NULL;
+}
+
+PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out) {
+    return deliver(call, !rwpy_leave(call, status), result, out);
+}
+
+PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_array *const *results,
+                            PyObject *const *outs) {
+    PyObject *tuple = rwpy_leave(call, status) ? NULL : PyTuple_New(count);
+    for (int k = 0; k < count; k++) {
+        PyObject *entry = deliver(call, tuple != NULL, results[k], outs ? outs[k] : NULL);
+        if (entry)
+            PyTuple_SET_ITEM(tuple, k, entry);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}

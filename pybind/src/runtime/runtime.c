@@ -1,0 +1,319 @@
+/* Starting and stopping MPI, and opening and closing contexts. */
+#include "pybind/src/runtime/runtime.h"
+
+#include <mpi.h>
+#include <unistd.h>
+
+static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at first use */
+static double exit_timeout;                /* RW_EXIT_TIMEOUT */
+static bool owns_mpi, stopped, closed;
+static bool failed;      /* by an uncaught exception, and the watchdog is counting */
+static bool ended_badly; /* other ranks were in a call when the contexts closed */
+
+bool rwpy_stopped(void) { return stopped; }
+
+bool rwpy_mpi_started(void) {
+    int started = 0;
+    MPI_Initialized(&started);
+    return started;
+}
+
+static bool mpi_finished(void) {
+    int finished = 0;
+    MPI_Finalized(&finished);
+    return finished;
+}
+
+static int world_size(void) {
+    int size = 1;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    return size;
+}
+
+static int world_rank(void) {
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    return rank;
+}
+
+/* No other thread may be in a call. A rank that is still in one gets a CollectiveError. */
+static void close_contexts(void) {
+    if (closed)
+        return;
+    stopped = closed = true;
+    if (rw_context_free_all() && !failed) {
+        if (!rw_closing_failure_is_repeated())
+            fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
+        ended_badly = true;
+    }
+}
+
+/*
+ * Waiting for the other ranks is left until the interpreter has gone. By then every exit handler
+ * has run and every file is closed, and `python -m mpi4py` has had its turn to abort.
+ */
+static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (rw_fork_depth() != start_depth && !failed)
+        Py_RETURN_NONE;
+    rwpy_bar_other_threads();
+    /* A daemon thread may be in a call, which after a failure might never end. */
+    if (!failed) {
+        if (rwpy_lock())
+            return NULL;
+        rwpy_unlock();
+    }
+    stopped = true;
+    Py_RETURN_NONE;
+}
+
+/* MPI_Finalize deletes MPI_COMM_SELF's attributes first, whoever calls it. */
+static int close_before_finalize(MPI_Comm Py_UNUSED(comm), int Py_UNUSED(key),
+                                 void *Py_UNUSED(value), void *Py_UNUSED(state)) {
+    if (!Py_IsInitialized()) {
+        close_contexts();
+        return MPI_SUCCESS;
+    }
+    PyGILState_STATE gil = PyGILState_Ensure();
+    if (rwpy_lock()) {
+        PyErr_WriteUnraisable(NULL);
+    } else {
+        stopped = true;
+        PyThreadState *thread = PyEval_SaveThread();
+        close_contexts();
+        PyEval_RestoreThread(thread);
+        rwpy_unlock();
+    }
+    PyGILState_Release(gil);
+    return MPI_SUCCESS;
+}
+
+/* Runs as the process exits, and so after mpi4py has finalised an MPI that it started. */
+static void finish(void) {
+    if (rw_fork_depth() != start_depth)
+        return;
+    if (!mpi_finished())
+        close_contexts();
+    /* Finalising first lets the other ranks print their tracebacks before the launcher acts. */
+    if ((owns_mpi || ended_badly) && !mpi_finished())
+        MPI_Finalize();
+    if (ended_badly) {
+        fflush(NULL);
+        _exit(EXIT_FAILURE);
+    }
+}
+
+/* The launcher ends the job when one rank has gone, so wait until the others have cleaned up. */
+static void finish_after_failure(void) {
+    if (rw_fork_depth() != import_depth)
+        return;
+    fflush(NULL);
+    /* A thread that is left in a call may be using MPI. The watchdog ends this wait. */
+    while (rwpy_turn() % 2)
+        pause();
+    if (rwpy_mpi_started() && !mpi_finished()) {
+        close_contexts();
+        MPI_Finalize();
+    }
+}
+
+/* MPI_Init would die. The children of a process that imported rankwise do not get here. */
+static int refuse_lost_launcher(void) {
+    if (rwpy_mpi_started() || !rw_launcher().disconnected)
+        return 0;
+    PyErr_SetString(PyExc_RuntimeError,
+                    "this process is a child of a rank, and cannot join its job; to run it on its "
+                    "own, import rankwise in the parent first, or remove the PMI_* variables");
+    return -1;
+}
+
+static int start_mpi(void) {
+    if (!rwpy_mpi_started()) {
+        int provided = 0;
+        if (rw_launcher().ranks > 1)
+            rwpy_watch(rw_launcher().rank);
+        rwpy_watch_start_up(rw_launcher().ranks > 1);
+        PyThreadState *thread = PyEval_SaveThread();
+        /* Our own calls take turns, but the program's threads may use mpi4py meanwhile. */
+        int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
+        PyEval_RestoreThread(thread);
+        rwpy_watch_start_up(false);
+        if (code != MPI_SUCCESS) {
+            PyErr_Format(PyExc_RuntimeError, "MPI_Init_thread failed with code %d", code);
+            return -1;
+        }
+        owns_mpi = true;
+    }
+    start_depth = rw_fork_depth();
+    if (world_size() > 1)
+        rwpy_watch(world_rank());
+    int key = MPI_KEYVAL_INVALID;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close_before_finalize, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+    MPI_Comm_free_keyval(&key);
+    atexit(finish);
+    return 0;
+}
+
+/* Needs the lock. */
+static int prepare_mpi(void) {
+    if (closed || mpi_finished()) {
+        PyErr_SetString(PyExc_RuntimeError, "MPI has been finalised, so no context can be made");
+        return -1;
+    }
+    if (rw_forked_from_mpi())
+        return 0;
+    bool refused = refuse_lost_launcher() || rwpy_refuse_second_library();
+    return refused || (start_depth < 0 && start_mpi()) ? -1 : 0;
+}
+
+/* Needs the lock. */
+static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
+    rw_context *handle = NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    rw_status status =
+        rw_context_create(comm, RW_OPTIONS(rw_context_options, .threads = threads), &handle);
+    if (!status && (status = rw_scalar_int(handle, 0, &ctx->anchor)))
+        rw_context_abandon(handle);
+    PyEval_RestoreThread(thread);
+    if (status)
+        return rwpy_raise(status);
+    rw_context_poll(handle, rwpy_poll_interrupt);
+    ctx->handle = handle;
+    return 0;
+}
+
+static int open_context(rwpy_context *ctx, MPI_Comm comm, int threads) {
+    if (rwpy_lock())
+        return -1;
+    /* Another thread may have opened it while this one waited. */
+    int outcome = ctx->handle ? 0 : prepare_mpi();
+    if (!outcome && !ctx->handle)
+        outcome = create(ctx, comm, threads);
+    rwpy_unlock();
+    return outcome;
+}
+
+int rwpy_open_alone(rwpy_context *ctx) { return open_context(ctx, MPI_COMM_SELF, 0); }
+
+int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads) {
+    if (comm == Py_None)
+        return open_context(ctx, rw_forked_from_mpi() ? MPI_COMM_SELF : MPI_COMM_WORLD, threads);
+    if (!PyObject_HasAttrString(comm, "handle") || !PyObject_HasAttrString(comm, "Get_rank")) {
+        PyErr_Format(PyExc_TypeError,
+                     "comm must be an mpi4py communicator (version 4 or later) or None, not %s",
+                     Py_TYPE(comm)->tp_name);
+        return -1;
+    }
+    PyObject *number = PyObject_GetAttrString(comm, "handle");
+    uintptr_t handle = number ? (uintptr_t)PyLong_AsVoidPtr(number) : 0;
+    Py_XDECREF(number);
+    return PyErr_Occurred() ? -1 : open_context(ctx, (MPI_Comm)handle, threads);
+}
+
+/* -1 unless other ranks may be waiting for this one. */
+static int own_rank(void) {
+    if (rw_fork_depth() != import_depth || mpi_finished())
+        return -1;
+    if (rwpy_mpi_started())
+        return world_size() > 1 ? world_rank() : -1;
+    rw_launch launch = rw_launcher();
+    return launch.ranks > 1 && !launch.disconnected ? launch.rank : -1;
+}
+
+static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    int rank = own_rank();
+    return rank < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(rank);
+}
+
+static PyObject *should_report(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *error = NULL;
+    int secondary = 0;
+    double seconds = 0;
+    if (!PyArg_ParseTuple(args, "ypd", &error, &secondary, &seconds))
+        return NULL;
+    rwpy_context *ctx = rwpy_local_context();
+    if (!ctx || rwpy_lock())
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    bool report = rw_context_should_report(ctx->handle, error, secondary, seconds);
+    PyEval_RestoreThread(thread);
+    rwpy_unlock();
+    return PyBool_FromLong(report);
+}
+
+static PyObject *set_exit_timeout(PyObject *Py_UNUSED(module), PyObject *args) {
+    return PyArg_ParseTuple(args, "d", &exit_timeout) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *begin_failure(PyObject *Py_UNUSED(module), PyObject *args) {
+    int rank = 0;
+    if (!PyArg_ParseTuple(args, "i", &rank))
+        return NULL;
+    if (!failed) {
+        failed = true;
+        rwpy_watch_exit(rank, exit_timeout);
+        /* The last to be registered runs first: before mpi4py aborts, or Python dies of SIGINT. */
+        Py_AtExit(finish_after_failure);
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *renew_world(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    return rwpy_renew_world();
+}
+
+static PyObject *launch_identity(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    rw_launch launch = rw_launcher();
+    return Py_BuildValue("KKO", (unsigned long long)launch.id,
+                         (unsigned long long)launch.connection,
+                         launch.disconnected ? Py_True : Py_False);
+}
+
+static PyObject *is_launcher_variable(PyObject *Py_UNUSED(module), PyObject *name) {
+    PyObject *bytes = PyUnicode_EncodeFSDefault(name);
+    PyObject *answer =
+        bytes ? PyBool_FromLong(rw_is_launcher_variable(PyBytes_AS_STRING(bytes))) : NULL;
+    Py_XDECREF(bytes);
+    return answer;
+}
+
+/*
+ * A rank that fails before MPI_Init joins the job, only to leave it in good order. Otherwise one
+ * launcher would cut the other ranks' cleanup short, and another leave them waiting in MPI_Init.
+ */
+static void join_to_fail(int code, void *Py_UNUSED(state)) {
+    int rank = code && !failed && !rwpy_mpi_started() ? own_rank() : -1, provided = 0;
+    if (rank < 0)
+        return;
+    fflush(NULL);
+    failed = true;
+    rwpy_watch_exit(rank, exit_timeout);
+    rwpy_watch_start_up(true);
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided) != MPI_SUCCESS)
+        return;
+    rwpy_watch_start_up(false);
+    rw_context *world = NULL;
+    if (!rw_context_create(MPI_COMM_WORLD, NULL, &world))
+        close_contexts();
+    MPI_Finalize();
+}
+
+void rwpy_init_runtime(void) {
+    import_depth = rw_fork_depth();
+#ifdef __GLIBC__ /* elsewhere an exit handler cannot learn the exit code */
+    on_exit(join_to_fail, NULL);
+#endif
+}
+
+PyMethodDef rwpy_runtime_functions[] = {
+    {"stop", stop, METH_NOARGS, "Keeps every context open until the process exits."},
+    {"should_report", should_report, METH_VARARGS, "should_report(error, secondary, seconds)"},
+    {"set_exit_timeout", set_exit_timeout, METH_VARARGS, "set_exit_timeout(seconds)"},
+    {"begin_failure", begin_failure, METH_VARARGS, "begin_failure(rank)"},
+    {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},
+    {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
+    {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},
+    {"rank_among_peers", rank_among_peers, METH_NOARGS,
+     "This rank's number if other ranks may be waiting for it, or else None."},
+    {0},
+};

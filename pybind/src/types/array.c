@@ -1,0 +1,155 @@
+/* rankwise.Array: the type and its properties. Its methods come from module.c and from Python. */
+#include "pybind/src/runtime/runtime.h"
+
+#include <structmember.h>
+
+PyTypeObject *rwpy_array_type;
+
+static rwpy_array *newest;
+
+PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
+    static uint64_t made;
+    rwpy_array *array = PyObject_New(rwpy_array, rwpy_array_type);
+    if (!array) {
+        rwpy_discard(handle);
+        return NULL;
+    }
+    array->handle = handle;
+    array->ctx = (rwpy_context *)Py_NewRef(ctx);
+    array->serial = ++made;
+    array->parent = 0;
+    array->index = array->weak_references = NULL;
+    array->newer = NULL;
+    array->older = newest;
+    if (newest)
+        newest->newer = array;
+    newest = array;
+    return (PyObject *)array;
+}
+
+void rwpy_run_pending(const rwpy_context *ctx) {
+    PyObject *held = Py_XNewRef(newest);
+    while (held) {
+        const rwpy_array *array = (rwpy_array *)held;
+        void *data = NULL;
+        PyThreadState *thread = PyEval_SaveThread(); /* see rwpy_guest_loops */
+        /* Work that cannot run now stays pending, and fails where its value is needed. */
+        if (array->ctx == ctx && rw_array_acquire(array->handle, RW_READ, &data) == RW_OK)
+            rw_array_release(array->handle);
+        PyEval_RestoreThread(thread);
+        Py_SETREF(held, Py_XNewRef(array->older));
+    }
+}
+
+static void array_dealloc(rwpy_array *array) {
+    *(array->newer ? &array->newer->older : &newest) = array->older;
+    if (array->older)
+        array->older->newer = array->newer;
+    if (array->weak_references)
+        PyObject_ClearWeakRefs((PyObject *)array);
+    rwpy_discard(array->handle);
+    Py_XDECREF(array->index);
+    Py_DECREF(array->ctx);
+    PyObject_Free(array);
+    Py_DECREF(rwpy_array_type);
+}
+
+static int64_t itemsize_of(const rwpy_array *array) {
+    return rw_dtype_itemsize(rw_array_dtype(array->handle));
+}
+
+static PyObject *get_shape(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return rwpy_tuple(rw_array_ndim(array->handle), rw_array_shape(array->handle));
+}
+
+static PyObject *get_dtype(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return Py_XNewRef((PyObject *)rwpy_descr(rw_array_dtype(array->handle)));
+}
+
+static PyObject *get_ndim(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(rw_array_ndim(array->handle));
+}
+
+static PyObject *get_size(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(rw_array_size(array->handle));
+}
+
+static PyObject *get_itemsize(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return PyLong_FromLongLong(itemsize_of(array));
+}
+
+static PyObject *get_nbytes(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return PyLong_FromUnsignedLongLong((uint64_t)rw_array_size(array->handle) *
+                                       (uint64_t)itemsize_of(array));
+}
+
+static PyObject *get_split(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(rw_array_split(array->handle));
+}
+
+static PyObject *get_counts(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return rwpy_tuple(rw_context_size(array->ctx->handle), rw_array_counts(array->handle));
+}
+
+static PyObject *get_offsets(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return rwpy_tuple(rw_context_size(array->ctx->handle), rw_array_offsets(array->handle));
+}
+
+static PyObject *get_ctx(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return Py_NewRef(array->ctx);
+}
+
+static PyObject *get_local(rwpy_array *array, void *Py_UNUSED(closure)) {
+    return rwpy_local_view(array);
+}
+
+static Py_ssize_t array_length(PyObject *array) { return rw_array_shape(rwpy_handle(array))[0]; }
+
+static PyGetSetDef properties[] = {
+    {"shape", (getter)get_shape, NULL, "The shape of the whole array.", NULL},
+    {"dtype", (getter)get_dtype, NULL, "The NumPy dtype.", NULL},
+    {"ndim", (getter)get_ndim, NULL, "The number of axes.", NULL},
+    {"size", (getter)get_size, NULL, "The number of elements on all ranks together.", NULL},
+    {"itemsize", (getter)get_itemsize, NULL, "The bytes in one element.", NULL},
+    {"nbytes", (getter)get_nbytes, NULL, "The bytes on all ranks together.", NULL},
+    {"split", (getter)get_split, NULL, "The axis that is split over the ranks.", NULL},
+    {"counts", (getter)get_counts, NULL, "Each rank's number of rows on the split axis.", NULL},
+    {"offsets", (getter)get_offsets, NULL, "The global index of each rank's first row.", NULL},
+    {"ctx", (getter)get_ctx, NULL, "The Context that the array belongs to.", NULL},
+    {"local", (getter)get_local, NULL, "A writable NumPy view of this rank's block.", NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(rwpy_array, weak_references), READONLY, NULL},
+    {0},
+};
+
+static PyType_Slot own_slots[] = {
+    {Py_tp_doc, "An array that is split over the ranks along one axis.\n\n"
+                "Make one with asarray, from_local, load, zeros and the like."},
+    {Py_tp_dealloc, array_dealloc},
+    {Py_tp_hash, PyObject_HashNotImplemented},
+    {Py_tp_getset, properties},
+    {Py_tp_members, members},
+    {Py_mp_length, array_length},
+    {0},
+};
+
+int rwpy_init_arrays(void) {
+    const PyType_Slot *const tables[] = {own_slots, rwpy_operator_slots, rwpy_index_slots, NULL};
+    PyType_Slot slots[Py_am_send + 1] = {0}; /* there are no more kinds of slot than that */
+    int count = 0;
+    for (size_t k = 0; tables[k]; k++)
+        for (const PyType_Slot *slot = tables[k]; slot->slot; slot++)
+            slots[count++] = *slot;
+    /* A heap type, so that the package can attach methods written in Python. */
+    PyType_Spec spec = {
+        .name = "rankwise.Array",
+        .basicsize = sizeof(rwpy_array),
+        .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+        .slots = slots,
+    };
+    rwpy_array_type = (PyTypeObject *)PyType_FromSpec(&spec);
+    return rwpy_array_type ? 0 : -1;
+}

@@ -1,0 +1,93 @@
+/* For `_array/elements.py`: single elements that are views in NumPy. */
+#include "pybind/src/ops/select.h"
+
+#include <numpy/arrayscalars.h>
+
+static PyTypeObject *view_base; /* `_elements.ElementView`, once there has been one */
+
+int rwpy_refresh_element(PyObject *object) {
+    if (!view_base || !PyObject_TypeCheck(object, view_base))
+        return 0;
+    PyObject *none = rwpy_python("rankwise._array.elements", "refresh", "(O)", object);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
+static PyObject *register_element_view(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *type = NULL;
+    if (!PyArg_ParseTuple(args, "O!", &PyType_Type, &type))
+        return NULL;
+    view_base = (PyTypeObject *)Py_NewRef(type);
+    Py_RETURN_NONE;
+}
+
+/* NumPy makes scalars of a subclass only from a dtype that names it, which would then spread. */
+static PyObject *record_as(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyTypeObject *type = NULL;
+    PyVoidScalarObject *plain = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyType_Type, &type, &PyVoidArrType_Type, &plain))
+        return NULL;
+    if (!PyType_IsSubtype(type, &PyVoidArrType_Type) || !plain->base)
+        return PyErr_Format(PyExc_TypeError, "record_as takes a subclass of numpy.void, and a "
+                                             "record that lies in an array");
+    PyVoidScalarObject *record = (PyVoidScalarObject *)type->tp_alloc(type, 0);
+    if (!record)
+        return NULL;
+    Py_SET_SIZE(record, Py_SIZE(plain));
+    record->obval = plain->obval;
+    record->descr = (void *)Py_NewRef((PyObject *)plain->descr);
+    record->flags = plain->flags;
+    record->base = Py_NewRef(plain->base);
+    return (PyObject *)record;
+}
+
+/* The element's offset in this rank's block, or false if another rank holds it. */
+static bool locate(const rwpy_array *array, const rwpy_shape *index, int64_t *offset) {
+    const rw_array *handle = array->handle;
+    int rank = rw_context_rank(array->ctx->handle);
+    for (int axis = 0; axis < index->ndim; axis++) {
+        int64_t row = index->extents[axis], rows = rw_array_shape(handle)[axis];
+        row += row < 0 ? rows : 0;
+        if (axis == rw_array_split(handle)) {
+            row -= rw_array_offsets(handle)[rank];
+            rows = rw_array_counts(handle)[rank];
+        }
+        if (row < 0 || row >= rows)
+            return false;
+        *offset += row * rw_array_strides(handle)[axis];
+    }
+    return true;
+}
+
+static PyObject *element_differs(PyObject *Py_UNUSED(module), PyObject *args) {
+    rwpy_array *array = NULL;
+    rwpy_shape index = {0};
+    PyArrayObject *copy = NULL;
+    if (!PyArg_ParseTuple(args, "O!O&O!", rwpy_array_type, &array, rwpy_convert_shape, &index,
+                          &PyArray_Type, &copy))
+        return NULL;
+    int64_t bytes = rw_dtype_itemsize(rw_array_dtype(array->handle)), offset = 0;
+    if (index.ndim != rw_array_ndim(array->handle) || PyArray_NDIM(copy) ||
+        PyArray_ITEMSIZE(copy) != bytes)
+        return PyErr_Format(PyExc_ValueError, "the index or the copy does not fit the array");
+    rwpy_call call;
+    rwpy_begin_in(&call, array->ctx);
+    if (rwpy_enter(&call))
+        return NULL;
+    void *data = NULL;
+    rw_status status = rw_array_acquire(array->handle, RW_READ, &data);
+    bool differs = !status && locate(array, &index, &offset) &&
+                   memcmp((char *)data + offset, PyArray_DATA(copy), (size_t)bytes) != 0;
+    if (!status)
+        rw_array_release(array->handle);
+    return rwpy_finish(&call, status, NULL, differs ? Py_True : Py_False);
+}
+
+PyMethodDef rwpy_element_functions[] = {
+    {"register_element_view", register_element_view, METH_VARARGS,
+     "register_element_view(type): operands of this type are refreshed first."},
+    {"record_as", record_as, METH_VARARGS, "record_as(type, record): on the same memory."},
+    {"element_differs", element_differs, METH_VARARGS,
+     "element_differs(array, index, copy): False on ranks that do not hold the element."},
+    {0},
+};
