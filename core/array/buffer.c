@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/hash.h"
+#include "core/base/pool.h"
 #include "core/graph/chain.h"
 
 rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {

@@ -1,7 +1,5 @@
 #include "core/base/context.h"
 
-#include <stdlib.h>
-
 #include "core/base/isa.h"
 #include "rankwise/context.h"
 
@@ -18,11 +16,4 @@ const char *rw_context_isa(const rw_context *ctx) {
 
 int64_t rw_context_counter(const rw_context *ctx, rw_counter counter) {
     return (unsigned)counter < RW_COUNTERS ? ctx->counters[counter] : -1;
-}
-
-void rw_context_drop(rw_context *ctx) {
-    if (--ctx->references)
-        return;
-    rw_pool_drain(ctx);
-    free(ctx);
 }

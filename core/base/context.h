@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "core/base/error.h"
-#include "core/base/pool.h"
+#include "core/base/memory.h"
 
 enum { RW_COUNTERS = 8, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
 
@@ -49,8 +49,5 @@ struct rw_context {
     int pending;
     uint64_t walk;
 };
-
-/* Drops one reference, and frees the context with the last. */
-void rw_context_drop(rw_context *ctx);
 
 #endif

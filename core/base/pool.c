@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "core/base/context.h"
 #include "core/base/numbers.h"
 #include "rankwise/context.h"
 
@@ -111,4 +110,11 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory) {
 void rw_pool_drain(rw_context *ctx) {
     while (ctx->pool.count)
         discard(remove_spare(ctx, 0));
+}
+
+void rw_context_drop(rw_context *ctx) {
+    if (--ctx->references)
+        return;
+    rw_pool_drain(ctx);
+    free(ctx);
 }

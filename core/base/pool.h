@@ -2,21 +2,7 @@
 #ifndef RW_CORE_POOL_H
 #define RW_CORE_POOL_H
 
-#include "rankwise/base.h"
-
-enum { RW_CACHE_LINE = 64, RW_POOL_SLOTS = 16 };
-
-typedef struct rw_memory {
-    char *data; /* aligned to a cache line */
-    int64_t capacity;
-    void *allocation;
-} rw_memory;
-
-typedef struct rw_pool {
-    int count;
-    unsigned colour;
-    rw_memory spare[RW_POOL_SLOTS]; /* oldest first */
-} rw_pool;
+#include "core/base/context.h"
 
 /* At least `bytes` of uninitialised memory. */
 rw_status rw_pool_take(rw_context *ctx, int64_t bytes, rw_memory *result);
@@ -26,5 +12,8 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory);
 
 /* Returns every spare block to the system. */
 void rw_pool_drain(rw_context *ctx);
+
+/* Buffers outlive the handle, so a context ends with its pool: when the last reference drops. */
+void rw_context_drop(rw_context *ctx);
 
 #endif

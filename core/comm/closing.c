@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/pool.h"
 #include "core/comm/mpi.h"
 #include "core/comm/profile.h"
 

@@ -1,5 +1,6 @@
 /* Running a whole program: sharing its elements among threads. */
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/parallel.h"
 #include "core/exec/worker.h"
 #include "rankwise/context.h"

@@ -2,7 +2,7 @@
 #ifndef RW_CORE_EXEC_TILES_H
 #define RW_CORE_EXEC_TILES_H
 
-#include "core/exec/worker.h"
+#include "core/exec/worker_state.h"
 
 void rw_run_tiles(rw_worker *worker, int64_t count);
 

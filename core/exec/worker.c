@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/copy.h"
 #include "core/exec/fp.h"
 #include "core/exec/tiles.h"

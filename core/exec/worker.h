@@ -1,21 +1,8 @@
-/* One thread's state for running a finished program. */
+/* Running a stretch of a finished program on one thread. */
 #ifndef RW_CORE_EXEC_WORKER_H
 #define RW_CORE_EXEC_WORKER_H
 
-#include <stdatomic.h>
-
-#include "core/exec/program.h"
-
-typedef struct rw_worker {
-    const rw_program *program;
-    char *scratch;
-    _Atomic int64_t taken; /* for rw_program_run: the elements of its share that some thread has */
-    bool careful;          /* the latest batch of tiles raised a watched exception */
-    bool patterns_filled;  /* the periodic loads are in their buffers */
-    uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
-    rw_place values[RW_MAX_VALUES];
-    rw_place stores[RW_MAX_ARGS];
-} rw_worker;
+#include "core/exec/worker_state.h"
 
 /* `scratch` has the program's `scratch_bytes`. */
 void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/fp.h"
 #include "core/exec/worker.h"
 #include "core/graph/chain.h"

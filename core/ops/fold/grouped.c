@@ -1,6 +1,7 @@
 #include "core/ops/fold/grouped.h"
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/copy.h"
 #include "core/exec/held.h"

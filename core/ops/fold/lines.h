@@ -9,7 +9,7 @@
 #define RW_CORE_OPS_FOLD_LINES_H
 
 #include "core/graph/reader.h"
-#include "core/ops/fold/fold.h"
+#include "core/ops/fold/spec.h"
 #include "core/ops/fold/tile.h"
 
 typedef struct rw_lines {
@@ -21,7 +21,7 @@ typedef struct rw_lines {
     int64_t per_row;    /* positions in one row of the split axis */
     int64_t first, end; /* this rank's positions */
     int order[RW_MAX_DIMS];
-    unsigned *held; /* NULL, or where the exceptions of the fold's loop go; see engine/held.h */
+    unsigned *held; /* NULL, or where the exceptions of the fold's loop go; see exec/held.h */
     /* Set by rw_lines_open: */
     int threads;
     int64_t piece; /* elements that are best worked on together */

@@ -9,7 +9,7 @@
 #ifndef RW_CORE_OPS_FOLD_OVERFLOW_H
 #define RW_CORE_OPS_FOLD_OVERFLOW_H
 
-#include "core/ops/fold/fold.h"
+#include "core/ops/fold/spec.h"
 
 /*
  * False only if the totals of a sum, in a new array, are seen to be finite. Where they are many,

@@ -1,5 +1,6 @@
 #include "core/ops/fold/stages.h"
 
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/copy.h"
 #include "core/graph/chain.h"

@@ -7,7 +7,7 @@
 #ifndef RW_CORE_OPS_FOLD_STAGES_H
 #define RW_CORE_OPS_FOLD_STAGES_H
 
-#include "core/ops/fold/fold.h"
+#include "core/ops/fold/spec.h"
 
 /* What the stages and attempts of one call share. */
 typedef struct rw_fold_call {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/copy.h"
 
 enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS };

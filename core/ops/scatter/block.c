@@ -5,6 +5,7 @@
 #include "core/ops/scatter/block.h"
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/copy.h"
 #include "core/exec/parallel.h"
 #include "core/graph/operand.h"

@@ -6,6 +6,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/pool.h"
 #include "core/exec/copy.h"
 #include "core/exec/held.h"
 #include "core/ops/segments/lanes.h"

@@ -7,6 +7,7 @@
  */
 #include <string.h>
 
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/copy.h"
 #include "core/exec/held.h"

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/parallel.h"
 #include "core/move/block.h"
 #include "core/move/route.h"

@@ -11,6 +11,7 @@
 
 #include "core/array/check.h"
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/move/block.h"
 

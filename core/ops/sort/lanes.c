@@ -12,6 +12,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/parallel.h"
 #include "core/ops/sort/distributed.h"
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 
 enum { SMALLEST_ROUND = 256 /* keys, for each rank */ };
 

@@ -5,6 +5,7 @@
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
 #include "core/ops/sort/remote_search.h"

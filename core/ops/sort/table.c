@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/parallel.h"
 #include "core/move/block.h"
 
