@@ -21,7 +21,7 @@ from rankwise._array.dtypes import DType, is_opaque, native
 from rankwise._core import Array, Ufunc
 from rankwise._runtime.filters import warn
 from rankwise._ufunc import times
-from rankwise._ufunc.adopt import adopt, algebra, casts_natively, check_core_sizes
+from rankwise._ufunc.external_loops import adopt, algebra, casts_natively, check_core_sizes
 
 Operand = Array | NDArray[Any]
 
@@ -323,7 +323,7 @@ def method(ufunc: Any, name: str) -> Callable[..., Any]:
     if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
         return getattr(ufunc, name)  # type: ignore[no-any-return]
     if type(ufunc).__module__.startswith("numba.np.ufunc."):
-        from rankwise._jit.foreign import twin_of
+        from rankwise._jit.numba_ufuncs import twin_of
 
         if type(ufunc).__name__ == "DUFunc" and name == "__call__" and (twin := twin_of(ufunc)):
             return twin

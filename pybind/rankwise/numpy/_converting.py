@@ -15,7 +15,7 @@ from rankwise._array.order import arranged, gather_in_order
 from rankwise._core import Array
 from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
-from rankwise.numpy._small import SmallArray, adopt, plain
+from rankwise.numpy._small import SmallArray, plain, wrap_result
 
 
 def array(
@@ -34,7 +34,7 @@ def array(
         if result is source:
             return object
         # What is not a copy may share the memory of a buffer or of another library's array.
-        return adopt(result, split=bool(copy) or isinstance(object, list | tuple | range))
+        return wrap_result(result, split=bool(copy) or isinstance(object, list | tuple | range))
     np.array(0, **options)  # checks them
     split = stacked(object)
     dtype = split.dtype if dtype is None else dtype
@@ -79,7 +79,7 @@ def _reading_whole(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def read(*args: Any, **keywords: Any) -> Any:
-        return adopt(function(*args, **keywords))
+        return wrap_result(function(*args, **keywords))
 
     return read
 
@@ -93,7 +93,7 @@ def _giving_tables(function: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(function)
     def count(*args: Any, **keywords: Any) -> Any:
-        return adopt(function(*args, **keywords), split=False)
+        return wrap_result(function(*args, **keywords), split=False)
 
     return count
 

@@ -15,7 +15,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
-from rankwise.numpy._small import adopt, is_large, plain
+from rankwise.numpy._small import is_large, plain, wrap_result
 
 _PIECE = 2**16
 
@@ -87,18 +87,18 @@ def draw(stream: Any, sample: Callable[..., Any], parameters: list[Any], size: A
     The parameters broadcast to `size`. Each sample may be a vector.
     """
     if size is None and all(type(p) in (int, float, type(None)) for p in parameters):
-        return adopt(sample(*parameters, None))
+        return wrap_result(sample(*parameters, None))
     parameters = [np.asarray(p) if isinstance(p, list | tuple) else plain(p) for p in parameters]
     shape = _shape_of_draw(size, parameters)
     split = [p for p in parameters if isinstance(p, Array)]
     if not split and not is_large(shape):
-        return adopt(sample(*parameters, size))
+        return wrap_result(sample(*parameters, size))
 
     # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
     nothing = (slice(0, 0),) * len(shape)
     model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
     if model.dtype.hasobject:
-        return adopt(sample(*parameters, size))
+        return wrap_result(sample(*parameters, size))
     _check_streams_agree(stream)
     axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4 and not split:

@@ -14,7 +14,7 @@ from rankwise._interop import files
 from rankwise._interop.writing import Path, before_reading, is_path, replacing
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
-from rankwise.numpy._small import SmallArray, adopt, is_large, plain
+from rankwise.numpy._small import SmallArray, is_large, plain, wrap_result
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -105,7 +105,7 @@ def load(
         limit = 2**64 if allow_pickle else max_header_size
         if mmap_mode is None and (shape := _shape_if_large(file, limit)):
             return files.load(file, split=long_axis(shape))
-    return adopt(
+    return wrap_result(
         np.load(
             file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
         )

@@ -14,7 +14,7 @@ from rankwise._array.order import arranged
 from rankwise._core import Array
 from rankwise._functions import building
 from rankwise._functions.common import along
-from rankwise.numpy._small import SmallArray, adopt, is_large, plain, split_if_large
+from rankwise.numpy._small import SmallArray, is_large, plain, split_if_large, wrap_result
 
 
 def _filled(name: str) -> Callable[..., Any]:
@@ -24,7 +24,7 @@ def _filled(name: str) -> Callable[..., Any]:
             # Every rank must have the same values, even before they are set.
             if name == "empty" and not np.dtype(dtype).hasobject:
                 theirs = np.zeros
-            return adopt(theirs(lengths, dtype, order, **options))
+            return wrap_result(theirs(lengths, dtype, order, **options))
         theirs(0, dtype, order, **options)  # checks the other arguments
         ours, axis = getattr(creation, name), long_axis(lengths)
         if order in ("F", "f"):
@@ -44,7 +44,7 @@ def empty_like(prototype: Any, *args: Any, **options: Any) -> Any:
     result = np.empty_like(plain(prototype), *args, **options)
     if type(result) is np.ndarray and not result.dtype.hasobject:
         result[...] = np.zeros((), result.dtype)
-    return adopt(result) if isinstance(prototype, SmallArray) else result
+    return wrap_result(result) if isinstance(prototype, SmallArray) else result
 
 
 def full(
@@ -79,7 +79,7 @@ def arange(
         if math.isfinite(steps) and stride != 0 and is_large([math.ceil(steps)], dtype):
             np.empty(0, **options)
             return ranges.arange(first, end, stride, dtype)
-    return adopt(np.arange(*given, dtype=dtype, **options))
+    return wrap_result(np.arange(*given, dtype=dtype, **options))
 
 
 def linspace(
@@ -99,7 +99,7 @@ def linspace(
     shape[axis] = operator.index(num)
     if is_large(shape, dtype):
         return ranges.linspace(*arguments, split=long_axis(shape))
-    return adopt(np.linspace(*arguments))  # type: ignore[call-overload]
+    return wrap_result(np.linspace(*arguments))  # type: ignore[call-overload]
 
 
 def logspace(
@@ -136,7 +136,7 @@ def geomspace(
     np.geomspace(start, stop, 0, axis=axis)  # checks the ends
     work = np.result_type(np.asarray(start), np.asarray(stop), 1.0, np.zeros((), dtype))
     # As small arrays, they get the library's logarithm.
-    ends = adopt(np.array(np.broadcast_arrays(start, stop), work), split=False)
+    ends = wrap_result(np.array(np.broadcast_arrays(start, stop), work), split=False)
     sign = np.sign(ends[:1])
     ends /= sign
     exponents = plain(np.log10(ends))
@@ -154,7 +154,7 @@ def eye(
     """Like `numpy.eye`, and split if large."""
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
-        return adopt(np.eye(N, M, k, dtype, order, **options))
+        return wrap_result(np.eye(N, M, k, dtype, order, **options))
     np.empty(0, order=order, **options)
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.positions(result, 0) + operator.index(k) == building.positions(result, 1)
@@ -170,7 +170,7 @@ def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, **options:
     """Like `numpy.tri`, and split if large."""
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype):
-        return adopt(np.tri(N, M, k, dtype, **options))
+        return wrap_result(np.tri(N, M, k, dtype, **options))
     np.empty(0, **options)
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.below_diagonal(result, k)
@@ -193,7 +193,7 @@ def indices(dimensions: Any, dtype: DTypeLike = int, sparse: bool = False) -> An
         return tuple(along(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
     if is_large(shape, dtype):
         return _stacked_grids(vectors, dtype)
-    return adopt(np.indices(shape, dtype), split=False)
+    return wrap_result(np.indices(shape, dtype), split=False)
 
 
 def fromfunction(
@@ -210,20 +210,22 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: Any = 
     xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in xi)
     if copy and not sparse and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
         return building.meshgrid(*xi, indexing=indexing)
-    return adopt(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
+    return wrap_result(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
 
 
 def outer(a: Any, b: Any, out: Any = None) -> Any:
     """Like `numpy.outer`, and split if large."""
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
-    return adopt(np.multiply(*split_if_large(factors))) if out is None else np.outer(a, b, out)
+    return (
+        wrap_result(np.multiply(*split_if_large(factors))) if out is None else np.outer(a, b, out)
+    )
 
 
 class _OpenGrid:
     """Like `numpy.ogrid`."""
 
     def __getitem__(self, key: Any) -> Any:
-        return adopt(np.ogrid[key])
+        return wrap_result(np.ogrid[key])
 
 
 class _DenseGrid:
@@ -231,11 +233,11 @@ class _DenseGrid:
 
     def __getitem__(self, key: Any) -> Any:
         if isinstance(key, slice):
-            return adopt(np.mgrid[key])
+            return wrap_result(np.mgrid[key])
         vectors = [vector.ravel() for vector in np.ogrid[key]]
         if is_large([vector.size for vector in vectors]):
             return _stacked_grids(vectors, vectors[0].dtype)
-        return adopt(np.mgrid[key], split=False)
+        return wrap_result(np.mgrid[key], split=False)
 
 
 ogrid, mgrid = _OpenGrid(), _DenseGrid()

@@ -7,7 +7,7 @@ import numpy as np
 from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
 from rankwise._functions.common import weak_or_array
-from rankwise.numpy._small import adopt, plain
+from rankwise.numpy._small import plain, wrap_result
 
 
 class _Joiner:
@@ -19,7 +19,7 @@ class _Joiner:
     def __getitem__(self, key: Any) -> Any:
         parts = key if isinstance(key, tuple) else (key,)
         if not any(isinstance(part, Array) for part in parts):
-            return adopt(getattr(np, self._name)[plain(key)])
+            return wrap_result(getattr(np, self._name)[plain(key)])
         if isinstance(parts[0], str):
             raise unsupported(f"numpy.{self._name} with the directive {parts[0]!r}")
         values = [np.r_[x] if isinstance(x, slice) else weak_or_array(plain(x)) for x in parts]

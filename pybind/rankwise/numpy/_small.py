@@ -40,10 +40,10 @@ def is_large(shape: Sequence[int], dtype: DTypeLike | None = None) -> bool:
     return not (described.hasobject or described.subdtype or described.kind == "T")
 
 
-def adopt(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any:
+def wrap_result(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any:
     """A result of NumPy's, split if it may be, is large and shares no memory with `sources`."""
     if type(value) in (tuple, list):
-        return type(value)(adopt(each, sources, split=split) for each in value)
+        return type(value)(wrap_result(each, sources, split=split) for each in value)
     if type(value) is not np.ndarray:
         return value
     if (
@@ -106,10 +106,10 @@ class SmallArray(np.ndarray[Any, Any]):
             ufunc = _same_bits.for_operands(ufunc, [*operands, *keywords.get("out", ())])
         result = getattr(ufunc, method)(*operands, **keywords)
         if not outs:
-            return adopt(result)
+            return wrap_result(result)
         if len(outs) == 1:
             return outs[0]
-        return tuple(adopt(new) if out is None else out for new, out in zip(result, outs))
+        return tuple(wrap_result(new) if out is None else out for new, out in zip(result, outs))
 
     def __array_function__(
         self,
@@ -128,7 +128,7 @@ class SmallArray(np.ndarray[Any, Any]):
         for original, value in zip(given, unwrapped):
             if result is value:
                 return original
-        return adopt(result, unwrapped)
+        return wrap_result(result, unwrapped)
 
     def __getitem__(self, key: Any) -> Any:
         index = _split_index(key)
@@ -181,7 +181,7 @@ def _forward(name: str) -> Callable[[SmallArray, Any], Any]:
 
     def operate(self: SmallArray, other: Any, *modulus: Any) -> Any:
         if type(other) not in (SmallArray, np.ndarray) and isinstance(other, np.ndarray):
-            return adopt(function(self.view(np.ndarray), other))
+            return wrap_result(function(self.view(np.ndarray), other))
         return inherited(self, other, *modulus)
 
     return operate

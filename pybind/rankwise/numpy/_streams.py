@@ -13,7 +13,7 @@ from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import draw
-from rankwise.numpy._small import adopt, plain
+from rankwise.numpy._small import plain, wrap_result
 
 # The parameters that come before `size` and broadcast to it, with their defaults.
 _NEEDED: Any = object()
@@ -105,7 +105,7 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
         batched = name == "multinomial" and (np.ndim(parameters[0]) or np.ndim(parameters[1]) > 1)
         if keywords.get("out") is not None or batched:
             result = theirs(self, *plain(parameters), size, *args[len(defaults) :], **keywords)
-            return adopt(result) if batched else result
+            return wrap_result(result) if batched else result
         fixed = plain(parameters) if vectors else []
 
         def sample(*values: Any) -> Any:
@@ -136,7 +136,7 @@ def _choose_indices(
     choice = stream.choice
     if not isinstance(p, Array):
         if not replace:
-            return adopt(choice(count, size, False, plain(p), **options))
+            return wrap_result(choice(count, size, False, plain(p), **options))
         if p is None or size is None:
             return draw(stream, lambda shape: choice(count, shape, True, plain(p)), [], size)
         choice(count, 0, True, plain(p))  # checks the probabilities
@@ -160,7 +160,7 @@ def _choice(
     if population.ndim == 0:
         return _choose_indices(stream, a, size, replace, p, **options)
     chosen = _choose_indices(stream, population.shape[axis], size, replace, p, **options)
-    return adopt(take(population, chosen, axis))
+    return wrap_result(take(population, chosen, axis))
 
 
 def _permuted(stream: Any, x: Array, axis: int) -> Any:
@@ -189,7 +189,7 @@ class Generator(np.random.Generator):
     def permutation(self, x: Any, axis: int = 0) -> Any:
         if isinstance(x, Array):
             return _permuted(self, x, axis)
-        return adopt(super().permutation(plain(x), axis))
+        return wrap_result(super().permutation(plain(x), axis))
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         if isinstance(x, Array):
@@ -229,7 +229,7 @@ class RandomState(np.random.RandomState):
     def permutation(self, x: Any) -> Any:
         if isinstance(x, Array):
             return _permuted(self, x, 0)
-        return adopt(np.random.RandomState.permutation(self, plain(x)))
+        return wrap_result(np.random.RandomState.permutation(self, plain(x)))
 
     def shuffle(self, x: Any) -> None:
         if isinstance(x, Array):

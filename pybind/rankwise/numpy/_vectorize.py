@@ -14,7 +14,7 @@ from rankwise._functions.callbacks import batches, can_share_calls
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
 from rankwise._ufunc.numpy_fallback import Operand, operand
-from rankwise.numpy._small import adopt, plain
+from rankwise.numpy._small import plain, wrap_result
 
 Arrays = dict[int | str, Any]  # by position or keyword
 
@@ -65,7 +65,7 @@ class vectorize(np.vectorize):
         mapped = {key: x for key, x in given.items() if key not in self.excluded}
         split = [value for value in mapped.values() if isinstance(value, Array)]
         if not split:
-            return adopt(super().__call__(*map(plain, args), **kwargs))
+            return wrap_result(super().__call__(*map(plain, args), **kwargs))
         if self.signature:
             raise unsupported("numpy.vectorize with a signature")
         arrays = {key: operand(plain(x)) for key, x in mapped.items()}

@@ -49,7 +49,7 @@ def _same_type(code: str, dtype: DType) -> bool:
 def _is_plain_jit_code(kept: object, address: int) -> bool:
     if "numba" not in sys.modules:
         return False
-    from rankwise._jit.foreign import may_use_threads
+    from rankwise._jit.numba_ufuncs import may_use_threads
 
     return may_use_threads(kept, address)
 
