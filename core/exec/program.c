@@ -5,6 +5,8 @@
 
 #include "core/base/numbers.h"
 
+enum { COSTLY_WORK = 8 };
+
 void rw_program_start(rw_program *program, int ndim, const int64_t *shape) {
     memset(program, 0, offsetof(rw_program, shape));
     program->ndim = ndim;
@@ -76,7 +78,7 @@ int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs,
     program->flags |= loop->flags;
     program->watched |= step->watched;
     bool cheap = (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_COSTLY)) == RW_LOOP_BUILTIN;
-    program->cost += cheap ? 1 : RW_COSTLY_WORK;
+    program->cost += cheap ? 1 : COSTLY_WORK;
     program->watched_steps += !(loop->flags & RW_LOOP_QUIET);
     return step->values[loop->nin];
 }

@@ -14,9 +14,6 @@
 
 enum { RW_MAX_STEPS = 64, RW_MAX_PORTS = 56, RW_MAX_VALUES = 144, RW_NO_VALUE = -1 };
 
-/* The `cost` of a step that is not cheap arithmetic. */
-enum { RW_COSTLY_WORK = 8 };
-
 typedef enum rw_port_kind {
     RW_PORT_MEMORY,
     RW_PORT_COUNTER, /* yields, as int64, the offset that it would have read from */
