@@ -6,6 +6,7 @@
 #include "ufunc/gufunc/dot.h"
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/exec/fp.h"
 #include "core/exec/held.h"
 #include "rankwise/context.h"

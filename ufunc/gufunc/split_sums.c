@@ -2,6 +2,7 @@
 #include "ufunc/gufunc/split_sums.h"
 
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/fp.h"
 #include "core/exec/held.h"
