@@ -1,7 +1,7 @@
 """The types that signatures share."""
 
 from collections.abc import Sequence
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
@@ -14,6 +14,8 @@ Number: TypeAlias = int | float | complex | np.generic
 
 # Split over the ranks, or whole on each.
 AnyArray: TypeAlias = Array | NumpyArray
+# For a function that gives the kind of array that it takes.
+ArrayT = TypeVar("ArrayT", bound=AnyArray)
 # What a call gives that may drop every axis.
 ArrayOrScalar: TypeAlias = AnyArray | np.generic
 # What users pass where NumPy takes an array.

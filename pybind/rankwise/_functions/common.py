@@ -1,7 +1,7 @@
 """What the composed functions share."""
 
 import functools
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -9,20 +9,24 @@ from rankwise import _core
 from rankwise._array.dispatch import check_out
 from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, ArrayT
 from rankwise._ufunc.numpy_fallback import operand
 
+Value = TypeVar("Value")
+Result = TypeVar("Result", bound=ArrayOrScalar)
 
-def context_of(*values: Any) -> Context:
+
+def context_of(*values: object) -> Context:
     """That of the first Array among them, or else the world."""
     return next((value.ctx for value in values if isinstance(value, Array)), _core.world)
 
 
-def weak_or_array(value: Any) -> Any:
+def weak_or_array(value: ArrayLike) -> AnyArray | complex:
     """An array, unless it is a Python number, which must stay weak in promotion."""
-    return value if type(value) in (int, float, complex) else operand(value)
+    return value if type(value) in (int, float, complex) else operand(value)  # type: ignore[return-value]
 
 
-def holds_split(value: Any) -> bool:
+def holds_split(value: object) -> bool:
     """Whether it is an Array, or nested lists and tuples with one in them."""
     if not isinstance(value, list | tuple):
         return isinstance(value, Array)
@@ -31,14 +35,20 @@ def holds_split(value: Any) -> bool:
     return nested and any(map(holds_split, value))
 
 
-def stacked(value: Any) -> Any:
+def stacked(value: Value) -> Value | AnyArray:
     """One Array for a list that holds some, which NumPy cannot convert. Anything else as it is."""
     refresh_all(value)
-    nested = isinstance(value, list | tuple) and holds_split(value)
-    return np.stack([stacked(part) for part in value]) if nested else value
+    if isinstance(value, list | tuple) and holds_split(value):
+        return np.stack([stacked(part) for part in value])
+    return value
 
 
-def deliver(name: str, result: Any, out: Any, casting: str = "same_kind") -> Any:
+def deliver(
+    name: str,
+    result: Result,
+    out: AnyArray | None,
+    casting: Literal["same_kind", "unsafe"] = "same_kind",
+) -> Result | AnyArray:
     """`result`, or `out` filled with it. `out` must have its shape."""
     if out is None:
         return result
@@ -47,27 +57,30 @@ def deliver(name: str, result: Any, out: Any, casting: str = "same_kind") -> Any
     return out
 
 
-def cut(array: Any, axis: int, start: int | None, stop: int | None, step: int = 1) -> Any:
+def cut(array: ArrayT, axis: int, start: int | None, stop: int | None, step: int = 1) -> ArrayT:
     """The view `start:stop:step` along an axis, which is not negative."""
-    return array[(*[slice(None)] * axis, slice(start, stop, step))]
+    return array[(*[slice(None)] * axis, slice(start, stop, step))]  # type: ignore[return-value]
 
 
-def along(vector: Any, axis: int, ndim: int) -> Any:
+def along(vector: ArrayT, axis: int, ndim: int) -> ArrayT:
     """A view of a vector that lies along `axis` of `ndim` axes."""
-    return vector[tuple(slice(None) if k == axis else None for k in range(ndim))]
+    return vector[tuple(slice(None) if k == axis else None for k in range(ndim))]  # type: ignore[return-value]
 
 
-def squared_magnitude(a: Any) -> Any:
+def squared_magnitude(a: ArrayOrScalar) -> Any:
     return np.square(a.real) + np.square(a.imag) if a.dtype.kind == "c" else np.square(a)
 
 
-def truth_values(a: Any) -> Any:
+def truth_values(a: AnyArray) -> AnyArray:
     """As bool. A record is true if any part of it is."""
     if not a.dtype.names:
         return a.astype(bool, copy=False)
     fields = [truth_values(a[name]) for name in a.dtype.names]
-    wholes = [x.any(tuple(range(a.ndim, x.ndim))) if x.ndim > a.ndim else x for x in fields]
-    return functools.reduce(np.logical_or, wholes)
+    wholes: list[Any] = [
+        x.any(tuple(range(a.ndim, x.ndim))) if x.ndim > a.ndim else x for x in fields
+    ]
+    truths: AnyArray = functools.reduce(np.logical_or, wholes)
+    return truths
 
 
 def in_rank_order(a: Array) -> Array:
