@@ -1,12 +1,29 @@
 /*
- * The agreement: one all-reduce that tells every rank whether all are in the same call, and
- * whether it has gone well so far.
+ * The agreement: one all-reduce of an agreement_message.h, which tells every rank whether all are
+ * in the same call, and whether it has gone well so far.
  *
- * Finding out who differed or failed takes more messages, but only then.
+ * Invariants
+ * 1. Whether a call communicates follows from what all ranks know.
+ * 2. A call that does checks and allocates first, and brings its status here whatever that is.
+ * 3. Data moves only after an agreement has succeeded. From there to the last message nothing can
+ *    fail on one rank alone; a later step that can is followed by another agreement.
+ * 4. Every rank acts on the combined message alone, so all get the same outcome, and all take part
+ *    in the further messages that find out who differed or failed. Success needs no such messages.
+ * 5. Every all-reduce of a message has the same size and operator. So any two match, even if the
+ *    ranks are in different calls, and a mistake ends in an error, not a hang.
+ * 6. What a rank did without communicating comes along: its history (history.h) and its deferred
+ *    error (rw_defer_error).
+ * 7. An error that came from an agreement is never brought to another.
  *
- * A rank that runs out of memory in a step that sends nothing gives up, while the others go on to
- * a step that does. So it comes to its next agreement one call ahead of them. They get its error
- * in the call that it left, and it votes again, which puts all ranks back in step.
+ * States of a rank, and what the others do on meeting it
+ * - In a call. The outcome is success, or the error of the lowest rank that failed. If the calls,
+ *   fingerprints or histories differ, all ranks go to the fatal state.
+ * - Skipped by lack of memory. It gave up in a step that sends nothing, while the others went on
+ *   to one that does, so it is a call ahead. They get its error in the call that it left, and it
+ *   sends its message again, which puts all ranks back in step.
+ * - Catching up (rw_context_catch_up). Its message says nothing else. The others send theirs again.
+ * - Closing (closing.c). It sends nothing more, so ranks in a call go to the fatal state unasked.
+ * - Fatal. The ranks are out of step for good: every later collective fails at once, and locally.
  */
 #include <stdio.h>
 #include <string.h>
@@ -19,7 +36,7 @@ typedef struct call {
     uint64_t fingerprint;
 } call;
 
-static void vote(uint64_t pair[2], uint64_t value) {
+static void encode(uint64_t pair[2], uint64_t value) {
     pair[0] = value;
     pair[1] = ~value;
 }
@@ -27,7 +44,8 @@ static void vote(uint64_t pair[2], uint64_t value) {
 static bool differ(const uint64_t pair[2]) { return pair[0] & pair[1]; }
 
 /* Copies `data` from the lowest rank that says `mine` to all the others. */
-static rw_status hear_lowest(rw_context *ctx, bool mine, void *data, int64_t bytes, int *rank) {
+static rw_status bcast_from_lowest(rw_context *ctx, bool mine, void *data, int64_t bytes,
+                                   int *rank) {
     int64_t lowest = mine ? ctx->rank : ctx->size - 1;
     rw_status status = rw_comm_allreduce(ctx, RW_CONTROL_MIN, &lowest, 1);
     *rank = (int)lowest;
@@ -36,7 +54,7 @@ static rw_status hear_lowest(rw_context *ctx, bool mine, void *data, int64_t byt
 
 static rw_status share_failure(rw_context *ctx, rw_error error, bool name_the_rank) {
     int rank = 0;
-    rw_status status = hear_lowest(ctx, error.status != RW_OK, &error, sizeof error, &rank);
+    rw_status status = bcast_from_lowest(ctx, error.status != RW_OK, &error, sizeof error, &rank);
     if (status)
         return status;
     if (name_the_rank)
@@ -53,7 +71,7 @@ static rw_status explain_writes(rw_context *ctx, bool threaded) {
     rw_status status = rw_comm_bcast(ctx, 0, &first, sizeof first);
     int rank = 0;
     if (!status)
-        status = hear_lowest(ctx, first != own, &first, sizeof first, &rank);
+        status = bcast_from_lowest(ctx, first != own, &first, sizeof first, &rank);
     return status ? status
                   : rw_fail(RW_ERR_MISMATCH,
                             "ranks 0 and %d made different writes to split arrays before %s; %s",
@@ -95,7 +113,7 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
                        : rw_hash_text(0, other.operation) != rw_hash_text(0, first.operation);
     int rank = 0;
     if (!status)
-        status = hear_lowest(ctx, differs, &other, sizeof other, &rank);
+        status = bcast_from_lowest(ctx, differs, &other, sizeof other, &rank);
     if (status)
         return status;
     if (same_operation)
@@ -116,15 +134,16 @@ static rw_status check_usable(const rw_context *ctx, const char *operation) {
         return status ? status
                       : rw_fail(RW_ERR_VALUE, "%s: the context has been closed", operation);
     }
-    if (ctx->comm->refusal.status)
-        return rw_fail(ctx->comm->refusal.status, "%s: the context takes no more collectives: %s",
-                       operation, ctx->comm->refusal.message);
+    if (ctx->comm->fatal_error.status)
+        return rw_fail(ctx->comm->fatal_error.status,
+                       "%s: the context takes no more collectives: %s", operation,
+                       ctx->comm->fatal_error.message);
     return ctx->size > 1 ? rw_mpi_running() : RW_OK;
 }
 
-bool rw_has_lapsed(const rw_comm *comm) {
+bool rw_skipped_by_oom(const rw_comm *comm) {
     const rw_error *latest = rw_thread_error();
-    return comm->untold.status == RW_ERR_MEMORY ||
+    return comm->deferred_error.status == RW_ERR_MEMORY ||
            (latest->status == RW_ERR_MEMORY && !latest->settled);
 }
 
@@ -138,106 +157,110 @@ void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs) {
         rw_history_add_inputs(&ctx->comm->history, operation, inputs);
 }
 
-static rw_ballot fill_in(const rw_context *ctx, rw_status status, const char *operation,
-                         uint64_t fingerprint, unsigned flags) {
-    bool lapsed = !status && rw_has_lapsed(ctx->comm);
-    rw_ballot votes = {.lapsed = lapsed ? rw_signature(ctx->rank) : 0, .flags = flags};
-    votes.facts = RW_GOING_ON | (status ? RW_FAILED : RW_SUCCEEDED) |
-                  (lapsed ? RW_LAPSED : RW_STEADY) |
-                  (ctx->comm->untold.status ? RW_HAS_UNTOLD : RW_NO_UNTOLD);
+static rw_agreement_message make_message(const rw_context *ctx, rw_status status,
+                                         const char *operation, uint64_t fingerprint,
+                                         unsigned flags) {
+    bool skipped = !status && rw_skipped_by_oom(ctx->comm);
+    rw_agreement_message message = {.oom_rank = skipped ? rw_encode_rank(ctx->rank) : 0,
+                                    .flags = flags};
+    message.state_bits =
+        RW_IN_A_CALL | (status ? RW_FAILED : RW_SUCCEEDED) |
+        (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP) |
+        (ctx->comm->deferred_error.status ? RW_HAS_DEFERRED_ERROR : RW_NO_DEFERRED_ERROR);
     if (operation)
-        vote(votes.operation, rw_hash_text(0, operation));
+        encode(message.operation, rw_hash_text(0, operation));
     if (!status)
-        vote(votes.fingerprint, fingerprint);
-    return votes;
+        encode(message.fingerprint, fingerprint);
+    return message;
 }
 
-static rw_status count_once(rw_comm *comm, rw_ballot *votes) {
-    return rw_mpi_finish(comm, rw_cast_ballot(votes, comm->handle, comm->requests), comm->requests,
-                         true);
+static rw_status combine_once(rw_comm *comm, rw_agreement_message *message) {
+    return rw_mpi_finish(comm, rw_start_combining(message, comm->handle, comm->requests),
+                         comm->requests, true);
 }
 
-static rw_status count_ballots(rw_comm *comm, rw_ballot *votes) {
-    for (rw_wait wait = {.comm = comm, .patient = true}; !rw_has_caught_up(&comm->catch_up);)
+static rw_status combine_messages(rw_comm *comm, rw_agreement_message *message) {
+    for (rw_wait wait = {.comm = comm, .may_sleep = true}; !rw_has_caught_up(&comm->catch_up);)
         rw_pause(&wait);
-    const rw_ballot own = *votes;
-    rw_status status = count_once(comm, votes);
-    while (!status && votes->facts & RW_CATCHING_UP) {
-        *votes = own;
-        status = count_once(comm, votes);
+    const rw_agreement_message own = *message;
+    rw_status status = combine_once(comm, message);
+    while (!status && message->state_bits & RW_CATCHING_UP) {
+        *message = own;
+        status = combine_once(comm, message);
     }
     return status;
 }
 
-static bool are_out_of_step(const rw_ballot *votes) {
-    return votes->facts & RW_CLOSING || differ(votes->operation) ||
-           (differ(votes->fingerprint) && !(votes->facts & RW_FAILED));
+static bool are_out_of_step(const rw_agreement_message *message) {
+    return message->state_bits & RW_CLOSING || differ(message->operation) ||
+           (differ(message->fingerprint) && !(message->state_bits & RW_FAILED));
 }
 
 /* A rank that is closing sends nothing more. */
-static rw_status explain_closing(const rw_context *ctx, const rw_ballot *votes) {
+static rw_status explain_closing(const rw_context *ctx, const rw_agreement_message *message) {
     return rw_fail(RW_ERR_MISMATCH,
                    "rank %d reached %s while %s reached the end of the program or context; every "
                    "rank must make the same calls",
-                   ctx->rank, ctx->comm->operation, rw_signers(votes->closer).text);
+                   ctx->rank, ctx->comm->operation, rw_decode_rank(message->closing_rank).text);
 }
 
-static rw_status share_outcome(rw_context *ctx, rw_status status, const rw_ballot *votes) {
-    if (votes->facts & RW_FAILED) {
+static rw_status share_outcome(rw_context *ctx, rw_status status,
+                               const rw_agreement_message *message) {
+    if (message->state_bits & RW_FAILED) {
         rw_error error = *rw_thread_error();
         error.status = status;
-        return share_failure(ctx, error, votes->facts & RW_SUCCEEDED);
+        return share_failure(ctx, error, message->state_bits & RW_SUCCEEDED);
     }
-    if (rw_has_facts(votes, RW_HAS_UNTOLD | RW_NO_UNTOLD))
-        return share_failure(ctx, ctx->comm->untold, true);
+    if (rw_has_bits(message, RW_HAS_DEFERRED_ERROR | RW_NO_DEFERRED_ERROR))
+        return share_failure(ctx, ctx->comm->deferred_error, true);
     return RW_OK;
 }
 
-static void settle(rw_comm *comm) {
-    comm->untold.status = RW_OK;
+static void clear_errors(rw_comm *comm) {
+    comm->deferred_error.status = RW_OK;
     rw_thread_error()->settled = true;
 }
 
-static rw_status poll_ranks(rw_context *ctx, rw_status status, const char *operation,
-                            uint64_t fingerprint, unsigned *flags) {
+static rw_status agree_with_others(rw_context *ctx, rw_status status, const char *operation,
+                                   uint64_t fingerprint, unsigned *flags) {
     rw_comm *comm = ctx->comm;
-    rw_ballot votes = fill_in(ctx, status, operation, fingerprint, *flags);
-    bool lapsed = votes.facts & RW_LAPSED;
-    /* A rank that votes again, below, abstains on this. */
-    rw_add_history(&votes, &comm->history);
-    rw_status outcome = count_ballots(comm, &votes);
-    if (!outcome && are_out_of_step(&votes) && rw_lapse_explains(&votes)) {
-        if (!lapsed) {
+    rw_agreement_message message = make_message(ctx, status, operation, fingerprint, *flags);
+    bool skipped = message.state_bits & RW_SKIPPED_BY_OOM;
+    /* A rank that sends its message again, below, leaves this out. */
+    rw_add_history(&message, &comm->history);
+    rw_status outcome = combine_messages(comm, &message);
+    if (!outcome && are_out_of_step(&message) && rw_oom_explains(&message)) {
+        if (!skipped) {
             /* The count makes the tags of new arrays, so it too must come back in step. */
             ctx->counters[RW_COUNT_AGREEMENTS]--;
             rw_history_clear(&comm->history);
             return rw_fail(RW_ERR_MEMORY, "%s: %s ran out of memory and did not reach this call",
-                           comm->operation, rw_signers(votes.lapsed).text);
+                           comm->operation, rw_decode_rank(message.oom_rank).text);
         }
-        settle(comm);
-        votes = fill_in(ctx, status, operation, fingerprint, *flags);
-        outcome = count_ballots(comm, &votes);
+        clear_errors(comm);
+        message = make_message(ctx, status, operation, fingerprint, *flags);
+        outcome = combine_messages(comm, &message);
     }
-    *flags = votes.flags;
-    rw_history_verdict verdict = rw_judge_histories(&votes);
-    bool in_step = !outcome && !are_out_of_step(&votes);
+    *flags = message.flags;
+    rw_history_verdict verdict = rw_judge_histories(&message);
+    bool in_step = !outcome && !are_out_of_step(&message);
     if (in_step && verdict == RW_HISTORIES_MATCH)
         rw_history_clear(&comm->history);
     if (in_step && (verdict == RW_HISTORIES_MATCH || verdict == RW_HISTORIES_UNDECIDED))
-        return share_outcome(ctx, status, &votes);
-    if (!outcome && votes.facts & RW_CLOSING)
-        outcome = explain_closing(ctx, &votes);
+        return share_outcome(ctx, status, &message);
+    if (!outcome && message.state_bits & RW_CLOSING)
+        outcome = explain_closing(ctx, &message);
     else if (!outcome && verdict == RW_INPUTS_DIFFER)
         outcome = explain_inputs(ctx);
     else if (in_step)
-        outcome = explain_writes(ctx, votes.facts & RW_THREADED);
+        outcome = explain_writes(ctx, message.state_bits & RW_THREADED);
     else if (!outcome)
-        outcome = explain_mismatch(ctx, operation, fingerprint, !differ(votes.operation));
-    comm->refusal = *rw_thread_error();
+        outcome = explain_mismatch(ctx, operation, fingerprint, !differ(message.operation));
+    comm->fatal_error = *rw_thread_error();
     return outcome;
 }
 
-/* An `anonymous` rank stands in for whichever call the other ranks are in. */
+/* An `anonymous` rank names no call, and so matches whichever the others are in. */
 static rw_status agree(rw_context *ctx, rw_status status, const char *operation, bool anonymous,
                        uint64_t fingerprint, unsigned *flags) {
     rw_status outcome = check_usable(ctx, operation);
@@ -246,12 +269,12 @@ static rw_status agree(rw_context *ctx, rw_status status, const char *operation,
     ctx->counters[RW_COUNT_AGREEMENTS]++;
     if (ctx->size > 1) {
         strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
-        if (!status && rw_has_lapsed(ctx->comm))
-            rw_tell_later(ctx, RW_ERR_MEMORY);
+        if (!status && rw_skipped_by_oom(ctx->comm))
+            rw_defer_error(ctx, RW_ERR_MEMORY);
         rw_history_note_thread(&ctx->comm->history);
-        status = poll_ranks(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
+        status = agree_with_others(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
     }
-    settle(ctx->comm);
+    clear_errors(ctx->comm);
     return status;
 }
 
@@ -280,29 +303,29 @@ rw_status rw_context_catch_up(rw_context *ctx, double seconds) {
     if (!ctx)
         return rw_fail(RW_ERR_VALUE, "catch_up: the context is NULL");
     rw_comm *comm = ctx->comm;
-    if (ctx->size == 1 || !comm || comm->refusal.status || rw_mpi_running() ||
+    if (ctx->size == 1 || !comm || comm->fatal_error.status || rw_mpi_running() ||
         !rw_has_caught_up(&comm->catch_up))
         return RW_OK;
     rw_catch_up *own = &comm->catch_up;
-    own->votes = (rw_ballot){.facts = RW_CATCHING_UP};
-    rw_status status = rw_mpi_check(rw_cast_ballot(&own->votes, comm->handle, &own->request));
+    own->message = (rw_agreement_message){.state_bits = RW_CATCHING_UP};
+    rw_status status = rw_mpi_check(rw_start_combining(&own->message, comm->handle, &own->request));
     own->pending = !status;
     /* RW_TIMEOUT is for waits that might never end. */
     if (comm->timeout && seconds > comm->timeout / 2)
         seconds = comm->timeout / 2;
     double end = MPI_Wtime() + seconds;
-    rw_wait wait = {.comm = comm, .patient = true};
+    rw_wait wait = {.comm = comm, .may_sleep = true};
     while (!rw_has_caught_up(own) && MPI_Wtime() < end)
         rw_pause(&wait);
     return status;
 }
 
-rw_status rw_tell_later(rw_context *ctx, rw_status status) {
-    if (status && ctx->comm && !ctx->comm->untold.status && !rw_thread_error()->agreed) {
-        rw_error *untold = &ctx->comm->untold;
-        untold->status = status;
-        snprintf(untold->message, sizeof untold->message, "an earlier call failed: %.500s",
-                 rw_last_error());
+rw_status rw_defer_error(rw_context *ctx, rw_status status) {
+    if (status && ctx->comm && !ctx->comm->deferred_error.status && !rw_thread_error()->agreed) {
+        rw_error *deferred_error = &ctx->comm->deferred_error;
+        deferred_error->status = status;
+        snprintf(deferred_error->message, sizeof deferred_error->message,
+                 "an earlier call failed: %.500s", rw_last_error());
     }
     return status;
 }

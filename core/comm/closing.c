@@ -16,91 +16,94 @@
 /* Threads may use different contexts at once. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static rw_comm *oldest;
-static bool repeated;       /* see rw_closing_failure_is_repeated */
-static atomic_int underway; /* how many have left, and are not yet freed */
+static bool repeated;            /* see rw_closing_failure_is_repeated */
+static atomic_int closing_count; /* how many have left, and are not yet freed */
 
 static rw_comm **link_to(const rw_comm *comm) {
     rw_comm **link = &oldest;
     while (*link != comm)
-        link = &(*link)->farewell.next;
+        link = &(*link)->close_state.next;
     return link;
 }
 
-void rw_enlist(rw_context *ctx) {
-    ctx->comm->farewell.ctx = ctx;
+void rw_register_context(rw_context *ctx) {
+    ctx->comm->close_state.ctx = ctx;
     pthread_mutex_lock(&guard);
     *link_to(NULL) = ctx->comm;
     pthread_mutex_unlock(&guard);
 }
 
 /* Needs the guard. */
-static void leave(rw_comm *comm, int rank, uint32_t facts) {
-    rw_farewell *farewell = &comm->farewell;
-    if (farewell->stage != RW_IN_USE)
+static void leave(rw_comm *comm, int rank, uint32_t state_bits) {
+    rw_close_state *state = &comm->close_state;
+    if (state->stage != RW_IN_USE)
         return;
-    underway++;
+    closing_count++;
     /* After a mismatch every rank has been told, and none is waiting. */
-    if (comm->refusal.status) {
-        farewell->votes.facts = RW_ABSENT;
-        farewell->stage = RW_CLOSED;
+    if (comm->fatal_error.status) {
+        state->message.state_bits = RW_ABSENT;
+        state->stage = RW_CLOSED;
         return;
     }
-    bool lapsed = rw_has_lapsed(comm);
-    farewell->own = (rw_ballot){
-        .closer = rw_signature(rank),
-        .lapsed = lapsed ? rw_signature(rank) : 0,
-        .facts = facts | RW_CLOSING | (lapsed ? RW_LAPSED : RW_STEADY | RW_FINISHED),
+    bool skipped = rw_skipped_by_oom(comm);
+    state->own = (rw_agreement_message){
+        .closing_rank = rw_encode_rank(rank),
+        .oom_rank = skipped ? rw_encode_rank(rank) : 0,
+        .state_bits =
+            state_bits | RW_CLOSING | (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP | RW_FINISHED),
     };
     /* After a failure of its own, a rank may have skipped calls. */
-    if (!comm->untold.status && !rw_program_is_failing())
-        rw_add_history(&farewell->own, &comm->history);
-    farewell->stage = RW_LEAVING;
+    if (!comm->deferred_error.status && !rw_program_is_failing())
+        rw_add_history(&state->own, &comm->history);
+    state->stage = RW_LEAVING;
 }
 
 /* Needs the guard. */
 static void advance(rw_comm *comm) {
-    rw_farewell *farewell = &comm->farewell;
-    if (farewell->stage == RW_LEAVING && rw_has_caught_up(&comm->catch_up)) {
-        farewell->votes = farewell->own;
-        farewell->code = rw_cast_ballot(&farewell->votes, comm->handle, &farewell->request);
-        farewell->stage = RW_VOTING;
+    rw_close_state *state = &comm->close_state;
+    if (state->stage == RW_LEAVING && rw_has_caught_up(&comm->catch_up)) {
+        state->message = state->own;
+        state->code = rw_start_combining(&state->message, comm->handle, &state->request);
+        state->stage = RW_COMBINING;
     }
-    if (farewell->stage != RW_VOTING)
+    if (state->stage != RW_COMBINING)
         return;
     int done = 0;
-    if (farewell->code == MPI_SUCCESS)
-        farewell->code = MPI_Test(&farewell->request, &done, MPI_STATUS_IGNORE);
-    if (done && farewell->votes.facts & RW_CATCHING_UP) {
-        farewell->stage = RW_LEAVING;
-    } else if (done && farewell->votes.facts & RW_GOING_ON && rw_lapse_explains(&farewell->votes)) {
-        farewell->own.facts = (farewell->own.facts & ~RW_LAPSED) | RW_STEADY | RW_FINISHED;
-        farewell->own.lapsed = 0;
-        farewell->stage = RW_LEAVING;
-    } else if (done || farewell->code != MPI_SUCCESS) {
-        farewell->stage = RW_CLOSED;
+    if (state->code == MPI_SUCCESS)
+        state->code = MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
+    if (done && state->message.state_bits & RW_CATCHING_UP) {
+        state->stage = RW_LEAVING;
+    } else if (done && state->message.state_bits & RW_IN_A_CALL &&
+               rw_oom_explains(&state->message)) {
+        state->own.state_bits =
+            (state->own.state_bits & ~RW_SKIPPED_BY_OOM) | RW_IN_STEP | RW_FINISHED;
+        state->own.oom_rank = 0;
+        state->stage = RW_LEAVING;
+    } else if (done || state->code != MPI_SUCCESS) {
+        state->stage = RW_CLOSED;
     }
 }
 
 /* Needs the guard. Without `running`, MPI has no part in it. */
 static void discard(rw_comm **link, bool running) {
     rw_comm *comm = *link;
-    *link = comm->farewell.next;
-    underway--;
+    *link = comm->close_state.next;
+    closing_count--;
     if (running)
         MPI_Comm_free(&comm->handle);
     free(comm);
 }
 
-void rw_tend_closing(void) {
-    if (!underway || pthread_mutex_trylock(&guard))
+void rw_progress_closing(void) {
+    if (!closing_count || pthread_mutex_trylock(&guard))
         return;
     for (rw_comm **link = &oldest; *link;) {
-        rw_farewell *farewell = &(*link)->farewell;
+        rw_close_state *state = &(*link)->close_state;
         advance(*link);
-        if (farewell->stage == RW_CLOSED && !farewell->awaited)
+        if (state->stage == RW_CLOSED && !state->awaited)
             discard(link, true);
         else
-            link = &farewell->next;
+            link = &state->next;
     }
     pthread_mutex_unlock(&guard);
 }
@@ -127,14 +130,14 @@ void rw_context_abandon(rw_context *ctx) {
         return;
     pthread_mutex_lock(&guard);
     leave(ctx->comm, ctx->rank, RW_ABSENT);
-    ctx->comm->farewell.ctx = NULL;
+    ctx->comm->close_state.ctx = NULL;
     pthread_mutex_unlock(&guard);
     give_up_handle(ctx);
 }
 
 /* Other ranks may be busy closing other contexts, so they cannot be asked which call differed. */
 static rw_status check_histories(const rw_comm *comm) {
-    rw_history_verdict verdict = rw_judge_histories(&comm->farewell.votes);
+    rw_history_verdict verdict = rw_judge_histories(&comm->close_state.message);
     if (verdict == RW_INPUTS_DIFFER)
         return rw_fail(RW_ERR_MISMATCH, "the ranks passed different values to %s; %s",
                        rw_history_names(&comm->history).text, rw_differing_inputs_advice);
@@ -148,29 +151,29 @@ static rw_status check_histories(const rw_comm *comm) {
 
 static rw_status await(rw_comm *comm) {
     strcpy(comm->operation, "the end of the program or context");
-    const rw_farewell *farewell = &comm->farewell;
-    rw_tend_closing();
-    for (rw_wait wait = {.comm = comm, .patient = true}; farewell->stage != RW_CLOSED;) {
+    const rw_close_state *state = &comm->close_state;
+    rw_progress_closing();
+    for (rw_wait wait = {.comm = comm, .may_sleep = true}; state->stage != RW_CLOSED;) {
         rw_pause(&wait);
-        rw_tend_closing();
+        rw_progress_closing();
     }
-    rw_status status = rw_mpi_check(farewell->code);
+    rw_status status = rw_mpi_check(state->code);
     /* An abandoned context might as well have closed in the background, where none is told. */
-    if (!status && farewell->ctx && farewell->votes.facts & RW_GOING_ON)
+    if (!status && state->ctx && state->message.state_bits & RW_IN_A_CALL)
         return rw_fail(RW_ERR_MISMATCH,
                        "%s reached the end of the program or context while other ranks were in a "
                        "call; every rank must make the same calls",
-                       rw_signers(farewell->votes.closer).text);
-    return status || !farewell->ctx ? status : check_histories(comm);
+                       rw_decode_rank(state->message.closing_rank).text);
+    return status || !state->ctx ? status : check_histories(comm);
 }
 
 /* `*all_close` tells whether no rank was in another call. */
 static rw_status conclude(rw_comm *comm, bool *all_close) {
-    rw_context *ctx = comm->farewell.ctx;
+    rw_context *ctx = comm->close_state.ctx;
     rw_status running = rw_mpi_running();
     rw_status status = running ? running : await(comm);
-    *all_close = !(comm->farewell.votes.facts & RW_GOING_ON);
-    if (!status && ctx && ctx->profile && !(comm->farewell.votes.facts & RW_ABSENT))
+    *all_close = !(comm->close_state.message.state_bits & RW_IN_A_CALL);
+    if (!status && ctx && ctx->profile && !(comm->close_state.message.state_bits & RW_ABSENT))
         status = rw_profile_report(ctx);
     pthread_mutex_lock(&guard);
     discard(link_to(comm), !running);
@@ -184,7 +187,7 @@ rw_status rw_context_free(rw_context *ctx) {
     if (!ctx || close_without_mpi(ctx))
         return RW_OK;
     pthread_mutex_lock(&guard);
-    ctx->comm->farewell.awaited = true;
+    ctx->comm->close_state.awaited = true;
     leave(ctx->comm, ctx->rank, 0);
     pthread_mutex_unlock(&guard);
     return conclude(ctx->comm, &(bool){false});
@@ -192,17 +195,17 @@ rw_status rw_context_free(rw_context *ctx) {
 
 rw_status rw_context_free_all(void) {
     pthread_mutex_lock(&guard);
-    for (rw_comm *comm = oldest; comm; comm = comm->farewell.next) {
-        comm->farewell.awaited = true;
-        if (comm->farewell.ctx)
-            leave(comm, comm->farewell.ctx->rank, 0);
+    for (rw_comm *comm = oldest; comm; comm = comm->close_state.next) {
+        comm->close_state.awaited = true;
+        if (comm->close_state.ctx)
+            leave(comm, comm->close_state.ctx->rank, 0);
     }
     pthread_mutex_unlock(&guard);
     rw_error first = {.status = RW_OK};
     /* Any two ranks made the contexts that they share in the same order. */
     repeated = false;
     while (oldest) {
-        bool is_later_rank = oldest->farewell.ctx && oldest->farewell.ctx->rank > 0,
+        bool is_later_rank = oldest->close_state.ctx && oldest->close_state.ctx->rank > 0,
              all_close = false;
         if (conclude(oldest, &all_close) == RW_OK || first.status)
             continue;

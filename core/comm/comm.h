@@ -30,7 +30,7 @@ static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *
  * every rank has had one. Returns `status`, which may be RW_OK. A thread whose latest failure was
  * RW_ERR_MEMORY does this by itself at its next agreement.
  */
-rw_status rw_tell_later(rw_context *ctx, rw_status status);
+rw_status rw_defer_error(rw_context *ctx, rw_status status);
 
 /*
  * For a call that changes the split array with the tag `target`, and may send nothing. The next

@@ -13,13 +13,13 @@ static atomic_bool failing;
 
 bool rw_program_is_failing(void) { return failing; }
 
-static void leave_note(const rw_comm *comm, int peer, int tag, const uint64_t *note) {
+static void send_note(const rw_comm *comm, int peer, int tag, const uint64_t *note) {
     MPI_Request request = MPI_REQUEST_NULL;
     if (MPI_Isend(note, 1, MPI_UINT64_T, peer, tag, comm->handle, &request) == MPI_SUCCESS)
         MPI_Request_free(&request);
 } // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): a freed request needs no wait
 
-static bool take_note(const rw_comm *comm, int peer, int tag, uint64_t *note) {
+static bool receive_note(const rw_comm *comm, int peer, int tag, uint64_t *note) {
     int found = 0;
     MPI_Status from;
     return MPI_Iprobe(peer, tag, comm->handle, &found, &from) == MPI_SUCCESS && found &&
@@ -35,14 +35,14 @@ bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary
     static uint64_t own; /* a note may be sent after the context has gone */
     own = rw_hash_text(0, error);
     if (ctx->rank + 1 < ctx->size)
-        leave_note(comm, ctx->rank + 1, TAG_ERROR, &own);
+        send_note(comm, ctx->rank + 1, TAG_ERROR, &own);
     uint64_t theirs = 0;
     bool follows = false;
     int64_t start = rw_now();
     for (int polls = 0; !follows; polls++) {
-        if (secondary && take_note(comm, MPI_ANY_SOURCE, TAG_REPORTED, &theirs))
+        if (secondary && receive_note(comm, MPI_ANY_SOURCE, TAG_REPORTED, &theirs))
             return false;
-        follows = ctx->rank > 0 && take_note(comm, ctx->rank - 1, TAG_ERROR, &theirs);
+        follows = ctx->rank > 0 && receive_note(comm, ctx->rank - 1, TAG_ERROR, &theirs);
         if (polls < LEAST_POLLS)
             continue;
         if (ctx->rank == 0 || (double)(rw_now() - start) * 1e-9 > seconds)
@@ -54,6 +54,6 @@ bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary
     /* Only the first of consecutive failing ranks tells everybody, to keep the messages few. */
     for (int peer = 0; !secondary && peer < ctx->size; peer++)
         if (peer != ctx->rank)
-            leave_note(comm, peer, TAG_REPORTED, &own);
+            send_note(comm, peer, TAG_REPORTED, &own);
     return true;
 }

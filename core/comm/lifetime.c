@@ -68,7 +68,7 @@ static rw_status duplicate(MPI_Comm original, rw_comm *comm) {
     int inter = 0;
     if (original == MPI_COMM_NULL || MPI_Comm_test_inter(original, &inter) || inter)
         return rw_fail(RW_ERR_VALUE, "context: the communicator is null or an intercommunicator");
-    rw_tend_closing();
+    rw_progress_closing();
     /* MPI has only so many communicators, and its default on running out of them is to abort. */
     MPI_Errhandler callers = MPI_ERRHANDLER_NULL;
     MPI_Comm_get_errhandler(original, &callers);
@@ -140,8 +140,8 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     ctx->threads = draft.threads ? draft.threads : share;
     memset(ctx->counters, 0, sizeof ctx->counters);
     ctx->comm = heap_comm;
-    heap_comm->crowded = draft_comm.crowded;
-    rw_enlist(ctx);
+    heap_comm->oversubscribed = draft_comm.oversubscribed;
+    rw_register_context(ctx);
     *result = ctx;
     return RW_OK;
 }

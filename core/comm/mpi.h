@@ -4,37 +4,37 @@
 
 #include <stdatomic.h>
 
-#include "core/comm/ballot.h"
+#include "core/comm/agreement_message.h"
 #include "core/comm/comm.h"
 #include "rankwise/context.h"
 
 enum { RW_MESSAGES_PER_RANK = 3 };
 
-typedef enum rw_stage { RW_IN_USE, RW_LEAVING, RW_VOTING, RW_CLOSED } rw_stage;
+typedef enum rw_stage { RW_IN_USE, RW_LEAVING, RW_COMBINING, RW_CLOSED } rw_stage;
 
 /* The last agreement of a context, which goes on in the background. Only closing.c touches it. */
-typedef struct rw_farewell {
+typedef struct rw_close_state {
     _Atomic rw_stage stage;
     rw_context *ctx; /* NULL once abandoned */
     bool awaited;    /* a caller will free it, once it is closed */
-    rw_ballot own, votes;
+    rw_agreement_message own, message;
     MPI_Request request;
     int code;
     struct rw_comm *next;
-} rw_farewell;
+} rw_close_state;
 
 typedef struct rw_comm {
     MPI_Comm handle;
-    bool crowded; /* the node has more ranks than cores */
-    bool timed;   /* for the profile, `waited` counts the nanoseconds spent waiting */
+    bool oversubscribed; /* the node has more ranks than cores */
+    bool timed;          /* for the profile, `waited` counts the nanoseconds spent waiting */
     int64_t waited;
     double timeout;                /* RW_TIMEOUT in seconds, or 0 */
     char operation[RW_NAME_BYTES]; /* of the latest agreement, for the timeout to name */
-    rw_error refusal;              /* set for good once the ranks are out of step */
-    rw_error untold;               /* see rw_tell_later */
+    rw_error fatal_error;          /* set for good once the ranks are out of step */
+    rw_error deferred_error;       /* see rw_defer_error */
     rw_history history;
     rw_catch_up catch_up;
-    rw_farewell farewell;
+    rw_close_state close_state;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;
     MPI_Status *statuses;
@@ -49,12 +49,12 @@ rw_status rw_mpi_check(int code);
 rw_status rw_mpi_running(void);
 
 /*
- * One wait; start with `{comm, patient}`. A `patient` wait, where the other ranks may be far behind
- * and no bulk data is moving, ends up sleeping between polls.
+ * One wait; start with `{comm, may_sleep}`. Set `may_sleep` where the other ranks may be far behind
+ * and no bulk data is moving: a long wait then sleeps between polls.
  */
 typedef struct rw_wait {
     const rw_comm *comm;
-    bool patient, lost_a_slice;
+    bool may_sleep, lost_a_slice;
     int64_t polls, since;
 } rw_wait;
 
@@ -65,20 +65,20 @@ void rw_pause(rw_wait *wait);
 rw_status rw_mpi_wait_all(rw_comm *comm, int count);
 
 /* Waits for a request that a call returning `code` started. */
-rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient);
+rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_sleep);
 
 /* agree.c */
 
 /* Whether this rank has left a call for lack of memory, and no agreement has come since. */
-bool rw_has_lapsed(const rw_comm *comm);
+bool rw_skipped_by_oom(const rw_comm *comm);
 
 /* closing.c */
 
 /* Adds a new context to those of the process. */
-void rw_enlist(rw_context *ctx);
+void rw_register_context(rw_context *ctx);
 
 /* Moves the contexts that are closing along, without waiting and without setting an error. */
-void rw_tend_closing(void);
+void rw_progress_closing(void);
 
 /* failure.c */
 

@@ -106,7 +106,7 @@ static rw_status find_share(rw_context *ctx, rank_affinity *all, int *share) {
         rw_stop_pinning();
     for (int k = 0; k < cgroup.quota_count; k++)
         most = rw_min(most, share_of_quota(ctx, all, cgroup.quotas[k], job.ranks - seen.ranks));
-    ctx->comm->crowded = seen.ranks > seen.cpus || job.ranks > job.cpus;
+    ctx->comm->oversubscribed = seen.ranks > seen.cpus || job.ranks > job.cpus;
     *share = (int)rw_max(1, most);
     return RW_OK;
 }

@@ -10,14 +10,14 @@
 
 enum {
     POLLS_BEFORE_YIELDING = 100,
-    POLLS_BETWEEN_CHORES = 128,
+    POLLS_BETWEEN_CHECKS = 128,
     POLLS_BEFORE_SLEEPING = 20000,
     SLEEP_NANOSECONDS = 50000,
     NAP_NANOSECONDS = 1000,
     SLOW_YIELD_NANOSECONDS = 1000000,
-    WARY_YIELDS = 256,
+    SLOW_YIELD_MEMORY = 256,
     NAPS = 100,
-    LAST_WORDS_NANOSECONDS = 300000000
+    ABORT_DELAY_NANOSECONDS = 300000000
 };
 
 rw_status rw_mpi_check(int code) {
@@ -67,7 +67,7 @@ static void end_job(const rw_comm *comm) {
             "RW_TIMEOUT=%g seconds, and ends the job\n",
             rank, size, comm->operation, comm->timeout);
     /* MPI_Abort can lose what was just written, and the other ranks that wait should speak too. */
-    nanosleep(&(struct timespec){.tv_nsec = LAST_WORDS_NANOSECONDS}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = ABORT_DELAY_NANOSECONDS}, NULL);
     MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
 }
 
@@ -77,7 +77,8 @@ static void end_job(const rw_comm *comm) {
  * sleep.
  */
 static void share_core(rw_wait *wait) {
-    static _Thread_local int naps, wary;
+    /* `slow_yields` counts down the yields for which the latest slow one is remembered. */
+    static _Thread_local int naps, slow_yields;
     if (naps) {
         naps--;
         nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
@@ -86,29 +87,29 @@ static void share_core(rw_wait *wait) {
     int64_t start = rw_now();
     sched_yield();
     if (rw_now() - start < SLOW_YIELD_NANOSECONDS) {
-        wary -= wary > 0;
+        slow_yields -= slow_yields > 0;
         return;
     }
     /* A rank that is behind takes slices too, but from one wait only. */
-    if (wary && !wait->lost_a_slice)
+    if (slow_yields && !wait->lost_a_slice)
         naps = NAPS;
     wait->lost_a_slice = true;
-    wary = WARY_YIELDS;
+    slow_yields = SLOW_YIELD_MEMORY;
 }
 
 void rw_pause(rw_wait *wait) {
     const rw_comm *comm = wait->comm;
-    if (++wait->polls % POLLS_BETWEEN_CHORES == 0) {
+    if (++wait->polls % POLLS_BETWEEN_CHECKS == 0) {
         /* The others may be waiting for this rank in a context that it has left. */
-        rw_tend_closing();
+        rw_progress_closing();
         if (comm->timeout && !wait->since)
             wait->since = rw_now();
         if (comm->timeout && (double)(rw_now() - wait->since) * 1e-9 > comm->timeout)
             end_job(comm);
     }
-    if (wait->patient && wait->polls > POLLS_BEFORE_SLEEPING)
+    if (wait->may_sleep && wait->polls > POLLS_BEFORE_SLEEPING)
         nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
-    else if (comm->crowded || wait->polls > POLLS_BEFORE_YIELDING)
+    else if (comm->oversubscribed || wait->polls > POLLS_BEFORE_YIELDING)
         share_core(wait);
 }
 
@@ -120,9 +121,9 @@ static int first_error(int code, int count, const MPI_Status *statuses) {
 }
 
 static rw_status wait_for(rw_comm *comm, int count, MPI_Request *requests, MPI_Status *statuses,
-                          bool patient) {
+                          bool may_sleep) {
     int64_t start = comm->timed ? rw_now() : 0;
-    for (rw_wait wait = {.comm = comm, .patient = patient};; rw_pause(&wait)) {
+    for (rw_wait wait = {.comm = comm, .may_sleep = may_sleep};; rw_pause(&wait)) {
         int done = 0;
         int code = MPI_Testall(count, requests, &done, statuses);
         if (done || code != MPI_SUCCESS) {
@@ -136,7 +137,8 @@ rw_status rw_mpi_wait_all(rw_comm *comm, int count) {
     return wait_for(comm, count, comm->requests, comm->statuses, false);
 }
 
-rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool patient) {
+rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_sleep) {
     MPI_Status ignored;
-    return code == MPI_SUCCESS ? wait_for(comm, 1, request, &ignored, patient) : rw_mpi_check(code);
+    return code == MPI_SUCCESS ? wait_for(comm, 1, request, &ignored, may_sleep)
+                               : rw_mpi_check(code);
 }

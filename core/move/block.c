@@ -104,7 +104,7 @@ rw_status rw_repack(const int *order, rw_array **array) {
     if (!status)
         status = rw_copy_block(given, *array);
     if (rw_is_split(given))
-        status = rw_tell_later(given->ctx, status);
+        status = rw_defer_error(given->ctx, status);
     rw_array_free(given);
     return rw_array_keep_if(status, array);
 }

@@ -265,7 +265,7 @@ static rw_status copy_stage(const rw_core_call *call, int k) {
     rw_status status = rw_array_write(out, &(char *){NULL});
     if (!status)
         status = rw_copy_piece(&frame, &call->pieces[k], target.pieces);
-    return call->any_split ? rw_tell_later(call->ctx, status) : status;
+    return call->any_split ? rw_defer_error(call->ctx, status) : status;
 }
 
 static rw_status deliver(rw_core_call *call, bool results_wanted) {

@@ -147,7 +147,7 @@ rw_status rw_sum_across_ranks(const rw_factors *p, int leader) {
         rw_frame frame = rw_frame_of(call->pieces[2].array);
         status = rw_copy_piece(&frame, &(rw_piece){.array = totals}, &call->pieces[2]);
         if (!call->ctx->fp.shared && !call->arrays[2])
-            rw_tell_later(call->ctx, status);
+            rw_defer_error(call->ctx, status);
     }
     rw_array_free(totals);
     /* Filling `out` may communicate, which a rank that has failed would not join in. */

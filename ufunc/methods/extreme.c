@@ -163,7 +163,7 @@ static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
     rw_lines_close(&work.lines);
     if (!work.lines.layout) {
         *result = own;
-        return rw_is_split(array) ? rw_tell_later(array->ctx, status) : status;
+        return rw_is_split(array) ? rw_defer_error(array->ctx, status) : status;
     }
     if (status) {
         rw_array_free(own);
@@ -210,7 +210,7 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
             keep_indices_in_place(winners);
         /* NumPy's positions are in C order, however the array lies. */
         if (!status && !given.out && !rw_is_contiguous(winners))
-            status = rw_tell_later(array->ctx, rw_repack(NULL, &winners));
+            status = rw_defer_error(array->ctx, rw_repack(NULL, &winners));
         status = rw_deliver(status, operation, winners, given.out, result);
         return given.out ? rw_confirm(status, operation, array, result) : status;
     }

@@ -21,7 +21,7 @@ static rw_status conclude(rw_status status, const rw_fold *fold, const rw_array 
     if (rw_is_split(array) && (can_fail || ctx->fp.shared))
         status = rw_agree_outcome(ctx, status, fold->method, fold->fingerprint);
     else if (rw_is_split(array))
-        status = rw_tell_later(ctx, status);
+        status = rw_defer_error(ctx, status);
     return rw_array_keep_if(status, result);
 }
 

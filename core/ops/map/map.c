@@ -298,7 +298,7 @@ static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) 
         status = deliver(plan, results);
     if (must_agree(plan) ? plan->any_staged : plan->fetches_far)
         return rw_agree(ctx, status, operation, plan->fingerprint);
-    return plan->any_split ? rw_tell_later(ctx, status) : status;
+    return plan->any_split ? rw_defer_error(ctx, status) : status;
 }
 
 rw_status rw_map(const rw_map_call *call, rw_array **results) {

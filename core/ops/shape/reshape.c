@@ -145,7 +145,7 @@ static rw_status make_view(const rw_array *array, const goal *to, rw_array **res
         !restride(array, array->strides, unused, to, view->strides))
         status = rw_fail(RW_ERR_UNSUPPORTED, "reshape: this rank's block has gaps that the others "
                                              "do not know of; reshape a copy");
-    return rw_array_keep_if(rw_tell_later(array->ctx, status), result);
+    return rw_array_keep_if(rw_defer_error(array->ctx, status), result);
 }
 
 static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array **result) {
@@ -154,7 +154,7 @@ static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array *
     if (!status)
         status = make_view(packed, to, result);
     rw_array_free(packed);
-    return rw_is_split(array) ? rw_tell_later(array->ctx, status) : status;
+    return rw_is_split(array) ? rw_defer_error(array->ctx, status) : status;
 }
 
 static rw_status make_copy(const rw_array *array, const goal *to, rw_array **result) {

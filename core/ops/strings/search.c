@@ -39,7 +39,7 @@ static rw_status run_into_vector(const rw_strings *strings, const rw_dtype *dtyp
         work->result = (*result)->buffer->data;
         status = run(ctx, task, work);
     }
-    return rw_array_keep_if(rw_tell_later(ctx, status), result);
+    return rw_array_keep_if(rw_defer_error(ctx, status), result);
 }
 
 static bool continues_a_character(char byte) { return (byte & 0xC0) == 0x80; }
@@ -250,7 +250,7 @@ rw_status rw_strings_field(const rw_strings *strings, const char *separator, int
     job work = {rw_rows_of(strings), .result = pairs, .index = index, {separator, length}};
     if (!status)
         status = run(starts->ctx, pick_fields, &work);
-    return rw_column_keep_if(rw_tell_later(starts->ctx, status), result);
+    return rw_column_keep_if(rw_defer_error(starts->ctx, status), result);
 }
 
 rw_status rw_strings_count_fields(const rw_strings *strings, const char *separator, int64_t length,

@@ -1,0 +1,96 @@
+/*
+ * What the ranks combine in an agreement, by a bitwise or. A value is sent beside its complement,
+ * so the ranks differ exactly if some bit comes back set in both, and a rank abstains by sending
+ * two zeros.
+ */
+#ifndef RW_CORE_COMM_AGREEMENT_MESSAGE_H
+#define RW_CORE_COMM_AGREEMENT_MESSAGE_H
+
+#include <mpi.h>
+#include <stdio.h>
+
+#include "core/base/error.h"
+#include "core/comm/history.h"
+
+typedef struct rw_agreement_message {
+    uint64_t operation[2], fingerprint[2];
+    rw_history_digest history;
+    uint64_t closing_rank, oom_rank; /* which rank is in that state: see rw_encode_rank */
+    uint32_t state_bits, flags;
+} rw_agreement_message;
+
+/* Each bit has its opposite beside it. */
+enum {
+    RW_FAILED = 1 << 0,
+    RW_SUCCEEDED = 1 << 1,
+    RW_CLOSING = 1 << 2,
+    RW_IN_A_CALL = 1 << 3,
+    RW_HAS_DEFERRED_ERROR = 1 << 4,
+    RW_NO_DEFERRED_ERROR = 1 << 5,
+    RW_SKIPPED_BY_OOM = 1 << 6, /* see rw_skipped_by_oom */
+    RW_IN_STEP = 1 << 7,
+    RW_THREADED = 1 << 10,    /* see rw_history; it has no opposite */
+    RW_CATCHING_UP = 1 << 11, /* see rw_context_catch_up; nor has this */
+    /* Of a rank that is closing: */
+    RW_FINISHED = 1 << 8, /* it has skipped no call */
+    RW_ABSENT = 1 << 9    /* it is not waiting for the outcome */
+};
+
+static inline int rw_start_combining(rw_agreement_message *message, MPI_Comm comm,
+                                     MPI_Request *request) {
+    return MPI_Iallreduce(MPI_IN_PLACE, message, sizeof *message / sizeof(uint64_t), MPI_UINT64_T,
+                          MPI_BOR, comm, request);
+}
+
+/* The message of rw_context_catch_up. It outlives a wait that ran out, until the rank's next one.
+ */
+typedef struct rw_catch_up {
+    bool pending;
+    rw_agreement_message message;
+    MPI_Request request;
+} rw_catch_up;
+
+/* Polls once. A failure of MPI ends it too, and shows again in the next agreement. */
+static inline bool rw_has_caught_up(rw_catch_up *wait) {
+    int done = 0;
+    if (wait->pending && (MPI_Test(&wait->request, &done, MPI_STATUS_IGNORE) || done))
+        wait->pending = false;
+    return !wait->pending;
+}
+
+static inline bool rw_has_bits(const rw_agreement_message *message, uint32_t state_bits) {
+    return (message->state_bits & state_bits) == state_bits;
+}
+
+/* A rank and its complement in one word, so that it can be named if no other rank sent one. */
+static inline uint64_t rw_encode_rank(int rank) {
+    return (uint64_t)rank << 32 | (uint32_t) ~(uint32_t)rank;
+}
+
+static inline rw_text rw_decode_rank(uint64_t encoded) {
+    rw_text text = {"several ranks"};
+    if (encoded == rw_encode_rank((int)(encoded >> 32)))
+        snprintf(text.text, sizeof text.text, "rank %d", (int)(encoded >> 32));
+    return text;
+}
+
+static inline void rw_add_history(rw_agreement_message *message, const rw_history *history) {
+    message->history = rw_history_encode(history);
+    message->state_bits |= history->threaded ? RW_THREADED : 0;
+}
+
+/* A rank that failed, or was interrupted, may have skipped some calls. */
+static inline rw_history_verdict rw_judge_histories(const rw_agreement_message *message) {
+    if (message->state_bits & (RW_FAILED | RW_HAS_DEFERRED_ERROR | RW_SKIPPED_BY_OOM | RW_ABSENT))
+        return RW_HISTORIES_MATCH;
+    return rw_history_compare(&message->history, message->state_bits & RW_THREADED,
+                              message->state_bits & RW_CLOSING);
+}
+
+/* Where the ranks are in different calls: whether lack of memory accounts for that. */
+static inline bool rw_oom_explains(const rw_agreement_message *message) {
+    return rw_has_bits(message, RW_SKIPPED_BY_OOM | RW_IN_STEP) &&
+           !(message->state_bits & RW_FINISHED);
+}
+
+#endif
