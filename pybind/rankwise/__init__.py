@@ -1,7 +1,8 @@
 """NumPy-style ufuncs on arrays that are split over MPI ranks. Every rank runs the same program."""
 
-# Importing the private modules registers Array's methods, NumPy's functions and the exit hooks.
-from rankwise import _core, _functions, random, strings  # noqa: F401
+# Importing the private modules registers Array's methods, NumPy's functions, the functions that C
+# calls and the exit handlers.
+from rankwise import _core, _functions, _hooks, random, strings  # noqa: F401
 from rankwise._array import methods  # noqa: F401
 from rankwise._array.creation import asarray, empty, from_local, full, ones, zeros
 from rankwise._array.indexing import take

@@ -1,14 +1,41 @@
-/* The module rankwise._core. Each file's table of functions or methods is listed here. */
+/*
+ * The module rankwise._core. Each folder uses only those before it in this list:
+ *
+ *     runtime  MPI, contexts, the lock, errors, and the hooks by which C calls the package
+ *     convert  Python objects as the library's, and back
+ *     types    Array, Ufunc and the column of strings, with their properties
+ *     ops      the operations on them
+ *     loops    loops from users and from other libraries
+ *
+ * A new function or method goes in its file's PyMethodDef table, which is declared in the folder's
+ * header and listed here. Unless it says otherwise, a function needs the GIL, and on failure raises
+ * and gives NULL or -1.
+ */
 #define RWPY_IMPORTS_NUMPY
-#include "pybind/src/binding.h"
+#include "pybind/src/loops/loops.h"
+#include "pybind/src/ops/ops.h"
 
 static PyMethodDef *const functions[] = {
-    rwpy_assign_functions, rwpy_at_functions,        rwpy_callback_functions,
-    rwpy_create_functions, rwpy_element_functions,   rwpy_expect_functions,
-    rwpy_fold_functions,   rwpy_interop_functions,   rwpy_loops_functions,
-    rwpy_random_functions, rwpy_runtime_functions,   rwpy_select_functions,
-    rwpy_sort_functions,   rwpy_transform_functions, NULL,
+    rwpy_assign_functions,
+    rwpy_at_functions,
+    rwpy_callback_functions,
+    rwpy_column_functions,
+    rwpy_create_functions,
+    rwpy_element_functions,
+    rwpy_expect_functions,
+    rwpy_fold_functions,
+    rwpy_hooks_functions,
+    rwpy_interop_functions,
+    rwpy_loops_functions,
+    rwpy_random_functions,
+    rwpy_runtime_functions,
+    rwpy_select_functions,
+    rwpy_sort_functions,
+    rwpy_transform_functions,
+    NULL,
 };
+
+static const PyType_Slot *const array_slots[] = {rwpy_operator_slots, rwpy_index_slots, NULL};
 
 static PyMethodDef *const array_methods[] = {
     rwpy_fold_array_methods,
@@ -40,8 +67,8 @@ static int add_type(PyObject *module, PyTypeObject *type, PyMethodDef *const *ta
 
 static int fill(PyObject *module) {
     if (PyArray_ImportNumPyAPI() || PyUFunc_ImportUFuncAPI() || rwpy_init_arguments() ||
-        rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() || rwpy_init_arrays() ||
-        rwpy_init_ufuncs(module))
+        rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() ||
+        rwpy_init_arrays(array_slots) || rwpy_init_ufuncs(module, rwpy_call_ufunc))
         return -1;
     rwpy_init_runtime();
     for (PyMethodDef *const *table = functions; *table; table++)

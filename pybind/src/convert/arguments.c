@@ -1,7 +1,5 @@
 /* Reading arguments by NumPy's rules, and other small conversions. */
-#include "pybind/src/binding.h"
-
-#include <stdarg.h>
+#include "pybind/src/convert/convert.h"
 
 static PyObject *no_value; /* numpy._NoValue, the default of some of NumPy's keywords */
 
@@ -79,8 +77,8 @@ int rwpy_convert_axis(PyObject *object, void *axis) {
     int value = PyArray_PyIntAsInt(object);
     /* The one axis that the library would not see as out of range. */
     if (value == RW_REPLICATED) {
-        PyObject *error = rwpy_python("numpy.exceptions", "AxisError", "(s)",
-                                      "axis -32768 is out of bounds for any array");
+        PyObject *error = rwpy_call_hook(RWPY_HOOK_NUMPY_AXIS_ERROR, "(s)",
+                                         "axis -32768 is out of bounds for any array");
         if (error)
             PyErr_SetObject((PyObject *)Py_TYPE(error), error);
         Py_XDECREF(error);
@@ -163,18 +161,11 @@ PyObject *rwpy_tuple(int count, const int64_t *values) {
     return tuple;
 }
 
-PyObject *rwpy_python(const char *module, const char *function, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    PyObject *args = Py_VaBuildValue(format, values);
-    va_end(values);
-    PyObject *imported = args ? PyImport_ImportModule(module) : NULL;
-    PyObject *callable = imported ? PyObject_GetAttrString(imported, function) : NULL;
-    PyObject *result = callable ? PyObject_CallObject(callable, args) : NULL;
-    Py_XDECREF(callable);
-    Py_XDECREF(imported);
-    Py_XDECREF(args);
-    return result;
+PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects[i]));
+    return tuple;
 }
 
 PyObject *rwpy_call_once(PyObject *function, PyObject *const *args, Py_ssize_t nargs,

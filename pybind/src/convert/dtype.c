@@ -1,6 +1,6 @@
 /* NumPy's dtypes and the library's. Those that are not plain numbers are named by _array/dtypes.py.
  */
-#include "pybind/src/binding.h"
+#include "pybind/src/convert/convert.h"
 
 enum { NUMERIC = 14 };
 
@@ -69,7 +69,7 @@ static const rw_dtype *make_record(PyObject *fields, int64_t itemsize) {
 
 /* The library's table of dtypes has a lock of its own. */
 static const rw_dtype *make_opaque(PyArray_Descr *descr) {
-    PyObject *description = rwpy_python("rankwise._array.dtypes", "describe", "(O)", descr);
+    PyObject *description = rwpy_call_hook(RWPY_HOOK_DESCRIBE_DTYPE, "(O)", descr);
     PyObject *fields = NULL;
     const char *name = NULL;
     long long itemsize = 0, alignment = 0;
@@ -146,9 +146,8 @@ static PyArray_Descr *opaque_descr(const rw_dtype *dtype) {
     PyObject *address = PyLong_FromVoidPtr((void *)dtype);
     PyObject *descr = address ? PyDict_GetItemWithError(descr_by_opaque, address) : NULL;
     if (!descr && !PyErr_Occurred()) {
-        PyObject *made =
-            rwpy_python("rankwise._array.dtypes", "rebuild", "(sLN)", rw_dtype_name(dtype),
-                        (long long)rw_dtype_itemsize(dtype), list_members(dtype));
+        PyObject *made = rwpy_call_hook(RWPY_HOOK_REBUILD_DTYPE, "(sLN)", rw_dtype_name(dtype),
+                                        (long long)rw_dtype_itemsize(dtype), list_members(dtype));
         descr = made ? PyDict_SetDefault(descr_by_opaque, address, made) : NULL;
         Py_XDECREF(made);
     }

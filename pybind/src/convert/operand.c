@@ -1,6 +1,5 @@
 /* Python objects as the library's arrays. */
-#include "pybind/src/ops/interop.h"
-#include "pybind/src/ops/select.h"
+#include "pybind/src/convert/convert.h"
 
 #include <float.h>
 
@@ -147,7 +146,7 @@ PyObject *rwpy_adapt(PyObject *object) {
     if (PyArray_Check(object) || PyArray_IsAnyScalar(object) || PyList_CheckExact(object) ||
         PyTuple_CheckExact(object) || rwpy_is_array(object))
         return rwpy_refresh_element(object) ? NULL : Py_NewRef(object);
-    return rwpy_python("rankwise._array.adapter", "adapt", "(O)", object);
+    return rwpy_call_hook(RWPY_HOOK_ADAPT, "(O)", object);
 }
 
 /* Takes the reference to `descr`, which may be NULL. */
@@ -169,7 +168,7 @@ static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr
 
 /* The call holds a view of the copy, which outlives the Array. */
 static rw_array *native_copy(rwpy_call *call, PyObject *array) {
-    PyObject *copy = rwpy_python("rankwise._array.byte_order", "to_native", "(O)", array);
+    PyObject *copy = rwpy_call_hook(RWPY_HOOK_TO_NATIVE, "(O)", array);
     rw_array *handle = NULL;
     if (copy && borrow(call, copy) && !lock_for_operand(call)) {
         rw_status status = rw_slice(rwpy_handle(copy), 0, NULL, &handle);
@@ -207,9 +206,9 @@ rw_array *rwpy_output(rwpy_call *call, PyObject *object) {
     if (rwpy_is_array(object))
         return borrow(call, object);
     PyArrayObject *array =
-        (PyArrayObject *)(PyArray_Check(object) ? Py_NewRef(object)
-                                                : rwpy_python("rankwise._array.adapter",
-                                                              "adapt_output", "(O)", object));
+        (PyArrayObject *)(PyArray_Check(object)
+                              ? Py_NewRef(object)
+                              : rwpy_call_hook(RWPY_HOOK_ADAPT_OUTPUT, "(O)", object));
     bool usable = array && !refuse_masked((PyObject *)array) &&
                   !PyArray_FailUnlessWriteable(array, "output array");
     rw_array *handle =

@@ -1,5 +1,5 @@
 /* The library's arrays as Python objects. No data is copied, except a scalar's. */
-#include "pybind/src/binding.h"
+#include "pybind/src/convert/convert.h"
 
 static void release(void *handle) { rw_array_release(handle); }
 
@@ -87,4 +87,29 @@ PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
     PyObject *scalar = PyArray_Scalar(data, rwpy_descr(dtype), NULL);
     give_back(handle, NULL);
     return scalar;
+}
+
+/* Takes `result`. */
+static PyObject *deliver(const rwpy_call *call, bool wanted, rw_array *result, PyObject *out) {
+    if (wanted && !out)
+        return rwpy_result(call->ctx, result, call->keep_0d);
+    rwpy_discard(result);
+    return wanted ? Py_NewRef(out) : NULL;
+}
+
+PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out) {
+    return deliver(call, !rwpy_leave(call, status), result, out);
+}
+
+PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_array *const *results,
+                            PyObject *const *outs) {
+    PyObject *tuple = rwpy_leave(call, status) ? NULL : PyTuple_New(count);
+    for (int k = 0; k < count; k++) {
+        PyObject *entry = deliver(call, tuple != NULL, results[k], outs ? outs[k] : NULL);
+        if (entry)
+            PyTuple_SET_ITEM(tuple, k, entry);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
 }

@@ -1,5 +1,5 @@
 /* Copying between NumPy's StringDType and the library's columns. */
-#include "pybind/src/ops/interop.h"
+#include "pybind/src/convert/convert.h"
 
 static int load(npy_string_allocator *allocator, PyArrayObject *array, npy_intp row,
                 npy_static_string *text) {
@@ -49,7 +49,7 @@ rw_strings *rwpy_strings_from_numpy(rwpy_context *ctx, PyArrayObject *array) {
 /* A column never changes, so reading it needs no lock. */
 PyObject *rwpy_strings_to_numpy(const rw_strings *strings, int64_t rows) {
     PyArrayObject *array =
-        (PyArrayObject *)rwpy_python("numpy", "empty", "(Ls)", (long long)rows, "T");
+        (PyArrayObject *)rwpy_call_hook(RWPY_HOOK_NUMPY_EMPTY, "(Ls)", (long long)rows, "T");
     if (!array)
         return NULL;
     npy_string_allocator *allocator =

@@ -75,7 +75,7 @@ static PyObject *append_loop(PyObject *Py_UNUSED(module), PyObject *args) {
 }
 
 static PyObject *add_loop(PyObject *self, PyObject *args, PyObject *keywords) {
-    PyObject *function = rwpy_python("rankwise._ufunc.loops", "adder", "(O)", self);
+    PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_ADD_LOOP, "(O)", self);
     PyObject *result = function ? PyObject_Call(function, args, keywords) : NULL;
     Py_XDECREF(function);
     return result;

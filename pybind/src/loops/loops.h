@@ -1,16 +1,8 @@
-/* What the files about users' and other libraries' loops share. Conventions are binding.h's. */
+/* Loops from users and from other libraries. */
 #ifndef RW_PYBIND_LOOPS_LOOPS_H
 #define RW_PYBIND_LOOPS_LOOPS_H
 
-#include "pybind/src/binding.h"
-
-/* ufunc.c */
-
-/* A Ufunc of `type` with no loops. What goes in its `kept` lives as long as any work needs it. */
-rwpy_ufunc *rwpy_create_ufunc(PyTypeObject *type, const char *name, int nin, int nout,
-                              rw_ufunc_options options);
-/* Loop number `index` as `Ufunc.types` shows it. */
-PyObject *rwpy_loop_text(const rw_ufunc *handle, int index);
+#include "pybind/src/types/types.h"
 
 /* loops.c */
 
@@ -46,5 +38,11 @@ void rwpy_guest_loop(char **args, const intptr_t *dimensions, const intptr_t *st
  * `operands`: its address, itemsize, ndim, extents and strides. Outputs may overlap inputs.
  */
 int rwpy_walk(rw_loop_fn loop, void *data, intptr_t nin, intptr_t nargs, const intptr_t *operands);
+
+/* For module.c. */
+
+extern PyMethodDef rwpy_callback_functions[];
+extern PyMethodDef rwpy_loops_functions[];
+extern PyMethodDef rwpy_loops_ufunc_methods[];
 
 #endif

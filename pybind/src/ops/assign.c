@@ -1,6 +1,5 @@
 /* `target[...] = value`. */
-#include "pybind/src/ops/interop.h"
-#include "pybind/src/ops/select.h"
+#include "pybind/src/ops/ops.h"
 
 static PyArray_Descr *descr_of(PyObject *array) {
     return rwpy_is_array(array) ? rwpy_descr(rw_array_dtype(rwpy_handle(array)))
@@ -38,7 +37,7 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
 /* A list of split arrays becomes one, and another library's array becomes NumPy's. */
 static PyObject *adapt(PyObject *value) {
     if (PyList_Check(value) || PyTuple_Check(value))
-        return rwpy_python("rankwise._functions.common", "stacked", "(O)", value);
+        return rwpy_call_hook(RWPY_HOOK_STACK_SEQUENCE, "(O)", value);
     return rwpy_adapt(value);
 }
 

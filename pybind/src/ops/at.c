@@ -1,6 +1,7 @@
 /* `at`, `reduceat` and counting. `_ufunc/indexed.py` and `_functions/counting.py` read the
  * arguments. */
-#include "pybind/src/convert/casts.h"
+#include "pybind/src/ops/casts.h"
+#include "pybind/src/ops/ops.h"
 
 #include "rankwise/indexed.h"
 
@@ -100,8 +101,8 @@ static PyObject *call_python(PyObject *self, const char *method, PyObject *const
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
         return rwpy_defer(ufunc, method, args, nargs, kwnames);
-    PyObject *function = rwpy_python("rankwise._ufunc.indexed", "bind", "(OOs)", self,
-                                     ufunc->numpy ? ufunc->numpy : Py_None, method);
+    PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_INDEXED, "(OOs)", self,
+                                        ufunc->numpy ? ufunc->numpy : Py_None, method);
     return rwpy_call_once(function, args, nargs, kwnames);
 }
 

@@ -1,5 +1,5 @@
 /* The calls behind the package's creation functions, `load` and `save`. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 static PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;

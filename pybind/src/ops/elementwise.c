@@ -1,5 +1,5 @@
 /* Calling a Ufunc, and its `outer`. */
-#include "pybind/src/convert/casts.h"
+#include "pybind/src/ops/casts.h"
 #include "pybind/src/ops/gufunc.h"
 
 /* A generalised ufunc takes the last three in place of `where`. */
@@ -62,8 +62,8 @@ static void read_out_keyword(request *job, PyObject *out) {
 
 static void read_signature(request *job, PyObject *signature) {
     PyObject *dtypes = job->call.failed ? NULL
-                                        : rwpy_python("rankwise._array.dtypes", "read_signature",
-                                                      "(Oii)", signature, job->nin, job->nout);
+                                        : rwpy_call_hook(RWPY_HOOK_READ_SIGNATURE, "(Oii)",
+                                                         signature, job->nin, job->nout);
     job->call.failed = !dtypes;
     for (int k = 0; dtypes && k < job->nin + job->nout; k++)
         job->signature[k] = rwpy_dtype_argument(&job->call, PyTuple_GET_ITEM(dtypes, k));
@@ -116,8 +116,8 @@ static PyObject *in_order(const request *job, PyObject *result, PyObject *const 
     for (int k = 0; job->options.out && k < job->nout; k++)
         if (job->given[k])
             return result;
-    return rwpy_python("rankwise._array.order", "order_results", "(NON)", result, job->order,
-                       rwpy_pack(inputs, job->nin));
+    return rwpy_call_hook(RWPY_HOOK_ORDER_RESULTS, "(NON)", result, job->order,
+                          rwpy_pack(inputs, job->nin));
 }
 
 static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ssize_t nargs,

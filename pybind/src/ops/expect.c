@@ -1,5 +1,5 @@
 /* rw_expect_same, for the options of functions that are written in Python. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 static PyObject *expect_same(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;

@@ -1,5 +1,6 @@
 /* Reductions and scans: the methods of a Ufunc, and those of an Array that are one reduction. */
-#include "pybind/src/convert/casts.h"
+#include "pybind/src/ops/casts.h"
+#include "pybind/src/ops/ops.h"
 
 enum { ARRAY, AXIS, DTYPE, OUT, KEEPDIMS, INITIAL, WHERE, ARGUMENTS };
 
@@ -14,9 +15,9 @@ static PyObject *foreign(rwpy_call *call, rwpy_ufunc *ufunc, const char *method,
     for (int k = 0; keywords && k < ARGUMENTS; k++)
         if (given[k] && PyDict_SetItemString(keywords, reduce_parameters.names[k], given[k]))
             Py_CLEAR(keywords);
-    PyObject *function = keywords ? rwpy_python("rankwise._ufunc.numpy_fallback", "method", "(Os)",
-                                                ufunc->numpy, method)
-                                  : NULL;
+    PyObject *function =
+        keywords ? rwpy_call_hook(RWPY_HOOK_BIND_NUMPY_FALLBACK, "(Os)", ufunc->numpy, method)
+                 : NULL;
     PyObject *result = function ? PyObject_VectorcallDict(function, NULL, 0, keywords) : NULL;
     Py_XDECREF(function);
     Py_XDECREF(keywords);

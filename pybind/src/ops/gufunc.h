@@ -2,7 +2,7 @@
 #ifndef RW_PYBIND_OPS_GUFUNC_H
 #define RW_PYBIND_OPS_GUFUNC_H
 
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 /* What the options point to. */
 typedef struct rwpy_core_keywords {

@@ -1,6 +1,5 @@
 /* The calls behind `bcast`, `scatter`, `route`, block-cyclic layouts and MPI datatypes. */
-#include "pybind/src/ops/interop.h"
-
+#include "pybind/src/ops/ops.h"
 #include "rankwise/datatype.h"
 #include "rankwise/transfer.h"
 
@@ -167,9 +166,5 @@ PyMethodDef rwpy_interop_functions[] = {
     {"member", member, METH_VARARGS, "member(array, name)"},
     {"mpi_view", mpi_view, METH_VARARGS, "mpi_view(dtype, shape, strides)"},
     {"mpi_block", mpi_block, METH_VARARGS, "mpi_block(array, fortran_order)"},
-    {"column", rwpy_column, METH_VARARGS, "column(ctx, array)"},
-    {"column_bcast", rwpy_column_bcast, METH_VARARGS, "column_bcast(ctx, column, root)"},
-    {"column_scatter", rwpy_column_scatter, METH_VARARGS,
-     "column_scatter(ctx, column, root, counts)"},
     {0},
 };

@@ -1,5 +1,5 @@
 /* The calls behind random numbers. The package checks their arguments. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 #include "rankwise/random.h"
 

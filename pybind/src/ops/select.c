@@ -1,5 +1,6 @@
 /* Reshaping, joining and selecting. The package checks the arguments. */
-#include "pybind/src/ops/select.h"
+#include "rankwise/select.h"
+#include "pybind/src/ops/ops.h"
 
 static PyObject *reshape(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL, *copy = Py_None;

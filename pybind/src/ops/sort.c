@@ -1,5 +1,5 @@
 /* The calls behind sorting, searching and interpolation. The package checks their arguments. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 #include "rankwise/sort.h"
 

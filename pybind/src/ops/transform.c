@@ -1,5 +1,5 @@
 /* The calls that copy, move or view one array, and `where`. The package checks their arguments. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 /* Begins a call on an Array or a NumPy array, whose result is an array even if 0-d. */
 static rw_array *begin_on(rwpy_call *call, PyObject *object) {

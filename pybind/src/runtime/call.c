@@ -1,4 +1,5 @@
 /* Entering and leaving the library. */
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 static rwpy_context *find_context(PyObject *const *objects, Py_ssize_t count) {
@@ -80,29 +81,4 @@ int rwpy_leave(rwpy_call *call, rw_status status) {
         outcome = rwpy_report_fp(records, watched);
     Py_XDECREF(records);
     return outcome;
-}
-
-/* Takes `result`. */
-static PyObject *deliver(const rwpy_call *call, bool wanted, rw_array *result, PyObject *out) {
-    if (wanted && !out)
-        return rwpy_result(call->ctx, result, call->keep_0d);
-    rwpy_discard(result);
-    return wanted ? Py_NewRef(out) : NULL;
-}
-
-PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObject *out) {
-    return deliver(call, !rwpy_leave(call, status), result, out);
-}
-
-PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_array *const *results,
-                            PyObject *const *outs) {
-    PyObject *tuple = rwpy_leave(call, status) ? NULL : PyTuple_New(count);
-    for (int k = 0; k < count; k++) {
-        PyObject *entry = deliver(call, tuple != NULL, results[k], outs ? outs[k] : NULL);
-        if (entry)
-            PyTuple_SET_ITEM(tuple, k, entry);
-        else
-            Py_CLEAR(tuple);
-    }
-    return tuple;
 }

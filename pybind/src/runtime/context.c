@@ -1,4 +1,5 @@
 /* rankwise.Context. */
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 rwpy_context *rwpy_world;

@@ -1,5 +1,5 @@
 /* The library's failures as NumPy's exceptions, and Python's exceptions as the library's. */
-#include "pybind/src/binding.h"
+#include "pybind/src/runtime/runtime.h"
 
 PyObject *rwpy_collective_error;
 
@@ -12,7 +12,7 @@ static PyObject *make_exception(rw_status status, int system_code, PyObject *mes
     case RW_ERR_TYPE:
         return PyObject_CallOneArg(PyExc_TypeError, message);
     case RW_ERR_AXIS:
-        return rwpy_python("rankwise._runtime.errors", "axis_error", "(O)", message);
+        return rwpy_call_hook(RWPY_HOOK_AXIS_ERROR, "(O)", message);
     case RW_ERR_INDEX:
         return PyObject_CallOneArg(PyExc_IndexError, message);
     case RW_ERR_OVERFLOW:
@@ -25,7 +25,7 @@ static PyObject *make_exception(rw_status status, int system_code, PyObject *mes
     case RW_ERR_UNSUPPORTED:
         return PyObject_CallOneArg(PyExc_NotImplementedError, message);
     case RW_ERR_KERNEL:
-        return rwpy_python("rankwise._runtime.errors", "rebuild", "(O)", message);
+        return rwpy_call_hook(RWPY_HOOK_REBUILD_EXCEPTION, "(O)", message);
     case RW_ERR_MISMATCH:
         return PyObject_CallOneArg(rwpy_collective_error, message);
     default:
@@ -49,7 +49,7 @@ void rwpy_describe_exception(char *message, size_t size) {
     PyObject *type = NULL, *exception = NULL, *traceback = NULL;
     PyErr_Fetch(&type, &exception, &traceback);
     PyErr_NormalizeException(&type, &exception, &traceback);
-    PyObject *text = rwpy_python("rankwise._runtime.errors", "describe", "(O)", exception);
+    PyObject *text = rwpy_call_hook(RWPY_HOOK_DESCRIBE_EXCEPTION, "(O)", exception);
     const char *described = text ? PyUnicode_AsUTF8(text) : NULL;
     PyErr_Clear();
     snprintf(message, size, "%s", described ? described : ((PyTypeObject *)type)->tp_name);

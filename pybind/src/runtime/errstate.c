@@ -7,6 +7,7 @@
  * does not say which call it is from, so pending work runs before other rules would apply to it.
  */
 #include "pybind/src/runtime/filters.h"
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 /* NumPy gives this a new value at every change, so the value's identity is the cache key. */
@@ -36,7 +37,7 @@ static bool is_mode(PyObject *mode, const char *name) {
 }
 
 static int read_modes(unsigned *warned, unsigned *printed, unsigned *shared) {
-    PyObject *modes = rwpy_python("numpy", "geterr", "()");
+    PyObject *modes = rwpy_call_hook(RWPY_HOOK_NUMPY_GETERR, "()");
     if (!modes)
         return -1;
     for (int k = 0; k < KINDS; k++) {

@@ -75,8 +75,7 @@ static int refresh(PyObject *filters, PyObject *showwarning) {
     call_site site = users_site(true);
     PyObject *entries = PyList_AsTuple(filters);
     PyObject *policy =
-        entries ? rwpy_python("rankwise._runtime.filters", "policy", "(Oi)", site.module, site.line)
-                : NULL;
+        entries ? rwpy_call_hook(RWPY_HOOK_WARNING_POLICY, "(Oi)", site.module, site.line) : NULL;
     PyObject *dropped[] = {policy, filters, entries, showwarning, Py_NewRef(site.module)};
     PyObject **kept[] = {&latest.policy, &latest.filters, &latest.entries, &latest.showwarning,
                          &latest.module};

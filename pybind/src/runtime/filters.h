@@ -2,7 +2,7 @@
 #ifndef RW_PYBIND_RUNTIME_FILTERS_H
 #define RW_PYBIND_RUNTIME_FILTERS_H
 
-#include "pybind/src/binding.h"
+#include "pybind/src/runtime/runtime.h"
 
 int rwpy_init_filters(void);
 

@@ -1,4 +1,5 @@
 /* Two MPI libraries in one process load without complaint, and fail much later. */
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 #include <dlfcn.h>

@@ -5,6 +5,7 @@
  * library gives NumPy's memory back in the middle of its own work, perhaps without the GIL. Both
  * are queued, so that neither side is ever entered from within the other.
  */
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 #include <pthread.h>

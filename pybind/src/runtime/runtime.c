@@ -1,5 +1,6 @@
 /* Starting and stopping MPI, and opening and closing contexts. */
 #include "pybind/src/runtime/runtime.h"
+#include "pybind/src/runtime/internal.h"
 
 #include <mpi.h>
 #include <unistd.h>

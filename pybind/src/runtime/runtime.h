@@ -1,67 +1,116 @@
-/* What the files that start, lock and stop the library share. */
+/*
+ * Calling the library safely from Python. A function that does so reads:
+ *
+ *     rwpy_call call;
+ *     rwpy_begin(&call, args, nargs);
+ *     rw_array *input = rwpy_input(&call, args[0], RWPY_WEAK);
+ *     if (rwpy_enter(&call))
+ *         return NULL;
+ *     rw_array *result = NULL;
+ *     rw_status status = rw_something(input, &result);
+ *     return rwpy_finish(&call, status, result, NULL);
+ */
 #ifndef RW_PYBIND_RUNTIME_RUNTIME_H
 #define RW_PYBIND_RUNTIME_RUNTIME_H
 
-#include "pybind/src/binding.h"
+#include "pybind/src/runtime/hooks.h"
+#include "pybind/src/runtime/objects.h"
 
-/* runtime.c */
+/* call.c: one call to the library. */
 
-/* Starts MPI if need be, and makes `ctx` on an mpi4py communicator, or on None for all ranks. */
-int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
-/* The same on this rank alone. */
-int rwpy_open_alone(rwpy_context *ctx);
-bool rwpy_mpi_started(void);
-/* The program is ending, and the contexts that are open will be closed together. */
-bool rwpy_stopped(void);
+enum { RWPY_MAX_OPERANDS = RW_MAX_DIMS + 4 };
 
-/* libraries.c */
+/* Up to this many elements, handing the GIL over would be a good part of the time of a call. */
+enum { RWPY_TINY = 4096 };
 
-/* Fails if two MPI libraries are loaded. */
-int rwpy_refuse_second_library(void);
+typedef struct rwpy_call {
+    rwpy_context *ctx;
+    /* An exception is set. Further operands are skipped, and rwpy_enter gives up. */
+    bool failed;
+    bool opaque;        /* an operand or dtype argument is opaque */
+    bool elementwise;   /* set by the caller: sends nothing if the operands are cut alike */
+    bool slow;          /* worth releasing the GIL for; the caller may set it too */
+    bool keep_0d;       /* set by the caller: a 0-d result is an array, not a scalar */
+    const int64_t *cut; /* the counts of the split operands so far */
+    PyThreadState *thread;
+    int nheld;
+    struct {
+        rw_array *handle;
+        PyArrayObject *stand_in; /* copied back to a byte-swapped or unaligned output */
+    } held[RWPY_MAX_OPERANDS];
+} rwpy_call;
 
-/* array.c */
+/* Starts a call in the context of the first Array among `objects` or in a tuple among them. */
+void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count);
 
-/* Under the lock: runs whatever work is pending on the Arrays of a context. */
-void rwpy_run_pending(const rwpy_context *ctx);
+/* Starts a call in `ctx`. NULL stands for a failure that was just raised. */
+void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx);
 
-/* errstate.c */
+/* Begins a call that always communicates. A 0-d result is an array. */
+static inline void rwpy_begin_collective(rwpy_call *call, rwpy_context *ctx) {
+    rwpy_begin_in(call, ctx);
+    call->slow = call->keep_0d = true;
+}
 
-/* rwpy_lock, with `ctx` watching for what this thread's np.errstate asks. */
-int rwpy_lock_with_errstate(rwpy_context *ctx);
-/* Under the lock: sets `*records` to a list of the context's records, or NULL for none. */
-int rwpy_take_fp(rwpy_context *ctx, PyObject **records);
-/* `watched` are the flags that the errstate now in force does not ignore. */
-int rwpy_report_fp(PyObject *records, unsigned watched);
+/* Locks the library and may release the GIL. On failure the call is over. */
+int rwpy_enter(rwpy_call *call);
+
+/* Ends an entered call: raises for `status`, or reports floating-point exceptions. */
+int rwpy_leave(rwpy_call *call, rw_status status);
+
+/* Ends a call that was not entered. */
+void rwpy_abandon(rwpy_call *call);
+
+/* errors.c */
+
+extern PyObject *rwpy_collective_error;
+
+enum { RWPY_MESSAGE_BYTES = 512 };
+
+/* Raises for this thread's latest failure. Gives -1. */
+int rwpy_raise(rw_status status);
+/* Clears the exception and gives a message from which RW_ERR_KERNEL raises its like. */
+void rwpy_describe_exception(char *message, size_t size);
+/* Fails a call that always communicates, on every rank, with the exception that is set. */
+PyObject *rwpy_share_exception(rwpy_context *ctx);
+
+/* lock.c: the library is for one thread at a time. */
+
+/* Some loop may take the GIL on a worker thread, so no work may run while the GIL is held. */
+extern bool rwpy_guest_loops;
+/* This thread is inside such a loop. */
+extern _Thread_local bool rwpy_in_guest_loop;
+
+/* Fails inside one of the library's callbacks. */
+int rwpy_lock(void);
+void rwpy_unlock(void);
+/* Unlocks, having raised for `status` if it is a failure. */
+int rwpy_unlock_with(rw_status status);
+/* Runs `action(pointer)` under the lock: now, or when the call in progress ends. Never waits. */
+void rwpy_when_idle(void (*action)(void *), void *pointer);
+/* rw_array_free by way of rwpy_when_idle. NULL is allowed. */
+void rwpy_discard(rw_array *handle);
+/* Under the lock, with or without the GIL: drops a reference once the lock is let go. */
+void rwpy_drop_later(void *object);
 
 /* context.c */
 
-/* Closes a context without waiting. No other thread may be in a call on it. */
-void rwpy_abandon_context(rwpy_context *ctx);
+/* The context for calls with no split operand. */
+rwpy_context *rwpy_local_context(void);
+/* A converter for PyArg_ParseTuple's "O&". None is `world`, which it starts. */
+int rwpy_convert_context(PyObject *object, void *ctx);
 
-/* In a forked child, replaces a `world` of several ranks. Returns a reference to the one in force.
- */
-PyObject *rwpy_renew_world(void);
+/* arrays.c */
 
-/* lock.c */
+/* Takes `handle`. */
+PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle);
+void rwpy_dealloc_array(rwpy_array *array);
 
-/* From now on, rwpy_lock fails in every other thread. */
-void rwpy_bar_other_threads(void);
-/* Says which context this thread is about to lock the library for; NULL for none. */
-void rwpy_ask_for(rwpy_context *ctx);
-/* Under the lock: says that the call is now under way in that context. */
-void rwpy_take_turn(void);
-/* Odd while the lock is held, and new for each holder. For any thread, and for signal handlers. */
-unsigned rwpy_turn(void);
+/* For module.c. */
 
-/* watchdog.c */
-
-/* Starts the watch over a job of several ranks, or renames this rank. */
-void rwpy_watch(int rank);
-/* Brackets MPI_Init, for RW_TIMEOUT. */
-void rwpy_watch_start_up(bool under_way);
-/* Ends the job if this process is still there after that long. */
-void rwpy_watch_exit(int rank, double seconds);
-/* For rw_context_poll: takes a Ctrl-C that would raise KeyboardInterrupt. Needs no GIL. */
-const char *rwpy_poll_interrupt(void);
+int rwpy_init_contexts(void);
+int rwpy_init_errstate(void);
+void rwpy_init_runtime(void);
+extern PyMethodDef rwpy_runtime_functions[];
 
 #endif

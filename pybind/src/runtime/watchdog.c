@@ -3,6 +3,7 @@
  * Ctrl-C, in MPI_Init past RW_TIMEOUT, or on its way out past RW_EXIT_TIMEOUT. The launcher ends
  * the other ranks. A job of one rank is not ended: its long calls poll for Ctrl-C.
  */
+#include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
 #include <pthread.h>
@@ -70,7 +71,7 @@ static void *watch(void *Py_UNUSED(unused)) {
 
 /* A program with a handler of its own has its own plans for the signal. */
 static void follow_interrupts(void) {
-    PyObject *raises = rwpy_python("rankwise._launcher.job", "interrupts_raise", "()");
+    PyObject *raises = rwpy_call_hook(RWPY_HOOK_INTERRUPTS_RAISE, "()");
     PyErr_Clear();
     sigaction(SIGINT, NULL, &pythons);
     struct sigaction ours = pythons;

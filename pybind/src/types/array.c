@@ -1,58 +1,7 @@
-/* rankwise.Array: the type and its properties. Its methods come from module.c and from Python. */
-#include "pybind/src/runtime/runtime.h"
+/* rankwise.Array: the type and its properties. module.c and the package add its operations. */
+#include "pybind/src/types/types.h"
 
 #include <structmember.h>
-
-PyTypeObject *rwpy_array_type;
-
-static rwpy_array *newest;
-
-PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
-    static uint64_t made;
-    rwpy_array *array = PyObject_New(rwpy_array, rwpy_array_type);
-    if (!array) {
-        rwpy_discard(handle);
-        return NULL;
-    }
-    array->handle = handle;
-    array->ctx = (rwpy_context *)Py_NewRef(ctx);
-    array->serial = ++made;
-    array->parent = 0;
-    array->index = array->weak_references = NULL;
-    array->newer = NULL;
-    array->older = newest;
-    if (newest)
-        newest->newer = array;
-    newest = array;
-    return (PyObject *)array;
-}
-
-void rwpy_run_pending(const rwpy_context *ctx) {
-    PyObject *held = Py_XNewRef(newest);
-    while (held) {
-        const rwpy_array *array = (rwpy_array *)held;
-        void *data = NULL;
-        PyThreadState *thread = PyEval_SaveThread(); /* see rwpy_guest_loops */
-        /* Work that cannot run now stays pending, and fails where its value is needed. */
-        if (array->ctx == ctx && rw_array_acquire(array->handle, RW_READ, &data) == RW_OK)
-            rw_array_release(array->handle);
-        PyEval_RestoreThread(thread);
-        Py_SETREF(held, Py_XNewRef(array->older));
-    }
-}
-
-static void array_dealloc(rwpy_array *array) {
-    *(array->newer ? &array->newer->older : &newest) = array->older;
-    if (array->older)
-        array->older->newer = array->newer;
-    if (array->weak_references)
-        PyObject_ClearWeakRefs((PyObject *)array);
-    rwpy_discard(array->handle);
-    Py_XDECREF(array->index);
-    Py_DECREF(array->ctx);
-    PyObject_Free(array);
-    Py_DECREF(rwpy_array_type);
-}
 
 static int64_t itemsize_of(const rwpy_array *array) {
     return rw_dtype_itemsize(rw_array_dtype(array->handle));
@@ -128,7 +77,7 @@ static PyMemberDef members[] = {
 static PyType_Slot own_slots[] = {
     {Py_tp_doc, "An array that is split over the ranks along one axis.\n\n"
                 "Make one with asarray, from_local, load, zeros and the like."},
-    {Py_tp_dealloc, array_dealloc},
+    {Py_tp_dealloc, rwpy_dealloc_array},
     {Py_tp_hash, PyObject_HashNotImplemented},
     {Py_tp_getset, properties},
     {Py_tp_members, members},
@@ -136,10 +85,11 @@ static PyType_Slot own_slots[] = {
     {0},
 };
 
-int rwpy_init_arrays(void) {
-    const PyType_Slot *const tables[] = {own_slots, rwpy_operator_slots, rwpy_index_slots, NULL};
+int rwpy_init_arrays(const PyType_Slot *const *tables) {
     PyType_Slot slots[Py_am_send + 1] = {0}; /* there are no more kinds of slot than that */
     int count = 0;
+    for (const PyType_Slot *slot = own_slots; slot->slot; slot++)
+        slots[count++] = *slot;
     for (size_t k = 0; tables[k]; k++)
         for (const PyType_Slot *slot = tables[k]; slot->slot; slot++)
             slots[count++] = *slot;

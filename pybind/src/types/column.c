@@ -1,5 +1,5 @@
 /* The handle inside a rankwise.strings.StringArray. The package checks the arguments. */
-#include "pybind/src/ops/interop.h"
+#include "pybind/src/types/types.h"
 
 typedef struct column {
     PyObject ob_base;
@@ -46,7 +46,7 @@ static const rw_strings *handle_of(PyObject *object) {
     return Py_IS_TYPE(object, &column_type) ? ((column *)object)->handle : NULL;
 }
 
-PyObject *rwpy_column(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *column_from_numpy(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
     PyArrayObject *array = NULL;
     if (!PyArg_ParseTuple(args, "O&O!", rwpy_convert_context, &ctx, &PyArray_Type, &array))
@@ -55,7 +55,7 @@ PyObject *rwpy_column(PyObject *Py_UNUSED(module), PyObject *args) {
     return handle ? new_column(ctx, handle) : NULL;
 }
 
-PyObject *rwpy_column_bcast(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *column_bcast(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
     PyObject *object = NULL;
     int root = 0;
@@ -71,7 +71,7 @@ PyObject *rwpy_column_bcast(PyObject *Py_UNUSED(module), PyObject *args) {
     return finish(&call, status, result);
 }
 
-PyObject *rwpy_column_scatter(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *column_scatter(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
     PyObject *object = NULL, *counts_object = NULL;
     int root = 0;
@@ -233,4 +233,11 @@ static PyTypeObject column_type = {
     .tp_dealloc = (destructor)column_dealloc,
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_methods = methods,
+};
+
+PyMethodDef rwpy_column_functions[] = {
+    {"column", column_from_numpy, METH_VARARGS, "column(ctx, array)"},
+    {"column_bcast", column_bcast, METH_VARARGS, "column_bcast(ctx, column, root)"},
+    {"column_scatter", column_scatter, METH_VARARGS, "column_scatter(ctx, column, root, counts)"},
+    {0},
 };

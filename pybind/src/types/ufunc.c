@@ -1,8 +1,9 @@
 /* rankwise.Ufunc: the type, its attributes and the built-in ones. */
-#include "pybind/src/loops/loops.h"
+#include "pybind/src/types/types.h"
 
 static PyObject *by_name;  /* the built-in ufuncs */
 static PyObject *by_numpy; /* the same, keyed by NumPy's */
+static vectorcallfunc call_ufunc;
 
 static void free_ufunc(void *handle) { rw_ufunc_free(handle); }
 
@@ -13,7 +14,7 @@ static rwpy_ufunc *wrap(PyTypeObject *type, const rw_ufunc *handle, rw_ufunc *ow
         rwpy_when_idle(free_ufunc, owned);
         return NULL;
     }
-    ufunc->vectorcall = rwpy_call_ufunc;
+    ufunc->vectorcall = call_ufunc;
     ufunc->handle = handle;
     ufunc->owned = owned;
     return ufunc;
@@ -49,8 +50,7 @@ static PyObject *ufunc_new(PyTypeObject *type, PyObject *args, PyObject *keyword
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "sii|OOz:Ufunc", names, &name, &nin, &nout,
                                      &identity, &algebra, &options.signature))
         return NULL;
-    PyObject *read =
-        rwpy_python("rankwise._ufunc.loops", "read_algebra", "(OO)", identity, algebra);
+    PyObject *read = rwpy_call_hook(RWPY_HOOK_READ_ALGEBRA, "(OO)", identity, algebra);
     bool valid = read && PyArg_ParseTuple(read, "Oi", &identity, &algebra_number);
     options.algebra = (rw_algebra)algebra_number;
     if (valid && PyArray_Check(identity)) {
@@ -158,7 +158,7 @@ static PyObject *get_signature(rwpy_ufunc *ufunc, void *Py_UNUSED(closure)) {
 static PyObject *get_numba_type(PyObject *self, void *Py_UNUSED(closure)) {
     if (!PyDict_GetItemString(PyImport_GetModuleDict(), "numba"))
         return PyErr_Format(PyExc_AttributeError, "_numba_type_ needs Numba to be imported");
-    return rwpy_python("rankwise._jit.calls", "numba_type", "(O)", self);
+    return rwpy_call_hook(RWPY_HOOK_NUMBA_TYPE, "(O)", self);
 }
 
 static PyObject *ufunc_repr(PyObject *self) {
@@ -211,7 +211,8 @@ static int add_builtin(const rw_ufunc *handle, PyObject *numpy_names) {
     return outcome;
 }
 
-int rwpy_init_ufuncs(PyObject *module) {
+int rwpy_init_ufuncs(PyObject *module, vectorcallfunc call) {
+    call_ufunc = call;
     if (PyType_Ready(&rwpy_ufunc_type) || !(by_name = PyDict_New()) || !(by_numpy = PyDict_New()))
         return -1;
     PyObject *umath = PyImport_ImportModule("numpy._core._multiarray_umath");

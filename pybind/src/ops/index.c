@@ -1,6 +1,6 @@
 /* Indexing and assignment. Names of fields go to `_array/indexing.py`. */
-#include "pybind/src/ops/interop.h"
-#include "pybind/src/ops/select.h"
+#include "pybind/src/ops/ops.h"
+#include "rankwise/select.h"
 
 #include <numpy/arrayscalars.h>
 
@@ -165,8 +165,7 @@ static bool names_fields(PyObject *array, PyObject *key) {
 }
 
 static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
-    PyObject *none =
-        rwpy_python("rankwise._array.indexing", "set_fields", "(OOO)", self, key, value);
+    PyObject *none = rwpy_call_hook(RWPY_HOOK_SET_FIELDS, "(OOO)", self, key, value);
     Py_XDECREF(none);
     return none ? 0 : -1;
 }
@@ -181,7 +180,7 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
     basic_key key;
     reading outcome = read_key(object, &key);
     if (outcome == NOT_BASIC && names_fields(self, object))
-        return rwpy_python("rankwise._array.indexing", "get_fields", "(OO)", self, object);
+        return rwpy_call_hook(RWPY_HOOK_GET_FIELDS, "(OO)", self, object);
     if (outcome == NOT_BASIC)
         return get_selected(self, object);
     PyObject *result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
@@ -192,8 +191,7 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
         if (!view->index)
             Py_CLEAR(result);
     } else if (result && is_view_in_numpy(result)) {
-        Py_SETREF(result, rwpy_python("rankwise._array.elements", "view_of_copy", "(OOO)", self,
-                                      object, result));
+        Py_SETREF(result, rwpy_call_hook(RWPY_HOOK_ELEMENT_VIEW, "(OOO)", self, object, result));
     }
     return result;
 }

@@ -1,5 +1,5 @@
 /* Python's operators on an Array. Each is a call of a built-in ufunc. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 typedef enum operation {
     ADD,
@@ -111,7 +111,7 @@ static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result)
     PyObject *other = rwpy_is_array(a) ? b : a;
     if (!rwpy_is_ndarray_subclass(other) && !has_priority(other))
         return false;
-    *result = rwpy_python("rankwise._ufunc.operators", "operate", "(sOO)", methods[which], a, b);
+    *result = rwpy_call_hook(RWPY_HOOK_DEFER_OPERATOR, "(sOO)", methods[which], a, b);
     if (*result != Py_NotImplemented)
         return true;
     Py_DECREF(*result);
@@ -199,7 +199,7 @@ static PyObject *matmul(PyObject *a, PyObject *b) { return binary(MATMUL, a, b);
 static PyObject *matmul_by(PyObject *a, PyObject *b) {
     if (gives_way_in_place(b))
         Py_RETURN_NOTIMPLEMENTED;
-    return rwpy_python("rankwise._functions.linalg", "matmul_in_place", "(OO)", a, b);
+    return rwpy_call_hook(RWPY_HOOK_MATMUL_IN_PLACE, "(OO)", a, b);
 }
 
 static bool is_numeric(PyObject *object) {
@@ -220,8 +220,8 @@ static PyObject *compare(PyObject *a, PyObject *b, int relation) {
     /* `==` answers where np.equal has no loop: for records, and for things of unlike kinds. */
     if ((relation == Py_EQ || relation == Py_NE) && !(is_numeric(a) && is_numeric(b)) &&
         !rwpy_overridden(&b, 1))
-        return rwpy_python("rankwise._ufunc.numpy_fallback", "compare", "(OOO)", a, b,
-                           relation == Py_EQ ? Py_True : Py_False);
+        return rwpy_call_hook(RWPY_HOOK_COMPARE, "(OOO)", a, b,
+                              relation == Py_EQ ? Py_True : Py_False);
     return apply(which, (PyObject *[]){a, b}, 2);
 }
 

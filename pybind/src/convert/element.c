@@ -1,5 +1,5 @@
 /* For `_array/elements.py`: single elements that are views in NumPy. */
-#include "pybind/src/ops/select.h"
+#include "pybind/src/convert/convert.h"
 
 #include <numpy/arrayscalars.h>
 
@@ -8,7 +8,7 @@ static PyTypeObject *view_base; /* `_elements.ElementView`, once there has been 
 int rwpy_refresh_element(PyObject *object) {
     if (!view_base || !PyObject_TypeCheck(object, view_base))
         return 0;
-    PyObject *none = rwpy_python("rankwise._array.elements", "refresh", "(O)", object);
+    PyObject *none = rwpy_call_hook(RWPY_HOOK_REFRESH_ELEMENT, "(O)", object);
     Py_XDECREF(none);
     return none ? 0 : -1;
 }

@@ -1,8 +1,8 @@
 /* NumPy's warning for a cast that discards imaginary parts. If it raises, the call fails. */
-#ifndef RWPY_CASTS_H
-#define RWPY_CASTS_H
+#ifndef RW_PYBIND_OPS_CASTS_H
+#define RW_PYBIND_OPS_CASTS_H
 
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 void rwpy_check_call_casts(rwpy_call *call, const rwpy_ufunc *ufunc, rw_array *const *inputs,
                            const rw_call_options *options);

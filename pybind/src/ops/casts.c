@@ -1,6 +1,6 @@
 /* Finds the few calls that may discard imaginary parts. `_ufunc/casts.py` decides whether they do.
  */
-#include "pybind/src/convert/casts.h"
+#include "pybind/src/ops/casts.h"
 
 static const rw_dtype *dtype_of(const rw_array *array) {
     return array ? rw_array_dtype(array) : NULL;
@@ -17,8 +17,8 @@ static void check(rwpy_call *call, const rwpy_ufunc *ufunc, int count, const rw_
                   const rw_dtype *const *fixed, bool fold) {
     if (!ufunc->numpy || !(any_complex(count, given) || any_complex(count, fixed)))
         return;
-    PyObject *done = rwpy_python("rankwise._ufunc.casts", "check", "(ONNi)", ufunc->numpy,
-                                 rwpy_descrs(count, given), rwpy_descrs(count, fixed), fold);
+    PyObject *done = rwpy_call_hook(RWPY_HOOK_CHECK_CASTS, "(ONNi)", ufunc->numpy,
+                                    rwpy_descrs(count, given), rwpy_descrs(count, fixed), fold);
     call->failed = !done;
     Py_XDECREF(done);
 }

@@ -1,5 +1,5 @@
 /* NumPy's `__array_ufunc__` protocol, and the calls that are not the library's own to make. */
-#include "pybind/src/binding.h"
+#include "pybind/src/ops/ops.h"
 
 bool rwpy_is_plain(PyObject *object) {
     return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
@@ -40,16 +40,15 @@ bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
 
 PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
                      PyObject *kwnames) {
-    PyObject *function =
-        ufunc->numpy ? PyObject_GetAttrString(ufunc->numpy, method)
-                     : rwpy_python("rankwise._ufunc.override", "method", "(Os)", ufunc, method);
+    PyObject *function = ufunc->numpy
+                             ? PyObject_GetAttrString(ufunc->numpy, method)
+                             : rwpy_call_hook(RWPY_HOOK_BIND_OVERRIDE, "(Os)", ufunc, method);
     return rwpy_call_once(function, args, nargs, kwnames);
 }
 
 PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
                        Py_ssize_t nargs, PyObject *kwnames) {
-    PyObject *function =
-        rwpy_python("rankwise._ufunc.numpy_fallback", "method", "(Os)", numpy_ufunc, method);
+    PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_NUMPY_FALLBACK, "(Os)", numpy_ufunc, method);
     return rwpy_call_once(function, args, nargs, kwnames);
 }
 
@@ -81,13 +80,6 @@ static bool any_subclass(PyObject *const *objects, Py_ssize_t count) {
     return false;
 }
 
-PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count) {
-    PyObject *tuple = PyTuple_New(count);
-    for (Py_ssize_t i = 0; tuple && i < count; i++)
-        PyTuple_SET_ITEM(tuple, i, Py_NewRef(objects[i]));
-    return tuple;
-}
-
 static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                              PyObject *kwnames) {
     if (nargs < 2 || !PyUnicode_Check(args[1])) {
@@ -107,8 +99,8 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
         Py_RETURN_NOTIMPLEMENTED;
     if (rwpy_count_arguments(nargs, kwnames) == nargs && any_subclass(args, nargs) &&
         strcmp(method, "__call__") == 0) {
-        PyObject *result = rwpy_python("rankwise._ufunc.operators", "call_on_whole", "(ON)",
-                                       numpy_ufunc, rwpy_pack(args, nargs));
+        PyObject *result =
+            rwpy_call_hook(RWPY_HOOK_CALL_ON_WHOLE, "(ON)", numpy_ufunc, rwpy_pack(args, nargs));
         if (result != Py_NotImplemented)
             return result;
         Py_DECREF(result);

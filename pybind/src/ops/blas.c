@@ -65,7 +65,7 @@ static void postpone_exception(void) {
 /* Enters `blas_threads(most)`, and gives it, or NULL. */
 static PyObject *limit_threads(int most) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *limit = rwpy_python("rankwise._runtime.blas", "blas_threads", "(i)", most);
+    PyObject *limit = rwpy_call_hook(RWPY_HOOK_BLAS_THREADS, "(i)", most);
     PyObject *entered = limit ? PyObject_CallMethod(limit, "__enter__", NULL) : NULL;
     if (!entered) {
         postpone_exception();
