@@ -168,8 +168,8 @@ PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count) {
     return tuple;
 }
 
-PyObject *rwpy_call_once(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
-                         PyObject *kwnames) {
+PyObject *rwpy_call_and_drop(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
+                             PyObject *kwnames) {
     PyObject *result =
         function ? PyObject_Vectorcall(function, args, (size_t)nargs, kwnames) : NULL;
     Py_XDECREF(function);

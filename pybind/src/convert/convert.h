@@ -40,7 +40,7 @@ PyObject *rwpy_finish(rwpy_call *call, rw_status status, rw_array *result, PyObj
 PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_array *const *results,
                             PyObject *const *outs);
 
-/* A NumPy view of this rank's block, which holds an acquire until it dies. */
+/* A NumPy view of this rank's block, which stays acquired until the view dies. */
 PyObject *rwpy_local_view(rwpy_array *array);
 
 /* dtype.c */
@@ -92,8 +92,8 @@ PyObject *rwpy_tuple(int count, const int64_t *values);
 /* The objects as a new tuple. */
 PyObject *rwpy_pack(PyObject *const *objects, Py_ssize_t count);
 /* Calls `function` and drops it. NULL stands for a failure that was just raised. */
-PyObject *rwpy_call_once(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
-                         PyObject *kwnames);
+PyObject *rwpy_call_and_drop(PyObject *function, PyObject *const *args, Py_ssize_t nargs,
+                             PyObject *kwnames);
 
 /* element.c */
 

@@ -1,5 +1,4 @@
-/* NumPy's dtypes and the library's. Those that are not plain numbers are named by _array/dtypes.py.
- */
+/* NumPy's dtypes and the library's. _array/dtypes.py names those that are not numbers. */
 #include "pybind/src/convert/convert.h"
 
 enum { NUMERIC = 14 };
@@ -35,7 +34,7 @@ int rwpy_init_dtypes(void) {
     return opaque_by_descr && descr_by_opaque ? 0 : -1;
 }
 
-/* `field` is an item of `_dtypes.members`. The member's text lives as long as it does. */
+/* `field` is an item of `dtypes.members`. The member's text lives as long as it does. */
 static int read_member(PyObject *field, rw_member *member, rwpy_shape *shape) {
     PyArray_Descr *base = NULL;
     long long offset = 0;
@@ -125,7 +124,7 @@ const rw_dtype *rwpy_dtype(PyArray_Descr *descr) {
     return dtype;
 }
 
-/* A list of what `_dtypes.members` gives. */
+/* A list of what `dtypes.members` gives. */
 static PyObject *list_members(const rw_dtype *dtype) {
     PyObject *fields = PyList_New(0);
     const rw_member *member = NULL;

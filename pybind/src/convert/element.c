@@ -3,7 +3,7 @@
 
 #include <numpy/arrayscalars.h>
 
-static PyTypeObject *view_base; /* `_elements.ElementView`, once there has been one */
+static PyTypeObject *view_base; /* `elements.ElementView`, once it is registered */
 
 int rwpy_refresh_element(PyObject *object) {
     if (!view_base || !PyObject_TypeCheck(object, view_base))
@@ -21,7 +21,10 @@ static PyObject *register_element_view(PyObject *Py_UNUSED(module), PyObject *ar
     Py_RETURN_NONE;
 }
 
-/* NumPy makes scalars of a subclass only from a dtype that names it, which would then spread. */
+/*
+ * NumPy makes a scalar of a subclass only from a dtype that names the subclass, and arrays made
+ * from the scalar would inherit that dtype. So the scalar is built by hand, with the plain dtype.
+ */
 static PyObject *record_as(PyObject *Py_UNUSED(module), PyObject *args) {
     PyTypeObject *type = NULL;
     PyVoidScalarObject *plain = NULL;

@@ -15,10 +15,10 @@ static rw_array *borrow(rwpy_call *call, PyObject *array) {
                                           "with the same ctx=");
         return fail(call);
     }
-    const int64_t *cut = rw_array_counts(handle);
-    call->slow |= rw_array_size(handle) > RWPY_TINY || (call->cut && call->cut != cut);
+    const int64_t *counts = rw_array_counts(handle);
+    call->slow |= rw_array_size(handle) > RWPY_TINY || (call->counts && call->counts != counts);
     call->opaque |= rw_dtype_kind(rw_array_dtype(handle)) == 'V';
-    call->cut = cut;
+    call->counts = counts;
     return handle;
 }
 
@@ -34,7 +34,7 @@ static rw_array *hold(rwpy_call *call, rw_status status, rw_array *handle) {
     if (rwpy_unlock_with(status))
         return fail(call);
     call->held[call->nheld].handle = handle;
-    call->held[call->nheld++].stand_in = NULL;
+    call->held[call->nheld++].writeback_copy = NULL;
     return handle;
 }
 
@@ -124,10 +124,10 @@ static rw_array *wrap_as(rwpy_call *call, PyArrayObject *array, dtype_finder *fi
     if (!usable)
         return fail(call);
     rw_array *handle = wrap(call, usable, dtype);
-    bool stands_in = usable != array && PyArray_CHKFLAGS(usable, NPY_ARRAY_WRITEBACKIFCOPY);
-    if (stands_in && handle)
-        call->held[call->nheld - 1].stand_in = usable;
-    else if (stands_in)
+    bool writes_back = usable != array && PyArray_CHKFLAGS(usable, NPY_ARRAY_WRITEBACKIFCOPY);
+    if (writes_back && handle)
+        call->held[call->nheld - 1].writeback_copy = usable;
+    else if (writes_back)
         PyArray_DiscardWritebackIfCopy(usable);
     Py_DECREF(usable);
     return handle;

@@ -4,7 +4,7 @@
 static void release(void *handle) { rw_array_release(handle); }
 
 /* `array` is the Array that owns `handle`, or NULL if the handle is ours to free. */
-static void give_back(rw_array *handle, PyObject *array) {
+static void release_block(rw_array *handle, PyObject *array) {
     rwpy_when_idle(release, handle);
     if (array)
         Py_DECREF(array);
@@ -12,8 +12,8 @@ static void give_back(rw_array *handle, PyObject *array) {
         rwpy_discard(handle);
 }
 
-static void end_loan(PyObject *loan) {
-    give_back(PyCapsule_GetPointer(loan, "rankwise.block"), PyCapsule_GetContext(loan));
+static void release_capsule(PyObject *capsule) {
+    release_block(PyCapsule_GetPointer(capsule, "rankwise.block"), PyCapsule_GetContext(capsule));
 }
 
 static int acquire(rwpy_context *ctx, rw_array *handle, void **data) {
@@ -48,17 +48,18 @@ static PyObject *view_of(const rwpy_context *ctx, const rw_array *handle, void *
                                 rw_array_writable(handle) ? NPY_ARRAY_WRITEABLE : 0, NULL);
 }
 
-/* Takes the acquire, and `array` as give_back does. */
-static PyObject *lend(const rwpy_context *ctx, rw_array *handle, void *data, PyObject *array) {
+/* A NumPy array on acquired `data`. When it dies, it calls release_block(handle, array). */
+static PyObject *owning_view(const rwpy_context *ctx, rw_array *handle, void *data,
+                             PyObject *array) {
     PyObject *view = view_of(ctx, handle, data);
-    PyObject *loan = view ? PyCapsule_New(handle, "rankwise.block", end_loan) : NULL;
-    if (!loan) {
+    PyObject *capsule = view ? PyCapsule_New(handle, "rankwise.block", release_capsule) : NULL;
+    if (!capsule) {
         Py_XDECREF(view);
-        give_back(handle, array);
+        release_block(handle, array);
         return NULL;
     }
-    PyCapsule_SetContext(loan, array);
-    if (PyArray_SetBaseObject((PyArrayObject *)view, loan))
+    PyCapsule_SetContext(capsule, array);
+    if (PyArray_SetBaseObject((PyArrayObject *)view, capsule))
         Py_CLEAR(view);
     return view;
 }
@@ -67,7 +68,7 @@ PyObject *rwpy_local_view(rwpy_array *array) {
     void *data = NULL;
     if (acquire(array->ctx, array->handle, &data))
         return NULL;
-    return lend(array->ctx, array->handle, data, Py_NewRef(array));
+    return owning_view(array->ctx, array->handle, data, Py_NewRef(array));
 }
 
 PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
@@ -79,13 +80,13 @@ PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
         return NULL;
     }
     if (keep_0d || rw_array_ndim(handle) > 0)
-        return lend(ctx, handle, data, NULL);
+        return owning_view(ctx, handle, data, NULL);
     const rw_dtype *dtype = rw_array_dtype(handle);
     /* The scalar of a record points into its array. */
     if (rw_dtype_kind(dtype) == 'V')
-        return PyArray_Return((PyArrayObject *)lend(ctx, handle, data, NULL));
+        return PyArray_Return((PyArrayObject *)owning_view(ctx, handle, data, NULL));
     PyObject *scalar = PyArray_Scalar(data, rwpy_descr(dtype), NULL);
-    give_back(handle, NULL);
+    release_block(handle, NULL);
     return scalar;
 }
 

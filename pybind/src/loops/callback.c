@@ -54,7 +54,7 @@ static void loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
     /* NumPy clears the flags that earlier pieces raised, and Python raises some of its own. */
     int raised = fetestexcept(FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
     PyGILState_STATE gil = PyGILState_Ensure();
-    /* An output that stands still is a running total, which each element must see. */
+    /* An output with a step of 0 is a running total, which each element must see. */
     Py_ssize_t nargs = PyTuple_GET_SIZE(PyTuple_GET_ITEM((PyObject *)data, DESCRS));
     intptr_t count = steps[nargs - 1] == 0 ? 1 : dimensions[0];
     for (intptr_t first = 0; first < dimensions[0]; first += count) {

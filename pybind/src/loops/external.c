@@ -15,8 +15,7 @@ enum { PACKED_BYTES = 32 << 10, ALIGNMENT = 64 };
 
 static pthread_key_t state_key;
 
-/* Python may have forgotten by now that `state` is this thread's, so it is cleared under another.
- */
+/* As the thread exits, Python may no longer link it to `state`. A temporary state clears it. */
 static void delete_state(void *state) {
     if (!Py_IsInitialized())
         return;
@@ -54,14 +53,14 @@ static bool has_exception(const PyThreadState *state) {
 }
 
 /* The call was made under SciPy's default errstate, but its work may run under a later one. */
-static bool is_from_later_errstate(const rwpy_guest *guest) {
+static bool is_from_later_errstate(const rwpy_external_loop *external) {
     const char *name = ((PyTypeObject *)PyErr_Occurred())->tp_name;
-    return !guest->can_fail && strncmp(name, "SpecialFunction", strlen("SpecialFunction")) == 0;
+    return !external->can_fail && strncmp(name, "SpecialFunction", strlen("SpecialFunction")) == 0;
 }
 
-static void report_exception(const rwpy_guest *guest) {
+static void report_exception(const rwpy_external_loop *external) {
     PyGILState_STATE gil = PyGILState_Ensure();
-    if (is_from_later_errstate(guest)) {
+    if (is_from_later_errstate(external)) {
         PyErr_Clear();
     } else {
         char message[RWPY_MESSAGE_BYTES];
@@ -71,18 +70,18 @@ static void report_exception(const rwpy_guest *guest) {
     PyGILState_Release(gil);
 }
 
-static void run(const rwpy_guest *guest, char *const *places, const intptr_t *dimensions,
+static void run(const rwpy_external_loop *external, char *const *places, const intptr_t *dimensions,
                 const intptr_t *steps) {
     char *args[RW_MAX_ARGS]; /* SciPy's loops advance them */
-    for (int k = 0; k < guest->nargs; k++)
+    for (int k = 0; k < external->nargs; k++)
         args[k] = places[k];
-    if (!guest->run) {
-        guest->loop(args, dimensions, steps, guest->data);
+    if (!external->run) {
+        external->loop(args, dimensions, steps, external->data);
         return;
     }
-    rw_status status = guest->run(guest->loop, args, dimensions, steps, guest->data);
+    rw_status status = external->run(external->loop, args, dimensions, steps, external->data);
     if (status)
-        rw_loop_fail(status, guest->last_error());
+        rw_loop_fail(status, external->last_error());
 }
 
 static inline void copy_items(char *to, intptr_t to_step, const char *from, intptr_t from_step,
@@ -103,76 +102,79 @@ static void copy(char *to, intptr_t to_step, const char *from, intptr_t from_ste
         copy_items(to, to_step, from, from_step, count, (size_t)size);
 }
 
-/* Some loops change their bits with the stride, and some assume that of the output. */
-static void run_packed(const rwpy_guest *guest, char **args, intptr_t total,
+/* Packs the operands: some loops round differently on strided data, or ignore strides. */
+static void run_packed(const rwpy_external_loop *external, char **args, intptr_t total,
                        const intptr_t *steps) {
     _Alignas(ALIGNMENT) char buffer[PACKED_BYTES];
-    const intptr_t *sizes = guest->itemsizes;
-    intptr_t room = PACKED_BYTES / guest->nargs / ALIGNMENT * ALIGNMENT, most = total;
-    for (int k = 0; k < guest->nargs; k++) {
+    const intptr_t *sizes = external->itemsizes;
+    intptr_t room = PACKED_BYTES / external->nargs / ALIGNMENT * ALIGNMENT, most = total;
+    for (int k = 0; k < external->nargs; k++) {
         if (steps[k] != sizes[k])
             most = Py_MIN(most, Py_MAX(1, room / sizes[k]));
         /* In a left fold each element must see the total before it. */
-        if (k >= guest->nin && (!steps[k] || args[k] == args[0] + steps[0]))
+        if (k >= external->nin && (!steps[k] || args[k] == args[0] + steps[0]))
             most = 1;
     }
     for (intptr_t first = 0; first < total; first += most) {
         intptr_t count = Py_MIN(most, total - first);
         char *places[RW_MAX_ARGS] = {0};
-        for (int k = 0; k < guest->nargs; k++) {
+        for (int k = 0; k < external->nargs; k++) {
             bool in_place = most == 1 || steps[k] == sizes[k];
             places[k] = in_place ? args[k] + first * steps[k] : buffer + k * room;
-            if (!in_place && k < guest->nin)
+            if (!in_place && k < external->nin)
                 copy(places[k], sizes[k], args[k] + first * steps[k], steps[k], count, sizes[k]);
         }
-        run(guest, places, &count, sizes);
-        for (int k = guest->nin; k < guest->nargs; k++)
+        run(external, places, &count, sizes);
+        for (int k = external->nin; k < external->nargs; k++)
             if (places[k] == buffer + k * room)
                 copy(args[k] + first * steps[k], steps[k], places[k], sizes[k], count, sizes[k]);
     }
 }
 
-void rwpy_guest_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
-    const rwpy_guest *guest = data;
+void rwpy_run_external_loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                            void *data) {
+    const rwpy_external_loop *external = data;
     /* SciPy's loops clear the flags that earlier steps of a program have raised. */
     int raised = fetestexcept(FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID);
     const PyThreadState *state = own_thread_state();
-    bool nested = rwpy_in_guest_loop;
-    rwpy_in_guest_loop = true;
-    if (guest->contiguous)
-        run_packed(guest, args, dimensions[0], steps);
+    bool nested = rwpy_in_external_loop;
+    rwpy_in_external_loop = true;
+    if (external->contiguous)
+        run_packed(external, args, dimensions[0], steps);
     else
-        run(guest, args, dimensions, steps);
+        run(external, args, dimensions, steps);
     if (has_exception(state))
-        report_exception(guest);
-    rwpy_in_guest_loop = nested;
+        report_exception(external);
+    rwpy_in_external_loop = nested;
     if (raised && (raised &= ~fetestexcept(raised)))
         feraiseexcept(raised);
 }
 
 /* A loop that links librankwise.so reports to that copy of rw_loop_fail, and not to ours. */
-static void find_library(rwpy_guest *guest) {
+static void find_library(rwpy_external_loop *external) {
     Dl_info home;
-    if (!dladdr((void *)guest->loop, &home))
+    if (!dladdr((void *)external->loop, &home))
         return;
     void *library = dlopen(home.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
         return;
-    *(void **)&guest->last_error = dlsym(library, "rw_last_error");
-    *(void **)&guest->run = guest->last_error ? dlsym(library, "rw_loop_run") : NULL;
+    *(void **)&external->last_error = dlsym(library, "rw_last_error");
+    *(void **)&external->run = external->last_error ? dlsym(library, "rw_loop_run") : NULL;
     dlclose(library);
 }
 
-static void free_guest(PyObject *capsule) { PyMem_Free(PyCapsule_GetPointer(capsule, NULL)); }
+static void free_external_loop(PyObject *capsule) {
+    PyMem_Free(PyCapsule_GetPointer(capsule, NULL));
+}
 
-PyObject *rwpy_host_guest(const rwpy_guest *guest) {
-    rwpy_guest *copy = PyMem_Malloc(sizeof *copy);
+PyObject *rwpy_external_loop_capsule(const rwpy_external_loop *external) {
+    rwpy_external_loop *copy = PyMem_Malloc(sizeof *copy);
     if (!copy)
         return PyErr_NoMemory();
-    *copy = *guest;
+    *copy = *external;
     find_library(copy);
-    rwpy_guest_loops = true;
-    PyObject *capsule = PyCapsule_New(copy, NULL, free_guest);
+    rwpy_has_external_loops = true;
+    PyObject *capsule = PyCapsule_New(copy, NULL, free_external_loop);
     if (!capsule)
         PyMem_Free(copy);
     return capsule;

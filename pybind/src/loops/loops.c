@@ -37,13 +37,13 @@ static int convert_address(PyObject *object, void *address) {
     return !PyErr_Occurred();
 }
 
-static int add_guest(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rwpy_guest *guest,
-                     unsigned flags, PyObject *kept) {
-    for (int k = 0; k < guest->nargs; k++)
-        guest->itemsizes[k] = rw_dtype_itemsize(dtypes[k]);
-    PyObject *capsule = rwpy_host_guest(guest);
+static int add_external_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes,
+                             rwpy_external_loop *external, unsigned flags, PyObject *kept) {
+    for (int k = 0; k < external->nargs; k++)
+        external->itemsizes[k] = rw_dtype_itemsize(dtypes[k]);
+    PyObject *capsule = rwpy_external_loop_capsule(external);
     PyObject *both = capsule ? Py_BuildValue("NO", capsule, kept) : NULL;
-    int outcome = both ? rwpy_add_loop(ufunc, dtypes, rwpy_guest_loop,
+    int outcome = both ? rwpy_add_loop(ufunc, dtypes, rwpy_run_external_loop,
                                        PyCapsule_GetPointer(capsule, NULL), flags, both)
                        : -1;
     Py_XDECREF(both);
@@ -53,23 +53,23 @@ static int add_guest(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rwpy_gues
 static PyObject *append_loop(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_ufunc *ufunc = NULL;
     PyObject *given = NULL, *kept = NULL;
-    rwpy_guest guest = {0};
+    rwpy_external_loop external = {0};
     int can_fail = 0, serial = 0, pure = 0, contiguous = 0, in_order = 0;
     if (!PyArg_ParseTuple(args, "O!O!O&O&Oppppp", &rwpy_ufunc_type, &ufunc, &PyTuple_Type, &given,
-                          convert_address, &guest.loop, convert_address, &guest.data, &kept,
+                          convert_address, &external.loop, convert_address, &external.data, &kept,
                           &can_fail, &serial, &pure, &contiguous, &in_order))
         return NULL;
-    guest.nin = rw_ufunc_nin(ufunc->handle);
-    guest.nargs = guest.nin + rw_ufunc_nout(ufunc->handle);
-    guest.can_fail = can_fail;
-    guest.contiguous = contiguous && !rw_ufunc_signature(ufunc->handle);
+    external.nin = rw_ufunc_nin(ufunc->handle);
+    external.nargs = external.nin + rw_ufunc_nout(ufunc->handle);
+    external.can_fail = can_fail;
+    external.contiguous = contiguous && !rw_ufunc_signature(ufunc->handle);
     unsigned flags = (can_fail ? RW_LOOP_CAN_FAIL : 0) | (serial ? RW_LOOP_SERIAL : 0);
-    /* The guard that makes operands contiguous also takes a left fold element by element. */
-    flags |= in_order || guest.contiguous ? RW_LOOP_IN_ORDER : 0;
+    /* For a contiguous loop, run_packed takes a left fold element by element. */
+    flags |= in_order || external.contiguous ? RW_LOOP_IN_ORDER : 0;
     const rw_dtype *dtypes[RW_MAX_ARGS];
-    if (rwpy_read_dtypes(rw_ufunc_name(ufunc->handle), given, guest.nargs, dtypes) ||
-        (pure ? rwpy_add_loop(ufunc, dtypes, guest.loop, guest.data, flags, kept)
-              : add_guest(ufunc, dtypes, &guest, flags, kept)))
+    if (rwpy_read_dtypes(rw_ufunc_name(ufunc->handle), given, external.nargs, dtypes) ||
+        (pure ? rwpy_add_loop(ufunc, dtypes, external.loop, external.data, flags, kept)
+              : add_external_loop(ufunc, dtypes, &external, flags, kept)))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -88,7 +88,7 @@ static PyObject *disable_compile(PyObject *self, PyObject *Py_UNUSED(unused)) {
     Py_RETURN_NONE;
 }
 
-/* As a function is: by the name that it has in its module. A copy is then the Ufunc itself. */
+/* Pickles by name, as a function does. Copying a Ufunc therefore gives the Ufunc itself. */
 static PyObject *reduce_for_pickle(PyObject *self, PyObject *Py_UNUSED(unused)) {
     bool qualified = PyObject_HasAttrString(self, "__qualname__");
     return PyObject_GetAttrString(self, qualified ? "__qualname__" : "__name__");
@@ -223,7 +223,7 @@ PyMethodDef rwpy_loops_functions[] = {
 };
 
 PyMethodDef rwpy_loops_ufunc_methods[] = {
-    {"add_loop", RWPY_METHOD(add_loop), METH_VARARGS | METH_KEYWORDS,
+    {"add_loop", RWPY_CFUNCTION(add_loop), METH_VARARGS | METH_KEYWORDS,
      "add_loop($self, types, pointer, *, data=None, can_fail=False, serial=False)\n--\n\n"
      "Appends a loop with NumPy's signature `(args, dimensions, steps, data)`.\n\n"
      "`types` is such as 'dd->d', or one dtype for each argument. `pointer` is a ctypes or cffi\n"

@@ -12,9 +12,9 @@ int rwpy_read_dtypes(const char *name, PyObject *tuple, int count, const rw_dtyp
 int rwpy_add_loop(rwpy_ufunc *ufunc, const rw_dtype *const *dtypes, rw_loop_fn loop, void *data,
                   unsigned flags, PyObject *kept);
 
-/* guest.c: a loop from outside, which may raise as NumPy's loops do, on any thread. */
+/* external.c: a loop from outside, which may raise as NumPy's loops do, on any thread. */
 
-typedef struct rwpy_guest {
+typedef struct rwpy_external_loop {
     rw_loop_fn loop;
     void *data;
     int nin, nargs;
@@ -24,12 +24,13 @@ typedef struct rwpy_guest {
     /* The rw_loop_run of the copy of the library that the loop is linked to, or NULL. */
     rw_status (*run)(rw_loop_fn, char **, const intptr_t *, const intptr_t *, void *);
     const char *(*last_error)(void);
-} rwpy_guest;
+} rwpy_external_loop;
 
-/* A capsule that owns a copy of `guest`, which it completes. */
-PyObject *rwpy_host_guest(const rwpy_guest *guest);
+/* A capsule that owns a copy of `external`, with `run` and `last_error` filled in. */
+PyObject *rwpy_external_loop_capsule(const rwpy_external_loop *external);
 /* The loop whose data is such a capsule's pointer. Needs no GIL. */
-void rwpy_guest_loop(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data);
+void rwpy_run_external_loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                            void *data);
 
 /* walk.c: for code that Numba compiles. Needs no GIL. */
 

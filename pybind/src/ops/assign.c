@@ -6,7 +6,7 @@ static PyArray_Descr *descr_of(PyObject *array) {
                                 : PyArray_DESCR((PyArrayObject *)array);
 }
 
-/* The library casts between its own numbers, in tiles, and has no warning for a lost part. */
+/* Whether rw_assign can do the cast. It would not warn of discarding an imaginary part. */
 static bool library_casts(PyArray_Descr *from, PyArray_Descr *to) {
     if (PyDataType_ISNUMBER(from) && PyDataType_ISNUMBER(to) && PyDataType_ISNOTSWAPPED(to) &&
         !PyDataType_ISCOMPLEX(from) && from->type_num != NPY_LONGDOUBLE &&

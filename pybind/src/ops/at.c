@@ -100,10 +100,10 @@ static PyObject *call_python(PyObject *self, const char *method, PyObject *const
                              Py_ssize_t nargs, PyObject *kwnames) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
-        return rwpy_defer(ufunc, method, args, nargs, kwnames);
+        return rwpy_call_override(ufunc, method, args, nargs, kwnames);
     PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_INDEXED, "(OOs)", self,
                                         ufunc->numpy ? ufunc->numpy : Py_None, method);
-    return rwpy_call_once(function, args, nargs, kwnames);
+    return rwpy_call_and_drop(function, args, nargs, kwnames);
 }
 
 static PyObject *ufunc_at(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
@@ -126,10 +126,10 @@ PyMethodDef rwpy_at_functions[] = {
 };
 
 PyMethodDef rwpy_at_ufunc_methods[] = {
-    {"at", RWPY_METHOD(ufunc_at), METH_FASTCALL | METH_KEYWORDS,
+    {"at", RWPY_CFUNCTION(ufunc_at), METH_FASTCALL | METH_KEYWORDS,
      "at($self, a, indices, b=None, /)\n--\n\n"
      "Updates a[indices] in place, once for each occurrence of an index."},
-    {"reduceat", RWPY_METHOD(ufunc_reduceat), METH_FASTCALL | METH_KEYWORDS,
+    {"reduceat", RWPY_CFUNCTION(ufunc_reduceat), METH_FASTCALL | METH_KEYWORDS,
      "reduceat($self, array, indices, axis=0, dtype=None, out=None)\n--\n\n"
      "Reduces the slices between consecutive indices along an axis."},
     {0},

@@ -1,5 +1,4 @@
-/* Finds the few calls that may discard imaginary parts. `_ufunc/casts.py` decides whether they do.
- */
+/* Finds the calls that may discard imaginary parts, for `_ufunc/casts.py` to check. */
 #include "pybind/src/ops/casts.h"
 
 static const rw_dtype *dtype_of(const rw_array *array) {

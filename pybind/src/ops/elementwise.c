@@ -125,7 +125,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     const char *method = outer ? "outer" : "__call__";
     Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
     if (rwpy_overridden(args, count))
-        return rwpy_defer(ufunc, method, args, nargs, kwnames);
+        return rwpy_call_override(ufunc, method, args, nargs, kwnames);
     request job;
     job.ufunc = ufunc->handle;
     job.nin = rw_ufunc_nin(job.ufunc);
@@ -150,7 +150,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     }
     if (job.call.opaque && ufunc->numpy && !job.call.failed) {
         rwpy_abandon(&job.call);
-        return rwpy_foreign(ufunc->numpy, method, args, nargs, kwnames);
+        return rwpy_numpy_fallback(ufunc->numpy, method, args, nargs, kwnames);
     }
     if (rwpy_enter(&job.call))
         return NULL;
@@ -180,7 +180,7 @@ static PyObject *outer(PyObject *self, PyObject *const *args, Py_ssize_t nargs, 
 }
 
 PyMethodDef rwpy_elementwise_ufunc_methods[] = {
-    {"outer", RWPY_METHOD(outer), METH_FASTCALL | METH_KEYWORDS,
+    {"outer", RWPY_CFUNCTION(outer), METH_FASTCALL | METH_KEYWORDS,
      "outer($self, A, B, /, **kwargs)\n--\n\nApplies the ufunc to every pair from A and B."},
     {0},
 };

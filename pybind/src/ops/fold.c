@@ -7,9 +7,9 @@ enum { ARRAY, AXIS, DTYPE, OUT, KEEPDIMS, INITIAL, WHERE, ARGUMENTS };
 static const rwpy_parameters reduce_parameters = {
     "reduce", 1, ARGUMENTS, {"array", "axis", "dtype", "out", "keepdims", "initial", "where"}};
 
-/* The route for opaque dtypes, with the arguments that were given as keywords. */
-static PyObject *foreign(rwpy_call *call, rwpy_ufunc *ufunc, const char *method,
-                         PyObject *const *given) {
+/* For opaque dtypes. Passes on every argument as a keyword. */
+static PyObject *numpy_fallback(rwpy_call *call, rwpy_ufunc *ufunc, const char *method,
+                                PyObject *const *given) {
     rwpy_abandon(call);
     PyObject *keywords = PyDict_New();
     for (int k = 0; keywords && k < ARGUMENTS; k++)
@@ -77,7 +77,7 @@ static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
         options.initial = read_initial(&call, given[INITIAL], array, options.dtype);
     rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
     if (call.opaque && ufunc->numpy && !call.failed)
-        return foreign(&call, ufunc, "reduce", given);
+        return numpy_fallback(&call, ufunc, "reduce", given);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -89,7 +89,7 @@ static PyObject *ufunc_reduce(PyObject *self, PyObject *const *args, Py_ssize_t 
                               PyObject *kwnames) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
-        return rwpy_defer(ufunc, "reduce", args, nargs, kwnames);
+        return rwpy_call_override(ufunc, "reduce", args, nargs, kwnames);
     PyObject *given[ARGUMENTS];
     return rwpy_parse(&reduce_parameters, args, nargs, kwnames, given) ? NULL
                                                                        : reduce(ufunc, given);
@@ -116,7 +116,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
         "accumulate", 1, 4, {"array", "axis", "dtype", "out"}};
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
     if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
-        return rwpy_defer(ufunc, "accumulate", args, nargs, kwnames);
+        return rwpy_call_override(ufunc, "accumulate", args, nargs, kwnames);
     PyObject *given[ARGUMENTS] = {0};
     if (rwpy_parse(&parameters, args, nargs, kwnames, given))
         return NULL;
@@ -130,7 +130,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
     options.dtype = rwpy_dtype_argument(&call, given[DTYPE]);
     rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
     if (call.opaque && ufunc->numpy && !call.failed)
-        return foreign(&call, ufunc, "accumulate", given);
+        return numpy_fallback(&call, ufunc, "accumulate", given);
     if (rwpy_enter(&call))
         return NULL;
     rw_array *result = NULL;
@@ -147,20 +147,20 @@ typedef struct reduction {
     rwpy_ufunc *ufunc;     /* found at the first call */
 } reduction;
 
-static PyObject *reduce_array(reduction *method, PyObject *self, PyObject *const *args,
+static PyObject *reduce_array(reduction *spec, PyObject *self, PyObject *const *args,
                               Py_ssize_t nargs, PyObject *kwnames) {
-    if (!method->ufunc && !(method->ufunc = rwpy_builtin(method->ufunc_name)))
+    if (!spec->ufunc && !(spec->ufunc = rwpy_builtin(spec->ufunc_name)))
         return NULL;
     PyObject *values[ARGUMENTS];
-    if (rwpy_parse(&method->parameters, args, nargs, kwnames, values))
+    if (rwpy_parse(&spec->parameters, args, nargs, kwnames, values))
         return NULL;
     PyObject *given[ARGUMENTS] = {[ARRAY] = self, [AXIS] = Py_None};
-    for (int k = 0; method->parameters.names[k]; k++)
+    for (int k = 0; spec->parameters.names[k]; k++)
         if (values[k])
-            given[method->places[k]] = values[k];
-    if (method->logical && (!given[DTYPE] || given[DTYPE] == Py_None))
+            given[spec->places[k]] = values[k];
+    if (spec->logical && (!given[DTYPE] || given[DTYPE] == Py_None))
         given[DTYPE] = (PyObject *)&PyBool_Type;
-    return reduce(method->ufunc, given);
+    return reduce(spec->ufunc, given);
 }
 
 #define TOTAL(name)                                                                                \
@@ -174,33 +174,33 @@ static PyObject *reduce_array(reduction *method, PyObject *self, PyObject *const
     .places = {AXIS, DTYPE, OUT, KEEPDIMS, WHERE}, .logical = true
 
 static PyObject *sum(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "add", TOTAL("sum")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "add", TOTAL("sum")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *prod(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "multiply", TOTAL("prod")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "multiply", TOTAL("prod")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *min(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "minimum", EXTREME("min")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "minimum", EXTREME("min")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *max(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "maximum", EXTREME("max")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "maximum", EXTREME("max")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *any(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "logical_or", LOGICAL("any")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "logical_or", LOGICAL("any")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *all(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {
-    static reduction method = {.ufunc_name = "logical_and", LOGICAL("all")};
-    return reduce_array(&method, self, args, nargs, kwnames);
+    static reduction spec = {.ufunc_name = "logical_and", LOGICAL("all")};
+    return reduce_array(&spec, self, args, nargs, kwnames);
 }
 
 static PyObject *find_extreme(rw_status (*find)(const rw_array *, const rw_reduce_options *,
@@ -237,21 +237,22 @@ static PyObject *argmax(PyObject *Py_UNUSED(module), PyObject *args) {
 enum { WITH_KEYWORDS = METH_FASTCALL | METH_KEYWORDS };
 
 PyMethodDef rwpy_fold_ufunc_methods[] = {
-    {"reduce", RWPY_METHOD(ufunc_reduce), WITH_KEYWORDS,
+    {"reduce", RWPY_CFUNCTION(ufunc_reduce), WITH_KEYWORDS,
      "reduce(array, axis=0, dtype=None, out=None, keepdims=False, initial=..., where=True)\n\n"
      "Reduces over some axes. The result is a NumPy value if the split axis is among them."},
-    {"accumulate", RWPY_METHOD(ufunc_accumulate), WITH_KEYWORDS,
+    {"accumulate", RWPY_CFUNCTION(ufunc_accumulate), WITH_KEYWORDS,
      "accumulate($self, array, axis=0, dtype=None, out=None)\n--\n\nRunning totals along an axis."},
     {0},
 };
 
 PyMethodDef rwpy_fold_array_methods[] = {
-    {"sum", RWPY_METHOD(sum), WITH_KEYWORDS, "The sum, with the arguments of ndarray.sum."},
-    {"prod", RWPY_METHOD(prod), WITH_KEYWORDS, "The product, with the arguments of ndarray.prod."},
-    {"min", RWPY_METHOD(min), WITH_KEYWORDS, "The minimum, with the arguments of ndarray.min."},
-    {"max", RWPY_METHOD(max), WITH_KEYWORDS, "The maximum, with the arguments of ndarray.max."},
-    {"any", RWPY_METHOD(any), WITH_KEYWORDS, "Whether any element is true, like ndarray.any."},
-    {"all", RWPY_METHOD(all), WITH_KEYWORDS, "Whether every element is true, like ndarray.all."},
+    {"sum", RWPY_CFUNCTION(sum), WITH_KEYWORDS, "The sum, with the arguments of ndarray.sum."},
+    {"prod", RWPY_CFUNCTION(prod), WITH_KEYWORDS,
+     "The product, with the arguments of ndarray.prod."},
+    {"min", RWPY_CFUNCTION(min), WITH_KEYWORDS, "The minimum, with the arguments of ndarray.min."},
+    {"max", RWPY_CFUNCTION(max), WITH_KEYWORDS, "The maximum, with the arguments of ndarray.max."},
+    {"any", RWPY_CFUNCTION(any), WITH_KEYWORDS, "Whether any element is true, like ndarray.any."},
+    {"all", RWPY_CFUNCTION(all), WITH_KEYWORDS, "Whether every element is true, like ndarray.all."},
     {0},
 };
 

@@ -52,15 +52,15 @@ static PyObject *route(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
-typedef struct dealing {
+typedef struct blockcyclic_argument {
     rw_blockcyclic layout;
     rwpy_shape blocks;
     int grid[RW_MAX_DIMS], origin[RW_MAX_DIMS];
-} dealing;
+} blockcyclic_argument;
 
 /* The package has checked that each tuple has one entry for each axis. */
-static int convert_dealing(PyObject *object, void *pointer) {
-    dealing *result = pointer;
+static int convert_blockcyclic(PyObject *object, void *pointer) {
+    blockcyclic_argument *result = pointer;
     PyObject *grid = NULL, *origin = NULL;
     int column_major = 0, fortran = 0;
     if (!PyArg_ParseTuple(object, "OO&Opp", &grid, rwpy_convert_shape, &result->blocks, &origin,
@@ -74,8 +74,8 @@ static int convert_dealing(PyObject *object, void *pointer) {
 
 static PyObject *to_blockcyclic(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_array *array = NULL;
-    dealing given = {0};
-    if (!PyArg_ParseTuple(args, "O!O&", rwpy_array_type, &array, convert_dealing, &given))
+    blockcyclic_argument given = {0};
+    if (!PyArg_ParseTuple(args, "O!O&", rwpy_array_type, &array, convert_blockcyclic, &given))
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, array->ctx);
@@ -90,11 +90,11 @@ static PyObject *from_blockcyclic(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
     PyObject *object = NULL;
     rwpy_shape shape = {0};
-    dealing given = {0};
+    blockcyclic_argument given = {0};
     int split = 0;
     if (!PyArg_ParseTuple(args, "O&OO&O&O&", rwpy_convert_context, &ctx, &object,
-                          rwpy_convert_shape, &shape, convert_dealing, &given, rwpy_convert_axis,
-                          &split))
+                          rwpy_convert_shape, &shape, convert_blockcyclic, &given,
+                          rwpy_convert_axis, &split))
         return NULL;
     rwpy_call call;
     rwpy_begin_collective(&call, ctx);

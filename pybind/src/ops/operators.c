@@ -58,7 +58,7 @@ static const char *const names[OPERATIONS] = {
 };
 
 /* The names of Python's special methods, without their underscores. */
-static const char *const methods[OPERATIONS] = {
+static const char *const special_names[OPERATIONS] = {
     [ADD] = "add",
     [SUBTRACT] = "sub",
     [MULTIPLY] = "mul",
@@ -93,10 +93,10 @@ static PyObject *apply(operation which, PyObject *const *args, size_t count) {
 static bool opts_out(PyObject *object) {
     if (!rwpy_overridden(&object, 1))
         return false;
-    PyObject *hook = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
+    PyObject *override = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
     PyErr_Clear();
-    Py_XDECREF(hook);
-    return hook == Py_None;
+    Py_XDECREF(override);
+    return override == Py_None;
 }
 
 /* NumPy gives way to a type that has no `__array_ufunc__`, and a priority above an ndarray's. */
@@ -111,7 +111,7 @@ static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result)
     PyObject *other = rwpy_is_array(a) ? b : a;
     if (!rwpy_is_ndarray_subclass(other) && !has_priority(other))
         return false;
-    *result = rwpy_call_hook(RWPY_HOOK_DEFER_OPERATOR, "(sOO)", methods[which], a, b);
+    *result = rwpy_call_hook(RWPY_HOOK_DEFER_OPERATOR, "(sOO)", special_names[which], a, b);
     if (*result != Py_NotImplemented)
         return true;
     Py_DECREF(*result);

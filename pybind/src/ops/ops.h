@@ -24,12 +24,12 @@ bool rwpy_is_plain(PyObject *object);
 bool rwpy_is_ndarray_subclass(PyObject *object);
 /* Whether an object, or one in a tuple, has an `__array_ufunc__` of some other library's. */
 bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count);
-/* Calls a method by way of that override. */
-PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
-                     PyObject *kwnames);
-/* Calls a method with NumPy computing on the pieces: the route for opaque dtypes. */
-PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
-                       Py_ssize_t nargs, PyObject *kwnames);
+/* Calls a method of `ufunc`, such as "reduce", by way of that override. */
+PyObject *rwpy_call_override(rwpy_ufunc *ufunc, const char *method, PyObject *const *args,
+                             Py_ssize_t nargs, PyObject *kwnames);
+/* The same for opaque dtypes and ufuncs that we lack: NumPy computes on each rank's block. */
+PyObject *rwpy_numpy_fallback(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
+                              Py_ssize_t nargs, PyObject *kwnames);
 
 /* For module.c. */
 

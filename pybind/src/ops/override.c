@@ -1,4 +1,4 @@
-/* NumPy's `__array_ufunc__` protocol, and the calls that are not the library's own to make. */
+/* NumPy's `__array_ufunc__` protocol, and handing a call to another library or to NumPy. */
 #include "pybind/src/ops/ops.h"
 
 bool rwpy_is_plain(PyObject *object) {
@@ -13,15 +13,15 @@ bool rwpy_is_ndarray_subclass(PyObject *object) {
     return !rwpy_is_plain(object) && PyArray_Check(object);
 }
 
-static bool has_own_hook(PyObject *object) {
+static bool has_own_override(PyObject *object) {
     if (rwpy_is_plain(object))
         return false;
-    PyObject *hook = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
+    PyObject *override = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
     PyObject *usual =
-        hook ? PyObject_GetAttrString((PyObject *)&PyArray_Type, "__array_ufunc__") : NULL;
+        override ? PyObject_GetAttrString((PyObject *)&PyArray_Type, "__array_ufunc__") : NULL;
     PyErr_Clear();
-    bool own = hook && hook != usual;
-    Py_XDECREF(hook);
+    bool own = override && override != usual;
+    Py_XDECREF(override);
     Py_XDECREF(usual);
     return own;
 }
@@ -29,27 +29,27 @@ static bool has_own_hook(PyObject *object) {
 bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++) {
         PyObject *object = objects[i];
-        if (!PyTuple_CheckExact(object) && has_own_hook(object))
+        if (!PyTuple_CheckExact(object) && has_own_override(object))
             return true;
         for (Py_ssize_t k = 0; PyTuple_CheckExact(object) && k < PyTuple_GET_SIZE(object); k++)
-            if (has_own_hook(PyTuple_GET_ITEM(object, k)))
+            if (has_own_override(PyTuple_GET_ITEM(object, k)))
                 return true;
     }
     return false;
 }
 
-PyObject *rwpy_defer(rwpy_ufunc *ufunc, const char *method, PyObject *const *args, Py_ssize_t nargs,
-                     PyObject *kwnames) {
+PyObject *rwpy_call_override(rwpy_ufunc *ufunc, const char *method, PyObject *const *args,
+                             Py_ssize_t nargs, PyObject *kwnames) {
     PyObject *function = ufunc->numpy
                              ? PyObject_GetAttrString(ufunc->numpy, method)
                              : rwpy_call_hook(RWPY_HOOK_BIND_OVERRIDE, "(Os)", ufunc, method);
-    return rwpy_call_once(function, args, nargs, kwnames);
+    return rwpy_call_and_drop(function, args, nargs, kwnames);
 }
 
-PyObject *rwpy_foreign(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
-                       Py_ssize_t nargs, PyObject *kwnames) {
+PyObject *rwpy_numpy_fallback(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
+                              Py_ssize_t nargs, PyObject *kwnames) {
     PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_NUMPY_FALLBACK, "(Os)", numpy_ufunc, method);
-    return rwpy_call_once(function, args, nargs, kwnames);
+    return rwpy_call_and_drop(function, args, nargs, kwnames);
 }
 
 /* NumPy passes an `array=` or `indices=` both among the inputs and among the keywords. */
@@ -66,9 +66,10 @@ static PyObject *without_repeats(PyObject *self, PyObject *const *args, Py_ssize
         if (!repeats_an_input(name) && PyDict_SetItem(keywords, name, args[nargs + k]))
             Py_CLEAR(keywords);
     }
-    PyObject *hook = keywords ? PyObject_GetAttrString(self, "__array_ufunc__") : NULL;
-    PyObject *result = hook ? PyObject_VectorcallDict(hook, args, (size_t)nargs, keywords) : NULL;
-    Py_XDECREF(hook);
+    PyObject *override = keywords ? PyObject_GetAttrString(self, "__array_ufunc__") : NULL;
+    PyObject *result =
+        override ? PyObject_VectorcallDict(override, args, (size_t)nargs, keywords) : NULL;
+    Py_XDECREF(override);
     Py_XDECREF(keywords);
     return result;
 }
@@ -105,15 +106,15 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
             return result;
         Py_DECREF(result);
     }
-    PyObject *ufunc = (PyObject *)rwpy_native(numpy_ufunc);
+    PyObject *ufunc = (PyObject *)rwpy_builtin_for(numpy_ufunc);
     if (ufunc && strcmp(method, "__call__") == 0)
         return rwpy_call_ufunc(ufunc, args, (size_t)nargs, kwnames);
     if (ufunc && PyObject_HasAttr(ufunc, name))
-        return rwpy_call_once(PyObject_GetAttr(ufunc, name), args, nargs, kwnames);
-    return rwpy_foreign(numpy_ufunc, method, args, nargs, kwnames);
+        return rwpy_call_and_drop(PyObject_GetAttr(ufunc, name), args, nargs, kwnames);
+    return rwpy_numpy_fallback(numpy_ufunc, method, args, nargs, kwnames);
 }
 
 PyMethodDef rwpy_override_array_methods[] = {
-    {"__array_ufunc__", RWPY_METHOD(array_ufunc), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"__array_ufunc__", RWPY_CFUNCTION(array_ufunc), METH_FASTCALL | METH_KEYWORDS, NULL},
     {0},
 };

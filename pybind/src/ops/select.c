@@ -40,7 +40,7 @@ static PyObject *diagonal(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
-/* A call holds few operands, so each NumPy array is held by one of its own, never entered. */
+/* A call has room for few operands, so each NumPy array is kept in a spare call in `holders`. */
 static PyObject *join(PyObject *parts, int axis, PyObject *dtype_object, const rw_array **handles,
                       rwpy_call *holders) {
     int count = (int)PyTuple_GET_SIZE(parts), held = 0;

@@ -12,7 +12,7 @@ static rw_array *begin_on(rwpy_call *call, PyObject *object) {
 static rw_array *begin_view(rwpy_call *call, PyObject *object) {
     rw_array *array = begin_on(call, object);
     call->slow = false;
-    call->cut = NULL;
+    call->counts = NULL;
     return array;
 }
 

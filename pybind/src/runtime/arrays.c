@@ -31,7 +31,7 @@ void rwpy_run_pending(const rwpy_context *ctx) {
     while (held) {
         const rwpy_array *array = (rwpy_array *)held;
         void *data = NULL;
-        PyThreadState *thread = PyEval_SaveThread(); /* see rwpy_guest_loops */
+        PyThreadState *thread = PyEval_SaveThread(); /* see rwpy_has_external_loops */
         /* Work that cannot run now stays pending, and fails where its value is needed. */
         if (array->ctx == ctx && rw_array_acquire(array->handle, RW_READ, &data) == RW_OK)
             rw_array_release(array->handle);

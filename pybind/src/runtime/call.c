@@ -20,7 +20,7 @@ void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx) {
     memset(call, 0, offsetof(rwpy_call, held));
     call->ctx = ctx;
     call->failed = !ctx;
-    rwpy_ask_for(ctx);
+    rwpy_request_context(ctx);
 }
 
 void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count) {
@@ -31,11 +31,11 @@ void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count) {
 static int release_operands(rwpy_call *call, bool written) {
     int outcome = 0;
     for (int i = 0; i < call->nheld; i++) {
-        PyArrayObject *stand_in = call->held[i].stand_in;
-        if (stand_in && written && !outcome)
-            outcome = PyArray_ResolveWritebackIfCopy(stand_in) < 0 ? -1 : 0;
-        else if (stand_in)
-            PyArray_DiscardWritebackIfCopy(stand_in);
+        PyArrayObject *writeback_copy = call->held[i].writeback_copy;
+        if (writeback_copy && written && !outcome)
+            outcome = PyArray_ResolveWritebackIfCopy(writeback_copy) < 0 ? -1 : 0;
+        else if (writeback_copy)
+            PyArray_DiscardWritebackIfCopy(writeback_copy);
         rwpy_discard(call->held[i].handle);
     }
     call->nheld = 0;
@@ -43,24 +43,24 @@ static int release_operands(rwpy_call *call, bool written) {
 }
 
 void rwpy_abandon(rwpy_call *call) {
-    rwpy_ask_for(NULL);
+    rwpy_request_context(NULL);
     release_operands(call, false);
 }
 
 static bool may_wait_for_ranks(const rwpy_call *call) {
-    if (!call->cut || (call->elementwise && !call->ctx->shared))
+    if (!call->counts || (call->elementwise && !call->ctx->shared))
         return false;
     return rw_context_size(call->ctx->handle) > 1;
 }
 
 int rwpy_enter(rwpy_call *call) {
-    rwpy_ask_for(call->ctx); /* converting an operand may have made other calls */
+    rwpy_request_context(call->ctx); /* converting an operand may have made other calls */
     if (call->failed || rwpy_lock_with_errstate(call->ctx)) {
         rwpy_abandon(call);
         return -1;
     }
-    rwpy_take_turn();
-    if (call->slow || rwpy_guest_loops || may_wait_for_ranks(call))
+    rwpy_hold_requested_context();
+    if (call->slow || rwpy_has_external_loops || may_wait_for_ranks(call))
         call->thread = PyEval_SaveThread();
     return 0;
 }

@@ -54,17 +54,17 @@ void rwpy_abandon_context(rwpy_context *ctx) {
     ctx->closed = true;
 }
 
-static void abandon_by_anchor(void *anchor) {
+static void abandon_context_of(void *keepalive) {
     if (!rwpy_stopped())
-        rw_context_abandon(rw_array_context(anchor));
+        rw_context_abandon(rw_array_context(keepalive));
 }
 
 static void context_dealloc(rwpy_context *ctx) {
     if (ctx->weak_references)
         PyObject_ClearWeakRefs((PyObject *)ctx);
     if (is_open(ctx))
-        rwpy_when_idle(abandon_by_anchor, ctx->anchor);
-    rwpy_discard(ctx->anchor);
+        rwpy_when_idle(abandon_context_of, ctx->keepalive);
+    rwpy_discard(ctx->keepalive);
     Py_XDECREF(ctx->errstate);
     Py_XDECREF(ctx->policy);
     PyObject_Free(ctx);
@@ -168,11 +168,11 @@ static PyGetSetDef properties[] = {
 static PyMethodDef methods[] = {
     {"stats", context_stats, METH_NOARGS,
      "stats($self, /)\n--\n\nThis rank's counts of messages, passes and memory, as a dict."},
-    {"close", RWPY_METHOD(context_close), METH_NOARGS,
+    {"close", RWPY_CFUNCTION(context_close), METH_NOARGS,
      "close($self, /)\n--\n\nGives the communicator back to MPI. Collective.\n\n"
      "The context's arrays then take only calls that send nothing."},
-    {"__enter__", RWPY_METHOD(context_enter), METH_NOARGS, NULL},
-    {"__exit__", RWPY_METHOD(context_exit), METH_VARARGS, NULL},
+    {"__enter__", RWPY_CFUNCTION(context_enter), METH_NOARGS, NULL},
+    {"__exit__", RWPY_CFUNCTION(context_exit), METH_VARARGS, NULL},
     {0},
 };
 

@@ -2,9 +2,10 @@
  * Keeping a context in step with np.errstate and the warning filters, and reporting what it
  * recorded.
  *
- * An exception that raises, or that the caller is recording, is shared: calls run at once and every
- * rank hears of it. One that is merely shown may come from pending work, in a later call. A record
- * does not say which call it is from, so pending work runs before other rules would apply to it.
+ * A floating-point error that would raise, or that the caller is recording, is "shared": calls run
+ * at once and every rank is told. One that only prints a warning is "noted": its work may stay
+ * pending, and the warning comes in a later call. A record does not say which call caused it, so
+ * pending work is run before the errstate or the filters change how it would be reported.
  */
 #include "pybind/src/runtime/filters.h"
 #include "pybind/src/runtime/internal.h"
@@ -82,11 +83,11 @@ int rwpy_report_fp(PyObject *records, unsigned watched) {
 }
 
 /* The records of work that was asked for under other rules. */
-typedef struct leftovers {
+typedef struct earlier_records {
     PyObject *records, *policy; /* the policy is NULL if it is still in force */
-} leftovers;
+} earlier_records;
 
-static int change_rules(rwpy_context *ctx, PyObject *policy, leftovers *earlier) {
+static int change_rules(rwpy_context *ctx, PyObject *policy, earlier_records *earlier) {
     unsigned warned = 0, printed = 0, shared = 0;
     int same = ctx->policy ? PyObject_RichCompareBool(ctx->policy, policy, Py_EQ) : 1;
     if (same < 0 || read_modes(&warned, &printed, &shared))
@@ -102,7 +103,7 @@ static int change_rules(rwpy_context *ctx, PyObject *policy, leftovers *earlier)
     return 0;
 }
 
-static int follow_rules(rwpy_context *ctx, PyObject *policy, leftovers *earlier) {
+static int follow_rules(rwpy_context *ctx, PyObject *policy, earlier_records *earlier) {
     PyObject *state = NULL;
     if (PyContextVar_Get(errstate_variable, NULL, &state))
         return -1;
@@ -125,7 +126,7 @@ int rwpy_lock_with_errstate(rwpy_context *ctx) {
             Py_XDECREF(policy);
             return -1;
         }
-        leftovers earlier = {0};
+        earlier_records earlier = {0};
         int outcome = follow_rules(ctx, policy, &earlier);
         Py_DECREF(policy);
         if (!outcome && !earlier.records) {

@@ -6,7 +6,7 @@
 
 int rwpy_init_filters(void);
 
-/* The `_warnings.Policy` for the calling line. Borrowed; the same object while it is unchanged. */
+/* The `filters.Policy` for the calling line. Borrowed; the same object while it is unchanged. */
 PyObject *rwpy_warning_policy(void);
 
 /* Of a policy: the floating-point exceptions that are never shown, and those that cannot wait. */

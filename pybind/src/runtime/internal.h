@@ -38,24 +38,23 @@ int rwpy_report_fp(PyObject *records, unsigned watched);
 /* Closes a context without waiting. No other thread may be in a call on it. */
 void rwpy_abandon_context(rwpy_context *ctx);
 
-/* In a forked child, replaces a `world` of several ranks. Returns a reference to the one in force.
- */
+/* In a forked child, replaces a `world` of several ranks. Gives the current `world`. */
 PyObject *rwpy_renew_world(void);
 
 /* lock.c */
 
 /* From now on, rwpy_lock fails in every other thread. */
-void rwpy_bar_other_threads(void);
+void rwpy_refuse_other_threads(void);
 /* Says which context this thread is about to lock the library for; NULL for none. */
-void rwpy_ask_for(rwpy_context *ctx);
-/* Under the lock: says that the call is now under way in that context. */
-void rwpy_take_turn(void);
+void rwpy_request_context(rwpy_context *ctx);
+/* Under the lock: makes the requested context the holder's. */
+void rwpy_hold_requested_context(void);
 /* Odd while the lock is held, and new for each holder. For any thread, and for signal handlers. */
-unsigned rwpy_turn(void);
+unsigned rwpy_lock_sequence(void);
 
 /* watchdog.c */
 
-/* Starts the watch over a job of several ranks, or renames this rank. */
+/* Starts the watchdog for a job of several ranks. A later call only updates `rank`. */
 void rwpy_watch(int rank);
 /* Brackets MPI_Init, for RW_TIMEOUT. */
 void rwpy_watch_start_up(bool under_way);

@@ -11,15 +11,15 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-enum { STALEMATE_SECONDS = 5 };
+enum { DEADLOCK_SECONDS = 5 };
 
-typedef struct chore {
+typedef struct deferred_action {
     void (*action)(void *);
     void *pointer;
-} chore;
+} deferred_action;
 
 typedef struct queue {
-    chore *chores;
+    deferred_action *actions;
     size_t first, end, capacity;
 } queue;
 
@@ -28,45 +28,50 @@ static unsigned long holder;      /* guarded by the GIL; 0 for nobody */
 static queue for_library;         /* guarded by the GIL */
 static queue for_python;          /* guarded by `mutex` */
 static unsigned long last_thread; /* guarded by the GIL; 0 until the program ends */
-static atomic_uint turn;
+static atomic_uint sequence;
 static int locked_at_depth; /* rw_fork_depth() of the process that last took the lock */
 
-/* Contexts of several ranks: the one that this thread waits for, and the holder's, to compare. */
-static _Thread_local rwpy_context *asked_for;
-static const rwpy_context *held_for; /* guarded by the GIL */
+/*
+ * To detect a deadlock: the context that this thread waits to call, and the one that the holder is
+ * calling. A context of one rank cannot deadlock, and counts as NULL.
+ */
+static _Thread_local rwpy_context *requested_context;
+static const rwpy_context *held_context; /* guarded by the GIL */
 
-bool rwpy_guest_loops;
-_Thread_local bool rwpy_in_guest_loop;
+bool rwpy_has_external_loops;
+_Thread_local bool rwpy_in_external_loop;
 
-/* Out of memory, the chore is dropped: a leak is the least harm that a destructor can do. */
-static void push(queue *line, chore next) {
-    if (line->end == line->capacity) {
-        size_t capacity = 2 * line->capacity + 16;
-        chore *chores = realloc(line->chores, capacity * sizeof *chores);
-        if (!chores)
+/* Out of memory, the action is dropped: a leak is the least harm that a destructor can do. */
+static void push(queue *waiting, deferred_action next) {
+    if (waiting->end == waiting->capacity) {
+        size_t capacity = 2 * waiting->capacity + 16;
+        deferred_action *actions = realloc(waiting->actions, capacity * sizeof *actions);
+        if (!actions)
             return;
-        line->chores = chores;
-        line->capacity = capacity;
+        waiting->actions = actions;
+        waiting->capacity = capacity;
     }
-    line->chores[line->end++] = next;
+    waiting->actions[waiting->end++] = next;
 }
 
-static chore pop(queue *line) {
-    chore next = line->chores[line->first++];
-    if (line->first == line->end)
-        line->first = line->end = 0;
+static deferred_action pop(queue *waiting) {
+    deferred_action next = waiting->actions[waiting->first++];
+    if (waiting->first == waiting->end)
+        waiting->first = waiting->end = 0;
     return next;
 }
 
-unsigned rwpy_turn(void) { return turn; }
+unsigned rwpy_lock_sequence(void) { return sequence; }
 
 /* Only the holder counts, so the addition need not be atomic. */
-static void count_turn(void) { atomic_store_explicit(&turn, turn + 1, memory_order_relaxed); }
+static void advance_sequence(void) {
+    atomic_store_explicit(&sequence, sequence + 1, memory_order_relaxed);
+}
 
 static void note_holder(void) {
     holder = PyThread_get_thread_ident();
     locked_at_depth = rw_fork_depth();
-    count_turn();
+    advance_sequence();
 }
 
 static bool try_lock(void) {
@@ -76,14 +81,14 @@ static bool try_lock(void) {
     return true;
 }
 
-void rwpy_ask_for(rwpy_context *ctx) {
+void rwpy_request_context(rwpy_context *ctx) {
     bool shared = ctx && rw_context_size(ctx->handle) > 1;
-    Py_XSETREF(asked_for, shared ? (rwpy_context *)Py_NewRef(ctx) : NULL);
+    Py_XSETREF(requested_context, shared ? (rwpy_context *)Py_NewRef(ctx) : NULL);
 }
 
-void rwpy_take_turn(void) {
-    held_for = asked_for;
-    rwpy_ask_for(NULL);
+void rwpy_hold_requested_context(void) {
+    held_context = requested_context;
+    rwpy_request_context(NULL);
 }
 
 static bool lock_within(int seconds) {
@@ -103,22 +108,23 @@ static int refuse(const char *message) {
     return -1;
 }
 
-void rwpy_bar_other_threads(void) { last_thread = PyThread_get_thread_ident(); }
+void rwpy_refuse_other_threads(void) { last_thread = PyThread_get_thread_ident(); }
 
 int rwpy_lock(void) {
     if (last_thread && last_thread != PyThread_get_thread_ident())
         return refuse("the program is ending, and only its main thread may still use rankwise");
     if (try_lock())
         return 0;
-    if (holder == PyThread_get_thread_ident() || rwpy_in_guest_loop)
+    if (holder == PyThread_get_thread_ident() || rwpy_in_external_loop)
         return refuse("rankwise cannot be called from inside one of its own loops");
     if (locked_at_depth != rw_fork_depth())
         return refuse("this process was forked while another thread was in a call of rankwise, "
                       "and so cannot use it");
-    /* If another rank let the two threads in the other way round, each waits for the other. */
-    for (unsigned seen = turn; !lock_within(STALEMATE_SECONDS); seen = turn)
-        if (seen == turn && asked_for && held_for && asked_for != held_for) {
-            rwpy_abandon_context(asked_for);
+    /* It is a deadlock if another rank ran these two threads in the opposite order. */
+    for (unsigned seen = sequence; !lock_within(DEADLOCK_SECONDS); seen = sequence)
+        if (seen == sequence && requested_context && held_context &&
+            requested_context != held_context) {
+            rwpy_abandon_context(requested_context);
             return refuse("two threads are calling on different contexts at once, and the ranks "
                           "may have taken them in different orders; this thread's context has "
                           "been closed. Use contexts of several ranks from one thread at a time");
@@ -130,14 +136,14 @@ void rwpy_unlock(void) {
     bool more = true;
     while (more) {
         while (for_library.end) {
-            chore next = pop(&for_library);
+            deferred_action next = pop(&for_library);
             next.action(next.pointer);
         }
-        chore last = for_python.end ? pop(&for_python) : (chore){0};
+        deferred_action last = for_python.end ? pop(&for_python) : (deferred_action){0};
         more = for_python.end > 0;
         holder = 0;
-        held_for = NULL;
-        count_turn();
+        held_context = NULL;
+        advance_sequence();
         pthread_mutex_unlock(&mutex);
         if (last.action)
             last.action(last.pointer);
@@ -153,7 +159,7 @@ int rwpy_unlock_with(rw_status status) {
 }
 
 void rwpy_when_idle(void (*action)(void *), void *pointer) {
-    push(&for_library, (chore){action, pointer});
+    push(&for_library, (deferred_action){action, pointer});
     if (try_lock())
         rwpy_unlock();
 }
@@ -167,4 +173,4 @@ void rwpy_discard(rw_array *handle) {
 
 static void drop_reference(void *object) { Py_DECREF(object); }
 
-void rwpy_drop_later(void *object) { push(&for_python, (chore){drop_reference, object}); }
+void rwpy_drop_later(void *object) { push(&for_python, (deferred_action){drop_reference, object}); }

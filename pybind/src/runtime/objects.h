@@ -8,11 +8,11 @@
 typedef struct rwpy_context {
     PyObject ob_base;
     rw_context *handle;     /* NULL in `world` until its first use */
-    rw_array *anchor;       /* keeps `handle` valid for arrays that outlive its closing */
+    rw_array *keepalive;    /* keeps `handle` valid for arrays that outlive its closing */
     PyObject *errstate;     /* the value of NumPy's errstate that `handle` follows */
     PyObject *policy;       /* the same for the warning filters: see filters.h */
     unsigned noted, shared; /* as given to rw_context_watch_fp */
-    bool closed;            /* `handle` has been given up, and only `anchor` keeps it valid */
+    bool closed;            /* `handle` has been given up, and only `keepalive` keeps it valid */
     PyObject *weak_references;
 } rwpy_context;
 

@@ -17,6 +17,6 @@
 #include <numpy/ufuncobject.h>
 
 /* For a PyMethodDef whose function is not a plain PyCFunction. */
-#define RWPY_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+#define RWPY_CFUNCTION(function) ((PyCFunction)(void (*)(void))(function))
 
 #endif

@@ -56,7 +56,7 @@ static void close_contexts(void) {
 static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     if (rw_fork_depth() != start_depth && !failed)
         Py_RETURN_NONE;
-    rwpy_bar_other_threads();
+    rwpy_refuse_other_threads();
     /* A daemon thread may be in a call, which after a failure might never end. */
     if (!failed) {
         if (rwpy_lock())
@@ -109,7 +109,7 @@ static void finish_after_failure(void) {
         return;
     fflush(NULL);
     /* A thread that is left in a call may be using MPI. The watchdog ends this wait. */
-    while (rwpy_turn() % 2)
+    while (rwpy_lock_sequence() % 2)
         pause();
     if (rwpy_mpi_started() && !mpi_finished()) {
         close_contexts();
@@ -117,7 +117,10 @@ static void finish_after_failure(void) {
     }
 }
 
-/* MPI_Init would die. The children of a process that imported rankwise do not get here. */
+/*
+ * MPI_Init would abort in a child that has the launcher's variables but not its connection. If the
+ * parent imported rankwise, _launcher/children.py has removed those variables.
+ */
 static int refuse_lost_launcher(void) {
     if (rwpy_mpi_started() || !rw_launcher().disconnected)
         return 0;
@@ -173,7 +176,7 @@ static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
     PyThreadState *thread = PyEval_SaveThread();
     rw_status status =
         rw_context_create(comm, RW_OPTIONS(rw_context_options, .threads = threads), &handle);
-    if (!status && (status = rw_scalar_int(handle, 0, &ctx->anchor)))
+    if (!status && (status = rw_scalar_int(handle, 0, &ctx->keepalive)))
         rw_context_abandon(handle);
     PyEval_RestoreThread(thread);
     if (status)

@@ -27,16 +27,16 @@ typedef struct rwpy_call {
     rwpy_context *ctx;
     /* An exception is set. Further operands are skipped, and rwpy_enter gives up. */
     bool failed;
-    bool opaque;        /* an operand or dtype argument is opaque */
-    bool elementwise;   /* set by the caller: sends nothing if the operands are cut alike */
-    bool slow;          /* worth releasing the GIL for; the caller may set it too */
-    bool keep_0d;       /* set by the caller: a 0-d result is an array, not a scalar */
-    const int64_t *cut; /* the counts of the split operands so far */
+    bool opaque;           /* an operand or dtype argument is opaque */
+    bool elementwise;      /* set by the caller: sends nothing if the operands are split alike */
+    bool slow;             /* worth releasing the GIL for; the caller may set it too */
+    bool keep_0d;          /* set by the caller: a 0-d result is an array, not a scalar */
+    const int64_t *counts; /* the counts of the split operands so far */
     PyThreadState *thread;
     int nheld;
     struct {
         rw_array *handle;
-        PyArrayObject *stand_in; /* copied back to a byte-swapped or unaligned output */
+        PyArrayObject *writeback_copy; /* copied back to a byte-swapped or unaligned output */
     } held[RWPY_MAX_OPERANDS];
 } rwpy_call;
 
@@ -69,17 +69,17 @@ enum { RWPY_MESSAGE_BYTES = 512 };
 
 /* Raises for this thread's latest failure. Gives -1. */
 int rwpy_raise(rw_status status);
-/* Clears the exception and gives a message from which RW_ERR_KERNEL raises its like. */
+/* Clears the exception and encodes it as a message, from which rwpy_raise can rebuild it. */
 void rwpy_describe_exception(char *message, size_t size);
 /* Fails a call that always communicates, on every rank, with the exception that is set. */
 PyObject *rwpy_share_exception(rwpy_context *ctx);
 
 /* lock.c: the library is for one thread at a time. */
 
-/* Some loop may take the GIL on a worker thread, so no work may run while the GIL is held. */
-extern bool rwpy_guest_loops;
+/* An external loop may take the GIL on a worker thread, so calls must release it from now on. */
+extern bool rwpy_has_external_loops;
 /* This thread is inside such a loop. */
-extern _Thread_local bool rwpy_in_guest_loop;
+extern _Thread_local bool rwpy_in_external_loop;
 
 /* Fails inside one of the library's callbacks. */
 int rwpy_lock(void);

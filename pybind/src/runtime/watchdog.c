@@ -14,26 +14,28 @@
 
 enum { TICKS_PER_SECOND = 20, GRACE_SECONDS = 2 };
 
-static sem_t alarm_bell;
-static struct sigaction pythons;
+static sem_t wakeup;
+static struct sigaction python_action;
 static atomic_int own_rank;
-static atomic_uint interrupted_turn;
+static atomic_uint interrupted_sequence;
 static atomic_bool starting;
 static bool watching;
 static double timeout, exit_timeout;
 
 static void on_interrupt(int number) {
     int saved = errno;
-    unsigned turn = rwpy_turn();
-    if (turn % 2) {
-        interrupted_turn = turn;
-        sem_post(&alarm_bell);
+    unsigned sequence = rwpy_lock_sequence();
+    if (sequence % 2) {
+        interrupted_sequence = sequence;
+        sem_post(&wakeup);
     }
     errno = saved;
-    pythons.sa_handler(number);
+    python_action.sa_handler(number);
 }
 
-static bool is_interrupted(void) { return interrupted_turn % 2 && interrupted_turn == rwpy_turn(); }
+static bool is_interrupted(void) {
+    return interrupted_sequence % 2 && interrupted_sequence == rwpy_lock_sequence();
+}
 
 static bool lasts(bool (*condition)(void), double seconds) {
     for (int64_t tick = 0; (double)tick < seconds * TICKS_PER_SECOND && condition(); tick++)
@@ -51,7 +53,7 @@ static void die_of(int number) {
 
 static void *watch(void *Py_UNUSED(unused)) {
     for (;;) {
-        sem_wait(&alarm_bell);
+        sem_wait(&wakeup);
         if (timeout > 0 && lasts(is_only_starting, timeout)) {
             dprintf(STDERR_FILENO,
                     "rankwise: rank %d has waited for other ranks in MPI_Init for more than "
@@ -69,15 +71,15 @@ static void *watch(void *Py_UNUSED(unused)) {
     return NULL;
 }
 
-/* A program with a handler of its own has its own plans for the signal. */
+/* Wraps Python's default handler of SIGINT. A handler of the program's own is left alone. */
 static void follow_interrupts(void) {
     PyObject *raises = rwpy_call_hook(RWPY_HOOK_INTERRUPTS_RAISE, "()");
     PyErr_Clear();
-    sigaction(SIGINT, NULL, &pythons);
-    struct sigaction ours = pythons;
+    sigaction(SIGINT, NULL, &python_action);
+    struct sigaction ours = python_action;
     ours.sa_handler = on_interrupt;
-    if (raises == Py_True && !(pythons.sa_flags & SA_SIGINFO) && pythons.sa_handler != SIG_DFL &&
-        pythons.sa_handler != SIG_IGN)
+    if (raises == Py_True && !(python_action.sa_flags & SA_SIGINFO) &&
+        python_action.sa_handler != SIG_DFL && python_action.sa_handler != SIG_IGN)
         sigaction(SIGINT, &ours, NULL);
     Py_XDECREF(raises);
 }
@@ -101,7 +103,7 @@ void rwpy_watch(int rank) {
         return;
     const char *seconds = getenv("RW_TIMEOUT");
     timeout = seconds ? strtod(seconds, NULL) : 0;
-    sem_init(&alarm_bell, 0, 0);
+    sem_init(&wakeup, 0, 0);
     watching = start_thread(watch);
     if (watching)
         follow_interrupts();
@@ -110,7 +112,7 @@ void rwpy_watch(int rank) {
 void rwpy_watch_start_up(bool under_way) {
     starting = under_way;
     if (under_way && watching)
-        sem_post(&alarm_bell);
+        sem_post(&wakeup);
 }
 
 static bool always(void) { return true; }

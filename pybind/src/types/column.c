@@ -211,18 +211,18 @@ static PyObject *count_fields(column *self, PyObject *args) {
 }
 
 static PyMethodDef methods[] = {
-    {"layout", RWPY_METHOD(layout), METH_NOARGS, "The context, the counts and the offsets."},
-    {"block", RWPY_METHOD(block), METH_NOARGS, "A NumPy copy of this rank's strings."},
-    {"join", RWPY_METHOD(join), METH_NOARGS, "The ranks' columns as one that is split."},
-    {"gather", RWPY_METHOD(gather), METH_VARARGS, "gather([root])"},
-    {"redistribute", RWPY_METHOD(redistribute), METH_O, "redistribute(counts)"},
-    {"route", RWPY_METHOD(route), METH_O, "route(destinations)"},
-    {"compress", RWPY_METHOD(compress), METH_O, "compress(mask)"},
-    {"slice", RWPY_METHOD(slice), METH_VARARGS, "slice(slice)"},
-    {"length", RWPY_METHOD(length), METH_NOARGS, "Each string's number of code points."},
-    {"match", RWPY_METHOD(match), METH_VARARGS, "match(test, other[, start, end])"},
-    {"field", RWPY_METHOD(field), METH_VARARGS, "field(separator, index)"},
-    {"count_fields", RWPY_METHOD(count_fields), METH_VARARGS, "count_fields(separator)"},
+    {"layout", RWPY_CFUNCTION(layout), METH_NOARGS, "The context, the counts and the offsets."},
+    {"block", RWPY_CFUNCTION(block), METH_NOARGS, "A NumPy copy of this rank's strings."},
+    {"join", RWPY_CFUNCTION(join), METH_NOARGS, "The ranks' columns as one that is split."},
+    {"gather", RWPY_CFUNCTION(gather), METH_VARARGS, "gather([root])"},
+    {"redistribute", RWPY_CFUNCTION(redistribute), METH_O, "redistribute(counts)"},
+    {"route", RWPY_CFUNCTION(route), METH_O, "route(destinations)"},
+    {"compress", RWPY_CFUNCTION(compress), METH_O, "compress(mask)"},
+    {"slice", RWPY_CFUNCTION(slice), METH_VARARGS, "slice(slice)"},
+    {"length", RWPY_CFUNCTION(length), METH_NOARGS, "Each string's number of code points."},
+    {"match", RWPY_CFUNCTION(match), METH_VARARGS, "match(test, other[, start, end])"},
+    {"field", RWPY_CFUNCTION(field), METH_VARARGS, "field(separator, index)"},
+    {"count_fields", RWPY_CFUNCTION(count_fields), METH_VARARGS, "count_fields(separator)"},
     {0},
 };
 

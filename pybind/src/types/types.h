@@ -20,7 +20,7 @@ extern PyTypeObject rwpy_ufunc_type;
 /* The built-in ufunc of that name. Borrowed. */
 rwpy_ufunc *rwpy_builtin(const char *name);
 /* Ours for one of NumPy's ufuncs, borrowed; NULL, with nothing raised, if there is none. */
-rwpy_ufunc *rwpy_native(PyObject *numpy_ufunc);
+rwpy_ufunc *rwpy_builtin_for(PyObject *numpy_ufunc);
 /* A Ufunc of `type` with no loops. What goes in its `kept` lives as long as any work needs it. */
 rwpy_ufunc *rwpy_create_ufunc(PyTypeObject *type, const char *name, int nin, int nout,
                               rw_ufunc_options options);

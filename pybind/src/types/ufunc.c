@@ -78,7 +78,7 @@ rwpy_ufunc *rwpy_builtin(const char *name) {
     return (rwpy_ufunc *)ufunc;
 }
 
-rwpy_ufunc *rwpy_native(PyObject *numpy_ufunc) {
+rwpy_ufunc *rwpy_builtin_for(PyObject *numpy_ufunc) {
     return (rwpy_ufunc *)PyDict_GetItem(by_numpy, numpy_ufunc);
 }
 
