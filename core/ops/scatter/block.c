@@ -4,13 +4,14 @@
  */
 #include "core/ops/scatter/block.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/exec/copy.h"
 #include "core/exec/parallel.h"
 #include "core/graph/operand.h"
 #include "core/move/block.h"
-#include "core/ops/map/map.h"
 
 enum {
     MOST_THREADS = 8, /* beyond this, reading is most of the work of each */
@@ -46,6 +47,10 @@ rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *bloc
 
 static void copy_axis(const rw_array *target, const rw_array *source, int axis, char *to,
                       const char *from) {
+    if (!target->ndim) {
+        memcpy(to, from, (size_t)target->dtype->itemsize);
+        return;
+    }
     int64_t to_step = target->strides[axis], from_step = source->strides[axis];
     if (axis == target->ndim - 1)
         rw_copy_strided(to, to_step, from, from_step, target->shape[axis], target->dtype->itemsize);
@@ -59,13 +64,12 @@ void rw_block_overwrite(const rw_array *target, const rw_array *source) {
               source->buffer->data + source->offset);
 }
 
-rw_status rw_block_close(rw_block *block, rw_status status) {
-    if (!status && block->staged)
-        status = rw_map_copy("assignment", &block->own, block->staged, NULL);
+void rw_block_close(rw_block *block, bool commit) {
+    if (commit && block->staged)
+        rw_block_overwrite(&block->own, block->staged);
     rw_array_free(block->staged);
     if (block->own.ctx)
         rw_pool_give(block->own.ctx, &block->applier.memory);
-    return status;
 }
 
 /* Turns the numbers of elements into their distances from the first, in elements. */

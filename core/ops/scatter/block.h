@@ -17,11 +17,11 @@ rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *bloc
 /* The updates' cells count from the block's first, and have been checked. */
 rw_status rw_block_update(const rw_block *block, const rw_updates *updates);
 
-/* Copies a staged block back, unless `status` is a failure. Allows a zeroed block. */
-rw_status rw_block_close(rw_block *block, rw_status status);
+/* Copies a staged block back if `commit`. Allows a zeroed block. */
+void rw_block_close(rw_block *block, bool commit);
 
-/* Copies between two arrays that are not split or pending, with one dtype and shape, of at least
- * one axis. Cannot fail. */
+/* Copies between two arrays that are not split or pending, with one dtype and shape. Cannot fail.
+ */
 void rw_block_overwrite(const rw_array *target, const rw_array *source);
 
 #endif

@@ -197,10 +197,8 @@ rw_status rw_scatter_in_order(const rw_scatter_plan *plan) {
         status = rw_updates_open(plan, RW_REPLICATED, threads, &work.updates);
     if (!status)
         status = routed ? sort_by_owner(&work) : run_tasks(&work, check_and_count);
-    /* Copying a staged block back can fail, so if any rank has to, all agree again. */
-    unsigned staged = work.block.staged != NULL;
     if (plan->collective)
-        status = rw_agree_flags(ctx, status, call->operation, plan->fingerprint, &staged);
+        status = rw_agree(ctx, status, call->operation, plan->fingerprint);
     bool started = !status, can_fail = call->loop->flags & RW_LOOP_CAN_FAIL;
     if (started)
         status = routed ? route_and_apply(&work) : rw_block_update(&work.block, &work.updates);
@@ -210,8 +208,6 @@ rw_status rw_scatter_in_order(const rw_scatter_plan *plan) {
         status = rw_agree_outcome(ctx, status, call->operation, plan->fingerprint);
     if (started && !(status && can_fail))
         rw_buffer_note_write(plan->target.buffer);
-    status = rw_block_close(&work.block, status);
-    if (started && plan->collective && staged)
-        status = rw_agree(ctx, status, call->operation, plan->fingerprint);
+    rw_block_close(&work.block, !status);
     return status;
 }
