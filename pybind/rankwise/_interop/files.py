@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankwise import _core
+from rankwise._array.adapter import adapt
 from rankwise._core import Array, Context
 from rankwise._functions.common import stacked
 from rankwise._interop.writing import Path, replacing
@@ -34,7 +35,7 @@ def save(path: Path, x: Array | ArrayLike, *, ctx: Context | None = None) -> Non
 
     Data that is not split is written by whoever calls, and needs no `ctx`.
     """
-    array = stacked(x)
+    array = stacked(adapt(x))
     if not isinstance(array, Array):
         with replacing(path, ".npy") as staged:
             return np.save(staged, array, allow_pickle=False)
