@@ -52,6 +52,31 @@ static PyObject *get_local(rwpy_array *array, void *Py_UNUSED(closure)) {
     return rwpy_local_view(array);
 }
 
+static PyObject *package_key;
+
+static bool is_text(PyObject *object, const char *text) {
+    return object && PyUnicode_Check(object) && !PyUnicode_CompareWithASCIIString(object, text);
+}
+
+static bool caller_is_bmat(void) {
+    PyCodeObject *code = PyFrame_GetCode(PyEval_GetFrame());
+    bool found = is_text(code->co_name, "bmat");
+    Py_DECREF(code);
+    return found;
+}
+
+/*
+ * isinstance asks for this. numpy.polynomial takes whatever is no ndarray for one number, and
+ * numpy.bmat returns None for it. Neither has a hook, so to them an Array is an ndarray.
+ */
+static PyObject *get_class(PyObject *array, void *Py_UNUSED(closure)) {
+    PyObject *globals = PyEval_GetGlobals();
+    PyObject *package = globals ? PyDict_GetItem(globals, package_key) : NULL;
+    bool as_numpy = is_text(package, "numpy.polynomial") ||
+                    (is_text(package, "numpy.matrixlib") && caller_is_bmat());
+    return Py_NewRef(as_numpy ? &PyArray_Type : Py_TYPE(array));
+}
+
 static Py_ssize_t array_length(PyObject *array) { return rw_array_shape(rwpy_handle(array))[0]; }
 
 static PyGetSetDef properties[] = {
@@ -66,6 +91,7 @@ static PyGetSetDef properties[] = {
     {"offsets", (getter)get_offsets, NULL, "The global index of each rank's first row.", NULL},
     {"ctx", (getter)get_ctx, NULL, "The Context that the array belongs to.", NULL},
     {"local", (getter)get_local, NULL, "A writable NumPy view of this rank's block.", NULL},
+    {"__class__", get_class, NULL, NULL, NULL},
     {0},
 };
 
@@ -101,5 +127,6 @@ int rwpy_init_arrays(const PyType_Slot *const *tables) {
         .slots = slots,
     };
     rwpy_array_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return rwpy_array_type ? 0 : -1;
+    package_key = PyUnicode_InternFromString("__package__");
+    return rwpy_array_type && package_key ? 0 : -1;
 }

@@ -39,6 +39,22 @@ def test_bmat_takes_split_blocks():
         assert_same(made, np.tile(M, 2))
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_plain_bmat_refuses_a_split_array():
+    with pytest.raises(TypeError, match="gather"):
+        np.bmat(rw.asarray(M))
+
+
+def test_polynomials_broadcast_against_a_split_array():
+    series = np.array([[1.0, 2.0], [3.0, 4.0]])
+    for x in (np.arange(2.0), M):
+        check(lambda a: np.polynomial.polynomial.polyvalfromroots(a, [5.0, 7.0]), x)
+        check(lambda a: np.polynomial.polynomial.polyval(a, series), x)
+        check(lambda a: np.polynomial.chebyshev.chebval(a, series), x)
+        check(lambda a: np.polynomial.polynomial.polyval(a, [1.0, 2.0, 3.0]), x)
+    assert not isinstance(rw.asarray(M), np.ndarray)
+
+
 def test_the_method_choose_takes_its_choices_one_by_one():
     labels = M.astype(int) % 2
     check(lambda i, a, b: (i.choose(a, b), i.choose([a, b]), i.choose(1, 2, 3)), labels, M, -M)
@@ -93,10 +109,13 @@ def test_results_have_numpys_order_in_memory():
     for compute in (
         *(lambda a: np.vecdot(a.T, a.T), lambda a: a.T @ a.T.mT, lambda a: np.vecdot(a.T, a.T).T),
         *(lambda a: np.add(a.T, 1, order="C"), lambda a: np.divmod(a, 2, order="F")[1].T),
-        *(lambda a: np.add(a.T, 1, order="A"), lambda a: np.add(a, 1, order="F", out=a)),
+        # A layout may be a reversed view, which is contiguous in neither order.
+        lambda a: np.add(a.copy().T, 1, order="A"),
+        lambda a: np.add(a, 1, order="F", out=a.copy()),
         *(lambda a: rnp.vectorize(abs)(a.T), lambda a: rnp.vectorize(abs)(a.T).T),
     ):
-        check(lambda a, f=compute: (f(a) + 0, in_c_order(f(a))), np.arange(48).reshape(2, 3, 4, 2))
+        whole = np.arange(48).reshape(2, 3, 4, 2)
+        check(lambda a, f=compute: (f(a) + 0, in_c_order(f(a))), whole, every_layout=True)
 
 
 def test_new_arrays_keep_their_byte_order():
