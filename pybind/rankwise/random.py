@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._array.creation import Shape, empty
+from rankwise._array.creation import empty
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import sharing_errors
+from rankwise._types import AnyArray, ArrayLike, DType, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
 __all__ = ["Generator", "default_rng"]
@@ -17,17 +18,17 @@ __all__ = ["Generator", "default_rng"]
 Seed = SupportsIndex | Sequence[int] | np.random.SeedSequence | None
 
 
-def _real(name: str, value: Any) -> Any:
+def _real(name: str, value: ArrayLike) -> Any:
     """A parameter as a Python float, or as an array of float64 that has axes."""
-    value = operand(value)
-    if value.ndim == 0 and value.dtype.kind in "biufO":
-        return float(value)
-    if not np.can_cast(value.dtype, np.float64):
-        raise TypeError(f"{name} must be real, and cast safely to float64, not {value.dtype}")
-    return value.astype(np.float64, copy=False)
+    array = operand(value)
+    if array.ndim == 0 and array.dtype.kind in "biufO":
+        return float(array)
+    if not np.can_cast(array.dtype, np.float64):
+        raise TypeError(f"{name} must be real, and cast safely to float64, not {array.dtype}")
+    return array.astype(np.float64, copy=False)
 
 
-def _bound(name: str, value: Any, excess: int, dtype: np.dtype[Any]) -> Any:
+def _bound(name: str, value: ArrayLike, excess: int, dtype: DType) -> AnyArray:
     """`value - excess` as `dtype`, or ValueError if that does not hold it."""
     array = operand(value)
     # NumPy would make floats of a list that mixes small integers with those past 2**63.
@@ -46,7 +47,7 @@ def _bound(name: str, value: Any, excess: int, dtype: np.dtype[Any]) -> Any:
     return exact.astype(dtype) if isinstance(exact, Array) else np.array(exact, dtype)
 
 
-def _given(out: Any, size: Shape | None, dtype: DTypeLike) -> Any:
+def _given(out: object, size: ShapeLike | None, dtype: DTypeLike) -> AnyArray:
     if not isinstance(out, Array | np.ndarray) or out.dtype != np.dtype(dtype):
         raise TypeError(f"out must be a rankwise or NumPy array of {np.dtype(dtype)}")
     if size is not None and np.broadcast_shapes(size) != out.shape:
@@ -54,7 +55,7 @@ def _given(out: Any, size: Shape | None, dtype: DTypeLike) -> Any:
     return out
 
 
-def _result(out: Any, size: Shape | None) -> Any:
+def _result(out: AnyArray, size: ShapeLike | None) -> Any:
     return out.item() if size is None and out.ndim == 0 else out
 
 
@@ -77,18 +78,18 @@ class Generator:
         return f"<rankwise.random.Generator, {self._stream[2]} numbers drawn>"
 
     def __deepcopy__(self, memo: object) -> "Generator":
-        twin = object.__new__(type(self))
-        twin._ctx, twin._stream = self._ctx, self._stream.copy()
-        return twin
+        copy = object.__new__(type(self))
+        copy._ctx, copy._stream = self._ctx, self._stream.copy()
+        return copy
 
     def _allocate(
         self,
-        size: Shape | None,
+        size: ShapeLike | None,
         dtype: DTypeLike,
         split: SupportsIndex | None,
         ctx: Context | None,
-        *parameters: Any,
-    ) -> Any:
+        *parameters: float | AnyArray,
+    ) -> AnyArray:
         shape = np.broadcast_shapes(*(getattr(p, "shape", ()) for p in parameters))
         if size is not None:
             wanted = np.broadcast_shapes(size)
@@ -108,9 +109,9 @@ class Generator:
 
     def random(
         self,
-        size: Shape | None = None,
+        size: ShapeLike | None = None,
         dtype: DTypeLike = np.float64,
-        out: Any = None,
+        out: AnyArray | None = None,
         *,
         split: SupportsIndex | None = None,
         ctx: Context | None = None,
@@ -122,9 +123,9 @@ class Generator:
 
     def standard_normal(
         self,
-        size: Shape | None = None,
+        size: ShapeLike | None = None,
         dtype: DTypeLike = np.float64,
-        out: Any = None,
+        out: AnyArray | None = None,
         *,
         split: SupportsIndex | None = None,
         ctx: Context | None = None,
@@ -136,53 +137,53 @@ class Generator:
 
     def uniform(
         self,
-        low: Any = 0.0,
-        high: Any = 1.0,
-        size: Shape | None = None,
+        low: ArrayLike = 0.0,
+        high: ArrayLike = 1.0,
+        size: ShapeLike | None = None,
         *,
         split: SupportsIndex | None = None,
         ctx: Context | None = None,
     ) -> Any:
         """`low + (high - low) * random()`. The bounds may be arrays, which broadcast."""
-        low, high = _real("low", low), _real("high", high)
-        out = self._allocate(size, np.float64, split, ctx, low, high)
-        if isinstance(low, float) and isinstance(high, float):
-            _core.random_uniform(self._stream, low, high, out)
+        start, stop = _real("low", low), _real("high", high)
+        out = self._allocate(size, np.float64, split, ctx, start, stop)
+        if isinstance(start, float) and isinstance(stop, float):
+            _core.random_uniform(self._stream, start, stop, out)
             return _result(out, size)
         with np.errstate(all="ignore"):
-            width = high - low
+            width = stop - start
         if not np.isfinite(width).all():
             raise OverflowError("uniform: high - low range exceeds valid bounds")
         if (width < 0).any():
             raise ValueError("uniform: high - low < 0")
         _core.random_uniform(self._stream, 0.0, 1.0, out)
-        return np.add(low, out * width, out=out)
+        return np.add(start, out * width, out=out)  # type: ignore[arg-type]
 
     def normal(
         self,
-        loc: Any = 0.0,
-        scale: Any = 1.0,
-        size: Shape | None = None,
+        loc: ArrayLike = 0.0,
+        scale: ArrayLike = 1.0,
+        size: ShapeLike | None = None,
         *,
         split: SupportsIndex | None = None,
         ctx: Context | None = None,
     ) -> Any:
         """`loc + scale * standard_normal()`. The parameters may be arrays, which broadcast."""
-        loc, scale = _real("loc", loc), _real("scale", scale)
-        out = self._allocate(size, np.float64, split, ctx, loc, scale)
-        if isinstance(loc, float) and isinstance(scale, float):
-            _core.random_normal(self._stream, loc, scale, out)
+        mean, deviation = _real("loc", loc), _real("scale", scale)
+        out = self._allocate(size, np.float64, split, ctx, mean, deviation)
+        if isinstance(mean, float) and isinstance(deviation, float):
+            _core.random_normal(self._stream, mean, deviation, out)
             return _result(out, size)
-        if np.less(scale, 0).any():
+        if np.less(deviation, 0).any():
             raise ValueError("normal: scale < 0")
         _core.random_normal(self._stream, 0.0, 1.0, out)
-        return np.add(loc, out * scale, out=out)
+        return np.add(mean, out * deviation, out=out)  # type: ignore[arg-type]
 
     def integers(
         self,
-        low: Any,
-        high: Any = None,
-        size: Shape | None = None,
+        low: ArrayLike,
+        high: ArrayLike | None = None,
+        size: ShapeLike | None = None,
         dtype: DTypeLike = np.int64,
         endpoint: bool = False,
         *,

@@ -8,10 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise._array.elements import ElementView, refresh
 from rankwise._core import Array
+from rankwise._types import NumpyArray
 
 # DLPack's numbers for the CPU, and for host memory that CUDA or ROCm has pinned.
 _CPU = 1
@@ -48,11 +48,11 @@ class _HostCopy:
     def __dlpack_device__(self) -> tuple[int, int]:
         return (_CPU, 0)
 
-    def __dlpack__(self, **request: Any) -> Any:
+    def __dlpack__(self, **request: object) -> Any:
         return self.source.__dlpack__(**request | {"dl_device": (_CPU, 0), "copy": True})
 
 
-def _copy_to_host(value: Any) -> NDArray[Any]:
+def _copy_to_host(value: object) -> NumpyArray:
     try:
         return np.from_dlpack(_HostCopy(value))
     except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
@@ -62,7 +62,7 @@ def _copy_to_host(value: Any) -> NDArray[Any]:
         ) from error
 
 
-def _from_interface(value: Any, interface: dict[str, Any]) -> NDArray[Any]:
+def _from_interface(value: object, interface: dict[str, Any]) -> NumpyArray:
     if interface.get("mask") is not None:
         raise TypeError(f"rankwise would lose the mask of a {_name(value)}")
     data = interface.get("data")
@@ -81,7 +81,7 @@ def _from_interface(value: Any, interface: dict[str, Any]) -> NDArray[Any]:
     return array
 
 
-def _view(value: Any, writing: bool) -> NDArray[Any] | None:
+def _view(value: Any, writing: bool) -> NumpyArray | None:
     """The memory that a host array lends, if it does."""
     with suppress(TypeError):
         return np.asarray(memoryview(value))
@@ -93,7 +93,7 @@ def _view(value: Any, writing: bool) -> NDArray[Any] | None:
     return None
 
 
-def adapt(value: Any) -> Any:
+def adapt(value: object) -> Any:
     """A NumPy array for another library's array. Anything else is returned as it is."""
     if isinstance(value, _KNOWN):
         if isinstance(value, ElementView):
@@ -107,7 +107,7 @@ def adapt(value: Any) -> Any:
     return np.asanyarray(value) if hasattr(value, "__array__") else value
 
 
-def shared_view(value: Any) -> NDArray[Any] | None:
+def shared_view(value: object) -> NumpyArray | None:
     """A NumPy array on the very memory of `value`; None if it has none to lend on the host."""
     if isinstance(value, np.ndarray):
         return value
@@ -116,7 +116,7 @@ def shared_view(value: Any) -> NDArray[Any] | None:
     return _view(value, writing=True)
 
 
-def adapt_output(value: Any) -> NDArray[Any]:
+def adapt_output(value: object) -> NumpyArray:
     """The memory of an `out=` argument. The caller checks that it is writable."""
     view = shared_view(value)
     if view is None:

@@ -1,8 +1,9 @@
 """Arrays in the other byte order. They are stored as their dtype says, and swapped to compute."""
 
 from rankwise import _core
-from rankwise._array.dtypes import DType, native
+from rankwise._array.dtypes import native
 from rankwise._core import Array
+from rankwise._types import DType
 
 
 def _swapped(array: Array, dtype: DType, every_field: bool) -> Array:
@@ -10,7 +11,7 @@ def _swapped(array: Array, dtype: DType, every_field: bool) -> Array:
         unchanged = array.dtype == dtype and not every_field
         return array if unchanged else _core.byteswap(array, dtype)
     # Starting from a copy keeps the padding, and needs no agreement.
-    result: Array = _core.field(_core.astype(array), dtype, 0)
+    result = _core.field(_core.astype(array), dtype, 0)
     for name in dtype.names:
         field = array[name]
         if (swapped := _swapped(field, dtype[name].base, every_field)) is not field:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final, overload
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.adapter import Distributed, adapt
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import agreeing, checked_root, counts_array, sharing_errors
+from rankwise._types import ArrayLike, NumpyArray
 
 if TYPE_CHECKING:
     from rankwise._core import _Column
@@ -27,11 +29,11 @@ _MIRRORS = {"less": "greater", "less_equal": "greater_equal"}
 _MIRRORS |= {"equal": "equal", "not_equal": "not_equal"} | {b: a for a, b in _MIRRORS.items()}
 
 
-def is_text(array: NDArray[Any]) -> bool:
+def is_text(array: NumpyArray) -> bool:
     return array.dtype.kind == "T"
 
 
-def local_column(array: NDArray[Any], ctx: Context | None) -> _Column:
+def local_column(array: NumpyArray, ctx: Context | None) -> _Column:
     """A copy of a vector of StringDType that is not split."""
     if array.ndim != 1:
         raise ValueError(
@@ -50,7 +52,7 @@ def check_split(split: SupportsIndex | None) -> None:
         np.lib.array_utils.normalize_axis_index(operator.index(split), 1, "split")
 
 
-def from_block(block: NDArray[Any], split: SupportsIndex | None, ctx: Context | None) -> Any:
+def from_block(block: NumpyArray, split: SupportsIndex | None, ctx: Context | None) -> StringArray:
     """`from_local` for strings."""
     with sharing_errors(ctx):
         check_split(split)
@@ -58,7 +60,7 @@ def from_block(block: NDArray[Any], split: SupportsIndex | None, ctx: Context | 
     return StringArray(column.join())
 
 
-def wants_column(a: Any, dtype: DTypeLike | None) -> bool:
+def wants_column(a: object, dtype: DTypeLike | None) -> bool:
     """Whether `asarray` is to give a column for these arguments."""
     if dtype is not None and not isinstance(a, StringArray):
         return np.dtype(dtype).kind == "T"
@@ -66,8 +68,8 @@ def wants_column(a: Any, dtype: DTypeLike | None) -> bool:
 
 
 def as_column(
-    a: Any, dtype: DTypeLike | None, split: SupportsIndex | None, ctx: Context | None
-) -> Any:
+    a: object, dtype: DTypeLike | None, split: SupportsIndex | None, ctx: Context | None
+) -> StringArray:
     """`asarray` for strings."""
     if isinstance(a, StringArray):
         check_split(split)
@@ -125,13 +127,17 @@ class StringArray(Distributed):
         return (self.size,)
 
     @property
-    def local(self) -> NDArray[Any]:
+    def local(self) -> NumpyArray:
         """A read-only NumPy copy of this rank's strings."""
         block = self._column.block()
         block.flags.writeable = False
         return block
 
-    def gather(self, root: SupportsIndex | None = None) -> NDArray[Any] | None:
+    @overload
+    def gather(self, root: None = None) -> NumpyArray: ...
+    @overload
+    def gather(self, root: SupportsIndex) -> NumpyArray | None: ...
+    def gather(self, root: SupportsIndex | None = None) -> NumpyArray | None:
         """The whole column in NumPy: on every rank, or on `root` alone and None elsewhere."""
         with sharing_errors(self.ctx):
             to = () if root is None else (checked_root("gather", root, self.ctx),)
@@ -148,14 +154,20 @@ class StringArray(Distributed):
             rows = counts_array(counts)
         return StringArray(self._column.redistribute(rows))
 
-    def store(self, obj: Any, root: SupportsIndex = 0) -> None:
+    def store(self, obj: object, root: SupportsIndex = 0) -> None:
         """Writes the column into a dataset of strings, as `Array.store` does."""
         Array.store(self, obj, root)  # type: ignore[arg-type]
 
     def __len__(self) -> int:
         return self.size
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: int | np.integer) -> str: ...
+    @overload
+    def __getitem__(self, key: slice | EllipsisType | Array) -> StringArray: ...
+    @overload
+    def __getitem__(self, key: object) -> Any: ...
+    def __getitem__(self, key: object) -> Any:
         if isinstance(key, tuple) and len(key) == 1:
             (key,) = key
         if isinstance(key, slice) or key is ...:
@@ -184,27 +196,27 @@ class StringArray(Distributed):
             raise ValueError(f"The truth value of a column of {self.size} strings is ambiguous")
         return bool(self[0])
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: object) -> Any:
         # As in NumPy, no string equals a number or None; nor is any less than "".
         return self < "" if isinstance(other, _UNLIKE) else _test("equal", self, other)
 
-    def __ne__(self, other: Any) -> Any:
+    def __ne__(self, other: object) -> Any:
         return self >= "" if isinstance(other, _UNLIKE) else _test("not_equal", self, other)
 
-    def __lt__(self, other: Any) -> Array:
+    def __lt__(self, other: ArrayLike) -> Array:
         return _test("less", self, other)
 
-    def __le__(self, other: Any) -> Array:
+    def __le__(self, other: ArrayLike) -> Array:
         return _test("less_equal", self, other)
 
-    def __gt__(self, other: Any) -> Array:
+    def __gt__(self, other: ArrayLike) -> Array:
         return _test("greater", self, other)
 
-    def __ge__(self, other: Any) -> Array:
+    def __ge__(self, other: ArrayLike) -> Array:
         return _test("greater_equal", self, other)
 
     def __array_ufunc__(
-        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **others: Any
+        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **others: object
     ) -> Any:
         name = ufunc.__name__
         if method != "__call__" or name not in ("str_len", *_TESTS):
@@ -218,7 +230,13 @@ class StringArray(Distributed):
             return np.positive(result, out=out)
         return np.equal(result, True, out=out)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(
+        self,
+        function: Callable[..., object],
+        types: Collection[type],
+        args: tuple[object, ...],
+        kwargs: Mapping[str, object],
+    ) -> object:
         if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not kwargs:
             return getattr(self, function.__name__)
         raise _unsupported(f"{function.__module__}.{function.__name__}")
@@ -254,7 +272,7 @@ def _unsupported(name: str) -> TypeError:
     )
 
 
-def _as_text(name: str, value: Any) -> NDArray[Any]:
+def _as_text(name: str, value: object) -> NumpyArray:
     """A NumPy operand as a vector of StringDType."""
     if isinstance(value, Array):
         raise TypeError(f"{name}: a column of strings does not mix with an Array of {value.dtype}")
@@ -268,7 +286,7 @@ def _as_text(name: str, value: Any) -> NDArray[Any]:
     return np.atleast_1d(array if is_text(array) else array.astype(StringArray.dtype))
 
 
-def _test(name: str, strings: Any, other: Any, *bounds: Any) -> Array:
+def _test(name: str, strings: object, other: Any, *bounds: int) -> Array:
     leads = isinstance(strings, StringArray) and strings.size != 1
     if name in _MIRRORS and isinstance(other, StringArray) and not leads:
         name, strings, other = _MIRRORS[name], other, strings
@@ -281,5 +299,4 @@ def _test(name: str, strings: Any, other: Any, *bounds: Any) -> Array:
         column = other._column
     else:
         column = local_column(_as_text(name, other), strings.ctx)
-    result: Array = strings._column.match(_TESTS.index(name), column, *bounds)
-    return result
+    return strings._column.match(_TESTS.index(name), column, *bounds)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.adapter import adapt, shared_view
@@ -13,11 +13,10 @@ from rankwise._array.columns import as_column, from_block, is_text, wants_column
 from rankwise._array.order import axes_by_stride, axes_in_order, restored
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import sharing_errors
+from rankwise._types import ArrayLike, NumpyArray, Shape, ShapeLike
 
-Shape = SupportsIndex | Sequence[SupportsIndex]
 
-
-def shape_tuple(shape: Any) -> tuple[int, ...]:
+def shape_tuple(shape: Any) -> Shape:
     return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
 
 
@@ -29,7 +28,7 @@ def long_axis(shape: Sequence[int]) -> int:
     return next((axis for axis, length in enumerate(shape) if 16 * length >= max(shape)), 0)
 
 
-def _split_in_order(whole: NDArray[Any], split: SupportsIndex, ctx: Context | None) -> Array:
+def _split_in_order(whole: NumpyArray, split: SupportsIndex, ctx: Context | None) -> Array:
     """Keeps the order of the axes in memory, unless some repeat their elements."""
     axes = [] if whole.flags.c_contiguous else axes_by_stride(whole.strides)
     if (
@@ -45,7 +44,7 @@ def _split_in_order(whole: NDArray[Any], split: SupportsIndex, ctx: Context | No
 
 
 def asarray(
-    a: ArrayLike | Array,
+    a: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
     split: SupportsIndex | None = None,
@@ -70,9 +69,9 @@ def asarray(
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
-def _checked_block(block: ArrayLike, copy: bool) -> NDArray[Any]:
+def _checked_block(block: ArrayLike, copy: bool) -> NumpyArray:
     if copy:
-        return cast(NDArray[Any], np.asanyarray(adapt(block)))
+        return cast(NumpyArray, np.asanyarray(adapt(block)))
     view = shared_view(block)
     if view is None or is_text(view) or not view.flags.aligned:
         raise ValueError(
@@ -91,13 +90,16 @@ def from_local(
     with sharing_errors(ctx):
         checked = _checked_block(block, copy)
     if is_text(checked):
-        column: Array = from_block(checked, split, ctx)
-        return column
+        return cast(Array, from_block(checked, split, ctx))
     return _core.from_local(ctx, checked, split, copy)
 
 
 def _allocate(
-    shape: Shape, dtype: DTypeLike | None, split: SupportsIndex, ctx: Context | None, zeroed: bool
+    shape: ShapeLike,
+    dtype: DTypeLike | None,
+    split: SupportsIndex,
+    ctx: Context | None,
+    zeroed: bool,
 ) -> Array:
     dtype = np.dtype(dtype)
     if dtype.kind in "SU" and dtype.itemsize == 0:
@@ -106,7 +108,7 @@ def _allocate(
 
 
 def empty(
-    shape: Shape,
+    shape: ShapeLike,
     dtype: DTypeLike | None = float,
     *,
     split: SupportsIndex = 0,
@@ -124,7 +126,7 @@ def empty_as(model: Array, shape: Sequence[int]) -> Array:
 
 
 def zeros(
-    shape: Shape,
+    shape: ShapeLike,
     dtype: DTypeLike | None = float,
     *,
     split: SupportsIndex = 0,
@@ -135,7 +137,7 @@ def zeros(
 
 
 def ones(
-    shape: Shape,
+    shape: ShapeLike,
     dtype: DTypeLike | None = float,
     *,
     split: SupportsIndex = 0,
@@ -146,8 +148,8 @@ def ones(
 
 
 def full(
-    shape: Shape,
-    fill_value: ArrayLike | Array,
+    shape: ShapeLike,
+    fill_value: ArrayLike,
     dtype: DTypeLike | None = None,
     *,
     split: SupportsIndex = 0,

@@ -17,7 +17,7 @@ import numpy as np
 from rankwise._array.arguments import compare_arguments, comparing_arguments
 from rankwise._core import Array
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 Attribute = TypeVar("Attribute")
 
 implementations: dict[object, Callable[..., Any]] = {}
@@ -66,7 +66,7 @@ def unsupported(name: str) -> TypeError:
     )
 
 
-def check_out(name: str, out: Any, shape: tuple[int, ...]) -> None:
+def check_out(name: str, out: object, shape: tuple[int, ...]) -> None:
     """For an `out=` that takes no broadcasting."""
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"{name}: out must be an array, not {type(out).__name__}")
@@ -82,11 +82,11 @@ def _is_plain(kind: Any) -> bool:
 @method
 def __array_function__(
     self: Array,
-    function: Callable[..., Any],
+    function: Callable[..., object],
     types: Collection[type],
-    args: tuple[Any, ...],
-    kwargs: Mapping[str, Any],
-) -> Any:
+    args: tuple[object, ...],
+    kwargs: Mapping[str, object],
+) -> object:
     if not all(kind is Array or _is_plain(kind) for kind in types):
         return NotImplemented
     if function not in implementations:

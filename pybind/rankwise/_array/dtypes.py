@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-DType = np.dtype[Any]
+from rankwise._types import DType as DType
 
 # A record's field: its name, title, dtype, subarray shape and offset.
 Member = tuple[str, str | None, DType, tuple[int, ...], int]
@@ -69,7 +69,7 @@ def rebuild(name: str, itemsize: int, fields: list[Member]) -> DType:
     return result
 
 
-def read_signature(signature: object, nin: int, nout: int) -> tuple[Any, ...]:
+def read_signature(signature: object, nin: int, nout: int) -> tuple[DTypeLike | None, ...]:
     """A ufunc's `signature=` as one dtype or None per argument."""
     if isinstance(signature, bytes):
         signature = signature.decode()

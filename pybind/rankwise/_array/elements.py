@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Array
+from rankwise._types import NumpyArray
 
 
 class _Source:
@@ -18,7 +18,7 @@ class _Source:
 
     __slots__ = ("array", "index", "memory", "version")
 
-    def __init__(self, array: Array, index: tuple[int, ...], memory: NDArray[Any]) -> None:
+    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
         self.array, self.index, self.memory = array, index, memory
         self.version = _core.version_of(array)
 
@@ -34,7 +34,7 @@ class _Source:
             )
 
 
-def _bytes_of(element: NDArray[Any]) -> NDArray[Any]:
+def _bytes_of(element: NumpyArray) -> NumpyArray:
     """A record is copied field by field, which would leave out its padding."""
     return element.view(f"V{element.itemsize}")
 
@@ -62,13 +62,14 @@ def refresh(view: ElementView) -> None:
         view._source.refresh()
 
 
-def refresh_all(value: Any) -> None:
+def refresh_all(value: object) -> None:
     """For a value, or nested lists of them, that NumPy is about to read without asking."""
     if isinstance(value, ElementView):
         refresh(value)
+    if not isinstance(value, list | tuple):
+        return
     # The set of types is quick to make, even of a long list of numbers.
-    kinds = set(map(type, value)) if isinstance(value, list | tuple) else ()
-    if any(issubclass(kind, list | tuple | ElementView) for kind in kinds):
+    if any(issubclass(kind, list | tuple | ElementView) for kind in set(map(type, value))):
         for part in value:
             refresh_all(part)
 
@@ -85,11 +86,11 @@ def _current(value: Any) -> Any:
     return value._plain
 
 
-def _call(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+def _call(function: Callable[..., object], /, *args: object, **keywords: object) -> object:
     return function(*_current(args), **{key: _current(value) for key, value in keywords.items()})
 
 
-def _call_method(view: ElementView, name: str, /, *args: Any, **keywords: Any) -> Any:
+def _call_method(view: ElementView, name: str, /, *args: object, **keywords: object) -> object:
     return _viewing(_call(getattr(_current(view), name), *args, **keywords), view._source)
 
 
@@ -98,15 +99,17 @@ class RecordView(ElementView, np.void):  # type: ignore[misc]
 
 
 class ArrayView(ElementView, np.ndarray[Any, Any]):
-    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **keywords: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **keywords: object
+    ) -> Any:
         return _call(getattr(ufunc, method), *inputs, **keywords)
 
     def __array_function__(  # type: ignore[override]
         self,
-        function: Callable[..., Any],
+        function: Callable[..., object],
         types: Collection[type],
-        args: tuple[Any, ...],
-        kwargs: Mapping[str, Any],
+        args: tuple[object, ...],
+        kwargs: Mapping[str, object],
     ) -> Any:
         if any(value is self for value in _leaves([*args, *kwargs.values()])):
             return _viewing(_call(function, *args, **kwargs), self._source)
@@ -115,14 +118,14 @@ class ArrayView(ElementView, np.ndarray[Any, Any]):
         return super().__array_function__(function, types, args, kwargs)
 
 
-def _leaves(value: Any) -> list[Any]:
+def _leaves(value: Any) -> list[object]:
     if type(value) in (tuple, list):
         return [leaf for part in value for leaf in _leaves(part)]
     return [value]
 
 
 def _forward(kind: type, names: str) -> None:
-    def forwarding(name: str) -> Callable[..., Any]:
+    def forwarding(name: str) -> Callable[..., object]:
         return lambda self, *args, **keywords: _call_method(self, name, *args, **keywords)
 
     for name in names.split():
@@ -147,7 +150,7 @@ def _viewing(value: Any, source: _Source | None) -> Any:
     return view
 
 
-def element_view(array: Array, key: Any, memory: NDArray[Any]) -> Any:
+def element_view(array: Array, key: object, memory: NumpyArray) -> Any:
     """`array[key]`, a single element, of which `memory` is a writable 0-d copy."""
     entries = key if isinstance(key, tuple) else (key,)
     index = tuple(entry.__index__() for entry in entries if entry is not ...)
@@ -162,7 +165,7 @@ def element_view(array: Array, key: Any, memory: NDArray[Any]) -> Any:
     return view
 
 
-def view_of_copy(array: Array, key: Any, element: Any) -> Any:
+def view_of_copy(array: Array, key: object, element: np.void | NumpyArray) -> Any:
     """The same, from the read-only record or 0-d array that the library gave."""
     given = np.asarray(element)
     return element_view(array, key, _bytes_of(given).copy().view(given.dtype))

@@ -8,21 +8,25 @@ from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.dispatch import check_out, implements
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, DType
 
 
-def _dtype_of_fields(array: Array, key: Any) -> Any:
+def _dtype_of_fields(array: Array, key: list[str]) -> DType:
     return np.empty(0, array.dtype)[key].dtype
 
 
-def get_fields(array: Array, key: str | list[str]) -> Any:
+def get_fields(array: Array, key: str | list[str]) -> Array:
     """A view of one field, or of several with gaps where the others are."""
     if isinstance(key, str):
         return _core.member(array, key)
     # Read-only, because elements are written whole, gaps and all.
-    return _core.broadcast_to(_core.field(array, _dtype_of_fields(array, key), 0), array.shape)
+    view: Array = _core.broadcast_to(
+        _core.field(array, _dtype_of_fields(array, key), 0), array.shape
+    )
+    return view
 
 
-def set_fields(array: Array, key: str | list[str], value: Any) -> None:
+def set_fields(array: Array, key: str | list[str], value: object) -> None:
     if isinstance(key, str):
         get_fields(array, key)[...] = value
         return
@@ -32,7 +36,7 @@ def set_fields(array: Array, key: str | list[str], value: Any) -> None:
         get_fields(array, name)[...] = converted[name]
 
 
-def deliver_taken(name: str, result: Any, out: Any) -> Any:
+def deliver_taken(name: str, result: ArrayOrScalar, out: AnyArray | None) -> ArrayOrScalar:
     """`result`, or `out` filled with it under the rule of `numpy.take` for casts."""
     if out is None:
         return result
@@ -43,7 +47,7 @@ def deliver_taken(name: str, result: Any, out: Any) -> Any:
     return out
 
 
-def as_integers(indices: Any) -> Any:
+def as_integers(indices: ArrayLike) -> AnyArray:
     """The indices of `take` or `put` as an array, converted as NumPy converts them."""
     indices = adapt(indices)
     if not isinstance(indices, Array | np.ndarray):
@@ -63,7 +67,11 @@ def read_mode(mode: Any) -> str:
 
 @implements(np.take)
 def take(
-    a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+    a: ArrayLike,
+    indices: ArrayLike,
+    axis: int | None = None,
+    out: AnyArray | None = None,
+    mode: str = "raise",
 ) -> Any:
     """Like `numpy.take`, which never asks its indices: here `a` may be NumPy's and they split."""
     if not any(isinstance(operand, Array) for operand in (a, indices, out)):

@@ -4,10 +4,10 @@ import inspect
 import operator
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn, SupportsIndex
+from typing import Any, Literal, NoReturn, SupportsIndex
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.byte_order import byteswapped
@@ -15,11 +15,14 @@ from rankwise._array.dispatch import method, unsupported
 from rankwise._array.order import arranged, packed_like
 from rankwise._core import Array
 from rankwise._runtime.collective import checked_root, counts_array, sharing_errors
+from rankwise._types import NumpyArray
 from rankwise._ufunc import numpy_fallback
+
+Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 
 @method
-def gather(self: Array, root: SupportsIndex | None = None) -> NDArray[Any] | None:
+def gather(self: Array, root: SupportsIndex | None = None) -> NumpyArray | None:
     """The whole array as a NumPy array: on every rank, or on `root` alone and None elsewhere."""
     if root is None:
         return _core.gather(self)
@@ -49,7 +52,7 @@ def astype(
     self: Array,
     dtype: DTypeLike,
     order: str = "K",
-    casting: Any = "unsafe",
+    casting: Casting = "unsafe",
     subok: bool = True,
     copy: bool = True,
 ) -> Array:
@@ -91,7 +94,7 @@ def __deepcopy__(self: Array, memo: object) -> Array:
 
 
 @method
-def fill(self: Array, value: Any) -> None:
+def fill(self: Array, value: object) -> None:
     """Sets every element to one value."""
     element = np.empty((), self.dtype)
     element.fill(value)
@@ -104,8 +107,7 @@ def view(self: Array, dtype: DTypeLike | None = None) -> Array:
     target = self.dtype if dtype is None else np.dtype(dtype)
     if target.itemsize != self.itemsize:
         raise unsupported(f"a view of {self.dtype} as {target}")
-    result: Array = _core.field(self, target, 0)
-    return result
+    return _core.field(self, target, 0)
 
 
 @method
@@ -119,8 +121,7 @@ def transpose(self: Array, *axes: Any) -> Array:
 
 def _part(array: Array, index: int) -> Array:
     dtype = np.empty(0, array.dtype).real.dtype
-    part: Array = _core.field(array, dtype, index * dtype.itemsize)
-    return part
+    return _core.field(array, dtype, index * dtype.itemsize)
 
 
 def real(self: Array) -> Array:
@@ -138,11 +139,11 @@ def imag(self: Array) -> Array:
     return read_only
 
 
-def _set_real(self: Array, value: Any) -> None:
+def _set_real(self: Array, value: object) -> None:
     self.real[...] = value
 
 
-def _set_imag(self: Array, value: Any) -> None:
+def _set_imag(self: Array, value: object) -> None:
     if self.dtype.kind != "c":
         raise TypeError("array does not have imaginary part to set")
     self.imag[...] = value
@@ -185,7 +186,7 @@ def __bool__(self: Array) -> bool:
     return bool(self.gather())
 
 
-def _only_element(array: Array) -> NDArray[Any]:
+def _only_element(array: Array) -> NumpyArray:
     """Still an array, so that NumPy's own rule for converting one applies."""
     if array.size != 1:
         raise TypeError("only length-1 arrays can be converted to Python scalars")
@@ -223,7 +224,7 @@ _SWALLOW_ERRORS = [inspect.unwrap(f).__code__ for f in (np.array_equal, np.array
 
 
 @method
-def __array__(self: Array, dtype: object = None, copy: object = None) -> NDArray[Any]:
+def __array__(self: Array, dtype: object = None, copy: object = None) -> NumpyArray:
     caller = sys._getframe().f_back
     if caller and caller.f_code in _SWALLOW_ERRORS:
         return self.gather()

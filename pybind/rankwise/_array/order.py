@@ -4,15 +4,15 @@ It decides whether `reshape` and `ravel` give views, and so whether a write to t
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Array
+from rankwise._types import NumpyArray
 
-Transposable = TypeVar("Transposable", Array, NDArray[Any])
+Transposable = TypeVar("Transposable", Array, NumpyArray)
 
 
 def read_order(order: str | None, default: str) -> str:
@@ -86,7 +86,7 @@ def order_results(results: object, order: str | None, inputs: tuple[object, ...]
     return arranged(results, letter) if isinstance(results, Array) else results
 
 
-def miniature(a: Array) -> NDArray[Any]:
+def miniature(a: Array) -> NumpyArray:
     """Zeros that lie in memory as `a` does, at most two along each axis, for NumPy to work on."""
     shape, strides = [1 if n == 1 else 2 for n in a.shape], _core.whole_strides(a)
     axes = axes_by_stride(strides)
@@ -94,7 +94,7 @@ def miniature(a: Array) -> NDArray[Any]:
     return np.broadcast_to(restored(np.zeros(lengths, bool), axes), shape)
 
 
-def gather_in_order(a: Array) -> NDArray[Any]:
+def gather_in_order(a: Array) -> NumpyArray:
     """The whole array on every rank, with its axes in the same order in memory."""
     axes = axes_in_order(a, "K")
     return restored(a.transpose(axes).gather(), axes)

@@ -1,18 +1,23 @@
 """Arrays whose values follow from their indices. Each repeats NumPy's arithmetic, bit for bit."""
 
+import datetime
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, TypeVar, overload
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.creation import asarray, empty
-from rankwise._array.dtypes import DType, native
+from rankwise._array.dtypes import native
 from rankwise._core import Array, Context
+from rankwise._types import ArrayLike, DType, Number, NumpyArray
+
+Bound = Number | NumpyArray | str | datetime.date | datetime.timedelta
+Result = TypeVar("Result")
 
 _ROW = 4096
 
@@ -42,7 +47,7 @@ def _length(start: Any, stop: Any, step: Any, dtype: DType) -> int:
     return max(math.ceil(float(steps)), 0)
 
 
-def _progression(head: NDArray[Any], count: int, ctx: Context | None) -> Array:
+def _progression(head: NumpyArray, count: int, ctx: Context | None) -> Array:
     """Continues the two real numbers in `head` to `count` elements."""
     work = np.dtype(np.float32) if head.dtype == np.float16 else head.dtype
     with np.errstate(all="ignore"):
@@ -81,35 +86,13 @@ def _time_range(start: Any, stop: Any, step: Any, dtype: Any, ctx: Context | Non
     if step.astype(np.int64) == 0:
         raise ValueError("arange: step cannot be zero")
     first, end = bounds.astype(np.int64)
-    result: Array = _core.field(
-        _core.arange(ctx, first, end, step.astype(np.int64)), bounds.dtype, 0
-    )
-    return result
+    return _core.field(_core.arange(ctx, first, end, step.astype(np.int64)), bounds.dtype, 0)
 
 
-def arange(
-    start: Any = None,
-    stop: Any = None,
-    step: Any = None,
-    dtype: DTypeLike | None = None,
-    *,
-    split: SupportsIndex = 0,
-    ctx: Context | None = None,
-) -> Array:
-    """Like `numpy.arange`."""
-    normalize_axis_index(operator.index(split), 1, "arange")
-    if start is None and stop is None:
-        raise TypeError("arange() requires stop to be specified")
-    if dtype is not None and native(dtype) != dtype:
-        return arange(start, stop, step, native(dtype), ctx=ctx).astype(dtype)
-    given = [np.asarray(value).dtype for value in (start, stop, step) if value is not None]
-    dtype = None if dtype is None else np.dtype(dtype)
-    if any(each.kind in "mM" for each in (given if dtype is None else [dtype])):
-        return _time_range(0 if start is None else start, stop, step, dtype, ctx)
+def _number_range(start: Any, stop: Any, step: Any, dtype: DType, ctx: Context | None) -> Array:
     if stop is None or start is None:
         start, stop = 0, start if stop is None else stop
     step = 1 if step is None else step
-    dtype = np.result_type(np.intp, *given) if dtype is None else dtype
     count = _length(start, stop, step, dtype)
     if count <= 2:
         return asarray(np.arange(start, stop, step, dtype=dtype), ctx=ctx)
@@ -125,6 +108,56 @@ def arange(
     return result
 
 
+def arange(
+    start: Bound | None = None,
+    stop: Bound | None = None,
+    step: Bound | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array:
+    """Like `numpy.arange`."""
+    normalize_axis_index(operator.index(split), 1, "arange")
+    if start is None and stop is None:
+        raise TypeError("arange() requires stop to be specified")
+    if dtype is not None and native(dtype) != dtype:
+        return arange(start, stop, step, native(dtype), ctx=ctx).astype(dtype)
+    given = [np.asarray(value).dtype for value in (start, stop, step) if value is not None]
+    dtype = None if dtype is None else np.dtype(dtype)
+    if any(each.kind in "mM" for each in (given if dtype is None else [dtype])):
+        return _time_range(0 if start is None else start, stop, step, dtype, ctx)
+    return _number_range(
+        start, stop, step, np.result_type(np.intp, *given) if dtype is None else dtype, ctx
+    )
+
+
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Array: ...
+@overload
+def linspace(
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: DTypeLike | None = None,
+    axis: int = 0,
+    *,
+    split: SupportsIndex = 0,
+    ctx: Context | None = None,
+) -> Any: ...
 def linspace(
     start: Any,
     stop: Any,
@@ -147,7 +180,8 @@ def linspace(
     intervals = count - 1 if endpoint else count
     step = span / intervals if intervals > 0 else np.nan
 
-    samples = _indices(count, work, ctx)[(..., *[None] * span.ndim)]
+    # NumPy's stubs do not know that its ufuncs take and give an Array.
+    samples: Any = _indices(count, work, ctx)[(..., *[None] * span.ndim)]
     factor = step if intervals > 0 else span
     if intervals > 0 and np.any(step == 0):  # too small a step to multiply by
         samples /= intervals
@@ -166,14 +200,14 @@ def linspace(
 
 
 def fromfunction(
-    function: Callable[..., Any],
+    function: Callable[..., Result],
     shape: Sequence[int],
     *,
     dtype: DTypeLike = float,
     split: SupportsIndex = 0,
     ctx: Context | None = None,
-    **kwargs: Any,
-) -> Any:
+    **kwargs: object,
+) -> Result:
     """Like `numpy.fromfunction`: calls `function` once, with one Array of indices per axis."""
     shape = tuple(shape)
     grids = [empty(shape, dtype, split=split, ctx=ctx) for _ in shape]

@@ -2,15 +2,15 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal, SupportsIndex
+from typing import Literal, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import sharing_errors
+from rankwise._types import ArrayLike, NumpyArray, Shape
 
 Block = SupportsIndex | Literal["block", "cyclic"] | None
 Order = Literal["C", "F"]
@@ -36,7 +36,7 @@ def _layout(
     origin: Sequence[SupportsIndex] | None,
     grid_order: Order,
     order: Order,
-) -> tuple[Any, ...]:
+) -> tuple[Shape, Shape, Shape, bool, bool]:
     origin = (0,) * ndim if origin is None else origin
     for name, entries in (("grid", grid), ("blocks", blocks), ("origin", origin)):
         if isinstance(entries, str) or not np.iterable(entries) or len(entries) != ndim:
@@ -57,7 +57,7 @@ def to_blockcyclic(
     origin: Sequence[SupportsIndex] | None = None,
     grid_order: Order = "C",
     order: Order = "F",
-) -> NDArray[Any]:
+) -> NumpyArray:
     """This rank's part of `x` in a block-cyclic layout, as a NumPy array in `order`.
 
     Along each axis, blocks of `blocks[axis]` indices are dealt in turn to `grid[axis]` processes,
@@ -72,7 +72,7 @@ def to_blockcyclic(
 
 
 def from_blockcyclic(
-    part: Any,
+    part: ArrayLike,
     shape: Sequence[SupportsIndex],
     grid: Sequence[SupportsIndex],
     blocks: Sequence[Block],

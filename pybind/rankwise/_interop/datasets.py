@@ -3,24 +3,31 @@
 import itertools
 import math
 import operator
-from typing import Any, SupportsIndex
+from collections.abc import Sequence
+from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.columns import StringArray, from_block, is_text
 from rankwise._array.dispatch import method
-from rankwise._array.dtypes import DType, native
+from rankwise._array.dtypes import native
 from rankwise._core import Array, Context
 from rankwise._interop.incomplete import check_complete, mark_incomplete
 from rankwise._runtime.collective import agreeing, checked_root, sharing_errors
+from rankwise._types import DType, NumpyArray, Shape
 
 PIECE_BYTES = 16 << 20
 
 
-def _shape_of(function: str, obj: Any) -> tuple[int, ...]:
+class Sliceable(Protocol):
+    @property
+    def shape(self) -> Sequence[SupportsIndex]: ...
+    def __getitem__(self, key: Any, /) -> object: ...
+
+
+def _shape_of(function: str, obj: Sliceable) -> Shape:
     if isinstance(obj, Array | StringArray) or getattr(obj, "shape", None) is None:
         raise TypeError(
             f"{function} needs a dataset that has a shape and takes slices, such as h5py's, "
@@ -29,7 +36,7 @@ def _shape_of(function: str, obj: Any) -> tuple[int, ...]:
     return tuple(map(operator.index, obj.shape))
 
 
-def _read(obj: Any, box: tuple[slice, ...]) -> NDArray[Any]:
+def _read(obj: Sliceable, box: tuple[slice, ...]) -> NumpyArray:
     block = np.asanyarray(adapt(obj[box or ...]))
     if np.ma.is_masked(block):
         raise ValueError(
@@ -45,7 +52,7 @@ def _read(obj: Any, box: tuple[slice, ...]) -> NDArray[Any]:
     return np.asarray(block).reshape(extents)
 
 
-def from_sliceable(obj: Any, *, split: SupportsIndex = 0, ctx: Context | None = None) -> Any:
+def from_sliceable(obj: Sliceable, *, split: SupportsIndex = 0, ctx: Context | None = None) -> Any:
     """Reads a dataset that every rank has open, each rank its own block.
 
     `obj` has a `shape` and takes a tuple of slices, as h5py's, netCDF4's and Zarr's datasets and
@@ -110,7 +117,7 @@ def _check_unpacked(obj: Any) -> None:
         )
 
 
-def _converted(obj: Any, values: NDArray[Any]) -> NDArray[Any]:
+def _converted(obj: Any, values: NumpyArray) -> NumpyArray:
     """NumPy makes the cast: HDF5's cuts a string at a NUL, and has none from real to complex."""
     dtype = _dtype_of(obj)
     values = values.astype(object if obj.dtype is str else dtype, copy=False)
@@ -119,7 +126,7 @@ def _converted(obj: Any, values: NDArray[Any]) -> NDArray[Any]:
     return values
 
 
-def _check_target(x: Array | StringArray, obj: Any) -> None:
+def _check_target(x: Array | StringArray, obj: Sliceable) -> None:
     shape = _shape_of("store", obj)
     # netCDF's unlimited dimensions grow as they are written.
     growing = [dim.isunlimited() for dim in obj.get_dims()] if hasattr(obj, "get_dims") else []
@@ -138,7 +145,7 @@ def _check_target(x: Array | StringArray, obj: Any) -> None:
         )
 
 
-def _piece_shape(x: Array | StringArray, obj: Any) -> list[int]:
+def _piece_shape(x: Array | StringArray, obj: object) -> list[int]:
     """Whole chunks, so that none is compressed twice, and as many of them as fit the bound."""
     chunks: Any = obj.chunking() if hasattr(obj, "chunking") else getattr(obj, "chunks", None)
     chunks = getattr(obj, "shards", None) or chunks

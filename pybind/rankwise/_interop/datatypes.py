@@ -3,14 +3,17 @@
 import functools
 import importlib
 import weakref
+from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.adapter import shared_view
 from rankwise._array.dtypes import native
 from rankwise._core import Array
+from rankwise._types import ArrayLike
 
 _lent: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
 
@@ -34,7 +37,7 @@ def _owning_type() -> Any:
 
         owns = False
 
-        def __del__(self, is_finalized: Any = mpi.Is_finalized) -> None:
+        def __del__(self, is_finalized: Callable[[], bool] = mpi.Is_finalized) -> None:
             if self.owns and self and not is_finalized():
                 self.Free()
 
@@ -53,7 +56,9 @@ def _describe_memory(value: Any) -> int:
     return _core.mpi_view(view.dtype, view.shape, view.strides)
 
 
-def mpi_datatype(dtype_or_array: Any, *, within: Literal["C", "F"] | None = None) -> Any:
+def mpi_datatype(
+    dtype_or_array: DTypeLike | ArrayLike, *, within: Literal["C", "F"] | None = None
+) -> Any:
     """A committed `mpi4py.MPI.Datatype`, which is freed when it is no longer referred to.
 
     For a dtype it is one element. For an array it is all elements of the view in C order, from the

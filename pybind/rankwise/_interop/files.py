@@ -5,7 +5,6 @@ import os
 from typing import SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
@@ -13,6 +12,7 @@ from rankwise._core import Array, Context
 from rankwise._functions.common import stacked
 from rankwise._interop.writing import Path, replacing
 from rankwise._runtime.collective import sharing_errors
+from rankwise._types import ArrayLike
 
 
 def _encoded(path: Path, suffix: bytes = b"") -> bytes:
@@ -30,7 +30,7 @@ def load(path: Path, *, split: SupportsIndex = 0, ctx: Context | None = None) ->
     return _core.load(ctx, name, split)
 
 
-def save(path: Path, x: Array | ArrayLike, *, ctx: Context | None = None) -> None:
+def save(path: Path, x: ArrayLike, *, ctx: Context | None = None) -> None:
     """Writes a .npy file, each rank its own block. Like `numpy.save`, adds a missing ".npy".
 
     Data that is not split is written by whoever calls, and needs no `ctx`.

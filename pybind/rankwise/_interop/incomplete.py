@@ -17,7 +17,7 @@ _NOTE = "a store into this dataset has not finished: it holds both old and new v
 _MAGIC, _MINOR_AT, _NO_VERSION = b"\x93NUMPY", 7, 255
 
 
-def _npy_mapping(obj: Any) -> mmap.mmap | None:
+def _npy_mapping(obj: object) -> mmap.mmap | None:
     """The mapping behind a memory map, if it starts with the header of a .npy file."""
     if not isinstance(obj, np.memmap) or not 0 < (obj.offset or 0) < mmap.ALLOCATIONGRANULARITY:
         return None
@@ -27,13 +27,13 @@ def _npy_mapping(obj: Any) -> mmap.mmap | None:
     return base if isinstance(base, mmap.mmap) and base[: len(_MAGIC)] == _MAGIC else None
 
 
-def _attributes(obj: Any) -> MutableMapping[str, object] | None:
+def _attributes(obj: object) -> MutableMapping[str, object] | None:
     """h5py's `asstr()` keeps its dataset in `_dset`."""
     found = getattr(getattr(obj, "_dset", obj), "attrs", None)
     return found if isinstance(found, MutableMapping) else None
 
 
-def check_complete(obj: Any) -> None:
+def check_complete(obj: object) -> None:
     """Refuses a dataset that has the mark."""
     names = obj.ncattrs() if hasattr(obj, "ncattrs") else _attributes(obj) or ()
     mapping = _npy_mapping(obj)

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.columns import StringArray, check_split, is_text, local_column
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import agreeing, checked_root, counts_array, sharing_errors
+from rankwise._types import ArrayLike, NumpyArray
 
 Rows = TypeVar("Rows", Array, StringArray)
 
 
-def _offer(function: str, a: Any, root: SupportsIndex, ctx: Context) -> tuple[int, Any, bool]:
+def _offer(
+    function: str, a: ArrayLike | None, root: SupportsIndex, ctx: Context
+) -> tuple[int, Any, bool]:
     """The root's number; on the root its array or column; and everywhere, which of those it is."""
     offered, text = None, None
     with sharing_errors(ctx):
@@ -36,7 +38,9 @@ def _offer(function: str, a: Any, root: SupportsIndex, ctx: Context) -> tuple[in
     return root, offered, bool(_core.scatter(ctx, text, root, 0, None))
 
 
-def bcast(a: Any, root: SupportsIndex = 0, *, ctx: Context | None = None) -> NDArray[Any]:
+def bcast(
+    a: ArrayLike | None, root: SupportsIndex = 0, *, ctx: Context | None = None
+) -> NumpyArray:
     """A NumPy copy, on every rank, of the array that `root` passes. The others may pass None."""
     ctx = ctx or _core.world
     root, offered, text = _offer("bcast", a, root, ctx)
@@ -48,7 +52,7 @@ def bcast(a: Any, root: SupportsIndex = 0, *, ctx: Context | None = None) -> NDA
 
 
 def scatter(
-    a: Any,
+    a: ArrayLike | None,
     root: SupportsIndex = 0,
     *,
     split: SupportsIndex = 0,
@@ -70,7 +74,7 @@ def scatter(
     return _core.scatter(ctx, offered, root, split, rows)
 
 
-def route(x: Rows, dest: Any) -> Rows:
+def route(x: Rows, dest: ArrayLike) -> Rows:
     """Sends row `i` of the split axis to rank `dest[i]`. Each rank's rows keep their order."""
     if isinstance(x, StringArray):
         return StringArray(x._column.route(dest))
