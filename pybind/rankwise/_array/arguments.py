@@ -27,10 +27,17 @@ _MOST_DEPTH = 4
 @functools.cache
 def _output_position(function: Callable[..., object]) -> int | None:
     try:
-        names = list(inspect.signature(function).parameters)
+        parameters = inspect.signature(function).parameters.values()
     except ValueError:  # before NumPy 2.4, its compiled functions have no signature
         return _COMPILED_OUTPUTS.get(function.__name__)
-    return next((names.index(name) for name in _OUTPUTS if name in names), None)
+    for position, parameter in enumerate(parameters):
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            # A method that passes its arguments on takes those of NumPy's function.
+            namesake = getattr(np, function.__name__, function)
+            return None if namesake is function else _output_position(namesake)
+        if parameter.name in _OUTPUTS:
+            return position
+    return None
 
 
 def _collect(

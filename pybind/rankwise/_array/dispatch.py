@@ -22,6 +22,10 @@ Attribute = TypeVar("Attribute")
 
 implementations: dict[object, Callable[..., Any]] = {}
 
+# For functions whose arguments may rightly differ between ranks: each takes NumPy's arguments, and
+# gives positional and keyword ones that mean the same and do not differ.
+canonical_forms: dict[object, Callable[..., tuple[tuple[object, ...], dict[str, object]]]] = {}
+
 # These look only at where their arrays lie, or at their shapes and dtypes.
 _IGNORE_VALUES = {
     np.broadcast_arrays,
@@ -92,5 +96,7 @@ def __array_function__(
     if function not in implementations:
         raise unsupported(f"{function.__module__}.{function.__name__}")
     if self.ctx.size > 1 and function not in _IGNORE_VALUES:
+        if function in canonical_forms:
+            args, kwargs = canonical_forms[function](*args, **kwargs)
         compare_arguments(self.ctx, function, args, kwargs)
     return implementations[function](*args, **kwargs)

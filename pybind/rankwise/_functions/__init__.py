@@ -32,6 +32,7 @@ from rankwise._functions import (  # noqa: F401
     sorting,
     statistics,
     unique,
+    unordered,
 )
 
 # isort: split

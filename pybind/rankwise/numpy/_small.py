@@ -86,6 +86,19 @@ def _split_index(key: Any) -> Array | None:
     return None
 
 
+def _zero_skipped(result: Any, where: Any, outs: Sequence[object]) -> Any:
+    """Zeroes what a ufunc skipped in new outputs, so that the ranks' copies are equal."""
+    if type(result) is tuple and len(outs) > 1:
+        return tuple(_zero_skipped(new, where, [out]) for new, out in zip(result, outs))
+    if outs[0] is not None or type(where) is Array:
+        return result
+    if isinstance(result, np.generic):
+        return result if where else np.zeros((), result.dtype)[()]
+    if type(result) is np.ndarray and not result.dtype.hasobject:
+        np.copyto(result, np.zeros((), result.dtype), where=np.logical_not(where))
+    return result
+
+
 class SmallArray(np.ndarray[Any, Any]):
     """An ndarray that can meet split arrays in the places where NumPy has no hook for them.
 
@@ -105,6 +118,8 @@ class SmallArray(np.ndarray[Any, Any]):
         if method in ("__call__", "outer") and type(keywords.get("where")) is not Array:
             ufunc = _same_bits.for_operands(ufunc, [*operands, *keywords.get("out", ())])
         result = getattr(ufunc, method)(*operands, **keywords)
+        if "where" in keywords and method in ("__call__", "outer"):
+            result = _zero_skipped(result, keywords["where"], outs or (None,) * ufunc.nout)
         if not outs:
             return wrap_result(result)
         if len(outs) == 1:

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy as rnp
 
 pytestmark = [
     pytest.mark.skipif("rw.world.size == 1", reason="needs several ranks"),
@@ -62,6 +63,16 @@ CALLS = {
     "bins": ("histogram", lambda x, k: np.histogram(x, [0, 5 + k, 30])),
     "a table": ("searchsorted", lambda x, k: np.searchsorted(np.array([1, 5 + k]), x)),
     "interp": ("interp", lambda x, k: np.interp(x, [0, 30], [0, 1 + k])),
+    "ddof by position": ("std", lambda x, k: x.std(None, None, None, k)),
+    "einsum": ("einsum", lambda x, k: np.einsum("i,i->i", np.full(N, 1.0 + k), x)),
+    "members": ("isin", lambda x, k: np.isin(x, [1, 5 + k])),
+    "members that are text": ("", lambda x, k: np.isin(x.astype("U4"), ["1.0", f"{5 + k}.0"])),
+    "a union": ("union1d", lambda x, k: np.union1d([1, 50 + k], x)),
+    "an order that is kept": ("setdiff1d", lambda x, k: np.setdiff1d([50 + k, 51 - k], x, True)),
+    "an order that is reported": (
+        "intersect1d",
+        lambda x, k: np.intersect1d(x, [1 + k, 2 - k], return_indices=True),
+    ),
     "a date": ("add", lambda x, k: x.astype("m8[D]") + np.datetime64(k, "D")),
     "a long double": ("add", lambda x, k: x + np.longdouble(k)),
 }
@@ -128,6 +139,58 @@ def test_what_may_differ_harmlessly_is_not_compared():
         assert (x * (np.asfortranarray(rows) if odd_one() else rows)).sum() == rows.sum()
         assert rw.add(np.ones(3), rank).tolist() == [1 + rank] * 3
         assert x.sum() == 2 * N
+
+
+SET_CALLS = {
+    "isin": lambda x, members: np.isin(x, members),
+    "isin by keyword": lambda x, members: np.isin(x, test_elements=members, invert=True),
+    "setdiff1d": lambda x, members: np.setdiff1d(x, members, assume_unique=True),
+    "setdiff1d from": lambda x, members: np.setdiff1d(members, x),
+    "union1d": lambda x, members: np.union1d(members, x),
+    "setxor1d": lambda x, members: np.setxor1d(x, members, assume_unique=True),
+    "intersect1d": lambda x, members: np.intersect1d(x, ar2=members, assume_unique=True),
+}
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+@pytest.mark.parametrize("dtype", ["i8", "f8", "U3"])
+@pytest.mark.parametrize("case", SET_CALLS)
+def test_the_members_of_a_set_may_come_in_any_order(case, dtype, container):
+    whole, members = np.arange(N).astype(dtype), np.arange(60, 0, -3).astype(dtype)
+    mine = container(np.roll(members, 7 * rw.world.rank).tolist())
+    with rw.Context() as ctx:
+        result = SET_CALLS[case](rw.asarray(whole, ctx=ctx), mine)
+        result = result.gather() if isinstance(result, rw.Array) else result
+    np.testing.assert_array_equal(result, SET_CALLS[case](whole, members))
+
+
+@pytest.mark.parametrize("name", ["std", "var", "mean", "sum", "prod"])
+def test_an_output_given_by_position_is_not_compared(name):
+    whole = np.arange(2.0 * N).reshape(N, 2) % 3
+    with rw.Context() as ctx:
+        x = rw.asarray(whole, ctx=ctx)
+        for call in (getattr(x, name), lambda *args: getattr(np, name)(x, *args)):
+            out = np.full(2, 1.0 * ctx.rank)
+            call(0, None, out)
+            np.testing.assert_allclose(out, getattr(whole, name)(0))
+
+
+@pytest.mark.filterwarnings("ignore:'where' used without 'out'")
+def test_what_a_small_ufunc_skips_is_zero():
+    def leave_litter():
+        return [np.full(N, 1.0 + rw.world.rank) for _ in range(8)] and None
+
+    k = rnp.arange(float(N))
+    mask, kept = k > 2, rnp.full(N, 7.0)
+    leave_litter()
+    inverse = rnp.divide(1, k, where=mask)
+    leave_litter()
+    quotient, remainder = rnp.divmod(k, 2, out=(kept, None), where=mask)
+    assert inverse[:4].tolist() == [0, 0, 0, 1 / 3]
+    assert (quotient[:4].tolist(), remainder[:4].tolist()) == ([7, 7, 7, 1], [0, 0, 0, 1])
+    assert rnp.add(k[5, ...], 1, where=False) == 0
+    with rw.Context() as ctx:
+        assert (rw.ones(N, ctx=ctx) * inverse).sum() == pytest.approx(inverse.sum())
 
 
 def in_a_thread(function):
