@@ -123,7 +123,8 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
                        rank, first.operation, rw_differing_inputs_advice);
     return rw_fail(
         RW_ERR_MISMATCH,
-        "rank 0 reached %s while rank %d reached %s; every rank must make the same calls",
+        "rank 0 reached %s while rank %d reached %s; every rank must make the same calls, "
+        "under the same warning filters and errstate",
         first.operation, rank, other.operation);
 }
 
