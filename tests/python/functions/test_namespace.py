@@ -298,6 +298,38 @@ def test_ranks_that_draw_from_different_streams_are_told():
     assert "CollectiveError" in job.stderr
 
 
+@pytest.mark.launches
+def test_ranks_with_different_instruction_sets_get_the_same_bits():
+    targets = np.show_config("dicts")["SIMD Extensions"].get("found")
+    if not targets:
+        pytest.skip("NumPy has only its baseline loops for this processor")
+    job = launch(
+        """
+        import os, sys
+        from mpi4py.MPI import COMM_WORLD as comm
+        if comm.rank == 1:
+            os.environ["NPY_DISABLE_CPU_FEATURES"] = sys.argv[1]
+        import numpy, rankwise as rw, rankwise.numpy as np
+        found = numpy.show_config("dicts")["SIMD Extensions"].get("found")
+        assert bool(found) == (comm.rank == 0)
+        names = "exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arctan sinh tanh cbrt"
+        calls = [getattr(np, name) for name in names.split()]
+        calls += [lambda x: x**1.7, lambda x: np.arctan2(x, 0.3), lambda x: abs(np.exp(x + 1j * x))]
+        for dtype in "fd":
+            small = np.linspace(0.01, 0.99, 1000, dtype=dtype)
+            split = rw.asarray(small)
+            for call in calls:
+                result = call(small)
+                assert isinstance(result, numpy.ndarray)
+                assert (call(split) == result).all(), call
+                assert len(set(comm.allgather(result.tobytes()))) == 1, call
+        """,
+        2,
+        args=[" ".join(targets)],
+    )
+    assert job.returncode == 0, job.stderr
+
+
 def test_unseeded_streams_are_fresh_and_shared_by_all_ranks():
     random = rnp.random
     for make in (
