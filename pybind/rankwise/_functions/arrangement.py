@@ -6,7 +6,7 @@ what a `view` shows. A result that already lies right is not copied.
 
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,28 +17,30 @@ from rankwise._array.dispatch import implementations, method
 from rankwise._array.dtypes import native
 from rankwise._array.order import axes_by_stride, axes_in_order, packed, restored
 from rankwise._core import Array
+from rankwise._types import AnyArray
 
+Arguments = Mapping[str, Any]
 # The axes of a result from slowest to fastest, given the result and all arguments by name.
-Rule = Callable[[Any, Mapping[str, Any]], list[int]]
+Rule = Callable[[AnyArray, Arguments], list[int]]
 
 
-def _first(given: Mapping[str, Any]) -> Any:
+def _first(given: Arguments) -> Any:
     return next(iter(given.values()))
 
 
-def _strides(a: Any) -> Any:
+def _strides(a: AnyArray) -> Sequence[int]:
     return _core.whole_strides(a) if isinstance(a, Array) else a.strides
 
 
-def _c_order(result: Any, _given: Mapping[str, Any]) -> list[int]:
+def _c_order(result: AnyArray, _given: Arguments) -> list[int]:
     return list(range(result.ndim))
 
 
-def _fortran_order(result: Any, _given: Mapping[str, Any]) -> list[int]:
+def _fortran_order(result: AnyArray, _given: Arguments) -> list[int]:
     return list(range(result.ndim))[::-1]
 
 
-def _as_input(result: Any, given: Mapping[str, Any]) -> list[int]:
+def _as_input(result: AnyArray, given: Arguments) -> list[int]:
     """Less the axes that were reduced, if the result lacks them."""
     if not isinstance(a := _first(given), Array):
         return axes_by_stride(_strides(result))
@@ -46,7 +48,7 @@ def _as_input(result: Any, given: Mapping[str, Any]) -> list[int]:
     return axes_by_stride([s for axis, s in enumerate(_strides(a)) if axis not in reduced])
 
 
-def _rounded(result: Any, given: Mapping[str, Any]) -> list[int]:
+def _rounded(result: AnyArray, given: Arguments) -> list[int]:
     a, decimals = _first(given), given.get("decimals", 0)
     scaled = decimals < 0 if result.dtype.kind in "iu" else decimals and result.dtype.kind == "f"
     if scaled and isinstance(a, Array):
@@ -54,34 +56,34 @@ def _rounded(result: Any, given: Mapping[str, Any]) -> list[int]:
     return axes_by_stride(_strides(result))
 
 
-def _axis_slowest(result: Any, given: Mapping[str, Any]) -> list[int]:
+def _axis_slowest(result: AnyArray, given: Arguments) -> list[int]:
     first = (given.get("axis") or 0) % result.ndim
     return sorted(range(result.ndim), key=lambda axis: axis != first)
 
 
-def _components_fastest(result: Any, given: Mapping[str, Any]) -> list[int]:
+def _components_fastest(result: AnyArray, given: Arguments) -> list[int]:
     last = given.get("axisc", -1) if given.get("axis") is None else given["axis"]
     return sorted(range(result.ndim), key=lambda axis: axis == last % result.ndim)
 
 
-def _lanes_fastest(result: Any, given: Mapping[str, Any]) -> list[int]:
+def _lanes_fastest(result: AnyArray, given: Arguments) -> list[int]:
     outer = np.ndim(given["arr"]) - 1
     first = given["axis"] % (outer + 1)
     return sorted(range(result.ndim), key=lambda axis: 0 <= axis - first < result.ndim - outer)
 
 
-def _in_order(result: Any, axes: list[int]) -> Any:
+def _in_order(result: AnyArray, axes: list[int]) -> AnyArray:
     if isinstance(result, Array):
         return packed(result, axes)
     return restored(np.ascontiguousarray(result.transpose(axes)), axes)
 
 
 def _arranging(
-    compute: Callable[..., Any], rule: Rule | None, keeps_byte_order: bool
-) -> Callable[..., Any]:
+    compute: Callable[..., object], rule: Rule | None, keeps_byte_order: bool
+) -> Callable[..., object]:
     signature = functools.cache(lambda: inspect.signature(compute))
 
-    def conform(result: Any, given: Mapping[str, Any]) -> Any:
+    def conform(result: object, given: Arguments) -> object:
         a = _first(given)
         if not isinstance(result, Array | np.ndarray) or any(result is x for x in given.values()):
             return result
@@ -90,7 +92,7 @@ def _arranging(
         return _in_order(result, rule(result, given)) if rule and result.ndim > 1 else result
 
     @functools.wraps(compute)
-    def arranged(*args: Any, **keywords: Any) -> Any:
+    def arranged(*args: object, **keywords: object) -> object:
         result = compute(*args, **keywords)
         first = result[0] if isinstance(result, tuple) and result else result
         swapped = keeps_byte_order and not (args and _is_native(args[0]))
@@ -104,12 +106,12 @@ def _arranging(
     return arranged
 
 
-def _is_native(a: Any) -> bool:
+def _is_native(a: object) -> bool:
     return not isinstance(a, Array) or a.dtype == native(a.dtype)
 
 
 _TRANSFORMS = "fft ifft rfft irfft hfft ihfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn"
-_RULES: dict[Rule, list[Any]] = {
+_RULES: dict[Rule, list[object]] = {
     _c_order: [
         np.choose,
         np.inner,
@@ -126,7 +128,7 @@ _RULES: dict[Rule, list[Any]] = {
     _components_fastest: [np.cross, np.linalg.cross],
     _lanes_fastest: [np.apply_along_axis],
 }
-_KEEP_BYTE_ORDER = [
+_KEEP_BYTE_ORDER: list[object] = [
     np.gradient,
     np.nan_to_num,
     np.partition,

@@ -1,7 +1,7 @@
 """Functions that treat each row or matrix of a stack alone, so that NumPy can do each block."""
 
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from rankwise._core import Array
 from rankwise._functions.common import context_of, in_rank_order
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
+
+Blocks = NumpyArray | tuple[NumpyArray, ...]
 
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
@@ -28,7 +31,7 @@ def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
     return in_rank_order(array)
 
 
-def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
+def matching_block(value: AnyArray, model: Array, shape: tuple[int, ...]) -> NumpyArray:
     """This rank's block of `value` broadcast to `shape`, cut as `model` is along its split axis."""
     if value is model and shape == model.shape:
         return model.local
@@ -38,7 +41,15 @@ def matching_block(value: Any, model: Array, shape: tuple[int, ...]) -> Any:
     return spread.local
 
 
-def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> Any:
+@overload
+def joined(name: str, compute: Callable[[], NumpyArray], model: Array, split: int) -> Array: ...
+@overload
+def joined(
+    name: str, compute: Callable[[], Blocks], model: Array, split: int
+) -> Array | tuple[Array, ...]: ...
+def joined(
+    name: str, compute: Callable[[], Blocks], model: Array, split: int
+) -> Array | tuple[Array, ...]:
     """The ranks' results, or tuples of them, joined along `split`. A failure reaches every rank."""
     # The bits of LAPACK's results change with its thread count.
     with agreeing(model.ctx, name), blas_threads(1):
@@ -46,14 +57,14 @@ def joined(name: str, compute: Callable[[], Any], model: Array, split: int) -> A
     if not isinstance(result, tuple):
         return from_local(result, split=split, ctx=model.ctx)
     parts = tuple(from_local(part, split=split, ctx=model.ctx) for part in result)
-    return type(result)(*parts) if hasattr(result, "_fields") else parts
+    return type(result)(*parts) if hasattr(result, "_fields") else parts  # type: ignore[return-value]
 
 
-def _register_stacked(function: Any) -> None:
+def _register_stacked(function: Callable[..., Blocks]) -> None:
     name = f"numpy.linalg.{function.__name__}"
 
     @implements(function)
-    def stacked(a: Any, *args: Any, **keywords: Any) -> Any:
+    def stacked(a: ArrayLike, *args: Any, **keywords: Any) -> Array | tuple[Array, ...]:
         if not isinstance(a, Array) or any(map(np.ndim, (*args, *keywords.values()))):
             raise unsupported(f"{name} with an array of options")
         stack = with_whole_axes(f"{name} of a single matrix", a, [a.ndim - 2, a.ndim - 1])
@@ -65,7 +76,7 @@ for _name in "cholesky det eigh eigvalsh inv matrix_power pinv qr slogdet svd sv
 
 
 @implements(np.linalg.solve)
-def solve(a: Any, b: Any) -> Any:
+def solve(a: ArrayLike, b: ArrayLike) -> Array:
     a, b = operand(a), operand(b)
     if a.ndim < 2:
         raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")

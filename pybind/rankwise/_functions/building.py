@@ -2,7 +2,8 @@
 
 import operator
 import os
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -17,6 +18,7 @@ from rankwise._core import Array, Context
 from rankwise._functions.common import along, context_of
 from rankwise._functions.elementwise import copyto
 from rankwise._interop import files
+from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
 
@@ -26,13 +28,17 @@ def copy(a: Array, order: str = "K", subok: bool = False) -> Array:
 
 
 @implements(np.astype)
-def astype(x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: Any = None) -> Array:
+def astype(
+    x: Array, dtype: DTypeLike, /, *, copy: bool = True, device: Literal["cpu"] | None = None
+) -> Array:
     np.empty(0, device=device)
     return x.astype(dtype, copy=copy)
 
 
 @implements(np.save)
-def save(file: Any, arr: Array, allow_pickle: bool = True, fix_imports: Any = None) -> None:
+def save(
+    file: object, arr: Array, allow_pickle: bool = True, fix_imports: bool | None = None
+) -> None:
     if not isinstance(file, str | bytes | os.PathLike):
         raise unsupported("numpy.save to an open file")
     files.save(file, arr)
@@ -44,9 +50,9 @@ def empty_like(
     dtype: DTypeLike | None = None,
     order: str = "K",
     subok: bool = True,
-    shape: Any = None,
+    shape: ShapeLike | None = None,
     *,
-    device: Any = None,
+    device: Literal["cpu"] | None = None,
 ) -> Array:
     dtype = np.empty(0, prototype.dtype if dtype is None else dtype, device=device).dtype
     shape = prototype.shape if shape is None else shape_tuple(shape)
@@ -72,13 +78,13 @@ def ones_like(a: Array, *args: Any, **keywords: Any) -> Array:
 
 
 @implements(np.full_like)
-def full_like(a: Array, fill_value: Any, *args: Any, **keywords: Any) -> Array:
+def full_like(a: Array, fill_value: ArrayLike, *args: Any, **keywords: Any) -> Array:
     result = empty_like(a, *args, **keywords)
     copyto(result, fill_value, casting="unsafe")
     return result
 
 
-def grids(vectors: list[Any], axes: list[int], ctx: Context) -> tuple[Array, ...]:
+def grids(vectors: Sequence[AnyArray], axes: list[int], ctx: Context) -> tuple[Array, ...]:
     """Each vector, on its axis, repeated along the others. All are cut alike."""
     shape = [vectors[axes.index(axis)].size for axis in range(len(axes))]
     results = tuple(empty(shape, v.dtype, split=long_axis(shape), ctx=ctx) for v in vectors)
@@ -88,7 +94,9 @@ def grids(vectors: list[Any], axes: list[int], ctx: Context) -> tuple[Array, ...
 
 
 @implements(np.meshgrid)
-def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
+def meshgrid(
+    *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[AnyArray, ...]:
     if indexing not in ("xy", "ij"):
         raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
     vectors, axes = [np.ravel(x) for x in xi], list(range(len(xi)))
@@ -104,18 +112,18 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
 
 
 @implements(np.outer)
-def outer(a: Any, b: Any, out: Any = None) -> Any:
-    return np.multiply(np.ravel(a)[:, None], np.ravel(b)[None, :], out=out)
+def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
+    return np.multiply(np.ravel(a)[:, None], np.ravel(b)[None, :], out=out)  # type: ignore[arg-type]
 
 
 @implements(np.linalg.outer)
-def _outer_of_vectors(x1: Any, x2: Any, /) -> Any:
+def _outer_of_vectors(x1: ArrayLike, x2: ArrayLike, /) -> AnyArray:
     if np.ndim(x1) != 1 or np.ndim(x2) != 1:
         raise ValueError(f"outer: needs two vectors, not {np.shape(x1)} and {np.shape(x2)}")
     return outer(x1, x2)
 
 
-def positions(model: Array, axis: int) -> Any:
+def positions(model: Array, axis: int) -> AnyArray:
     """The indices along an axis of `model`, shaped to broadcast, and split if that axis is."""
     if axis != model.split:
         return along(np.arange(model.shape[axis]), axis, model.ndim)
@@ -125,7 +133,7 @@ def positions(model: Array, axis: int) -> Any:
     return along(indices, axis, model.ndim)
 
 
-def below_diagonal(model: Array, k: float) -> Array:
+def below_diagonal(model: Array, k: float) -> AnyArray:
     """The mask of `numpy.tri` for the last two axes of `model`, shaped to broadcast."""
     if isinstance(k, int | np.integer):
         first, step = max(-model.shape[-1], min(-int(k), model.shape[-2])), 1
@@ -134,8 +142,7 @@ def below_diagonal(model: Array, k: float) -> Array:
         first, second = np.arange(-k, 2 - k, dtype=np.int64)[:2].tolist()
         step = second - first
     rows, columns = positions(model, model.ndim - 2), positions(model, model.ndim - 1)
-    mask: Array = rows >= columns * step + first
-    return mask
+    return rows >= columns * step + first
 
 
 def _square(m: Array) -> Array:
@@ -143,13 +150,13 @@ def _square(m: Array) -> Array:
 
 
 @implements(np.tril)
-def tril(m: Array, k: float = 0) -> Any:
+def tril(m: Array, k: float = 0) -> AnyArray:
     m = _square(m)
     return np.where(below_diagonal(m, k), m, np.zeros((), m.dtype))
 
 
 @implements(np.triu)
-def triu(m: Array, k: float = 0) -> Any:
+def triu(m: Array, k: float = 0) -> AnyArray:
     m = _square(m)
     return np.where(below_diagonal(m, k - 1), np.zeros((), m.dtype), m)
 
@@ -160,26 +167,31 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
         raise ValueError("x must be a one-dimensional array or sequence.")
     count = len(x) if N is None else operator.index(N)
     result = empty((len(x), count), np.promote_types(x.dtype, int), ctx=x.ctx)
-    powers = result if increasing else result[:, ::-1]
+    powers: Any = result if increasing else result[:, ::-1]
     powers[:, :1], powers[:, 1:] = 1, x[:, None]
     np.multiply.accumulate(powers[:, 1:], axis=1, out=powers[:, 1:])
     return result
 
 
-def _components(vectors: Any, axis: int) -> list[Any]:
+def _components(vectors: ArrayLike, axis: int) -> list[Any]:
     vectors = operand(vectors)
     axis = normalize_axis_index(axis, vectors.ndim)
     if vectors.shape[axis] != 3:
         raise ValueError(f"cross: the vectors must have 3 components, not {vectors.shape[axis]}")
     if isinstance(vectors, Array) and vectors.split == axis and vectors.ndim > 1:
         vectors = vectors.redistribute(int(axis == 0))
-    return [vectors[(*[slice(None)] * axis, k)] for k in range(3)]
+    return [vectors[(slice(None),) * axis + (k,)] for k in range(3)]
 
 
 @implements(np.cross)
 def cross(
-    a: Any, b: Any, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
-) -> Any:
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: int = -1,
+    axisb: int = -1,
+    axisc: int = -1,
+    axis: int | None = None,
+) -> AnyArray:
     if axis is not None:
         axisa = axisb = axisc = axis
     u, v = _components(a, axisa), _components(b, axisb)
@@ -187,12 +199,12 @@ def cross(
 
 
 @implements(np.linalg.cross)
-def _cross_on_one_axis(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+def _cross_on_one_axis(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> AnyArray:
     return cross(x1, x2, axis=axis)
 
 
 @implements(np.kron)
-def kron(a: Any, b: Any) -> Any:
+def kron(a: ArrayLike, b: ArrayLike) -> AnyArray:
     ndim = max(np.ndim(a), np.ndim(b))
     a, b = (operand(x)[(*[None] * (ndim - np.ndim(x)), ...)] for x in (a, b))
     product = a[(slice(None), None) * ndim] * b[(None, slice(None)) * ndim]

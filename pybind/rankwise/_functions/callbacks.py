@@ -6,11 +6,9 @@ sees, so every rank makes all of its calls, in NumPy's order, on one fetched bat
 
 import pickle
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.creation import empty, from_local, long_axis
@@ -20,6 +18,7 @@ from rankwise._functions.blockwise import joined, with_whole_axes
 from rankwise._functions.purity import constants_of
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
 _BATCH = 1 << 16
 
@@ -28,7 +27,7 @@ def _on_any_rank(ctx: Context, fact: bool) -> bool:
     return bool(from_local(np.array([fact]), ctx=ctx).any())
 
 
-def can_share_calls(ctx: Context, name: str, *callback_and_arguments: Any) -> bool:
+def can_share_calls(ctx: Context, name: str, *callback_and_arguments: object) -> bool:
     """Collective. The constants of a pure function are operands too, which the ranks compare."""
     constants = constants_of(*callback_and_arguments)
     if _on_any_rank(ctx, constants is None):
@@ -52,16 +51,18 @@ def batches(shape: Sequence[int], item_size: int = 1) -> Iterator[tuple[slice, .
 class _RowCaller:
     """Calls a function on rows, and notes whether it wrote to one, which NumPy lets it do."""
 
-    def __init__(self, function: Callable[[NDArray[Any]], Any]) -> None:
+    def __init__(self, function: Callable[[NumpyArray], ArrayLike]) -> None:
         self.function, self.wrote = function, False
 
-    def __call__(self, row: NDArray[Any]) -> Any:
+    def __call__(self, row: NumpyArray) -> ArrayLike:
         before = row.tobytes()
         result = self.function(row)
         self.wrote |= row.tobytes() != before
         return result
 
-    def on_block(self, rows: NDArray[Any], sample: NDArray[Any], skip_first: bool = False) -> Any:
+    def on_block(
+        self, rows: NumpyArray, sample: NumpyArray, skip_first: bool = False
+    ) -> NumpyArray:
         """The results for rows along the last axis. `sample` is that of the array's first row."""
         result = np.empty(rows.shape[:-1] + sample.shape, sample.dtype)
         for index in np.ndindex(rows.shape[:-1]):
@@ -70,7 +71,7 @@ class _RowCaller:
         return result
 
 
-def _share_rows(call: _RowCaller, rows: Array) -> Any:
+def _share_rows(call: _RowCaller, rows: Array) -> Array:
     first = rows[(0,) * (rows.ndim - 1)].gather()
     with blas_threads(1):
         sample = np.asarray(call.function(first))
@@ -82,7 +83,7 @@ def _share_rows(call: _RowCaller, rows: Array) -> Any:
     return result
 
 
-def _repeat_rows(call: _RowCaller, rows: Array) -> Any:
+def _repeat_rows(call: _RowCaller, rows: Array) -> Array:
     stack, sample = rows.shape[:-1], None
     for box in batches(stack, rows.shape[-1]):
         batch, call.wrote, first = rows[box].gather(), False, sample is None
@@ -100,7 +101,9 @@ def _repeat_rows(call: _RowCaller, rows: Array) -> Any:
 
 
 @implements(np.apply_along_axis)
-def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: Any) -> Any:
+def apply_along_axis(
+    func1d: Callable[..., ArrayLike], axis: int, arr: Array, *args: object, **kwargs: object
+) -> AnyArray:
     axis = normalize_axis_index(axis, arr.ndim)
     if arr.ndim == 1:
         raise unsupported("numpy.apply_along_axis of a single vector")
@@ -111,4 +114,4 @@ def apply_along_axis(func1d: Any, axis: int, arr: Array, *args: Any, **kwargs: A
     shared = can_share_calls(arr.ctx, "apply_along_axis", func1d, *args, *kwargs.values())
     result = (_share_rows if shared else _repeat_rows)(call, rows)
     added = range(arr.ndim - 1, result.ndim)
-    return np.moveaxis(result, added, range(axis, axis + len(added)))
+    return np.moveaxis(result, added, range(axis, axis + len(added)))  # type: ignore[type-var]

@@ -1,22 +1,24 @@
 """Convolution as a sum of shifted views of the longer vector, one for each tap of the shorter."""
 
 import operator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise._array.creation import asarray, empty
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
 from rankwise._functions.common import context_of
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
+
+Mode = Literal["valid", "same", "full"]
 
 _MOST_TAPS = 2**16
 _TAPS_IN_A_PASS = 8
 
 
-def _vectors(name: str, a: Any, v: Any) -> tuple[Any, Any]:
+def _vectors(name: str, a: ArrayLike, v: ArrayLike) -> tuple[AnyArray, AnyArray]:
     a, v = (x if x.ndim else x[None] for x in (operand(a), operand(v)))
     if a.ndim != 1 or v.ndim != 1 or not a.size or not v.size:
         raise ValueError(f"{name}: needs two vectors with elements, not {a.shape} and {v.shape}")
@@ -25,7 +27,7 @@ def _vectors(name: str, a: Any, v: Any) -> tuple[Any, Any]:
     return a, v
 
 
-def _shifted_sum(signal: Array, taps: NDArray[Any], before: int, after: int) -> Array:
+def _shifted_sum(signal: Array, taps: NumpyArray, before: int, after: int) -> Array:
     """The sum of `taps[k] * signal[i + k - before]`, over the `k` that fall within the signal."""
     padded: Any = np.pad(signal, (before, after)) if before or after else signal
     count = padded.size - taps.size + 1
@@ -43,7 +45,7 @@ def _shifted_sum(signal: Array, taps: NDArray[Any], before: int, after: int) -> 
     return total
 
 
-def _convolve(a: Any, v: Any, mode: Any, late: bool) -> Any:
+def _convolve(a: AnyArray, v: AnyArray, mode: Mode, late: bool) -> Array:
     """`late` centres the mode "same" one element later, if the shorter length is even."""
     np.convolve([1], [1], mode)  # checks it
     signal, taps = (a, v) if a.size >= v.size else (v, a)
@@ -60,11 +62,11 @@ def _convolve(a: Any, v: Any, mode: Any, late: bool) -> Any:
 
 
 @implements(np.convolve)
-def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+def convolve(a: ArrayLike, v: ArrayLike, mode: Mode = "full") -> Array:
     return _convolve(*_vectors("convolve", a, v), mode, late=False)
 
 
 @implements(np.correlate)
-def correlate(a: Any, v: Any, mode: Any = "valid") -> Any:
+def correlate(a: ArrayLike, v: ArrayLike, mode: Mode = "valid") -> Array:
     a, v = _vectors("correlate", a, v)
     return _convolve(a, v[::-1].conj(), mode, late=v.size > a.size)

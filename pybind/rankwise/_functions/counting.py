@@ -3,22 +3,28 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.dispatch import implements
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc import indexed
 from rankwise._ufunc.numpy_fallback import operand, temporary_ufunc
 
+# A number of bins, the name of a rule for it, or the edges.
+Bins = SupportsIndex | str | ArrayLike
+Limits = tuple[float, float]
+
 
 @implements(np.bincount)
-def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
+def bincount(
+    x: ArrayLike, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0
+) -> NumpyArray:
     """How often each value from 0 occurs, or the sum of its weights."""
     values = np.zeros(0, np.intp) if isinstance(x, list | tuple) and not x else x
     return _core.bincount(values, weights, operator.index(minlength))
@@ -29,22 +35,27 @@ def _replicated(bins: Any) -> Any:
     return bins.gather() if isinstance(bins, Array) else bins
 
 
-def _extremes(a: Any, needed: bool = True) -> NDArray[Any]:
+def _extremes(a: AnyArray, needed: bool = True) -> NumpyArray:
     """A stand-in from which NumPy works out the same edges, and the same errors."""
     return np.array([a.min(), a.max()] if needed and a.size else [], a.dtype)
 
 
-def _bin_numbers(sample: Any, edges: NDArray[Any]) -> Any:
+def _bin_numbers(sample: AnyArray, edges: NumpyArray) -> AnyArray:
     """With NumPy's comparisons. Samples outside the edges get the number after the last bin's."""
 
-    def find(piece: NDArray[Any], numbers: NDArray[Any]) -> None:
+    def find(piece: NumpyArray, numbers: NumpyArray) -> None:
         found = np.searchsorted(edges, piece, "right") - 1 - (piece == edges[-1])
         numbers[...] = np.where(found < 0, len(edges) - 1, found)
 
-    return temporary_ufunc("histogram", find, 1, (sample.dtype, np.dtype(np.intp)))(sample)
+    numbers: AnyArray = temporary_ufunc("histogram", find, 1, (sample.dtype, np.dtype(np.intp)))(
+        sample
+    )
+    return numbers
 
 
-def _totals(samples: Sequence[Any], edges: Sequence[NDArray[Any]], weights: Any) -> Any:
+def _totals(
+    samples: Sequence[AnyArray], edges: Sequence[NumpyArray], weights: AnyArray | None
+) -> NumpyArray:
     unordered = any(is_opaque(x.dtype) or x.dtype.kind == "c" for x in (*samples, *edges))
     if not unordered and (weights is None or not is_opaque(weights.dtype)):
         return _core.histogram(tuple(samples), tuple(edges), weights)
@@ -54,16 +65,17 @@ def _totals(samples: Sequence[Any], edges: Sequence[NDArray[Any]], weights: Any)
     return table[(slice(-1),) * table.ndim].copy()
 
 
-def _doane(a: Any, spread: Any, _limits: Any) -> Any:
+def _doane(a: AnyArray, spread: float, _limits: Limits) -> float:
     n, deviation = a.size, np.std(a)
     if n < 3 or not deviation > 0:
         return 0
     skewness = np.mean(((a - np.mean(a)) / deviation) ** 3)
     error = np.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
-    return spread / (1 + np.log2(n) + np.log2(1 + abs(skewness) / error))
+    width: float = spread / (1 + np.log2(n) + np.log2(1 + abs(skewness) / error))
+    return width
 
 
-def _stone(a: Any, spread: Any, limits: Any) -> Any:
+def _stone(a: AnyArray, spread: float, limits: Limits) -> float:
     """The width with the least cross-validated risk."""
     if a.size < 2 or spread == 0:
         return 0
@@ -77,13 +89,13 @@ def _stone(a: Any, spread: Any, limits: Any) -> Any:
     return spread / best
 
 
-def _auto(*arguments: Any) -> Any:
+def _auto(*arguments: Any) -> float:
     fd, sqrt, sturges = (_WIDTHS[rule](*arguments) for rule in ("fd", "sqrt", "sturges"))
     return min(max(fd, sqrt / 2), sturges)
 
 
 # Each rule gives a bin's width from the samples, their spread and the limits of the histogram.
-_WIDTHS: dict[str, Callable[[Any, Any, Any], Any]] = {
+_WIDTHS: dict[str, Callable[[AnyArray, float, Limits], float]] = {
     "auto": _auto,
     "doane": _doane,
     "fd": lambda a, *_: 2 * np.subtract(*np.percentile(a, [75, 25])) * a.size ** (-1 / 3),
@@ -100,7 +112,7 @@ def _distance(low: Any, high: Any) -> Any:
     return int(high) - int(low) if np.result_type(low, high).kind in "iu" else high - low
 
 
-def _estimate(a: Any, rule: str, limits: Any, extremes: NDArray[Any]) -> int:
+def _estimate(a: AnyArray, rule: str, limits: Limits | None, extremes: NumpyArray) -> int:
     """The number of bins by one of NumPy's named rules."""
     if rule not in _WIDTHS:
         raise ValueError(f"{rule!r} is not a valid estimator for `bins`")
@@ -118,7 +130,7 @@ def _estimate(a: Any, rule: str, limits: Any, extremes: NDArray[Any]) -> int:
     return int(np.ceil(_distance(low, high) / width))
 
 
-def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
+def _samples(a: ArrayLike, weights: ArrayLike | None) -> tuple[AnyArray, AnyArray | None]:
     a = operand(a)
     if a.dtype.kind == "c":
         raise TypeError("histogram: complex samples are not supported; pass their real part")
@@ -126,12 +138,13 @@ def _samples(a: Any, weights: Any) -> tuple[Any, Any]:
         message = "Converting input from bool to uint8 for compatibility."
         warn(message)
         a = a.astype(np.uint8)
-    if weights is not None and (weights := operand(weights)).shape != a.shape:
+    weights = None if weights is None else operand(weights)
+    if weights is not None and weights.shape != a.shape:
         raise ValueError(f"weights of shape {weights.shape} do not match samples of {a.shape}")
     return a, weights
 
 
-def _edges(a: Any, bins: Any, limits: Any, weights: Any) -> NDArray[Any]:
+def _edges(a: AnyArray, bins: Bins, limits: Limits | None, weights: AnyArray | None) -> NumpyArray:
     bins, named = _replicated(bins), isinstance(bins, str)
     if named and weights is not None:
         raise TypeError("the number of bins cannot be estimated for weighted data")
@@ -142,7 +155,9 @@ def _edges(a: Any, bins: Any, limits: Any, weights: Any) -> NDArray[Any]:
 
 
 @implements(np.histogram_bin_edges)
-def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Any:
+def histogram_bin_edges(
+    a: ArrayLike, bins: Bins = 10, range: Limits | None = None, weights: ArrayLike | None = None
+) -> NumpyArray:
     """The edges that `histogram` would use."""
     a, weights = _samples(a, weights)
     return _edges(a, bins, range, weights)
@@ -150,8 +165,12 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
 
 @implements(np.histogram)
 def histogram(
-    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> tuple[Any, Any]:
+    a: ArrayLike,
+    bins: Bins = 10,
+    range: Limits | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[NumpyArray, NumpyArray]:
     """The counts or summed weights of each bin, and the edges."""
     a, weights = _samples(a, weights)
     edges = _edges(a, bins, range, weights)
@@ -163,7 +182,7 @@ def histogram(
     return totals, edges
 
 
-def _columns(sample: Any) -> list[Any]:
+def _columns(sample: AnyArray | Sequence[ArrayLike]) -> list[AnyArray]:
     if not isinstance(sample, Array | np.ndarray):
         columns = [operand(column) for column in sample]
         return columns if all(column.ndim for column in columns) else [np.asarray(sample)]
@@ -174,8 +193,12 @@ def _columns(sample: Any) -> list[Any]:
 
 @implements(np.histogramdd)
 def histogramdd(
-    sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> tuple[Any, list[Any]]:
+    sample: AnyArray | Sequence[ArrayLike],
+    bins: Bins | Sequence[Bins] = 10,
+    range: Sequence[Limits | None] | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[NumpyArray, list[NumpyArray]]:
     """A histogram of points, given as rows of a matrix or as one vector for each axis."""
     columns, bins = _columns(sample), _replicated(bins)
     common = np.result_type(*(column.dtype for column in columns))
@@ -186,7 +209,7 @@ def histogramdd(
         raise ValueError(
             f"histogramdd: bins and range need an entry for each of {len(columns)} axes"
         )
-    edges: list[Any] = []
+    edges: list[NumpyArray] = []
     for column, choice, limit in zip(columns, choices, limits):
         extremes = _extremes(column, limit is None and np.ndim(choice) == 0)
         edges += np.histogramdd(extremes[:, None], [choice], [limit])[1]
@@ -203,11 +226,16 @@ def histogramdd(
 
 @implements(np.histogram2d)
 def histogram2d(
-    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> tuple[Any, ...]:
+    x: ArrayLike,
+    y: ArrayLike,
+    bins: Bins | Sequence[Bins] = 10,
+    range: Sequence[Limits | None] | None = None,
+    density: bool | None = None,
+    weights: ArrayLike | None = None,
+) -> tuple[NumpyArray, ...]:
     """`histogramdd` for two vectors. One vector of edges serves both."""
     bins = _replicated(bins)
     if np.iterable(bins) and len(list(bins)) > 2:
-        bins = [bins, bins]
+        bins = [bins, bins]  # type: ignore[assignment]
     totals, edges = histogramdd([x, y], bins, range, density, weights)
     return totals, *edges

@@ -8,10 +8,11 @@ from numpy.typing import DTypeLike
 from rankwise._array.dispatch import implements
 from rankwise._core import Array
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _variables(name: str, data: Any, rowvar: bool) -> Any:
+def _variables(name: str, data: ArrayLike, rowvar: bool) -> AnyArray:
     """One row for each variable."""
     data = operand(data)
     if data.ndim > 2:
@@ -21,7 +22,7 @@ def _variables(name: str, data: Any, rowvar: bool) -> Any:
     return data if rowvar or (name == "y" and len(data) == 1) else data.T
 
 
-def _weights(name: str, given: Any, count: int) -> Any:
+def _weights(name: str, given: ArrayLike, count: int) -> AnyArray:
     weights = operand(given).astype(float, copy=False)
     if name == "fweights" and (weights != np.rint(weights)).any():
         raise TypeError("fweights must be integer")
@@ -34,16 +35,16 @@ def _weights(name: str, given: Any, count: int) -> Any:
 
 @implements(np.cov)
 def cov(
-    m: Any,
-    y: Any = None,
+    m: ArrayLike,
+    y: ArrayLike | None = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: Any = None,
-    aweights: Any = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
     *,
     dtype: DTypeLike | None = None,
-) -> Any:
+) -> AnyArray:
     if ddof is not None and ddof != int(ddof):
         raise ValueError("ddof must be integer")
     ddof = int(not bias) if ddof is None else ddof
@@ -53,7 +54,7 @@ def cov(
     dtype = np.result_type(*parts, np.float64) if dtype is None else dtype
     data = (parts[0] if y is None else np.concatenate(parts)).astype(dtype, copy=False)
     count = data.shape[1]
-    weights = None if fweights is None else _weights("fweights", fweights, count)
+    weights: Any = None if fweights is None else _weights("fweights", fweights, count)
     if aweights is not None:
         aweights = _weights("aweights", aweights, count)
         weights = aweights if weights is None else weights * aweights
@@ -68,11 +69,14 @@ def cov(
     centred = (data - centre[:, None]).astype(dtype, copy=False)
     products = centred @ (centred if weights is None else centred * weights).T.conj()
     products *= np.divide(1, degrees)
-    return products.squeeze()
+    squeezed: AnyArray = products.squeeze()
+    return squeezed
 
 
 @implements(np.corrcoef)
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: DTypeLike | None = None) -> Any:
+def corrcoef(
+    x: ArrayLike, y: ArrayLike | None = None, rowvar: bool = True, *, dtype: DTypeLike | None = None
+) -> Any:
     result = cov(x, y, rowvar, dtype=dtype)
     if result.ndim == 0:
         return result / result

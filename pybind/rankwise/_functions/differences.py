@@ -1,5 +1,6 @@
 """Functions of neighbouring elements. Along the split axis they send only boundary rows."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,19 +9,26 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import ABSENT, implements
 from rankwise._functions.common import along, context_of, cut
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _border(value: Any, a: Any, axis: int) -> Any:
+def _border(value: ArrayLike, a: AnyArray, axis: int) -> AnyArray:
     value = operand(value)
     one_row = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
     return value if value.ndim else np.broadcast_to(value, one_row)
 
 
 @implements(np.diff)
-def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any = ABSENT) -> Any:
+def diff(
+    a: ArrayLike,
+    n: int = 1,
+    axis: int = -1,
+    prepend: ArrayLike = ABSENT,
+    append: ArrayLike = ABSENT,
+) -> AnyArray:
     if n == 0:
-        return a
+        return a  # type: ignore[return-value]
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n!r}")
     a = operand(a)
@@ -35,14 +43,16 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = ABSENT, append: Any 
 
 
 @implements(np.ediff1d)
-def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+def ediff1d(
+    ary: ArrayLike, to_end: ArrayLike | None = None, to_begin: ArrayLike | None = None
+) -> AnyArray:
     flat = np.ravel(ary)
     steps = flat[1:] - flat[:-1]
     parts = [np.ravel(part) for part in (to_begin, steps, to_end) if part is not None]
     return np.concatenate(parts, dtype=steps.dtype) if len(parts) > 1 else steps
 
 
-def _spacing(given: Any, length: int) -> Any:
+def _spacing(given: ArrayLike, length: int) -> Any:
     """The one distance between points, or a vector of them if they differ."""
     coordinates = operand(given)
     if coordinates.ndim == 0:
@@ -55,13 +65,16 @@ def _spacing(given: Any, length: int) -> Any:
     return steps[0] if (steps == steps[0]).all() else steps
 
 
-def _weighted(weights: tuple[Any, Any, Any], f: Any, axis: int, start: int, count: int) -> Any:
+def _weighted(
+    weights: tuple[Any, Any, Any], f: AnyArray, axis: int, start: int, count: int
+) -> AnyArray:
     """The weighted sum of three shifted runs of `count` rows."""
     a, b, c = (w * cut(f, axis, start + k, start + k + count) for k, w in enumerate(weights))
-    return a + b + c
+    total: AnyArray = a + b + c
+    return total
 
 
-def _interior(f: Any, axis: int, h: Any) -> Any:
+def _interior(f: AnyArray, axis: int, h: Any) -> Any:
     if np.ndim(h) == 0:
         return (cut(f, axis, 2, None) - cut(f, axis, None, -2)) / (2.0 * h)
     p, q = along(h[:-1], axis, f.ndim), along(h[1:], axis, f.ndim)
@@ -69,7 +82,7 @@ def _interior(f: Any, axis: int, h: Any) -> Any:
     return _weighted(weights, f, axis, 0, f.shape[axis] - 2)
 
 
-def _ends(f: Any, axis: int, h: Any, order: int) -> tuple[Any, Any]:
+def _ends(f: AnyArray, axis: int, h: Any, order: int) -> tuple[AnyArray, AnyArray]:
     """One-sided differences at the first row and the last."""
     even = np.ndim(h) == 0
     if order == 1:
@@ -87,7 +100,9 @@ def _ends(f: Any, axis: int, h: Any, order: int) -> tuple[Any, Any]:
 
 
 @implements(np.gradient)
-def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def gradient(
+    f: ArrayLike, *varargs: ArrayLike, axis: int | Sequence[int] | None = None, edge_order: int = 1
+) -> AnyArray | tuple[AnyArray, ...]:
     f = asarray(f, ctx=context_of(f, *varargs))
     axes = tuple(range(f.ndim)) if axis is None else normalize_axis_tuple(axis, f.ndim)
     if len(varargs) <= 1 and all(np.ndim(h) == 0 for h in varargs):
@@ -113,18 +128,23 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
 
 
 @implements(np.trapezoid)
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
+def trapezoid(
+    y: ArrayLike, x: ArrayLike | None = None, dx: ArrayLike = 1.0, axis: int = -1
+) -> ArrayOrScalar:
     y = operand(y)
     k = normalize_axis_index(axis, y.ndim)
     if x is not None:
         dx = along(diff(x), k, y.ndim) if np.ndim(x) == 1 else diff(x, axis=axis)
-    return (dx * (cut(y, k, 1, None) + cut(y, k, None, -1)) / 2.0).sum(axis)
+    area: ArrayOrScalar = (dx * (cut(y, k, 1, None) + cut(y, k, None, -1)) / 2.0).sum(axis)
+    return area
 
 
 @implements(np.unwrap)
-def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> Any:
+def unwrap(
+    p: AnyArray, discont: float | None = None, axis: int = -1, *, period: float = 2 * np.pi
+) -> AnyArray:
     axis = normalize_axis_index(axis, p.ndim)
-    steps = diff(p, axis=axis)
+    steps: Any = diff(p, axis=axis)
     dtype = np.result_type(steps.dtype, period)
     half = period // 2 if dtype.kind in "iu" else period / 2
     wrapped = (steps + half) % period - half

@@ -1,6 +1,7 @@
 """NumPy's functions that add or drop chosen elements."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -10,22 +11,25 @@ from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.order import arranged
 from rankwise._core import Array, Context
 from rankwise._functions.common import context_of, cut, truth_values
+from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _with_axis(arr: Any, axis: int | None, ctx: Context) -> tuple[Array, int]:
+def _with_axis(arr: ArrayLike, axis: int | None, ctx: Context) -> tuple[Array, int]:
     array = asarray(np.ravel(arr) if axis is None else arr, ctx=ctx)
     return array, normalize_axis_index(axis or 0, array.ndim)
 
 
-def _as_index(obj: Any) -> Any:
+def _as_index(obj: ArrayLike) -> AnyArray:
     """An empty list counts as integers."""
     index = operand(obj)
     return index.astype(np.intp) if not index.size and not hasattr(obj, "dtype") else index
 
 
 @implements(np.insert)
-def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
+def insert(
+    arr: ArrayLike, obj: ArrayLike | slice, values: ArrayLike, axis: int | None = None
+) -> Array:
     array, axis = _with_axis(arr, axis, context_of(arr, obj, values))
     length = array.shape[axis]
     index = np.arange(*obj.indices(length)) if isinstance(obj, slice) else _as_index(obj)
@@ -41,7 +45,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
     if places.size == 1:
         # All of the values go in at the one place.
         values = values[(*[None] * (array.ndim - values.ndim), ...)]
-        values = np.moveaxis(values, 0, axis) if index.ndim == 0 else values
+        values = np.moveaxis(values, 0, axis) if index.ndim == 0 else values  # type: ignore[type-var]
         places = places[0] + np.arange(values.shape[axis])
     else:
         places = places + np.argsort(np.argsort(places, kind="stable"))
@@ -54,7 +58,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> Any:
 
 
 @implements(np.delete)
-def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
+def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> AnyArray:
     arr = np.atleast_1d(operand(arr))
     if axis is None:
         arr, axis = arr.reshape(-1), 0
@@ -73,7 +77,9 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> Any:
 
 
 @implements(np.trim_zeros)
-def trim_zeros(filt: Array, trim: Any = "fb", axis: Any = None) -> Any:
+def trim_zeros(
+    filt: Array, trim: Literal["f", "b", "fb", "bf"] = "fb", axis: int | Sequence[int] | None = None
+) -> Array:
     if filt.ndim > 1:
         raise unsupported("numpy.trim_zeros of more than one axis")
     np.trim_zeros(np.ones(1), trim, *[axis] * (axis is not None))  # checks them

@@ -2,7 +2,9 @@
 
 import math
 import string
-from typing import Any
+from collections.abc import Container, Sequence
+from types import EllipsisType
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -10,20 +12,21 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.dispatch import implements
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Casting
 from rankwise._ufunc.numpy_fallback import operand
 
 # An array, and a label for each of its axes. Those under an ellipsis count back from -1.
-Term = tuple[Any, list[int]]
+Term = tuple[AnyArray, list[int]]
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
 
 
-def _as_text(operands: tuple[Any, ...]) -> tuple[str, list[Any]]:
+def _as_text(operands: tuple[Any, ...]) -> tuple[str, list[ArrayLike]]:
     """The subscripts and the arrays, from either form of the arguments."""
     if isinstance(operands[0], str):
         return operands[0].replace(" ", ""), list(operands[1:])
 
-    def spell(labels: Any) -> str:
+    def spell(labels: Sequence[int | EllipsisType]) -> str:
         if any(label is not ... and not 0 <= label < len(_LETTERS) for label in labels):
             raise ValueError(f"einsum: subscripts must be below {len(_LETTERS)}, not {labels}")
         return "".join("..." if label is ... else _LETTERS[label] for label in labels)
@@ -37,7 +40,7 @@ def _labels(text: str, ndim: int) -> list[int]:
     return [*map(ord, head), *range(len(head + tail) - ndim, 0), *map(ord, tail)]
 
 
-def _without_repeats(array: Any, labels: list[int]) -> Term:
+def _without_repeats(array: AnyArray, labels: list[int]) -> Term:
     for label in set(labels):
         while labels.count(label) > 1:
             first = labels.index(label)
@@ -51,14 +54,14 @@ def _without_repeats(array: Any, labels: list[int]) -> Term:
     return array, labels
 
 
-def _arranged(term: Term, order: list[int]) -> Any:
+def _arranged(term: Term, order: list[int]) -> AnyArray:
     """A view with one axis for each label in `order`, of length 1 if the term lacks it."""
     array, labels = term
     array = array.transpose([labels.index(label) for label in order if label in labels])
     return array[(*(slice(None) if label in labels else None for label in order), ...)]
 
 
-def _summed(term: Term, needed: Any) -> Term:
+def _summed(term: Term, needed: Container[int]) -> Term:
     array, labels = term
     axes = tuple(k for k, label in enumerate(labels) if label not in needed)
     total = array.sum(axes, array.dtype) if axes else array
@@ -90,12 +93,12 @@ def _contract(left: Term, right: Term, needed: set[int]) -> Term:
 @implements(np.einsum)
 def einsum(
     *operands: Any,
-    out: Any = None,
-    optimize: Any = False,
+    out: AnyArray | None = None,
+    optimize: bool | str | Sequence[object] = False,
     dtype: DTypeLike | None = None,
-    order: Any = "K",
-    casting: Any = "safe",
-) -> Any:
+    order: Literal["K", "A", "C", "F"] | None = "K",
+    casting: Casting = "safe",
+) -> ArrayOrScalar:
     text, given = _as_text(operands)
     arrays = [operand(array) for array in given]
     # NumPy checks the subscripts and the casts, on arrays of one element.

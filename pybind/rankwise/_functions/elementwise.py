@@ -1,8 +1,8 @@
 """NumPy's elementwise functions that are not ufuncs. Each is a chain of calls that fuses."""
 
 import operator
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, overload
 
 import numpy as np
 
@@ -12,11 +12,18 @@ from rankwise._array.dtypes import is_opaque
 from rankwise._array.indexing import read_mode
 from rankwise._core import Array
 from rankwise._functions.common import deliver, weak_or_array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Casting, Number
 from rankwise._ufunc.numpy_fallback import operand
 
 
+@overload
+def where(condition: AnyArray, /) -> tuple[AnyArray, ...]: ...
+@overload
+def where(condition: ArrayLike, x: ArrayLike, y: ArrayLike, /) -> AnyArray: ...
 @implements(np.where)
-def where(condition: Any, x: Any = ABSENT, y: Any = ABSENT, /) -> Any:
+def where(
+    condition: Any, x: ArrayLike = ABSENT, y: ArrayLike = ABSENT, /
+) -> AnyArray | tuple[AnyArray, ...]:
     if x is ABSENT:
         return np.nonzero(condition)
     if y is ABSENT:
@@ -27,18 +34,21 @@ def where(condition: Any, x: Any = ABSENT, y: Any = ABSENT, /) -> Any:
     if any(hasattr(each, "dtype") and is_opaque(each.dtype) for each in choices):
         dtype = np.result_type(*choices)
         choices = [operand(each).astype(dtype, copy=False) for each in choices]
-    return _core.where(condition, *choices)
+    chosen: AnyArray = _core.where(condition, *choices)
+    return chosen
 
 
 @implements(np.select)
-def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0) -> Any:
+def select(
+    condlist: Sequence[ArrayLike], choicelist: Sequence[ArrayLike], default: ArrayLike = 0
+) -> AnyArray:
     if len(condlist) != len(choicelist):
         raise ValueError("list of cases must be same length as list of conditions")
     if len(condlist) == 0:
         raise ValueError("select with an empty condition list is not possible")
-    choices = [weak_or_array(choice) for choice in (*choicelist, default)]
-    dtype = np.result_type(*choices)
-    *choices, result = (operand(choice).astype(dtype, copy=False) for choice in choices)
+    given = [weak_or_array(choice) for choice in (*choicelist, default)]
+    dtype = np.result_type(*given)
+    *choices, result = (operand(choice).astype(dtype, copy=False) for choice in given)
     for index, condition in reversed(list(enumerate(map(operand, condlist)))):
         if condition.dtype != bool:
             raise TypeError(f"invalid entry {index} in condlist: should be boolean ndarray")
@@ -47,13 +57,20 @@ def select(condlist: Sequence[Any], choicelist: Sequence[Any], default: Any = 0)
 
 
 @method
-def choose(self: Array, *choices: Any, out: Any = None, mode: str = "raise") -> Any:
+def choose(
+    self: Array, *choices: ArrayLike, out: AnyArray | None = None, mode: str = "raise"
+) -> AnyArray:
     """Picks each element from one of the choices, like `ndarray.choose`."""
     return _choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
 
 
 @implements(np.choose)
-def _choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
+def _choose(
+    a: ArrayLike,
+    choices: Any,
+    out: AnyArray | None = None,
+    mode: str = "raise",
+) -> AnyArray:
     index = operand(a).astype(np.intp, casting="safe", copy=False)
     choices = [weak_or_array(choice) for choice in choices]
     np.choose(0, [0] * len(choices))  # checks their number
@@ -67,7 +84,13 @@ def _choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> Any:
 
 
 @implements(np.piecewise)
-def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: Any) -> Any:
+def piecewise(
+    x: ArrayLike,
+    condlist: Any,
+    funclist: Sequence[Callable[..., ArrayLike] | ArrayLike],
+    *args: object,
+    **kw: object,
+) -> AnyArray:
     x = operand(x)
     single = np.isscalar(condlist) or (x.ndim > 0 and np.ndim(condlist[0]) == 0)
     masks = [
@@ -90,7 +113,9 @@ def piecewise(x: Any, condlist: Any, funclist: Sequence[Any], *args: Any, **kw: 
 
 
 @implements(np.copyto)
-def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
+def copyto(
+    dst: AnyArray, src: ArrayLike, casting: Casting = "same_kind", where: ArrayLike = True
+) -> None:
     if not isinstance(dst, Array | np.ndarray):
         raise TypeError(f"copyto: the destination must be an array, not {type(dst).__name__}")
     src = weak_or_array(src)
@@ -106,12 +131,18 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
         if isinstance(where, Array | np.ndarray):
             where = where.astype(bool, casting="safe", copy=False)
         mask = operand(where).astype(bool, copy=False)
-        src = _core.where(mask, src.astype(dst.dtype, copy=False), dst)
+        src = _core.where(mask, src.astype(dst.dtype, copy=False), dst)  # type: ignore[union-attr]
     _core.assign(dst, src)
 
 
 @method
-def clip(self: Any, min: Any = None, max: Any = None, out: Any = None, **kwargs: Any) -> Any:
+def clip(
+    self: Any,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
+    out: Any = None,
+    **kwargs: Any,
+) -> Any:
     """Limits the values to an interval, like `ndarray.clip`."""
     if self.dtype.kind in "iu":
         # A Python integer that the dtype cannot hold is no limit, and must not overflow.
@@ -121,7 +152,7 @@ def clip(self: Any, min: Any = None, max: Any = None, out: Any = None, **kwargs:
     if min is None and max is None:
         return np.positive(self, out=out, **kwargs)
     if min is None:
-        return np.minimum(self, max, out=out, **kwargs)
+        return np.minimum(self, max, out=out, **kwargs)  # type: ignore[arg-type]
     if max is None:
         return np.maximum(self, min, out=out, **kwargs)
     return _core.ufuncs["clip"](self, min, max, out=out, **kwargs)
@@ -129,13 +160,13 @@ def clip(self: Any, min: Any = None, max: Any = None, out: Any = None, **kwargs:
 
 @implements(np.clip)
 def _clip(
-    a: Any,
-    a_min: Any = ABSENT,
-    a_max: Any = ABSENT,
-    out: Any = None,
+    a: ArrayLike,
+    a_min: ArrayLike | None = ABSENT,
+    a_max: ArrayLike | None = ABSENT,
+    out: AnyArray | None = None,
     *,
-    min: Any = None,
-    max: Any = None,
+    min: ArrayLike | None = None,
+    max: ArrayLike | None = None,
     **kwargs: Any,
 ) -> Any:
     if (a_min is ABSENT) != (a_max is ABSENT):
@@ -158,7 +189,7 @@ def _power_of_ten(exponent: int) -> float:
 
 @method
 @implements(np.round, np.around)
-def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
+def round(a: ArrayLike, decimals: int = 0, out: Any = None) -> Any:
     """Rounds to a number of decimals, halves to even, like `ndarray.round`."""
     a, decimals = operand(a), operator.index(decimals)
     if a.dtype.kind == "c":
@@ -178,14 +209,19 @@ def round(a: Any, decimals: int = 0, out: Any = None) -> Any:
 
 
 @implements(np.fix)
-def fix(x: Any, out: Any = None) -> Any:
-    return np.trunc(x, out=out)
+def fix(x: ArrayLike, out: AnyArray | None = None) -> ArrayOrScalar:
+    whole: ArrayOrScalar = np.trunc(x, out=out)  # type: ignore[arg-type]
+    return whole
 
 
 @implements(np.nan_to_num)
 def nan_to_num(
-    x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
-) -> Any:
+    x: Array,
+    copy: bool = True,
+    nan: ArrayLike = 0.0,
+    posinf: ArrayLike | None = None,
+    neginf: ArrayLike | None = None,
+) -> AnyArray:
     if x.dtype.kind not in "fc":
         return x.copy("K") if copy else x
     if x.dtype.kind == "c":
@@ -194,7 +230,7 @@ def nan_to_num(
             nan_to_num(part, False, nan, posinf, neginf)
         return x
     limits = np.finfo(x.dtype)
-    result = x
+    result: AnyArray = x
     for mask, value in (
         (np.isnan(x), nan),
         (x == np.inf, limits.max if posinf is None else posinf),
@@ -215,27 +251,28 @@ def imag(val: Array) -> Array:
 
 
 @method
-def conjugate(self: Array, out: Any = None, /) -> Any:
+def conjugate(self: Array, out: AnyArray | None = None, /) -> AnyArray:
     """The complex conjugate. Like `ndarray.conjugate`, it gives a real array back as it is."""
     if self.dtype.kind in "biuf":
         return deliver("conjugate", self, out)
-    return np.conjugate(self, out=out)
+    result: AnyArray = np.conjugate(self, out=out)  # type: ignore[arg-type]
+    return result
 
 
 @method
-def conj(self: Array, out: Any = None, /) -> Any:
+def conj(self: Array, out: AnyArray | None = None, /) -> AnyArray:
     """The same as `conjugate`."""
     return conjugate(self, out)
 
 
 @implements(np.angle)
-def angle(z: Any, deg: bool = False) -> Any:
+def angle(z: Array, deg: bool = False) -> AnyArray:
     radians = np.arctan2(z.imag if z.dtype.kind == "c" else 0, z.real)
     return radians * (180 / np.pi) if deg else radians
 
 
 @implements(np.real_if_close)
-def real_if_close(a: Any, tol: float = 100) -> Any:
+def real_if_close(a: Array, tol: float = 100) -> Array:
     if a.dtype.kind != "c":
         return a
     limit = np.finfo(a.dtype).eps * tol if tol > 1 else tol
@@ -243,15 +280,15 @@ def real_if_close(a: Any, tol: float = 100) -> Any:
 
 
 @implements(np.sinc)
-def sinc(x: Any) -> Any:
-    turns = np.pi * x
+def sinc(x: Array) -> Any:
+    turns: AnyArray = np.pi * x
     # At so small an angle the quotient is exactly 1.
     turns = where(turns, turns, np.finfo(turns.dtype).eps)
     return np.sin(turns) / turns
 
 
 @implements(np.polyval)
-def polyval(p: Any, x: Any) -> Any:
+def polyval(p: AnyArray | Sequence[Number] | np.poly1d, x: ArrayLike) -> ArrayOrScalar:
     if isinstance(x, np.poly1d):
         raise unsupported("numpy.polyval at a poly1d")
     x = operand(x)

@@ -4,10 +4,9 @@ QR factorisations of fixed runs of rows shrink `[a | b]` to a small matrix with 
 and residuals. That is as accurate as one factorisation, and does not depend on the rank count.
 """
 
-from typing import Any
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rankwise._array.creation import empty
 from rankwise._array.dispatch import implements, unsupported
@@ -16,19 +15,20 @@ from rankwise._functions.blockwise import joined
 from rankwise._functions.common import context_of
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.filters import warn
+from rankwise._types import ArrayLike, Number, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
 _RUN = 4096
 _MOST_COLUMNS = _RUN // 4
 
 
-def _shrink(tall: Array) -> Any:
+def _shrink(tall: Array) -> Array:
     """The triangular factors of each run of rows, one above the other."""
     runs, ranks = -(-len(tall) // _RUN), tall.ctx.size
     ends = [min(runs * rank // ranks * _RUN, len(tall)) for rank in range(ranks + 1)]
     block = tall.redistribute(0, np.diff(ends).tolist()).local
 
-    def factorise() -> NDArray[Any]:
+    def factorise() -> NumpyArray:
         starts = range(0, len(block), _RUN)
         return np.concatenate(
             [block[:0], *(np.linalg.qr(block[k : k + _RUN], "r") for k in starts)]
@@ -38,7 +38,9 @@ def _shrink(tall: Array) -> Any:
 
 
 @implements(np.linalg.lstsq)
-def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+def lstsq(
+    a: ArrayLike, b: ArrayLike, rcond: float | None = None
+) -> tuple[NumpyArray, NumpyArray, np.int32, NumpyArray]:
     a, b = operand(a), operand(b)
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise np.linalg.LinAlgError(f"lstsq: incompatible shapes {a.shape} and {b.shape}")
@@ -64,8 +66,14 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
 
 @implements(np.polyfit)
 def polyfit(
-    x: Any, y: Any, deg: int, rcond: Any = None, full: bool = False, w: Any = None, cov: Any = False
-) -> Any:
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: int,
+    rcond: float | None = None,
+    full: bool = False,
+    w: ArrayLike | None = None,
+    cov: bool | Literal["unscaled"] = False,
+) -> NumpyArray | tuple[NumpyArray | Number, ...]:
     x, y, terms = operand(x) + 0.0, operand(y) + 0.0, int(deg) + 1
     if deg < 0:
         raise ValueError("expected deg >= 0")
@@ -82,7 +90,7 @@ def polyfit(
     scale = np.sqrt((powers * powers).sum(axis=0))
     powers /= scale
     scaled, residuals, rank, values = np.linalg.lstsq(powers, y, rcond)
-    coefficients = (scaled.T / scale).T
+    coefficients: NumpyArray = (scaled.T / scale).T
     if full:
         return coefficients, residuals, rank, values, rcond
     if rank != terms:

@@ -1,6 +1,7 @@
 """`Array.flat`: indexing by position in C order, which writes through whatever the strides."""
 
 from collections.abc import Iterator
+from types import EllipsisType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,7 +9,10 @@ import numpy as np
 from rankwise._array.dispatch import method
 from rankwise._array.ranges import arange
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
+
+Key = ArrayLike | slice | EllipsisType | tuple[ArrayLike | slice | EllipsisType]
 
 
 class Flat:
@@ -20,7 +24,7 @@ class Flat:
     def __len__(self) -> int:
         return self.base.size
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[np.generic]:
         if self.base.ndim == 1:
             return iter(self.base)
         return (element for row in self.base for element in Flat(row))
@@ -37,7 +41,7 @@ class Flat:
     def copy(self) -> Array:
         return self.base.flatten()
 
-    def _places(self, key: Any) -> Any:
+    def _places(self, key: Key) -> AnyArray:
         if isinstance(key, tuple):
             if len(key) != 1:
                 raise IndexError(f"x.flat has one axis, but {len(key)} were indexed")
@@ -55,13 +59,14 @@ class Flat:
             raise IndexError(f"an index is out of bounds for size {len(self)}")
         return index + len(self) * (index < 0)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: Key) -> ArrayOrScalar:
         places = self._places(key)
         if not places.size:
             return np.empty_like(self.base, shape=places.shape)
-        return self.base[np.unravel_index(places, self.base.shape)]
+        found: ArrayOrScalar = self.base[np.unravel_index(places, self.base.shape)]
+        return found
 
-    def __setitem__(self, key: Any, values: Any) -> None:
+    def __setitem__(self, key: Key, values: ArrayLike) -> None:
         if (places := self._places(key)).size:
             if not places.ndim and np.size(values) != 1:
                 raise ValueError("Error setting single item of array.")
@@ -73,7 +78,7 @@ def flat(self: Array) -> Flat:
     return Flat(self)
 
 
-def _set_flat(self: Array, values: Any) -> None:
+def _set_flat(self: Array, values: ArrayLike) -> None:
     Flat(self)[:] = values
 
 

@@ -1,7 +1,7 @@
 """Fourier transforms of arrays with several axes, one axis at a time while that axis is whole."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -11,34 +11,52 @@ from rankwise._array.dispatch import implements
 from rankwise._core import Array
 from rankwise._functions.blockwise import joined, with_whole_axes
 from rankwise._functions.common import deliver
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
-Step = tuple[Any, int | None, int]  # NumPy's function for one axis, the length, the axis
+Norm = Literal["backward", "ortho", "forward"] | None
+Transform = Callable[[NumpyArray, int | None, int, Norm], NumpyArray]
+Step = tuple[Transform, int | None, int]  # NumPy's function for one axis, the length, the axis
 
 
-def _transform_axis(a: Array, function: Any, n: int | None, axis: int, norm: Any) -> Any:
+def _transform_axis(a: Array, function: Transform, n: int | None, axis: int, norm: Norm) -> Array:
     name = f"numpy.fft.{function.__name__}"
     rows = with_whole_axes(f"{name} of a single vector", a, [normalize_axis_index(axis, a.ndim)])
     return joined(name, lambda: function(rows.local, n, axis, norm), rows, rows.split)
 
 
-def _transform(a: Any, steps: list[Step], norm: Any, out: Any) -> Any:
+def _transform(a: ArrayLike, steps: list[Step], norm: Norm, out: Any) -> AnyArray:
     result = a = a if isinstance(a, Array) else asarray(a, ctx=out.ctx)
     for step in steps:
         result = _transform_axis(result, *step, norm)
     return deliver("fft", asarray(result, split=a.split), out)
 
 
-def _register_one_axis(function: Any) -> None:
+def _register_one_axis(function: Transform) -> None:
     @implements(function)
-    def one_axis(a: Any, n: Any = None, axis: int = -1, norm: Any = None, out: Any = None) -> Any:
+    def one_axis(
+        a: ArrayLike,
+        n: int | None = None,
+        axis: int = -1,
+        norm: Norm = None,
+        out: AnyArray | None = None,
+    ) -> AnyArray:
         return _transform(a, [(function, n, axis)], norm, out)
 
 
-def _register_many_axes(function: Any, default: Any, last: Any, others: Any) -> None:
+def _register_many_axes(
+    function: Callable[..., NumpyArray],
+    default: Sequence[int] | None,
+    last: Transform,
+    others: Transform,
+) -> None:
     @implements(function)
     def many_axes(
-        a: Any, s: Any = None, axes: Any = default, norm: Any = None, out: Any = None
-    ) -> Any:
+        a: ArrayLike,
+        s: Sequence[int] | None = None,
+        axes: Sequence[int] | None = default,
+        norm: Norm = None,
+        out: AnyArray | None = None,
+    ) -> AnyArray:
         if axes is None:
             axes = range(-(np.ndim(a) if s is None else len(s)), 0)
         if s is not None and len(s) != len(axes):
@@ -61,16 +79,16 @@ for _name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
         _register_many_axes(getattr(np.fft, _name + "n"), None, _last, _others)
 
 
-def _shift(x: Any, axes: Sequence[int] | int | None, sign: int) -> Any:
+def _shift(x: Array, axes: Sequence[int] | int | None, sign: int) -> AnyArray:
     chosen = normalize_axis_tuple(range(x.ndim) if axes is None else axes, x.ndim, None, True)
     return np.roll(x, [sign * (x.shape[axis] // 2) for axis in chosen], chosen)
 
 
 @implements(np.fft.fftshift)
-def fftshift(x: Array, axes: Any = None) -> Any:
+def fftshift(x: Array, axes: Sequence[int] | int | None = None) -> AnyArray:
     return _shift(x, axes, 1)
 
 
 @implements(np.fft.ifftshift)
-def ifftshift(x: Array, axes: Any = None) -> Any:
+def ifftshift(x: Array, axes: Sequence[int] | int | None = None) -> AnyArray:
     return _shift(x, axes, -1)

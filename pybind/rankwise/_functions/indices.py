@@ -1,7 +1,8 @@
 """NumPy's functions that give indices: of the elements that are not zero, or from other indices."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from rankwise._array.indexing import read_mode
 from rankwise._array.order import read_order
 from rankwise._core import Array
 from rankwise._functions.common import along, truth_values
+from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
+
+Mode = Literal["raise", "wrap", "clip"]
 
 
 def _nonzero(a: Array, flat: bool) -> tuple[Array, ...]:
-    return _core.nonzero(truth_values(a) if is_opaque(a.dtype) else a, flat)
+    return _core.nonzero(truth_values(a) if is_opaque(a.dtype) else a, flat)  # type: ignore[arg-type]
 
 
 @method
@@ -33,12 +37,12 @@ def flatnonzero(a: Array) -> Array:
 
 
 @implements(np.argwhere)
-def argwhere(a: Array) -> Any:
+def argwhere(a: Array) -> AnyArray:
     return np.stack(nonzero(a), axis=1)
 
 
 @implements(np.ix_)
-def ix_(*args: Any) -> tuple[Any, ...]:
+def ix_(*args: AnyArray | Sequence[int]) -> tuple[AnyArray, ...]:
     vectors = [a if isinstance(a, Array) else np.ix_(a)[0] for a in args]
     if any(vector.ndim != 1 for vector in vectors):
         raise ValueError("Cross index must be 1 dimensional")
@@ -54,12 +58,12 @@ def _slowest_first(order: str | None) -> int:
 
 
 @implements(np.unravel_index)
-def unravel_index(indices: Array, shape: Any, order: str = "C") -> tuple[Array, ...]:
+def unravel_index(indices: Array, shape: ShapeLike, order: str = "C") -> tuple[Array, ...]:
     lengths, direction = shape_tuple(shape), -_slowest_first(order)
     rest: Any = indices.astype(np.intp, casting="same_kind", copy=False)
     if ((rest < 0) | (rest >= math.prod(lengths))).any():
         raise ValueError(f"unravel_index: an index is out of bounds for shape {lengths}")
-    parts: list[Any] = []
+    parts: list[Array] = []
     for length in lengths[::direction]:
         rest, part = np.divmod(rest, length)
         parts.append(part)
@@ -67,7 +71,12 @@ def unravel_index(indices: Array, shape: Any, order: str = "C") -> tuple[Array, 
 
 
 @implements(np.ravel_multi_index)
-def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
+def ravel_multi_index(
+    multi_index: AnyArray | Sequence[ArrayLike],
+    dims: ShapeLike,
+    mode: Mode | tuple[Mode, ...] = "raise",
+    order: Literal["C", "F"] = "C",
+) -> Any:
     lengths, direction = shape_tuple(dims), _slowest_first(order)
     np.ravel_multi_index([0] * len(multi_index), lengths, mode, order)  # checks them
     modes = map(read_mode, mode if isinstance(mode, list | tuple) else [mode] * len(lengths))

@@ -1,7 +1,8 @@
 """Loops over an Array, without one collective call for each element."""
 
 from collections.abc import Iterator
-from typing import Any
+
+import numpy as np
 
 from rankwise import _core
 from rankwise._array.dispatch import method
@@ -12,7 +13,7 @@ _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20
 
 
-def _elements(vector: Array) -> Iterator[Any]:
+def _elements(vector: Array) -> Iterator[np.generic]:
     """Fetches growing batches, and starts again from the next element after any write."""
     start, batch = 0, _FIRST_BATCH
     while start < len(vector):
@@ -35,16 +36,16 @@ def _elements(vector: Array) -> Iterator[Any]:
 
 
 @method
-def __iter__(self: Array) -> Iterator[Any]:
+def __iter__(self: Array) -> Iterator[Array | np.generic]:
     return _elements(self) if self.ndim == 1 else (self[row] for row in range(len(self)))
 
 
 @method
-def __reversed__(self: Array) -> Iterator[Any]:
+def __reversed__(self: Array) -> Iterator[Array | np.generic]:
     return __iter__(self[::-1])
 
 
 @method
-def __contains__(self: Array, value: Any) -> bool:
+def __contains__(self: Array, value: object) -> bool:
     matches = self == value
     return isinstance(matches, Array) and bool(matches.any())

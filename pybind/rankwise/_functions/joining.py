@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -12,16 +12,32 @@ from rankwise import _core
 from rankwise._array.dispatch import check_out, implements
 from rankwise._array.dtypes import is_opaque, native
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Casting, DType
 from rankwise._ufunc.numpy_fallback import operand
 
+Arrays = AnyArray | Sequence[ArrayLike]
+# A number of sections, or the indices between them.
+Cuts = int | Sequence[int] | AnyArray
 
-def _listed(arrays: Any) -> list[Any]:
+
+class _Conversion(TypedDict, total=False):
+    dtype: DTypeLike | None
+    casting: Casting
+
+
+def _listed(arrays: Arrays) -> list[ArrayLike]:
     if not hasattr(arrays, "__getitem__"):
         raise TypeError('arrays to join must be passed as a "sequence" type such as list or tuple')
     return list(arrays)
 
 
-def _joined_dtype(given: list[Any], flat: bool, out: Any, dtype: Any, casting: Any) -> Any:
+def _joined_dtype(
+    given: list[ArrayLike],
+    flat: bool,
+    out: AnyArray | None,
+    dtype: DTypeLike | None,
+    casting: Casting,
+) -> DType:
     """NumPy joins empty arrays of the same dtypes, and so checks the casts too."""
     # With axis=None, Python's numbers are weak.
     models = [
@@ -36,7 +52,7 @@ def _joined_dtype(given: list[Any], flat: bool, out: Any, dtype: Any, casting: A
     return np.concatenate(models, axis=None, dtype=dtype, casting=casting).dtype
 
 
-def _castable(a: Any, dtype: Any) -> Any:
+def _castable(a: AnyArray, dtype: DType) -> AnyArray:
     """The library casts its own numbers in passing, but has no warning for a lost part."""
     loses_part = a.dtype.kind == "c" and dtype.kind != "c"
     by_numpy = is_opaque(a.dtype) or is_opaque(dtype) or loses_part
@@ -45,20 +61,20 @@ def _castable(a: Any, dtype: Any) -> Any:
 
 @implements(np.concatenate)
 def concatenate(
-    arrays: Any,
+    arrays: Arrays,
     /,
     axis: int | None = 0,
-    out: Any = None,
+    out: AnyArray | None = None,
     *,
     dtype: DTypeLike | None = None,
-    casting: Any = "same_kind",
-) -> Any:
+    casting: Casting = "same_kind",
+) -> AnyArray:
     given = _listed(arrays)
     common = _joined_dtype(given, axis is None, out, dtype, casting)
     parts = [_castable(operand(a), native(common)) for a in given]
     if axis is None:
         parts, axis = [a.reshape(-1) for a in parts], 0
-    result = _core.concatenate(tuple(parts), axis, common)
+    result: AnyArray = _core.concatenate(tuple(parts), axis, common)
     if out is None:
         return result.astype(common, copy=False)
     check_out("concatenate", out, result.shape)
@@ -67,7 +83,9 @@ def concatenate(
 
 
 @implements(np.stack)
-def stack(arrays: Any, axis: int = 0, out: Any = None, **options: Any) -> Any:
+def stack(
+    arrays: Arrays, axis: int = 0, out: AnyArray | None = None, **options: Unpack[_Conversion]
+) -> AnyArray:
     parts = [operand(a) for a in _listed(arrays)]
     if not parts:
         raise ValueError("need at least one array to stack")
@@ -79,33 +97,33 @@ def stack(arrays: Any, axis: int = 0, out: Any = None, **options: Any) -> Any:
 
 
 @implements(np.hstack)
-def hstack(tup: Any, **options: Any) -> Any:
+def hstack(tup: Arrays, **options: Unpack[_Conversion]) -> AnyArray:
     parts = [np.atleast_1d(a) for a in _listed(tup)]
     return concatenate(parts, 0 if parts and parts[0].ndim == 1 else 1, **options)
 
 
 @implements(np.vstack)
-def vstack(tup: Any, **options: Any) -> Any:
+def vstack(tup: Arrays, **options: Unpack[_Conversion]) -> AnyArray:
     return concatenate([np.atleast_2d(a) for a in _listed(tup)], 0, **options)
 
 
 @implements(np.dstack)
-def dstack(tup: Any) -> Any:
+def dstack(tup: Arrays) -> AnyArray:
     return concatenate([np.atleast_3d(a) for a in _listed(tup)], 2)
 
 
 @implements(np.column_stack)
-def column_stack(tup: Any) -> Any:
+def column_stack(tup: Arrays) -> AnyArray:
     parts = [np.atleast_1d(a) for a in _listed(tup)]
     return concatenate([a[:, None] if a.ndim == 1 else a for a in parts], 1)
 
 
 @implements(np.append)
-def append(arr: Any, values: Any, axis: int | None = None) -> Any:
+def append(arr: ArrayLike, values: ArrayLike, axis: int | None = None) -> AnyArray:
     return concatenate((operand(arr), operand(values)), axis)
 
 
-def _cuts(length: int, indices_or_sections: Any) -> Sequence[Any]:
+def _cuts(length: int, indices_or_sections: Any) -> Sequence[int]:
     if isinstance(indices_or_sections, Array):
         indices_or_sections = indices_or_sections.gather()  # every rank makes a view for each
     if np.ndim(indices_or_sections):
@@ -118,41 +136,43 @@ def _cuts(length: int, indices_or_sections: Any) -> Sequence[Any]:
 
 
 @implements(np.array_split)
-def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
+def array_split(ary: AnyArray, indices_or_sections: Cuts, axis: int = 0) -> list[AnyArray]:
     cuts = _cuts(ary.shape[axis], indices_or_sections)
     before = (slice(None),) * (axis % ary.ndim)
     return [ary[(*before, slice(start, stop))] for start, stop in pairwise(cuts)]
 
 
 @implements(np.split)
-def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Any]:
-    if not np.ndim(indices_or_sections) and ary.shape[axis] % indices_or_sections:
+def split(ary: AnyArray, indices_or_sections: Cuts, axis: int = 0) -> list[AnyArray]:
+    if not np.ndim(indices_or_sections) and ary.shape[axis] % indices_or_sections:  # type: ignore[operator]
         raise ValueError("array split does not result in an equal division")
     return array_split(ary, indices_or_sections, axis)
 
 
-def _split_on(name: str, ary: Any, indices_or_sections: Any, axis: int, ndim: int) -> list[Any]:
+def _split_on(
+    name: str, ary: AnyArray, indices_or_sections: Cuts, axis: int, ndim: int
+) -> list[AnyArray]:
     if ary.ndim < ndim:
         raise ValueError(f"{name} only works on arrays of {ndim} or more dimensions")
     return split(ary, indices_or_sections, axis)
 
 
 @implements(np.hsplit)
-def hsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def hsplit(ary: AnyArray, indices_or_sections: Cuts) -> list[AnyArray]:
     return _split_on("hsplit", ary, indices_or_sections, min(1, ary.ndim - 1), 1)
 
 
 @implements(np.vsplit)
-def vsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def vsplit(ary: AnyArray, indices_or_sections: Cuts) -> list[AnyArray]:
     return _split_on("vsplit", ary, indices_or_sections, 0, 2)
 
 
 @implements(np.dsplit)
-def dsplit(ary: Any, indices_or_sections: Any) -> list[Any]:
+def dsplit(ary: AnyArray, indices_or_sections: Cuts) -> list[AnyArray]:
     return _split_on("dsplit", ary, indices_or_sections, 2, 3)
 
 
-def unstack(x: Array, /, *, axis: int = 0) -> tuple[Any, ...]:
+def unstack(x: Array, /, *, axis: int = 0) -> tuple[ArrayOrScalar, ...]:
     return tuple(np.moveaxis(x, axis, 0))  # type: ignore[type-var]
 
 
@@ -160,7 +180,7 @@ if hasattr(np, "unstack"):  # from NumPy 2.1
     implements(np.unstack)(unstack)
 
 
-def _depth(blocks: Any) -> int:
+def _depth(blocks: object) -> int:
     if isinstance(blocks, tuple):
         raise TypeError("block: only lists can be used to arrange blocks, not tuples")
     if not isinstance(blocks, list):
@@ -171,7 +191,7 @@ def _depth(blocks: Any) -> int:
 
 
 @implements(np.block)
-def block(arrays: Any) -> Any:
+def block(arrays: AnyArray | list[Any]) -> AnyArray:
     def most_axes(blocks: Any) -> int:
         return max(map(most_axes, blocks)) if isinstance(blocks, list) else np.ndim(blocks)
 
@@ -182,4 +202,5 @@ def block(arrays: Any) -> Any:
 
     depth = _depth(arrays)
     ndim = max(depth, most_axes(arrays))
-    return join(arrays, depth) if depth else arrays.copy()
+    whole: AnyArray = join(arrays, depth) if depth else arrays.copy()  # type: ignore[assignment]
+    return whole

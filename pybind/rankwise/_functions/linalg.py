@@ -1,36 +1,48 @@
-"""Products and norms, composed of the generalised ufuncs and reductions."""
+"""Products and norms, composed of the generalised ufuncs and reductions.
+
+A result is `Any` where the shapes decide if it is an Array, a NumPy array or a scalar.
+"""
 
 import functools
 import math
 import operator
-from typing import Any
+from collections.abc import Sequence
+from types import EllipsisType
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._array.dispatch import implements, method, unsupported
-from rankwise._array.dtypes import DType
-from rankwise._core import Array
+from rankwise._core import Array, Ufunc
+from rankwise._types import AnyArray, ArrayLike, DType, Shape
 from rankwise._ufunc import numpy_fallback, times
 from rankwise._ufunc.numpy_fallback import operand
 from rankwise._ufunc.operators import call_on_whole
+
+# How many axes to sum over, or which ones of each operand.
+Contracted = int | Sequence[int | Sequence[int]]
+NormOrder = float | Literal["fro", "f", "nuc"] | None
 
 _add, _matmul, _vecdot = (_core.ufuncs[name] for name in ("add", "matmul", "vecdot"))
 _CORE_DIMS = {"matmul": (2, 2), "vecdot": (1, 1), "matvec": (2, 1), "vecmat": (1, 2)}
 
 
-def matmul_in_place(a: Array, b: Any) -> Any:
+def matmul_in_place(a: Array, b: ArrayLike) -> Array:
     """`a @= b`. Without the check, a smaller product would broadcast into `a`."""
     if operand(b).ndim < 2:
         raise ValueError(
             "inplace matrix multiplication requires the first operand to have at least one and "
             "the second at least two dimensions."
         )
-    return _matmul(a, b, out=a)
+    product: Array = _matmul(a, b, out=a)
+    return product
 
 
-def _long_double_product(ufunc: np.ufunc, a: Any, b: Any, *args: Any, **keywords: Any) -> Any:
+def _long_double_product(
+    ufunc: np.ufunc, a: ArrayLike, b: ArrayLike, *args: object, **keywords: object
+) -> Any:
     """With a vector it is a sum, so that it takes any split. The rest runs NumPy's own loop."""
     a, b = operand(a), operand(b)
     a_core, b_core = _CORE_DIMS[ufunc.__name__]
@@ -54,21 +66,27 @@ for _name in _CORE_DIMS:
         implements(_ufunc)(functools.partial(_long_double_product, _ufunc))
 
 
-def _moved_last(a: Any, axes: tuple[int, ...]) -> Any:
+def _moved_last(a: AnyArray, axes: tuple[int, ...]) -> AnyArray:
     return a.transpose([k for k in range(a.ndim) if k not in axes] + list(axes))
 
 
-def _with_new_axes(a: Any, place: int, count: int) -> Any:
+def _with_new_axes(a: AnyArray, place: int, count: int) -> AnyArray:
     return a[(slice(None),) * place + (None,) * count]
 
 
-def _are_spans(a: Any, b: Any) -> bool:
+def _are_spans(a: AnyArray, b: AnyArray) -> bool:
     """Whether `dot` takes both as timedelta64, which `matmul` refuses."""
     others = [x.dtype for x in (a, b) if x.dtype.kind != "m"]
     return len(others) < 2 and all(np.can_cast(dtype, np.int64) for dtype in others)
 
 
-def _product(ufunc: Any, a: Any, b: Any, out: Any = None, **keywords: Any) -> Any:
+def _product(
+    ufunc: Ufunc,
+    a: AnyArray,
+    b: AnyArray,
+    out: AnyArray | EllipsisType | None = None,
+    **keywords: Any,
+) -> Any:
     """As in NumPy, time spans multiply as their ticks."""
     if not _are_spans(a, b):
         return ufunc(a, b, out=out, **keywords)
@@ -84,7 +102,7 @@ def _product(ufunc: Any, a: Any, b: Any, out: Any = None, **keywords: Any) -> An
     return out
 
 
-def _contract_last(a: Any, b: Any, out: Any = None) -> Any:
+def _contract_last(a: AnyArray, b: AnyArray, out: AnyArray | EllipsisType | None = None) -> Any:
     """Sums over the last axes of both. The result has the other axes of `a`, then those of `b`."""
     if b.ndim == 1:
         return _product(_matmul, a, b, out)
@@ -97,14 +115,16 @@ def _contract_last(a: Any, b: Any, out: Any = None) -> Any:
     return _product(_matmul, stacked, b, out, axes=[(-2, -1), (-2, -1), (rows, -1)])
 
 
-def _check_aligned(name: str, a: Any, b: Any, a_axes: Any, b_axes: Any) -> None:
+def _check_aligned(
+    name: str, a: AnyArray, b: AnyArray, a_axes: Sequence[int], b_axes: Sequence[int]
+) -> None:
     if [a.shape[k] for k in a_axes] != [b.shape[k] for k in b_axes]:
         raise ValueError(
             f"{name}: shapes {a.shape} and {b.shape} not aligned on axes {a_axes} and {b_axes}"
         )
 
 
-def _check_exact_output(name: str, out: Any, shape: tuple[int, ...], dtype: DType) -> None:
+def _check_exact_output(name: str, out: object, shape: tuple[int, ...], dtype: DType) -> None:
     """Unlike a ufunc, `dot` neither casts nor broadcasts into `out`. Any unit of time will do."""
     if not isinstance(out, Array | np.ndarray):
         raise TypeError("'out' must be an array")
@@ -115,7 +135,7 @@ def _check_exact_output(name: str, out: Any, shape: tuple[int, ...], dtype: DTyp
         )
 
 
-def _dot_shape(a: Any, b: Any) -> Any:
+def _dot_shape(a: AnyArray, b: AnyArray) -> Shape:
     if not (a.ndim and b.ndim):
         return a.shape + b.shape
     return a.shape[:-1] + (b.shape[:-2] + b.shape[-1:] if b.ndim > 1 else ())
@@ -123,7 +143,7 @@ def _dot_shape(a: Any, b: Any) -> Any:
 
 @method
 @implements(np.dot)
-def dot(a: Any, b: Any, out: Any = None) -> Any:
+def dot(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> Any:
     """The dot product, like `ndarray.dot`."""
     a, b = operand(a), operand(b)
     if out is None and (whole := call_on_whole(np.dot, (a, b))) is not NotImplemented:
@@ -152,7 +172,7 @@ def _cheapest_cuts(sides: list[int]) -> dict[tuple[int, int], int]:
 
 
 @implements(np.linalg.multi_dot)
-def multi_dot(arrays: Any, *, out: Any = None) -> Any:
+def multi_dot(arrays: AnyArray | Sequence[ArrayLike], *, out: AnyArray | None = None) -> Any:
     chain = [operand(a) for a in arrays]
     if len(chain) < 2:
         raise ValueError("multi_dot: expecting at least two arrays")
@@ -168,7 +188,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
     sides[0] = 1 if from_vector else sides[0]
     cuts = _cheapest_cuts(sides)
 
-    def product(first: int, end: int, out: Any = None) -> Any:
+    def product(first: int, end: int, out: AnyArray | None = None) -> Any:
         if end == first + 1:
             return chain[first]
         return dot(product(first, cuts[first, end]), product(cuts[first, end], end), out)
@@ -183,7 +203,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
 
 
 @implements(np.inner)
-def inner(a: Any, b: Any, /) -> Any:
+def inner(a: ArrayLike, b: ArrayLike, /) -> Any:
     a, b = operand(a), operand(b)
     if not (a.ndim and b.ndim):
         return _core.ufuncs["multiply"](a, b)
@@ -192,14 +212,14 @@ def inner(a: Any, b: Any, /) -> Any:
 
 
 @implements(np.vdot)
-def vdot(a: Any, b: Any, /) -> Any:
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
     a, b = operand(a), operand(b)
     if a.size != b.size:
         raise ValueError(f"vdot: the arrays have {a.size} and {b.size} elements")
     return _product(_vecdot, *(x if x.ndim == 1 else np.ravel(x) for x in (a, b)))
 
 
-def _joined_last(a: Any, axes: tuple[int, ...]) -> Any:
+def _joined_last(a: AnyArray, axes: tuple[int, ...]) -> AnyArray:
     """`a` with those axes, in that order, as one last axis."""
     a, rest = _moved_last(a, axes), a.ndim - len(axes)
     if len(axes) < 2:
@@ -208,7 +228,7 @@ def _joined_last(a: Any, axes: tuple[int, ...]) -> Any:
 
 
 @implements(np.tensordot)
-def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Contracted = 2) -> Any:
     a, b = operand(a), operand(b)
     if not np.iterable(axes):
         count = operator.index(axes)
@@ -219,27 +239,27 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 
 
 @implements(np.linalg.tensordot)
-def _linalg_tensordot(x1: Any, x2: Any, /, *, axes: Any = 2) -> Any:
+def _linalg_tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: Contracted = 2) -> Any:
     return tensordot(x1, x2, axes)
 
 
 @implements(np.linalg.matmul)
-def _linalg_matmul(x1: Any, x2: Any, /) -> Any:
+def _linalg_matmul(x1: ArrayLike, x2: ArrayLike, /) -> Any:
     return _matmul(x1, x2)
 
 
 @implements(np.linalg.vecdot)
-def _linalg_vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> Any:
+def _linalg_vecdot(x1: ArrayLike, x2: ArrayLike, /, *, axis: int = -1) -> Any:
     return _vecdot(x1, x2, axis=axis)
 
 
-def _euclidean(x: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+def _euclidean(x: Array, axes: tuple[int, ...], keepdims: bool) -> Any:
     parts = (x.real, x.imag) if x.dtype.kind == "c" else (x,)
     totals = [_add.reduce(np.square(part), axes, keepdims=keepdims) for part in parts]
     return np.sqrt(sum(totals[1:], totals[0]))
 
 
-def _vector_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+def _vector_norm(x: Array, order: NormOrder, axes: tuple[int, ...], keepdims: bool) -> Any:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order '{order}' for vectors")
     if order is None or order == 2:
@@ -256,7 +276,7 @@ def _vector_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: bool) -> A
     return _add.reduce(abs(x) ** power, axes, keepdims=keepdims) ** np.reciprocal(power)
 
 
-def _matrix_norm(x: Any, order: Any, axes: tuple[int, ...], keepdims: bool) -> Any:
+def _matrix_norm(x: Array, order: NormOrder, axes: tuple[int, ...], keepdims: bool) -> Any:
     if order in (None, "fro", "f"):
         return _euclidean(x, axes, keepdims)
     if order in (2, -2, "nuc"):
@@ -274,7 +294,12 @@ def _inexact(x: Array) -> Array:
 
 
 @implements(np.linalg.norm)
-def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def norm(
+    x: Array,
+    ord: NormOrder = None,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+) -> Any:
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     if len(axes) == 1 or (axis is None and ord is None):
         return _vector_norm(_inexact(x), ord, axes, keepdims)
@@ -284,11 +309,18 @@ def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) ->
 
 
 @implements(np.linalg.vector_norm)
-def vector_norm(x: Array, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+def vector_norm(
+    x: Array,
+    /,
+    *,
+    axis: int | tuple[int, ...] | None = None,
+    keepdims: bool = False,
+    ord: float = 2,
+) -> Any:
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     return _vector_norm(_inexact(x), ord, axes, keepdims)
 
 
 @implements(np.linalg.matrix_norm)
-def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: NormOrder = "fro") -> Any:
     return norm(x, ord, (-2, -1), keepdims)
