@@ -18,6 +18,9 @@ RECORDS = [
 
 WORDS = ["", "a", "a\0b", "a\0c", "end\0", "\0", "höhe", "温度,🙂", "a,b,,c", ",", "ab" * 40, "aaa"]
 
+# One of each width and kind of key, for what is built on the sort.
+SOME = list(map(np.dtype, ("?", "i2", "u8", "f4", "f8", "c16", "M8[s]", "S11")))
+
 
 def filled(rng, shape, dtype):
     """Random values. The padding of records is zero."""
@@ -32,3 +35,29 @@ def filled(rng, shape, dtype):
     else:
         a[...] = random_array(rng, shape, a.dtype)
     return a
+
+
+def awkward_array(rng, shape, dtype):
+    """Many ties, and all the special values of the dtype."""
+    dtype = np.dtype(dtype)
+    if dtype.kind in "SU":
+        letters = rng.choice(
+            [0, 1, 97, 255 if dtype.kind == "S" else 0x1F600], (40, dtype.itemsize)
+        )
+        codes = letters.astype("u1" if dtype.kind == "S" else "u4")
+        codes[::2, :-1] = 97
+        pool = codes.ravel().view(dtype)
+    elif dtype.kind in "Mm":
+        pool = np.r_[random_array(rng, 9, "i8"), -(2**63), 1 - 2**63, 2**63 - 1, 0].view(dtype)
+    elif dtype.kind in "fc":
+        limits = np.finfo(dtype)
+        special = np.array([0, 1, np.inf, np.nan, limits.max, limits.smallest_subnormal])
+        pool = np.r_[special, -special, rng.normal(size=4)].astype(limits.dtype)
+        if dtype.kind == "c":
+            pool = rng.choice(pool, 200).view(dtype)
+    elif dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        pool = np.r_[random_array(rng, 9, dtype), np.array([limits.min, limits.max, 0, 1], dtype)]
+    else:
+        pool = np.array([False, True])
+    return rng.choice(pool, shape)

@@ -5,10 +5,10 @@ import warnings
 
 import numpy as np
 import pytest
-from test_sorting import SOME, awkward_array
 
 import rankwise as rw
 from parity import check
+from samples import SOME, awkward_array
 from support import NUMPY, assert_same, distribute, layouts, whole
 
 METHODS = [

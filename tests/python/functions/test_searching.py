@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from test_sorting import SOME, awkward_array
 
 import rankwise as rw
+from samples import SOME, awkward_array
 from support import assert_same, distribute, random_array
 
 
