@@ -1,5 +1,6 @@
 """The reductions that skip NaN. The replacement fuses into the reduction, so nothing is copied."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,21 @@ from rankwise._array.dispatch import ABSENT, implements
 from rankwise._functions import statistics
 from rankwise._functions.common import squared_magnitude
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
+# NumPy's stubs take no Array as `out` or `where`.
+_sum: Callable[..., Any] = np.sum
 
-def _replace(a: Any, value: float) -> Any:
+
+def _replace(a: ArrayLike, value: float) -> AnyArray:
     a = operand(a)
     return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
 
 
-def _register_replacing(function: object, plain: Any, value: int) -> None:
+def _register_replacing(function: object, plain: Callable[..., ArrayOrScalar], value: int) -> None:
     @implements(function)
-    def replacing(a: Any, *args: Any, **keywords: Any) -> Any:
+    def replacing(a: ArrayLike, *args: Any, **keywords: Any) -> ArrayOrScalar:
         return plain(_replace(a, value), *args, **keywords)
 
 
@@ -32,8 +37,10 @@ _register_replacing(np.nancumprod, np.cumprod, 1)
 
 def _register_extreme(function: object, name: str) -> None:
     @implements(function)
-    def extreme(a: Any, axis: Any = None, *args: Any, **keywords: Any) -> Any:
-        result = _core.ufuncs[name].reduce(a, axis, None, *args, **keywords)
+    def extreme(
+        a: ArrayLike, axis: int | tuple[int, ...] | None = None, *args: Any, **keywords: Any
+    ) -> ArrayOrScalar:
+        result: ArrayOrScalar = _core.ufuncs[name].reduce(a, axis, None, *args, **keywords)
         if result.dtype.kind in "fcmM" and np.isnan(result).any():
             warn("All-NaN slice encountered")
         return result
@@ -43,9 +50,15 @@ _register_extreme(np.nanmin, "fmin")
 _register_extreme(np.nanmax, "fmax")
 
 
-def _register_position(function: object, plain: Any, worst: float) -> None:
+def _register_position(function: object, plain: Callable[..., ArrayOrScalar], worst: float) -> None:
     @implements(function)
-    def position(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    def position(
+        a: ArrayLike,
+        axis: int | None = None,
+        out: AnyArray | None = None,
+        *,
+        keepdims: bool = False,
+    ) -> ArrayOrScalar:
         a = operand(a)
         if a.dtype.kind in "fc" and a.size and np.isnan(a).all(axis).any():
             raise ValueError("All-NaN slice encountered")
@@ -56,32 +69,34 @@ _register_position(np.nanargmin, np.argmin, np.inf)
 _register_position(np.nanargmax, np.argmax, -np.inf)
 
 
-def _check_inexact(dtype: DTypeLike | None, out: Any) -> None:
+def _check_inexact(dtype: DTypeLike | None, out: AnyArray | None) -> None:
     if dtype is not None and np.dtype(dtype).kind not in "fc":
         raise TypeError("If a is inexact, then dtype must be inexact")
     if out is not None and out.dtype.kind not in "fc":
         raise TypeError("If a is inexact, then out must be inexact")
 
 
-def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
-    return np.sum(~np.isnan(a), axis, np.intp, keepdims=keepdims, where=where)
+def _count(
+    a: AnyArray, axis: int | tuple[int, ...] | None, keepdims: bool, where: ArrayLike
+) -> Any:
+    return _sum(~np.isnan(a), axis, np.intp, keepdims=keepdims, where=where)
 
 
-def _divide(total: Any, count: Any) -> Any:
+def _divide(total: ArrayOrScalar, count: ArrayOrScalar) -> ArrayOrScalar:
     with np.errstate(invalid="ignore", divide="ignore"):
         return statistics.divide(total, count)
 
 
 @implements(np.nanmean)
 def nanmean(
-    a: Any,
-    axis: Any = None,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
-    out: Any = None,
-    keepdims: Any = False,
+    out: AnyArray | None = None,
+    keepdims: bool = False,
     *,
-    where: Any = True,
-) -> Any:
+    where: ArrayLike = True,
+) -> ArrayOrScalar:
     a = operand(a)
     if a.dtype.kind not in "fc":
         return statistics.mean(a, axis, dtype, out, keepdims, where=where)
@@ -89,33 +104,33 @@ def nanmean(
     count = _count(a, axis, keepdims, where)
     if not count.all():
         warn("Mean of empty slice")
-    return _divide(np.sum(_replace(a, 0), axis, dtype, out, keepdims, where=where), count)
+    return _divide(_sum(_replace(a, 0), axis, dtype, out, keepdims, where=where), count)
 
 
 @implements(np.nanvar)
 def nanvar(
-    a: Any,
-    axis: Any = None,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
-    out: Any = None,
+    out: AnyArray | None = None,
     ddof: float = 0,
-    keepdims: Any = False,
+    keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
-    correction: Any = ABSENT,
-) -> Any:
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
+    correction: float = ABSENT,
+) -> ArrayOrScalar:
     a, ddof = operand(a), statistics.lost_degrees(ddof, correction)
     if a.dtype.kind not in "fc":
         return statistics.var(a, axis, dtype, out, ddof, keepdims, where=where, mean=mean)
     _check_inexact(dtype, out)
     count = _count(a, axis, True, where)
     if mean is None or mean is ABSENT:
-        mean = _divide(np.sum(_replace(a, 0), axis, dtype, keepdims=True, where=where), count)
+        mean = _divide(_sum(_replace(a, 0), axis, dtype, keepdims=True, where=where), count)
     squares = squared_magnitude(np.where(np.isnan(a), 0, (a - mean).astype(a.dtype, copy=False)))
-    total = np.sum(squares, axis, dtype, out, keepdims, where=where)
+    total = _sum(squares, axis, dtype, out, keepdims, where=where)
     # A sum over axes of length 1 drops them, and leaves the counts where the totals lie.
-    degrees = np.sum(count, axis, keepdims=keepdims) - ddof
+    degrees = _sum(count, axis, keepdims=keepdims) - ddof
     if (degrees <= 0).any():
         warn("Degrees of freedom <= 0 for slice.")
         degrees = np.where(degrees <= 0, np.nan, degrees)
@@ -123,5 +138,5 @@ def nanvar(
 
 
 @implements(np.nanstd)
-def nanstd(a: Any, *args: Any, **keywords: Any) -> Any:
+def nanstd(a: ArrayLike, *args: Any, **keywords: Any) -> ArrayOrScalar:
     return statistics.root(nanvar(a, *args, **keywords))

@@ -1,6 +1,7 @@
 """`numpy.pad`: the array is copied into a larger one, whose margins are filled axis by axis."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -8,8 +9,12 @@ from rankwise._array.creation import empty_as
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
 from rankwise._functions.common import along, cut
+from rankwise._types import AnyArray, ArrayLike, Number, NumpyArray
 
-_STATISTICS: dict[str, Any] = {
+# For all axes at once, or by axis.
+PadWidth: TypeAlias = ArrayLike | dict[int, int | tuple[int, int]]
+
+_STATISTICS: dict[str, Callable[..., AnyArray]] = {
     "maximum": np.max,
     "minimum": np.min,
     "mean": np.mean,
@@ -17,12 +22,12 @@ _STATISTICS: dict[str, Any] = {
 }
 
 
-def _pairs(value: Any, ndim: int) -> Any:
+def _pairs(value: ArrayLike | None, ndim: int) -> NumpyArray:
     """A value for before and one for after each axis."""
     return np.broadcast_to(np.asarray(value), (ndim, 2))
 
 
-def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
+def _widths(pad_width: PadWidth, ndim: int) -> list[list[int]]:
     if isinstance(pad_width, dict):
         widths = np.zeros((ndim, 2), np.intp)
         for axis, width in pad_width.items():
@@ -37,7 +42,7 @@ def _widths(pad_width: Any, ndim: int) -> list[list[int]]:
     return result
 
 
-def _statistic(inside: Array, axis: int, mode: str, length: Any) -> Any:
+def _statistic(inside: Array, axis: int, mode: str, length: float | None) -> AnyArray:
     """Of the first `length` rows."""
     rows = None if length is None else int(np.round(length))
     if rows is not None and (rows < 0 or (rows == 0 and mode in ("maximum", "minimum"))):
@@ -46,13 +51,15 @@ def _statistic(inside: Array, axis: int, mode: str, length: Any) -> Any:
     return np.round(value) if inside.dtype.kind in "iu" else value
 
 
-def _ramp(edge: Array, axis: int, width: int, end: Any) -> Any:
+def _ramp(edge: Array, axis: int, width: int, end: Number) -> AnyArray:
     work = np.result_type(end, edge.dtype, 1.0)
     start = np.asarray(end, work)
     steps = along(np.arange(width, dtype=work), axis, edge.ndim)
     span = edge.astype(work) - start
     # As in `linspace`, which guards against a step that underflows.
-    ramp = (steps / width * span if (span / width == 0).any() else steps * (span / width)) + start
+    ramp: AnyArray = (
+        steps / width * span if (span / width == 0).any() else steps * (span / width)
+    ) + start
     return np.floor(ramp) if edge.dtype.kind in "iu" else ramp
 
 
@@ -86,7 +93,7 @@ def _repeat(sides: list[Array], axis: int, gaps: list[int], mode: str, odd: bool
             gaps[k] -= count
 
 
-def _fill(region: Array, axis: int, widths: list[int], mode: str, settings: Any) -> None:
+def _fill(region: Array, axis: int, widths: list[int], mode: str, settings: NumpyArray) -> None:
     # The far margin is the near one of the reversed view.
     sides = [region, cut(region, axis, None, None, -1)]
     length = region.shape[axis] - sum(widths)
@@ -99,7 +106,7 @@ def _fill(region: Array, axis: int, widths: list[int], mode: str, settings: Any)
             cut(side, axis, 0, width)[...] = _margin(inside, axis, width, mode, setting)
 
 
-_SETTINGS: dict[str, tuple[str, Any]] = {
+_SETTINGS: dict[str, tuple[str, int | str | None]] = {
     "constant": ("constant_values", 0),
     "linear_ramp": ("end_values", 0),
     **dict.fromkeys(_STATISTICS, ("stat_length", None)),
@@ -109,7 +116,12 @@ _SETTINGS: dict[str, tuple[str, Any]] = {
 
 
 @implements(np.pad)
-def pad(array: Array, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> Array:
+def pad(
+    array: Array,
+    pad_width: PadWidth,
+    mode: str | Callable[..., object] = "constant",
+    **kwargs: ArrayLike | None,
+) -> Array:
     if callable(mode):
         raise unsupported("numpy.pad with a function as its mode")
     widths = _widths(pad_width, array.ndim)

@@ -1,6 +1,7 @@
 """NumPy's functions that answer a question about values, shapes or dtypes."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from rankwise._array.dispatch import implements
 from rankwise._core import Array
 from rankwise._functions.common import stacked, weak_or_array
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
 
@@ -24,20 +26,20 @@ def ndim(a: Array) -> int:
 
 
 @implements(np.size)
-def size(a: Array, axis: Any = None) -> int:
+def size(a: Array, axis: int | tuple[int, ...] | None = None) -> int:
     if axis is None:
         return a.size
     return math.prod(a.shape[k] for k in normalize_axis_tuple(axis, a.ndim))
 
 
-def _register_by_dtype(function: Any) -> None:
+def _register_by_dtype(function: Callable[..., object]) -> None:
     """For a function that looks at nothing but the dtypes of its arrays."""
 
-    def stand_in(value: Any) -> Any:
+    def stand_in(value: object) -> object:
         return np.empty(0, value.dtype) if isinstance(value, Array) else value
 
     @implements(function)
-    def by_dtype(*args: Any, **keywords: Any) -> Any:
+    def by_dtype(*args: object, **keywords: object) -> object:
         return function(*map(stand_in, args), **{k: stand_in(v) for k, v in keywords.items()})
 
 
@@ -53,40 +55,47 @@ for _function in (
 
 
 @implements(np.isreal)
-def isreal(x: Any) -> Any:
-    return x.imag == 0
+def isreal(x: Array) -> Array:
+    real: Array = x.imag == 0
+    return real
 
 
 @implements(np.iscomplex)
-def iscomplex(x: Any) -> Any:
+def iscomplex(x: Array) -> AnyArray:
     return x.imag != 0 if x.dtype.kind == "c" else np.zeros_like(x, bool, "C")
 
 
-def _is_infinite(x: Any, negative: bool, out: Any) -> Any:
+def _is_infinite(x: ArrayLike, negative: bool, out: AnyArray | None) -> ArrayOrScalar:
     x = operand(x)
     if x.dtype.kind == "c":
         raise TypeError(f"the sign of an infinity is ambiguous for {x.dtype} values")
-    return np.logical_and(np.isinf(x), np.signbit(x) == negative, out=out)
+    return np.logical_and(np.isinf(x), np.signbit(x) == negative, out=out)  # type: ignore[arg-type]
 
 
 @implements(np.isposinf)
-def isposinf(x: Any, out: Any = None) -> Any:
+def isposinf(x: ArrayLike, out: AnyArray | None = None) -> ArrayOrScalar:
     return _is_infinite(x, False, out)
 
 
 @implements(np.isneginf)
-def isneginf(x: Any, out: Any = None) -> Any:
+def isneginf(x: ArrayLike, out: AnyArray | None = None) -> ArrayOrScalar:
     return _is_infinite(x, True, out)
 
 
 @implements(np.isclose)
-def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> Any:
+def isclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-05,
+    atol: ArrayLike = 1e-08,
+    equal_nan: bool = False,
+) -> Any:
     a, b, rtol, atol = map(weak_or_array, (a, b, rtol, atol))
     # With a float on one side, the difference cannot wrap.
     if isinstance(b, int):
         b = float(b)
     elif hasattr(b, "dtype") and b.dtype.kind != "m":
-        b = b.astype(np.result_type(b.dtype, 1.0), copy=False)
+        b = b.astype(np.result_type(b.dtype, 1.0), copy=False)  # type: ignore[union-attr]
     if not (np.isfinite(atol).all() and np.isfinite(rtol).all()):
         message = f"One of rtol or atol is not valid, atol: {atol}, rtol: {rtol}"
         if np.geterr()["invalid"] == "raise":
@@ -94,16 +103,22 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
         if np.geterr()["invalid"] != "ignore":
             warn(message)
     with np.errstate(invalid="ignore"):
-        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)
+        close = (abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b) | (a == b)  # type: ignore[operator]
         return close | (np.isnan(a) & np.isnan(b)) if equal_nan else close
 
 
 @implements(np.allclose)
-def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
+def allclose(
+    a: ArrayLike,
+    b: ArrayLike,
+    rtol: ArrayLike = 1e-05,
+    atol: ArrayLike = 1e-08,
+    equal_nan: bool = False,
+) -> bool:
     return bool(isclose(a, b, rtol, atol, equal_nan).all())
 
 
-def _comparable(*values: Any) -> list[Any] | None:
+def _comparable(*values: ArrayLike) -> list[AnyArray] | None:
     """The values as arrays, or None if one is ragged, and so equals no Array.
 
     An Array comes first, since NumPy's `==` would try to convert one of an unlike kind.
@@ -117,7 +132,7 @@ def _comparable(*values: Any) -> list[Any] | None:
 
 
 @implements(np.array_equal)
-def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
     arrays = _comparable(a1, a2)
     if arrays is None or arrays[0].shape != arrays[1].shape:
         return False
@@ -127,7 +142,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
 
 
 @implements(np.array_equiv)
-def array_equiv(a1: Any, a2: Any) -> bool:
+def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
     arrays = _comparable(a1, a2)
     if arrays is None:
         return False

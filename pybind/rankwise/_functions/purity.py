@@ -31,7 +31,7 @@ _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
 _UNKNOWN = object()
 
 
-def _is_numpys(value: Any) -> bool:
+def _is_numpys(value: object) -> bool:
     """One of NumPy's functions of arrays. Only those that write files have an effect."""
     if getattr(value, "__module__", None) == "rankwise.numpy":
         value = getattr(value, "__wrapped__", None)
@@ -42,13 +42,13 @@ def _is_numpys(value: Any) -> bool:
     )
 
 
-def _is_constant(value: Any) -> bool:
+def _is_constant(value: object) -> bool:
     return type(value) in _IMMUTABLE or isinstance(
         value, np.number | np.bool | np.character | np.datetime64 | np.dtype
     )
 
 
-def _is_known_function(value: Any) -> bool:
+def _is_known_function(value: object) -> bool:
     if isinstance(value, np.ufunc):
         # One from frompyfunc or Numba runs code that cannot be read here.
         homes = np, sys.modules.get("scipy.special")
@@ -60,7 +60,9 @@ def _is_known_function(value: Any) -> bool:
     return id(value) in _KNOWN or _is_numpys(value)
 
 
-def _used_by(code: types.CodeType, names: dict[str, Any], cells: dict[str, Any]) -> Iterator[Any]:
+def _used_by(
+    code: types.CodeType, names: dict[str, object], cells: dict[str, object]
+) -> Iterator[object]:
     """The objects that some code takes from outside, with `module.name` looked up."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for k, step in enumerate(steps):
@@ -83,7 +85,7 @@ def _used_by(code: types.CodeType, names: dict[str, Any], cells: dict[str, Any])
             yield from _used_by(inner, names, seen)
 
 
-def _reached_from(value: Any) -> Iterator[Any]:
+def _reached_from(value: Any) -> Iterator[object]:
     if type(value) in (tuple, frozenset):
         yield from value
     elif type(value) is functools.partial:
@@ -102,7 +104,7 @@ def _reached_from(value: Any) -> Iterator[Any]:
         yield _UNKNOWN
 
 
-def constants_of(*values: Any) -> list[Any] | None:
+def constants_of(*values: object) -> list[object] | None:
     """The data that these functions and extra arguments refer to. None if they may hold state."""
     pending, seen = list(values), {}
     while pending:

@@ -1,7 +1,5 @@
 """NumPy's functions that overwrite the elements chosen by indices or by a mask."""
 
-from typing import Any
-
 import numpy as np
 
 from rankwise._array import indexing
@@ -14,10 +12,11 @@ from rankwise._functions.common import context_of
 from rankwise._functions.elementwise import copyto
 from rankwise._functions.repeating import cycled
 from rankwise._functions.selecting import key_along_axis
+from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _writable(name: str, a: Any) -> Array:
+def _writable(name: str, a: object) -> Array:
     if not isinstance(a, Array):
         raise TypeError(
             f"{name}: a NumPy array cannot be written from split arguments; gather() them, or "
@@ -26,25 +25,25 @@ def _writable(name: str, a: Any) -> Array:
     return a
 
 
-def _flat_values(a: Any, values: Any) -> Any:
+def _flat_values(a: AnyArray, values: ArrayLike) -> AnyArray:
     """Python's numbers go straight to the dtype, so that one out of range raises."""
     return np.ravel(values if isinstance(values, Array) else np.asarray(adapt(values), a.dtype))
 
 
-def _safe_values(a: Any, values: Any) -> Any:
+def _safe_values(a: AnyArray, values: ArrayLike) -> AnyArray:
     if isinstance(values, Array | np.ndarray):
         np.empty(0, values.dtype).astype(a.dtype, casting="safe")
     return _flat_values(a, values)
 
 
-def _flags(name: str, a: Any, mask: Any) -> Any:
+def _flags(name: str, a: AnyArray, mask: ArrayLike) -> AnyArray:
     mask = operand(mask)
     if mask.size != a.size:
         raise ValueError(f"{name}: mask and data must be the same size")
     return mask.astype(bool, copy=False).reshape(a.shape)
 
 
-def _put_flat(a: Array, places: Any, values: Any) -> None:
+def _put_flat(a: Array, places: AnyArray, values: AnyArray) -> None:
     """`a.flat[places] = values`, for places from 0."""
     key = []
     for length in a.shape[:0:-1]:
@@ -54,7 +53,7 @@ def _put_flat(a: Array, places: Any, values: Any) -> None:
 
 
 @implements(np.put)
-def _put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
+def _put(a: AnyArray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None:
     a, mode = _writable("put", a), indexing.read_mode(mode)
     places = np.ravel(indexing.as_integers(ind)).astype(np.int64, copy=False)
     values = _flat_values(a, v)
@@ -69,13 +68,13 @@ def _put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
 
 
 @method
-def put(self: Array, indices: Any, values: Any, mode: str = "raise") -> None:
+def put(self: Array, indices: ArrayLike, values: ArrayLike, mode: str = "raise") -> None:
     """Writes at flat indices, like `ndarray.put`. The last write wins."""
     _put(self, indices, values, mode)
 
 
 @implements(np.put_along_axis)
-def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> None:
+def put_along_axis(arr: AnyArray, indices: AnyArray, values: ArrayLike, axis: int | None) -> None:
     arr = _writable("put_along_axis", arr)
     if axis is None and arr.ndim > 1:
         raise NotImplementedError("put_along_axis with axis=None: use np.put")
@@ -83,7 +82,7 @@ def put_along_axis(arr: Any, indices: Any, values: Any, axis: int | None) -> Non
 
 
 @implements(np.putmask)
-def putmask(a: Any, /, mask: Any, values: Any) -> None:
+def putmask(a: AnyArray, /, mask: ArrayLike, values: ArrayLike) -> None:
     flags = _flags("putmask", _writable("putmask", a), mask)
     values = _safe_values(a, values)
     if values.size == 1:
@@ -93,7 +92,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
 
 
 @implements(np.place)
-def place(arr: Any, mask: Any, vals: Any) -> None:
+def place(arr: AnyArray, mask: ArrayLike, vals: ArrayLike) -> None:
     ctx = context_of(arr, mask, vals)
     if not isinstance(arr, Array | np.ndarray):
         raise TypeError("place: the first argument must be an array")
@@ -108,7 +107,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
 
 
 @implements(np.fill_diagonal)
-def fill_diagonal(a: Array, val: Any, wrap: bool = False) -> None:
+def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"fill_diagonal: an array of shape {a.shape} has no main diagonal")
     rows = arange(len(a) if wrap else min(a.shape), ctx=a.ctx)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
-from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._array.creation import asarray
@@ -17,13 +16,13 @@ from rankwise._functions.common import context_of
 from rankwise._functions.statistics import spread_weights
 from rankwise._runtime.collective import agreeing
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
-Block = NDArray[Any]
 # From positions within the lanes, shaped (positions, lanes), to the elements there.
-Pick = Callable[[Block], Block]
+Pick = Callable[[NumpyArray], NumpyArray]
 # From that and each lane's length to the statistics, shaped (statistics, lanes).
-Statistic = Callable[[Pick, Block], Block]
+Statistic = Callable[[Pick, NumpyArray], NumpyArray]
 # From an array, the axes to reduce and whether to skip NaN, to its sorted lanes and the statistic.
 Sorting = Callable[[Array, tuple[int, ...], bool], tuple[Array, Statistic]]
 
@@ -35,10 +34,10 @@ _PLOTTING_POSITIONS = {
     "median_unbiased": (1 / 3, 1 / 3),
     "normal_unbiased": (3 / 8, 3 / 8),
 }
-_ROUNDINGS: dict[str, Any] = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+_ROUNDINGS: dict[str, np.ufunc] = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 
 
-def _position(method: str, n: Block, q: Block) -> tuple[Block, bool]:
+def _position(method: str, n: NumpyArray, q: NumpyArray) -> tuple[NumpyArray, bool]:
     """Where the quantile lies in a lane of `n`, and whether that is exactly on an element."""
     dtype = q.dtype if q.dtype.kind == "f" else np.intp
     of_all, of_gaps = n.astype(dtype) * q, (n - 1).astype(dtype) * q
@@ -59,7 +58,7 @@ def _position(method: str, n: Block, q: Block) -> tuple[Block, bool]:
     return of_gaps, q.dtype.kind != "f"
 
 
-def _quantiles(method: str, q: Block, weak: bool, pick: Pick, n: Block) -> Block:
+def _quantiles(method: str, q: NumpyArray, weak: bool, pick: Pick, n: NumpyArray) -> NumpyArray:
     position, exact = _position(method, n, q.reshape(-1, 1))
     floor = np.floor(position).astype(np.intp)
     low = pick(np.clip(floor, 0, n - 1))
@@ -74,19 +73,19 @@ def _quantiles(method: str, q: Block, weak: bool, pick: Pick, n: Block) -> Block
     dtype = low.dtype if weak and low.dtype.kind == "f" else weight.dtype
     rise = high - low
     from_low, from_high = rise * weight.astype(dtype), rise * (1 - weight).astype(dtype)
-    result: Block = np.where(weight < 0.5, low + from_low, high - from_high)
+    result: NumpyArray = np.where(weight < 0.5, low + from_low, high - from_high)
     return result
 
 
-def _medians(pick: Pick, n: Block) -> Block:
+def _medians(pick: Pick, n: NumpyArray) -> NumpyArray:
     middle = pick(np.stack([(n - 1) // 2, n // 2]))
-    medians: Block = middle[:1].mean(axis=0, keepdims=True)
+    medians: NumpyArray = middle[:1].mean(axis=0, keepdims=True)
     even = np.broadcast_to(n % 2 == 0, middle.shape[1:])
     medians[0, even] = middle[:, even].mean(axis=0)
     return medians
 
 
-def _pick(lanes: Array, positions: Block) -> Block:
+def _pick(lanes: Array, positions: NumpyArray) -> NumpyArray:
     """Of this rank's lanes; or of all of them, on every rank, if they cross the ranks."""
     local = lanes.local
     block = local.reshape(math.prod(local.shape[:-1]), local.shape[-1])
@@ -99,16 +98,18 @@ def _pick(lanes: Array, positions: Block) -> Block:
     found[0, own] = block[each[own], positions[own]]
     # One rank has each element, and the others have zeros in its place.
     parts = _core.from_local(lanes.ctx, found.view(np.uint8), 0, False)
-    merged: Block = np.bitwise_or.reduce(parts, axis=0).view(lanes.dtype)
+    merged: NumpyArray = np.bitwise_or.reduce(parts, axis=0).view(lanes.dtype)
     return merged
 
 
-def _own(counts: Any) -> Block:
+def _own(counts: ArrayOrScalar) -> NumpyArray:
     """One number for each lane, as `_pick` lists them."""
     return np.ravel(counts.local if isinstance(counts, Array) else counts)
 
 
-def _sort_weighted(lanes: Array, weights: Any, q: Block, skip_nan: bool) -> tuple[Array, Block]:
+def _sort_weighted(
+    lanes: Array, weights: AnyArray, q: NumpyArray, skip_nan: bool
+) -> tuple[Array, NumpyArray]:
     """The sorted lanes, and where the running share of each lane's weight reaches each `q`."""
     lanes, order = _core.sort(lanes, -1, True, True)
     shares: Any = _core.empty_like(lanes, np.dtype(float))
@@ -130,11 +131,11 @@ def _sort_weighted(lanes: Array, weights: Any, q: Block, skip_nan: bool) -> tupl
     return lanes, np.stack([_own((shares < each).sum(-1)) for each in q.flat])
 
 
-def _at(positions: Block, pick: Pick, n: Block) -> Block:
+def _at(positions: NumpyArray, pick: Pick, n: NumpyArray) -> NumpyArray:
     return pick(np.minimum(positions, n - 1))
 
 
-def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
+def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> NumpyArray:
     pick = functools.partial(_pick, lanes)
     n = np.array([lanes.shape[-1]])
     if lanes.dtype.kind not in "fcmM":
@@ -151,7 +152,7 @@ def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> Block:
     return result
 
 
-def _as_lanes(a: Array, axes: tuple[int, ...]) -> Any:
+def _as_lanes(a: Array, axes: tuple[int, ...]) -> Array:
     """`axes` merged into a last one. The split axis goes first among them, and so sends nothing."""
     kept = [k for k in range(a.ndim) if k not in axes]
     lanes = a.transpose(*kept, *sorted(axes, key=lambda k: k != a.split))
@@ -165,7 +166,7 @@ def _plain(
 
 
 def _weighted(
-    weights: Any, q: Block, a: Array, axes: tuple[int, ...], skip_nan: bool
+    weights: AnyArray, q: NumpyArray, a: Array, axes: tuple[int, ...], skip_nan: bool
 ) -> tuple[Array, Statistic]:
     spread = _core.empty_like(a, np.dtype(float))
     spread[...] = weights
@@ -192,15 +193,15 @@ def _over_axes(
 
 
 def _reduce(
-    function: Any,
-    a: Any,
-    q: tuple[Any, ...],
+    function: Callable[..., ArrayOrScalar],
+    a: ArrayLike,
+    q: tuple[ArrayLike, ...],
     sorting: Sorting,
-    axis: Any,
-    out: Any,
-    keepdims: Any,
+    axis: int | tuple[int, ...] | None,
+    out: AnyArray | None,
+    keepdims: bool,
     parts_q: bool = False,
-) -> Any:
+) -> ArrayOrScalar:
     """`function(a, *q)` is NumPy's, for what has no split elements to work on."""
     keepdims = keepdims is not ABSENT and keepdims
     if not isinstance(a, Array):
@@ -220,22 +221,24 @@ def _reduce(
     if out is None:
         return result
     check_out("quantile", out, result.shape)
-    np.copyto(out, result)
+    np.copyto(out, result)  # type: ignore[arg-type]
     return out
 
 
 def _median(
-    function: Any,
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
+    function: Callable[..., ArrayOrScalar],
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
-    keepdims: Any = False,
-) -> Any:
+    keepdims: bool = False,
+) -> ArrayOrScalar:
     return _reduce(function, a, (), functools.partial(_plain, _medians), axis, out, keepdims)
 
 
-def _with_weights(a: Any, weights: Any, axis: Any, out: Any) -> tuple[Array, Any]:
+def _with_weights(
+    a: ArrayLike, weights: AnyArray, axis: int | tuple[int, ...] | None, out: AnyArray | None
+) -> tuple[Array, AnyArray]:
     """`a` as an Array, and its weights so that they broadcast to it."""
     a = asarray(a, ctx=context_of(a, weights, out))
     weights = spread_weights(
@@ -246,24 +249,24 @@ def _with_weights(a: Any, weights: Any, axis: Any, out: Any) -> tuple[Array, Any
     return a, weights
 
 
-def _parts_q(function: Any) -> bool:
+def _parts_q(function: Callable[..., ArrayOrScalar]) -> bool:
     """Whether it puts the first of two axes of `q` last, as NumPy's nan forms do over two axes."""
     return bool(function(np.zeros((1, 1, 1)), np.zeros((2, 3)), axis=(0, 1)).shape == (3, 1, 2))
 
 
 def _quantile(
-    function: Any,
+    function: Callable[..., ArrayOrScalar],
     whole: int,
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
+    a: ArrayLike,
+    q: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    out: AnyArray | None = None,
     overwrite_input: bool = False,
     method: str = "linear",
-    keepdims: Any = False,
+    keepdims: bool = False,
     *,
-    weights: Any = None,
-) -> Any:
+    weights: ArrayLike | None = None,
+) -> ArrayOrScalar:
     # Every rank needs all of `q`, which is no larger than its part of the result.
     q = q.gather() if isinstance(q, Array) else q
     function = functools.partial(function, method=method)

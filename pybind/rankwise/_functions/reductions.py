@@ -3,29 +3,30 @@
 The array may be NumPy's, since `out=` or `where=` alone can bring a call here.
 """
 
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array, Ufunc
 from rankwise._functions.common import cut, truth_values
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Axes, NumpyArray
 from rankwise._ufunc import numpy_fallback, times
 
 
 def _register_total(function: object, name: str) -> None:
     @implements(function)
-    def total(a: Any, axis: Any = None, *args: Any, **keywords: Any) -> Any:
+    def total(a: ArrayLike, axis: Axes = None, *args: Any, **keywords: Any) -> Any:
         return _core.ufuncs[name].reduce(a, axis, *args, **keywords)
 
 
 def _register_without_dtype(functions: list[object], name: str, dtype: DTypeLike | None) -> None:
     @implements(*functions)
-    def reduction(a: Any, axis: Any = None, *args: Any, **keywords: Any) -> Any:
+    def reduction(a: ArrayLike, axis: Axes = None, *args: Any, **keywords: Any) -> Any:
         return _core.ufuncs[name].reduce(a, axis, dtype, *args, **keywords)
 
 
@@ -38,53 +39,76 @@ _register_without_dtype([np.all], "logical_and", bool)
 
 
 @implements(np.ptp)
-def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+def ptp(
+    a: ArrayLike, axis: Axes = None, out: AnyArray | None = None, keepdims: bool = False
+) -> ArrayOrScalar:
     most, least = np.max(a, axis, keepdims=keepdims), np.min(a, axis, keepdims=keepdims)
-    return np.subtract(most, least, out=out)
+    result: ArrayOrScalar = np.subtract(most, least, out=out)  # type: ignore[arg-type]
+    return result
 
 
 @implements(np.count_nonzero)
-def count_nonzero(a: Array, axis: Any = None, *, keepdims: bool = False) -> Any:
-    return truth_values(a).sum(axis, np.intp, keepdims=keepdims)
+def count_nonzero(a: Array, axis: Axes = None, *, keepdims: bool = False) -> ArrayOrScalar:
+    count: ArrayOrScalar = truth_values(a).sum(axis, np.intp, keepdims=keepdims)
+    return count
 
 
 @method
 @implements(np.trace)
 def trace(
-    a: Any,
+    a: ArrayLike,
     offset: int = 0,
     axis1: int = 0,
     axis2: int = 1,
     dtype: DTypeLike | None = None,
-    out: Any = None,
-) -> Any:
+    out: AnyArray | None = None,
+) -> ArrayOrScalar:
     """The sum along a diagonal, like `ndarray.trace`."""
-    return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype, out)
+    return np.sum(np.diagonal(a, offset, axis1, axis2), -1, dtype, out)  # type: ignore[arg-type]
 
 
 @implements(np.linalg.trace)
-def _trace_of_matrices(x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None) -> Any:
+def _trace_of_matrices(
+    x: Array, /, *, offset: int = 0, dtype: DTypeLike | None = None
+) -> ArrayOrScalar:
     return trace(x, offset, -2, -1, dtype)
 
 
-def _scan(ufunc: Ufunc, a: Any, axis: Any, dtype: DTypeLike | None, out: Any) -> Any:
+def _scan(
+    ufunc: Ufunc,
+    a: ArrayLike,
+    axis: SupportsIndex | None,
+    dtype: DTypeLike | None,
+    out: AnyArray | None,
+) -> AnyArray:
     if axis is None:
         a, axis = np.ravel(a), 0
     elif isinstance(axis, tuple):
         raise TypeError(f"an axis must be an integer, not {axis!r}")
-    return ufunc.accumulate(a, axis, dtype, out)
+    result: AnyArray = ufunc.accumulate(a, axis, dtype, out)
+    return result
 
 
 @method
 @implements(np.cumsum)
-def cumsum(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+def cumsum(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: AnyArray | None = None,
+) -> AnyArray:
     """Running sums, like `ndarray.cumsum`."""
     return _scan(_core.ufuncs["add"], a, axis, dtype, out)
 
 
 @method
 @implements(np.cumprod)
-def cumprod(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any = None) -> Any:
+def cumprod(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    dtype: DTypeLike | None = None,
+    out: AnyArray | None = None,
+) -> AnyArray:
     """Running products, like `ndarray.cumprod`."""
     return _scan(_core.ufuncs["multiply"], a, axis, dtype, out)
 
@@ -92,20 +116,21 @@ def cumprod(a: Any, axis: Any = None, dtype: DTypeLike | None = None, out: Any =
 def _register_cumulative(function: object, name: str) -> None:
     @implements(function)
     def cumulative(
-        x: Any,
+        x: ArrayLike,
         /,
         *,
-        axis: Any = None,
+        axis: int | None = None,
         dtype: DTypeLike | None = None,
-        out: Any = None,
+        out: AnyArray | None = None,
         include_initial: bool = False,
-    ) -> Any:
+    ) -> AnyArray:
         x, ufunc = numpy_fallback.operand(x), _core.ufuncs[name]
         if axis is None and x.ndim > 1:
             raise ValueError("For arrays which have more than one dimension `axis` is required.")
         axis = normalize_axis_index(axis or 0, x.ndim)
         if not include_initial:
-            return ufunc.accumulate(x, axis, dtype, out)
+            result: AnyArray = ufunc.accumulate(x, axis, dtype, out)
+            return result
         if out is None:
             shape = [length + (k == axis) for k, length in enumerate(x.shape)]
             dtype = ufunc.accumulate(np.zeros(1, x.dtype), dtype=dtype).dtype
@@ -120,13 +145,13 @@ if hasattr(np, "cumulative_sum"):  # from NumPy 2.1
     _register_cumulative(np.cumulative_prod, "multiply")
 
 
-def _extremes(a: Any, axis: Any, least: bool) -> Any:
+def _extremes(a: AnyArray, axis: SupportsIndex | None, least: bool) -> Any:
     """Where an array of an opaque dtype has its extreme along `axis`, or else a NaN or NaT."""
     if a.dtype.kind not in "SU":
         extreme = (np.minimum if least else np.maximum).reduce(a, axis, keepdims=True)
         return (a == extreme) | (a != a)
 
-    def choose(x: NDArray[Any], y: NDArray[Any], result: NDArray[Any]) -> None:
+    def choose(x: NumpyArray, y: NumpyArray, result: NumpyArray) -> None:
         result[...] = np.where((x < y) == least, x, y)
 
     name = "argmin" if least else "argmax"
@@ -134,24 +159,38 @@ def _extremes(a: Any, axis: Any, least: bool) -> Any:
     return a == chooser.reduce(a, axis, keepdims=True)
 
 
-def _comparable(a: Any, nat_is_last: bool) -> Any:
+def _comparable(a: ArrayLike, nat_is_last: bool) -> AnyArray:
     a = numpy_fallback.operand(a)
     return times.ticks(a, nat_is_last) if isinstance(a, Array) and a.dtype.kind in "mM" else a
 
 
 @method
 @implements(np.argmin)
-def argmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+def argmin(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: AnyArray | None = None,
+    *,
+    keepdims: bool = False,
+) -> ArrayOrScalar:
     """The index of the first minimum, or of the first NaN, like `ndarray.argmin`."""
     if is_opaque((a := _comparable(a, nat_is_last=False)).dtype):
         return argmax(_extremes(a, axis, least=True), axis, out, keepdims=keepdims)
-    return _core.argmin(a, axis, out, keepdims is not ABSENT and keepdims)
+    index: ArrayOrScalar = _core.argmin(a, axis, out, keepdims is not ABSENT and keepdims)
+    return index
 
 
 @method
 @implements(np.argmax)
-def argmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+def argmax(
+    a: ArrayLike,
+    axis: SupportsIndex | None = None,
+    out: AnyArray | None = None,
+    *,
+    keepdims: bool = False,
+) -> ArrayOrScalar:
     """The index of the first maximum, or of the first NaN, like `ndarray.argmax`."""
     if is_opaque((a := _comparable(a, nat_is_last=True)).dtype):
         a = _extremes(a, axis, least=False)
-    return _core.argmax(a, axis, out, keepdims is not ABSENT and keepdims)
+    index: ArrayOrScalar = _core.argmax(a, axis, out, keepdims is not ABSENT and keepdims)
+    return index

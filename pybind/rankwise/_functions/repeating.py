@@ -17,14 +17,16 @@ from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
 from rankwise._functions.common import in_rank_order
 from rankwise._runtime.collective import sharing_errors
+from rankwise._types import AnyArray, ArrayLike, ShapeLike
 
 
 @implements(np.roll)
-def roll(a: Array, shift: Any, axis: Any = None) -> Any:
+def roll(a: Array, shift: ArrayLike, axis: int | tuple[int, ...] | None = None) -> Array:
     if not isinstance(a, Array) or isinstance(shift, Array):
         raise TypeError("roll: every rank needs all the shifts; pass shift.gather()")
     if axis is None and a.ndim > 1:
-        return roll(a.reshape(-1), shift, 0).reshape(a.shape)
+        rolled: Array = roll(a.reshape(-1), shift, 0).reshape(a.shape)
+        return rolled
     axes = normalize_axis_tuple(0 if axis is None else axis, a.ndim, allow_duplicate=True)
     pairs = np.broadcast(shift, axes)
     if pairs.ndim > 1:
@@ -67,7 +69,7 @@ def _spread(a: Array, counts: tuple[int, ...], whole: bool) -> Array:
 
 
 @implements(np.tile)
-def tile(A: Array, reps: Any) -> Array:
+def tile(A: Array, reps: ShapeLike) -> Array:
     if isinstance(reps, Array):
         raise TypeError("tile: every rank needs all the counts; pass reps.gather()")
     counts = tuple(map(operator.index, reps if np.iterable(reps) else (reps,)))
@@ -78,7 +80,7 @@ def tile(A: Array, reps: Any) -> Array:
     return _spread(a, (1,) * (a.ndim - len(counts)) + counts, whole=True)
 
 
-def _sources(repeats: Array) -> Any:
+def _sources(repeats: Array) -> AnyArray:
     """`np.repeat(np.arange(len(repeats)), repeats)`, in balanced blocks."""
     ends = repeats.cumsum()
     marks = zeros(int(ends[-1] if len(ends) else 0) + 1, np.int64, ctx=repeats.ctx)
@@ -104,7 +106,7 @@ def _repeat_blocks(a: Array, repeats: Array) -> Array | None:
 
 @method
 @implements(np.repeat)
-def repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
+def repeat(a: Array, repeats: ArrayLike, axis: int | None = None) -> Array:
     """Repeats each element, like `ndarray.repeat`. `repeats` may be split."""
     if axis is None:
         a, axis = a.reshape(-1), 0
@@ -127,8 +129,11 @@ def repeat(a: Array, repeats: Any, axis: int | None = None) -> Any:
         if (result := _repeat_blocks(a, repeats)) is not None:
             return result
     if isinstance(repeats, Array):
-        return _core.take(a, _sources(repeats), axis, "raise")
-    return _core.take(a, np.repeat(np.arange(len(repeats)), repeats), axis, "raise")
+        sources = _sources(repeats)
+    else:
+        sources = np.repeat(np.arange(len(repeats)), repeats)
+    repeated: Array = _core.take(a, sources, axis, "raise")
+    return repeated
 
 
 @implements(np.diag)
@@ -148,18 +153,20 @@ def diagflat(v: Array, k: int = 0) -> Array:
     return diag(v.reshape(-1), k)
 
 
-def cycled(flat: Any, count: int, ctx: Context) -> Any:
+def cycled(flat: AnyArray, count: int, ctx: Context) -> AnyArray:
     """The first `count` elements of a vector that is repeated for ever, or its only one."""
     if flat.size == 1 or flat.size >= count:
         return flat[:count]
-    return _core.take(flat, arange(count, ctx=ctx), 0, "wrap")
+    wrapped: Array = _core.take(flat, arange(count, ctx=ctx), 0, "wrap")
+    return wrapped
 
 
 @implements(np.resize)
-def resize(a: Array, new_shape: Any) -> Any:
+def resize(a: Array, new_shape: ShapeLike) -> AnyArray:
     shape = shape_tuple(new_shape)
     size = math.prod(shape) if min(shape, default=0) >= 0 else -1
     result: Any = np.zeros_like(a, native(a.dtype) if a.size and size else None, shape=size)
     if a.size:
         result[...] = cycled(a.ravel(), result.size, a.ctx)
-    return result.reshape(shape)
+    resized: AnyArray = result.reshape(shape)
+    return resized

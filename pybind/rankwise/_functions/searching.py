@@ -1,5 +1,6 @@
 """Looking keys up in a sorted table. Either may be split."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,10 +9,11 @@ from rankwise import _core
 from rankwise._array.dispatch import implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _comparable(table: Any, keys: Any) -> tuple[Any, Any]:
+def _comparable(table: ArrayLike, keys: ArrayLike) -> tuple[AnyArray, AnyArray]:
     """The library promotes numbers; times and strings need NumPy's rules."""
     table, keys = operand(table), operand(keys)
     if not (is_opaque(table.dtype) or is_opaque(keys.dtype)):
@@ -20,7 +22,7 @@ def _comparable(table: Any, keys: Any) -> tuple[Any, Any]:
     return table.astype(dtype, copy=False), keys.astype(dtype, copy=False)
 
 
-def _in_order(table: Any, sorter: Any) -> Any:
+def _in_order(table: AnyArray, sorter: AnyArray) -> AnyArray:
     if sorter.dtype.kind not in "iu" or sorter.ndim != 1:
         raise TypeError("searchsorted: sorter must be a vector of integers")
     if table.shape != sorter.shape:
@@ -34,7 +36,9 @@ def _in_order(table: Any, sorter: Any) -> Any:
 
 @method
 @implements(np.searchsorted)
-def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
+def searchsorted(
+    a: ArrayLike, v: ArrayLike, side: str = "left", sorter: ArrayLike | None = None
+) -> Any:
     """Where each of `v` belongs in this sorted vector, like `ndarray.searchsorted`."""
     table, keys = _comparable(a, v)
     if sorter is not None:
@@ -42,7 +46,7 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Any:
     return _core.searchsorted(table, keys, side)
 
 
-def _rises(bins: Any) -> bool:
+def _rises(bins: AnyArray) -> bool:
     """As in NumPy, the first change decides, and one to or from NaN counts as a fall."""
     before, after = bins[:-1], bins[1:]
     changes = before != after
@@ -56,7 +60,7 @@ def _rises(bins: Any) -> bool:
 
 
 @implements(np.digitize)
-def digitize(x: Any, bins: Any, right: bool = False) -> Any:
+def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Any:
     x, bins = operand(x), operand(bins)
     if x.dtype.kind == "c":
         raise TypeError("x may not be complex")
@@ -70,7 +74,7 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Any:
     return len(bins) - searchsorted(bins[::-1], x, side)
 
 
-def _one_period(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
+def _one_period(xp: AnyArray, fp: AnyArray, period: float) -> tuple[AnyArray, AnyArray]:
     """The samples in rising order, with one more from the periods before and after."""
     if xp.ndim != 1 or xp.shape != fp.shape:
         raise ValueError("interp: xp and fp must be vectors of the same length")
@@ -84,27 +88,35 @@ def _one_period(xp: Any, fp: Any, period: Any) -> tuple[Any, Any]:
 
 @implements(np.interp)
 def interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
-) -> Any:
+    x: ArrayLike,
+    xp: ArrayLike,
+    fp: ArrayLike,
+    left: complex | None = None,
+    right: complex | None = None,
+    period: float | None = None,
+) -> ArrayOrScalar:
     x, xp, fp = operand(x), operand(xp), operand(fp)
     if period is not None:
         if period == 0:
             raise ValueError("period must be a non-zero value")
         xp, fp = _one_period(xp, fp, abs(period))
         x, left, right = x.astype(np.float64, copy=False) % abs(period), None, None
-    number = complex if fp.dtype.kind == "c" else float
-    return _core.interp(x, xp, fp, *(None if y is None else number(y) for y in (left, right)))
+    number: Callable[..., complex] = complex if fp.dtype.kind == "c" else float
+    result: ArrayOrScalar = _core.interp(
+        x, xp, fp, *(None if y is None else number(y) for y in (left, right))
+    )
+    return result
 
 
 @implements(np.isin)
 def isin(
-    element: Any,
-    test_elements: Any,
+    element: ArrayLike,
+    test_elements: ArrayLike,
     assume_unique: bool = False,
     invert: bool = False,
     *,
     kind: str | None = None,
-) -> Any:
+) -> AnyArray:
     if kind not in (None, "sort", "table"):
         raise ValueError(f"Invalid kind: '{kind}'. Please use None, 'sort' or 'table'.")
     table: Any

@@ -12,19 +12,27 @@ from rankwise._array.order import arranged
 from rankwise._array.ranges import arange
 from rankwise._core import Array
 from rankwise._functions.common import along, cut
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
 
 @method
 def take(
-    self: Array, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
-) -> Any:
+    self: Array,
+    indices: ArrayLike,
+    axis: int | None = None,
+    out: AnyArray | None = None,
+    mode: str = "raise",
+) -> ArrayOrScalar:
     """The elements at `indices`, which may be split, like `ndarray.take`."""
-    return indexing.take(self, indices, axis, out, mode)
+    taken: ArrayOrScalar = indexing.take(self, indices, axis, out, mode)
+    return taken
 
 
 @implements(np.compress)
-def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -> Any:
+def _compress(
+    condition: ArrayLike, a: ArrayLike, axis: int | None = None, out: AnyArray | None = None
+) -> Any:
     condition, a = operand(condition), np.atleast_1d(operand(a))
     if condition.ndim != 1:
         raise ValueError("condition must be a 1-d array")
@@ -41,17 +49,21 @@ def _compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) 
 
 
 @method
-def compress(self: Array, condition: Any, axis: int | None = None, out: Any = None) -> Any:
+def compress(
+    self: Array, condition: ArrayLike, axis: int | None = None, out: AnyArray | None = None
+) -> AnyArray:
     """The slices along an axis where `condition` is true, like `ndarray.compress`."""
-    return _compress(condition, self, axis, out)
+    kept: AnyArray = _compress(condition, self, axis, out)
+    return kept
 
 
 @implements(np.extract)
-def extract(condition: Any, arr: Any) -> Any:
-    return _compress(np.ravel(condition), arr)
+def extract(condition: ArrayLike, arr: ArrayLike) -> AnyArray:
+    kept: AnyArray = _compress(np.ravel(condition), arr)
+    return kept
 
 
-def key_along_axis(arr: Array, indices: Any, axis: int) -> tuple[Any, ...]:
+def key_along_axis(arr: Array, indices: AnyArray, axis: int) -> tuple[AnyArray, ...]:
     """The key that takes `indices` along `axis`, and every element along the others."""
     if indices.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
@@ -61,7 +73,7 @@ def key_along_axis(arr: Array, indices: Any, axis: int) -> tuple[Any, ...]:
     if not isinstance(indices, Array):
         indices = asarray(indices, split=arr.split, ctx=arr.ctx)
 
-    def every(k: int) -> Any:
+    def every(k: int) -> AnyArray:
         line = arange(arr.shape[k], ctx=arr.ctx) if k == indices.split else np.arange(arr.shape[k])
         return along(line, k, arr.ndim)
 
@@ -69,9 +81,10 @@ def key_along_axis(arr: Array, indices: Any, axis: int) -> tuple[Any, ...]:
 
 
 @implements(np.take_along_axis)
-def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+def take_along_axis(arr: AnyArray, indices: AnyArray, axis: int | None = -1) -> AnyArray:
     if axis is None:
         arr, axis = arr.reshape(-1), 0
     if not isinstance(arr, Array):
-        arr = asarray(arr, split=min(indices.split, arr.ndim - 1), ctx=indices.ctx)
-    return arr[key_along_axis(arr, indices, axis)]
+        arr = asarray(arr, split=min(indices.split, arr.ndim - 1), ctx=indices.ctx)  # type: ignore[union-attr]
+    taken: AnyArray = arr[key_along_axis(arr, indices, axis)]
+    return taken

@@ -1,8 +1,8 @@
 """NumPy's functions that give an array's elements another shape or order of axes."""
 
 import operator
-from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from collections.abc import Callable, Sequence
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -11,12 +11,13 @@ from rankwise import _core
 from rankwise._array.dispatch import implements, method
 from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
-Axes = SupportsIndex | Sequence[SupportsIndex]
+AxisList: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 
-def _outline(a: Array) -> Any:
+def _outline(a: Array) -> NumpyArray:
     """A NumPy array of the same shape and no memory, on which NumPy can check arguments."""
     return np.broadcast_to(np.False_, a.shape)
 
@@ -32,7 +33,13 @@ def _in_order(a: Array, order: str | None) -> Array:
 
 @implements(np.reshape)
 def _reshape(
-    a: Array, /, shape: Any = None, order: str | None = "C", *, copy: bool | None = None, **old: Any
+    a: Array,
+    /,
+    shape: Any = None,
+    order: str | None = "C",
+    *,
+    copy: bool | None = None,
+    **old: ShapeLike,
 ) -> Any:
     shape = old.pop("newshape", shape)
     if isinstance(copy, str):
@@ -51,11 +58,14 @@ def _reshape(
 
 
 @method
-def reshape(self: Array, *shape: Any, order: str | None = "C", copy: bool | None = None) -> Any:
+def reshape(
+    self: Array, *shape: ShapeLike, order: str | None = "C", copy: bool | None = None
+) -> AnyArray:
     """Like `ndarray.reshape`. A view if the split axis keeps its rows; otherwise a watched copy."""
     if not shape:
         raise TypeError("reshape() takes exactly 1 argument (0 given)")
-    return _reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+    result: AnyArray = _reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+    return result
 
 
 @method
@@ -77,24 +87,26 @@ def flatten(self: Array, order: str | None = "C") -> Array:
 
 @method
 @implements(np.squeeze)
-def squeeze(a: Array, axis: Any = None) -> Any:
+def squeeze(a: Array, axis: int | tuple[int, ...] | None = None) -> AnyArray:
     """A view without the axes of length 1."""
     _outline(a).squeeze(axis)
     axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
     key = (0 if n == 1 and i in axes else slice(None) for i, n in enumerate(a.shape))
-    return a[(*key, ...)]
+    view: AnyArray = a[(*key, ...)]
+    return view
 
 
 @implements(np.expand_dims)
-def expand_dims(a: Array, axis: Any) -> Any:
+def expand_dims(a: Array, axis: AxisList) -> Array:
     axes = axis if isinstance(axis, tuple | list) else (axis,)
     ndim = a.ndim + len(axes)
     axes = normalize_axis_tuple(axes, ndim)
-    return a[tuple(None if i in axes else slice(None) for i in range(ndim))]
+    view: Array = a[tuple(None if i in axes else slice(None) for i in range(ndim))]
+    return view
 
 
 @implements(np.transpose)
-def transpose(a: Array, axes: Any = None) -> Array:
+def transpose(a: Array, axes: Sequence[SupportsIndex] | None = None) -> Array:
     return a.transpose(axes)
 
 
@@ -124,14 +136,14 @@ def mT(self: Array) -> Array:
 method(property(mT))
 
 
-def _permuted_as(a: Array, function: Any, *args: Any) -> Array:
+def _permuted_as(a: Array, function: Callable[..., NumpyArray], *args: AxisList) -> Array:
     """Reads the order of axes off the strides that NumPy's `function` gives an empty array."""
     labelled = np.lib.stride_tricks.as_strided(np.empty(0, "u1"), (0,) * a.ndim, range(a.ndim))
     return a.transpose(function(labelled, *args).strides)
 
 
 @implements(np.moveaxis)
-def moveaxis(a: Array, source: Axes, destination: Axes) -> Array:
+def moveaxis(a: Array, source: AxisList, destination: AxisList) -> Array:
     return _permuted_as(a, np.moveaxis, source, destination)
 
 
@@ -141,71 +153,74 @@ def rollaxis(a: Array, axis: int, start: int = 0) -> Array:
 
 
 @implements(np.flip)
-def flip(m: Array, axis: Any = None) -> Any:
+def flip(m: Array, axis: int | tuple[int, ...] | None = None) -> Array:
     axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
-    return m[tuple(slice(None, None, -1 if i in axes else 1) for i in range(m.ndim))]
+    view: Array = m[tuple(slice(None, None, -1 if i in axes else 1) for i in range(m.ndim))]
+    return view
 
 
 @implements(np.flipud)
-def flipud(m: Array) -> Any:
+def flipud(m: Array) -> Array:
     return m[::-1]
 
 
 @implements(np.fliplr)
-def fliplr(m: Array) -> Any:
+def fliplr(m: Array) -> Array:
     if m.ndim < 2:
         raise ValueError("Input must be >= 2-d.")
     return m[:, ::-1]
 
 
 @implements(np.rot90)
-def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Any:
+def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     np.rot90(_outline(m), k, axes)
     first, second = axes
-    flipped = flip(m, [(), second, (first, second), first][k % 4])
+    turns: list[int | tuple[int, ...]] = [(), second, (first, second), first]
+    flipped = flip(m, turns[k % 4])
     return swapaxes(flipped, first, second) if k % 2 else flipped
 
 
 @implements(np.broadcast_to)
-def broadcast_to(array: Array, shape: Any, subok: bool = False) -> Any:
-    return _core.broadcast_to(array, shape)
+def broadcast_to(array: Array, shape: ShapeLike, subok: bool = False) -> Array:
+    view: Array = _core.broadcast_to(array, shape)
+    return view
 
 
 @implements(np.broadcast_arrays)
-def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[AnyArray, ...]:
     arrays = [operand(a) for a in args]
     shape = np.broadcast_shapes(*(a.shape for a in arrays))
     return tuple(a if a.shape == shape else np.broadcast_to(a, shape) for a in arrays)
 
 
-def _one_or_all(arrays: list[Any]) -> Any:
+def _one_or_all(arrays: list[AnyArray]) -> AnyArray | tuple[AnyArray, ...]:
     return arrays[0] if len(arrays) == 1 else tuple(arrays)
 
 
 @implements(np.atleast_1d)
-def atleast_1d(*arys: Any) -> Any:
+def atleast_1d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
     return _one_or_all([a if isinstance(a, Array) else np.atleast_1d(a) for a in arys])
 
 
 @implements(np.atleast_2d)
-def atleast_2d(*arys: Any) -> Any:
-    def widen(a: Array) -> Any:
+def atleast_2d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
+    def widen(a: Array) -> Array:
         return a[None] if a.ndim == 1 else a
 
     return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_2d(a) for a in arys])
 
 
 @implements(np.atleast_3d)
-def atleast_3d(*arys: Any) -> Any:
-    def widen(a: Array) -> Any:
+def atleast_3d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
+    def widen(a: Array) -> Array:
         return a[None, :, None] if a.ndim == 1 else a[..., None] if a.ndim == 2 else a
 
     return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_3d(a) for a in arys])
 
 
-def _register_by_shape(function: Any) -> None:
+def _register_by_shape(function: Callable[..., tuple[NumpyArray, ...]]) -> None:
     @implements(function)
-    def by_shape(arr: Array, *args: Any, **keywords: Any) -> Any:
+    def by_shape(arr: Array, *args: int, **keywords: int) -> tuple[NumpyArray, ...]:
         return function(_outline(arr), *args, **keywords)
 
 

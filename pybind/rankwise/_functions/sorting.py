@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -13,14 +13,19 @@ from rankwise._array.dtypes import native
 from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
 from rankwise._functions.common import context_of
+from rankwise._types import ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
+SortKind: TypeAlias = Literal["quicksort", "mergesort", "heapsort", "stable"]
+# The fields of a record to compare first.
+Fields: TypeAlias = str | Sequence[str] | None
 
-def _check_options(a: Any, kind: Any, order: Any, stable: Any) -> None:
+
+def _check_options(a: Array, kind: SortKind | None, order: Fields, stable: bool | None) -> None:
     np.empty(0, a.dtype).sort(kind=kind, order=order, stable=stable)
 
 
-def _along(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None) -> Any:
+def _along(a: Array, axis: SupportsIndex | None, values: bool, fields: Fields = None) -> Array:
     """The sorted values or their indices, with the order in memory that NumPy gives each."""
     if axis is None:
         a, axis = a.ravel(), 0
@@ -35,14 +40,14 @@ def _along(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None)
     return packed(result, axes_in_order(a, "K" if values else "C"))
 
 
-def _mirrored(a: Any) -> Any:
+def _mirrored(a: Array) -> Array:
     """Values in the opposite order, with NaN and NaT's integer last. It is its own inverse."""
     if a.dtype.kind not in "biufc":
         raise unsupported(f"a descending sort of {a.dtype}")
     return -a if a.dtype.kind in "fc" else ~a
 
 
-def _descending(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = None) -> Any:
+def _descending(a: Array, axis: SupportsIndex | None, values: bool, fields: Fields = None) -> Array:
     keys = a.astype(native(a.dtype), copy=False)
     timed = a.dtype.kind in "mM"
     result = _along(_mirrored(keys.view(np.int64) if timed else keys), axis, values, fields)
@@ -53,12 +58,12 @@ def _descending(a: Any, axis: SupportsIndex | None, values: bool, fields: Any = 
 def _sorted(
     a: Array,
     axis: SupportsIndex | None = -1,
-    kind: str | None = None,
-    order: Any = None,
+    kind: SortKind | None = None,
+    order: Fields = None,
     *,
     stable: bool | None = None,
     descending: bool | None = None,
-) -> Any:
+) -> Array:
     _check_options(a, kind, order, stable)
     return (_descending if descending else _along)(a, axis, values=True, fields=order)
 
@@ -67,8 +72,8 @@ def _sorted(
 def sort(
     self: Array,
     axis: SupportsIndex = -1,
-    kind: str | None = None,
-    order: Any = None,
+    kind: SortKind | None = None,
+    order: Fields = None,
     *,
     stable: bool | None = None,
     descending: bool | None = None,
@@ -84,18 +89,24 @@ def sort(
 def argsort(
     a: Array,
     axis: SupportsIndex | None = -1,
-    kind: str | None = None,
-    order: Any = None,
+    kind: SortKind | None = None,
+    order: Fields = None,
     *,
     stable: bool | None = None,
     descending: bool | None = None,
-) -> Any:
+) -> Array:
     """The indices that sort the array, like `ndarray.argsort`. Equal elements keep their order."""
     _check_options(a, kind, order, stable)
     return (_descending if descending else _along)(a, axis, values=False, fields=order)
 
 
-def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> None:
+def _check_partition(
+    a: Array,
+    kth: ArrayLike,
+    axis: int | None,
+    kind: Literal["introselect"],
+    order: Fields,
+) -> None:
     length = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
     np.empty(1, a.dtype).partition(0, kind=kind, order=order)
     kth = operand(kth)
@@ -107,8 +118,12 @@ def _check_partition(a: Array, kth: Any, axis: Any, kind: Any, order: Any) -> No
 
 @implements(np.partition)
 def _partitioned(
-    a: Array, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None
-) -> Any:
+    a: Array,
+    kth: ArrayLike,
+    axis: int | None = -1,
+    kind: Literal["introselect"] = "introselect",
+    order: Fields = None,
+) -> Array:
     """A sorted array is partitioned at every place."""
     _check_partition(a, kth, axis, kind, order)
     return _along(a, axis, values=True, fields=order)
@@ -116,7 +131,11 @@ def _partitioned(
 
 @method
 def partition(
-    self: Array, kth: Any, axis: SupportsIndex = -1, kind: str = "introselect", order: Any = None
+    self: Array,
+    kth: ArrayLike,
+    axis: SupportsIndex = -1,
+    kind: Literal["introselect"] = "introselect",
+    order: Fields = None,
 ) -> None:
     """Partitions in place, like `ndarray.partition`, by sorting."""
     _core.assign(self, _partitioned(self, kth, operator.index(axis), kind, order))
@@ -125,15 +144,19 @@ def partition(
 @method
 @implements(np.argpartition)
 def argpartition(
-    a: Array, kth: Any, axis: Any = -1, kind: str = "introselect", order: Any = None
-) -> Any:
+    a: Array,
+    kth: ArrayLike,
+    axis: int | None = -1,
+    kind: Literal["introselect"] = "introselect",
+    order: Fields = None,
+) -> Array:
     """The indices that partition the array, like `ndarray.argpartition`, by sorting."""
     _check_partition(a, kth, axis, kind, order)
     return _along(a, axis, values=False, fields=order)
 
 
 @implements(np.lexsort)
-def lexsort(keys: Array | Sequence[Any], axis: SupportsIndex = -1) -> Any:
+def lexsort(keys: Array | Sequence[ArrayLike], axis: SupportsIndex = -1) -> Array:
     """One stable sort for each key, the least significant first."""
     if isinstance(keys, Array):
         if keys.ndim != 2 or not len(keys):

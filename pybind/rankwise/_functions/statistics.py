@@ -12,14 +12,24 @@ from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._core import Array
 from rankwise._functions.common import squared_magnitude
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
 
-def _sum(a: Any, axis: Any, dtype: Any, out: Any, keepdims: Any, where: Any) -> Any:
+def _sum(
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None,
+    dtype: DTypeLike | None,
+    out: AnyArray | None,
+    keepdims: bool,
+    where: ArrayLike,
+) -> Any:
     return _core.ufuncs["add"].reduce(a, axis, dtype, out, keepdims, where=where)
 
 
-def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
+def _count(
+    a: AnyArray, axis: int | tuple[int, ...] | None, keepdims: bool, where: ArrayLike
+) -> Any:
     """How many elements go into each result."""
     if where is True or where is ABSENT:
         axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
@@ -32,21 +42,25 @@ def _count(a: Any, axis: Any, keepdims: Any, where: Any) -> Any:
     return _sum(mask, axis, np.intp, None, keepdims, True)
 
 
-def divide(total: Any, count: Any) -> Any:
+def divide(total: Any, count: ArrayOrScalar) -> ArrayOrScalar:
     """The quotient in the total's dtype, and in its place if it is an array."""
     if isinstance(total, np.generic):
-        return (total / count).astype(total.dtype)
-    return np.divide(total, count, out=total, casting="unsafe")
+        scalar: ArrayOrScalar = (total / count).astype(total.dtype)  # type: ignore[operator]
+        return scalar
+    array: AnyArray = np.divide(total, count, out=total, casting="unsafe")
+    return array
 
 
-def root(variance: Any) -> Any:
+def root(variance: Any) -> ArrayOrScalar:
     """The square root, kept as `divide` keeps a quotient."""
     if isinstance(variance, np.generic):
-        return np.sqrt(variance).astype(variance.dtype)
-    return np.sqrt(variance, out=variance)
+        scalar: ArrayOrScalar = np.sqrt(variance).astype(variance.dtype)
+        return scalar
+    array: AnyArray = np.sqrt(variance, out=variance)
+    return array
 
 
-def lost_degrees(ddof: Any, correction: Any) -> Any:
+def lost_degrees(ddof: float, correction: float) -> float:
     if correction is not ABSENT and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously.")
     return ddof if correction is ABSENT else correction
@@ -55,14 +69,14 @@ def lost_degrees(ddof: Any, correction: Any) -> Any:
 @method
 @implements(np.mean)
 def mean(
-    a: Any,
-    axis: Any = None,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
-    out: Any = None,
-    keepdims: Any = False,
+    out: AnyArray | None = None,
+    keepdims: bool = False,
     *,
-    where: Any = True,
-) -> Any:
+    where: ArrayLike = True,
+) -> ArrayOrScalar:
     """The arithmetic mean, like `ndarray.mean`."""
     a = operand(a)
     half = dtype is None and a.dtype == np.float16
@@ -79,17 +93,17 @@ def mean(
 @method
 @implements(np.var)
 def var(
-    a: Any,
-    axis: Any = None,
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
     dtype: DTypeLike | None = None,
-    out: Any = None,
+    out: AnyArray | None = None,
     ddof: float = 0,
-    keepdims: Any = False,
+    keepdims: bool = False,
     *,
-    where: Any = True,
-    mean: Any = None,
-    correction: Any = ABSENT,
-) -> Any:
+    where: ArrayLike = True,
+    mean: ArrayLike | None = None,
+    correction: float = ABSENT,
+) -> ArrayOrScalar:
     """The variance, like `ndarray.var`. Two passes, so that a large mean costs no accuracy."""
     a, ddof = operand(a), lost_degrees(ddof, correction)
     if dtype is None and a.dtype.kind in "biu":
@@ -105,12 +119,14 @@ def var(
 
 @method
 @implements(np.std)
-def std(a: Any, *args: Any, **keywords: Any) -> Any:
+def std(a: ArrayLike, *args: Any, **keywords: Any) -> ArrayOrScalar:
     """The standard deviation, with the arguments of `var`."""
     return root(var(a, *args, **keywords))
 
 
-def spread_weights(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] | None) -> Any:
+def spread_weights(
+    weights: AnyArray, shape: tuple[int, ...], axes: tuple[int, ...] | None
+) -> AnyArray:
     """Weights for the axes `axes`, in that order, as a view that broadcasts to `shape`."""
     if weights.shape == shape:
         return weights
@@ -126,8 +142,13 @@ def spread_weights(weights: Any, shape: tuple[int, ...], axes: tuple[int, ...] |
 
 @implements(np.average)
 def average(
-    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
-) -> Any:
+    a: ArrayLike,
+    axis: int | tuple[int, ...] | None = None,
+    weights: ArrayLike | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> ArrayOrScalar | tuple[ArrayOrScalar, ArrayOrScalar]:
     a = operand(a)
     axes = None if axis is None else normalize_axis_tuple(axis, a.ndim, "axis")
     if weights is None:

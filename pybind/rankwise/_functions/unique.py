@@ -1,5 +1,6 @@
 """Distinct elements: a sort, and then the places where the value changes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ from rankwise._array.dispatch import implements
 from rankwise._core import Array
 from rankwise._functions.sorting import lexsort
 
+# NumPy's stubs take no Array.
+_moveaxis: Callable[..., Any] = np.moveaxis
 
-def _sort_slices(a: Any) -> tuple[Any, Any, Any]:
+
+def _sort_slices(a: Array) -> tuple[Array, Array, Array | bool]:
     """The slices along axis 0 in order, their indices, and where each differs from the last."""
     a = a if a.split == 0 else a.redistribute(0)
     if not a.size:
@@ -23,7 +27,7 @@ def _sort_slices(a: Any) -> tuple[Any, Any, Any]:
     return a, order, (a[1:] != a[:-1]).any(axis=tuple(range(1, a.ndim)))
 
 
-def _sort_elements(a: Any, with_order: bool, equal_nan: bool) -> tuple[Any, Any, Any]:
+def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, Any, Array]:
     values, order = _core.sort(a.ravel(), 0, True, with_order)
     differs = values[1:] != values[:-1]
     if equal_nan and a.dtype.kind in "fcmM":
@@ -31,21 +35,22 @@ def _sort_elements(a: Any, with_order: bool, equal_nan: bool) -> tuple[Any, Any,
     return values, order, differs
 
 
-def _counts(first: Array) -> Any:
+def _counts(first: Array) -> Array:
     starts: Any = np.nonzero(first)[0]
     ends = _core.empty_like(starts)
     ends[:-1] = starts[1:]
     ends[-1:] = len(first)
-    return ends - starts
+    counts: Array = ends - starts
+    return counts
 
 
 @implements(np.unique)
 def unique(
-    ar: Any,
+    ar: Array,
     return_index: bool = False,
     return_inverse: bool = False,
     return_counts: bool = False,
-    axis: Any = None,
+    axis: int | None = None,
     *,
     equal_nan: bool = True,
     sorted: bool = True,
@@ -54,13 +59,13 @@ def unique(
         axis = normalize_axis_index(axis, ar.ndim)
     by_slices = axis is not None and ar.ndim > 1
     if by_slices:
-        values, order, differs = _sort_slices(np.moveaxis(ar, axis, 0))
+        values, order, differs = _sort_slices(_moveaxis(ar, axis, 0))
     else:
         values, order, differs = _sort_elements(ar, return_index or return_inverse, equal_nan)
     first = _core.allocate(ar.ctx, len(values), np.dtype(bool), 0, False)
     first[:1] = True
     first[1:] = differs
-    results = [np.moveaxis(values[first], 0, axis) if by_slices else values[first]]
+    results = [_moveaxis(values[first], 0, axis) if by_slices else values[first]]
     if return_index:
         results.append(order[first])
     if return_inverse:
@@ -74,26 +79,28 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def _named(function: Any, results: tuple[Array, ...]) -> Any:
+def _named(function: Callable[[list[float]], Any], results: tuple[Array, ...]) -> tuple[Array, ...]:
     """The named tuple that NumPy's function gives, whose class is not public."""
-    return type(function([]))(*results)
+    named: tuple[Array, ...] = type(function([]))(*results)
+    return named
 
 
 @implements(np.unique_values)
-def unique_values(x: Array, /) -> Any:
-    return unique(x, equal_nan=False)
+def unique_values(x: Array, /) -> Array:
+    values: Array = unique(x, equal_nan=False)
+    return values
 
 
 @implements(np.unique_counts)
-def unique_counts(x: Array, /) -> Any:
+def unique_counts(x: Array, /) -> tuple[Array, ...]:
     return _named(np.unique_counts, unique(x, return_counts=True, equal_nan=False))
 
 
 @implements(np.unique_inverse)
-def unique_inverse(x: Array, /) -> Any:
+def unique_inverse(x: Array, /) -> tuple[Array, ...]:
     return _named(np.unique_inverse, unique(x, return_inverse=True, equal_nan=False))
 
 
 @implements(np.unique_all)
-def unique_all(x: Array, /) -> Any:
+def unique_all(x: Array, /) -> tuple[Array, ...]:
     return _named(np.unique_all, unique(x, True, True, True, equal_nan=False))
