@@ -5,18 +5,21 @@ A Ufunc can be called from compiled code without this module.
 """
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 from numba.core.errors import TypingError
 from numba.core.extending import intrinsic, overload
-from numpy.typing import NDArray
+from numba.core.typing import Signature
 
 from rankwise import _core
 from rankwise._core import Ufunc, world
 from rankwise._runtime.collective import agreeing, checked_root
+from rankwise._types import NumpyArray
 
 __all__ = ["allreduce", "bcast", "rank", "scan", "size"]
 
@@ -33,7 +36,7 @@ def size() -> int:
     return world.size
 
 
-def _check(name: str, send: Any, recv: Any, written: bool) -> None:
+def _check(name: str, send: NumpyArray, recv: NumpyArray, written: bool) -> None:
     for array in (send, recv):
         if not isinstance(array, np.ndarray):
             raise TypeError(f"{name} takes NumPy arrays, not {type(array).__name__}")
@@ -43,7 +46,7 @@ def _check(name: str, send: Any, recv: Any, written: bool) -> None:
         raise ValueError(f"{name}: the array to be filled is read-only")
 
 
-def bcast(array: NDArray[Any], root: int = 0) -> None:
+def bcast(array: NumpyArray, root: int = 0) -> None:
     """Fills `array`, which has the same shape and dtype on every rank, with that of `root`."""
     with agreeing(None, f"bcast from rank {root}"):
         root = checked_root("bcast", root, world)
@@ -54,7 +57,7 @@ def bcast(array: NDArray[Any], root: int = 0) -> None:
         array[...] = whole[0]
 
 
-def _stack(name: str, ufunc: Any, send: NDArray[Any], recv: NDArray[Any]) -> _core.Array:
+def _stack(name: str, ufunc: object, send: NumpyArray, recv: NumpyArray) -> _core.Array:
     """The ranks' arrays as the rows of one."""
     step = f"{name} with {getattr(ufunc, '__name__', '')} into {getattr(recv, 'dtype', '')}"
     with agreeing(None, step):
@@ -64,7 +67,7 @@ def _stack(name: str, ufunc: Any, send: NDArray[Any], recv: NDArray[Any]) -> _co
     return _core.from_local(None, send[np.newaxis], 0, True)
 
 
-def allreduce(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> None:
+def allreduce(ufunc: Ufunc | np.ufunc, send: NumpyArray, recv: NumpyArray) -> None:
     """Fills `recv` with the reduction, in rank order, of every rank's `send`, element by element.
 
     The two may be the same array.
@@ -72,7 +75,7 @@ def allreduce(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -
     ufunc.reduce(_stack("allreduce", ufunc, send, recv), axis=0, out=recv)
 
 
-def scan(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> None:
+def scan(ufunc: Ufunc | np.ufunc, send: NumpyArray, recv: NumpyArray) -> None:
     """As `allreduce`, but over the ranks from 0 up to and including this one."""
     rows = _stack("scan", ufunc, send, recv)
     totals: Any = _core.empty_like(rows, recv.dtype)
@@ -80,11 +83,13 @@ def scan(ufunc: Ufunc | np.ufunc, send: NDArray[Any], recv: NDArray[Any]) -> Non
     recv[...] = totals.local[0]
 
 
-def _caller(function: Callable[..., None]) -> Any:
+def _caller(function: Callable[..., None]) -> Callable[..., None]:
     """An intrinsic that takes the GIL and calls `function` with a tuple of arguments."""
     _kept.append(function)
 
-    def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         python = context.get_python_api(code)
         gil = python.gil_ensure()
         context.nrt.incref(code, signature.args[0], args[0])  # boxing takes a reference
@@ -106,14 +111,16 @@ def _caller(function: Callable[..., None]) -> Any:
 def _constant(value: int) -> Callable[[], int]:
     """The value passes as an address, so that Numba does not cache it for other ranks to load."""
 
-    def generate(context: Any, code: Any, signature: Any, args: Any) -> Any:
+    def generate(
+        context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
+    ) -> ir.Value:
         return code.ptrtoint(context.add_dynamic_addr(code, value, info="rank"), cgutils.intp_t)
 
     read = intrinsic(lambda typing: (types.intp(), generate))
     return lambda: read()
 
 
-def _check_type(name: str, *arrays: Any) -> None:
+def _check_type(name: str, *arrays: types.Type) -> None:
     for array in arrays:
         if not isinstance(array, types.Array):
             raise TypingError(f"{name} takes arrays, not {array}")
@@ -122,12 +129,12 @@ def _check_type(name: str, *arrays: Any) -> None:
 
 
 @overload(rank)
-def _rank() -> Any:
+def _rank() -> Callable[[], int]:
     return _constant(world.rank)
 
 
 @overload(size)
-def _size() -> Any:
+def _size() -> Callable[[], int]:
     return _constant(world.size)
 
 
@@ -138,7 +145,9 @@ def _bcast(array, root=0):  # type: ignore[no-untyped-def]
     return lambda array, root=0: call((array, root))
 
 
-def _fold(function: Callable[..., None], ufunc: Any, send: Any, recv: Any) -> Any:
+def _fold(
+    function: Callable[..., None], ufunc: types.Type, send: types.Type, recv: types.Type
+) -> Callable[..., None]:
     name, key = function.__name__, getattr(ufunc, "typing_key", None)
     given = key if isinstance(key, np.ufunc) else getattr(key, "ufunc", None)
     if given is None or (given.nin, given.nout, given.signature) != (2, 1, None):

@@ -11,6 +11,7 @@ import stat
 import tempfile
 import threading
 from collections.abc import Iterator
+from typing import TypeGuard
 
 from rankwise import _core
 
@@ -26,7 +27,7 @@ CATCH_UP_SECONDS = 5.0
 _writes_since_read: dict[int, int] = {}
 
 
-def is_path(file: object) -> bool:
+def is_path(file: object) -> TypeGuard[Path]:
     """Whether it names a file, and is not an open one."""
     return isinstance(file, str | bytes | os.PathLike) and not hasattr(file, "write")
 

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 from numba.core.errors import TypingError
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 from numba.extending import NativeValue, intrinsic, models, overload, register_model, unbox
 from numba.np.numpy_support import as_dtype
 
@@ -63,24 +65,26 @@ def _find_loop(ufunc: Ufunc, inputs: tuple[DType, ...]) -> Loop:
     return Loop(dtypes, address, data, can_fail=can_fail, inline=inline)
 
 
-def _pointers(context: Any, code: Any, loop: Loop) -> list[Value]:
+def _pointers(context: BaseContext, code: ir.IRBuilder, loop: Loop) -> list[Value]:
     """These differ from process to process, which keeps Numba from caching the code."""
     return [context.add_dynamic_addr(code, each, info="loop") for each in (loop.address, loop.data)]
 
 
-def _spill(context: Any, code: Any, kind: Type, value: Value | None) -> Value:
+def _stack_slot(context: BaseContext, code: ir.IRBuilder, kind: Type, value: Value | None) -> Value:
     slot = cgutils.alloca_once(code, context.get_data_type(kind))
     if value is not None:
         context.pack_value(code, kind, value, slot)
     return slot
 
 
-def _on_stack(code: Any, values: Sequence[Value]) -> Value:
+def _on_stack(code: ir.IRBuilder, values: Sequence[Value]) -> Value:
     packed = cgutils.alloca_once_value(code, cgutils.pack_array(code, values))
     return code.bitcast(packed, values[0].type.as_pointer())
 
 
-def _walk(context: Any, code: Any, loop: Loop, nin: int, numbers: Sequence[Value]) -> None:
+def _walk(
+    context: BaseContext, code: ir.IRBuilder, loop: Loop, nin: int, numbers: Sequence[Value]
+) -> None:
     """Calls rwpy_walk."""
     kind = ir.FunctionType(cgutils.int32_t, [BYTES, BYTES, INTP, INTP, INTP.as_pointer()])
     walk = cgutils.get_or_insert_function(code.module, kind, WALK)
@@ -90,17 +94,21 @@ def _walk(context: Any, code: Any, loop: Loop, nin: int, numbers: Sequence[Value
         context.call_conv.return_exc(code)
 
 
-def _scalar_call(name: str, loop: Loop, nin: int) -> Any:
+def _scalar_call(name: str, loop: Loop, nin: int) -> Callable[..., object]:
     """An intrinsic from a tuple of scalars to a tuple of results."""
     kinds = [element_type(name, dtype) for dtype in loop.dtypes]
 
-    def generate(context: Any, code: Any, signature: Any, args: Any) -> Value:
+    def generate(
+        context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[Value]
+    ) -> Value:
         given = zip(cgutils.unpack_tuple(code, args[0]), signature.args[0], kinds)
         values = [context.cast(code, *each) for each in given]
         if loop.inline:
             results = [loop.inline(context, code, values)]
             return context.make_tuple(code, signature.return_type, results)
-        slots = [_spill(context, code, *each) for each in zip(kinds, values + [None] * len(kinds))]
+        slots = [
+            _stack_slot(context, code, *each) for each in zip(kinds, values + [None] * len(kinds))
+        ]
         sizes = [INTP(dtype.itemsize) for dtype in loop.dtypes]
         if loop.can_fail:
             operands = [(code.ptrtoint(s, INTP), size, INTP(0)) for s, size in zip(slots, sizes)]
@@ -116,10 +124,12 @@ def _scalar_call(name: str, loop: Loop, nin: int) -> Any:
     return intrinsic(lambda typing, inputs: (types.Tuple(kinds[nin:])(inputs), generate))
 
 
-def _array_call(name: str, loop: Loop, nin: int) -> Any:
+def _array_call(name: str, loop: Loop, nin: int) -> Callable[..., object]:
     """An intrinsic that runs the loop on a tuple of scalars and of arrays of its own dtypes."""
 
-    def generate(context: Any, code: Any, signature: Any, args: Any) -> Value:
+    def generate(
+        context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[Value]
+    ) -> Value:
         numbers = []
         operands = zip(cgutils.unpack_tuple(code, args[0]), signature.args[0], loop.dtypes)
         for value, kind, dtype in operands:
@@ -133,7 +143,9 @@ def _array_call(name: str, loop: Loop, nin: int) -> Any:
                 ]
             else:
                 wanted = element_type(name, dtype)
-                address = _spill(context, code, wanted, context.cast(code, value, kind, wanted))
+                address = _stack_slot(
+                    context, code, wanted, context.cast(code, value, kind, wanted)
+                )
                 ndim, axes = 0, []
             numbers += [code.ptrtoint(address, INTP), INTP(dtype.itemsize), INTP(ndim), *axes]
         _walk(context, code, loop, nin, numbers)
@@ -143,11 +155,13 @@ def _array_call(name: str, loop: Loop, nin: int) -> Any:
 
 
 @intrinsic
-def _widest_shape(typing: Any, operands: Type) -> Any:
+def _widest_shape(typing: object, operands: Type) -> tuple[Signature, Callable[..., Value]]:
     """The shape to which the operands broadcast, if they do."""
     ndim = max(getattr(kind, "ndim", 0) for kind in operands)
 
-    def generate(context: Any, code: Any, signature: Any, args: Any) -> Value:
+    def generate(
+        context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[Value]
+    ) -> Value:
         shape = [INTP(1)] * ndim
         for value, kind in zip(cgutils.unpack_tuple(code, args[0]), operands):
             if isinstance(kind, types.Array):
@@ -204,7 +218,7 @@ def _define(ufunc: Ufunc, body: Callable[[list[str]], list[str]], scope: dict[st
     return scope["call"]
 
 
-def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
+def _implement(ufunc: Ufunc, *kinds: Type) -> Callable[..., object]:
     name, nin = ufunc.__name__, ufunc.nin
     if ufunc.signature:
         raise TypingError(f"{name} has core dimensions, so compiled code cannot call it")
@@ -215,7 +229,7 @@ def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
     except TypeError as error:
         raise TypingError(str(error)) from error
     if any(isinstance(kind, types.Array) for kind in kinds) or any(map(_is_given, kinds[nin:])):
-        scope: dict[str, Any] = {f"dtype{k}": dtype for k, dtype in enumerate(loop.dtypes)}
+        scope: dict[str, object] = {f"dtype{k}": dtype for k, dtype in enumerate(loop.dtypes)}
         scope |= {
             "run": _array_call(name, loop, nin),
             "widest_shape": _widest_shape,
@@ -230,7 +244,7 @@ def _implement(ufunc: Ufunc, *kinds: Type) -> Any:
 
 
 class UfuncType(types.Function):
-    """That of a stand-in function, whose attribute `ufunc` leads back. It can be an argument."""
+    """That of a placeholder function, whose attribute `ufunc` leads back. It can be an argument."""
 
 
 register_model(UfuncType)(models.OpaqueModel)
@@ -240,8 +254,8 @@ unbox(UfuncType)(lambda kind, value, boxer: NativeValue(boxer.context.get_dummy_
 @functools.cache
 def numba_type(ufunc: Ufunc) -> Type:
     scope = {"implement": functools.partial(_implement, ufunc), "__name__": "rankwise"}
-    stand_in = _define(ufunc, lambda names: [f"return implement({', '.join(names)})"], scope)
-    stand_in.ufunc = ufunc
-    overload(stand_in, jit_options={"error_model": "numpy"})(stand_in)
+    placeholder = _define(ufunc, lambda names: [f"return implement({', '.join(names)})"], scope)
+    placeholder.ufunc = ufunc
+    overload(placeholder, jit_options={"error_model": "numpy"})(placeholder)
     cpu_target.typing_context.refresh()
-    return UfuncType(cpu_target.typing_context.resolve_value_type(stand_in).templates)
+    return UfuncType(cpu_target.typing_context.resolve_value_type(placeholder).templates)

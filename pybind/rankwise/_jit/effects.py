@@ -1,8 +1,9 @@
 """What compiled code may do besides computing, read from the symbols that it refers to."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from llvmlite import binding
+from numba.core.codegen import CodeLibrary
 
 from rankwise._jit.draws import generators_in
 
@@ -21,16 +22,16 @@ def _is_body(name: str) -> bool:
     return name.startswith("_ZN") and not name.startswith("_ZN7cpython")
 
 
-def _module_of(library: Any) -> binding.ModuleRef:
+def _module_of(library: CodeLibrary) -> binding.ModuleRef:
     """Numba's public `get_llvm_str` is empty for a library that came from its cache."""
     return library._get_module_for_linking()
 
 
-def defined_functions(library: Any) -> list[binding.ValueRef]:
+def defined_functions(library: CodeLibrary) -> list[binding.ValueRef]:
     return [function for function in _module_of(library).functions if not function.is_declaration]
 
 
-def _symbols_of_bodies(library: Any) -> set[str]:
+def _symbols_of_bodies(library: CodeLibrary) -> set[str]:
     """LLVM's linker takes a module's external definitions, and only what those refer to."""
     module, linked = _module_of(library).clone(), binding.parse_assembly("")
     for symbol in (*module.functions, *module.global_variables):
@@ -41,7 +42,7 @@ def _symbols_of_bodies(library: Any) -> set[str]:
     return {symbol.name for symbol in (*linked.functions, *linked.global_variables)}
 
 
-def effects_of(library: Any) -> Effects:
+def effects_of(library: CodeLibrary) -> Effects:
     """The code has been optimised, so a `raise` that cannot be reached does not count."""
     symbols = _symbols_of_bodies(library)
     needs_gil = not symbols or any(name.startswith(("Py", "_Py", "numba_gil")) for name in symbols)

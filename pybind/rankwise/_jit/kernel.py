@@ -5,11 +5,14 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, sigutils, types
+from numba.core.base import BaseContext
+from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import as_dtype, from_dtype
 
 from rankwise._array.dtypes import DType
@@ -31,7 +34,7 @@ def numba_type(name: str, dtype: DType) -> Type:
     raise TypeError(f"{name}: Numba cannot compile for dtype {dtype}")
 
 
-def _read_options(options: dict[str, Any]) -> dict[str, Any]:
+def _read_options(options: dict[str, object]) -> dict[str, object]:
     options = dict(options)
     # Every kernel is compiled in nopython mode, and runs on the library's threads.
     harmless = {"target": ("cpu", "parallel"), "nopython": (True,), "forceobj": (False,)}
@@ -65,7 +68,12 @@ def _scalars(kind: Type, path: tuple[int, ...] = ()) -> Iterator[tuple[Type, tup
 
 
 def _store(
-    kind: Type, dtype: DType, context: Any, code: Any, result: Value, address: Value
+    kind: Type,
+    dtype: DType,
+    context: BaseContext,
+    code: ir.IRBuilder,
+    result: Value,
+    address: Value,
 ) -> None:
     """A tuple fills the fields of a record."""
     is_tuple = isinstance(kind, types.BaseTuple)
@@ -81,27 +89,33 @@ def _store(
         context.pack_value(code, target, value, pointer, align=1 if dtype.names else None)
 
 
-def _inline(compiled: Any, context: Any, code: Any, values: Sequence[Value]) -> Value:
+def _inline(
+    compiled: CompileResult, context: BaseContext, code: ir.IRBuilder, values: Sequence[Value]
+) -> Value:
     context.add_linking_libs([compiled.library])
     result = context.call_internal(code, compiled.fndesc, compiled.signature, values)
     kind = compiled.signature.return_type
     return context.cast(code, result, kind, types.unliteral(kind))
 
 
-def _njit(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+def _njit(function: Callable[..., object], options: dict[str, object]) -> Dispatcher:
     """A dispatcher has one result type for each list of arguments, so each loop gets its own."""
     return numba.njit(
         error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
     )(function)
 
 
-def _compile(dispatcher: Any, arguments: tuple[Type, ...], result: Type | None = None) -> Any:
+def _compile(
+    dispatcher: Dispatcher, arguments: tuple[Type, ...], result: Type | None = None
+) -> CompileResult:
     dispatcher.compile(arguments if result is None else result(*arguments))
     return dispatcher.overloads[arguments]
 
 
 class Kernel:
-    def __init__(self, function: Callable[..., Any], core: str | None, options: dict[str, Any]):
+    def __init__(
+        self, function: Callable[..., object], core: str | None, options: dict[str, object]
+    ):
         self.function = getattr(function, "py_func", function)
         if not inspect.isfunction(self.function):
             raise TypeError(f"a kernel is a Python function, not {type(function).__name__}")
@@ -121,7 +135,7 @@ class Kernel:
                     f"{len(self.cores)} inputs and outputs"
                 )
 
-    def _on_copies(self, arguments: tuple[Type, ...]) -> Any:
+    def _on_copies(self, arguments: tuple[Type, ...]) -> CompileResult:
         """For a kernel that writes to its inputs, which may be read-only, shared or fetched."""
         names = [f"a{k}" for k in range(len(arguments))]
         passed = [
@@ -188,7 +202,7 @@ class Kernel:
             )
         return self._generalised((*inputs, *known), [False] * self.nin + [True] * self.nout)
 
-    def compile_signature(self, signature: Any) -> Loop:
+    def compile_signature(self, signature: object) -> Loop:
         """The loop for one of Numba's signatures."""
         arguments, result = sigutils.normalize_signature(signature)
         count = self.nin if self.cores is None else len(self.cores)

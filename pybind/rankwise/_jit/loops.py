@@ -4,19 +4,24 @@ import functools
 import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
+from numba.core.ccallback import CFunc
+from numba.core.codegen import CodeLibrary
+from numba.core.compiler import CompileResult
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 
 from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import effects_of
 from rankwise._ufunc.loops import Loop
 
-Value = Any  # of llvmlite
-Type = Any  # of Numba
+Value: TypeAlias = ir.Value
+Type: TypeAlias = types.Type
 
 INTP, BYTES = cgutils.intp_t, cgutils.voidptr_t
 LOOP_TYPE = ir.FunctionType(
@@ -31,7 +36,7 @@ _numbers = itertools.count()
 class Builder:
     """One loop under construction, around the function `name` of `library`."""
 
-    def __init__(self, library: Any, name: str, signature: Any) -> None:
+    def __init__(self, library: CodeLibrary, name: str, signature: Signature) -> None:
         self.context = cpu_target.target_context
         self.signature, self.effects = signature, effects_of(library)
         self.library = self.context.codegen().create_library(f"rankwise.loop.{next(_numbers)}")
@@ -108,11 +113,11 @@ def _spread_scalar(builder: Builder, base: Value, step: Value, size: int) -> Val
     return code.select(is_scalar, code.bitcast(buffer, BYTES), base)
 
 
-Store = Callable[[Any, Any, Value, Value], None]  # (context, builder, result, address)
+Store = Callable[[BaseContext, ir.IRBuilder, Value, Value], None]  # of a result, at an address
 
 
 @global_compiler_lock
-def elementwise(compiled: Any, loop: Loop, store: Store) -> Loop:
+def elementwise(compiled: CompileResult, loop: Loop, store: Store) -> Loop:
     """Two walks: one that LLVM can vectorise, and one for any steps."""
     builder = Builder(compiled.library, compiled.fndesc.llvm_func_name, compiled.signature)
     code, kinds = builder.code, compiled.signature.args
@@ -172,7 +177,7 @@ def _core_array(
 
 
 @global_compiler_lock
-def generalised(compiled: Any, loop: Loop, cores: Sequence[Sequence[str]]) -> Loop:
+def generalised(compiled: CompileResult, loop: Loop, cores: Sequence[Sequence[str]]) -> Loop:
     builder = Builder(compiled.library, compiled.fndesc.llvm_func_name, compiled.signature)
     names = list(dict.fromkeys(itertools.chain(*cores)))
     core_steps = itertools.count(len(cores))
@@ -198,7 +203,7 @@ def generalised(compiled: Any, loop: Loop, cores: Sequence[Sequence[str]]) -> Lo
 
 
 @global_compiler_lock
-def adopt_cfunc(cfunc: Any, loop: Loop) -> Loop:
+def wrap_cfunc(cfunc: CFunc, loop: Loop) -> Loop:
     """The cfunc's own entry would print an exception and go on, so its body is called instead."""
     can_fail, serial, *_ = effects_of(cfunc._library)
     if not can_fail:

@@ -3,7 +3,9 @@
 import functools
 from typing import Any
 
+from numba.core.compiler import CompileResult
 from numba.np.numpy_support import as_dtype
+from numba.np.ufunc.dufunc import DUFunc
 
 from rankwise._array.dtypes import DType
 from rankwise._jit.draws import with_draws
@@ -33,7 +35,7 @@ def _wraps(entry: tuple[Any, ...], address: int) -> bool:
     return any(entry[0].get_pointer_to_function(name) == address for name in names)
 
 
-def _loop(dufunc: Any, compiled: Any) -> Loop:
+def _loop(dufunc: DUFunc, compiled: CompileResult) -> Loop:
     address = next(entry[0] for entry in dufunc._keepalive if entry[1] is compiled.library)
     dtypes = tuple(map(as_dtype, (*compiled.signature.args, compiled.signature.return_type)))
     can_fail, serial, _, generators = effects_of(compiled.library)
@@ -41,7 +43,7 @@ def _loop(dufunc: Any, compiled: Any) -> Loop:
     return with_draws(loop, generators)
 
 
-def _compile(dufunc: Any, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
+def _compile(dufunc: DUFunc, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
     arguments = tuple(numba_type(dufunc.__name__, dtype) for dtype in inputs)
     known = [each for key, each in dufunc._dispatcher.overloads.items() if key.args == arguments]
     loop = _loop(dufunc, known[0] if known else dufunc.add(arguments))
@@ -51,16 +53,16 @@ def _compile(dufunc: Any, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
 
 
 @functools.lru_cache(256)
-def _twin(dufunc: Any, frozen: bool) -> Compiled:
+def _wrapper(dufunc: DUFunc, frozen: bool) -> Compiled:
     compile = functools.partial(_compile, dufunc)
-    twin = Compiled(dufunc.__name__, dufunc.nin, 1, None, None, None, compile)
+    wrapper = Compiled(dufunc.__name__, dufunc.nin, 1, None, None, None, compile)
     if frozen:
-        twin.freeze([_loop(dufunc, each) for each in dufunc._dispatcher.overloads.values()])
-    return twin
+        wrapper.freeze([_loop(dufunc, each) for each in dufunc._dispatcher.overloads.values()])
+    return wrapper
 
 
-def twin_of(dufunc: Any) -> Compiled | None:
+def wrapper_of(dufunc: DUFunc) -> Compiled | None:
     """A Ufunc for calls to a DUFunc, unless that has loops in object mode."""
     if any(each.objectmode for each in dufunc._dispatcher.overloads.values()):
         return None
-    return _twin(dufunc, bool(dufunc._frozen))
+    return _wrapper(dufunc, bool(dufunc._frozen))

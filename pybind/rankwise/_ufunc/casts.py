@@ -7,6 +7,7 @@ import numpy as np
 from numpy.exceptions import ComplexWarning
 
 from rankwise._runtime.filters import warn
+from rankwise._types import DType
 
 
 def warn_of_complex(casts: Iterable[tuple[Any, Any]]) -> None:
@@ -16,7 +17,9 @@ def warn_of_complex(casts: Iterable[tuple[Any, Any]]) -> None:
         warn(message, ComplexWarning)
 
 
-def check(ufunc: np.ufunc, given: tuple[Any, ...], fixed: tuple[Any, ...], fold: int) -> None:
+def check(
+    ufunc: np.ufunc, given: tuple[Any, ...], fixed: tuple[DType | None, ...], fold: int
+) -> None:
     """`given` and `fixed` are the operands' dtypes and the signature, as for `resolve_dtypes`."""
     try:
         loop = ufunc.resolve_dtypes(given, signature=fixed, casting="unsafe", reduction=bool(fold))

@@ -16,6 +16,7 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.dtypes import DType, is_opaque, native, read_signature
 from rankwise._core import Array, Context, Ufunc
+from rankwise._types import AnyArray
 from rankwise._ufunc import override
 from rankwise._ufunc.loops import Loop, make_ufunc, read_loop
 from rankwise._ufunc.numpy_fallback import operand
@@ -65,7 +66,7 @@ def _refuse_repeated_draws(name: str, ctx: Context, loops: list[DrawingLoop]) ->
             )
 
 
-def _dtype_of(value: Any) -> DType:
+def _dtype_of(value: object) -> DType:
     return native(operand(value).dtype)
 
 
@@ -108,7 +109,7 @@ def _in_table_order(loops: Sequence[Loop], nin: int) -> list[Loop]:
 
 class Compiled(Ufunc):
     _compile: Compile
-    _identity: Any
+    _identity: object
     _algebra: str | None
     _loops: dict[tuple[tuple[DType, ...], Outputs], Loop]
     _table: list[Loop]  # without the loops that `dtype=` asked for
@@ -121,14 +122,14 @@ class Compiled(Ufunc):
         name: str,
         nin: int,
         nout: int,
-        identity: Any,
+        identity: object,
         algebra: str | None,
         signature: str | None,
         compile: Compile,
     ) -> Self:
         # A tuple is the fields of a record, whose dtype is not known yet.
-        stand_in = 0 if isinstance(identity, tuple) else identity
-        self = super().__new__(cls, name, nin, nout, stand_in, algebra, signature)
+        placeholder = 0 if isinstance(identity, tuple) else identity
+        self = super().__new__(cls, name, nin, nout, placeholder, algebra, signature)
         self._compile, self._identity, self._algebra = compile, identity, algebra
         self._loops, self._table, self._frozen, self._ready = {}, [], False, WeakKeyDictionary()
         return self
@@ -165,7 +166,7 @@ class Compiled(Ufunc):
         if not self._frozen:
             self.freeze(self._ordered())
 
-    def add_loop(self, types: str | Sequence[DTypeLike], pointer: Any, **keywords: Any) -> None:
+    def add_loop(self, types: str | Sequence[DTypeLike], pointer: object, **keywords: Any) -> None:
         """Gives the loop to use, in place of a compiled one, for exactly these inputs."""
         loop = read_loop(self, types, pointer, **keywords)
         inputs, outputs = loop.dtypes[: self.nin], loop.dtypes[self.nin :]
@@ -245,7 +246,9 @@ class Compiled(Ufunc):
         loops = [replace(loop, can_fail=fails) for loop, fails in zip(loops, can_fail)]
         return Ready(self._build(loops), loops[0].dtypes, drawing if draws else None)
 
-    def _call_request(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Request:
+    def _call_request(
+        self, name: str, args: tuple[object, ...], keywords: dict[str, Any]
+    ) -> Request:
         weak = name == "__call__" and self.nin > 1
         inputs = [type(x).__name__ if weak and type(x) in WEAK else _dtype_of(x) for x in args]
         outputs: list[DType | None] = [None] * self.nout
@@ -261,7 +264,7 @@ class Compiled(Ufunc):
             uniform = None if self.signature else outputs[0]
         return Request(tuple(inputs), tuple(outputs), uniform)
 
-    def _request(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Request:
+    def _request(self, name: str, args: tuple[object, ...], keywords: dict[str, Any]) -> Request:
         if name in ("__call__", "outer"):
             return self._call_request(name, args, keywords)
         if name == "at":
@@ -276,12 +279,12 @@ class Compiled(Ufunc):
         dtype = dtypes[0] if any(map(is_opaque, dtypes)) else np.result_type(*dtypes)
         return Request((dtype,), (None,), fold=True)
 
-    def _fits(self, name: str, args: tuple[Any, ...]) -> bool:
+    def _fits(self, name: str, args: tuple[object, ...]) -> bool:
         if name == "at":
             return not self.signature and self.nin <= 2 and len(args) == self.nin + 1
         return name == "__call__" or (not self.signature and self.nin == 2)
 
-    def _run(self, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    def _run(self, name: str, args: tuple[object, ...], keywords: dict[str, Any]) -> Any:
         if not self._fits(name, args):  # the library has the right error for it
             return getattr(Ufunc, name)(self, *args, **keywords)
         args, keywords = override.normalise(self, name, args, keywords)
@@ -302,22 +305,22 @@ class Compiled(Ufunc):
             keywords["signature"] = dtypes
         return getattr(ufunc, name)(*args, **keywords)
 
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, *args: object, **keywords: object) -> Any:
         return self._run("__call__", args, keywords)
 
-    def outer(self, *args: Any, **keywords: Any) -> Any:
+    def outer(self, *args: object, **keywords: object) -> Any:
         return self._run("outer", args, keywords)
 
-    def reduce(self, *args: Any, **keywords: Any) -> Any:
+    def reduce(self, *args: object, **keywords: object) -> Any:
         return self._run("reduce", args, keywords)
 
-    def accumulate(self, *args: Any, **keywords: Any) -> Any:
+    def accumulate(self, *args: object, **keywords: object) -> Any:
         return self._run("accumulate", args, keywords)
 
-    def reduceat(self, *args: Any, **keywords: Any) -> Any:
+    def reduceat(self, *args: object, **keywords: object) -> Any:
         return self._run("reduceat", args, keywords)
 
-    def at(self, a: Any, indices: Any, b: Any = None, /) -> None:
+    def at(self, a: AnyArray, indices: object, b: object = None, /) -> None:
         self._run("at", (a, indices) if b is None else (a, indices, b), {})
 
 

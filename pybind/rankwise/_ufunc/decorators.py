@@ -9,16 +9,16 @@ from typing import Any, overload
 from rankwise._core import Ufunc
 from rankwise._ufunc.compiled import Compiled
 
-Function = Callable[..., Any]
+Function = Callable[..., object]
 
 
 def _make(
     function: Function,
-    signatures: Any,
+    signatures: object,
     core: str | None,
-    identity: Any,
+    identity: object,
     algebra: str | None,
-    options: dict[str, Any],
+    options: dict[str, object],
 ) -> Ufunc:
     if not importlib.util.find_spec("numba"):
         raise ImportError("rankwise.vectorize and guvectorize need Numba: pip install numba")
@@ -40,20 +40,30 @@ def _is_function(value: object) -> bool:
 
 @overload
 def vectorize(
-    signatures: Function, /, *, identity: Any = None, algebra: str | None = None, **options: Any
+    signatures: Function,
+    /,
+    *,
+    identity: object = None,
+    algebra: str | None = None,
+    **options: object,
 ) -> Ufunc: ...
 @overload
 def vectorize(
-    signatures: str | Sequence[Any] | None = None,
+    signatures: str | Sequence[object] | None = None,
     /,
     *,
-    identity: Any = None,
+    identity: object = None,
     algebra: str | None = None,
-    **options: Any,
+    **options: object,
 ) -> Callable[[Function], Ufunc]: ...
 def vectorize(
-    signatures: Any = None, /, *, identity: Any = None, algebra: str | None = None, **options: Any
-) -> Any:
+    signatures: Any = None,
+    /,
+    *,
+    identity: object = None,
+    algebra: str | None = None,
+    **options: object,
+) -> Ufunc | Callable[[Function], Ufunc]:
     """Makes a Ufunc of a scalar function, like `numba.vectorize`.
 
     With `signatures`, such as ["f8(f8, f8)"], the table is compiled now and frozen. Without, a loop
@@ -66,13 +76,13 @@ def vectorize(
 
 
 def guvectorize(
-    signatures: str | Sequence[Any],
+    signatures: str | Sequence[object],
     signature: str | None = None,
     /,
     *,
-    identity: Any = None,
+    identity: object = None,
     algebra: str | None = None,
-    **options: Any,
+    **options: object,
 ) -> Callable[[Function], Ufunc]:
     """Makes a generalised Ufunc of a function that fills its last arguments.
 

@@ -12,6 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from rankwise import _core
 from rankwise._array.dtypes import DType, is_opaque
 from rankwise._core import Ufunc
+from rankwise._types import NumpyArray
 from rankwise._ufunc.loops import Loop, make_ufunc
 
 _SCIPY_EVENTS = (
@@ -54,7 +55,7 @@ def _is_plain_jit_code(kept: object, address: int) -> bool:
     return may_use_threads(kept, address)
 
 
-def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[Any, str]:
+def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[NumpyArray | None, str]:
     """The identity and the algebra with which NumPy folds in `dtype`."""
     if dtype.kind in "SU":
         return None, "sequential"
@@ -66,7 +67,7 @@ def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[Any, str]:
 
 
 @functools.lru_cache(1024)
-def _adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | None:
+def _wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | None:
     rows, _, writes_inputs, kept = _core.numpy_table(ufunc)
     if writes_inputs or any(dtype.kind not in "biufcmM" for dtype in dtypes):
         return None
@@ -82,11 +83,11 @@ def _adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | 
     return None
 
 
-def adopt(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
+def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
     """A Ufunc with the loop for exactly these dtypes, or None if only NumPy can run it."""
     if _needs_this_thread(ufunc):
-        return _adopt(ufunc, dtypes, True) if ufunc.signature else None
-    return _adopt(ufunc, dtypes, False)
+        return _wrap_external_loop(ufunc, dtypes, True) if ufunc.signature else None
+    return _wrap_external_loop(ufunc, dtypes, False)
 
 
 def check_core_sizes(
@@ -100,7 +101,7 @@ def check_core_sizes(
     cores = [re.findall(r"\w+\??", part) for part in re.findall(r"\(.*?\)", ufunc.signature or "")]
     given = [(k, x) for k, x in enumerate(operands) if hasattr(x, "shape")]
     missing = {name for k, x in given if x.ndim < len(cores[k]) for name in cores[k] if "?" in name}
-    trials: list[Any] = [None] * len(cores)
+    trials: list[NumpyArray | None] = [None] * len(cores)
     for k, array in given:
         names = [name for name in cores[k] if name not in missing]
         try:

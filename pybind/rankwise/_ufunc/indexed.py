@@ -3,7 +3,8 @@
 import functools
 import operator
 from collections.abc import Callable
-from typing import Any
+from types import EllipsisType
+from typing import Any, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,14 +15,17 @@ from rankwise._array.byte_order import is_swapped, to_native
 from rankwise._array.dtypes import DType, is_opaque, native
 from rankwise._array.order import axes_by_stride, is_packed, miniature, packed
 from rankwise._core import Array, Ufunc
+from rankwise._types import AnyArray, ArrayLike, Axes
 from rankwise._ufunc import numpy_fallback
 from rankwise._ufunc.casts import warn_of_complex
 from rankwise._ufunc.numpy_fallback import operand
 
+Entry: TypeAlias = slice | EllipsisType | AnyArray | None
+
 _WHOLE = slice(None)
 
 
-def _entry(item: Any) -> Any:
+def _entry(item: object) -> Entry:
     """A slice, None, `...`, or an array of integers or of bool."""
     if item is None or item is ... or isinstance(item, slice):
         return item
@@ -38,13 +42,13 @@ def _entry(item: Any) -> Any:
     return array
 
 
-def _axes_taken(entry: Any) -> int:
+def _axes_taken(entry: Entry) -> int:
     if entry is None or entry is ...:
         return 0
     return 1 if isinstance(entry, slice) or entry.dtype.kind != "b" else entry.ndim
 
 
-def _index_arrays(entry: Any, extents: tuple[int, ...], axis: int) -> tuple[Any, ...]:
+def _index_arrays(entry: AnyArray, extents: tuple[int, ...], axis: int) -> tuple[AnyArray, ...]:
     """One for each of the axes from `axis` that an array takes, which have these extents."""
     if entry.dtype.kind != "b":
         # NumPy checks an integer even where it selects nothing.
@@ -61,7 +65,7 @@ def _index_arrays(entry: Any, extents: tuple[int, ...], axis: int) -> tuple[Any,
     return np.nonzero(entry) if entry.ndim else (np.zeros(int(entry), np.intp),)
 
 
-def _read_key(target: Any, key: Any) -> tuple[Any, tuple[Any, ...]]:
+def _read_key(target: AnyArray, key: object) -> tuple[AnyArray, tuple[AnyArray | None, ...]]:
     """A view with the key's slices applied, and an index array or None for each of its axes."""
     entries = [_entry(item) for item in (key if isinstance(key, tuple) else (key,))]
     rest = target.ndim - sum(map(_axes_taken, entries))
@@ -72,8 +76,8 @@ def _read_key(target: Any, key: Any) -> tuple[Any, tuple[Any, ...]]:
             f"too many indices for array: array is {target.ndim}-dimensional, "
             f"but {target.ndim - rest} were indexed"
         )
-    basic: list[Any] = []
-    indices: list[Any] = []
+    basic: list[slice | None] = []
+    indices: list[AnyArray | None] = []
     places, axis = [], 0
     for place, entry in enumerate(entries):
         taken = rest if entry is ... else _axes_taken(entry)
@@ -83,7 +87,7 @@ def _read_key(target: Any, key: Any) -> tuple[Any, tuple[Any, ...]]:
             places.append(place)
             indices += [None] * (len(basic) - len(indices))
             indices += _index_arrays(entry, target.shape[axis : axis + taken], axis)
-            basic += [_WHOLE] * taken or [None]
+            basic += [_WHOLE] * taken if taken else [None]
         axis += taken
     view = target if all(entry is _WHOLE for entry in basic) else target[(*basic, ...)]
     axes = [k for k, index in enumerate(indices) if index is not None]
@@ -106,8 +110,10 @@ def _in_numpy(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     return numpy_fallback.updating_ufunc(ufunc, *dtypes)
 
 
-def at(ours: Any, numpy: Any, a: Any, indices: Any, b: Any = None, /) -> None:
-    """Either ufunc may be None: ours for a foreign one, and NumPy's for a user's."""
+def at(
+    ours: Any, numpy: np.ufunc | None, a: object, indices: object, b: ArrayLike | None = None, /
+) -> None:
+    """Either ufunc may be None: ours for another library's, and NumPy's for a user's."""
     if not isinstance(a, Array | np.ndarray):
         raise TypeError(f"at: the first operand must be an array, not {type(a).__name__}")
     values = () if b is None else (operand(b),)
@@ -122,7 +128,7 @@ def at(ours: Any, numpy: Any, a: Any, indices: Any, b: Any = None, /) -> None:
         a[...] = target
 
 
-def _one_axis(axis: Any, ndim: int) -> Any:
+def _one_axis(axis: Axes, ndim: int) -> SupportsIndex:
     axes = range(ndim) if axis is None else axis if isinstance(axis, tuple) else (axis,)
     if ndim == 0:
         raise TypeError("cannot reduceat on a scalar")
@@ -133,11 +139,11 @@ def _one_axis(axis: Any, ndim: int) -> Any:
 
 def reduceat(
     ours: Any,
-    numpy: Any,
+    numpy: np.ufunc | None,
     /,
-    array: Any,
-    indices: Any,
-    axis: Any = 0,
+    array: ArrayLike,
+    indices: ArrayLike,
+    axis: Axes = 0,
     dtype: DTypeLike | None = None,
     out: Any = None,
 ) -> Any:
@@ -149,8 +155,10 @@ def reduceat(
     outputs = out if type(out) is tuple else (out,)
     dtypes = [array.dtype, np.dtype(dtype), *(x.dtype for x in outputs if hasattr(x, "dtype"))]
     # NumPy takes a class such as np.dtypes.Int8DType for the object dtype; the binding knows it.
-    foreign = any(is_opaque(x) and not x.hasobject for x in dtypes) or any(map(is_swapped, outputs))
-    if numpy and (ours is None or foreign):
+    needs_numpy = any(is_opaque(x) and not x.hasobject for x in dtypes) or any(
+        map(is_swapped, outputs)
+    )
+    if numpy and (ours is None or needs_numpy):
         result = numpy_fallback.fold(
             numpy, "reduceat", array, dtype, out, indices=indices, axis=axis
         )

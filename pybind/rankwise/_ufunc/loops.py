@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.dtypes import DType, native, read_signature
 from rankwise._core import Ufunc
+from rankwise._types import NumpyArray
 
 _ALGEBRAS = (None, "sequential", "associative", "commutative")  # in the order of rw_algebra
 
@@ -41,7 +42,10 @@ class Loop:
 
 
 def make_ufunc(
-    model: Any, loops: Iterable[Loop], identity: Any = None, algebra: str | None = None
+    model: Ufunc | np.ufunc,
+    loops: Iterable[Loop],
+    identity: object = None,
+    algebra: str | None = None,
 ) -> Ufunc:
     """A frozen Ufunc with the name and the arguments of `model`."""
     ufunc = Ufunc(model.__name__, model.nin, model.nout, identity, algebra, model.signature)
@@ -51,7 +55,7 @@ def make_ufunc(
     return ufunc
 
 
-def read_algebra(identity: Any, algebra: Any) -> tuple[NDArray[Any] | None, int]:
+def read_algebra(identity: object, algebra: str | None) -> tuple[NumpyArray | None, int]:
     """The identity as a 0-d array, and the rw_algebra."""
     if algebra not in _ALGEBRAS:
         raise ValueError(f"algebra must be one of {_ALGEBRAS[1:]}, not {algebra!r}")
@@ -80,7 +84,7 @@ def _is_cffi(pointer: object) -> bool:
     return type(pointer).__module__ == "_cffi_backend"
 
 
-def _cffi_address(pointer: Any, function: bool) -> int:
+def _cffi_address(pointer: object, function: bool) -> int:
     ffi = sys.modules["_cffi_backend"].FFI()
     kind = ffi.typeof(pointer)
     if function and kind.kind == "function" and (len(kind.args), kind.result.kind) != (4, "void"):
@@ -136,7 +140,7 @@ def read_loop(
     types: str | Sequence[DTypeLike],
     pointer: Any,
     *,
-    data: Any = None,
+    data: object = None,
     can_fail: bool = False,
     serial: bool = False,
 ) -> Loop:
@@ -147,12 +151,12 @@ def read_loop(
         tuple(map(native, given)), 0, _data_address(data), (pointer, data), can_fail, serial
     )
     if type(pointer).__module__ == "numba.core.ccallback":
-        from rankwise._jit.loops import adopt_cfunc
+        from rankwise._jit.loops import wrap_cfunc
 
         if len(pointer._sig.args) != 4:
             raise _not_a_loop(pointer, pointer._sig)
-        adopted: Loop = adopt_cfunc(pointer, loop)
-        return adopted
+        wrapped: Loop = wrap_cfunc(pointer, loop)
+        return wrapped
     address = _function_address(pointer)
     if address <= 0:
         raise ValueError(f"add_loop: {address} is not the address of a function")

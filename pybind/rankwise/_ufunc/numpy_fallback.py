@@ -1,17 +1,17 @@
 """Work that the library has no loop for: other dtypes, and other libraries' ufuncs.
 
 NumPy resolves the types. The call then goes through a Ufunc of one loop, so layouts, grouping and
-agreement are the library's as usual. That loop is the ufunc's own where it can be adopted, and
+agreement are the library's as usual. That loop is the ufunc's own where it can be wrapped, and
 otherwise one that hands each piece to NumPy.
 """
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.exceptions import ComplexWarning
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
@@ -20,16 +20,22 @@ from rankwise._array.dispatch import ABSENT, check_out, implementations, unsuppo
 from rankwise._array.dtypes import DType, is_opaque, native
 from rankwise._core import Array, Ufunc
 from rankwise._runtime.filters import warn
+from rankwise._types import AnyArray, ArrayLike, Axes, NumpyArray
 from rankwise._ufunc import times
-from rankwise._ufunc.external_loops import adopt, algebra, casts_natively, check_core_sizes
+from rankwise._ufunc.external_loops import (
+    algebra,
+    casts_natively,
+    check_core_sizes,
+    wrap_external_loop,
+)
 
-Operand = Array | NDArray[Any]
+Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
 _WEAK = (int, float, complex)
 _CHOICES: tuple[str, ...] = ("dtype", "signature")
 
 
-def operand(value: Any) -> Operand:
+def operand(value: object) -> AnyArray:
     return value if isinstance(value, Array) else np.asanyarray(adapt(value))
 
 
@@ -38,7 +44,7 @@ def temporary_ufunc(
 ) -> Ufunc:
     """A ufunc that runs `compute(*inputs, *outputs)` on pieces; see `_core.callback_ufunc`."""
 
-    def run(*pieces: NDArray[Any]) -> int:
+    def run(*pieces: NumpyArray) -> int:
         # The library reports these once for the call, and on every rank if errstate asks for that.
         met = [0]
 
@@ -52,13 +58,17 @@ def temporary_ufunc(
     return _core.callback_ufunc(name, run, nin, dtypes, *algebra)
 
 
-def _copy_piece(source: NDArray[Any], target: NDArray[Any]) -> None:
+def _copy_piece(source: NumpyArray, target: NumpyArray) -> None:
     if source.dtype.kind == "c" and target.dtype.kind in "iuf":
         source = source.real  # `cast` has given the warning
     np.copyto(target, source, casting="unsafe")
 
 
-def cast(array: Operand, dtype: DTypeLike) -> Any:
+@overload
+def cast(array: Array, dtype: DTypeLike) -> Array: ...
+@overload
+def cast(array: NumpyArray, dtype: DTypeLike) -> NumpyArray: ...
+def cast(array: AnyArray, dtype: DTypeLike) -> AnyArray:
     """`array.astype(dtype)` between any two dtypes."""
     target = np.dtype(dtype)
     if array.dtype == target:
@@ -83,21 +93,21 @@ def cast(array: Operand, dtype: DTypeLike) -> Any:
     return result.astype(target, copy=False)
 
 
-def _into_outputs(ufunc: np.ufunc, *pieces: NDArray[Any], **choice: Any) -> None:
+def _into_outputs(ufunc: np.ufunc, *pieces: NumpyArray, **choice: Any) -> None:
     """By keyword, since `np.maximum` warns of an output given by position."""
     ufunc(*pieces[: ufunc.nin], out=pieces[ufunc.nin :], casting="unsafe", **choice)
 
 
-def _outputs(ufunc: np.ufunc, positional: tuple[Any, ...], out: Any) -> tuple[Any, ...]:
+def _outputs(ufunc: np.ufunc, positional: tuple[object, ...], out: object) -> tuple[Any, ...]:
     given = positional or (out if isinstance(out, tuple) else () if out is ... else (out,))
     return given + (None,) * (ufunc.nout - len(given))
 
 
 def _resolve(
     ufunc: np.ufunc,
-    inputs: list[Any],
-    outputs: tuple[Any, ...],
-    casting: Any,
+    inputs: Sequence[object],
+    outputs: tuple[object, ...],
+    casting: Casting,
     choice: dict[str, Any],
 ) -> tuple[DType, ...]:
     signature = choice.get("signature")
@@ -112,7 +122,7 @@ def _resolve(
     return tuple(map(native, resolved))
 
 
-def _as_input(value: Any, dtype: DType) -> Operand:
+def _as_input(value: Any, dtype: DType) -> AnyArray:
     """A scalar is cast now, which spares many calls the route through NumPy."""
     if type(value) in _WEAK:
         return np.array(value, dtype)
@@ -120,11 +130,13 @@ def _as_input(value: Any, dtype: DType) -> Operand:
     return value.astype(dtype) if is_scalar and dtype.kind in "fcmM" else value  # type: ignore[no-any-return]
 
 
-def _adopted(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...]) -> Ufunc | None:
-    return adopt(ufunc, resolved) if all(map(casts_natively, given, resolved)) else None
+def _wrapped(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...]) -> Ufunc | None:
+    return (
+        wrap_external_loop(ufunc, resolved) if all(map(casts_natively, given, resolved)) else None
+    )
 
 
-def _is_time_with_zero(arrays: list[Operand], resolved: tuple[DType, ...]) -> bool:
+def _is_time_with_zero(arrays: list[AnyArray], resolved: tuple[DType, ...]) -> bool:
     """NumPy reports a time over the integer 0 only if its loop sees that the 0 is a scalar."""
     if [dtype.kind for dtype in resolved] != ["m", "i", "m"]:
         return False
@@ -134,14 +146,14 @@ def _is_time_with_zero(arrays: list[Operand], resolved: tuple[DType, ...]) -> bo
 def _elementwise(
     ufunc: np.ufunc,
     outer: bool,
-    *args: Any,
-    out: Any = None,
-    casting: Any = "same_kind",
+    *args: object,
+    out: object = None,
+    casting: Casting = "same_kind",
     order: str = "K",
     subok: bool = True,
     **keywords: Any,
 ) -> Any:
-    """Also serves generalised ufuncs, but only those whose loop can be adopted."""
+    """Also serves generalised ufuncs, but only those whose loop can be wrapped."""
     choice = {key: keywords.pop(key) for key in _CHOICES if key in keywords}
     outputs = _outputs(ufunc, args[ufunc.nin :], out)
     inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
@@ -153,11 +165,11 @@ def _elementwise(
     ours: Ufunc | None
     if _is_time_with_zero(arrays, resolved):
 
-        def with_zero(times: NDArray[Any], _zeros: NDArray[Any], result: NDArray[Any]) -> None:
+        def with_zero(times: NumpyArray, _zeros: NumpyArray, result: NumpyArray) -> None:
             _into_outputs(ufunc, times, np.zeros((), dtypes[1]), result, **choice)
 
         ours = temporary_ufunc(ufunc.__name__, with_zero, 2, dtypes)
-    elif ours := _adopted(ufunc, dtypes, resolved):
+    elif ours := _wrapped(ufunc, dtypes, resolved):
         if ufunc.signature:
             check_core_sizes(ufunc, (*arrays, *outputs), resolved, keywords)
         keywords |= {"signature": resolved, "casting": "unsafe"}
@@ -182,7 +194,7 @@ def _elementwise(
 def _through_numpy(
     ufunc: np.ufunc, dtypes: tuple[DType, ...], compute: Callable[..., None] | None = None
 ) -> Ufunc:
-    """The route for a loop that cannot be adopted, with NumPy's identity and algebra."""
+    """The route for a loop that cannot be wrapped, with NumPy's identity and algebra."""
     identity, kind = algebra(ufunc, dtypes[0]) if ufunc.nin == 2 else (None, "sequential")
     extra = (kind == "commutative",) + (() if identity is None else (identity,))
     compute = compute or functools.partial(_into_outputs, ufunc)
@@ -193,14 +205,14 @@ def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
     """A ufunc for folds in `dtype`, with NumPy's identity and algebra."""
     if not is_opaque(dtype) and getattr(np, ufunc.__name__, None) is ufunc:
         return _core.ufuncs[ufunc.__name__]
-    return adopt(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
+    return wrap_external_loop(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
 
 
 def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     """A ufunc for `at` on a target, and values, of these dtypes."""
     given = (*dtypes, dtypes[0])
     resolved = tuple(map(native, ufunc.resolve_dtypes(given, casting="unsafe")))
-    if ours := _adopted(ufunc, given, resolved):
+    if ours := _wrapped(ufunc, given, resolved):
         return ours
     if all(dtype == dtypes[0] for dtype in (*given, *resolved)):
         return _through_numpy(ufunc, given)
@@ -208,16 +220,18 @@ def updating_ufunc(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     return temporary_ufunc(ufunc.__name__, compute, ufunc.nin, given)
 
 
-def _fold_dtype(ufunc: np.ufunc, name: str, given: DType, dtype: Any, target: Any) -> Any:
+def _fold_dtype(
+    ufunc: np.ufunc, name: str, given: DType, dtype: Any, target: AnyArray | None
+) -> DType:
     """The dtype that NumPy folds in. A trial gives the refusals that resolve_dtypes does not."""
-    trials: dict[str, dict[str, Any]] = {
+    trials: dict[str, dict[str, object]] = {
         "reduce": {"keepdims": True, "initial": None},  # so that the loop does not run
         "accumulate": {},
         "reduceat": {"indices": [0]},
     }
     sample = np.ones(1, given)  # a string must read as a number
     out = None if target is None else np.zeros(1, target.dtype)
-    result = getattr(ufunc, name)(sample, dtype=dtype, out=out, **trials[name])
+    result: NumpyArray = getattr(ufunc, name)(sample, dtype=dtype, out=out, **trials[name])
     if target is None:
         return result.dtype
     return ufunc.resolve_dtypes(
@@ -241,18 +255,23 @@ def _element_dtype(ufunc: np.ufunc, work: DType, given: DType) -> DType:
 def _mixed_folding_ufunc(ufunc: np.ufunc, work: DType, element: DType) -> Ufunc:
     """The elements travel as `work`, which holds them exactly, since the first starts the total."""
 
-    def compute(total: NDArray[Any], values: NDArray[Any], result: NDArray[Any]) -> None:
+    def compute(total: NumpyArray, values: NumpyArray, result: NumpyArray) -> None:
         ufunc(total, values.astype(element), out=result)
 
     return _through_numpy(ufunc, (work,) * 3, compute)
 
 
-def _as_dtype(array: Operand, dtype: DType) -> Any:
+def _as_dtype(array: AnyArray, dtype: DType) -> AnyArray:
     return array if array.dtype == dtype else cast(array, dtype)
 
 
 def fold(
-    ufunc: np.ufunc, name: str, array: Any, dtype: DTypeLike | None, out: Any, **keywords: Any
+    ufunc: np.ufunc,
+    name: str,
+    array: ArrayLike,
+    dtype: DTypeLike | None,
+    out: object,
+    **keywords: Any,
 ) -> Any:
     """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
     array = operand(array)
@@ -280,13 +299,13 @@ def fold(
 
 def _reduce(
     ufunc: np.ufunc,
-    array: Any,
-    axis: Any = 0,
+    array: ArrayLike,
+    axis: Axes = 0,
     dtype: DTypeLike | None = None,
-    out: Any = None,
-    keepdims: Any = False,
-    initial: Any = ABSENT,
-    where: Any = True,
+    out: object = None,
+    keepdims: bool = False,
+    initial: object = ABSENT,
+    where: ArrayLike = True,
 ) -> Any:
     start = {} if initial is ABSENT else {"initial": initial}
     return fold(
@@ -295,16 +314,20 @@ def _reduce(
 
 
 def _accumulate(
-    ufunc: np.ufunc, array: Any, axis: Any = 0, dtype: DTypeLike | None = None, out: Any = None
+    ufunc: np.ufunc,
+    array: ArrayLike,
+    axis: Axes = 0,
+    dtype: DTypeLike | None = None,
+    out: object = None,
 ) -> Any:
     return fold(ufunc, "accumulate", array, dtype, out, axis=axis)
 
 
-def _call(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+def _call(ufunc: np.ufunc, *args: object, **keywords: Any) -> Any:
     return _elementwise(ufunc, False, *args, **keywords)
 
 
-def _outer(ufunc: np.ufunc, *args: Any, **keywords: Any) -> Any:
+def _outer(ufunc: np.ufunc, *args: object, **keywords: Any) -> Any:
     return _elementwise(ufunc, True, *args, **keywords)
 
 
@@ -323,10 +346,14 @@ def method(ufunc: Any, name: str) -> Callable[..., Any]:
     if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
         return getattr(ufunc, name)  # type: ignore[no-any-return]
     if type(ufunc).__module__.startswith("numba.np.ufunc."):
-        from rankwise._jit.numba_ufuncs import twin_of
+        from rankwise._jit.numba_ufuncs import wrapper_of
 
-        if type(ufunc).__name__ == "DUFunc" and name == "__call__" and (twin := twin_of(ufunc)):
-            return twin
+        if (
+            type(ufunc).__name__ == "DUFunc"
+            and name == "__call__"
+            and (wrapper := wrapper_of(ufunc))
+        ):
+            return wrapper
         ufunc = ufunc.ufunc
     if name not in METHODS or not isinstance(ufunc, np.ufunc):
         raise unsupported(f"the ufunc {ufunc.__name__}.{name}".removesuffix(".__call__"))
@@ -344,7 +371,7 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
     value = operand(other)
     if value.dtype == object and not weak and value.ndim == 0:
 
-        def with_object(a: NDArray[Any], result: NDArray[Any]) -> None:
+        def with_object(a: NumpyArray, result: NumpyArray) -> None:
             ufunc(a, value, out=result)
 
         return temporary_ufunc(ufunc.__name__, with_object, 1, (array.dtype, np.dtype(bool)))(array)
@@ -355,7 +382,7 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
     else:
         return ufunc(array, other)
 
-    def compute(a: NDArray[Any], b: NDArray[Any], result: NDArray[Any]) -> None:
+    def compute(a: NumpyArray, b: NumpyArray, result: NumpyArray) -> None:
         result[...] = a == b if equal else a != b
 
     dtypes = (array.dtype, value.dtype, np.dtype(bool))

@@ -21,7 +21,7 @@ COMPARISONS = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge":
 _REFLECTED = {name: f"r{name}" for name in ARITHMETIC} | COMPARISONS
 
 
-def function_of(name: str) -> Callable[[Any, Any], Any]:
+def function_of(name: str) -> Callable[[Any, Any], object]:
     return divmod if name == "divmod" else getattr(operator, f"__{name}__")
 
 
@@ -39,7 +39,7 @@ def _has_own_operators(value: object) -> bool:
     return isinstance(value, np.ndarray) and _changes_operators(type(value))  # type: ignore[arg-type]
 
 
-def _whole(value: Any, other: Any) -> Any:
+def _whole(value: object, other: object) -> object:
     if type(value) is not Array:
         return value
     room = other.size if isinstance(other, np.ndarray) else 0
@@ -52,7 +52,7 @@ def _whole(value: Any, other: Any) -> Any:
     return gather_in_order(value)
 
 
-def _reflected(kind: type, name: str) -> Any:
+def _reflected(kind: type, name: str) -> Callable[[object, object], object] | None:
     """The type's method for standing on the right, unless that only calls the ufunc."""
     name = f"__{_REFLECTED[name]}__"
     method = getattr(kind, name, None)
@@ -60,7 +60,7 @@ def _reflected(kind: type, name: str) -> Any:
     return None if usual else method
 
 
-def operate(name: str, a: Any, b: Any) -> Any:
+def operate(name: str, a: object, b: object) -> object:
     """`a <name> b`, where one is an Array. NotImplemented leaves it to the ufunc."""
     other = b if type(a) is Array else a
     if not _has_own_operators(other):
@@ -73,7 +73,7 @@ def operate(name: str, a: Any, b: Any) -> Any:
     return function_of(name)(_whole(a, other), _whole(b, other))
 
 
-def call_on_whole(function: Callable[..., Any], inputs: tuple[Any, ...]) -> Any:
+def call_on_whole(function: Callable[..., Any], inputs: tuple[object, ...]) -> Any:
     """For `dot`, and ufuncs as in `matrix + x`. NotImplemented if the result may be split."""
     for other in filter(_has_own_operators, inputs):
         return function(*(_whole(value, other) for value in inputs))

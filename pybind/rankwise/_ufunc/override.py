@@ -1,7 +1,7 @@
 """NumPy's `__array_ufunc__` protocol, for ufuncs that NumPy does not know."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,11 @@ _PARAMETERS = {
 }
 
 
-def flatten(arguments: Iterable[Any]) -> list[Any]:
+def flatten(arguments: Iterable[object]) -> list[object]:
     return [x for each in arguments for x in (each if type(each) is tuple else (each,))]
 
 
-def overriders(operands: Iterable[Any]) -> list[Any]:
+def overriders(operands: Iterable[object]) -> list[Any]:
     """The operands that have an `__array_ufunc__` of some other library's."""
     return [
         x
@@ -30,8 +30,8 @@ def overriders(operands: Iterable[Any]) -> list[Any]:
 
 
 def normalise(
-    ufunc: Any, name: str, args: tuple[Any, ...], keywords: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    ufunc: Ufunc, name: str, args: tuple[object, ...], keywords: Mapping[str, object]
+) -> tuple[tuple[object, ...], dict[str, object]]:
     """The arguments as `__array_ufunc__` takes them: inputs by position, and `out` in a tuple."""
     keywords = dict(keywords)
     if name in _PARAMETERS:
@@ -60,7 +60,7 @@ def normalise(
     return args, keywords
 
 
-def _dispatch(ufunc: Ufunc, name: str, /, *args: Any, **keywords: Any) -> Any:
+def _dispatch(ufunc: Ufunc, name: str, /, *args: object, **keywords: object) -> object:
     args, keywords = normalise(ufunc, name, args, keywords)
     others = overriders(flatten((*args, *keywords.values())))
     for other in others:
@@ -77,6 +77,6 @@ def _dispatch(ufunc: Ufunc, name: str, /, *args: Any, **keywords: Any) -> Any:
     raise TypeError(f"{ufunc.__name__}.{name}: __array_ufunc__ gave NotImplemented for {names}")
 
 
-def method(ufunc: Ufunc, name: str) -> Callable[..., Any]:
+def method(ufunc: Ufunc, name: str) -> Callable[..., object]:
     """What to call, with the user's arguments, when one of them overrides ufuncs."""
     return functools.partial(_dispatch, ufunc, name)

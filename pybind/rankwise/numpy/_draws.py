@@ -7,19 +7,22 @@ its own block. Uniform doubles take one step of the stream each, so a rank can j
 import math
 import pickle
 import zlib
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
+from rankwise._types import NumpyArray, Shape, ShapeLike
 from rankwise.numpy._small import is_large, plain, wrap_result
 
 _PIECE = 2**16
 
 Key = tuple[slice, ...]
+Stream: TypeAlias = np.random.Generator | np.random.RandomState
+Jumping: TypeAlias = np.random.PCG64 | np.random.PCG64DXSM
 
 
 def _pieces(shape: tuple[int, ...]) -> Iterator[Key]:
@@ -42,20 +45,22 @@ def _part(parameter: Any, key: Key) -> Any:
     return part.gather() if isinstance(part, Array) else part
 
 
-def _check_streams_agree(stream: Any) -> None:
+def _check_streams_agree(stream: Stream) -> None:
     state = (
         stream.bit_generator.state if hasattr(stream, "bit_generator") else stream.get_state(False)
     )
     _core.agree(None, f"random draw from state {zlib.crc32(pickle.dumps(state)):08x}")
 
 
-def _skip(bits: Any, steps: int) -> None:
+def _skip(bits: Jumping, steps: int) -> None:
     """`advance` drops the spare half of a 64-bit word, which drawing doubles would keep."""
     before = bits.state
     bits.state = before | {"state": bits.advance(steps).state["state"]}
 
 
-def _fill(result: Array, shape: tuple[int, ...], piece: Callable[[Key], Any], bits: Any) -> None:
+def _fill(
+    result: Array, shape: tuple[int, ...], piece: Callable[[Key], NumpyArray], bits: Any
+) -> None:
     """`bits` is the bit generator if it can jump over other ranks' pieces, and otherwise None."""
     axis, block = result.split, result.local
     first = result.offsets[result.ctx.rank]
@@ -71,7 +76,7 @@ def _fill(result: Array, shape: tuple[int, ...], piece: Callable[[Key], Any], bi
             block[target] = values[(*[slice(None)] * axis, wanted)]
 
 
-def _shape_of_draw(size: Any, parameters: list[Any]) -> tuple[int, ...]:
+def _shape_of_draw(size: ShapeLike | None, parameters: Sequence[Any]) -> Shape:
     shapes = [np.shape(parameter) for parameter in parameters]
     if size is None:
         return np.broadcast_shapes(*shapes)
@@ -81,7 +86,9 @@ def _shape_of_draw(size: Any, parameters: list[Any]) -> tuple[int, ...]:
     return shape
 
 
-def draw(stream: Any, sample: Callable[..., Any], parameters: list[Any], size: Any) -> Any:
+def draw(
+    stream: Stream, sample: Callable[..., Any], parameters: list[Any], size: ShapeLike | None
+) -> Any:
     """`sample(*parameters, size)`, split if it is large or if one of the parameters is.
 
     The parameters broadcast to `size`. Each sample may be a vector.

@@ -3,15 +3,15 @@
 import functools
 import os
 from collections.abc import Callable
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import IO, Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from rankwise._array.creation import long_axis
 from rankwise._functions.common import holds_split, stacked
 from rankwise._interop import files
 from rankwise._interop.writing import Path, before_reading, is_path, replacing
+from rankwise._types import ArrayLike
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
 from rankwise.numpy._small import SmallArray, is_large, plain, wrap_result
@@ -24,7 +24,7 @@ def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Cal
     """`key` is the name of the function's first parameter, the file."""
 
     @functools.wraps(function)
-    def write(*args: Any, **keywords: Any) -> None:
+    def write(*args: object, **keywords: object) -> None:
         if not args and key in keywords:
             args = (keywords.pop(key),)
         if not args or not is_path(args[0]):
@@ -38,7 +38,7 @@ def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Cal
 def _in_step(function: Callable[Parameters, Result], key: str) -> Callable[Parameters, Result]:
     @functools.wraps(function)
     def read(*args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        file: Any = args[0] if args else keywords.get(key)
+        file = args[0] if args else keywords.get(key)
         if is_path(file):
             before_reading(file)
         return function(*args, **keywords)
@@ -58,7 +58,7 @@ loadtxt = _in_step(_converting.loadtxt, "fname")
 
 def _method_by_rename(name: str) -> Callable[..., None]:
     @functools.wraps(getattr(np.ndarray, name))
-    def write(self: SmallArray, *args: Any, **keywords: Any) -> None:
+    def write(self: SmallArray, *args: object, **keywords: object) -> None:
         _by_rename(getattr(plain(self), name), "file")(*args, **keywords)
 
     return write
@@ -68,7 +68,9 @@ for _name in ("dump", "tofile"):
     setattr(SmallArray, _name, _method_by_rename(_name))
 
 
-def save(file: Any, arr: ArrayLike, allow_pickle: bool = True) -> None:
+def save(
+    file: str | os.PathLike[str] | IO[bytes], arr: ArrayLike, allow_pickle: bool = True
+) -> None:
     """Like `numpy.save`. Each rank writes its own block of a split array."""
     (np.save if holds_split(arr) else _save_whole)(file, stacked(arr), allow_pickle)
 
@@ -90,7 +92,7 @@ def _shape_if_large(path: Path, max_header_size: int) -> tuple[int, ...] | None:
 
 
 def load(
-    file: Any,
+    file: str | os.PathLike[str] | IO[bytes],
     mmap_mode: Literal["r", "r+", "w+", "c"] | None = None,
     allow_pickle: bool = False,
     fix_imports: bool = True,

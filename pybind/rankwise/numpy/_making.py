@@ -2,8 +2,8 @@
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,19 +14,30 @@ from rankwise._array.order import arranged
 from rankwise._core import Array
 from rankwise._functions import building
 from rankwise._functions.common import along
-from rankwise.numpy._small import SmallArray, is_large, plain, split_if_large, wrap_result
+from rankwise._types import AnyArray, ArrayLike, ShapeLike
+from rankwise.numpy._small import (
+    SmallArray,
+    is_large,
+    plain,
+    split_if_large,
+    wrap_array,
+    wrap_result,
+)
 
 
-def _filled(name: str) -> Callable[..., Any]:
-    def make(shape: Any, dtype: DTypeLike | None = None, order: str = "C", **options: Any) -> Any:
+def _filled(name: str) -> Callable[..., AnyArray]:
+    def make(
+        shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", **options: object
+    ) -> AnyArray:
         theirs = getattr(np, name)
         if not is_large(lengths := shape_tuple(shape), dtype):
             # Every rank must have the same values, even before they are set.
             if name == "empty" and not np.dtype(dtype).hasobject:
                 theirs = np.zeros
-            return wrap_result(theirs(lengths, dtype, order, **options))
+            return wrap_array(theirs(lengths, dtype, order, **options))
         theirs(0, dtype, order, **options)  # checks the other arguments
-        ours, axis = getattr(creation, name), long_axis(lengths)
+        ours: Callable[..., Array] = getattr(creation, name)
+        axis = long_axis(lengths)
         if order in ("F", "f"):
             return ours(lengths[::-1], dtype, split=-1 - axis).T
         return ours(lengths, dtype, split=axis)
@@ -39,22 +50,26 @@ def _filled(name: str) -> Callable[..., Any]:
 empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
 
 
-def empty_like(prototype: Any, *args: Any, **options: Any) -> Any:
+def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
     """Like `numpy.empty_like`. What is not split is zeroed, so that the ranks' copies are equal."""
     result = np.empty_like(plain(prototype), *args, **options)
     if type(result) is np.ndarray and not result.dtype.hasobject:
         result[...] = np.zeros((), result.dtype)
-    return wrap_result(result) if isinstance(prototype, SmallArray) else result
+    return wrap_array(result) if isinstance(prototype, SmallArray) else result
 
 
 def full(
-    shape: Any, fill_value: Any, dtype: DTypeLike | None = None, order: Any = "C", **options: Any
-) -> Any:
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike | None = None,
+    order: Literal["C", "F"] = "C",
+    **options: Any,
+) -> AnyArray:
     """Like `numpy.full`, and split if large."""
     if dtype is None:
         dtype = (fill_value if isinstance(fill_value, Array) else np.asarray(fill_value)).dtype
     result = empty(shape, dtype, order, **options)
-    np.copyto(result, fill_value, casting="unsafe")
+    np.copyto(result, fill_value, casting="unsafe")  # type: ignore[arg-type]
     return result
 
 
@@ -64,7 +79,7 @@ def arange(
     step: Any = None,
     dtype: DTypeLike | None = None,
     **options: Any,
-) -> Any:
+) -> AnyArray:
     """Like `numpy.arange`, and split if large."""
     if stop is None:
         given = (start,) if step is None else (0, start, step)
@@ -79,19 +94,19 @@ def arange(
         if math.isfinite(steps) and stride != 0 and is_large([math.ceil(steps)], dtype):
             np.empty(0, **options)
             return ranges.arange(first, end, stride, dtype)
-    return wrap_result(np.arange(*given, dtype=dtype, **options))
+    return wrap_array(np.arange(*given, dtype=dtype, **options))
 
 
 def linspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
     endpoint: bool = True,
     retstep: bool = False,
     dtype: DTypeLike | None = None,
     axis: int = 0,
     *,
-    device: Any = None,
+    device: Literal["cpu"] | None = None,
 ) -> Any:
     """Like `numpy.linspace`, and split if large."""
     arguments = plain(start), plain(stop), num, endpoint, retstep, dtype, axis
@@ -103,14 +118,14 @@ def linspace(
 
 
 def logspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: SupportsIndex = 50,
     endpoint: bool = True,
-    base: Any = 10.0,
+    base: ArrayLike = 10.0,
     dtype: DTypeLike | None = None,
     axis: int = 0,
-) -> Any:
+) -> AnyArray:
     """Like `numpy.logspace`, and split if large."""
     if np.ndim(base):
         ndim = np.broadcast(start, stop, base).ndim
@@ -120,64 +135,72 @@ def logspace(
     fits = (
         not np.ndim(base) and np.power(base, np.empty(0, exponents.dtype)).dtype == exponents.dtype
     )
-    result = np.power(base, exponents, out=exponents if fits else None)
+    result: AnyArray = np.power(base, exponents, out=exponents if fits else None)
     return result if dtype is None else result.astype(dtype, copy=False)
 
 
 def geomspace(
-    start: Any,
-    stop: Any,
-    num: Any = 50,
+    start: ArrayLike,
+    stop: ArrayLike,
+    num: int = 50,
     endpoint: bool = True,
     dtype: DTypeLike | None = None,
     axis: int = 0,
-) -> Any:
+) -> AnyArray:
     """Like `numpy.geomspace`, and split if large."""
-    np.geomspace(start, stop, 0, axis=axis)  # checks the ends
+    np.geomspace(start, stop, 0, axis=axis)  # type: ignore[arg-type]  # checks the ends
     work = np.result_type(np.asarray(start), np.asarray(stop), 1.0, np.zeros((), dtype))
     # As small arrays, they get the library's logarithm.
-    ends = wrap_result(np.array(np.broadcast_arrays(start, stop), work), split=False)
+    ends = wrap_array(np.array(np.broadcast_arrays(start, stop), work), split=False)
     sign = np.sign(ends[:1])
     ends /= sign
     exponents = plain(np.log10(ends))
-    result = logspace(exponents[0], exponents[1], num, endpoint, dtype=work)
+    result: Any = logspace(exponents[0], exponents[1], num, endpoint, dtype=work)
     result[:1] = ends[:1]
     if endpoint and num > 1:
         result[-1] = ends[1]
     result *= sign
-    return np.moveaxis(result, 0, axis).astype(work if dtype is None else dtype, copy=False)
+    moved: AnyArray = np.moveaxis(result, 0, axis)
+    return moved.astype(work if dtype is None else dtype, copy=False)
 
 
 def eye(
-    N: int, M: int | None = None, k: int = 0, dtype: Any = float, order: Any = "C", **options: Any
-) -> Any:
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = float,
+    order: Literal["C", "F"] = "C",
+    **options: Any,
+) -> AnyArray:
     """Like `numpy.eye`, and split if large."""
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
-        return wrap_result(np.eye(N, M, k, dtype, order, **options))
+        return wrap_array(np.eye(N, M, k, dtype, order, **options))
     np.empty(0, order=order, **options)
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.positions(result, 0) + operator.index(k) == building.positions(result, 1)
     return arranged(result, order)
 
 
-def identity(n: int, dtype: DTypeLike | None = None, **options: Any) -> Any:
+def identity(n: int, dtype: DTypeLike | None = None, **options: Any) -> AnyArray:
     """Like `numpy.identity`, and split if large."""
     return eye(n, dtype=dtype, **options)
 
 
-def tri(N: int, M: int | None = None, k: int = 0, dtype: Any = float, **options: Any) -> Any:
+def tri(
+    N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = float, **options: Any
+) -> AnyArray:
     """Like `numpy.tri`, and split if large."""
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype):
-        return wrap_result(np.tri(N, M, k, dtype, **options))
+        return wrap_array(np.tri(N, M, k, dtype, **options))
     np.empty(0, **options)
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.below_diagonal(result, k)
     return result
 
 
-def _stacked_grids(vectors: list[Any], dtype: DTypeLike) -> Any:
+def _stacked_grids(vectors: Sequence[AnyArray], dtype: DTypeLike) -> Array:
     shape = [vector.size for vector in vectors]
     result = creation.empty((len(shape), *shape), dtype, split=1 + long_axis(shape))
     for axis, vector in enumerate(vectors):
@@ -185,7 +208,9 @@ def _stacked_grids(vectors: list[Any], dtype: DTypeLike) -> Any:
     return result
 
 
-def indices(dimensions: Any, dtype: DTypeLike = int, sparse: bool = False) -> Any:
+def indices(
+    dimensions: Iterable[int], dtype: DTypeLike = int, sparse: bool = False
+) -> AnyArray | tuple[AnyArray, ...]:
     """Like `numpy.indices`, and split if each grid is large."""
     shape = tuple(dimensions)
     vectors = [arange(length, dtype=dtype) for length in shape]
@@ -193,11 +218,16 @@ def indices(dimensions: Any, dtype: DTypeLike = int, sparse: bool = False) -> An
         return tuple(along(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
     if is_large(shape, dtype):
         return _stacked_grids(vectors, dtype)
-    return wrap_result(np.indices(shape, dtype), split=False)
+    return wrap_array(np.indices(shape, dtype), split=False)
 
 
 def fromfunction(
-    function: Callable[..., Any], shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
+    function: Callable[..., Any],
+    shape: Sequence[int],
+    *,
+    dtype: DTypeLike = float,
+    like: object = None,
+    **kwargs: Any,
 ) -> Any:
     """Like `numpy.fromfunction`: `function` is called once, with grids that are split if large."""
     if is_large(shape := tuple(shape), dtype):
@@ -205,7 +235,9 @@ def fromfunction(
     return function(*indices(shape, dtype), **kwargs)
 
 
-def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: Any = "xy") -> Any:
+def meshgrid(
+    *xi: Any, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
+) -> Any:
     """Like `numpy.meshgrid`, and split if large."""
     xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in xi)
     if copy and not sparse and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
@@ -213,31 +245,31 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: Any = 
     return wrap_result(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
 
 
-def outer(a: Any, b: Any, out: Any = None) -> Any:
+def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     """Like `numpy.outer`, and split if large."""
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
-    return (
-        wrap_result(np.multiply(*split_if_large(factors))) if out is None else np.outer(a, b, out)
-    )
+    if out is None:
+        return wrap_array(np.multiply(*split_if_large(factors)))
+    return np.outer(a, b, out)  # type: ignore[arg-type, type-var]
 
 
 class _OpenGrid:
     """Like `numpy.ogrid`."""
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         return wrap_result(np.ogrid[key])
 
 
 class _DenseGrid:
     """Like `numpy.mgrid`, and split if each grid is large."""
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice):
-            return wrap_result(np.mgrid[key])
+            return wrap_array(np.mgrid[key])
         vectors = [vector.ravel() for vector in np.ogrid[key]]
         if is_large([vector.size for vector in vectors]):
             return _stacked_grids(vectors, vectors[0].dtype)
-        return wrap_result(np.mgrid[key], split=False)
+        return wrap_array(np.mgrid[key], split=False)
 
 
 ogrid, mgrid = _OpenGrid(), _DenseGrid()

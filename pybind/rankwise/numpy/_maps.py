@@ -3,12 +3,16 @@
 import functools
 import sys
 import types
-from typing import Any
+from os import PathLike
+from typing import IO, Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._interop.writing import before_reading, is_path
+from rankwise._interop.writing import Path, before_reading, is_path
+
+Mode: TypeAlias = Literal["r", "c", "r+", "w+", "readonly", "copyonwrite", "readwrite", "write"]
 
 
 def check_mode(function: str, mode: object) -> None:
@@ -33,7 +37,12 @@ class memmap(np.memmap[Any, Any], metaclass=_LikeMemmap):
     """Makes a `numpy.memmap`, but not a writable one on several ranks."""
 
     def __new__(
-        cls, filename: Any, dtype: Any = np.uint8, mode: Any = "r+", *args: Any, **keywords: Any
+        cls,
+        filename: Path | IO[bytes],
+        dtype: DTypeLike = np.uint8,
+        mode: Mode = "r+",
+        *args: Any,
+        **keywords: Any,
     ) -> Any:
         check_mode("memmap", mode)
         if is_path(filename):
@@ -43,7 +52,9 @@ class memmap(np.memmap[Any, Any], metaclass=_LikeMemmap):
 
 
 @functools.wraps(np.lib.format.open_memmap)
-def open_memmap(filename: Any, mode: Any = "r+", *args: Any, **keywords: Any) -> Any:
+def open_memmap(
+    filename: str | PathLike[Any], mode: Mode = "r+", *args: Any, **keywords: Any
+) -> np.memmap[Any, Any]:
     check_mode("open_memmap", mode)
     if is_path(filename):
         before_reading(filename)

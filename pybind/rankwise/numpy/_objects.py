@@ -1,25 +1,26 @@
 """NumPy's `r_` and `c_`, which are objects and so cannot dispatch to split arrays."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
 from rankwise._functions.common import weak_or_array
-from rankwise.numpy._small import plain, wrap_result
+from rankwise._types import AnyArray, NumpyArray
+from rankwise.numpy._small import plain, wrap_array
 
 
 class _Joiner:
     """Like `numpy.r_` and `numpy.c_`."""
 
-    def __init__(self, name: str, join: Any) -> None:
+    def __init__(self, name: str, join: Callable[[list[NumpyArray]], AnyArray]) -> None:
         self._name, self._join = name, join
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: object) -> AnyArray:
         parts = key if isinstance(key, tuple) else (key,)
         if not any(isinstance(part, Array) for part in parts):
-            return wrap_result(getattr(np, self._name)[plain(key)])
+            return wrap_array(getattr(np, self._name)[plain(key)])
         if isinstance(parts[0], str):
             raise unsupported(f"numpy.{self._name} with the directive {parts[0]!r}")
         values = [np.r_[x] if isinstance(x, slice) else weak_or_array(plain(x)) for x in parts]

@@ -6,7 +6,6 @@ NumPy still makes the call, which therefore needs neither MPI nor a context.
 
 import functools
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,7 @@ def _with_library_loops(ufunc: np.ufunc) -> np.ufunc:
     return _core.replace_loops(ufunc, tuple(rows))
 
 
-def for_operands(ufunc: Any, operands: Iterable[Any]) -> Any:
+def for_operands(ufunc: np.ufunc, operands: Iterable[object]) -> np.ufunc:
     """`ufunc`, or its like with the library's loops if the operands are plain numbers."""
     always = ufunc in _ALWAYS
     if not always and ufunc not in _IF_COMPLEX:

@@ -7,15 +7,16 @@ choice follows from its size alone, and so never from the rank count.
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 import rankwise
 from rankwise._array.creation import asarray, long_axis
 from rankwise._array.elements import refresh_all
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.operators import ARITHMETIC, COMPARISONS, function_of
 from rankwise.numpy import _same_bits
 
@@ -26,6 +27,9 @@ def _read_limit() -> int:
         raise ValueError(f"RW_SPLIT_FROM must be a positive number of elements, not {text!r}")
     return int(text)
 
+
+Order: TypeAlias = Literal["K", "A", "C", "F"] | None
+TakeMode: TypeAlias = Literal["raise", "wrap", "clip"]
 
 SPLIT_FROM = _read_limit()
 # These pass a subclass on to their transcendental ufuncs, which then use the library's loops.
@@ -40,10 +44,8 @@ def is_large(shape: Sequence[int], dtype: DTypeLike | None = None) -> bool:
     return not (described.hasobject or described.subdtype or described.kind == "T")
 
 
-def wrap_result(value: Any, sources: Sequence[Any] = (), *, split: bool = True) -> Any:
+def wrap_array(value: AnyArray, sources: Sequence[object] = (), *, split: bool = True) -> AnyArray:
     """A result of NumPy's, split if it may be, is large and shares no memory with `sources`."""
-    if type(value) in (tuple, list):
-        return type(value)(wrap_result(each, sources, split=split) for each in value)
     if type(value) is not np.ndarray:
         return value
     if (
@@ -56,6 +58,13 @@ def wrap_result(value: Any, sources: Sequence[Any] = (), *, split: bool = True) 
     ):
         return asarray(value, split=long_axis(value.shape))
     return value.view(SmallArray)
+
+
+def wrap_result(value: Any, sources: Sequence[object] = (), *, split: bool = True) -> Any:
+    """`wrap_array` for any result, such as a scalar or a tuple of arrays."""
+    if type(value) in (tuple, list):
+        return type(value)(wrap_result(each, sources, split=split) for each in value)
+    return wrap_array(value, sources, split=split)
 
 
 def plain(value: Any) -> Any:
@@ -79,7 +88,7 @@ def split_if_large(inputs: list[Any]) -> list[Any]:
     return [asarray(x, split=axis) if x is chosen else x for x in inputs]
 
 
-def _split_index(key: Any) -> Array | None:
+def _split_index(key: object) -> Array | None:
     for part in key if type(key) is tuple else (key,):
         if type(part) is Array:
             return part
@@ -106,7 +115,7 @@ class SmallArray(np.ndarray[Any, Any]):
     such as `x[:, None] * y`, is split.
     """
 
-    def __array_ufunc__(self, ufunc: Any, method: Any, *inputs: Any, **keywords: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         operands, outs = [plain(x) for x in inputs], keywords.get("out")
         if not outs and "where" not in keywords and not ufunc.signature:
             if method == "outer" and all(type(x) is np.ndarray for x in operands):
@@ -131,7 +140,7 @@ class SmallArray(np.ndarray[Any, Any]):
         function: Callable[..., Any],
         types: Iterable[type],
         args: Any,
-        kwargs: Mapping[str, Any],
+        kwargs: Mapping[str, object],
     ) -> Any:
         if not all(issubclass(kind, Array | np.ndarray) for kind in types):
             return NotImplemented
@@ -153,7 +162,7 @@ class SmallArray(np.ndarray[Any, Any]):
             return rankwise.take(plain(self), index, axis=0)
         return asarray(plain(self), ctx=index.ctx)[plain(key)]
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: Any, value: object) -> None:
         if (index := _split_index(key)) is not None:
             spread = asarray(plain(self), ctx=index.ctx)
             spread[plain(key)] = plain(value)
@@ -166,10 +175,16 @@ class SmallArray(np.ndarray[Any, Any]):
             refresh_all(value)
         super().__setitem__(key, value)
 
-    def dot(self, b: Any, out: Any = None) -> Any:
+    def dot(self, b: ArrayLike, out: Any = None) -> Any:
         return np.dot(self, b, out)
 
-    def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
+    def take(
+        self,
+        indices: Any,
+        axis: Any = None,
+        out: Any = None,
+        mode: TakeMode = "raise",
+    ) -> Any:
         if type(indices) is Array:
             return rankwise.take(plain(self), indices, axis, plain(out), mode)
         return np.take(self, indices, axis, out, mode)
@@ -179,22 +194,24 @@ class SmallArray(np.ndarray[Any, Any]):
             return asarray(np.atleast_1d(plain(self)), ctx=repeats.ctx).repeat(repeats, axis)
         return np.repeat(self, repeats, axis)
 
-    def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> Any:
+    def searchsorted(
+        self, v: Any, side: Literal["left", "right"] = "left", sorter: Any = None
+    ) -> Any:
         return np.searchsorted(self, v, side, sorter)
 
     def __repr__(self) -> str:
         return repr(self.view(np.ndarray))
 
-    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
-        whole: NDArray[Any] = self.view(np.ndarray)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[object, ...]:
+        whole: NumpyArray = self.view(np.ndarray)
         return whole.__reduce_ex__(protocol)
 
 
-def _forward(name: str) -> Callable[[SmallArray, Any], Any]:
+def _forward(name: str) -> Callable[[SmallArray, object], object]:
     """Python tries a subclass's operator first, but only against its base, not a sibling."""
     inherited, function = getattr(np.ndarray, f"__{name}__"), function_of(name)
 
-    def operate(self: SmallArray, other: Any, *modulus: Any) -> Any:
+    def operate(self: SmallArray, other: object, *modulus: object) -> object:
         if type(other) not in (SmallArray, np.ndarray) and isinstance(other, np.ndarray):
             return wrap_result(function(self.view(np.ndarray), other))
         return inherited(self, other, *modulus)
@@ -206,7 +223,7 @@ for _name in (*ARITHMETIC, *COMPARISONS):
     setattr(SmallArray, f"__{_name}__", _forward(_name))
 
 
-def _hides_small_arrays(value: Any) -> bool:
+def _hides_small_arrays(value: object) -> bool:
     """Whether NumPy might find one in a container that `plain` does not open, and so loop."""
     opened = type(value) in (tuple, list) or isinstance(value, str | bytes | Array)
     if isinstance(value, np.ndarray):

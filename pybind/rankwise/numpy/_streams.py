@@ -1,9 +1,10 @@
 """NumPy's Generator and RandomState, with the same numbers, and with large draws split."""
 
+import builtins
 import contextvars
 import pickle
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -11,21 +12,25 @@ from rankwise import _core
 from rankwise._array.creation import from_local, shape_tuple
 from rankwise._array.dispatch import unsupported
 from rankwise._core import Array
+from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
 from rankwise.numpy._converting import take
-from rankwise.numpy._draws import draw
+from rankwise.numpy._draws import Stream, draw
 from rankwise.numpy._small import plain, wrap_result
 
+Value = TypeVar("Value")
+Entropy: TypeAlias = int | np.integer | Sequence[int] | NumpyArray
+
 # The parameters that come before `size` and broadcast to it, with their defaults.
-_NEEDED: Any = object()
-_LOCATED = {"loc": 0.0, "scale": 1.0}
-_BOUNDED = {"low": _NEEDED, "high": None}
+_NEEDED = object()
+_LOCATED: dict[str, object] = {"loc": 0.0, "scale": 1.0}
+_BOUNDED: dict[str, object] = {"low": _NEEDED, "high": None}
 
 
-def _needed(names: str) -> dict[str, Any]:
+def _needed(names: str) -> dict[str, object]:
     return dict.fromkeys(names.split(), _NEEDED)
 
 
-DISTRIBUTIONS: dict[str, dict[str, Any]] = {
+DISTRIBUTIONS: dict[str, dict[str, object]] = {
     **dict.fromkeys(("gumbel", "laplace", "logistic", "normal"), _LOCATED),
     **dict.fromkeys(("integers", "randint"), _BOUNDED),
     **{name: {} for name in ("random", "random_sample", "standard_cauchy")},
@@ -62,7 +67,7 @@ VECTOR_DISTRIBUTIONS = {
 _within_numpy = contextvars.ContextVar("within_numpy", default=False)
 
 
-def _call_numpy(method: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
+def _call_numpy(method: Callable[..., Value], *args: object, **keywords: object) -> Value:
     token = _within_numpy.set(True)
     try:
         return method(*args, **keywords)
@@ -70,19 +75,20 @@ def _call_numpy(method: Callable[..., Any], *args: Any, **keywords: Any) -> Any:
         _within_numpy.reset(token)
 
 
-def from_first_rank(value: Any) -> Any:
+def from_first_rank(value: Value) -> Value:
     """Rank 0's value, on every rank."""
     own = pickle.dumps(value) if _core.world.rank == 0 else b""
-    return pickle.loads(from_local(np.frombuffer(own, np.uint8)).gather().tobytes())
+    first: Value = pickle.loads(from_local(np.frombuffer(own, np.uint8)).gather().tobytes())
+    return first
 
 
-def shared_seed(seed: Any) -> Any:
+def shared_seed(seed: object) -> Any:
     """`seed`, or fresh entropy that is the same on every rank."""
     return from_first_rank(np.random.SeedSequence().entropy) if seed is None else seed
 
 
 def _take_arguments(
-    name: str, defaults: dict[str, Any], args: tuple[Any, ...], keywords: dict[str, Any]
+    name: str, defaults: dict[str, object], args: tuple[object, ...], keywords: dict[str, object]
 ) -> list[Any]:
     """The values of the parameters in `defaults`, which are removed from `keywords`."""
     values = list(args[: len(defaults)])
@@ -97,7 +103,7 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
     theirs, vectors = getattr(base, name), name in VECTOR_DISTRIBUTIONS
     defaults = (VECTOR_DISTRIBUTIONS if vectors else DISTRIBUTIONS)[name] | {"size": None}
 
-    def method(self: Any, *args: Any, **keywords: Any) -> Any:
+    def method(self: Stream, *args: object, **keywords: Any) -> Any:
         if _within_numpy.get():
             return theirs(self, *args, **keywords)
         *parameters, size = _take_arguments(name, defaults, args, keywords)
@@ -108,7 +114,7 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
             return wrap_result(result) if batched else result
         fixed = plain(parameters) if vectors else []
 
-        def sample(*values: Any) -> Any:
+        def sample(*values: object) -> Any:
             return _call_numpy(theirs, self, *fixed, *values, *args[len(defaults) :], **keywords)
 
         sample.__name__ = name
@@ -130,7 +136,7 @@ def _add_distributions(kind: type) -> None:
 
 
 def _choose_indices(
-    stream: Any, count: int, size: Any, replace: bool, p: Any, **options: Any
+    stream: Stream, count: int, size: ShapeLike | None, replace: bool, p: Any, **options: bool
 ) -> Any:
     """`stream` is of NumPy's own class, since its `choice` calls the other methods."""
     choice = stream.choice
@@ -154,7 +160,13 @@ def _choose_indices(
 
 
 def _choice(
-    stream: Any, a: Any, size: Any, replace: bool, p: Any, axis: int, **options: Any
+    stream: Stream,
+    a: Any,
+    size: ShapeLike | None,
+    replace: bool,
+    p: Any,
+    axis: int,
+    **options: bool,
 ) -> Any:
     population = a if isinstance(a, Array) else np.asarray(a)
     if population.ndim == 0:
@@ -163,7 +175,7 @@ def _choice(
     return wrap_result(take(population, chosen, axis))
 
 
-def _permuted(stream: Any, x: Array, axis: int) -> Any:
+def _permuted(stream: Stream, x: Array, axis: int) -> AnyArray:
     """NumPy makes the same swaps whatever it shuffles."""
     return np.take(x, stream.permutation(x.shape[axis]), axis)
 
@@ -171,22 +183,22 @@ def _permuted(stream: Any, x: Array, axis: int) -> Any:
 class Generator(np.random.Generator):
     """Like `numpy.random.Generator`."""
 
-    def bytes(self, length: Any) -> Any:
+    def bytes(self, length: int) -> builtins.bytes:
         return _call_numpy(super().bytes, length)
 
     def choice(
         self,
-        a: Any,
-        size: Any = None,
+        a: ArrayLike,
+        size: ShapeLike | None = None,
         replace: bool = True,
-        p: Any = None,
+        p: ArrayLike | None = None,
         axis: int = 0,
         shuffle: bool = True,
     ) -> Any:
         theirs = np.random.Generator(self.bit_generator)
         return _choice(theirs, a, size, replace, p, axis, shuffle=shuffle)
 
-    def permutation(self, x: Any, axis: int = 0) -> Any:
+    def permutation(self, x: ArrayLike, axis: int = 0) -> Any:
         if isinstance(x, Array):
             return _permuted(self, x, axis)
         return wrap_result(super().permutation(plain(x), axis))
@@ -203,7 +215,7 @@ class RandomState(np.random.RandomState):
 
     # The legacy functions call these methods on NumPy's global stream, so none may use super().
 
-    def __init__(self, seed: Any = None) -> None:
+    def __init__(self, seed: Entropy | np.random.BitGenerator | None = None) -> None:
         super().__init__(np.random.MT19937(shared_seed(None)) if seed is None else seed)
 
     def seed(self, seed: Any = None) -> None:
@@ -211,7 +223,7 @@ class RandomState(np.random.RandomState):
         if seed is None:
             self.set_state(from_first_rank(self.get_state(legacy=False)))
 
-    def bytes(self, length: Any) -> Any:
+    def bytes(self, length: int) -> builtins.bytes:
         return _call_numpy(np.random.RandomState.bytes, self, length)
 
     def rand(self, *shape: int) -> Any:
@@ -220,13 +232,19 @@ class RandomState(np.random.RandomState):
     def randn(self, *shape: int) -> Any:
         return RandomState.standard_normal(self, shape or None)
 
-    def choice(self, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
+    def choice(
+        self,
+        a: ArrayLike,
+        size: ShapeLike | None = None,
+        replace: bool = True,
+        p: ArrayLike | None = None,
+    ) -> Any:
         if np.ndim(a) > 1:
             raise ValueError("a must be 1-dimensional")
         theirs = np.random.RandomState(self._bit_generator)
         return _choice(theirs, a, size, replace, p, 0)
 
-    def permutation(self, x: Any) -> Any:
+    def permutation(self, x: ArrayLike) -> Any:
         if isinstance(x, Array):
             return _permuted(self, x, 0)
         return wrap_result(np.random.RandomState.permutation(self, plain(x)))

@@ -1,9 +1,10 @@
 """NumPy's `vectorize`, which is an object and so cannot dispatch to split arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankwise._array.creation import empty, long_axis
 from rankwise._array.dispatch import unsupported
@@ -13,13 +14,14 @@ from rankwise._functions.blockwise import joined, matching_block
 from rankwise._functions.callbacks import batches, can_share_calls
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
-from rankwise._ufunc.numpy_fallback import Operand, operand
+from rankwise._types import AnyArray, NumpyArray
+from rankwise._ufunc.numpy_fallback import operand
 from rankwise.numpy._small import plain, wrap_result
 
 Arrays = dict[int | str, Any]  # by position or keyword
 
 
-def _in_miniature(array: Operand) -> Any:
+def _in_miniature(array: AnyArray) -> NumpyArray:
     """A NumPy array with the same order of axes in memory, and at most 2 along each."""
     if not isinstance(array, Array):
         return np.empty_like(array, bool, shape=[min(length, 2) for length in array.shape])
@@ -35,8 +37,8 @@ def _visiting_order(arrays: Arrays) -> list[int]:
 
 
 def _repeat_calls(
-    compute: Callable[[Arrays], Any], arrays: Arrays, model: Array, otypes: Any
-) -> Any:
+    compute: Callable[[Arrays], Any], arrays: Arrays, model: Array, otypes: Iterable[DTypeLike]
+) -> Array | tuple[Array, ...]:
     """Every rank computes all the elements, and keeps its own."""
     ctx, axes = model.ctx, _visiting_order(arrays)
     shape, split = [model.shape[k] for k in axes], axes.index(model.split)
@@ -52,7 +54,7 @@ def _repeat_calls(
     return tuple(results) if len(results) > 1 else results[0]
 
 
-def _starting_with(first: Any, function: Callable[..., Any]) -> Callable[..., Any]:
+def _starting_with(first: object, function: Callable[..., object]) -> Callable[..., object]:
     cache = [first]
     return lambda *args, **kwargs: cache.pop() if cache else function(*args, **kwargs)
 
@@ -60,7 +62,7 @@ def _starting_with(first: Any, function: Callable[..., Any]) -> Callable[..., An
 class vectorize(np.vectorize):
     """Like `numpy.vectorize`. The ranks share out the calls of a function that has no state."""
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         given: Arrays = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
         mapped = {key: x for key, x in given.items() if key not in self.excluded}
         split = [value for value in mapped.values() if isinstance(value, Array)]
@@ -75,7 +77,7 @@ class vectorize(np.vectorize):
         scalars = [x[()] for x in arrays.values() if not x.ndim]
         shared = can_share_calls(model.ctx, "vectorize", self.pyfunc, *excluded, *scalars)
 
-        def call(function: Any, replaced: Arrays) -> Any:
+        def call(function: Callable[..., object], replaced: Arrays) -> Any:
             values = given | replaced
             return function(*map(values.get, range(len(args))), **{k: values[k] for k in kwargs})
 

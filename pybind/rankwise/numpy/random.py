@@ -6,12 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.numpy._streams import Generator, RandomState, from_first_rank, shared_seed
+from rankwise.numpy._streams import Entropy, Generator, RandomState, from_first_rank, shared_seed
 
 __all__ = list(np.random.__all__)
 
 
-def default_rng(seed: Any = None) -> Generator:
+def default_rng(
+    seed: Entropy
+    | np.random.SeedSequence
+    | np.random.BitGenerator
+    | np.random.Generator
+    | np.random.RandomState
+    | None = None,
+) -> Generator:
     """Like `numpy.random.default_rng`."""
     if isinstance(seed, Generator):
         return seed
@@ -21,16 +28,18 @@ def default_rng(seed: Any = None) -> Generator:
 class SeedSequence(np.random.SeedSequence):
     """Like `numpy.random.SeedSequence`."""
 
-    def __init__(self, entropy: Any = None, **options: Any) -> None:
+    def __init__(self, entropy: Entropy | None = None, **options: Any) -> None:
         super().__init__(shared_seed(entropy), **options)
 
 
 def _sharing_seed(kind: Any) -> type:
-    def start(self: Any, seed: Any = None, *args: Any, **options: Any) -> None:
+    def start(
+        self: np.random.BitGenerator, seed: object = None, *args: object, **options: object
+    ) -> None:
         keyed = options.get("key") is not None or (len(args) > 1 and args[1] is not None)
         kind.__init__(self, seed if keyed else shared_seed(seed), *args, **options)
 
-    def reduce(self: Any) -> Any:
+    def reduce(self: np.random.BitGenerator) -> tuple[object, ...]:
         """As NumPy's own class, whose loading involves no other rank."""
         rebuild, _, state = kind.__reduce__(self)
         return rebuild, (kind,), state
@@ -55,7 +64,7 @@ def _legacy(name: str) -> Callable[..., Any]:
     method = getattr(RandomState, _ALIASES.get(name, name))
 
     @functools.wraps(getattr(np.random, name))
-    def function(*args: Any, **keywords: Any) -> Any:
+    def function(*args: object, **keywords: object) -> object:
         _share_global_state()
         return method(_GLOBAL, *args, **keywords)
 

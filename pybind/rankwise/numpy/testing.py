@@ -29,9 +29,9 @@ def _own_block(value: Any, model: Array) -> Any:
     return value.local
 
 
-def _blockwise(check: Callable[..., Any]) -> Callable[..., Any]:
+def _blockwise(check: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(check)
-    def compare(*args: Any, **keywords: Any) -> Any:
+    def compare(*args: object, **keywords: object) -> None:
         __tracebackhide__ = True
         actual, desired, *rest = (bound := inspect.signature(check).bind(*args, **keywords)).args
         model = actual if isinstance(actual, Array) else desired
