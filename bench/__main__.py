@@ -6,24 +6,24 @@ import sys
 from fnmatch import fnmatch
 
 from bench import report
-from bench.contender import Contender
+from bench.candidate import Candidate
 from bench.measure import Row, measure, memory_bandwidth
 from bench.workloads import SETS, Workload
 
 
-def all_contenders(cores: int) -> dict[str, Contender]:
-    contenders = {
-        "threads": Contender(f"rankwise 1x{cores}", "rankwise", 1, cores),
-        "ranks": Contender(f"rankwise {cores}x1", "rankwise", cores, 1),
-        "numpy": Contender(report.NUMPY, "numpy", 1, 1),
-        "mpi4py": Contender("mpi4py", "mpi4py", cores, 1),
-        "numba": Contender("Numba", "numba", 1, cores),
-        "numexpr": Contender("numexpr", "numexpr", 1, cores),
-        "dask": Contender("dask", "dask", 1, cores),
+def all_candidates(cores: int) -> dict[str, Candidate]:
+    candidates = {
+        "threads": Candidate(f"rankwise 1x{cores}", "rankwise", 1, cores),
+        "ranks": Candidate(f"rankwise {cores}x1", "rankwise", cores, 1),
+        "numpy": Candidate(report.NUMPY, "numpy", 1, 1),
+        "mpi4py": Candidate("mpi4py", "mpi4py", cores, 1),
+        "numba": Candidate("Numba", "numba", 1, cores),
+        "numexpr": Candidate("numexpr", "numexpr", 1, cores),
+        "dask": Candidate("dask", "dask", 1, cores),
     }
     if importlib.util.find_spec("heat"):
-        contenders["heat"] = Contender("Heat", "heat", cores, 1)
-    return contenders
+        candidates["heat"] = Candidate("Heat", "heat", cores, 1)
+    return candidates
 
 
 def element_count(text: str) -> int:
@@ -33,12 +33,12 @@ def element_count(text: str) -> int:
 
 def parse_options() -> tuple[argparse.Namespace, dict[str, list[Workload]]]:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
-    add, names = parser.add_argument, list(all_contenders(2))
+    add, names = parser.add_argument, list(all_candidates(2))
     add("--sets", nargs="+", choices=SETS, help="default: peers; the others face NumPy only")
     add("-w", "--workloads", nargs="+", metavar="NAME", help="names or patterns, from any set")
     add("-p", "--peers", nargs="+", choices=names, default=names, help="rankwise: threads, ranks")
     add("--size", type=element_count, default=2**25, help="elements, as 1e6 or 2^25 (default)")
-    add("--repeats", type=int, default=9, help="turns for each contender (default: 9)")
+    add("--repeats", type=int, default=9, help="turns for each candidate (default: 9)")
     add("--cores", type=int, default=2, help="default: 2")
     add("--list", action="store_true", help="print the workloads' names")
     add("--write", action="store_true", help="rewrite the tables and the chart in docs/")
@@ -61,26 +61,26 @@ def parse_options() -> tuple[argparse.Namespace, dict[str, list[Workload]]]:
 
 
 def run_set(
-    name: str, workloads: list[Workload], contenders: list[Contender], options: argparse.Namespace
+    name: str, workloads: list[Workload], candidates: list[Candidate], options: argparse.Namespace
 ) -> list[Row]:
     rows = []
     for workload in workloads:
         print(f"timing {workload.name}", file=sys.stderr, flush=True)
-        rows.append(measure(workload, options.size, contenders, options.repeats))
+        rows.append(measure(workload, options.size, candidates, options.repeats))
     parts = [
-        report.conditions(contenders, options.size, options.cores, options.repeats),
-        report.times_table(rows, contenders),
+        report.conditions(candidates, options.size, options.cores, options.repeats),
+        report.times_table(rows, candidates),
     ]
     if name == "peers":
         bandwidth = memory_bandwidth(options.size, options.cores)
         parts.append(f"The measured memory bandwidth is {bandwidth / 1e9:.1f} GB/s.")
-        parts.append(report.peers_table(rows, contenders, bandwidth))
+        parts.append(report.peers_table(rows, candidates, bandwidth))
     text = "\n\n".join(filter(None, [*parts, report.failures(rows)]))
     print(f"\n{text}\n")
     if options.write:
         report.write_section(name, text)
         if name == "peers":
-            report.write_chart(rows, contenders)
+            report.write_chart(rows, candidates)
     return rows
 
 
@@ -90,17 +90,17 @@ def main() -> int:
         for name, workloads in chosen.items():
             print(f"{name}: {' '.join(each.name for each in workloads)}")
         return 0
-    contenders = [c for key, c in all_contenders(options.cores).items() if key in options.peers]
-    against_numpy = [each for each in contenders if each.ours or each.name == report.NUMPY]
+    candidates = [c for key, c in all_candidates(options.cores).items() if key in options.peers]
+    against_numpy = [each for each in candidates if each.ours or each.name == report.NUMPY]
     rows = []
     try:
         for name, workloads in chosen.items():
             rows += run_set(
-                name, workloads, contenders if name == "peers" else against_numpy, options
+                name, workloads, candidates if name == "peers" else against_numpy, options
             )
     finally:
-        for contender in contenders:
-            contender.stop()
+        for candidate in candidates:
+            candidate.stop()
     return int(any(row.failures for row in rows))
 
 

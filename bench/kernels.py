@@ -1,6 +1,6 @@
 """Times users' kernels and SciPy's functions on rankwise arrays against their own libraries.
 
-One process runs every contender, by turns, on all its cores. Results are checked against NumPy's.
+One process runs every candidate, by turns, on all its cores. Results are checked against NumPy's.
 """
 
 import argparse
@@ -35,7 +35,7 @@ def erf_of_line(a: Any) -> Any:
 
 @dataclass
 class InProcess:
-    """Stands in for a Contender."""
+    """Stands in for a Candidate."""
 
     name: str
     function: Callable[..., Any]

@@ -1,4 +1,4 @@
-"""Timing by turns, so that a machine that drifts slows every contender alike."""
+"""Timing by turns, so that a machine that drifts slows every candidate alike."""
 
 import math
 import statistics
@@ -10,54 +10,54 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bench.contender import Contender, WorkerError
+from bench.candidate import Candidate, WorkerError
 from bench.workloads import Workload
 
 TURN_SECONDS = 0.05  # a turn repeats a quick call for about this long
-SETTLE_SECONDS = 0.03  # the last contender's threads spin for a while before they sleep
+SETTLE_SECONDS = 0.03  # the last candidate's threads spin for a while before they sleep
 
 
 @dataclass
 class Row:
     workload: Workload
-    seconds: dict[str, float] = field(default_factory=dict)  # the median turn, by contender
+    seconds: dict[str, float] = field(default_factory=dict)  # the median turn, by candidate
     failures: dict[str, str] = field(default_factory=dict)
 
 
 @contextmanager
-def noting_failure(row: Row, contender: Contender) -> Iterator[None]:
+def noting_failure(row: Row, candidate: Candidate) -> Iterator[None]:
     try:
         yield
     except WorkerError as error:
-        row.failures[contender.name] = str(error)
+        row.failures[candidate.name] = str(error)
 
 
-def calls_in_a_turn(contender: Contender) -> int:
-    """Also warms the contender up."""
+def calls_in_a_turn(candidate: Candidate) -> int:
+    """Also warms the candidate up."""
     calls = 1
-    while (seconds := contender.time(calls)) * calls < TURN_SECONDS / 4:
+    while (seconds := candidate.time(calls)) * calls < TURN_SECONDS / 4:
         calls *= 4
     return math.ceil(TURN_SECONDS / seconds)
 
 
-def measure(workload: Workload, size: int, contenders: list[Contender], repeats: int) -> Row:
+def measure(workload: Workload, size: int, candidates: list[Candidate], repeats: int) -> Row:
     row = Row(workload)
-    ready: list[tuple[Contender, int, list[float]]] = []
-    for contender in contenders:
-        with noting_failure(row, contender):
-            if all(contender.ask("prepare", workload.name, size)):
-                ready.append((contender, calls_in_a_turn(contender), []))
+    ready: list[tuple[Candidate, int, list[float]]] = []
+    for candidate in candidates:
+        with noting_failure(row, candidate):
+            if all(candidate.ask("prepare", workload.name, size)):
+                ready.append((candidate, calls_in_a_turn(candidate), []))
     for _ in range(repeats):
-        for contender, calls, turns in ready:
-            if contender.name not in row.failures:
+        for candidate, calls, turns in ready:
+            if candidate.name not in row.failures:
                 time.sleep(SETTLE_SECONDS)
-                with noting_failure(row, contender):
-                    turns.append(contender.time(calls))
+                with noting_failure(row, candidate):
+                    turns.append(candidate.time(calls))
         ready = ready[1:] + ready[:1]
-    for contender, _, turns in ready:
-        if contender.name not in row.failures:
-            row.seconds[contender.name] = statistics.median(turns)
-            contender.ask("forget")
+    for candidate, _, turns in ready:
+        if candidate.name not in row.failures:
+            row.seconds[candidate.name] = statistics.median(turns)
+            candidate.ask("forget")
     return row
 
 

@@ -5,7 +5,7 @@ import statistics
 from importlib import metadata
 from pathlib import Path
 
-from bench.contender import Contender
+from bench.candidate import Candidate
 from bench.measure import Row
 
 NUMPY = "NumPy"
@@ -42,22 +42,22 @@ def number(value: float | None) -> str:
     return "-" if value is None else f"{value:.2f}"
 
 
-def fastest_peer(row: Row, contenders: list[Contender]) -> str | None:
-    peers = [each.name for each in contenders if not each.ours and each.name in row.seconds]
+def fastest_peer(row: Row, candidates: list[Candidate]) -> str | None:
+    peers = [each.name for each in candidates if not each.ours and each.name in row.seconds]
     return min(peers, key=row.seconds.__getitem__, default=None)
 
 
-def short_name(contender: Contender) -> str:
-    return contender.name.removeprefix("rankwise ")
+def short_name(candidate: Candidate) -> str:
+    return candidate.name.removeprefix("rankwise ")
 
 
-def times_table(rows: list[Row], contenders: list[Contender]) -> str:
-    ours = [each for each in contenders if each.ours]
-    header = ["Workload", *(each.name for each in contenders)]
+def times_table(rows: list[Row], candidates: list[Candidate]) -> str:
+    ours = [each for each in candidates if each.ours]
+    header = ["Workload", *(each.name for each in candidates)]
     header += [f"NumPy ÷ {short_name(each)}" for each in ours]
     cells = [
         [f"`{row.workload.title}`"]
-        + [time_cell(row, each.name) for each in contenders]
+        + [time_cell(row, each.name) for each in candidates]
         + [number(ratio(row, NUMPY, each.name)) for each in ours]
         for row in rows
     ]
@@ -70,13 +70,13 @@ def bandwidth_cell(row: Row, name: str, bandwidth: float) -> str:
     return f"{row.workload.traffic / row.seconds[name] / bandwidth:.0%}"
 
 
-def peers_table(rows: list[Row], contenders: list[Contender], bandwidth: float) -> str:
-    ours = [each for each in contenders if each.ours]
+def peers_table(rows: list[Row], candidates: list[Candidate], bandwidth: float) -> str:
+    ours = [each for each in candidates if each.ours]
     header = ["Workload", "Fastest peer", *(f"Peer ÷ {short_name(each)}" for each in ours), "Aim"]
     header += [f"Bandwidth, {short_name(each)}" for each in ours]
     cells = []
     for row in rows:
-        peer = fastest_peer(row, contenders)
+        peer = fastest_peer(row, candidates)
         cells.append(
             [f"`{row.workload.title}`", peer or "-"]
             + [number(ratio(row, peer, each.name)) for each in ours]
@@ -87,7 +87,7 @@ def peers_table(rows: list[Row], contenders: list[Contender], bandwidth: float) 
     if len(counted) > 1:
         means = []
         for each in ours:
-            ratios = [ratio(row, fastest_peer(row, contenders), each.name) for row in counted]
+            ratios = [ratio(row, fastest_peer(row, candidates), each.name) for row in counted]
             known = [value for value in ratios if value is not None]
             means.append(number(statistics.geometric_mean(known) if known == ratios else None))
         label = f"Geometric mean of the first {len(counted)}"
@@ -103,9 +103,9 @@ def failures(rows: list[Row]) -> str:
     )
 
 
-def conditions(contenders: list[Contender], size: int, cores: int, repeats: int) -> str:
+def conditions(candidates: list[Candidate], size: int, cores: int, repeats: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    modules = dict.fromkeys(each.module for each in contenders if not each.ours)
+    modules = dict.fromkeys(each.module for each in candidates if not each.ours)
     versions = "".join(f", {module} {metadata.version(module)}" for module in modules)
     return (
         f"{cores} cores of {model[1] if model else 'this machine'}{versions}. "
@@ -120,11 +120,11 @@ def write_section(name: str, text: str) -> None:
     PAGE.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2] or chr(10)}")
 
 
-def write_chart(rows: list[Row], contenders: list[Contender]) -> None:
+def write_chart(rows: list[Row], candidates: list[Candidate]) -> None:
     from matplotlib.figure import Figure  # slow to import, and only --write needs it
 
     rows = [row for row in rows if row.workload.traffic]
-    shown = [each for each in contenders if each.name != NUMPY]
+    shown = [each for each in candidates if each.name != NUMPY]
     figure = Figure(figsize=(8, 0.42 * len(rows) + 1.4), layout="constrained")
     axes = figure.subplots()
     peer_marks, our_colours = iter("s^vPX"), iter(["#c0392b", "#e67e22"])

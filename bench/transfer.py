@@ -150,21 +150,21 @@ def make_jobs(comm: Any, side: int, path: Path) -> list[Job]:
 
 def time_by_turns(comm: Any, job: Job, repeats: int, fresh: bool) -> dict[str, float]:
     """The median seconds of the slowest rank, which include freeing the result unless `fresh`."""
-    contenders = [("rankwise", job.ours), *job.peers.items()]
-    for name, run in contenders:
+    candidates = [("rankwise", job.ours), *job.peers.items()]
+    for name, run in candidates:
         result = run()
         if not np.array_equal(getattr(result, "local", result), job.expected):
             raise AssertionError(f"{job.name}: {name} differs from NumPy")
         del result
-    turns: dict[str, list[float]] = {name: [] for name, _ in contenders}
+    turns: dict[str, list[float]] = {name: [] for name, _ in candidates}
     kept: deque[Any] = deque(maxlen=None if fresh else 0)
     for _ in range(repeats):
-        for name, run in contenders:
+        for name, run in candidates:
             comm.Barrier()
             start = time.perf_counter()
             kept.append(run())
             turns[name].append(max(comm.allgather(time.perf_counter() - start)))
-        contenders = contenders[1:] + contenders[:1]
+        candidates = candidates[1:] + candidates[:1]
     return {name: statistics.median(seconds) for name, seconds in turns.items()}
 
 
@@ -186,7 +186,7 @@ def main() -> int:
     parser = argparse.ArgumentParser("python -m bench.transfer", description=__doc__)
     add = parser.add_argument
     add("--size", type=element_count, default=2**25, help="float64 elements (default: 2^25)")
-    add("--repeats", type=int, default=9, help="turns for each contender (default: 9)")
+    add("--repeats", type=int, default=9, help="turns for each candidate (default: 9)")
     add("--ranks", type=int, nargs="+", default=[2, 1], help="default: 2 1; one rank only loads")
     add("--fresh", action="store_true", help="keep all results, so that no memory is reused")
     add("--inside", help=argparse.SUPPRESS)

@@ -1,4 +1,4 @@
-"""One process, or one rank, of one contender. Between requests it sleeps on the driver's socket."""
+"""One process, or one rank, of one candidate. Between requests it sleeps on the driver's socket."""
 
 import importlib
 import sys

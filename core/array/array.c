@@ -41,41 +41,41 @@ static int64_t pack(rw_array *array, const int *order) {
     return bytes;
 }
 
-rw_status rw_array_declare(rw_context *ctx, const rw_form *form, rw_array **result) {
+rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array **result) {
     *result = NULL;
     rw_array *array = NULL;
-    rw_status status = rw_check_shape("array", form->ndim, form->shape, form->dtype->itemsize);
+    rw_status status = rw_check_shape("array", spec->ndim, spec->shape, spec->dtype->itemsize);
     if (!status)
         status = rw_allocate_raw(sizeof *array, &array);
     if (status)
         return status;
     memset(array, 0, offsetof(rw_array, shape));
     array->ctx = ctx;
-    array->dtype = form->dtype;
-    array->tag = form->tag;
-    array->ndim = form->ndim;
-    array->split = form->split;
-    for (int axis = 0; axis < form->ndim; axis++)
-        array->shape[axis] = form->shape[axis];
-    if (form->split >= 0 && form->layout)
-        array->layout = rw_layout_keep(form->layout);
-    else if (form->split >= 0)
-        status = rw_layout_balanced(ctx->size, form->shape[form->split], &array->layout);
+    array->dtype = spec->dtype;
+    array->tag = spec->tag;
+    array->ndim = spec->ndim;
+    array->split = spec->split;
+    for (int axis = 0; axis < spec->ndim; axis++)
+        array->shape[axis] = spec->shape[axis];
+    if (spec->split >= 0 && spec->layout)
+        array->layout = rw_layout_keep(spec->layout);
+    else if (spec->split >= 0)
+        status = rw_layout_balanced(ctx->size, spec->shape[spec->split], &array->layout);
     if (!status)
-        status = rw_buffer_create(ctx, pack(array, form->order), &array->buffer);
+        status = rw_buffer_create(ctx, pack(array, spec->order), &array->buffer);
     *result = array;
     return rw_array_keep_if(status, result);
 }
 
-rw_status rw_array_create(rw_context *ctx, const rw_form *form, rw_array **result) {
-    rw_status status = rw_array_declare(ctx, form, result);
+rw_status rw_array_create(rw_context *ctx, const rw_array_spec *spec, rw_array **result) {
+    rw_status status = rw_array_declare(ctx, spec, result);
     return status ? status : rw_array_keep_if(rw_buffer_allocate((*result)->buffer), result);
 }
 
 rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void *value,
                               rw_array **result) {
     rw_status status =
-        rw_array_create(ctx, &(rw_form){.dtype = dtype, .split = RW_REPLICATED}, result);
+        rw_array_create(ctx, &(rw_array_spec){.dtype = dtype, .split = RW_REPLICATED}, result);
     if (!status)
         memcpy((*result)->buffer->data, value, (size_t)dtype->itemsize);
     return status;
@@ -124,7 +124,7 @@ const int64_t *rw_array_strides(const rw_array *array) { return array->strides; 
 
 bool rw_array_writable(const rw_array *array) {
     return !array->readonly && !array->buffer->outdated && !rw_buffer_has_source(array->buffer) &&
-           !rw_buffer_has_stand_in(array->buffer);
+           !rw_buffer_has_reshape_copy(array->buffer);
 }
 
 const int64_t *rw_array_counts(const rw_array *array) {
@@ -207,13 +207,11 @@ rw_status rw_array_read(const rw_array *array, const char **data) {
 rw_status rw_array_prepare_write(const rw_array *array, char **data) {
     *data = NULL;
     rw_status status = rw_check_writable("write", array);
-    if (!status)
-        status = rw_chain_force(array->buffer);
-    if (!status)
-        status = rw_chain_force_readers(array->buffer);
-    if (!status)
-        *data = array->buffer->data + array->offset;
-    return status;
+    if (status || (status = rw_chain_force(array->buffer)) ||
+        (status = rw_chain_force_readers(array->buffer)))
+        return status;
+    *data = array->buffer->data + array->offset;
+    return RW_OK;
 }
 
 rw_status rw_array_write(const rw_array *array, char **data) {
@@ -229,7 +227,7 @@ rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = *data = NULL;
     /* Only a write that every rank knows of can outdate such a copy. */
-    if (access != RW_READ && rw_buffer_has_stand_in(array->buffer))
+    if (access != RW_READ && rw_buffer_has_reshape_copy(array->buffer))
         return rw_fail(RW_ERR_VALUE,
                        "acquire: the block is read-only while a reshape of it that had to copy is "
                        "held; free that first, or reshape with RW_COPY_ALWAYS");

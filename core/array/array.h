@@ -29,7 +29,7 @@ struct rw_array {
 };
 
 /* What a new array is to look like. */
-typedef struct rw_form {
+typedef struct rw_array_spec {
     const rw_dtype *dtype;
     int ndim;
     const int64_t *shape;
@@ -37,19 +37,19 @@ typedef struct rw_form {
     rw_layout *layout; /* NULL for balanced blocks */
     const int *order;  /* the axes from slowest to fastest in memory; NULL for C order */
     uint64_t tag;
-} rw_form;
+} rw_array_spec;
 
-/* The form, in C order, of an array with the shape, blocks and tag of `model`. */
-static inline rw_form rw_form_like(const rw_array *model, const rw_dtype *dtype) {
-    return (rw_form){dtype,        model->ndim,   model->shape,
-                     model->split, model->layout, .tag = model->tag};
+/* The spec, in C order, of an array with the shape, blocks and tag of `model`. */
+static inline rw_array_spec rw_array_spec_like(const rw_array *model, const rw_dtype *dtype) {
+    return (rw_array_spec){dtype,        model->ndim,   model->shape,
+                           model->split, model->layout, .tag = model->tag};
 }
 
 /* A new, uninitialised array. Local: a collective caller agrees on the outcome. */
-rw_status rw_array_create(rw_context *ctx, const rw_form *form, rw_array **result);
+rw_status rw_array_create(rw_context *ctx, const rw_array_spec *spec, rw_array **result);
 
 /* The same, but its buffer has no memory yet. */
-rw_status rw_array_declare(rw_context *ctx, const rw_form *form, rw_array **result);
+rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array **result);
 
 /* Fails unless the extents are from 0 and the bytes fit in 63 bits. */
 rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize);
@@ -63,10 +63,15 @@ rw_status rw_array_share(const rw_array *array, rw_array **result);
 
 rw_status rw_check_same_context(const char *operation, const rw_array *a, const rw_array *b);
 
-/* Fails for a copy that stood in for a view, once its source has changed. Alike on every rank. */
+/*
+ * Fails for a reshape copy (see buffer.h) whose source has changed. All ranks get the same answer.
+ */
 rw_status rw_check_current(const rw_array *array);
 
-/* Fails as well if it is read-only, or a write would not reach its source. Alike on every rank. */
+/*
+ * rw_check_current, and also fails if the array is read-only or a write would not reach the source
+ * of a reshape copy. All ranks get the same answer.
+ */
 rw_status rw_check_writable(const char *operation, const rw_array *array);
 
 /* Runs pending work and gives this rank's first element, to read before the next call. Local. */
@@ -76,8 +81,9 @@ rw_status rw_array_read(const rw_array *array, const char **data);
 rw_status rw_array_prepare_write(const rw_array *array, char **data);
 
 /*
- * That, and rw_buffer_note_write, which ranks with empty blocks need too. A call that can still
- * fail on one rank alone takes the two steps itself, with its agreement between them.
+ * rw_array_prepare_write and then rw_buffer_note_write. Ranks with empty blocks must call it too. A
+ * call that can still fail on one rank alone takes the two steps itself, with its agreement between
+ * them.
  */
 rw_status rw_array_write(const rw_array *array, char **data);
 
@@ -94,7 +100,7 @@ static inline int64_t rw_local_extent(const rw_array *array, int axis) {
     return axis == array->split ? array->layout->counts[array->ctx->rank] : array->shape[axis];
 }
 
-/* The elements of a split array for one index of each axis up to and with the split axis. */
+/* The product of the extents after the split axis. */
 static inline int64_t rw_row_size(const rw_array *array) {
     return rw_product(array->ndim - array->split - 1, array->shape + array->split + 1);
 }

@@ -16,31 +16,31 @@ static rw_status refuse_shapes(const char *operation, int count, const rw_array 
 }
 
 rw_status rw_broadcast_shapes(const char *operation, int count, const rw_array *const *arrays,
-                              rw_array *outline) {
-    memset(outline, 0, offsetof(rw_array, shape));
-    outline->split = RW_REPLICATED;
+                              rw_array *result_layout) {
+    memset(result_layout, 0, offsetof(rw_array, shape));
+    result_layout->split = RW_REPLICATED;
     for (int k = 0; k < count; k++) {
         if (!arrays[k])
             continue;
-        if (outline->ctx && outline->ctx != arrays[k]->ctx)
+        if (result_layout->ctx && result_layout->ctx != arrays[k]->ctx)
             return rw_fail(RW_ERR_VALUE, "%s: the arrays belong to different contexts", operation);
-        outline->ctx = arrays[k]->ctx;
-        if (arrays[k]->ndim > outline->ndim)
-            outline->ndim = arrays[k]->ndim;
+        result_layout->ctx = arrays[k]->ctx;
+        if (arrays[k]->ndim > result_layout->ndim)
+            result_layout->ndim = arrays[k]->ndim;
     }
-    for (int axis = 0; axis < outline->ndim; axis++) {
+    for (int axis = 0; axis < result_layout->ndim; axis++) {
         int64_t extent = 1;
         for (int k = 0; k < count; k++) {
-            int own = arrays[k] ? axis - (outline->ndim - arrays[k]->ndim) : -1;
+            int own = arrays[k] ? axis - (result_layout->ndim - arrays[k]->ndim) : -1;
             if (own < 0 || arrays[k]->shape[own] == 1)
                 continue;
             if (extent != 1 && extent != arrays[k]->shape[own])
                 return refuse_shapes(operation, count, arrays);
             extent = arrays[k]->shape[own];
         }
-        outline->shape[axis] = extent;
+        result_layout->shape[axis] = extent;
     }
-    return rw_check_shape(operation, outline->ndim, outline->shape, 1);
+    return rw_check_shape(operation, result_layout->ndim, result_layout->shape, 1);
 }
 
 const rw_array *rw_leading_array(int count, const rw_array *const *arrays) {
@@ -62,17 +62,18 @@ static bool repeats_elements(const rw_array *array) {
     return false;
 }
 
-rw_status rw_follow_layout(const rw_array *leader, rw_array *outline) {
+rw_status rw_follow_layout(const rw_array *leader, rw_array *result_layout) {
     if (!rw_is_split(leader))
         return RW_OK;
-    outline->split = leader->split + outline->ndim - leader->ndim;
-    int64_t rows = outline->shape[outline->split];
+    result_layout->split = leader->split + result_layout->ndim - leader->ndim;
+    int64_t rows = result_layout->shape[result_layout->split];
     /* A result that broadcasting has enlarged must not pile up on one rank. */
-    bool piles_up = leader->layout->holders < 2 && outline->ctx->size > 1 &&
-                    (rw_array_size(outline) > rw_array_size(leader) || repeats_elements(leader));
-    if (piles_up || rows != leader->shape[leader->split])
-        return rw_layout_balanced(outline->ctx->size, rows, &outline->layout);
-    outline->layout = rw_layout_keep(leader->layout);
+    bool lands_on_one_rank =
+        leader->layout->holders < 2 && result_layout->ctx->size > 1 &&
+        (rw_array_size(result_layout) > rw_array_size(leader) || repeats_elements(leader));
+    if (lands_on_one_rank || rows != leader->shape[leader->split])
+        return rw_layout_balanced(result_layout->ctx->size, rows, &result_layout->layout);
+    result_layout->layout = rw_layout_keep(leader->layout);
     return RW_OK;
 }
 
@@ -106,9 +107,9 @@ static verdict compare_axes(int count, const rw_array *const *arrays, int ndim, 
  * Both are insertion sorts that pass over undecided pairs. That is no total order, so the end from
  * which they start shows in the result: the iterator's is the fastest axis.
  */
-void rw_result_order(int count, const rw_array *const *arrays, const rw_array *outline,
+void rw_result_order(int count, const rw_array *const *arrays, const rw_array *result_layout,
                      int *order) {
-    int ndim = outline->ndim;
+    int ndim = result_layout->ndim;
     for (int axis = ndim - 1; axis >= 0; axis--) {
         int place = axis;
         verdict found = UNDECIDED;

@@ -5,23 +5,28 @@
 #include "core/array/array.h"
 
 /*
- * Broadcasts the arrays' shapes, skipping NULLs, into the `ctx`, `ndim` and `shape` of `outline`,
- * which has no split axis. Fails if they do not fit, or belong to different contexts.
+ * Broadcasts the arrays' shapes, skipping NULLs, into the `ctx`, `ndim` and `shape` of
+ * `result_layout`, which has no split axis. Fails if they do not fit, or belong to different
+ * contexts.
  */
 rw_status rw_broadcast_shapes(const char *operation, int count, const rw_array *const *arrays,
-                              rw_array *outline);
+                              rw_array *result_layout);
 
 /* The largest split array, the first on a tie; else the largest. NULLs are skipped. */
 const rw_array *rw_leading_array(int count, const rw_array *const *arrays);
 
-/* Splits `outline` as `leader`, which broadcasts to it. The caller drops `outline->layout`. */
-rw_status rw_follow_layout(const rw_array *leader, rw_array *outline);
+/*
+ * Splits the result as `leader`, one of its operands, is split. The caller drops
+ * `result_layout->layout`.
+ */
+rw_status rw_follow_layout(const rw_array *leader, rw_array *result_layout);
 
 /*
- * The order in memory, for an rw_form, that NumPy's iterator gives the result of these operands,
- * which broadcast to `outline`. NULLs are skipped.
+ * The order in memory, for an rw_array_spec, that NumPy's iterator gives the result of these
+ * operands, which broadcast to `result_layout`. NULLs are skipped.
  */
-void rw_result_order(int count, const rw_array *const *arrays, const rw_array *outline, int *order);
+void rw_result_order(int count, const rw_array *const *arrays, const rw_array *result_layout,
+                     int *order);
 
 /* The order that `numpy.concatenate` gives these parts. */
 void rw_joined_order(int count, const rw_array *const *arrays, int *order);

@@ -66,7 +66,8 @@ static void check_watched(rw_buffer *source) {
         source->watched = source->watched_end = NULL;
 }
 
-void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source, const char *first, const char *end) {
+void rw_buffer_mark_reshape_copy(rw_buffer *copy, rw_buffer *source, const char *first,
+                                 const char *end) {
     check_watched(source);
     if (source->exposed && first != end) {
         if (!source->watched || first < source->watched)
@@ -94,7 +95,7 @@ bool rw_buffer_has_source(const rw_buffer *buffer) {
     return false;
 }
 
-bool rw_buffer_has_stand_in(const rw_buffer *buffer) {
+bool rw_buffer_has_reshape_copy(const rw_buffer *buffer) {
     for (buffer = buffer->newer; buffer; buffer = buffer->newer)
         if (buffer->references > buffer->held)
             return true;

@@ -12,12 +12,15 @@ typedef struct rw_buffer {
     int64_t bytes;
     char *data;               /* NULL until allocated */
     struct rw_chain *pending; /* the work that will fill it, if that has not run */
-    uint64_t walk;            /* the latest walk over chains that came here */
+    uint64_t walk;            /* marks it as visited by a walk over the pending chains */
     uint64_t writes;          /* grows, on every rank, with each call that writes to it */
-    /* Buffers that would be one in NumPy, where a reshape had to copy; the oldest is the source. */
+    /*
+     * A *reshape copy* is made where NumPy would give a view but the data had to move. This list
+     * links the copies to their source, which is the oldest.
+     */
     struct rw_buffer *older, *newer;
-    bool outdated; /* it was such a copy, and its source has been written since */
-    /* Of a source that the user can write unseen: the bytes that were copied, and their hash. */
+    bool outdated; /* a reshape copy whose source has been written since */
+    /* If the user has a pointer into the source: the bytes that were copied, and their hash. */
     const char *watched, *watched_end;
     uint64_t watched_hash;
     rw_memory memory;
@@ -33,22 +36,23 @@ rw_status rw_buffer_allocate(rw_buffer *buffer);
 
 void rw_buffer_drop(rw_buffer *buffer);
 
-/* Marks a new buffer as a copy that stands in for a view of the bytes `first:end` of `source`. */
-void rw_buffer_stand_in(rw_buffer *copy, rw_buffer *source, const char *first, const char *end);
+/* Marks a new buffer as a reshape copy of the bytes `first:end` of `source`. */
+void rw_buffer_mark_reshape_copy(rw_buffer *copy, rw_buffer *source, const char *first,
+                                 const char *end);
 
 /*
- * Whether it is such a copy, and its source has been written since. A write through the user's
+ * Whether it is a reshape copy whose source has been written since. A write through the user's
  * pointer is found by hashing, and so only on the ranks whose blocks it changed.
  */
 bool rw_buffer_is_outdated(rw_buffer *buffer);
 
-/* Whether it stands in for a view of something that the user still holds. */
+/* Whether it is a reshape copy of something that the user still holds. */
 bool rw_buffer_has_source(const rw_buffer *buffer);
 
-/* Whether the user holds a copy that stands in for a view of it. */
-bool rw_buffer_has_stand_in(const rw_buffer *buffer);
+/* Whether the user holds a reshape copy of it. */
+bool rw_buffer_has_reshape_copy(const rw_buffer *buffer);
 
-/* Counts a write, and outdates the copies that stand in for its views. Every rank must call it. */
+/* Counts a write, and marks its reshape copies as outdated. Every rank must call it. */
 void rw_buffer_note_write(rw_buffer *buffer);
 
 #endif

@@ -20,7 +20,7 @@ rw_status rw_layout_from_counts(int ranks, const int64_t *counts, bool descendin
                                 rw_layout **result);
 rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **result);
 
-/* What is left of `layout` in the `rows` rows `start`, `start + step` and so on. */
+/* The layout of a slice that takes `rows` rows: `start`, `start + step` and so on. */
 rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,
                            rw_layout **result);
 
@@ -46,7 +46,7 @@ static inline int64_t rw_layout_rows(const rw_layout *layout) {
 /* For each position, the number of its first item, where a row has `width` of them. */
 void rw_layout_edges(const rw_layout *layout, int64_t width, int64_t *edges);
 
-/* The position that holds an item, for loops over many. A branch would be a coin toss. */
+/* The position that holds an item. It has no branches, which random items would mispredict. */
 static inline int64_t rw_position_of(const int64_t *edges, int ranks, int64_t item) {
     int64_t position = 0;
     for (int left = ranks; left > 1; left -= left / 2)

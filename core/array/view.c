@@ -12,11 +12,10 @@
 
 static rw_status start_view(const char *operation, const rw_array *array, rw_array **result) {
     rw_status status = rw_check_handles(operation, array, result);
-    if (!status)
-        status = rw_array_share(array, result);
-    if (!status)
-        (*result)->weak = RW_STRONG;
-    return status;
+    if (status || (status = rw_array_share(array, result)))
+        return status;
+    (*result)->weak = RW_STRONG;
+    return RW_OK;
 }
 
 static void append_axis(rw_array *view, int64_t extent, int64_t stride, int64_t whole_stride) {
@@ -136,7 +135,8 @@ static rw_status broadcast_element(const rw_array *array, const rw_array *view, 
     if (!status && ctx->rank == owner)
         status = rw_array_from_value(ctx, view->dtype, data, result);
     else if (!status)
-        status = rw_array_create(ctx, &(rw_form){view->dtype, .split = RW_REPLICATED}, result);
+        status =
+            rw_array_create(ctx, &(rw_array_spec){view->dtype, .split = RW_REPLICATED}, result);
     status = rw_agree(ctx, status, "reading an element", rw_array_fingerprint(view->tag, array));
     if (!status) {
         (*result)->readonly = true;
@@ -235,12 +235,12 @@ rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
     if (!dtype)
         return rw_check_handles("field", NULL, result);
     rw_status status = rw_check_handles("field", array, result);
-    if (!status && (offset < 0 || offset > array->dtype->itemsize - dtype->itemsize))
-        status = rw_fail(RW_ERR_VALUE, "field: %s at byte %" PRId64 " does not lie within %s",
-                         dtype->name, offset, array->dtype->name);
-    if (!status)
-        status = start_view("field", array, result);
     if (status)
+        return status;
+    if (offset < 0 || offset > array->dtype->itemsize - dtype->itemsize)
+        return rw_fail(RW_ERR_VALUE, "field: %s at byte %" PRId64 " does not lie within %s",
+                       dtype->name, offset, array->dtype->name);
+    if ((status = start_view("field", array, result)))
         return status;
     (*result)->offset += offset;
     (*result)->dtype = dtype;

@@ -1,4 +1,4 @@
-/* What control groups allow this process, in either version of them. */
+/* The CPU limits that Linux control groups (version 1 or 2) set for this process. */
 #ifndef RW_CORE_CGROUP_H
 #define RW_CORE_CGROUP_H
 
@@ -18,7 +18,7 @@ typedef struct rw_cgroup {
     rw_quota quotas[RW_QUOTAS]; /* of its own group and those around it; if more, the tightest */
 } rw_cgroup;
 
-/* Paths are taken under `root`, which is "" but in tests. What cannot be read sets no limit. */
+/* `root` goes before every path, and is "" except in tests. What cannot be read sets no limit. */
 rw_cgroup rw_read_cgroup(const char *root);
 
 #endif

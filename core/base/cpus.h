@@ -15,18 +15,19 @@ static inline int rw_count_cpus(const rw_cpus *cpus) {
     return CPU_COUNT_S(sizeof *cpus, cpus->sets);
 }
 
-/* Those of this thread and of all OpenMP's places, since OpenMP pins it to the first as it loads.
+/*
+ * The CPUs of this thread and of all OpenMP's places. The thread's own would not do, since OpenMP
+ * pins it to the first place as it loads.
  */
 void rw_own_cpus(rw_cpus *cpus);
 
 /*
- * For a rank whose CPUs are also other ranks'. OMP_PROC_BIND would pin them all to the same first
- * places, so from here on this rank's threads may run on any.
+ * Lets this rank's threads run on any of its CPUs. For ranks that share CPUs, which OMP_PROC_BIND
+ * would all pin to the same first places.
  */
 void rw_stop_pinning(void);
 
-/* Applies that, if it was asked for, to a thread that OpenMP has pinned. Cheap after the first
- * time. */
+/* Unpins the calling thread if rw_stop_pinning was called. Cheap after the first time. */
 void rw_unpin_thread(void);
 
 #endif

@@ -13,7 +13,9 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory);
 /* Returns every spare block to the system. */
 void rw_pool_drain(rw_context *ctx);
 
-/* Buffers outlive the handle, so a context ends with its pool: when the last reference drops. */
+/*
+ * Drops a reference. Buffers can outlive the user's handle, so the last frees the context and pool.
+ */
 void rw_context_drop(rw_context *ctx);
 
 #endif

@@ -147,7 +147,7 @@ static void write_dict(rw_writer *writer, const rw_dtype *record) {
     rw_write_text(writer, "}");
 }
 
-static rw_status survey(rw_dtype *draft) {
+static rw_status check_members(rw_dtype *draft) {
     int64_t end = 0;
     for (int i = 0; i < draft->member_count; i++) {
         const rw_member *member = &draft->members[i];
@@ -171,7 +171,7 @@ rw_status rw_dtype_record(int count, const rw_member *members, int64_t itemsize,
         return rw_fail(RW_ERR_VALUE, "dtype: a record has 1 to 2^31 - 1 bytes, not %" PRId64,
                        itemsize);
     rw_dtype draft = {RW_TYPE_OPAQUE, 'V', itemsize, 1, .members = members, count, .depth = 1};
-    rw_status status = survey(&draft);
+    rw_status status = check_members(&draft);
     if (status)
         return status;
     rw_writer name = {0};

@@ -1,10 +1,10 @@
 /*
  * Keeping short calls on the calling thread while the machine is busy.
  *
- * An OpenMP region ends when every thread has come by. One that has lost its core to another
- * process comes milliseconds late, which is many times the length of a short call. After such a
- * stall, calls shorter than it use no threads for a pause. Then they try again, and the pause grows
- * if they soon stall again. All times are nanoseconds.
+ * An OpenMP region ends only when every thread has reached its end. A thread that has lost its core
+ * to another process is milliseconds late, many times the length of a short call. After such a
+ * stall, calls shorter than the stall run without threads for a while (the pause). The pause grows
+ * if the next attempt with threads stalls too. All times are nanoseconds.
  */
 #ifndef RW_CORE_EXEC_BACKOFF_H
 #define RW_CORE_EXEC_BACKOFF_H

@@ -11,17 +11,19 @@ void rw_copy_strided(char *to, int64_t to_step, const char *from, int64_t from_s
 void rw_copy_picked(char *packed, char *strided, int64_t step, const int32_t *picks, int64_t count,
                     int64_t itemsize, bool pack);
 
-/* Where a port has the element at `index`, relative to its first. */
-static inline int64_t rw_port_offset(const rw_program *program, const rw_port *port,
-                                     const int64_t *index) {
+/* Where an access has the element at `index`, relative to its first. */
+static inline int64_t rw_access_offset(const rw_program *program, const rw_data_access *access,
+                                       const int64_t *index) {
     int64_t offset = 0;
     for (int axis = 0; axis < program->ndim; axis++)
-        offset += index[axis] * port->strides[axis];
+        offset += index[axis] * access->strides[axis];
     return offset;
 }
 
-/* Gathers `count` elements of a port from `index` on, over any number of rows, or scatters them. */
-void rw_copy_rows(const rw_program *program, const rw_port *port, const int64_t *index,
+/*
+ * Gathers `count` elements of an access from `index` on, over any number of rows, or scatters them.
+ */
+void rw_copy_rows(const rw_program *program, const rw_data_access *access, const int64_t *index,
                   int64_t count, char *tile, bool gather);
 
 /* A contiguous copy whose stores bypass the cache, and the fence that must follow such copies. */

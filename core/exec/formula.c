@@ -13,14 +13,15 @@ static int action_of(const rw_step *step) {
     return step->flags & RW_LOOP_DIVIDES ? RW_ACT_DIVIDE : RW_ACT_END;
 }
 
-static bool has_step(const rw_program *program, const rw_port *port, int64_t step) {
-    if (port->kind == RW_PORT_HANDED)
-        return step == port->itemsize;
-    return port->kind == RW_PORT_MEMORY && !port->askew && port->strides[program->ndim - 1] == step;
+static bool has_step(const rw_program *program, const rw_data_access *access, int64_t step) {
+    if (access->kind == RW_ACCESS_CALLER_BUFFER)
+        return step == access->itemsize;
+    return access->kind == RW_ACCESS_MEMORY && !access->unaligned &&
+           access->strides[program->ndim - 1] == step;
 }
 
 static bool is_formula(const rw_program *program) {
-    const rw_port *store = program->stores;
+    const rw_data_access *store = program->stores;
     /* One step gains only by streaming its results straight from the registers. */
     int fewest_steps = store->streaming ? 1 : 2;
     if (program->nsteps < fewest_steps || program->nstores != 1 || program->mask != RW_NO_VALUE ||
@@ -30,17 +31,19 @@ static bool is_formula(const rw_program *program) {
     for (int s = 0; s < program->nsteps; s++)
         if (action_of(&program->steps[s]) == RW_ACT_END)
             return false;
-    for (const rw_port *load = program->loads; load < program->loads + program->nloads; load++)
+    for (const rw_data_access *load = program->loads; load < program->loads + program->nloads;
+         load++)
         if (!has_step(program, load, store->itemsize) && !has_step(program, load, 0))
             return false;
     return true;
 }
 
-static rw_order order_on(const rw_program *program, int action, int value) {
-    for (const rw_port *load = program->loads; load < program->loads + program->nloads; load++)
+static rw_instruction instruction_on(const rw_program *program, int action, int value) {
+    for (const rw_data_access *load = program->loads; load < program->loads + program->nloads;
+         load++)
         if (load->value == value && has_step(program, load, 0))
             action += RW_ACT_SCALAR;
-    return (rw_order){(uint8_t)action, (uint8_t)value};
+    return (rw_instruction){(uint8_t)action, (uint8_t)value};
 }
 
 static int left_of(const rw_step *step) { return step->values[0]; }
@@ -64,23 +67,23 @@ static bool must_be_kept(const rw_program *program, const rw_step *step) {
 void rw_plan_formula(rw_program *program) {
     if (!is_formula(program))
         return;
-    rw_order *order = program->orders;
+    rw_instruction *instruction = program->instructions;
     int running = RW_NO_VALUE;
     for (const rw_step *step = program->steps; step < program->steps + program->nsteps; step++) {
         int left = left_of(step), right = right_of(step);
         if (left != running && right != running)
-            *order++ = order_on(program, RW_ACT_LOAD, running = left);
+            *instruction++ = instruction_on(program, RW_ACT_LOAD, running = left);
         if (squares(step))
-            *order++ = (rw_order){RW_ACT_SQUARE, (uint8_t)left};
+            *instruction++ = (rw_instruction){RW_ACT_SQUARE, (uint8_t)left};
         else if (left == running)
-            *order++ = order_on(program, action_of(step), right);
+            *instruction++ = instruction_on(program, action_of(step), right);
         else
-            *order++ = order_on(program, action_of(step) + RW_ACT_REVERSED, left);
+            *instruction++ = instruction_on(program, action_of(step) + RW_ACT_REVERSED, left);
         running = step->values[step->nin];
         if (must_be_kept(program, step))
-            *order++ = (rw_order){RW_ACT_KEEP, (uint8_t)running};
+            *instruction++ = (rw_instruction){RW_ACT_KEEP, (uint8_t)running};
     }
-    *order = (rw_order){RW_ACT_END, (uint8_t)running};
+    *instruction = (rw_instruction){RW_ACT_END, (uint8_t)running};
     const rw_formula_table *kernels = RW_PICK_ISA(rw_formula_kernels);
     if (running == program->stores->value)
         program->formula =

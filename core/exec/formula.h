@@ -1,10 +1,13 @@
-/* Writing a program of float arithmetic as a formula. */
+/* Turning a program of float arithmetic into a formula: see core/kernels/formula.h. */
 #ifndef RW_CORE_EXEC_FORMULA_H
 #define RW_CORE_EXEC_FORMULA_H
 
 #include "core/exec/program.h"
 
-/* For a program whose ports and buffers are planned. Sets `formula` and `orders` if it is one. */
+/*
+ * Sets `formula` and `instructions` if the program can run as a formula. Its accesses and buffers
+ * must be planned already.
+ */
 void rw_plan_formula(rw_program *program);
 
 #endif

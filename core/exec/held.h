@@ -7,11 +7,11 @@
 
 #include "core/exec/parallel.h"
 
-/* rw_parallel_for */
+/* rw_parallel_for, with the exceptions held back. */
 rw_status rw_parallel_holding(rw_context *ctx, const char *operation, unsigned *held, int threads,
                               int64_t count, rw_task task, void *job);
 
-/* rw_end_loops */
+/* rw_end_loops, with the exceptions held back. */
 rw_status rw_end_loops_holding(rw_context *ctx, const char *operation, unsigned *held);
 
 #endif

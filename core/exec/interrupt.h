@@ -1,4 +1,7 @@
-/* Stopping work that has no side effects, and that memory does not bound: see rw_context_poll. */
+/*
+ * Interrupting work that has no side effects and can run for long on little memory. See
+ * rw_context_poll.
+ */
 #ifndef RW_CORE_EXEC_INTERRUPT_H
 #define RW_CORE_EXEC_INTERRUPT_H
 

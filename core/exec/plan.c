@@ -13,18 +13,20 @@ enum {
     UNCACHED_BYTES = 8 << 20
 };
 
-static int port_count(const rw_program *program) { return program->nloads + program->nstores; }
+static int access_count(const rw_program *program) { return program->nloads + program->nstores; }
 
-static rw_port *port_at(rw_program *program, int index) {
+static rw_data_access *access_at(rw_program *program, int index) {
     return index < program->nloads ? &program->loads[index]
                                    : &program->stores[index - program->nloads];
 }
 
-static bool continues(const rw_port *port, int outer, int inner, const int64_t *shape) {
-    return port->strides[outer] == port->strides[inner] * shape[inner];
+static bool continues(const rw_data_access *access, int outer, int inner, const int64_t *shape) {
+    return access->strides[outer] == access->strides[inner] * shape[inner];
 }
 
-/* Puts the axes in `order`, drops those of extent 1, and joins neighbours where every port can. */
+/*
+ * Puts the axes in `order`, drops those of extent 1, and joins neighbours where every access can.
+ */
 static void simplify_axes(rw_program *program, const int *order) {
     int kept[RW_MAX_DIMS], ndim = 0;
     int64_t shape[RW_MAX_DIMS], strides[RW_MAX_DIMS];
@@ -33,20 +35,20 @@ static void simplify_axes(rw_program *program, const int *order) {
         if (program->shape[axis] == 1)
             continue;
         bool joins = ndim > 0;
-        for (int k = 0; joins && k < port_count(program); k++)
-            joins = continues(port_at(program, k), kept[ndim - 1], axis, program->shape);
+        for (int k = 0; joins && k < access_count(program); k++)
+            joins = continues(access_at(program, k), kept[ndim - 1], axis, program->shape);
         if (!joins)
             shape[ndim++] = 1;
         shape[ndim - 1] *= program->shape[axis];
         kept[ndim - 1] = axis;
     }
-    for (int k = 0; k < port_count(program); k++) {
-        rw_port *port = port_at(program, k);
+    for (int k = 0; k < access_count(program); k++) {
+        rw_data_access *access = access_at(program, k);
         for (int i = 0; i < ndim; i++)
-            strides[i] = port->strides[kept[i]];
-        port->strides[0] = 0;
+            strides[i] = access->strides[kept[i]];
+        access->strides[0] = 0;
         for (int i = 0; i < ndim; i++)
-            port->strides[i] = strides[i];
+            access->strides[i] = strides[i];
     }
     program->shape[0] = 1;
     for (int i = 0; i < ndim; i++)
@@ -55,27 +57,27 @@ static void simplify_axes(rw_program *program, const int *order) {
     program->size = rw_product(program->ndim, program->shape);
 }
 
-static void measure_span(const rw_program *program, rw_port *port) {
+static void measure_span(const rw_program *program, rw_data_access *access) {
     int axis = program->ndim - 1;
-    port->periodic = axis > 0 && port->kind == RW_PORT_MEMORY;
+    access->periodic = axis > 0 && access->kind == RW_ACCESS_MEMORY;
     for (int outer = 0; outer < axis; outer++)
-        port->periodic &= !port->strides[outer];
-    port->span = program->shape[axis];
-    for (; axis > 0 && continues(port, axis - 1, axis, program->shape); axis--)
-        port->span *= program->shape[axis - 1];
+        access->periodic &= !access->strides[outer];
+    access->span = program->shape[axis];
+    for (; axis > 0 && continues(access, axis - 1, axis, program->shape); axis--)
+        access->span *= program->shape[axis - 1];
 }
 
-static bool is_askew(const rw_program *program, const rw_port *port) {
-    uint64_t bits = (uintptr_t)port->data;
+static bool is_unaligned(const rw_program *program, const rw_data_access *access) {
+    uint64_t bits = (uintptr_t)access->data;
     for (int axis = 0; axis < program->ndim; axis++)
-        bits |= (uint64_t)port->strides[axis];
-    uint64_t alignment = (uint64_t)rw_min(port->itemsize & -port->itemsize, RW_LARGEST_NUMBER);
-    return port->kind == RW_PORT_MEMORY && bits & (alignment - 1);
+        bits |= (uint64_t)access->strides[axis];
+    uint64_t alignment = (uint64_t)rw_min(access->itemsize & -access->itemsize, RW_LARGEST_NUMBER);
+    return access->kind == RW_ACCESS_MEMORY && bits & (alignment - 1);
 }
 
-static bool is_loaded(const rw_program *program, const rw_port *store) {
+static bool is_loaded(const rw_program *program, const rw_data_access *store) {
     for (int k = 0; k < program->nloads; k++)
-        if (store->kind == RW_PORT_MEMORY && program->loads[k].data == store->data)
+        if (store->kind == RW_ACCESS_MEMORY && program->loads[k].data == store->data)
             return true;
     return false;
 }
@@ -90,10 +92,10 @@ static bool made_by_last_step(const rw_program *program, int value) {
 static void plan_stores(rw_program *program) {
     int last = program->ndim - 1;
     for (int k = 0; k < program->nstores; k++) {
-        rw_port *store = &program->stores[k];
+        rw_data_access *store = &program->stores[k];
         bool in_place = is_loaded(program, store);
         program->overwrites |= in_place;
-        store->streaming = store->kind == RW_PORT_MEMORY && !in_place && !store->askew &&
+        store->streaming = store->kind == RW_ACCESS_MEMORY && !in_place && !store->unaligned &&
                            program->mask == RW_NO_VALUE &&
                            store->strides[last] == store->itemsize &&
                            store->span * store->itemsize >= TILE_BYTES &&
@@ -129,14 +131,14 @@ static void place_results(rw_program *program, int64_t buffer_bytes) {
         const rw_step *step = &program->steps[s];
         for (int k = step->nin; k < step->nargs; k++) {
             int value = step->values[k], buffer = 0;
-            program->homes[value] = -1;
+            program->scratch_offsets[value] = -1;
             if (is_direct(program, value))
                 continue;
             while (buffer < buffers && busy_until[buffer] >= s)
                 buffer++;
             buffers += buffer == buffers;
             busy_until[buffer] = last_use[value];
-            program->homes[value] = buffer * buffer_bytes;
+            program->scratch_offsets[value] = buffer * buffer_bytes;
         }
     }
     program->scratch_bytes = buffers * buffer_bytes;
@@ -151,29 +153,30 @@ static void plan_tile(rw_program *program) {
     place_results(program, rw_round_up(program->tile * widest, RW_CACHE_LINE));
 
     bool masked = program->mask != RW_NO_VALUE;
-    for (int k = 0; k < port_count(program); k++) {
-        rw_port *port = port_at(program, k);
-        if (masked || port->kind == RW_PORT_COUNTER || port->askew || port->span < program->size)
-            port->spill = reserve(program, program->tile * port->itemsize);
-        if (k < program->nloads && port->kind == RW_PORT_MEMORY && !port->periodic &&
-            port->strides[program->ndim - 1] == port->itemsize)
-            bytes_read += program->size * port->itemsize;
+    for (int k = 0; k < access_count(program); k++) {
+        rw_data_access *access = access_at(program, k);
+        if (masked || access->kind == RW_ACCESS_COUNTER || access->unaligned ||
+            access->span < program->size)
+            access->gather_offset = reserve(program, program->tile * access->itemsize);
+        if (k < program->nloads && access->kind == RW_ACCESS_MEMORY && !access->periodic &&
+            access->strides[program->ndim - 1] == access->itemsize)
+            bytes_read += program->size * access->itemsize;
     }
     if (masked)
         program->picks = reserve(program, program->tile * (int64_t)sizeof(int32_t));
-    program->reads_far = bytes_read >= UNCACHED_BYTES;
+    program->exceeds_cache = bytes_read >= UNCACHED_BYTES;
     program->prefetch =
-        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && program->reads_far;
+        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && program->exceeds_cache;
     /* With nothing to keep in cache, a loop may as well take a whole run. */
     if (!program->scratch_bytes && (program->nsteps || !program->stores[0].streaming))
         program->tile = INT64_MAX;
 }
 
-static int fastest_axis(const rw_program *program, const rw_port *port) {
+static int fastest_axis(const rw_program *program, const rw_data_access *access) {
     int fastest = -1;
     for (int axis = 0; axis < program->ndim; axis++)
-        if (port->strides[axis] &&
-            (fastest < 0 || rw_abs(port->strides[axis]) < rw_abs(port->strides[fastest])))
+        if (access->strides[axis] &&
+            (fastest < 0 || rw_abs(access->strides[axis]) < rw_abs(access->strides[fastest])))
             fastest = axis;
     return fastest;
 }
@@ -184,17 +187,17 @@ static void choose_order(rw_program *program, int *order) {
     int last = program->ndim - 1;
     while (last > 0 && program->shape[order[last]] == 1)
         last--;
-    for (int k = 0; k < program->nloads && last > 0 && !program->crosswise; k++) {
-        const rw_port *port = &program->loads[k];
-        int fastest = fastest_axis(program, port), at = 0;
-        if (port->kind != RW_PORT_MEMORY || fastest == order[last] ||
-            rw_abs(port->strides[order[last]]) < RW_CACHE_LINE)
+    for (int k = 0; k < program->nloads && last > 0 && !program->transposed; k++) {
+        const rw_data_access *access = &program->loads[k];
+        int fastest = fastest_axis(program, access), at = 0;
+        if (access->kind != RW_ACCESS_MEMORY || fastest == order[last] ||
+            rw_abs(access->strides[order[last]]) < RW_CACHE_LINE)
             continue;
         while (order[at] != fastest)
             at++;
         memmove(order + at, order + at + 1, (size_t)(last - 1 - at) * sizeof *order);
         order[last - 1] = fastest;
-        program->crosswise = true;
+        program->transposed = true;
     }
 }
 
@@ -203,22 +206,22 @@ void rw_program_finish(rw_program *program, const int *order) {
     if (!order)
         choose_order(program, chosen);
     simplify_axes(program, order ? order : chosen);
-    for (int k = 0; k < port_count(program); k++) {
-        rw_port *port = port_at(program, k);
+    for (int k = 0; k < access_count(program); k++) {
+        rw_data_access *access = access_at(program, k);
         /* Loops never see the stores of a masked program. */
-        port->askew =
-            is_askew(program, port) && (k < program->nloads || program->mask == RW_NO_VALUE);
-        measure_span(program, port);
+        access->unaligned =
+            is_unaligned(program, access) && (k < program->nloads || program->mask == RW_NO_VALUE);
+        measure_span(program, access);
     }
     plan_stores(program);
     plan_tile(program);
     rw_plan_formula(program);
     /* A formula writes its first results while it still needs the buffers of every step. */
     if (program->formula && !program->stores->direct)
-        program->homes[program->stores->value] =
+        program->scratch_offsets[program->stores->value] =
             reserve(program, program->tile * program->stores->itemsize);
-    program->sprints = !program->prefetch && !(program->overwrites && program->watched_steps > 1);
+    program->fast_path = !program->prefetch && !(program->overwrites && program->watched_steps > 1);
     for (int s = 0; s < program->nsteps; s++)
-        program->sprints &=
+        program->fast_path &=
             program->steps[s].flags & RW_LOOP_BUILTIN && program->steps[s].nargs <= 4;
 }

@@ -20,45 +20,45 @@ static int new_value(rw_program *program, int64_t itemsize) {
     return program->nvalues++;
 }
 
-static rw_port *set_port(rw_program *program, rw_port *port, rw_port_kind kind, int value,
-                         const int64_t *strides) {
-    memset(port, 0, offsetof(rw_port, strides));
-    port->kind = kind;
-    port->value = value;
-    port->itemsize = program->itemsizes[value];
+static rw_data_access *set_access(rw_program *program, rw_data_access *access, rw_access_kind kind,
+                                  int value, const int64_t *strides) {
+    memset(access, 0, offsetof(rw_data_access, strides));
+    access->kind = kind;
+    access->value = value;
+    access->itemsize = program->itemsizes[value];
     for (int axis = 0; axis < program->ndim; axis++)
-        port->strides[axis] = strides && program->shape[axis] > 1 ? strides[axis] : 0;
-    return port;
+        access->strides[axis] = strides && program->shape[axis] > 1 ? strides[axis] : 0;
+    return access;
 }
 
-static rw_port *add_load(rw_program *program, rw_port_kind kind, const int64_t *strides,
-                         int64_t itemsize) {
-    return set_port(program, &program->loads[program->nloads++], kind, new_value(program, itemsize),
-                    strides);
+static rw_data_access *add_load(rw_program *program, rw_access_kind kind, const int64_t *strides,
+                                int64_t itemsize) {
+    return set_access(program, &program->loads[program->nloads++], kind,
+                      new_value(program, itemsize), strides);
 }
 
 int rw_program_load(rw_program *program, const char *data, const int64_t *strides,
                     int64_t itemsize) {
-    rw_port *port = add_load(program, RW_PORT_MEMORY, strides, itemsize);
-    port->data = (char *)data;
-    for (const rw_port *twin = program->loads; twin < port; twin++)
-        if (twin->data == data && twin->itemsize == itemsize &&
-            !memcmp(twin->strides, port->strides, (size_t)program->ndim * sizeof *strides)) {
+    rw_data_access *access = add_load(program, RW_ACCESS_MEMORY, strides, itemsize);
+    access->data = (char *)data;
+    for (const rw_data_access *earlier = program->loads; earlier < access; earlier++)
+        if (earlier->data == data && earlier->itemsize == itemsize &&
+            !memcmp(earlier->strides, access->strides, (size_t)program->ndim * sizeof *strides)) {
             program->nloads--;
             program->nvalues--;
-            return twin->value;
+            return earlier->value;
         }
-    return port->value;
+    return access->value;
 }
 
 int rw_program_count(rw_program *program, int64_t origin, const int64_t *strides) {
-    rw_port *port = add_load(program, RW_PORT_COUNTER, strides, sizeof origin);
-    port->origin = origin;
-    return port->value;
+    rw_data_access *access = add_load(program, RW_ACCESS_COUNTER, strides, sizeof origin);
+    access->origin = origin;
+    return access->value;
 }
 
-int rw_program_load_handed(rw_program *program, int64_t itemsize) {
-    return add_load(program, RW_PORT_HANDED, NULL, itemsize)->value;
+int rw_program_load_caller_buffer(rw_program *program, int64_t itemsize) {
+    return add_load(program, RW_ACCESS_CALLER_BUFFER, NULL, itemsize)->value;
 }
 
 int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs, unsigned watched,
@@ -84,12 +84,12 @@ int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs,
 }
 
 void rw_program_store(rw_program *program, int value, char *data, const int64_t *strides) {
-    set_port(program, &program->stores[program->nstores++], RW_PORT_MEMORY, value, strides)->data =
-        data;
+    set_access(program, &program->stores[program->nstores++], RW_ACCESS_MEMORY, value, strides)
+        ->data = data;
 }
 
-void rw_program_store_handed(rw_program *program, int value) {
-    set_port(program, &program->stores[program->nstores++], RW_PORT_HANDED, value, NULL);
+void rw_program_store_caller_buffer(rw_program *program, int value) {
+    set_access(program, &program->stores[program->nstores++], RW_ACCESS_CALLER_BUFFER, value, NULL);
 }
 
 void rw_order_axes(int ndim, const int64_t *strides, int *order) {

@@ -12,17 +12,17 @@
 #include "core/kernels/formula.h"
 #include "rankwise/array.h"
 
-enum { RW_MAX_STEPS = 64, RW_MAX_PORTS = 56, RW_MAX_VALUES = 144, RW_NO_VALUE = -1 };
+enum { RW_MAX_STEPS = 64, RW_MAX_ACCESSES = 56, RW_MAX_VALUES = 144, RW_NO_VALUE = -1 };
 
-typedef enum rw_port_kind {
-    RW_PORT_MEMORY,
-    RW_PORT_COUNTER, /* yields, as int64, the offset that it would have read from */
-    RW_PORT_HANDED   /* contiguous memory that is given anew to each rw_worker_run */
-} rw_port_kind;
+typedef enum rw_access_kind {
+    RW_ACCESS_MEMORY,
+    RW_ACCESS_COUNTER,      /* yields, as int64, the offset that it would have read from */
+    RW_ACCESS_CALLER_BUFFER /* contiguous memory that is given anew to each rw_worker_run */
+} rw_access_kind;
 
 /* A load or a store. */
-typedef struct rw_port {
-    rw_port_kind kind;
+typedef struct rw_data_access {
+    rw_access_kind kind;
     int value;
     char *data;
     int64_t origin; /* a counter's first number */
@@ -31,11 +31,11 @@ typedef struct rw_port {
     bool direct;    /* a store that the last step writes to by itself */
     bool streaming; /* a store that bypasses the cache */
     bool periodic;  /* a load that is the same in every row */
-    bool askew;     /* it may be unaligned, like a packed record's field, so loops get a copy */
-    int64_t span;   /* the length of the aligned runs in which the last stride holds */
-    int64_t spill;  /* where in a worker's scratch its tile is gathered */
+    bool unaligned; /* it may be unaligned, like a packed record's field, so loops get a copy */
+    int64_t span;   /* the last stride holds within each block of this many elements */
+    int64_t gather_offset; /* where in a worker's scratch its tile is gathered */
     int64_t strides[RW_MAX_DIMS];
-} rw_port;
+} rw_data_access;
 
 typedef struct rw_step {
     rw_loop_fn function;
@@ -58,19 +58,19 @@ typedef struct rw_program {
     /* Set by rw_program_finish: */
     int64_t size, tile, scratch_bytes, picks;
     int watched_steps;
-    bool reads_far;  /* its loads are too large for the cache */
-    bool prefetch;   /* each tile fetches a later one */
-    bool sprints;    /* its tiles need nothing but built-in steps and stores */
-    bool overwrites; /* a store goes to the memory of a load */
-    bool crosswise;  /* a load's neighbours in memory lie along the last axis but one */
-    const rw_formula_kernel *formula; /* if its `orders` can stand in for the steps */
+    bool exceeds_cache; /* its loads are too large for the cache */
+    bool prefetch;      /* each tile prefetches a later one */
+    bool fast_path;     /* its tiles need nothing but built-in steps and stores */
+    bool overwrites;    /* a store goes to the memory of a load */
+    bool transposed;    /* a load's neighbours in memory lie along the last axis but one */
+    const rw_formula_kernel *formula; /* if its `instructions` can replace the steps */
     int64_t shape[RW_MAX_DIMS];
     int64_t itemsizes[RW_MAX_VALUES];
-    int64_t homes[RW_MAX_VALUES]; /* where in a worker's scratch a step's result lives */
+    int64_t scratch_offsets[RW_MAX_VALUES]; /* where in a worker's scratch a step's result lives */
     rw_step steps[RW_MAX_STEPS];
-    rw_order orders[3 * RW_MAX_STEPS + 1];
-    rw_port stores[RW_MAX_ARGS];
-    rw_port loads[RW_MAX_PORTS];
+    rw_instruction instructions[3 * RW_MAX_STEPS + 1];
+    rw_data_access stores[RW_MAX_ARGS];
+    rw_data_access loads[RW_MAX_ACCESSES];
 } rw_program;
 
 /* Building. The caller keeps within the limits above. Strides are in bytes, one per axis. */
@@ -78,13 +78,13 @@ void rw_program_start(rw_program *program, int ndim, const int64_t *shape);
 int rw_program_load(rw_program *program, const char *data, const int64_t *strides,
                     int64_t itemsize);
 int rw_program_count(rw_program *program, int64_t origin, const int64_t *strides);
-int rw_program_load_handed(rw_program *program, int64_t itemsize);
+int rw_program_load_caller_buffer(rw_program *program, int64_t itemsize);
 /* Returns the first of the loop's results, which are numbered consecutively. */
 int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs, unsigned watched,
                     bool deferred);
-/* The memory is apart from that of every load, or exactly the same. */
+/* The memory must either not overlap a load's, or be exactly the same. */
 void rw_program_store(rw_program *program, int value, char *data, const int64_t *strides);
-void rw_program_store_handed(rw_program *program, int value);
+void rw_program_store_caller_buffer(rw_program *program, int value);
 
 /*
  * Plans the run. Elements are numbered in C order over the axes in `order`, slowest first. With a

@@ -12,7 +12,7 @@ typedef struct whole_run {
     int shares;
 } whole_run;
 
-/* Row by row, a port that runs across the rows would miss the cache at every element. */
+/* Row by row, an access that runs across the rows would miss the cache at every element. */
 static void run_in_blocks(rw_worker *worker, int64_t first, int64_t end) {
     const rw_program *program = worker->program;
     int64_t width = program->shape[program->ndim - 1];
@@ -30,7 +30,7 @@ static void run_in_blocks(rw_worker *worker, int64_t first, int64_t end) {
 
 static void run_range(rw_worker *worker, int64_t first, int64_t end) {
     const rw_program *program = worker->program;
-    if (program->crosswise && program->shape[program->ndim - 1] > BLOCK_COLUMNS)
+    if (program->transposed && program->shape[program->ndim - 1] > BLOCK_COLUMNS)
         run_in_blocks(worker, first, end);
     else
         rw_worker_run(worker, first, end - first, NULL);

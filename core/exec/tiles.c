@@ -5,7 +5,7 @@
 #include "core/exec/fp.h"
 
 enum {
-    SPRINT_ARGS = 4 * RW_MAX_STEPS,
+    FAST_PATH_ARGS = 4 * RW_MAX_STEPS,
     TILES_IN_BATCH = 64,
     PREFETCH_AHEAD_BYTES = 2048,
     SAME_STREAM_BYTES = 256
@@ -39,17 +39,17 @@ static inline void call_step(const rw_worker *worker, const rw_step *step, int64
 }
 
 /* Whether the flags call for finding out which step raised them. */
-static bool must_look_closer(const rw_program *program) {
+static bool needs_step_check(const rw_program *program) {
     return program->watched_steps > 1 && rw_take_fp() & program->watched;
 }
 
-static void run_steps_carefully(rw_worker *worker, int64_t done, int64_t count) {
+static void run_steps_checked(rw_worker *worker, int64_t done, int64_t count) {
     const rw_program *program = worker->program;
     for (int s = 0; s < program->nsteps; s++) {
         call_step(worker, &program->steps[s], done, count);
         unsigned raised = rw_take_fp();
         worker->raised[s] |= (uint8_t)raised;
-        worker->careful |= (raised & program->watched) != 0;
+        worker->check_each_step |= (raised & program->watched) != 0;
     }
 }
 
@@ -62,15 +62,15 @@ static inline void run_steps(const rw_worker *worker, int64_t done, int64_t coun
 static inline void store_tile(const rw_worker *worker, int64_t done, int64_t count) {
     const rw_program *program = worker->program;
     for (int k = 0; k < program->nstores; k++) {
-        const rw_port *port = &program->stores[k];
-        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
+        const rw_data_access *access = &program->stores[k];
+        const rw_place *from = &worker->values[access->value], *to = &worker->stores[k];
         char *source = place_at(from, done), *target = place_at(to, done);
         if (source == target)
             continue;
-        if (port->streaming && from->step == port->itemsize && to->advance)
-            rw_copy_streaming(target, source, count * port->itemsize);
+        if (access->streaming && from->step == access->itemsize && to->advance)
+            rw_copy_streaming(target, source, count * access->itemsize);
         else
-            rw_copy_strided(target, to->step, source, from->step, count, port->itemsize);
+            rw_copy_strided(target, to->step, source, from->step, count, access->itemsize);
     }
 }
 
@@ -90,15 +90,15 @@ static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) 
  * Whole tiles of a program of built-in loops, which leave their arguments alone: so those are set
  * out once, and only the ones in memory are moved on. Returns where it stopped.
  */
-static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
+static int64_t run_fast_path(const rw_worker *worker, int64_t done, int64_t end) {
     const rw_program *program = worker->program;
     const rw_step *last = program->steps + program->nsteps;
-    char *args[SPRINT_ARGS];
-    intptr_t steps[SPRINT_ARGS], tile = program->tile;
+    char *args[FAST_PATH_ARGS];
+    intptr_t steps[FAST_PATH_ARGS], tile = program->tile;
     struct {
         char **arg;
         intptr_t bytes;
-    } moving[SPRINT_ARGS];
+    } moving[FAST_PATH_ARGS];
     int nargs = 0, nmoving = 0;
     for (const rw_step *step = program->steps; step < last; step++)
         for (int k = 0; k < step->nargs; k++, nargs++) {
@@ -120,17 +120,18 @@ static int64_t sprint(const rw_worker *worker, int64_t done, int64_t end) {
     return done;
 }
 
-/* Loads that are shifted by a few elements, as in a stencil, are fetched as one. */
-static void choose_fetched(const rw_worker *worker, int64_t done, rw_traffic *traffic) {
+/* Loads that are shifted by a few elements, as in a stencil, are prefetched as one. */
+static void choose_prefetched(const rw_worker *worker, int64_t done, rw_traffic *traffic) {
     const rw_program *program = worker->program;
-    for (int k = 0; k < program->nloads && traffic->nfetched < RW_MOST_FETCHED; k++) {
+    for (int k = 0; k < program->nloads && traffic->nprefetched < RW_MOST_PREFETCHED; k++) {
         const rw_place *place = &worker->values[program->loads[k].value];
         const char *start = place_at(place, done);
         bool wanted = place->advance && !program->loads[k].periodic;
-        for (int i = 0; i < traffic->nfetched; i++)
-            wanted &= rw_abs((intptr_t)start - (intptr_t)traffic->fetched[i]) > SAME_STREAM_BYTES;
+        for (int i = 0; i < traffic->nprefetched; i++)
+            wanted &=
+                rw_abs((intptr_t)start - (intptr_t)traffic->prefetched[i]) > SAME_STREAM_BYTES;
         if (wanted)
-            traffic->fetched[traffic->nfetched++] = start;
+            traffic->prefetched[traffic->nprefetched++] = start;
     }
 }
 
@@ -141,10 +142,10 @@ static int64_t run_formula(const rw_worker *worker, int64_t done, int64_t end) {
     char *out = place_at(worker->stores, done);
     rw_traffic traffic;
     traffic.streaming = program->stores->streaming && (uintptr_t)out % RW_CACHE_LINE == 0;
-    traffic.nfetched = 0;
-    if (program->reads_far)
-        choose_fetched(worker, done, &traffic);
-    program->formula->run(program->orders, worker->values, done, count, out, &traffic);
+    traffic.nprefetched = 0;
+    if (program->exceeds_cache)
+        choose_prefetched(worker, done, &traffic);
+    program->formula->run(program->instructions, worker->values, done, count, out, &traffic);
     return done + count;
 }
 
@@ -153,26 +154,26 @@ static inline void compute_tile(const rw_worker *worker, int64_t done, int64_t c
     static const rw_traffic cached = {0};
     const rw_program *program = worker->program;
     if (program->formula && count == program->tile)
-        program->formula->run(program->orders, worker->values, done, count,
+        program->formula->run(program->instructions, worker->values, done, count,
                               place_at(&worker->values[program->stores->value], done), &cached);
     else
         run_steps(worker, done, count);
 }
 
-static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool carefully) {
+static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool check_each_step) {
     const rw_program *program = worker->program;
-    if (!carefully && program->sprints && program->formula)
+    if (!check_each_step && program->fast_path && program->formula)
         done = run_formula(worker, done, end);
-    if (!carefully && program->sprints && (end - done) / 2 > program->tile)
-        done = sprint(worker, done, end);
+    if (!check_each_step && program->fast_path && (end - done) / 2 > program->tile)
+        done = run_fast_path(worker, done, end);
     for (int64_t count = 0; done < end; done += count) {
         count = rw_min(program->tile, end - done);
         if (program->prefetch)
             prefetch_tile(worker, done, count);
-        if (!carefully)
+        if (!check_each_step)
             compute_tile(worker, done, count);
-        if (carefully || (program->overwrites && must_look_closer(program)))
-            run_steps_carefully(worker, done, count);
+        if (check_each_step || (program->overwrites && needs_step_check(program)))
+            run_steps_checked(worker, done, count);
         store_tile(worker, done, count);
     }
 }
@@ -184,17 +185,17 @@ static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool careful
  */
 void rw_run_tiles(rw_worker *worker, int64_t count) {
     const rw_program *program = worker->program;
-    const rw_port *store = program->stores;
+    const rw_data_access *store = program->stores;
     int64_t batch = program->tile < count ? program->tile * TILES_IN_BATCH : count, end = 0;
     /* A short first batch lets the later ones stream whole cache lines. */
     if (store->streaming && count > program->tile)
         end = (int64_t)(-(uintptr_t)worker->stores[0].at % RW_CACHE_LINE) / store->itemsize;
     for (int64_t done = 0; done < count; done = end) {
         end = rw_min(count, end > done ? end : done + batch);
-        bool carefully = worker->careful;
-        worker->careful = false;
-        run_batch(worker, done, end, carefully);
-        if (!carefully && !program->overwrites && must_look_closer(program))
+        bool check_each_step = worker->check_each_step;
+        worker->check_each_step = false;
+        run_batch(worker, done, end, check_each_step);
+        if (!check_each_step && !program->overwrites && needs_step_check(program))
             run_batch(worker, done, end, true);
     }
 }
@@ -211,22 +212,22 @@ void rw_run_masked_tile(rw_worker *worker, int64_t count) {
     if (!picked)
         return;
     for (int k = 0; k < program->nloads; k++) {
-        const rw_port *port = &program->loads[k];
-        rw_place *place = &worker->values[port->value];
-        char *packed = worker->scratch + port->spill;
+        const rw_data_access *access = &program->loads[k];
+        rw_place *place = &worker->values[access->value];
+        char *packed = worker->scratch + access->gather_offset;
         if (!place->step || picked == count)
             continue;
-        rw_copy_picked(packed, place->at, place->step, picks, picked, port->itemsize, true);
-        *place = (rw_place){packed, port->itemsize, 0};
+        rw_copy_picked(packed, place->at, place->step, picks, picked, access->itemsize, true);
+        *place = (rw_place){packed, access->itemsize, 0};
     }
     run_steps(worker, 0, picked);
-    if (must_look_closer(program))
-        run_steps_carefully(worker, 0, picked);
+    if (needs_step_check(program))
+        run_steps_checked(worker, 0, picked);
     for (int k = 0; k < program->nstores; k++) {
-        const rw_port *port = &program->stores[k];
-        const rw_place *from = &worker->values[port->value], *to = &worker->stores[k];
-        char *packed = worker->scratch + port->spill;
-        rw_copy_strided(packed, port->itemsize, from->at, from->step, picked, port->itemsize);
-        rw_copy_picked(packed, to->at, to->step, picks, picked, port->itemsize, false);
+        const rw_data_access *access = &program->stores[k];
+        const rw_place *from = &worker->values[access->value], *to = &worker->stores[k];
+        char *packed = worker->scratch + access->gather_offset;
+        rw_copy_strided(packed, access->itemsize, from->at, from->step, picked, access->itemsize);
+        rw_copy_picked(packed, to->at, to->step, picks, picked, access->itemsize, false);
     }
 }

@@ -1,4 +1,4 @@
-/* The steps and stores of a program, tile by tile, on a run whose places a worker has set. */
+/* Running a program's steps and stores tile by tile, once the worker has located every value. */
 #ifndef RW_CORE_EXEC_TILES_H
 #define RW_CORE_EXEC_TILES_H
 

@@ -1,8 +1,8 @@
 /*
- * Cutting a program's elements into runs, and finding where each port has them.
+ * Cutting a program's elements into runs, and finding where each access has them.
  *
- * In a long row every port has one stride, so loops read and write memory in place. Short rows
- * would make short calls, so there a run is one tile of several rows, and ports that do not
+ * In a long row every access has one stride, so loops read and write memory in place. Short rows
+ * would make short calls, so there a run is one tile of several rows, and accesses that do not
  * continue from row to row are gathered into a buffer, or scattered from one.
  */
 #include "core/exec/worker.h"
@@ -24,9 +24,9 @@ void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch
     for (const rw_step *step = program->steps; step < program->steps + program->nsteps; step++)
         for (int k = step->nin; k < step->nargs; k++) {
             int value = step->values[k];
-            if (program->homes[value] >= 0)
-                worker->values[value] =
-                    (rw_place){scratch + program->homes[value], program->itemsizes[value], 0};
+            if (program->scratch_offsets[value] >= 0)
+                worker->values[value] = (rw_place){scratch + program->scratch_offsets[value],
+                                                   program->itemsizes[value], 0};
         }
 }
 
@@ -46,7 +46,7 @@ rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int coun
 typedef struct run {
     int64_t first, count;
     bool in_one_row;
-    char *handed;
+    char *caller_buffer;
     int64_t index[RW_MAX_DIMS];
 } run;
 
@@ -58,46 +58,47 @@ static void locate(const rw_program *program, int64_t number, int64_t *index) {
     index[0] = number;
 }
 
-static bool has_one_stride(const rw_port *port, int64_t first, int64_t count) {
-    return first + count <= port->span || first % port->span + count <= port->span;
+static bool has_one_stride(const rw_data_access *access, int64_t first, int64_t count) {
+    return first + count <= access->span || first % access->span + count <= access->span;
 }
 
-static bool is_in_place(const rw_port *port, const run *part) {
-    return port->kind != RW_PORT_COUNTER && !port->askew &&
-           (part->in_one_row || has_one_stride(port, part->first, part->count));
+static bool is_in_place(const rw_data_access *access, const run *part) {
+    return access->kind != RW_ACCESS_COUNTER && !access->unaligned &&
+           (part->in_one_row || has_one_stride(access, part->first, part->count));
 }
 
-static rw_place place_port(const rw_worker *worker, const rw_port *port, const run *part) {
+static rw_place place_access(const rw_worker *worker, const rw_data_access *access,
+                             const run *part) {
     const rw_program *program = worker->program;
-    if (port->kind == RW_PORT_HANDED)
-        return (rw_place){part->handed, port->itemsize, port->itemsize};
-    if (!is_in_place(port, part))
-        return (rw_place){worker->scratch + port->spill, port->itemsize, 0};
-    int64_t step = port->strides[program->ndim - 1];
-    return (rw_place){port->data + rw_port_offset(program, port, part->index), step, step};
+    if (access->kind == RW_ACCESS_CALLER_BUFFER)
+        return (rw_place){part->caller_buffer, access->itemsize, access->itemsize};
+    if (!is_in_place(access, part))
+        return (rw_place){worker->scratch + access->gather_offset, access->itemsize, 0};
+    int64_t step = access->strides[program->ndim - 1];
+    return (rw_place){access->data + rw_access_offset(program, access, part->index), step, step};
 }
 
-static void bind_ports(rw_worker *worker, const run *part) {
+static void bind_accesses(rw_worker *worker, const run *part) {
     const rw_program *program = worker->program;
     int last = program->ndim - 1;
     bool from_row_start = !part->in_one_row && !part->index[last];
     for (int k = 0; k < program->nloads; k++) {
-        const rw_port *port = &program->loads[k];
-        rw_place *place = &worker->values[port->value];
-        *place = place_port(worker, port, part);
-        if (!is_in_place(port, part) &&
-            !(port->periodic && from_row_start && worker->patterns_filled))
-            rw_copy_rows(program, port, part->index, part->count, place->at, true);
+        const rw_data_access *access = &program->loads[k];
+        rw_place *place = &worker->values[access->value];
+        *place = place_access(worker, access, part);
+        if (!is_in_place(access, part) &&
+            !(access->periodic && from_row_start && worker->patterns_filled))
+            rw_copy_rows(program, access, part->index, part->count, place->at, true);
     }
     if (!part->in_one_row)
         worker->patterns_filled =
             from_row_start &&
             (worker->patterns_filled || part->count + program->shape[last] > program->tile);
     for (int k = 0; k < program->nstores; k++) {
-        const rw_port *port = &program->stores[k];
-        worker->stores[k] = place_port(worker, port, part);
-        if (port->direct)
-            worker->values[port->value] = worker->stores[k];
+        const rw_data_access *access = &program->stores[k];
+        worker->stores[k] = place_access(worker, access, part);
+        if (access->direct)
+            worker->values[access->value] = worker->stores[k];
     }
 }
 
@@ -113,22 +114,23 @@ static void choose_run(const rw_program *program, int64_t most, bool one_tile, r
     part->in_one_row = part->count <= rest_of_row;
 }
 
-void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed) {
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer) {
     const rw_program *program = worker->program;
     bool masked = program->mask != RW_NO_VALUE, one_tile = masked;
-    int64_t handed_size = program->stores[0].itemsize;
+    int64_t caller_itemsize = program->stores[0].itemsize;
     for (int k = 0; k < program->nloads; k++) {
-        one_tile |= program->loads[k].kind == RW_PORT_COUNTER || program->loads[k].askew;
-        if (program->loads[k].kind == RW_PORT_HANDED)
-            handed_size = program->loads[k].itemsize;
+        one_tile |= program->loads[k].kind == RW_ACCESS_COUNTER || program->loads[k].unaligned;
+        if (program->loads[k].kind == RW_ACCESS_CALLER_BUFFER)
+            caller_itemsize = program->loads[k].itemsize;
     }
     for (int k = 0; k < program->nstores; k++)
-        one_tile |= program->stores[k].askew;
+        one_tile |= program->stores[k].unaligned;
     run part;
     for (part.first = first; part.first < first + count; part.first += part.count) {
-        part.handed = handed ? handed + (part.first - first) * handed_size : NULL;
+        part.caller_buffer =
+            caller_buffer ? caller_buffer + (part.first - first) * caller_itemsize : NULL;
         choose_run(program, first + count - part.first, one_tile, &part);
-        bind_ports(worker, &part);
+        bind_accesses(worker, &part);
         if (masked)
             rw_run_masked_tile(worker, part.count);
         else
@@ -148,21 +150,22 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed
 /* The address of elements of a load, if they lie in memory `step` apart. */
 static const char *find_load(const rw_program *program, int value, int64_t step, int64_t first,
                              int64_t count) {
-    const rw_port *port = program->loads;
-    while (port->value != value)
-        port++;
-    if (port->kind != RW_PORT_MEMORY || port->askew || port->strides[program->ndim - 1] != step ||
-        !has_one_stride(port, first, count))
+    const rw_data_access *access = program->loads;
+    while (access->value != value)
+        access++;
+    if (access->kind != RW_ACCESS_MEMORY || access->unaligned ||
+        access->strides[program->ndim - 1] != step || !has_one_stride(access, first, count))
         return NULL;
     int64_t index[RW_MAX_DIMS];
     locate(program, first, index);
-    return port->data + rw_port_offset(program, port, index);
+    return access->data + rw_access_offset(program, access, index);
 }
 
 const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count) {
     const rw_program *program = worker->program;
-    const rw_port *port = program->loads;
-    return program->nsteps ? NULL : find_load(program, port->value, port->itemsize, first, count);
+    const rw_data_access *access = program->loads;
+    return program->nsteps ? NULL
+                           : find_load(program, access->value, access->itemsize, first, count);
 }
 
 bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,

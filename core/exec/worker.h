@@ -12,17 +12,18 @@ rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int coun
                             rw_memory *memory, rw_worker **result);
 
 /*
- * Runs the program on `count` elements from number `first`; `handed` serves a RW_PORT_HANDED. The
- * thread's floating-point flags must be clear if the program has watched steps.
+ * Runs the program on `count` elements from number `first`; `caller_buffer` is the memory of an
+ * RW_ACCESS_CALLER_BUFFER load or store. The thread's floating-point flags must be clear if the
+ * program has watched steps.
  */
-void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *handed);
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer);
 
 /* The address of those elements, if the program only copies them from contiguous memory. */
 const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count);
 
 /*
- * The total of those elements by `folds->tree_of_products`, if the program is of its form and its
- * loads are contiguous there. Otherwise, or for a NaN, gives false.
+ * The total of those elements by `folds->tree_of_products`, if the program computes such products
+ * and its loads are contiguous there. Otherwise, or for a NaN, gives false.
  */
 bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,
                     char *total);

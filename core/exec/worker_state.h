@@ -9,8 +9,8 @@
 typedef struct rw_worker {
     const rw_program *program;
     char *scratch;
-    _Atomic int64_t taken; /* for rw_program_run: the elements of its share that some thread has */
-    bool careful;          /* the latest batch of tiles raised a watched exception */
+    _Atomic int64_t taken; /* for rw_program_run: how much of its share threads have claimed */
+    bool check_each_step;  /* the latest batch of tiles raised a watched exception */
     bool patterns_filled;  /* the periodic loads are in their buffers */
     uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
     rw_place values[RW_MAX_VALUES];

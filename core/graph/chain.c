@@ -15,7 +15,7 @@ enum {
     MOST_PENDING = 128,
     /* Bounds on the inputs of one call. They leave room in a program for the call itself. */
     MOST_STEPS = RW_MAX_STEPS - 2 * RW_MAX_ARGS,
-    MOST_LOADS = RW_MAX_PORTS - 2 * RW_MAX_ARGS,
+    MOST_LOADS = RW_MAX_ACCESSES - 2 * RW_MAX_ARGS,
     MOST_BLOCKS_KEPT_ALIVE = 4
 };
 
@@ -80,7 +80,7 @@ static rw_status new_chain(const rw_array *result, int nin, rw_chain **chain) {
 
 static bool is_live(const rw_buffer *buffer) { return buffer->references > buffer->held; }
 
-static void enlist(rw_chain *chain) {
+static void add_to_pending(rw_chain *chain) {
     rw_context *ctx = chain->result.ctx;
     chain->older = ctx->newest;
     *(ctx->newest ? &ctx->newest->newer : &ctx->oldest) = chain;
@@ -102,10 +102,10 @@ static rw_status make_room(rw_context *ctx) {
 }
 
 /* Gives the chain its own handle on a piece, or a copy if the user can reach the memory. */
-static rw_status hold(const rw_piece *piece, const rw_frame *frame, rw_operand *operand) {
+static rw_status hold(const rw_piece *piece, const rw_box *box, rw_operand *operand) {
     rw_piece held = *piece;
     held.owned = false;
-    rw_status status = piece->array->buffer->exposed ? rw_piece_detach(&held, frame)
+    rw_status status = piece->array->buffer->exposed ? rw_piece_detach(&held, box)
                                                      : rw_array_share(piece->array, &held.array);
     if (status)
         return status;
@@ -132,14 +132,14 @@ rw_status rw_chain_defer(const rw_loop *loop, const rw_operand *inputs, rw_array
         return status;
     chain->loop = *loop;
     rw_owner_keep(loop->owner);
-    rw_frame frame = rw_frame_of(result);
+    rw_box box = rw_box_of(result);
     for (int k = 0; k < loop->nin; k++)
         for (int i = 0; i < inputs[k].count && !status; i++)
-            status = hold(&inputs[k].pieces[i], &frame, &chain->inputs[k]);
+            status = hold(&inputs[k].pieces[i], &box, &chain->inputs[k]);
     if (status)
         free_chain(chain);
     else
-        enlist(chain);
+        add_to_pending(chain);
     *deferred = !status;
     return status;
 }
@@ -153,7 +153,7 @@ rw_status rw_chain_count(int64_t origin, const int64_t *weights, rw_array *resul
         return status;
     chain->origin = origin;
     memcpy(chain->weights, weights, (size_t)result->ndim * sizeof *weights);
-    enlist(chain);
+    add_to_pending(chain);
     return rw_chain_worthwhile(result) ? RW_OK : rw_chain_force(result->buffer);
 }
 
@@ -222,11 +222,11 @@ rw_status rw_chain_force(rw_buffer *buffer) {
         status = rw_buffer_allocate(buffer);
     if (status)
         return status;
-    rw_frame frame = rw_frame_of(&chain->result);
-    rw_operand itself = rw_operand_of(&chain->result, &frame);
+    rw_box box = rw_box_of(&chain->result);
+    rw_operand itself = rw_operand_of(&chain->result, &box);
     int rounding = fegetround();
     fesetround(FE_TONEAREST);
-    status = rw_copy_piece(&frame, itself.pieces, itself.pieces);
+    status = rw_copy_piece(&box, itself.pieces, itself.pieces);
     fesetround(rounding);
     if (!status)
         rw_chain_discard(chain);
@@ -260,23 +260,22 @@ rw_status rw_chain_force_readers(rw_buffer *buffer) {
     return RW_OK;
 }
 
-static bool can_take_in(const rw_array *array, const rw_frame *frame) {
+static bool can_fuse(const rw_array *array, const rw_box *box) {
     const rw_array *result = &array->buffer->pending->result;
     bool same = !array->offset && array->dtype == result->dtype && array->ndim == result->ndim &&
-                array->split == result->split && frame->ndim == result->ndim &&
-                frame->axis == result->split && rw_layout_equal(array->layout, result->layout);
+                array->split == result->split && box->ndim == result->ndim &&
+                box->axis == result->split && rw_layout_equal(array->layout, result->layout);
     for (int axis = 0; same && axis < result->ndim; axis++)
         same =
-            array->shape[axis] == result->shape[axis] &&
-            frame->shape[axis] == result->shape[axis] &&
+            array->shape[axis] == result->shape[axis] && box->shape[axis] == result->shape[axis] &&
             (array->shape[axis] == 1 || array->whole_strides[axis] == result->whole_strides[axis]);
     return same;
 }
 
-rw_status rw_chain_settle(const rw_array *array, const rw_frame *frame) {
+rw_status rw_chain_settle(const rw_array *array, const rw_box *box) {
     if (!array->buffer->pending)
         return rw_check_current(array);
-    return can_take_in(array, frame) && rounds_to_nearest() ? RW_OK : rw_chain_force(array->buffer);
+    return can_fuse(array, box) && rounds_to_nearest() ? RW_OK : rw_chain_force(array->buffer);
 }
 
 typedef struct weight {
@@ -321,7 +320,7 @@ rw_status rw_chain_bound(int count, const rw_operand *operands) {
             int64_t block = rw_local_shape(array, NULL) * rw_max(array->dtype->itemsize, 8);
             /* A step whose value is stored before the chain runs becomes one more load. */
             if (total.steps > MOST_STEPS || total.loads > MOST_LOADS ||
-                total.loads + total.steps >= RW_MAX_PORTS ||
+                total.loads + total.steps >= RW_MAX_ACCESSES ||
                 total.kept_alive >= MOST_BLOCKS_KEPT_ALIVE * rw_max(block, COPIED_UP_TO_BYTES))
                 status = rw_chain_force(array->buffer);
         }

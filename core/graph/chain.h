@@ -41,8 +41,8 @@ rw_status rw_chain_force(rw_buffer *buffer);
 /* Runs every chain that reads the buffer and whose result can still be asked for. */
 rw_status rw_chain_force_readers(rw_buffer *buffer);
 
-/* Runs an array's chain unless a program over `frame` can take it in as it is. */
-rw_status rw_chain_settle(const rw_array *array, const rw_frame *frame);
+/* *Settles* an array: runs its chain, unless that can be fused into a program over `box`. */
+rw_status rw_chain_settle(const rw_array *array, const rw_box *box);
 
 /* Runs chains until a program of these operands keeps within the bounds on length and memory. */
 rw_status rw_chain_bound(int count, const rw_operand *operands);

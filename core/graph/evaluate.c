@@ -18,26 +18,26 @@ static int64_t first_cut(int count, const rw_operand *operands, int64_t row, int
     return end;
 }
 
-int64_t rw_segment_end(const rw_frame *frame, int count, const rw_operand *operands) {
+int64_t rw_segment_end(const rw_box *box, int count, const rw_operand *operands) {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an operand has a first piece */
     operands->pieces->array->ctx->walk++;
-    return first_cut(count, operands, frame->first, frame->end);
+    return first_cut(count, operands, box->first, box->end);
 }
 
 typedef struct compiler {
     rw_program *program;
-    const rw_frame *frame;
+    const rw_box *box;
     int nchains; /* those already in the program, so that a shared value is computed once */
     const rw_chain *chains[RW_MAX_STEPS];
     int values[RW_MAX_STEPS];
 } compiler;
 
-static void start(compiler *state, rw_program *program, const rw_frame *frame) {
+static void start(compiler *state, rw_program *program, const rw_box *box) {
     int64_t extents[RW_MAX_DIMS];
-    rw_frame_extents(frame, extents);
-    rw_program_start(program, frame->ndim, extents);
+    rw_box_extents(box, extents);
+    rw_program_start(program, box->ndim, extents);
     state->program = program;
-    state->frame = frame;
+    state->box = box;
     state->nchains = 0;
 }
 
@@ -72,13 +72,13 @@ static int compile_chain(compiler *state, const rw_chain *chain) {
     for (int i = 0; i < state->nchains; i++)
         if (state->chains[i] == chain)
             return state->values[i];
-    const rw_frame *frame = state->frame;
+    const rw_box *box = state->box;
     int value = 0;
     if (chain->loop.function) {
         value = compile_call(state, &chain->loop, chain->inputs, chain->watched, true);
     } else {
         uint64_t skipped =
-            frame->axis < 0 ? 0 : (uint64_t)frame->first * (uint64_t)chain->weights[frame->axis];
+            box->axis < 0 ? 0 : (uint64_t)box->first * (uint64_t)chain->weights[box->axis];
         value = rw_program_count(state->program, (int64_t)((uint64_t)chain->origin + skipped),
                                  chain->weights);
     }
@@ -87,15 +87,15 @@ static int compile_chain(compiler *state, const rw_chain *chain) {
 }
 
 static int compile_operand(compiler *state, const rw_operand *operand) {
-    const rw_piece *piece = rw_operand_piece(operand, state->frame->first);
+    const rw_piece *piece = rw_operand_piece(operand, state->box->first);
     if (piece->array->buffer->pending)
         return compile_chain(state, piece->array->buffer->pending);
     int64_t strides[RW_MAX_DIMS];
-    const char *data = rw_piece_locate(piece, state->frame, strides);
+    const char *data = rw_piece_locate(piece, state->box, strides);
     return rw_program_load(state->program, data, strides, piece->array->dtype->itemsize);
 }
 
-int rw_compile_source(rw_program *program, const rw_frame *segment, const rw_operand *source,
+int rw_compile_source(rw_program *program, const rw_box *segment, const rw_operand *source,
                       const rw_dtype *dtype) {
     compiler state;
     start(&state, program, segment);
@@ -104,7 +104,7 @@ int rw_compile_source(rw_program *program, const rw_frame *segment, const rw_ope
                            dtype);
 }
 
-static rw_status evaluate_segment(rw_context *ctx, const rw_frame *segment, const rw_job *job) {
+static rw_status evaluate_segment(rw_context *ctx, const rw_box *segment, const rw_job *job) {
     rw_program program;
     compiler state;
     start(&state, &program, segment);
@@ -124,22 +124,21 @@ static rw_status evaluate_segment(rw_context *ctx, const rw_frame *segment, cons
     return rw_program_run(ctx, &program);
 }
 
-rw_status rw_evaluate(const rw_frame *frame, const rw_job *job) {
+rw_status rw_evaluate(const rw_box *box, const rw_job *job) {
     int64_t extents[RW_MAX_DIMS];
-    if (!rw_frame_extents(frame, extents))
+    if (!rw_box_extents(box, extents))
         return RW_OK;
     int count = (job->loop ? job->loop->nin : 1) + job->masked;
     rw_status status = RW_OK;
-    for (rw_frame segment = *frame; segment.first < frame->end && !status;
-         segment.first = segment.end) {
-        segment.end = frame->end;
+    for (rw_box segment = *box; segment.first < box->end && !status; segment.first = segment.end) {
+        segment.end = box->end;
         segment.end = rw_segment_end(&segment, count, job->inputs);
         status = evaluate_segment(job->outputs->array->ctx, &segment, job);
     }
     return status;
 }
 
-rw_status rw_copy_piece(const rw_frame *frame, const rw_piece *from, const rw_piece *to) {
+rw_status rw_copy_piece(const rw_box *box, const rw_piece *from, const rw_piece *to) {
     rw_operand source = {1, {*from}};
-    return rw_evaluate(frame, &(rw_job){.inputs = &source, .outputs = to});
+    return rw_evaluate(box, &(rw_job){.inputs = &source, .outputs = to});
 }

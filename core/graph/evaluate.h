@@ -1,8 +1,9 @@
 /*
  * Turning operands, and the chains behind them, into programs for the tile engine. Local.
  *
- * Operands must be settled (rw_chain_settle). Where one has several pieces, the frame is cut into
- * segments of rows in which each has one, and every segment gets its own program.
+ * Operands must be settled (rw_chain_settle). If an operand has several pieces, the box is cut into
+ * segments of rows, so that within a segment every operand has just one piece. Each segment gets
+ * its own program.
  */
 #ifndef RW_CORE_GRAPH_EVALUATE_H
 #define RW_CORE_GRAPH_EVALUATE_H
@@ -10,11 +11,11 @@
 #include "core/exec/program.h"
 #include "core/graph/operand.h"
 
-/* Where the segment that starts at `frame->first` ends. */
-int64_t rw_segment_end(const rw_frame *frame, int count, const rw_operand *operands);
+/* Where the segment that starts at `box->first` ends. */
+int64_t rw_segment_end(const rw_box *box, int count, const rw_operand *operands);
 
 /* Starts a program over one segment, and returns the value of `source` as `dtype`. */
-int rw_compile_source(rw_program *program, const rw_frame *segment, const rw_operand *source,
+int rw_compile_source(rw_program *program, const rw_box *segment, const rw_operand *source,
                       const rw_dtype *dtype);
 
 /* Adds a cast if the dtypes differ; the pair must be one that rw_cast_loop accepts. */
@@ -28,10 +29,10 @@ typedef struct rw_job {
     const rw_piece *outputs;
 } rw_job;
 
-/* Runs a job over the frame. The outputs have memory, and do not collide with the inputs. */
-rw_status rw_evaluate(const rw_frame *frame, const rw_job *job);
+/* Runs a job over the box. The outputs have memory, and do not collide with the inputs. */
+rw_status rw_evaluate(const rw_box *box, const rw_job *job);
 
-/* Copies the frame's part of one piece to another. */
-rw_status rw_copy_piece(const rw_frame *frame, const rw_piece *from, const rw_piece *to);
+/* Copies the box's part of one piece to another. */
+rw_status rw_copy_piece(const rw_box *box, const rw_piece *from, const rw_piece *to);
 
 #endif

@@ -3,26 +3,26 @@
 #include "core/base/numbers.h"
 #include "core/graph/evaluate.h"
 
-rw_frame rw_frame_of(const rw_array *array) {
-    rw_frame frame = {array->ndim, array->shape, array->split, 0, 1};
+rw_box rw_box_of(const rw_array *array) {
+    rw_box box = {array->ndim, array->shape, array->split, 0, 1};
     if (rw_is_split(array)) {
-        frame.first = rw_local_start(array, array->split);
-        frame.end = frame.first + rw_local_extent(array, array->split);
+        box.first = rw_local_start(array, array->split);
+        box.end = box.first + rw_local_extent(array, array->split);
     }
-    return frame;
+    return box;
 }
 
-int64_t rw_frame_extents(const rw_frame *frame, int64_t *extents) {
-    for (int axis = 0; axis < frame->ndim; axis++)
-        extents[axis] = axis == frame->axis ? frame->end - frame->first : frame->shape[axis];
-    return rw_product(frame->ndim, extents);
+int64_t rw_box_extents(const rw_box *box, int64_t *extents) {
+    for (int axis = 0; axis < box->ndim; axis++)
+        extents[axis] = axis == box->axis ? box->end - box->first : box->shape[axis];
+    return rw_product(box->ndim, extents);
 }
 
-rw_operand rw_operand_of(const rw_array *array, const rw_frame *frame) {
+rw_operand rw_operand_of(const rw_array *array, const rw_box *box) {
     rw_operand operand;
     operand.count = 1;
     operand.pieces[0] = (rw_piece){(rw_array *)array, 0, INT64_MAX, false};
-    if (rw_is_split(array) && array->split + frame->ndim - array->ndim == frame->axis)
+    if (rw_is_split(array) && array->split + box->ndim - array->ndim == box->axis)
         operand.pieces[0].first = rw_local_start(array, array->split);
     return operand;
 }
@@ -41,21 +41,21 @@ const rw_piece *rw_operand_piece(const rw_operand *operand, int64_t row) {
     return &operand->pieces[i];
 }
 
-char *rw_piece_locate(const rw_piece *piece, const rw_frame *frame, int64_t *strides) {
+char *rw_piece_locate(const rw_piece *piece, const rw_box *box, int64_t *strides) {
     const rw_array *array = piece->array;
-    int missing = frame->ndim - array->ndim;
-    for (int axis = 0; axis < frame->ndim; axis++) {
+    int missing = box->ndim - array->ndim;
+    for (int axis = 0; axis < box->ndim; axis++) {
         int own = axis - missing;
         strides[axis] = own < 0 || array->shape[own] == 1 ? 0 : array->strides[own];
     }
-    int64_t skipped = frame->axis < 0 ? 0 : (frame->first - piece->first) * strides[frame->axis];
+    int64_t skipped = box->axis < 0 ? 0 : (box->first - piece->first) * strides[box->axis];
     return array->buffer->data + (array->offset + skipped);
 }
 
-static rw_frame part_in(const rw_piece *piece, const rw_frame *frame) {
-    rw_frame part = *frame;
-    part.first = rw_max(frame->first, piece->first);
-    part.end = rw_max(part.first, rw_min(frame->end, piece->end));
+static rw_box part_in(const rw_piece *piece, const rw_box *box) {
+    rw_box part = *box;
+    part.first = rw_max(box->first, piece->first);
+    part.end = rw_max(part.first, rw_min(box->end, piece->end));
     return part;
 }
 
@@ -63,24 +63,24 @@ typedef struct reach {
     uintptr_t low, high;
 } reach;
 
-static reach reach_of(const rw_piece *piece, const rw_frame *frame) {
+static reach reach_of(const rw_piece *piece, const rw_box *box) {
     int64_t extents[RW_MAX_DIMS], strides[RW_MAX_DIMS];
-    if (!rw_frame_extents(frame, extents))
+    if (!rw_box_extents(box, extents))
         return (reach){0, 0};
-    uintptr_t start = (uintptr_t)rw_piece_locate(piece, frame, strides);
+    uintptr_t start = (uintptr_t)rw_piece_locate(piece, box, strides);
     reach result = {start, start + (uintptr_t)piece->array->dtype->itemsize};
-    for (int axis = 0; axis < frame->ndim; axis++)
+    for (int axis = 0; axis < box->ndim; axis++)
         *(strides[axis] < 0 ? &result.low : &result.high) +=
             (uintptr_t)((extents[axis] - 1) * strides[axis]);
     return result;
 }
 
-static bool same_elements(const rw_piece *a, const rw_piece *b, const rw_frame *frame) {
+static bool same_elements(const rw_piece *a, const rw_piece *b, const rw_box *box) {
     int64_t extents[RW_MAX_DIMS], a_strides[RW_MAX_DIMS], b_strides[RW_MAX_DIMS];
-    rw_frame_extents(frame, extents);
-    bool same = rw_piece_locate(a, frame, a_strides) == rw_piece_locate(b, frame, b_strides) &&
+    rw_box_extents(box, extents);
+    bool same = rw_piece_locate(a, box, a_strides) == rw_piece_locate(b, box, b_strides) &&
                 a->array->dtype->itemsize == b->array->dtype->itemsize;
-    for (int axis = 0; same && axis < frame->ndim; axis++)
+    for (int axis = 0; same && axis < box->ndim; axis++)
         same = extents[axis] == 1 || a_strides[axis] == b_strides[axis];
     return same;
 }
@@ -88,17 +88,17 @@ static bool same_elements(const rw_piece *a, const rw_piece *b, const rw_frame *
 /* By address, not by buffer: the user may have wrapped the same memory twice. */
 static bool meet(reach a, reach b) { return a.low < b.high && b.low < a.high; }
 
-bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_frame *frame) {
+bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_box *box) {
     if (source->array->buffer->pending)
         return false;
-    rw_frame part = part_in(source, frame);
-    return meet(reach_of(source, &part), reach_of(target, frame)) &&
+    rw_box part = part_in(source, box);
+    return meet(reach_of(source, &part), reach_of(target, box)) &&
            !same_elements(source, target, &part);
 }
 
 static reach reach_of_block(const rw_array *array) {
-    rw_frame frame = rw_frame_of(array);
-    return reach_of(rw_operand_of(array, &frame).pieces, &frame);
+    rw_box box = rw_box_of(array);
+    return reach_of(rw_operand_of(array, &box).pieces, &box);
 }
 
 bool rw_blocks_overlap(const rw_array *source, const rw_array *target) {
@@ -111,21 +111,21 @@ rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, 
     for (int i = 0; i < like->ndim; i++)
         extents[i] = i == axis ? end - first : shape[i];
     *result = (rw_piece){NULL, first, end, true};
-    rw_form form = {like->dtype, like->ndim, extents, .split = RW_REPLICATED};
-    return rw_array_create(like->ctx, &form, &result->array);
+    rw_array_spec spec = {like->dtype, like->ndim, extents, .split = RW_REPLICATED};
+    return rw_array_create(like->ctx, &spec, &result->array);
 }
 
-rw_status rw_piece_detach(rw_piece *piece, const rw_frame *frame) {
+rw_status rw_piece_detach(rw_piece *piece, const rw_box *box) {
     const rw_array *array = piece->array;
     int64_t shape[RW_MAX_DIMS];
     rw_local_shape(array, shape);
-    rw_frame own = part_in(piece, frame);
-    own.axis -= frame->ndim - array->ndim;
+    rw_box own = part_in(piece, box);
+    own.axis -= box->ndim - array->ndim;
     own.ndim = array->ndim;
     own.shape = shape;
     bool has_rows = own.axis >= 0 && array->shape[own.axis] != 1;
     if (!has_rows)
-        own = (rw_frame){array->ndim, shape, -1, 0, 1};
+        own = (rw_box){array->ndim, shape, -1, 0, 1};
     rw_piece copy;
     rw_status status = rw_piece_create(array, shape, own.axis, own.first, own.end, &copy);
     if (!status)

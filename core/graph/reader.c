@@ -37,29 +37,29 @@ static bool rows_are_slowest(const rw_array *array, const int *order) {
     return true;
 }
 
-static int count_segments(rw_frame rest, const rw_operand *operand) {
+static int count_segments(rw_box rest, const rw_operand *operand) {
     int count = 0;
     for (; rest.first < rest.end; count++)
         rest.first = rw_segment_end(&rest, 1, operand);
     return count;
 }
 
-static rw_status settle(const rw_array *array, const rw_frame *frame, const int *order) {
-    rw_operand operand = rw_operand_of(array, frame);
-    rw_status status = rw_chain_settle(array, frame);
-    if (!status)
-        status = rw_chain_bound(1, &operand);
+static rw_status settle(const rw_array *array, const rw_box *box, const int *order) {
+    rw_operand operand = rw_operand_of(array, box);
+    rw_status status = rw_chain_settle(array, box);
+    if (status || (status = rw_chain_bound(1, &operand)))
+        return status;
     /* Segments must be consecutive in the numbering. */
-    if (!status && count_segments(*frame, &operand) > 1 && !rows_are_slowest(array, order))
+    if (count_segments(*box, &operand) > 1 && !rows_are_slowest(array, order))
         status = rw_chain_force(array->buffer);
     return status ? status : rw_chain_note_read(1, &operand);
 }
 
 static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
                          const rw_loop *loop, const int *order) {
-    rw_frame frame = rw_frame_of(array), rows = frame;
-    rw_operand operand = rw_operand_of(array, &frame);
-    int count = count_segments(frame, &operand);
+    rw_box box = rw_box_of(array), rows = box;
+    rw_operand operand = rw_operand_of(array, &box);
+    int count = count_segments(box, &operand);
     rw_status status = rw_allocate_raw((size_t)count * sizeof(rw_segment), &reader->segments);
     if (status)
         return status;
@@ -67,13 +67,13 @@ static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtyp
     reader->ctx->counters[RW_COUNT_PASSES]++;
     int64_t first = 0;
     for (rw_segment *segment = reader->segments; segment < reader->segments + count; segment++) {
-        rows.end = frame.end;
+        rows.end = box.end;
         rows.end = rw_segment_end(&rows, 1, &operand);
         rw_program *program = &segment->program;
         int value = rw_compile_source(program, &rows, &operand, dtype);
         if (loop)
             value = rw_program_step(program, loop, &value, 0, false);
-        rw_program_store_handed(program, value);
+        rw_program_store_caller_buffer(program, value);
         rw_program_finish(program, order);
         segment->first = first;
         segment->workers = NULL;
@@ -100,8 +100,8 @@ rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, c
         c_order[axis] = axis;
     if (!order)
         order = c_order;
-    rw_frame frame = rw_frame_of(array);
-    if (array->buffer->pending && (status = settle(array, &frame, order)))
+    rw_box box = rw_box_of(array);
+    if (array->buffer->pending && (status = settle(array, &box, order)))
         return status;
     if (loop || array->buffer->pending || array->dtype != dtype || !rw_is_packed(array, order) ||
         !rw_starts_aligned(array))

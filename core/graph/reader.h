@@ -45,8 +45,8 @@ static inline const char *rw_reader_read(const rw_reader *reader, int thread, in
 }
 
 /*
- * Tries rw_worker_fold on elements of a pending array. After one refusal, an overflow or an
- * exception that is watched, it gives false to that thread from then on.
+ * Tries rw_worker_fold on elements of a pending array. Once that has given false, overflowed or
+ * raised a watched exception, this always gives false on that thread.
  */
 bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, int64_t first,
                     int64_t count, char *total);

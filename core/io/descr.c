@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 
-enum { FOREIGN_ORDER = RW_NATIVE_ORDER == '<' ? '>' : '<' };
+enum { SWAPPED_ORDER = RW_NATIVE_ORDER == '<' ? '>' : '<' };
 
 /* A descr taken apart: "<M8[s]" has order '<', kind 'M', number 8 and suffix "[s]". */
 typedef struct parts {
@@ -94,13 +94,13 @@ rw_status rw_descr_parse(const char *text, rw_descr *result) {
     if (!numeric)
         status = make_opaque(&descr, unit > 1 ? RW_NATIVE_ORDER : '|', unit, &result->dtype);
     result->stored = result->dtype;
-    if (!status && descr.order == FOREIGN_ORDER && unit > 1)
-        status = make_opaque(&descr, FOREIGN_ORDER, unit, &result->stored);
+    if (!status && descr.order == SWAPPED_ORDER && unit > 1)
+        status = make_opaque(&descr, SWAPPED_ORDER, unit, &result->stored);
     return status;
 }
 
 int rw_swap_unit(const rw_dtype *stored) {
-    return stored->name[0] == FOREIGN_ORDER ? (int)stored->alignment : 0;
+    return stored->name[0] == SWAPPED_ORDER ? (int)stored->alignment : 0;
 }
 
 char rw_descr_kind(const rw_dtype *dtype) {

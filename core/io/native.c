@@ -6,7 +6,7 @@
 #include "core/base/record.h"
 #include "core/exec/parallel.h"
 
-/* A record is mended field by field, so a batch should stay in cache. */
+/* A record is converted field by field, so a batch should stay in cache. */
 enum { BATCH_BYTES = 64 << 10 };
 
 /* A constant unit turns the swap into one instruction. */
@@ -31,14 +31,15 @@ static void reverse_units(char *data, int64_t count, int64_t step, int unit) {
         reverse_each(data, count, step, unit);
 }
 
-static bool needs_mending(const rw_dtype *stored, bool swap) {
+static bool needs_conversion(const rw_dtype *stored, bool swap) {
     for (int i = 0; i < stored->member_count; i++)
-        if (needs_mending(stored->members[i].dtype, swap))
+        if (needs_conversion(stored->members[i].dtype, swap))
             return true;
     return stored == rw_bool || (swap && rw_swap_unit(stored));
 }
 
-static void mend(const rw_dtype *stored, bool swap, char *data, int64_t count, int64_t step) {
+static void convert_in_place(const rw_dtype *stored, bool swap, char *data, int64_t count,
+                             int64_t step) {
     int unit = swap ? rw_swap_unit(stored) : 0;
     for (int64_t at = 0; unit && at < stored->itemsize; at += unit)
         reverse_units(data + at, count, step, unit);
@@ -46,33 +47,33 @@ static void mend(const rw_dtype *stored, bool swap, char *data, int64_t count, i
         data[i * step] = data[i * step] != 0;
     for (int i = 0; i < stored->member_count; i++) {
         const rw_member *member = &stored->members[i];
-        int64_t bytes = needs_mending(member->dtype, swap) ? rw_member_bytes(member) : 0;
+        int64_t bytes = needs_conversion(member->dtype, swap) ? rw_member_bytes(member) : 0;
         for (int64_t at = 0; at < bytes; at += member->dtype->itemsize)
-            mend(member->dtype, swap, data + member->offset + at, count, step);
+            convert_in_place(member->dtype, swap, data + member->offset + at, count, step);
     }
 }
 
-typedef struct mending {
+typedef struct byte_swap_job {
     const rw_dtype *stored;
     bool swap;
     char *data;
     int64_t count, batch;
-} mending;
+} byte_swap_job;
 
-static void mend_batch(void *state, int64_t task, int thread) {
+static void convert_batch(void *state, int64_t task, int thread) {
     (void)thread;
-    const mending *job = state;
+    const byte_swap_job *job = state;
     int64_t first = task * job->batch, itemsize = job->stored->itemsize;
-    mend(job->stored, job->swap, job->data + first * itemsize,
-         rw_min(job->batch, job->count - first), itemsize);
+    convert_in_place(job->stored, job->swap, job->data + first * itemsize,
+                     rw_min(job->batch, job->count - first), itemsize);
 }
 
 rw_status rw_make_native(rw_context *ctx, const rw_descr *descr, char *data, int64_t count) {
     bool swap = descr->dtype != descr->stored;
-    if (!needs_mending(descr->stored, swap))
+    if (!needs_conversion(descr->stored, swap))
         return RW_OK;
-    mending job = {descr->stored, swap, data, count,
-                   rw_divide_up(BATCH_BYTES, descr->stored->itemsize)};
+    byte_swap_job job = {descr->stored, swap, data, count,
+                         rw_divide_up(BATCH_BYTES, descr->stored->itemsize)};
     return rw_parallel_for(ctx, NULL, rw_threads_for(ctx, count), rw_divide_up(count, job.batch),
-                           mend_batch, &job);
+                           convert_batch, &job);
 }

@@ -53,7 +53,7 @@ rw_status rw_pages_put(const rw_pages *pages, const rw_run *run, int64_t positio
 }
 
 /* Sends the start of `tail` to the next rank, and receives the start of `head`. */
-static rw_status trade(const rw_pages *pages, int64_t sent, int64_t received) {
+static rw_status exchange_pages(const rw_pages *pages, int64_t sent, int64_t received) {
     if (pages->next == pages->ctx->rank) {
         memcpy(pages->head, pages->tail, (size_t)sent);
         return RW_OK;
@@ -75,19 +75,19 @@ static rw_status write_page(const rw_pages *pages, int64_t first, char *page) {
 rw_status rw_pages_end_run(const rw_pages *pages, const rw_run *run, rw_status status) {
     int64_t first = page_start(run->start), last = page_start(run->end);
     int64_t sent = left_over(pages, run->end);
-    rw_status traded = RW_OK;
+    rw_status exchanged = RW_OK;
     /* A run within one page passes on what it receives. Longer ones need not wait for that. */
     if (!pages->leads)
-        traded = trade(pages, first < last ? sent : 0, run->start - first);
+        exchanged = exchange_pages(pages, first < last ? sent : 0, run->start - first);
     if (first == last)
         memcpy(pages->tail, pages->head, (size_t)(run->end - last));
-    else if (!status && !traded)
+    else if (!status && !exchanged)
         status = write_page(pages, first, pages->head);
-    if (!traded && pages->leads)
-        traded = trade(pages, sent, left_over(pages, run->round_end));
-    else if (!traded && first == last)
-        traded = trade(pages, sent, 0);
-    if (!status && !traded && run->end == pages->file_bytes)
+    if (!exchanged && pages->leads)
+        exchanged = exchange_pages(pages, sent, left_over(pages, run->round_end));
+    else if (!exchanged && first == last)
+        exchanged = exchange_pages(pages, sent, 0);
+    if (!status && !exchanged && run->end == pages->file_bytes)
         status = write_page(pages, last, pages->tail);
-    return traded ? traded : status;
+    return exchanged ? exchanged : status;
 }

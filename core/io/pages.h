@@ -45,7 +45,10 @@ typedef struct rw_run {
 rw_status rw_pages_put(const rw_pages *pages, const rw_run *run, int64_t position,
                        const char *memory, int64_t bytes);
 
-/* Trades the shared pages of a run. Every run needs this, also if `status` is a failure. */
+/*
+ * Exchanges the pages that a run shares with its neighbours. Every run needs this, also if `status`
+ * is a failure.
+ */
 rw_status rw_pages_end_run(const rw_pages *pages, const rw_run *run, rw_status status);
 
 #endif

@@ -17,7 +17,7 @@
 
 enum {
     STAGE_BYTES = 4 << 20, /* on each rank */
-    /* Writers trade a page at each end of a run, which readers do not. */
+    /* Writers exchange a page at each end of a run, which readers do not. */
     SHORT_READ_BYTES = 8 << 10,
     SHORT_WRITE_BYTES = RW_PAGE_BYTES
 };
@@ -142,7 +142,7 @@ typedef struct writing {
     int64_t done; /* bytes of the block */
 } writing;
 
-/* After a failure it only trades pages, for which other ranks wait, and `memory` may be NULL. */
+/* After a failure it only exchanges pages, for which other ranks wait, and `memory` may be NULL. */
 static rw_status write_runs(writing *job, const char *memory, int64_t bytes, rw_status status) {
     for (int64_t used = 0; used < bytes;) {
         rw_run run = run_at(&job->block, job->done);

@@ -35,12 +35,12 @@ ALWAYS_INLINE void stream(char *place, raw_vector vector) {
 }
 
 /* A line of each array in turn: a whole block of each in turn takes up to 40% longer. */
-ALWAYS_INLINE void fetch_block(const rw_traffic *traffic, int64_t offset) {
-    if (!traffic->nfetched)
+ALWAYS_INLINE void prefetch_block(const rw_traffic *traffic, int64_t offset) {
+    if (!traffic->nprefetched)
         return;
     for (int64_t line = offset; line < offset + BLOCK_BYTES; line += RW_CACHE_LINE)
-        for (int k = 0; k < traffic->nfetched; k++)
-            __builtin_prefetch(traffic->fetched[k] + line);
+        for (int k = 0; k < traffic->nprefetched; k++)
+            __builtin_prefetch(traffic->prefetched[k] + line);
 }
 
 #define T float

@@ -1,9 +1,10 @@
 /*
  * Float arithmetic whose running value stays in registers.
  *
- * A formula is a list of orders to an accumulator of several vectors. All the orders run on one
- * block of elements before the next block, so every array is read a few cache lines at a time, as
- * in a compiled loop. Each order rounds as its own loop does, and keeps the same NaN.
+ * A formula is a list of instructions to an accumulator of several vectors. All the instructions
+ * run on one block of elements before the next block, so every array is read a few cache lines at a
+ * time, as in a compiled loop. Each instruction rounds as its own loop does, and keeps the same
+ * NaN.
  */
 #ifndef RW_CORE_KERNELS_FORMULA_H
 #define RW_CORE_KERNELS_FORMULA_H
@@ -29,21 +30,21 @@ typedef enum rw_action {
     /* Added to any of the above. The operand is one value, where otherwise it is contiguous. */
     RW_ACT_SCALAR = 9,
     RW_ACT_SQUARE = 2 * RW_ACT_SCALAR,
-    RW_ACT_KEEP, /* writes the accumulator to the operand, for a later order */
+    RW_ACT_KEEP, /* writes the accumulator to the operand, for a later instruction */
     RW_ACT_END
 } rw_action;
 
-typedef struct rw_order {
+typedef struct rw_instruction {
     uint8_t action, operand;
-} rw_order;
+} rw_instruction;
 
-enum { RW_MOST_FETCHED = 8 };
+enum { RW_MOST_PREFETCHED = 8 };
 
-/* How a run over more memory than the cache holds meets that memory. */
+/* Streaming and prefetching, for a run over more memory than the cache holds. */
 typedef struct rw_traffic {
     bool streaming; /* results bypass the cache; `out` must start a cache line */
-    int nfetched;
-    const char *fetched[RW_MOST_FETCHED]; /* the run's first elements in arrays to fetch ahead */
+    int nprefetched;
+    const char *prefetched[RW_MOST_PREFETCHED]; /* the run's first elements in arrays to prefetch */
 } rw_traffic;
 
 typedef struct rw_formula_kernel {
@@ -52,8 +53,8 @@ typedef struct rw_formula_kernel {
      * Works on the elements of `places` from `first` on, and writes `count` results, a multiple of
      * `block`.
      */
-    void (*run)(const rw_order *orders, const rw_place *places, int64_t first, int64_t count,
-                char *out, const rw_traffic *traffic);
+    void (*run)(const rw_instruction *instructions, const rw_place *places, int64_t first,
+                int64_t count, char *out, const rw_traffic *traffic);
 } rw_formula_kernel;
 
 typedef struct rw_formula_table {

@@ -63,12 +63,12 @@ ALWAYS_INLINE void NAME(store)(const VECTOR *running, char *place) {
     CASE(action);                                                                                  \
     CASE((action) + RW_ACT_SCALAR)
 
-ALWAYS_INLINE void NAME(run_block)(const rw_order *order, const rw_place *places, int64_t first,
-                                   VECTOR *running) {
-    for (;; order++) {
-        const rw_place *place = &places[order->operand];
+ALWAYS_INLINE void NAME(run_block)(const rw_instruction *instruction, const rw_place *places,
+                                   int64_t first, VECTOR *running) {
+    for (;; instruction++) {
+        const rw_place *place = &places[instruction->operand];
         char *operand = place->at + first * place->advance;
-        switch (order->action) {
+        switch (instruction->action) {
             CASES(RW_ACT_LOAD);
             CASES(RW_ACT_ADD);
             CASES(RW_ACT_SUBTRACT);
@@ -90,12 +90,12 @@ ALWAYS_INLINE void NAME(run_block)(const rw_order *order, const rw_place *places
     }
 }
 
-static void NAME(run)(const rw_order *orders, const rw_place *places, int64_t first, int64_t count,
-                      char *out, const rw_traffic *traffic) {
+static void NAME(run)(const rw_instruction *instructions, const rw_place *places, int64_t first,
+                      int64_t count, char *out, const rw_traffic *traffic) {
     VECTOR running[VECTORS] = {0};
     for (int64_t done = 0; done < count * (int64_t)sizeof(T); done += BLOCK_BYTES) {
-        fetch_block(traffic, done + LEAD_BYTES);
-        NAME(run_block)(orders, places, first, running);
+        prefetch_block(traffic, done + LEAD_BYTES);
+        NAME(run_block)(instructions, places, first, running);
         if (traffic->streaming)
             EACH_VECTOR stream(out + done + k * sizeof(VECTOR), (raw_vector)running[k]);
         else

@@ -60,7 +60,7 @@ static int digit_for(int64_t count, int varying) {
 }
 
 /* Whether ties would be common after the second digit, given the counts of the first. */
-static bool is_crowded(const uint32_t *counts, int digit, int64_t count) {
+static bool is_skewed(const uint32_t *counts, int digit, int64_t count) {
     uint64_t pairs = 0;
     for (int64_t i = 0; i < INT64_C(1) << digit; i++)
         pairs += (uint64_t)counts[i] * counts[i];

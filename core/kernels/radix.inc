@@ -105,7 +105,7 @@ static NOINLINE int NAME(order_by_digits)(rw_record record, char *data, char *sp
         high[bin >> digit]++;
     }
     rw_binning finest = binning;
-    if (binning.shift && is_crowded(high, digit, count)) {
+    if (binning.shift && is_skewed(high, digit, count)) {
         finest.shift = (int)rw_max(0, binning.shift - digit);
         memset(extra, 0, sizeof *extra << digit);
         for (int64_t i = 0; i < count; i++)

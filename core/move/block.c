@@ -10,16 +10,14 @@
 static rw_status fill(const rw_operand *source, const rw_array *target) {
     if (!rw_local_shape(target, NULL))
         return RW_OK;
-    rw_frame frame = rw_frame_of(target);
+    rw_box box = rw_box_of(target);
     rw_status status = RW_OK;
     for (int i = 0; i < source->count && !status; i++)
-        status = rw_chain_settle(source->pieces[i].array, &frame);
-    if (!status)
-        status = rw_chain_bound(1, source);
-    if (!status)
-        status = rw_chain_note_read(1, source);
-    rw_operand to = rw_operand_of(target, &frame);
-    return status ? status : rw_evaluate(&frame, &(rw_job){.inputs = source, .outputs = to.pieces});
+        status = rw_chain_settle(source->pieces[i].array, &box);
+    if (status || (status = rw_chain_bound(1, source)) || (status = rw_chain_note_read(1, source)))
+        return status;
+    rw_operand to = rw_operand_of(target, &box);
+    return rw_evaluate(&box, &(rw_job){.inputs = source, .outputs = to.pieces});
 }
 
 rw_status rw_block_fill(rw_status status, const char *operation, const rw_array *array,
@@ -33,13 +31,13 @@ rw_status rw_block_fill(rw_status status, const char *operation, const rw_array 
 }
 
 rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
-                        const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
+                        const rw_array *model, const rw_dtype *dtype, rw_array **result) {
     *result = NULL;
-    rw_form form = {dtype,          outline->ndim,   outline->shape,
-                    outline->split, outline->layout, .tag = array->tag};
+    rw_array_spec spec = {dtype,        model->ndim,   model->shape,
+                          model->split, model->layout, .tag = array->tag};
     if (!status)
-        status = rw_array_create(array->ctx, &form, result);
-    status = rw_block_fill(status, operation, array, status ? outline : *result);
+        status = rw_array_create(array->ctx, &spec, result);
+    status = rw_block_fill(status, operation, array, status ? model : *result);
     return rw_array_keep_if(status, result);
 }
 
@@ -50,17 +48,17 @@ bool rw_is_aligned(const rw_array *array) {
     return bits % (uint64_t)array->dtype->alignment == 0;
 }
 
-static bool lies_as(const rw_array *array, const rw_array *outline) {
-    return array->ndim == outline->ndim && array->split == outline->split &&
-           !memcmp(array->shape, outline->shape, (size_t)array->ndim * sizeof *array->shape) &&
-           rw_layout_equal(array->layout, outline->layout);
+static bool lies_as(const rw_array *array, const rw_array *model) {
+    return array->ndim == model->ndim && array->split == model->split &&
+           !memcmp(array->shape, model->shape, (size_t)array->ndim * sizeof *array->shape) &&
+           rw_layout_equal(array->layout, model->layout);
 }
 
 rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
-                      const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
-    if (array->dtype != dtype || !lies_as(array, outline) || !rw_is_contiguous(array) ||
+                      const rw_array *model, const rw_dtype *dtype, rw_array **result) {
+    if (array->dtype != dtype || !lies_as(array, model) || !rw_is_contiguous(array) ||
         !rw_is_aligned(array))
-        return rw_block_copy(status, operation, array, outline, dtype, result);
+        return rw_block_copy(status, operation, array, model, dtype, result);
     *result = NULL;
     if (!status)
         status = rw_array_read(array, &(const char *){NULL});
@@ -70,10 +68,10 @@ rw_status rw_block_of(rw_status status, const char *operation, const rw_array *a
 rw_status rw_copy_block(const rw_array *from, const rw_array *to) {
     int64_t shape[RW_MAX_DIMS];
     rw_local_shape(from, shape);
-    rw_frame frame = {from->ndim, shape, -1, 0, 1};
+    rw_box box = {from->ndim, shape, -1, 0, 1};
     rw_status status = rw_array_read(from, &(const char *){NULL});
     return status ? status
-                  : rw_copy_piece(&frame, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
+                  : rw_copy_piece(&box, &(rw_piece){(rw_array *)from, 0, INT64_MAX, false},
                                   &(rw_piece){(rw_array *)to, 0, INT64_MAX, false});
 }
 
@@ -84,11 +82,11 @@ void rw_order_from(int axis, int ndim, int *order) {
 
 rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
                         const char **data) {
-    rw_form form = rw_form_like(array, array->dtype);
-    form.order = order;
+    rw_array_spec spec = rw_array_spec_like(array, array->dtype);
+    spec.order = order;
     bool packed = rw_is_packed(array, order);
     rw_status status =
-        packed ? rw_array_share(array, result) : rw_array_create(array->ctx, &form, result);
+        packed ? rw_array_share(array, result) : rw_array_create(array->ctx, &spec, result);
     if (!status && !packed)
         status = rw_copy_block(array, *result);
     if (!status)
@@ -98,9 +96,9 @@ rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **resu
 
 rw_status rw_repack(const int *order, rw_array **array) {
     rw_array *given = *array;
-    rw_form form = rw_form_like(given, given->dtype);
-    form.order = order;
-    rw_status status = rw_array_create(given->ctx, &form, array);
+    rw_array_spec spec = rw_array_spec_like(given, given->dtype);
+    spec.order = order;
+    rw_status status = rw_array_create(given->ctx, &spec, array);
     if (!status)
         status = rw_copy_block(given, *array);
     if (rw_is_split(given))

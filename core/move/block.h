@@ -12,25 +12,27 @@
 rw_status rw_block_fill(rw_status status, const char *operation, const rw_array *array,
                         const rw_array *target);
 
-/* The same into a new array of `dtype`, in C order, with the shape and layout of `outline`. */
+/* The same into a new array of `dtype`, in C order, with the shape and layout of `model`. */
 rw_status rw_block_copy(rw_status status, const char *operation, const rw_array *array,
-                        const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+                        const rw_array *model, const rw_dtype *dtype, rw_array **result);
 
-/* The same, but where `array` is already so, the result shares its memory. */
+/* As rw_block_copy, but shares the memory of `array` if no copy is needed. */
 rw_status rw_block_of(rw_status status, const char *operation, const rw_array *array,
-                      const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+                      const rw_array *model, const rw_dtype *dtype, rw_array **result);
 
-/* The same with the array's own shape and layout, and so local. */
+/* rw_block_of with the array's own shape and layout. Local. */
 static inline rw_status rw_block_as(const rw_array *array, const rw_dtype *dtype,
                                     rw_array **result) {
     return rw_block_of(RW_OK, "cast", array, array, dtype, result);
 }
 
-/* This rank's block packed in `order`: a view if it lies so, and otherwise a copy. Local. */
+/*
+ * This rank's block packed in `order`: a view if it is packed already, and otherwise a copy. Local.
+ */
 rw_status rw_pack_block(const rw_array *array, const int *order, rw_array **result,
                         const char **data);
 
-/* An order for an rw_form: `axis` is the slowest, and the others follow in C order. */
+/* An order for an rw_array_spec: `axis` is the slowest, and the others follow in C order. */
 void rw_order_from(int axis, int ndim, int *order);
 
 /* Copies this rank's block, with any cast, to an array whose block has that shape. Local. */

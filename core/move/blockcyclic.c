@@ -158,8 +158,8 @@ static rw_status exchange(rw_status status, const char *operation, rw_context *c
 static rw_status make_part(const plan *p, const int *order, rw_array **result) {
     int64_t shape[RW_MAX_DIMS];
     rw_grid_part(&p->grid, p->array->ctx->rank, shape);
-    rw_form form = {p->array->dtype, p->grid.ndim, shape, RW_REPLICATED, .order = order};
-    return rw_array_create(p->array->ctx, &form, result);
+    rw_array_spec spec = {p->array->dtype, p->grid.ndim, shape, RW_REPLICATED, .order = order};
+    return rw_array_create(p->array->ctx, &spec, result);
 }
 
 /* `*slabs` is set only if the result's order is not the one that messages need. */
@@ -218,15 +218,15 @@ static rw_status prepare_block(const char *operation, const rw_array *part, cons
                                const rw_blockcyclic *layout, int split, plan *p, rw_array **slabs,
                                rw_array **result) {
     rw_context *ctx = part->ctx;
-    rw_form form = {part->dtype, part->ndim, shape, .tag = rw_new_tag(ctx)};
+    rw_array_spec spec = {part->dtype, part->ndim, shape, .tag = rw_new_tag(ctx)};
     rw_status status = rw_check_shape(operation, part->ndim, shape, part->dtype->itemsize);
     if (status || (status = rw_grid_read(operation, ctx, layout, part->ndim, shape, &p->grid)) ||
-        (status = rw_check_axis(operation, split, part->ndim, &form.split)) ||
-        (status = check_part(part, &p->grid)) || (status = rw_array_create(ctx, &form, result)))
+        (status = rw_check_axis(operation, split, part->ndim, &spec.split)) ||
+        (status = check_part(part, &p->grid)) || (status = rw_array_create(ctx, &spec, result)))
         return status;
     p->array = *result;
     p->block = (*result)->buffer->data;
-    rw_order_from(form.split, form.ndim, p->order);
+    rw_order_from(spec.split, spec.ndim, p->order);
     return rw_pack_block(part, p->order, slabs, (const char **)&p->part);
 }
 

@@ -14,7 +14,7 @@
 #include "core/graph/evaluate.h"
 
 typedef struct message_box {
-    rw_frame box;
+    rw_box box;
     rw_piece in_array; /* where the box lies in the source or the target */
     rw_piece staging;  /* without an array if the message uses `in_array` itself */
 } message_box;
@@ -31,9 +31,9 @@ typedef struct plan {
 } plan;
 
 /* The rows that `receiver` wants, along the wanted axis. */
-static rw_frame wanted_by(const plan *p, int receiver) {
+static rw_box wanted_by(const plan *p, int receiver) {
     const rw_wanted_rows *wants = p->wants;
-    rw_frame box = {p->array->ndim, p->array->shape, p->array->split, 0, 0};
+    rw_box box = {p->array->ndim, p->array->shape, p->array->split, 0, 0};
     if (wants->layout) {
         box.axis = wants->axis;
         box.first = wants->layout->starts[receiver];
@@ -44,14 +44,14 @@ static rw_frame wanted_by(const plan *p, int receiver) {
     return box;
 }
 
-static rw_frame held_by(const plan *p, int sender) {
+static rw_box held_by(const plan *p, int sender) {
     const rw_array *array = p->array;
     int64_t first = array->layout->starts[sender];
-    return (rw_frame){array->ndim, array->shape, array->split, first,
-                      first + array->layout->counts[sender]};
+    return (rw_box){array->ndim, array->shape, array->split, first,
+                    first + array->layout->counts[sender]};
 }
 
-static rw_frame common_rows(rw_frame a, rw_frame b) {
+static rw_box common_rows(rw_box a, rw_box b) {
     a.first = rw_max(a.first, b.first);
     a.end = rw_max(a.first, rw_min(a.end, b.end));
     return a;
@@ -81,11 +81,11 @@ static message_box incoming(const plan *p, int sender, int64_t *target_shape) {
     return result;
 }
 
-static char *packed_address(const rw_piece *piece, const rw_frame *box) {
+static char *packed_address(const rw_piece *piece, const rw_box *box) {
     if (piece->array->buffer->pending)
         return NULL;
     int64_t extents[RW_MAX_DIMS], strides[RW_MAX_DIMS], expected = piece->array->dtype->itemsize;
-    rw_frame_extents(box, extents);
+    rw_box_extents(box, extents);
     char *address = rw_piece_locate(piece, box, strides);
     for (int axis = box->ndim - 1; axis >= 0; expected *= extents[axis--])
         if (extents[axis] > 1 && strides[axis] != expected)
@@ -95,7 +95,7 @@ static char *packed_address(const rw_piece *piece, const rw_frame *box) {
 
 static rw_status add_message(plan *p, message_box item, int peer, bool is_outgoing) {
     int64_t extents[RW_MAX_DIMS];
-    int64_t bytes = rw_frame_extents(&item.box, extents) * p->array->dtype->itemsize;
+    int64_t bytes = rw_box_extents(&item.box, extents) * p->array->dtype->itemsize;
     if (!bytes || !item.in_array.array)
         return RW_OK;
     char *data = packed_address(&item.in_array, &item.box);
@@ -132,7 +132,7 @@ static rw_status copy_own_box(const plan *p) {
 static rw_status prepare(plan *p, int64_t *target_shape) {
     const rw_context *ctx = p->array->ctx;
     rw_local_shape(p->array, p->source_shape);
-    rw_frame box = wanted_by(p, ctx->rank);
+    rw_box box = wanted_by(p, ctx->rank);
     rw_status status = rw_chain_settle(p->array, &box);
     if (!status && !p->wants->keep_own)
         status = rw_chain_note_read(1, (rw_operand[]){rw_operand_of(p->array, &box)});
@@ -213,21 +213,21 @@ static rw_status add_piece(rw_operand *operand, const rw_array *array, int axis,
                            &operand->pieces[operand->count++]);
 }
 
-static rw_status plan_halos(const rw_array *array, const rw_frame *frame, rw_operand *result) {
-    rw_frame own = rw_frame_of(array);
-    own = common_rows(own, *frame);
+static rw_status plan_halos(const rw_array *array, const rw_box *box, rw_operand *result) {
+    rw_box own = rw_box_of(array);
+    own = common_rows(own, *box);
     if (own.first == own.end)
-        return add_piece(result, array, own.axis, frame->first, frame->end);
+        return add_piece(result, array, own.axis, box->first, box->end);
     rw_status status = RW_OK;
-    if (frame->first < own.first &&
-        (status = add_piece(result, array, own.axis, frame->first, own.first)))
+    if (box->first < own.first &&
+        (status = add_piece(result, array, own.axis, box->first, own.first)))
         return status;
     rw_piece *kept = &result->pieces[result->count++];
     *kept = (rw_piece){NULL, rw_local_start(array, array->split), own.end, true};
     status = rw_array_share(array, &kept->array);
-    if (status || own.end == frame->end)
+    if (status || own.end == box->end)
         return status;
-    return add_piece(result, array, own.axis, own.end, frame->end);
+    return add_piece(result, array, own.axis, own.end, box->end);
 }
 
 /* Undoes rw_broadcast_to, so that repeated elements are sent once. */
@@ -250,9 +250,9 @@ static rw_status drop_repeats(rw_array *view) {
 
 rw_status rw_fetch(rw_status status, const char *operation, const rw_array *array,
                    const rw_array *target, rw_operand *result) {
-    rw_frame frame = rw_frame_of(target);
+    rw_box box = rw_box_of(target);
     if (!rw_must_fetch(array, target)) {
-        *result = rw_operand_of(array, &frame);
+        *result = rw_operand_of(array, &box);
         return status;
     }
     result->count = 0;
@@ -264,9 +264,9 @@ rw_status rw_fetch(rw_status status, const char *operation, const rw_array *arra
     rw_wanted_rows wants = {axis < 0 ? NULL : target->layout, axis, RW_ALL_RANKS,
                             axis == view.split};
     if (!status && wants.keep_own)
-        status = plan_halos(&view, &frame, result);
+        status = plan_halos(&view, &box, result);
     else if (!status)
-        status = add_piece(result, &view, axis, axis < 0 ? 0 : frame.first, frame.end);
+        status = add_piece(result, &view, axis, axis < 0 ? 0 : box.first, box.end);
     status = rw_exchange(status, operation, &view, &wants, result);
     rw_layout_drop(view.layout);
     if (status)

@@ -1,4 +1,4 @@
-/* Bringing rows to the ranks that need them. */
+/* Bringing rows to the ranks that need them. To *fetch* rows is to get them from other ranks. */
 #ifndef RW_CORE_MOVE_EXCHANGE_H
 #define RW_CORE_MOVE_EXCHANGE_H
 

@@ -12,9 +12,9 @@
 static rw_status copy_to_all(rw_status status, const char *operation, rw_context *ctx,
                              const rw_array *array, int root, const rw_metadata *metadata,
                              rw_array **result) {
-    rw_form form = {metadata->dtype, metadata->ndim, metadata->shape, .split = RW_REPLICATED};
+    rw_array_spec spec = {metadata->dtype, metadata->ndim, metadata->shape, .split = RW_REPLICATED};
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     if (!status && ctx->rank == root)
         status = rw_copy_block(array, *result);
     status = rw_agree(ctx, status, operation, 0);
@@ -37,16 +37,16 @@ rw_status rw_bcast(rw_context *ctx, const rw_array *array, int root, rw_array **
 /* The root's array as a split one, whose rows all lie on the root. Local. */
 static rw_status as_split(rw_context *ctx, const rw_array *array, int root,
                           const rw_metadata *metadata, int split, rw_array **result) {
-    rw_form form = {metadata->dtype, metadata->ndim, metadata->shape, .split = split};
-    rw_status status = rw_layout_on_one_rank(ctx->size, root, form.shape[split], &form.layout);
+    rw_array_spec spec = {metadata->dtype, metadata->ndim, metadata->shape, .split = split};
+    rw_status status = rw_layout_on_one_rank(ctx->size, root, spec.shape[split], &spec.layout);
     if (!status && ctx->rank != root)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     else if (!status && !(status = rw_array_share(array, result))) {
-        (*result)->layout = rw_layout_keep(form.layout);
+        (*result)->layout = rw_layout_keep(spec.layout);
         (*result)->split = split;
-        (*result)->tag = form.tag;
+        (*result)->tag = spec.tag;
     }
-    rw_layout_drop(form.layout);
+    rw_layout_drop(spec.layout);
     return status;
 }
 

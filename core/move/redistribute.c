@@ -50,23 +50,24 @@ rw_status rw_share_layout(rw_status status, const char *operation, rw_context *c
 }
 
 static rw_status copy_own_rows(const rw_array *replicated, const rw_array *target) {
-    rw_frame frame = rw_frame_of(target);
-    rw_operand from = rw_operand_of(replicated, &frame), to = rw_operand_of(target, &frame);
-    return rw_copy_piece(&frame, from.pieces, to.pieces);
+    rw_box box = rw_box_of(target);
+    rw_operand from = rw_operand_of(replicated, &box), to = rw_operand_of(target, &box);
+    return rw_copy_piece(&box, from.pieces, to.pieces);
 }
 
 rw_status rw_relayout(rw_status status, const char *operation, const rw_array *array, int split,
                       rw_layout *layout, rw_array **result) {
     rw_context *ctx = array->ctx;
-    rw_form form = {array->dtype, array->ndim, array->shape, split, layout, .tag = rw_new_tag(ctx)};
+    rw_array_spec spec = {array->dtype, array->ndim, array->shape,
+                          split,        layout,      .tag = rw_new_tag(ctx)};
     *result = NULL;
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     if (rw_is_split(array)) {
         rw_operand target = {0};
         if (!status) {
-            rw_frame frame = rw_frame_of(*result);
-            target = rw_operand_of(*result, &frame);
+            rw_box box = rw_box_of(*result);
+            target = rw_operand_of(*result, &box);
         }
         rw_wanted_rows wants = {.layout = layout, .axis = split};
         status = rw_exchange(status, operation, array, &wants, &target);
@@ -125,7 +126,7 @@ rw_status rw_gather(const rw_array *array, int root, rw_array **result) {
     bool receives = root == RW_ALL_RANKS || root == ctx->rank;
     if (!status && receives)
         status = rw_array_create(
-            ctx, &(rw_form){array->dtype, array->ndim, array->shape, .split = RW_REPLICATED},
+            ctx, &(rw_array_spec){array->dtype, array->ndim, array->shape, .split = RW_REPLICATED},
             result);
     if (rw_is_split(array)) {
         rw_operand target = {receives, {{*result, 0, INT64_MAX, false}}};

@@ -112,12 +112,12 @@ static rw_status make_result(const plan *p, rw_array **result) {
     const rw_array *like = p->source->like;
     int order[RW_MAX_DIMS];
     rw_order_from(like->split, like->ndim, order);
-    rw_form form = {like->dtype, like->ndim, like->shape,       like->split,
-                    NULL,        order,      rw_new_tag(p->ctx)};
-    rw_status status = rw_layout_from_counts(p->ctx->size, p->totals, false, &form.layout);
+    rw_array_spec spec = {like->dtype, like->ndim, like->shape,       like->split,
+                          NULL,        order,      rw_new_tag(p->ctx)};
+    rw_status status = rw_layout_from_counts(p->ctx->size, p->totals, false, &spec.layout);
     if (!status)
-        status = rw_array_create(p->ctx, &form, result);
-    rw_layout_drop(form.layout);
+        status = rw_array_create(p->ctx, &spec, result);
+    rw_layout_drop(spec.layout);
     return status;
 }
 

@@ -32,7 +32,7 @@ CALL(concatenate_across, AT_ONCE,
 /* ufunc.h */
 CALL(aligned, SILENT, rw_call(ADD, INPUTS(o->vector, o->one), r->made, NULL))
 CALL(halo, LATER, rw_call(ADD, INPUTS(o->vector, o->balanced), r->made, NULL))
-CALL(crosswise, AT_ONCE, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
+CALL(transposed, AT_ONCE, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
 CALL(two_results, LATER,
      rw_call(rw_builtin("divmod"), INPUTS(o->vector, o->indices), r->made, NULL))
 CALL(masked_out, AT_ONCE,

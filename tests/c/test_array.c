@@ -116,11 +116,11 @@ START_TEST(bad_shapes_fail_on_every_rank) {
 }
 END_TEST
 
-START_TEST(a_byte_swap_makes_foreign_numbers_native) {
-    const rw_dtype *foreign = NULL;
-    assert_ok(rw_dtype_opaque(">u2", 2, 2, &foreign));
+START_TEST(a_byte_swap_makes_swapped_numbers_native) {
+    const rw_dtype *swapped = NULL;
+    assert_ok(rw_dtype_opaque(">u2", 2, 2, &swapped));
     for (blocks b = 0; b < BLOCK_KINDS; b++) {
-        rw_array *x = make_vector(foreign, 3, (uint16_t[]){0x0100, 0x0201, 0xFF00}, b), *y = NULL;
+        rw_array *x = make_vector(swapped, 3, (uint16_t[]){0x0100, 0x0201, 0xFF00}, b), *y = NULL;
         assert_ok(rw_byteswap(x, rw_uint16, &y));
         assert_values(keep(y), rw_uint16, 3, (uint16_t[]){0x0001, 0x0102, 0x00FF});
         assert_fails(rw_byteswap(x, rw_uint32, &y), RW_ERR_TYPE, "differ in size");
@@ -128,7 +128,7 @@ START_TEST(a_byte_swap_makes_foreign_numbers_native) {
 }
 END_TEST
 
-TEST_MAIN(a_byte_swap_makes_foreign_numbers_native, new_blocks_differ_by_at_most_one_row,
+TEST_MAIN(a_byte_swap_makes_swapped_numbers_native, new_blocks_differ_by_at_most_one_row,
           joined_blocks_can_share_the_callers_memory, operands_may_be_cut_and_split_differently,
           a_shifted_operand_sends_only_its_boundary_rows, an_assignment_may_overlap_its_source,
           pending_work_sees_its_inputs_as_they_were_at_the_call,

@@ -126,10 +126,11 @@ END_TEST
 
 START_TEST(a_bad_record_is_refused) {
     const rw_dtype *record = rw_int8;
-    rw_member twins[] = {{"a", rw_int8, .offset = 0}, {"b", rw_int8, 1, .title = "a"}};
-    assert_fails(rw_dtype_record(2, twins, 2, &record), RW_ERR_VALUE, "more than once");
-    assert_fails(rw_dtype_record(2, twins, 1, &record), RW_ERR_VALUE, "'b' does not lie within");
-    assert_fails(rw_dtype_record(1, twins, 0, &record), RW_ERR_VALUE, "bytes, not 0");
+    rw_member same_names[] = {{"a", rw_int8, .offset = 0}, {"b", rw_int8, 1, .title = "a"}};
+    assert_fails(rw_dtype_record(2, same_names, 2, &record), RW_ERR_VALUE, "more than once");
+    assert_fails(rw_dtype_record(2, same_names, 1, &record), RW_ERR_VALUE,
+                 "'b' does not lie within");
+    assert_fails(rw_dtype_record(1, same_names, 0, &record), RW_ERR_VALUE, "bytes, not 0");
     rw_member huge = {"a", rw_int8, 0, 2, (int64_t[]){INT64_MAX, 2}, NULL};
     assert_fails(rw_dtype_record(1, &huge, 8, &record), RW_ERR_VALUE, "does not lie within");
     assert_fails(rw_dtype_record(1, &(rw_member){.name = "a"}, 8, &record), RW_ERR_VALUE,

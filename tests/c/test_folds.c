@@ -117,9 +117,9 @@ END_TEST
 
 static void check_products(mix kind) {
     const rw_loop *sum = loop;
-    for (int form = 0; sum->folds->tree_of_products && form < 8; form++) {
-        const bool moves = form & 1, differences = form & 2;
-        const int64_t count = form & 4 ? LONGEST / 2 : RW_SCAN_TILE;
+    for (int variant = 0; sum->folds->tree_of_products && variant < 8; variant++) {
+        const bool moves = variant & 1, differences = variant & 2;
+        const int64_t count = variant & 4 ? LONGEST / 2 : RW_SCAN_TILE;
         const char *a = expected, *b = expected + count * size;
         const rw_loop *subtract = loop_of("subtract", sum->dtypes[0]);
         const rw_loop *multiply = loop_of("multiply", sum->dtypes[0]);

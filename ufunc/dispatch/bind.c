@@ -58,19 +58,18 @@ static rw_status compare_by_value(const rw_ufunc *ufunc, rw_bound_call *call, in
     rw_status status = rw_scalar_number(call->inputs[k], &number);
     if (status || rw_number_fits(&number, call->loop->dtypes[k]))
         return status;
-    double stand_in = copysign(INFINITY, number.real);
+    double substitute = copysign(INFINITY, number.real);
     if (other_by_value) {
         status = rw_scalar_number(call->inputs[1 - k], &other);
-        if (!status)
-            status = order_integers(ufunc, &number, &other, &stand_in);
-        if (!status)
-            status = replace_input(call, 1 - k, 0);
+        if (status || (status = order_integers(ufunc, &number, &other, &substitute)) ||
+            (status = replace_input(call, 1 - k, 0)))
+            return status;
     }
-    if (!status)
-        status = replace_input(call, k, stand_in);
+    if ((status = replace_input(call, k, substitute)))
+        return status;
     const rw_dtype *doubles[] = {rw_float64, rw_float64, NULL};
     const rw_call_options options = {.signature = doubles, .casting = RW_CAST_UNSAFE};
-    return status ? status : rw_resolve_call(ufunc, call->inputs, &options, &call->loop);
+    return rw_resolve_call(ufunc, call->inputs, &options, &call->loop);
 }
 
 rw_status rw_bind_call(const rw_ufunc *ufunc, const rw_array *const *inputs,

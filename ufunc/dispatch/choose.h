@@ -18,7 +18,9 @@ const rw_loop *rw_choose_loop(const rw_request *asked);
 /* Whether the request is refused because every input is bool. */
 bool rw_refuses_bool(const rw_request *asked);
 
-/* Not so for logical_not, which has a loop for every dtype and casts as any other ufunc does. */
+/*
+ * Whether the ufunc casts its inputs to bool. logical_not does not: it has a loop for every dtype.
+ */
 bool rw_casts_to_bool(const rw_ufunc *ufunc);
 
 /* The dtype of a weak scalar on its own. */

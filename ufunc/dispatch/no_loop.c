@@ -42,7 +42,7 @@ static rw_text advise(const rw_request *asked, bool all_bool) {
                     : (rw_text){"choose dtypes that the ufunc's `types` lists"};
 }
 
-rw_status rw_fail_no_loop(const rw_request *asked, const char *method, bool all_bool) {
+rw_status rw_fail_no_loop(const rw_request *asked, const char *suffix, bool all_bool) {
     const rw_ufunc *ufunc = asked->ufunc;
     rw_text inputs = {""}, fixed = {""};
     for (int k = 0; k < ufunc->nin; k++)
@@ -52,7 +52,7 @@ rw_status rw_fail_no_loop(const rw_request *asked, const char *method, bool all_
         append(&fixed, k ? separator : " with the signature ",
                asked->fixed[k] ? asked->fixed[k]->name : "any");
     }
-    return rw_fail(RW_ERR_TYPE, "%s%s: no loop for the input types (%s)%s; %s", ufunc->name, method,
+    return rw_fail(RW_ERR_TYPE, "%s%s: no loop for the input types (%s)%s; %s", ufunc->name, suffix,
                    inputs.text, fixed.text, advise(asked, all_bool).text);
 }
 

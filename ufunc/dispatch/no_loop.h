@@ -6,8 +6,8 @@
 
 const char *rw_input_name(const rw_request *asked, int k);
 
-/* `all_bool` is for a ufunc that refuses such inputs. `method` is such as ".reduce", or "". */
-rw_status rw_fail_no_loop(const rw_request *asked, const char *method, bool all_bool);
+/* `all_bool` is for a ufunc that refuses such inputs. `suffix` is such as ".reduce", or "". */
+rw_status rw_fail_no_loop(const rw_request *asked, const char *suffix, bool all_bool);
 
 /* `k` counts the inputs, then the outputs. */
 rw_status rw_fail_cast(const rw_ufunc *ufunc, int k, const char *from, const rw_dtype *to,

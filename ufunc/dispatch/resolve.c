@@ -129,27 +129,27 @@ int rw_ufunc_find_loop(const rw_ufunc *ufunc, const rw_dtype *const *inputs, con
     return loop ? (int)(loop - ufunc->loops) : -1;
 }
 
-static rw_status check_foldable(const rw_ufunc *ufunc, const char *method) {
+static rw_status check_foldable(const rw_ufunc *ufunc, const char *suffix) {
     if (!ufunc)
-        return rw_fail(RW_ERR_VALUE, "ufunc%s: the ufunc is NULL; check its name", method);
+        return rw_fail(RW_ERR_VALUE, "ufunc%s: the ufunc is NULL; check its name", suffix);
     if (ufunc->signature)
         return rw_fail(RW_ERR_UNSUPPORTED, "%s%s: not defined for a ufunc with the signature %s",
-                       ufunc->name, method, ufunc->signature);
+                       ufunc->name, suffix, ufunc->signature);
     if (ufunc->nin != 2 || ufunc->nout != 1)
         return rw_fail(RW_ERR_VALUE,
                        "%s%s: only supported for binary functions that return a single value",
-                       ufunc->name, method);
+                       ufunc->name, suffix);
     return RW_OK;
 }
 
-static rw_status check_fold_loop(const rw_ufunc *ufunc, const char *method, const rw_loop *loop,
+static rw_status check_fold_loop(const rw_ufunc *ufunc, const char *suffix, const rw_loop *loop,
                                  bool uniform, const rw_dtype *input, const rw_dtype *out) {
     const rw_dtype *const *dtypes = loop->dtypes;
     if (dtypes[0] != dtypes[2] || (uniform && dtypes[1] != dtypes[2]))
         return rw_fail(RW_ERR_TYPE,
                        "%s%s: the loop (%s, %s) -> %s cannot take its own results as input; "
                        "choose another `dtype`",
-                       ufunc->name, method, dtypes[0]->name, dtypes[1]->name, dtypes[2]->name);
+                       ufunc->name, suffix, dtypes[0]->name, dtypes[1]->name, dtypes[2]->name);
     if (!rw_can_cast(input, dtypes[1], RW_CAST_UNSAFE))
         return rw_fail_cast(ufunc, 1, input->name, dtypes[1], RW_CAST_UNSAFE);
     if (out && !rw_can_cast(dtypes[2], out, RW_CAST_UNSAFE))
@@ -159,8 +159,8 @@ static rw_status check_fold_loop(const rw_ufunc *ufunc, const char *method, cons
 
 rw_status rw_resolve_fold(const rw_ufunc *ufunc, rw_fold_method method, const rw_dtype *input,
                           const rw_dtype *dtype, const rw_dtype *out, const rw_loop **result) {
-    static const char *const methods[] = {".reduce", ".accumulate", ".reduceat"};
-    rw_status status = check_foldable(ufunc, methods[method]);
+    static const char *const suffixes[] = {".reduce", ".accumulate", ".reduceat"};
+    rw_status status = check_foldable(ufunc, suffixes[method]);
     if (status)
         return status;
     if (!dtype && !out && (ufunc->flags & RW_UFUNC_WIDENS) &&
@@ -177,8 +177,8 @@ rw_status rw_resolve_fold(const rw_ufunc *ufunc, rw_fold_method method, const rw
         loop = rw_choose_loop(&asked);
     }
     if (!loop)
-        return rw_fail_no_loop(&asked, methods[method], rw_refuses_bool(&asked));
+        return rw_fail_no_loop(&asked, suffixes[method], rw_refuses_bool(&asked));
     *result = loop;
     bool uniform = method != RW_REDUCE || ufunc->algebra != RW_SEQUENTIAL;
-    return check_fold_loop(ufunc, methods[method], loop, uniform, input, out);
+    return check_fold_loop(ufunc, suffixes[method], loop, uniform, input, out);
 }

@@ -9,14 +9,14 @@
 /* A user's loop may do anything with an element; this is a guess at the least. */
 enum { WORK_PER_ELEMENT = 8, SHORT_ROW = 16 };
 
-static bool continues(const rw_box *box, int outer, int inner) {
+static bool continues(const rw_loop_box *box, int outer, int inner) {
     for (int k = 0; k < box->nargs; k++)
         if (box->strides[k][outer] != box->extents[inner] * box->strides[k][inner])
             return false;
     return true;
 }
 
-void rw_box_simplify(rw_box *box) {
+void rw_loop_box_simplify(rw_loop_box *box) {
     int last = -1;
     for (int axis = 0; axis < box->ndim; axis++) {
         int64_t extent = box->extents[axis];
@@ -43,13 +43,13 @@ static void rotate(int64_t *values, int count) {
     values[count - 1] = first;
 }
 
-void rw_box_move_last(rw_box *box, int axis) {
+void rw_loop_box_move_last(rw_loop_box *box, int axis) {
     rotate(box->extents + axis, box->ndim - axis);
     for (int k = 0; k < box->nargs; k++)
         rotate(box->strides[k] + axis, box->ndim - axis);
 }
 
-void rw_box_locate(const rw_box *box, int64_t row, int64_t column, char **args) {
+void rw_loop_box_locate(const rw_loop_box *box, int64_t row, int64_t column, char **args) {
     int last = box->ndim - 1;
     for (int k = 0; k < box->nargs; k++)
         args[k] = box->data[k] + column * box->strides[k][last];
@@ -60,7 +60,7 @@ void rw_box_locate(const rw_box *box, int64_t row, int64_t column, char **args) 
 
 typedef struct job {
     const rw_loop *loop;
-    const rw_box *box;
+    const rw_loop_box *box;
     const rw_cores *cores;
     int64_t size, shares;
 } job;
@@ -68,7 +68,7 @@ typedef struct job {
 static void run_share(void *data, int64_t share, int thread) {
     (void)thread;
     const job *work = data;
-    const rw_box *box = work->box;
+    const rw_loop_box *box = work->box;
     const rw_cores *cores = work->cores;
     intptr_t dimensions[1 + RW_MAX_CORE_NAMES], steps[RW_MAX_ARGS * (1 + RW_MAX_CORE_DIMS)];
     memcpy(dimensions + 1, cores->sizes, (size_t)cores->ndims * sizeof *dimensions);
@@ -79,7 +79,7 @@ static void run_share(void *data, int64_t share, int thread) {
     int64_t end = rw_share_start(work->size, work->shares, share + 1);
     for (int64_t at = rw_share_start(work->size, work->shares, share); at < end;) {
         char *args[RW_MAX_ARGS];
-        rw_box_locate(box, at / width, at % width, args);
+        rw_loop_box_locate(box, at / width, at % width, args);
         dimensions[0] = rw_min(end - at, width - at % width);
         at += dimensions[0];
         work->loop->function(args, dimensions, steps, work->loop->data);
@@ -93,15 +93,15 @@ static int64_t work_of(int64_t size, const rw_cores *cores) {
     return work < 0x1p62 ? (int64_t)work : INT64_MAX;
 }
 
-rw_status rw_box_run(rw_context *ctx, const char *operation, const rw_loop *loop, rw_box *box,
-                     const rw_cores *cores) {
+rw_status rw_loop_box_run(rw_context *ctx, const char *operation, const rw_loop *loop,
+                          rw_loop_box *box, const rw_cores *cores) {
     int64_t size = rw_product(box->ndim, box->extents);
     if (!size)
         return RW_OK;
-    rw_box_simplify(box);
+    rw_loop_box_simplify(box);
     int last = box->ndim - 1;
     if (last > 0 && box->extents[last] < rw_min(SHORT_ROW, box->extents[last - 1]))
-        rw_box_move_last(box, last - 1);
+        rw_loop_box_move_last(box, last - 1);
     int threads = loop->flags & RW_LOOP_SERIAL ? 1 : rw_threads_for(ctx, work_of(size, cores));
     job work = {loop, box, cores, size, rw_min(threads, size)};
     return rw_parallel_for(ctx, operation, threads, work.shares, run_share, &work);

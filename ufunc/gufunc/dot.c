@@ -26,7 +26,7 @@ static const _Alignas(RW_LARGEST_NUMBER) char zero[RW_LARGEST_NUMBER];
 
 typedef struct job {
     rw_row_sums row;
-    rw_box box;
+    rw_loop_box box;
     int64_t length, chunk; /* the terms in a sum, and in a task */
     int64_t term_steps[2];
     int64_t chunk_step; /* from one chunk's totals to the next one's */
@@ -39,12 +39,12 @@ typedef struct job {
 
 static void run_task(void *data, int64_t task, int thread) {
     const job *work = data;
-    const rw_box *box = &work->box;
+    const rw_loop_box *box = &work->box;
     int64_t chunk = task / work->rows, row = task % work->rows;
     int64_t column = row % work->rows_per_line * work->width;
     int64_t width = rw_min(work->width, box->extents[box->ndim - 1] - column);
     char *args[RW_MAX_ARGS];
-    rw_box_locate(box, row / work->rows_per_line, column, args);
+    rw_loop_box_locate(box, row / work->rows_per_line, column, args);
     int64_t first = chunk * work->chunk;
     rw_terms factors[2];
     for (int k = 0; k < 2; k++)
@@ -57,13 +57,13 @@ static void run_task(void *data, int64_t task, int thread) {
                          steps, work->store.data);
 }
 
-static int64_t stride_of_factors(const rw_box *box, int axis) {
+static int64_t stride_of_factors(const rw_loop_box *box, int axis) {
     return rw_max(rw_abs(box->strides[0][axis]), rw_abs(box->strides[1][axis]));
 }
 
 /* Rows lie along the long axis that is closest in memory, or else along the longest. */
 static void choose_direction(job *work) {
-    rw_box *box = &work->box;
+    rw_loop_box *box = &work->box;
     int best = box->ndim - 1;
     for (int axis = best - 1; axis >= 0; axis--)
         if (rw_min(box->extents[axis], box->extents[best]) < SHORT
@@ -75,7 +75,7 @@ static void choose_direction(job *work) {
     work->row.across = rw_min(extent, work->length) < SHORT
                            ? extent >= work->length
                            : stride_of_factors(box, best) < term_stride;
-    rw_box_move_last(box, best);
+    rw_loop_box_move_last(box, best);
     const rw_dot *dot = work->row.dot;
     bool fused = dot->short_sums && !dot->factors[0].count && !dot->factors[1].count;
     work->row.across |= fused && extent >= SHORT && work->length <= MEDIUM;
@@ -148,8 +148,8 @@ static rw_status run_in_chunks(rw_context *ctx, job *work, int64_t sums) {
     return status;
 }
 
-static rw_status run_attempt(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
-                             const rw_loop *store, unsigned *held) {
+static rw_status run_attempt(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box,
+                             int64_t length, const rw_loop *store, unsigned *held) {
     int64_t sums = rw_product(box->ndim, box->extents);
     if (!sums)
         return RW_OK;
@@ -158,7 +158,7 @@ static rw_status run_attempt(rw_context *ctx, const rw_dot *dot, const rw_box *b
     work.held = held;
     for (int k = 0; k < 2; k++)
         work.term_steps[k] = box->strides[k][box->ndim];
-    rw_box_simplify(&work.box);
+    rw_loop_box_simplify(&work.box);
     return sums <= FEW_SUMS && length > CHUNK ? run_in_chunks(ctx, &work, sums)
                                               : run_tasks(ctx, &work);
 }
@@ -172,7 +172,7 @@ unsigned rw_dot_exceptions(unsigned first, unsigned scaled) {
     return (first & RW_FP_UNDERFLOW) | (scaled & RW_FP_OVERFLOW) | (first & scaled);
 }
 
-rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
+rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
                      const rw_dtype *stored) {
     rw_loop store;
     rw_status status = rw_cast_loop(dot->work, stored, &store);

@@ -11,7 +11,7 @@
  * They lie along the box's one core dimension. Uses threads. Unless `dot->held` is set, sums that
  * overflow get a second attempt; see core/ops/fold/overflow.h.
  */
-rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_box *box, int64_t length,
+rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
                      const rw_dtype *stored);
 
 static inline bool rw_dot_can_overflow(const rw_dot *dot) {

@@ -42,7 +42,7 @@ static void read_matrix_steps(const int64_t *strides, const int64_t *extents, in
         steps[0] = steps[1] == itemsize ? extents[other] * itemsize : itemsize;
 }
 
-rw_status rw_multiply_box(const rw_factors *p, rw_box *box, const rw_dtype *stored) {
+rw_status rw_multiply_box(const rw_factors *p, rw_loop_box *box, const rw_dtype *stored) {
     const int64_t *extents = box->extents;
     if (!p->blocks || !extents[p->terms] || !extents[p->rows] || !extents[p->columns])
         return rw_dot_run(p->call->ctx, &p->dot, box, extents[p->terms], stored);
@@ -51,5 +51,6 @@ rw_status rw_multiply_box(const rw_factors *p, rw_box *box, const rw_dtype *stor
     read_matrix_steps(box->strides[1], extents, p->terms, p->columns, stored->itemsize, steps + 2);
     read_matrix_steps(box->strides[2], extents, p->rows, p->columns, stored->itemsize, steps + 4);
     box->ndim -= 2;
-    return rw_box_run(p->call->ctx, p->call->name, p->blocks, box, &(rw_cores){3, 6, sizes, steps});
+    return rw_loop_box_run(p->call->ctx, p->call->name, p->blocks, box,
+                           &(rw_cores){3, 6, sizes, steps});
 }

@@ -24,6 +24,6 @@ bool rw_suits_blas(const rw_array *view, int one, int other);
 rw_status rw_fetch_factor(const rw_factors *p, int k, const rw_array *view);
 
 /* The extent after the box's last is the number of terms. Local. Changes the box. */
-rw_status rw_multiply_box(const rw_factors *p, rw_box *box, const rw_dtype *stored);
+rw_status rw_multiply_box(const rw_factors *p, rw_loop_box *box, const rw_dtype *stored);
 
 #endif

@@ -92,14 +92,14 @@ static rw_status run_loop(const rw_core_call *call) {
     const rw_signature *signature = &call->shapes.signature;
     intptr_t sizes[RW_MAX_CORE_NAMES], steps[RW_MAX_ARGS * RW_MAX_CORE_DIMS];
     rw_cores cores = {signature->ndims, 0, sizes, steps};
-    rw_box box;
+    rw_loop_box box;
     rw_core_box(call, &box);
     for (int dim = 0; dim < signature->ndims; dim++)
         sizes[dim] = call->shapes.sizes[dim];
     for (int k = 0; k < call->nargs; k++)
         for (int i = 0; i < signature->counts[k]; i++)
             steps[cores.nsteps++] = box.strides[k][box.ndim + i];
-    return rw_box_run(call->ctx, call->name, call->loop, &box, &cores);
+    return rw_loop_box_run(call->ctx, call->name, call->loop, &box, &cores);
 }
 
 static rw_status compute(rw_core_call *call) {

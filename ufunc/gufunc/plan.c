@@ -24,23 +24,22 @@ int rw_core_largest(const rw_core_call *call, int first, int end, bool on_loop_a
     return largest;
 }
 
-static void start_outline(const rw_core_call *call, int ndim, const int64_t *shape,
-                          rw_array *outline) {
-    memset(outline, 0, offsetof(rw_array, shape));
-    outline->ctx = call->ctx;
-    outline->ndim = ndim;
-    outline->split = call->axis;
-    outline->layout = call->layout;
-    memcpy(outline->shape, shape, (size_t)ndim * sizeof *shape);
+static void start_model(const rw_core_call *call, int ndim, const int64_t *shape, rw_array *model) {
+    memset(model, 0, offsetof(rw_array, shape));
+    model->ctx = call->ctx;
+    model->ndim = ndim;
+    model->split = call->axis;
+    model->layout = call->layout;
+    memcpy(model->shape, shape, (size_t)ndim * sizeof *shape);
 }
 
 rw_status rw_core_follow(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
-    rw_array outline;
-    start_outline(call, place->ndim, place->shape, &outline);
-    rw_status status = rw_follow_layout(&call->views[k], &outline);
-    call->axis = outline.split;
-    call->layout = outline.layout;
+    rw_array model;
+    start_model(call, place->ndim, place->shape, &model);
+    rw_status status = rw_follow_layout(&call->views[k], &model);
+    call->axis = model.split;
+    call->layout = model.layout;
     return status;
 }
 
@@ -88,14 +87,14 @@ static rw_status create_result(rw_core_call *call, int k) {
             order[ndim++] = place->axes[i];
         }
     }
-    rw_form form = {call->loop->dtypes[k],
-                    ndim,
-                    shape,
-                    axis < 0 ? axis : place->axes[axis],
-                    call->layout,
-                    order,
-                    call->fingerprint + (uint64_t)k};
-    rw_status status = rw_array_create(call->ctx, &form, &call->made[k]);
+    rw_array_spec spec = {call->loop->dtypes[k],
+                          ndim,
+                          shape,
+                          axis < 0 ? axis : place->axes[axis],
+                          call->layout,
+                          order,
+                          call->fingerprint + (uint64_t)k};
+    rw_status status = rw_array_create(call->ctx, &spec, &call->made[k]);
     if (!status)
         rw_standard_view(call->made[k], place, &call->views[k]);
     return status;
@@ -103,10 +102,10 @@ static rw_status create_result(rw_core_call *call, int k) {
 
 static rw_status create_stage(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
-    rw_form form = {
+    rw_array_spec spec = {
         call->loop->dtypes[k],          place->ndim, place->shape, call->axis, call->layout, NULL,
         call->fingerprint + (uint64_t)k};
-    return rw_array_create(call->ctx, &form, &call->made[k]);
+    return rw_array_create(call->ctx, &spec, &call->made[k]);
 }
 
 static bool takes_results_directly(const rw_core_call *call, int k) {
@@ -127,8 +126,8 @@ rw_status rw_core_open_outputs(rw_core_call *call, bool staged) {
         if (status)
             return status;
         const rw_array *target = call->arrays[k] && call->made[k] ? call->made[k] : &call->views[k];
-        rw_frame frame = rw_frame_of(target);
-        call->pieces[k] = rw_operand_of(target, &frame).pieces[0];
+        rw_box part = rw_box_of(target);
+        call->pieces[k] = rw_operand_of(target, &part).pieces[0];
     }
     return RW_OK;
 }
@@ -159,23 +158,22 @@ static bool overlaps_an_output(const rw_core_call *call, const rw_array *array) 
     return false;
 }
 
-/* Copies the frame's part of an operand to one piece. Unless `packed`, repeats stay one element. */
-static rw_status join(const rw_core_call *call, const rw_operand *operand, rw_frame frame,
+/* Copies `part` of an operand to one piece. Unless `packed`, repeats stay one element. */
+static rw_status join(const rw_core_call *call, const rw_operand *operand, rw_box part,
                       const rw_dtype *dtype, bool packed, rw_piece *result) {
     rw_array like;
-    start_outline(call, frame.ndim, frame.shape, &like);
+    start_model(call, part.ndim, part.shape, &like);
     like.dtype = dtype;
     const rw_array *source = operand->pieces->array;
     for (int axis = 0; axis < call->shapes.nloop && operand->count == 1 && !packed; axis++)
         if (like.shape[axis] > 1 && (source->shape[axis] == 1 || !source->strides[axis])) {
             like.shape[axis] = 1;
-            if (axis == frame.axis && frame.first < frame.end)
-                frame.end = frame.first + 1;
+            if (axis == part.axis && part.first < part.end)
+                part.end = part.first + 1;
         }
-    frame.shape = like.shape;
-    rw_status status =
-        rw_piece_create(&like, like.shape, frame.axis, frame.first, frame.end, result);
-    return status ? status : rw_evaluate(&frame, &(rw_job){.inputs = operand, .outputs = result});
+    part.shape = like.shape;
+    rw_status status = rw_piece_create(&like, like.shape, part.axis, part.first, part.end, result);
+    return status ? status : rw_evaluate(&part, &(rw_job){.inputs = operand, .outputs = result});
 }
 
 static rw_status keep_piece(const rw_piece *piece, rw_piece *result) {
@@ -199,7 +197,7 @@ static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, co
         source.layout = NULL;
         source.split = RW_REPLICATED;
     }
-    start_outline(call, view->ndim, view->shape, &target);
+    start_model(call, view->ndim, view->shape, &target);
     if (call->axis >= 0)
         target.shape[call->axis] = call->shapes.operands[k].shape[call->axis];
     rw_operand operand;
@@ -210,7 +208,7 @@ static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, co
     dtype = dtype ? dtype : view->dtype;
     if (operand.count > 1 || dtype != view->dtype || packed || !rw_is_aligned(first) ||
         overlaps_an_output(call, first))
-        status = join(call, &operand, rw_frame_of(&target), dtype, packed, result);
+        status = join(call, &operand, rw_box_of(&target), dtype, packed, result);
     else
         status = keep_piece(operand.pieces, result);
     rw_operand_free(&operand);
@@ -227,25 +225,25 @@ rw_status rw_core_prefill(rw_core_call *call, int k) {
     if (!call->arrays[k] || !call->made[k] || call->arrays[k]->dtype != call->made[k]->dtype)
         return RW_OK;
     rw_piece values = {0};
-    rw_frame frame = rw_frame_of(call->made[k]);
+    rw_box part = rw_box_of(call->made[k]);
     rw_status status = fetch_piece(call, k, &call->views[k], NULL, false, &values);
     if (!status)
-        status = rw_copy_piece(&frame, &values, &call->pieces[k]);
+        status = rw_copy_piece(&part, &values, &call->pieces[k]);
     free_piece(&values);
     return status;
 }
 
-void rw_core_box(const rw_core_call *call, rw_box *box) {
-    rw_array outline;
-    start_outline(call, call->shapes.operands->ndim, call->shapes.operands->shape, &outline);
-    rw_frame frame = rw_frame_of(&outline);
-    rw_frame_extents(&frame, box->extents);
+void rw_core_box(const rw_core_call *call, rw_loop_box *box) {
+    rw_array model;
+    start_model(call, call->shapes.operands->ndim, call->shapes.operands->shape, &model);
+    rw_box part = rw_box_of(&model);
+    rw_box_extents(&part, box->extents);
     box->ndim = call->shapes.nloop;
     box->nargs = call->nargs;
     for (int k = 0; k < call->nargs; k++) {
-        frame.ndim = call->pieces[k].array->ndim;
-        frame.axis = call->axis < frame.ndim ? call->axis : -1;
-        box->data[k] = rw_piece_locate(&call->pieces[k], &frame, box->strides[k]);
+        part.ndim = call->pieces[k].array->ndim;
+        part.axis = call->axis < part.ndim ? call->axis : -1;
+        box->data[k] = rw_piece_locate(&call->pieces[k], &part, box->strides[k]);
     }
 }
 
@@ -260,11 +258,11 @@ static rw_status copy_stage(const rw_core_call *call, int k) {
     if (out->dtype != stage->dtype || out->split != stage->split ||
         !rw_layout_equal(out->layout, stage->layout))
         return rw_map_copy(call->name, out, stage, NULL);
-    rw_frame frame = rw_frame_of(out);
-    rw_operand target = rw_operand_of(out, &frame);
+    rw_box part = rw_box_of(out);
+    rw_operand target = rw_operand_of(out, &part);
     rw_status status = rw_array_write(out, &(char *){NULL});
     if (!status)
-        status = rw_copy_piece(&frame, &call->pieces[k], target.pieces);
+        status = rw_copy_piece(&part, &call->pieces[k], target.pieces);
     return call->any_split ? rw_defer_error(call->ctx, status) : status;
 }
 

@@ -28,7 +28,7 @@ typedef struct rw_core_call {
     rw_array views[RW_MAX_ARGS]; /* in standard form: the arrays, and new results */
 } rw_core_call;
 
-/* The largest split one of the operands `first` to `end`, or -1. The first wins a tie. */
+/* The index of the largest split operand from `first` to `end`, or -1. The first wins a tie. */
 int rw_core_largest(const rw_core_call *call, int first, int end, bool on_loop_axis);
 
 /* Divides the work as operand `k` is split. */
@@ -54,7 +54,7 @@ rw_status rw_core_fetch(rw_core_call *call, int k, const rw_array *view, const r
 rw_status rw_core_prefill(rw_core_call *call, int k);
 
 /* This rank's part of the loop dimensions, in the pieces. */
-void rw_core_box(const rw_core_call *call, rw_box *box);
+void rw_core_box(const rw_core_call *call, rw_loop_box *box);
 
 /* Shares the outcome so far, if any operand is split. */
 rw_status rw_core_agree(rw_core_call *call, rw_status status);

@@ -116,7 +116,7 @@ static rw_status multiply_panel(const rw_factors *p, const panels *plan, int64_t
     rw_array_free(panel);
     if (status)
         return status;
-    rw_box box;
+    rw_loop_box box;
     rw_core_box(p->call, &box);
     box.extents[plan->axis] = rw_min(plan->width, p->shape[plan->axis] - first);
     for (int k = 0; k < box.nargs; k++)
@@ -137,7 +137,7 @@ static rw_status multiply_own_part(const rw_factors *p) {
         if (plan.axis < 0 || k != plan.k)
             status = rw_fetch_factor(p, k, &call->views[k]);
     if (!status && plan.axis < 0) {
-        rw_box box;
+        rw_loop_box box;
         rw_core_box(call, &box);
         return rw_multiply_box(p, &box, call->loop->dtypes[2]);
     }

@@ -12,7 +12,7 @@
 
 /* The totals of `count` terms, from this rank's term `skipped`, in C order. */
 static rw_status sum_node(const rw_factors *p, int64_t skipped, int64_t count, char *totals) {
-    rw_box box;
+    rw_loop_box box;
     rw_core_box(p->call, &box);
     box.extents[p->terms] = count;
     for (int k = 0; k < 2; k++)
@@ -48,7 +48,7 @@ static rw_status join_ranks(const rw_lines *lines, rw_partial *partials, char *t
     if (!status && ctx->rank == root) {
         rw_begin_loops();
         rw_partial_total(partials, totals, itemsize);
-        status = rw_end_loops_holding(ctx, lines->fold->method, lines->held);
+        status = rw_end_loops_holding(ctx, lines->fold->fp_name, lines->held);
     }
     return status ? status : rw_comm_bcast(ctx, root, totals, lines->count * itemsize);
 }
@@ -73,7 +73,7 @@ static rw_status sum_all_terms(const rw_factors *p, rw_status status, const rw_a
     if (!status && p->blocks)
         status = rw_layout_balanced(ctx->size, ctx->size, &one_each);
     rw_lines lines = {.ctx = ctx,
-                      .fold = &(rw_fold){.method = call->name},
+                      .fold = &(rw_fold){.fp_name = call->name},
                       .layout = p->blocks ? one_each : call->layout,
                       .count = rw_product(p->terms, p->shape),
                       .positions = p->blocks ? ctx->size : p->shape[p->terms],
@@ -98,8 +98,8 @@ static rw_status sum_all_terms(const rw_factors *p, rw_status status, const rw_a
 
 static rw_status create_totals(const rw_factors *p, rw_array **result) {
     const rw_placement *place = &p->call->shapes.operands[2];
-    rw_form form = {p->dot.work, place->ndim, place->shape, .split = RW_REPLICATED};
-    return rw_array_create(p->call->ctx, &form, result);
+    rw_array_spec spec = {p->dot.work, place->ndim, place->shape, .split = RW_REPLICATED};
+    return rw_array_create(p->call->ctx, &spec, result);
 }
 
 static rw_status sum_scaled(rw_factors *p, rw_array *totals, unsigned *raised) {
@@ -144,8 +144,8 @@ rw_status rw_sum_across_ranks(const rw_factors *p, int leader) {
     status = !p->blocks && rw_dot_can_overflow(&p->dot) ? sum_with_retry(*p, status, totals)
                                                         : sum_all_terms(p, status, totals);
     if (!status) {
-        rw_frame frame = rw_frame_of(call->pieces[2].array);
-        status = rw_copy_piece(&frame, &(rw_piece){.array = totals}, &call->pieces[2]);
+        rw_box box = rw_box_of(call->pieces[2].array);
+        status = rw_copy_piece(&box, &(rw_piece){.array = totals}, &call->pieces[2]);
         if (!call->ctx->fp.shared && !call->arrays[2])
             rw_defer_error(call->ctx, status);
     }

@@ -41,7 +41,7 @@ rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,
     if (status)
         return status;
     RW_PROFILED(array->ctx, name.text);
-    rw_fold fold = {.operation = name.text, .method = "accumulate"};
+    rw_fold fold = {.operation = name.text, .fp_name = "accumulate"};
     if ((status = plan_scan(ufunc, array, &given, &fold)))
         return rw_refuse(status, name.text, array);
     rw_array *made = NULL;

@@ -42,13 +42,15 @@ static rw_status resolve(const rw_ufunc *ufunc, rw_scatter_call *call) {
     const rw_array *inputs[] = {call->target, call->values};
     rw_call_options options = {.out = (rw_array *const *)inputs, .casting = RW_CAST_UNSAFE};
     rw_status status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
+    if (status)
+        return status;
     /* NumPy calls the loop for one update at a time, so each exponent is a scalar. */
-    if (!status && ufunc->flags & RW_UFUNC_POWER)
+    if (ufunc->flags & RW_UFUNC_POWER)
         call->loop = rw_scalar_exponent_loop(call->loop);
     /* Apart from extremes, integer loops with folds wrap: a wider one gives the same low bits. */
     bool wraps = ufunc->identity || !(ufunc->flags & RW_UFUNC_IDEMPOTENT);
-    if (!status && call->loop->folds && wraps && call->loop->dtypes[0] != dtype &&
-        rw_is_integer(dtype) && rw_is_integer(call->loop->dtypes[0])) {
+    if (call->loop->folds && wraps && call->loop->dtypes[0] != dtype && rw_is_integer(dtype) &&
+        rw_is_integer(call->loop->dtypes[0])) {
         options.dtype = dtype;
         status = rw_resolve_call(ufunc, inputs, &options, &call->loop);
     }

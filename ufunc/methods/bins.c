@@ -34,8 +34,8 @@ rw_status rw_bins_create(const rw_array *edges, const rw_dtype *samples, rw_bins
                            .nout = 1,
                            .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
                            .dtypes = {common, rw_int64}};
-    rw_form form = {common, 1, edges->shape, .split = RW_REPLICATED};
-    rw_status status = rw_array_create(edges->ctx, &form, &bins->edges);
+    rw_array_spec spec = {common, 1, edges->shape, .split = RW_REPLICATED};
+    rw_status status = rw_array_create(edges->ctx, &spec, &bins->edges);
     if (!status)
         status = rw_map_copy("histogram", bins->edges, edges, NULL);
     if (status)

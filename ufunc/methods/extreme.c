@@ -107,26 +107,26 @@ static rw_status make_candidates(const rw_lines *lines, const rw_array *array, r
     int64_t shape[RW_MAX_DIMS], *counts = NULL;
     for (int axis = 0; axis < array->ndim; axis++)
         shape[axis] = rw_folds_axis(lines->fold, axis) ? 1 : array->shape[axis];
-    rw_form form = {NULL,
-                    array->ndim,
-                    shape,
-                    array->split,
-                    array->layout,
-                    lines->order,
-                    lines->fold->fingerprint};
+    rw_array_spec spec = {NULL,
+                          array->ndim,
+                          shape,
+                          array->split,
+                          array->layout,
+                          lines->order,
+                          lines->fold->fingerprint};
     rw_layout *holders = NULL;
     rw_status status =
-        rw_dtype_opaque("candidate", sizeof(rw_candidate), _Alignof(rw_candidate), &form.dtype);
+        rw_dtype_opaque("candidate", sizeof(rw_candidate), _Alignof(rw_candidate), &spec.dtype);
     if (!status && lines->layout &&
         !(status = rw_allocate(array->ctx->size, sizeof *counts, &counts))) {
         for (int rank = 0; rank < array->ctx->size; rank++)
             counts[rank] = lines->layout->counts[rank] > 0;
         shape[array->split] = lines->layout->holders;
         status = rw_layout_from_counts(array->ctx->size, counts, false, &holders);
-        form.layout = holders;
+        spec.layout = holders;
     }
     if (!status)
-        status = rw_array_create(array->ctx, &form, result);
+        status = rw_array_create(array->ctx, &spec, result);
     rw_layout_drop(holders);
     free(counts);
     return status;
@@ -143,7 +143,7 @@ static void pick_winners(char **args, const intptr_t *dimensions, const intptr_t
 static rw_status find_winners(rw_fold fold, const rw_array *array, bool largest,
                               rw_array **result) {
     rw_loop loop = {.function = pick_winners,
-                    .name = fold.method,
+                    .name = fold.fp_name,
                     .nin = 2,
                     .nout = 1,
                     .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
@@ -195,7 +195,7 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
     if (status)
         return status;
     RW_PROFILED(array->ctx, operation);
-    rw_fold fold = {.operation = operation, .method = operation};
+    rw_fold fold = {.operation = operation, .fp_name = operation};
     if ((status = check_search(operation, array, &given, &fold.axes)))
         return rw_refuse(status, operation, array);
     uint64_t hash = rw_hash_text(fold.axes << 1 | given.keepdims, operation);

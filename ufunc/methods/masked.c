@@ -59,7 +59,7 @@ static rw_status pair_up(const rw_fold *fold, const rw_dtype *dtype, const rw_ar
                          const rw_array *flags, rw_array **result) {
     rw_loop loop = {.function = make_pairs,
                     .data = (void *)dtype,
-                    .name = fold->method,
+                    .name = fold->fp_name,
                     .nin = 2,
                     .nout = 1,
                     .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,

@@ -38,7 +38,10 @@ unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype);
  */
 rw_status rw_find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char *neutral);
 
-/* For bad arguments, which leave it open whether the other ranks communicate. Gives the failure. */
+/*
+ * Fails a call with bad arguments, from which this rank cannot tell whether the others will
+ * communicate. Returns the failure.
+ */
 rw_status rw_refuse(rw_status status, const char *operation, const rw_array *array);
 
 /*

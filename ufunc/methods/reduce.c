@@ -225,7 +225,7 @@ rw_status rw_reduce(const rw_ufunc *ufunc, const rw_array *array, const rw_reduc
     if (status)
         return status;
     RW_PROFILED(array->ctx, name.text);
-    rw_fold fold = {.operation = name.text, .method = "reduce"};
+    rw_fold fold = {.operation = name.text, .fp_name = "reduce"};
     if ((status = plan_fold(ufunc, array, &given, &fold)))
         return rw_refuse(status, name.text, array);
     rw_array *made = NULL;

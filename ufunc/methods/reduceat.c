@@ -73,7 +73,7 @@ rw_status rw_reduceat(const rw_ufunc *ufunc, const rw_array *array, const rw_arr
     if (status)
         return status;
     RW_PROFILED(array->ctx, name.text);
-    rw_fold fold = {.operation = name.text, .method = "reduceat"};
+    rw_fold fold = {.operation = name.text, .fp_name = "reduceat"};
     if ((status = plan_fold(ufunc, array, indices, &given, &fold)))
         return rw_refuse(status, name.text, rw_is_split(array) || !indices ? array : indices);
     rw_array *made = NULL;

@@ -23,8 +23,8 @@ static rw_status agree_on_new(rw_context *ctx, rw_status status, const char *ope
 static rw_status fill(const rw_array *array, const void *value) {
     const rw_dtype *dtype = array->dtype;
     rw_array *element = NULL;
-    rw_status status =
-        rw_array_create(array->ctx, &(rw_form){.dtype = dtype, .split = RW_REPLICATED}, &element);
+    rw_status status = rw_array_create(
+        array->ctx, &(rw_array_spec){.dtype = dtype, .split = RW_REPLICATED}, &element);
     if (status)
         return status;
     if (value)
@@ -33,27 +33,27 @@ static rw_status fill(const rw_array *array, const void *value) {
         memset(element->buffer->data, 0, (size_t)dtype->itemsize);
     if (value && rw_is_split(array))
         rw_input_fingerprint(0, "full", element); /* the agreement that follows compares it */
-    rw_frame frame = rw_frame_of(array);
-    rw_operand from = rw_operand_of(element, &frame), to = rw_operand_of(array, &frame);
-    status = rw_copy_piece(&frame, from.pieces, to.pieces);
+    rw_box box = rw_box_of(array);
+    rw_operand from = rw_operand_of(element, &box), to = rw_operand_of(array, &box);
+    status = rw_copy_piece(&box, from.pieces, to.pieces);
     rw_array_free(element);
     return status;
 }
 
-static rw_status make(rw_context *ctx, const char *operation, rw_form form, bool filled,
+static rw_status make(rw_context *ctx, const char *operation, rw_array_spec spec, bool filled,
                       const void *value, rw_array **result) {
     rw_status status = rw_check_handles(operation, ctx, result);
     if (status)
         return status;
     RW_PROFILED(ctx, operation);
-    bool collective = form.split != RW_REPLICATED && form.ndim != 0;
-    form.tag = rw_new_tag(ctx);
-    status = form.dtype ? rw_check_shape(operation, form.ndim, form.shape, form.dtype->itemsize)
+    bool collective = spec.split != RW_REPLICATED && spec.ndim != 0;
+    spec.tag = rw_new_tag(ctx);
+    status = spec.dtype ? rw_check_shape(operation, spec.ndim, spec.shape, spec.dtype->itemsize)
                         : rw_fail(RW_ERR_VALUE, "%s: the dtype is NULL", operation);
     if (!status)
-        status = rw_check_split(operation, form.split, form.ndim, &form.split);
+        status = rw_check_split(operation, spec.split, spec.ndim, &spec.split);
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     if (!status && filled)
         status = fill(*result, value);
     return collective ? agree_on_new(ctx, status, operation, 0, result)
@@ -62,12 +62,14 @@ static rw_status make(rw_context *ctx, const char *operation, rw_form form, bool
 
 rw_status rw_empty(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape,
                    int split, rw_array **result) {
-    return make(ctx, "empty", (rw_form){dtype, ndim, shape, .split = split}, false, NULL, result);
+    return make(ctx, "empty", (rw_array_spec){dtype, ndim, shape, .split = split}, false, NULL,
+                result);
 }
 
 rw_status rw_full(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_t *shape, int split,
                   const void *value, rw_array **result) {
-    return make(ctx, "full", (rw_form){dtype, ndim, shape, .split = split}, true, value, result);
+    return make(ctx, "full", (rw_array_spec){dtype, ndim, shape, .split = split}, true, value,
+                result);
 }
 
 rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array **result) {
@@ -76,22 +78,22 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
         return status;
     int order[RW_MAX_DIMS];
     rw_order_by_stride(model->ndim, model->whole_strides, order);
-    rw_form form = rw_form_like(model, dtype ? dtype : model->dtype);
-    form.order = order;
-    return make(model->ctx, "empty_like", form, false, NULL, result);
+    rw_array_spec spec = rw_array_spec_like(model, dtype ? dtype : model->dtype);
+    spec.order = order;
+    return make(model->ctx, "empty_like", spec, false, NULL, result);
 }
 
-static rw_status count(rw_context *ctx, const rw_form *form, int64_t origin, const int64_t *weights,
-                       rw_array **result) {
-    rw_status status = rw_array_declare(ctx, form, result);
+static rw_status count(rw_context *ctx, const rw_array_spec *spec, int64_t origin,
+                       const int64_t *weights, rw_array **result) {
+    rw_status status = rw_array_declare(ctx, spec, result);
     return status ? status : rw_array_keep_if(rw_chain_count(origin, weights, *result), result);
 }
 
 rw_status rw_array_of_indices(const rw_array *model, int64_t origin, const int64_t *weights,
                               rw_array **result) {
-    rw_form form = rw_form_like(model, rw_int64);
-    form.tag = rw_hash_values(1, model->ndim, weights);
-    return count(model->ctx, &form, origin, weights, result);
+    rw_array_spec spec = rw_array_spec_like(model, rw_int64);
+    spec.tag = rw_hash_values(1, model->ndim, weights);
+    return count(model->ctx, &spec, origin, weights, result);
 }
 
 rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, rw_array **result) {
@@ -109,7 +111,7 @@ rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, 
         length = (distance - 1) / stride < INT64_MAX ? (int64_t)((distance - 1) / stride) + 1
                                                      : INT64_MAX;
     if (!status)
-        status = count(ctx, &(rw_form){rw_int64, 1, &length, .tag = rw_new_tag(ctx)}, start, &step,
-                       result);
+        status = count(ctx, &(rw_array_spec){rw_int64, 1, &length, .tag = rw_new_tag(ctx)}, start,
+                       &step, result);
     return agree_on_new(ctx, status, "arange", rw_hash((uint64_t)start, (uint64_t)step), result);
 }

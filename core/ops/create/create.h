@@ -1,4 +1,4 @@
-/* Arrays made from nothing. */
+/* Creating arrays that have no input array. */
 #ifndef RW_CORE_OPS_CREATE_CREATE_H
 #define RW_CORE_OPS_CREATE_CREATE_H
 

@@ -18,8 +18,8 @@ rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_
     if (!status)
         status = rw_read_options("wrap", options, &given, sizeof given);
     if (!status)
-        status =
-            rw_array_declare(ctx, &(rw_form){dtype, ndim, shape, .split = RW_REPLICATED}, result);
+        status = rw_array_declare(ctx, &(rw_array_spec){dtype, ndim, shape, .split = RW_REPLICATED},
+                                  result);
     if (status)
         return status;
     rw_array *array = *result;
@@ -41,11 +41,11 @@ rw_status rw_wrap(rw_context *ctx, const rw_dtype *dtype, int ndim, const int64_
     return RW_OK;
 }
 
-enum { ROWS, IRREGULAR, READONLY, FACTS };
+enum { ROWS, IRREGULAR, READONLY, INFO_FIELDS };
 static const int64_t LONGEST_STRIDE = INT64_C(1) << 48;
 
 /* Shares the block's memory. Its packing on other ranks is only known if all are in C order. */
-static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) {
+static void share_block_memory(rw_array *array, const rw_array *block, const int64_t *block_info) {
     rw_buffer_drop(array->buffer);
     array->buffer = block->buffer;
     array->buffer->references++;
@@ -53,8 +53,8 @@ static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) 
     memcpy(array->strides, block->strides, (size_t)block->ndim * sizeof *block->strides);
     bool irregular = false;
     for (int rank = 0; rank < array->ctx->size; rank++) {
-        irregular |= facts[rank * FACTS + IRREGULAR] != 0;
-        array->readonly |= facts[rank * FACTS + READONLY] != 0;
+        irregular |= block_info[rank * INFO_FIELDS + IRREGULAR] != 0;
+        array->readonly |= block_info[rank * INFO_FIELDS + READONLY] != 0;
     }
     /* Gaps as long as each axis: then no reshape takes the array, or a slice of it, for packed. */
     int64_t stride = 2 * array->dtype->itemsize;
@@ -65,31 +65,31 @@ static void adopt(rw_array *array, const rw_array *block, const int64_t *facts) 
     }
 }
 
-static rw_status join(const rw_array *block, rw_form form, bool copy, int64_t *facts,
+static rw_status join(const rw_array *block, rw_array_spec spec, bool copy, int64_t *block_info,
                       rw_array **result) {
     rw_context *ctx = block->ctx;
-    int64_t shape[RW_MAX_DIMS], *counts = facts + (int64_t)ctx->size * FACTS;
+    int64_t shape[RW_MAX_DIMS], *counts = block_info + (int64_t)ctx->size * INFO_FIELDS;
     memcpy(shape, block->shape, (size_t)block->ndim * sizeof *shape);
-    shape[form.split] = 0;
+    shape[spec.split] = 0;
     for (int rank = 0; rank < ctx->size; rank++) {
-        counts[rank] = facts[rank * FACTS + ROWS];
-        if (__builtin_add_overflow(shape[form.split], counts[rank], &shape[form.split]))
+        counts[rank] = block_info[rank * INFO_FIELDS + ROWS];
+        if (__builtin_add_overflow(shape[spec.split], counts[rank], &shape[spec.split]))
             return rw_fail(RW_ERR_VALUE, "from_local: the blocks together are too big");
     }
-    form.shape = shape;
-    rw_status status = rw_layout_from_counts(ctx->size, counts, false, &form.layout);
+    spec.shape = shape;
+    rw_status status = rw_layout_from_counts(ctx->size, counts, false, &spec.layout);
     if (!status)
-        status = (copy ? rw_array_create : rw_array_declare)(ctx, &form, result);
-    rw_layout_drop(form.layout);
+        status = (copy ? rw_array_create : rw_array_declare)(ctx, &spec, result);
+    rw_layout_drop(spec.layout);
     if (status)
         return status;
     if (!copy) {
-        adopt(*result, block, facts);
+        share_block_memory(*result, block, block_info);
         return RW_OK;
     }
-    rw_frame frame = rw_frame_of(*result);
-    rw_piece from = {(rw_array *)block, frame.first, frame.end, false};
-    return rw_copy_piece(&frame, &from, rw_operand_of(*result, &frame).pieces);
+    rw_box box = rw_box_of(*result);
+    rw_piece from = {(rw_array *)block, box.first, box.end, false};
+    return rw_copy_piece(&box, &from, rw_operand_of(*result, &box).pieces);
 }
 
 rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_array **result) {
@@ -99,25 +99,26 @@ rw_status rw_from_local(const rw_array *block, int split, bool copy, rw_array **
         return status;
     rw_context *ctx = block->ctx;
     RW_PROFILED(ctx, operation);
-    rw_form form = {block->dtype, block->ndim, .tag = rw_new_tag(ctx)};
+    rw_array_spec spec = {block->dtype, block->ndim, .tag = rw_new_tag(ctx)};
     status = rw_is_split(block) || !block->ndim
                  ? rw_fail(RW_ERR_VALUE, "from_local: the block is 0-d or is split already")
-                 : rw_check_axis(operation, split, block->ndim, &form.split);
-    int64_t *facts = NULL;
+                 : rw_check_axis(operation, split, block->ndim, &spec.split);
+    int64_t *block_info = NULL;
     if (!status)
-        status = rw_allocate(ctx->size, (FACTS + 1) * sizeof *facts, &facts);
+        status = rw_allocate(ctx->size, (INFO_FIELDS + 1) * sizeof *block_info, &block_info);
     uint64_t fingerprint = rw_hash(block->dtype->hash, copy);
     for (int axis = 0; axis < block->ndim; axis++)
         fingerprint =
-            rw_hash(fingerprint, axis == form.split ? UINT64_MAX : (uint64_t)block->shape[axis]);
+            rw_hash(fingerprint, axis == spec.split ? UINT64_MAX : (uint64_t)block->shape[axis]);
     status = rw_agree(ctx, status, operation, fingerprint);
     if (!status) {
-        int64_t mine[FACTS] = {block->shape[form.split], !rw_is_contiguous(block), block->readonly};
-        status = rw_comm_allgather(ctx, mine, sizeof mine, facts);
+        int64_t mine[INFO_FIELDS] = {block->shape[spec.split], !rw_is_contiguous(block),
+                                     block->readonly};
+        status = rw_comm_allgather(ctx, mine, sizeof mine, block_info);
         if (!status)
-            status = join(block, form, copy, facts, result);
+            status = join(block, spec, copy, block_info, result);
         status = rw_agree(ctx, status, operation, rw_array_fingerprint(0, *result));
     }
-    free(facts);
+    free(block_info);
     return rw_array_keep_if(status, result);
 }

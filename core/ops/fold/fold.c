@@ -19,7 +19,7 @@ static rw_status conclude(rw_status status, const rw_fold *fold, const rw_array 
     rw_context *ctx = array->ctx;
     bool can_fail = may_fail || fold->loop->flags & RW_LOOP_CAN_FAIL;
     if (rw_is_split(array) && (can_fail || ctx->fp.shared))
-        status = rw_agree_outcome(ctx, status, fold->method, fold->fingerprint);
+        status = rw_agree_outcome(ctx, status, fold->fp_name, fold->fingerprint);
     else if (rw_is_split(array))
         status = rw_defer_error(ctx, status);
     return rw_array_keep_if(status, result);
@@ -142,7 +142,7 @@ static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array 
         status = share_exceptions(status, fold, array, &call, *result, &raised);
         if (!status && raised)
             status = try_again(fold, array, &call, result);
-        rw_note_fp(array->ctx, fold->method, call.raised);
+        rw_note_fp(array->ctx, fold->fp_name, call.raised);
     }
     return conclude(status, fold, array, call.may_fail, result);
 }

@@ -139,7 +139,7 @@ static rw_status run_tasks(rw_grouped *plan, int chunks, rw_task task) {
     const rw_lines *lines = plan->lines;
     if (!chunks || lines->first == lines->end)
         return RW_OK;
-    return rw_parallel_holding(lines->ctx, lines->fold->method, lines->held, lines->threads,
+    return rw_parallel_holding(lines->ctx, lines->fold->fp_name, lines->held, lines->threads,
                                plan->chunks > 1 ? chunks : lines->threads, task, plan);
 }
 
@@ -173,7 +173,7 @@ rw_status rw_grouped_reduce(rw_grouped *plan) {
             continue;
         rw_begin_loops();
         finish_lines(plan, joined, plan->line);
-        status = rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
+        status = rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
     }
     if (!lines->layout)
         return status;

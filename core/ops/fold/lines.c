@@ -94,7 +94,7 @@ rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
                              rw_min(size, rw_max(most, lines->piece)));
 }
 
-void rw_lines_close(rw_lines *lines) { rw_reader_close(&lines->reader, lines->fold->method); }
+void rw_lines_close(rw_lines *lines) { rw_reader_close(&lines->reader, lines->fold->fp_name); }
 
 int64_t rw_lines_edge(const rw_lines *lines, int place) {
     const rw_layout *layout = lines->layout;

@@ -1,6 +1,6 @@
 /*
  * Tools for a second attempt, after a regrouped sum or product has overflowed or underflowed. A
- * subtree can do that where the whole does not: the later half of `0 * 1 * 2 * ...` is infinite.
+ * subtree can overflow where the whole does not: the later half of `0 * 1 * 2 * ...` is infinite.
  *
  * A sum is added again by the same tree, with its terms scaled down by a power of two. That keeps
  * it parallel and accurate, and it is then finite whenever the true sum is. Products and scans are
@@ -17,7 +17,10 @@
  */
 bool rw_sum_may_have_overflowed(const rw_array *totals);
 
-/* The loops that scale a sum so that no total overflows. They point into it: do not copy it. */
+/*
+ * The loops that scale a sum so that no total overflows. They point into this struct: do not copy
+ * it.
+ */
 typedef struct rw_scaling {
     rw_loop down;
     rw_loop up; /* to the true size; writes only those parts of its output that are not finite */
@@ -40,8 +43,8 @@ typedef struct rw_scaled_sum {
 void rw_scale_sum(const rw_fold *sum, int64_t terms, rw_scaled_sum *result);
 
 /*
- * A fold that gives a mark in place of each value that one of the `retry_on` exceptions has gone
- * into. The processor's flags cannot say which line raised them. It points into itself too.
+ * A fold that replaces each value affected by a `retry_on` exception with a mark, since the
+ * processor's flags cannot say which line raised it. It points into itself: do not copy it.
  */
 typedef struct rw_marking_fold {
     rw_fold fold;

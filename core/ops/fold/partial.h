@@ -2,11 +2,11 @@
  * The grouping of a fold, which depends on global positions alone.
  *
  * Positions are the leaves of a tree in which a node folds its `1 << bits` children left to right.
- * A partial holds what is known of a range of positions, for several lines side by side, as a
- * stack of entries. An entry is a finished node, or the running total of a node's first children.
- * Children whose first sibling lies before the range stay apart, since a total that leaves it out
- * could not be brought to the same bits. So which entries there are follows from the range, and
- * partials of adjacent ranges join in any order to the same result.
+ * A partial holds what is known of a range of positions, for several lines side by side, as a stack
+ * of entries. An entry is a finished node, or the running total of a node's first children.
+ * Children whose first sibling lies before the range stay separate entries, since folding them
+ * without that sibling would round differently. So the range alone decides which entries there are,
+ * and partials of adjacent ranges join in any order to the same result.
  *
  * The total of positions 0 to n - 1 folds the entries from the right: `e0 op (e1 op e2)`.
  */

@@ -12,7 +12,7 @@ rw_status rw_join(const rw_lines *lines, rw_status status, rw_partial *partial,
     }
     rw_begin_loops();
     rw_partial_append(partial, next);
-    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
+    return rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
 }
 
 /* Ranks are named by their place in the order of rising rows. */

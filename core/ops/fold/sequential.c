@@ -87,7 +87,7 @@ static rw_status run_round(rw_sequential *plan, rw_status status) {
     if (lines->first)
         moved = rw_comm_receive(ctx, holder_of(lines, lines->first - 1), plan->running, bytes);
     if (!status && !moved)
-        status = rw_parallel_for(ctx, lines->fold->method, lines->threads, lines->threads,
+        status = rw_parallel_for(ctx, lines->fold->fp_name, lines->threads, lines->threads,
                                  fold_share, plan);
     if (!moved && lines->end < lines->positions)
         moved = rw_comm_send(ctx, holder_of(lines, lines->end), plan->running, bytes);

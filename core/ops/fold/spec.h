@@ -7,7 +7,7 @@
 
 typedef struct rw_fold {
     const char *operation; /* for the agreement, such as "add.reduce" */
-    const char *method;    /* what floating-point exceptions are reported as */
+    const char *fp_name;   /* what floating-point exceptions are reported as */
     const rw_loop *loop;   /* the array's dtype is one that rw_cast_loop takes to its second */
     bool sequential;       /* a left fold; otherwise the loop has one dtype three times */
     uint64_t axes;         /* a bit for each axis; several only if the loop is commutative */

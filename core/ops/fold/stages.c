@@ -13,11 +13,12 @@ static rw_status make_result(const rw_lines *lines, const rw_array *array, bool 
     int64_t shape[RW_MAX_DIMS];
     for (int axis = 0; axis < array->ndim; axis++)
         shape[axis] = !scan && rw_folds_axis(fold, axis) ? 1 : array->shape[axis];
-    rw_form form = {fold->loop->dtypes[0], array->ndim,      shape, array->split, array->layout,
-                    lines->order,          fold->fingerprint};
+    rw_array_spec spec = {fold->loop->dtypes[0], array->ndim,   shape,
+                          array->split,          array->layout, lines->order,
+                          fold->fingerprint};
     if (!scan && lines->layout)
-        form.split = RW_REPLICATED;
-    return rw_array_create(array->ctx, &form, result);
+        spec.split = RW_REPLICATED;
+    return rw_array_create(array->ctx, &spec, result);
 }
 
 /* Another library's loop may raise though it is not marked so, and spoil this rank's share. */

@@ -21,7 +21,8 @@ uint64_t rw_axes_before_split(const rw_fold *fold, const rw_array *array);
 
 /*
  * Along the split axis these are collective, and bring `status` to their agreement. The caller
- * frees `*result` after a failure too. For one stage there must be no axes before the split axis.
+ * frees `*result` after a failure too. rw_fold_stage requires that no axis before the split axis is
+ * folded.
  */
 rw_status rw_fold_stage(rw_status status, const rw_fold *fold, const rw_array *array,
                         rw_fold_call *call, rw_array **result);

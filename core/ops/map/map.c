@@ -28,13 +28,13 @@ typedef struct map_plan {
     const rw_map_call *call;
     int nread; /* the inputs and the mask */
     bool can_fail, any_split, any_staged;
-    bool fetches_far; /* more than a halo, beside which one more agreement is cheap */
+    bool beyond_halo; /* more than a halo, beside which one more agreement is cheap */
     uint64_t fingerprint;
     const rw_array *arrays[RW_MAX_ARGS + 1]; /* the inputs, the mask, and `out` or NULLs */
     rw_array *made[RW_MAX_ARGS];             /* new or staged results; NULL to write `out` */
     rw_operand operands[RW_MAX_ARGS];
     int order[RW_MAX_DIMS];
-    rw_array outline; /* the shape and layout being computed */
+    rw_array result_layout; /* the shape and layout being computed */
 } map_plan;
 
 static const rw_array *out_of(const map_plan *plan, int k) { return plan->arrays[plan->nread + k]; }
@@ -50,16 +50,16 @@ static bool can_fail(const rw_map_call *call) {
 }
 
 static rw_status check_out(const map_plan *plan, const rw_array *out) {
-    const rw_array *outline = &plan->outline;
+    const rw_array *result_layout = &plan->result_layout;
     rw_status status = rw_check_writable(plan->call->operation, out);
     if (status)
         return status;
-    if (out->ndim != outline->ndim ||
-        memcmp(out->shape, outline->shape, (size_t)out->ndim * sizeof *out->shape) != 0)
+    if (out->ndim != result_layout->ndim ||
+        memcmp(out->shape, result_layout->shape, (size_t)out->ndim * sizeof *out->shape) != 0)
         return rw_fail(RW_ERR_VALUE,
                        "%s: a destination of shape %s cannot take a result of shape %s",
                        plan->call->operation, rw_shape_text(out->ndim, out->shape).text,
-                       rw_shape_text(outline->ndim, outline->shape).text);
+                       rw_shape_text(result_layout->ndim, result_layout->shape).text);
     return RW_OK;
 }
 
@@ -80,7 +80,8 @@ static rw_status check_call(map_plan *plan) {
     plan->nread = count;
     for (int k = 0; k < loop->nout; k++)
         plan->arrays[count++] = call->out ? call->out[k] : NULL;
-    rw_status status = rw_broadcast_shapes(call->operation, count, plan->arrays, &plan->outline);
+    rw_status status =
+        rw_broadcast_shapes(call->operation, count, plan->arrays, &plan->result_layout);
     for (int k = 0; k < plan->nread && !status; k++)
         status = rw_check_current(plan->arrays[k]);
     for (int k = 0; k < loop->nin && !status; k++)
@@ -106,41 +107,39 @@ static rw_status choose_layout(map_plan *plan) {
     /* For a replicated `out`, one result is less to gather than several inputs. */
     if (out && (rw_is_split(out) || call->loop->flags & RW_LOOP_COPIES))
         leader = out;
-    rw_result_order(plan->nread + call->loop->nout, plan->arrays, &plan->outline, plan->order);
-    return rw_follow_layout(leader, &plan->outline);
+    rw_result_order(plan->nread + call->loop->nout, plan->arrays, &plan->result_layout,
+                    plan->order);
+    return rw_follow_layout(leader, &plan->result_layout);
 }
 
 static bool is_staged(const map_plan *plan, const rw_array *out) {
-    return plan->can_fail || out->split != plan->outline.split ||
-           !rw_layout_equal(out->layout, plan->outline.layout);
+    return plan->can_fail || out->split != plan->result_layout.split ||
+           !rw_layout_equal(out->layout, plan->result_layout.layout);
 }
 
 static rw_status declare_results(map_plan *plan) {
     const rw_loop *loop = plan->call->loop;
-    const rw_array *outline = &plan->outline;
+    const rw_array *result_layout = &plan->result_layout;
     rw_status status = RW_OK;
     for (int k = 0; k < loop->nout && !status; k++) {
         if (out_of(plan, k) && !is_staged(plan, out_of(plan, k)))
             continue;
         plan->any_staged |= out_of(plan, k) != NULL;
-        rw_form form = {loop->dtypes[loop->nin + k],
-                        outline->ndim,
-                        outline->shape,
-                        outline->split,
-                        outline->layout,
-                        plan->order,
-                        plan->fingerprint + (uint64_t)k};
-        status = rw_array_declare(outline->ctx, &form, &plan->made[k]);
+        rw_array_spec spec = {loop->dtypes[loop->nin + k],    result_layout->ndim,
+                              result_layout->shape,           result_layout->split,
+                              result_layout->layout,          plan->order,
+                              plan->fingerprint + (uint64_t)k};
+        status = rw_array_declare(result_layout->ctx, &spec, &plan->made[k]);
     }
     return status;
 }
 
-static rw_status settle_operands(const map_plan *plan, const rw_frame *frame) {
+static rw_status settle_operands(const map_plan *plan, const rw_box *box) {
     /* A mask picks the elements that the steps run on, so it cannot be one of their results. */
     rw_status status = plan->call->where ? rw_chain_force(plan->call->where->buffer) : RW_OK;
     for (int k = 0; k < plan->nread; k++)
         for (int i = 0; i < plan->operands[k].count && !status; i++)
-            status = rw_chain_settle(plan->operands[k].pieces[i].array, frame);
+            status = rw_chain_settle(plan->operands[k].pieces[i].array, box);
     return status ? status : rw_chain_bound(plan->nread, plan->operands);
 }
 
@@ -157,45 +156,45 @@ static rw_status open_new(const map_plan *plan, const rw_array *made) {
     return status;
 }
 
-static rw_status avoid_collisions(map_plan *plan, const rw_piece *target, const rw_frame *frame) {
+static rw_status avoid_collisions(map_plan *plan, const rw_piece *target, const rw_box *box) {
     rw_status status = RW_OK;
     for (int k = 0; k < plan->nread; k++)
         for (int i = 0; i < plan->operands[k].count && !status; i++)
-            if (rw_pieces_collide(&plan->operands[k].pieces[i], target, frame))
-                status = rw_piece_detach(&plan->operands[k].pieces[i], frame);
+            if (rw_pieces_collide(&plan->operands[k].pieces[i], target, box))
+                status = rw_piece_detach(&plan->operands[k].pieces[i], box);
     return status;
 }
 
-static rw_status run_now(map_plan *plan, const rw_frame *frame) {
+static rw_status run_now(map_plan *plan, const rw_box *box) {
     const rw_loop *loop = plan->call->loop;
     rw_piece outputs[RW_MAX_ARGS];
     rw_status status = RW_OK;
     for (int k = 0; k < loop->nout && !status; k++) {
         const rw_array *made = plan->made[k];
-        outputs[k] = rw_operand_of(made ? made : out_of(plan, k), frame).pieces[0];
+        outputs[k] = rw_operand_of(made ? made : out_of(plan, k), box).pieces[0];
         status = made ? open_new(plan, made) : rw_array_write(outputs[k].array, &(char *){NULL});
         if (!status && !made)
-            status = avoid_collisions(plan, &outputs[k], frame);
+            status = avoid_collisions(plan, &outputs[k], box);
     }
     if (!status)
         status = rw_chain_note_read(plan->nread, plan->operands);
     rw_job job = {loop, plan->operands, plan->call->where != NULL, outputs};
-    return status ? status : rw_evaluate(frame, &job);
+    return status ? status : rw_evaluate(box, &job);
 }
 
 static rw_status compute(map_plan *plan) {
-    rw_frame frame = rw_frame_of(&plan->outline);
+    rw_box box = rw_box_of(&plan->result_layout);
     rw_status status = RW_OK;
-    if (!rw_local_shape(&plan->outline, NULL)) {
+    if (!rw_local_shape(&plan->result_layout, NULL)) {
         for (int k = 0; k < plan->call->loop->nout && !status; k++)
             status = plan->made[k] ? rw_buffer_allocate(plan->made[k]->buffer) : RW_OK;
         return status;
     }
     bool deferred = false;
-    status = settle_operands(plan, &frame);
+    status = settle_operands(plan, &box);
     if (!status && may_defer(plan))
         status = rw_chain_defer(plan->call->loop, plan->operands, plan->made[0], &deferred);
-    return status || deferred ? status : run_now(plan, &frame);
+    return status || deferred ? status : run_now(plan, &box);
 }
 
 /* A short block whose inputs are scalars, or lie just as it does, needs no program. */
@@ -247,11 +246,11 @@ static rw_status produce(map_plan *plan) {
     for (int k = 0; k < plan->nread; k++) {
         const rw_array *array = plan->arrays[k];
         plan->operands[k].count = 0;
-        plan->fetches_far |=
-            rw_must_fetch(array, &plan->outline) && !rw_fetches_halo(array, &plan->outline);
+        plan->beyond_halo |= rw_must_fetch(array, &plan->result_layout) &&
+                             !rw_fetches_halo(array, &plan->result_layout);
     }
     for (int k = 0; k < plan->nread; k++)
-        status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->outline,
+        status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->result_layout,
                           &plan->operands[k]);
     if (!status)
         status = compute(plan);
@@ -261,7 +260,8 @@ static rw_status produce(map_plan *plan) {
 }
 
 static bool must_agree(const map_plan *plan) {
-    return plan->any_split && (plan->can_fail || plan->any_staged || plan->outline.ctx->fp.shared);
+    return plan->any_split &&
+           (plan->can_fail || plan->any_staged || plan->result_layout.ctx->fp.shared);
 }
 
 rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
@@ -290,13 +290,13 @@ static rw_status deliver(map_plan *plan, rw_array **results) {
 }
 
 static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) {
-    rw_context *ctx = plan->outline.ctx;
+    rw_context *ctx = plan->result_layout.ctx;
     const char *operation = plan->call->operation;
     if (must_agree(plan))
         status = rw_agree_outcome(ctx, status, operation, plan->fingerprint);
     if (!status)
         status = deliver(plan, results);
-    if (must_agree(plan) ? plan->any_staged : plan->fetches_far)
+    if (must_agree(plan) ? plan->any_staged : plan->beyond_halo)
         return rw_agree(ctx, status, operation, plan->fingerprint);
     return plan->any_split ? rw_defer_error(ctx, status) : status;
 }
@@ -310,9 +310,10 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
     if (!status) {
         for (int k = 0; k < call->loop->nout; k++)
             if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
-                rw_note_silent_write(plan.outline.ctx, out_of(&plan, k)->tag, plan.fingerprint);
+                rw_note_silent_write(plan.result_layout.ctx, out_of(&plan, k)->tag,
+                                     plan.fingerprint);
         status = conclude(&plan, produce(&plan), results);
-        rw_layout_drop(plan.outline.layout);
+        rw_layout_drop(plan.result_layout.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {
         rw_array_keep_if(status, &plan.made[k]);

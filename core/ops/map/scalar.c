@@ -140,11 +140,8 @@ static rw_status convert_weak(const rw_array *scalar, const rw_dtype *dtype, rw_
     rw_loop cast;
     rw_number number;
     rw_status status = rw_cast_loop(to_integer ? rw_uint64 : source, dtype, &cast);
-    if (!status)
-        status = rw_scalar_number(scalar, &number);
-    if (!status)
-        status = check_number(scalar->weak, &number, dtype);
-    if (status)
+    if (status || (status = rw_scalar_number(scalar, &number)) ||
+        (status = check_number(scalar->weak, &number, dtype)))
         return status;
 
     double parts[] = {number.real, number.imag};

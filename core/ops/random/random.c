@@ -34,8 +34,8 @@ rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *resul
 }
 
 static rw_status create_like(const rw_array *model, const rw_dtype *dtype, rw_array **result) {
-    rw_form form = rw_form_like(model, dtype);
-    return rw_array_create(model->ctx, &form, result);
+    rw_array_spec spec = rw_array_spec_like(model, dtype);
+    return rw_array_create(model->ctx, &spec, result);
 }
 
 typedef struct request {
@@ -130,7 +130,7 @@ static rw_status widen_bound(const rw_array *bound, const rw_array *out, bool va
     if (!status && varies)
         status = create_like(out, wide, result);
     else if (!status)
-        status = rw_array_create(out->ctx, &(rw_form){wide, .split = RW_REPLICATED}, result);
+        status = rw_array_create(out->ctx, &(rw_array_spec){wide, .split = RW_REPLICATED}, result);
     if (rw_is_split(bound))
         status = rw_agree(out->ctx, status, "integers", rw_array_fingerprint(0, bound));
     if (!status)

@@ -95,11 +95,12 @@ static rw_status prepare(job *work) {
     tables->start_step = work->start ? tables->itemsize : 0;
     tables->bytes = tables->bins * (tables->itemsize + !tables->start);
     divide_into_chunks(work);
-    rw_form form = {loop->dtypes[0], plan->target.ndim, plan->target.shape, .split = RW_REPLICATED};
-    rw_status status = rw_array_create(plan->ctx, &form, &work->totals);
-    form.dtype = rw_bool;
+    rw_array_spec spec = {loop->dtypes[0], plan->target.ndim, plan->target.shape,
+                          .split = RW_REPLICATED};
+    rw_status status = rw_array_create(plan->ctx, &spec, &work->totals);
+    spec.dtype = rw_bool;
     if (!status && !tables->start)
-        status = rw_array_create(plan->ctx, &form, &work->used);
+        status = rw_array_create(plan->ctx, &spec, &work->used);
     if (!status)
         status = rw_allocate(work->count, sizeof *work->nodes, &work->nodes);
     if (!status)
@@ -304,9 +305,9 @@ static rw_status apply_totals(job *work) {
 }
 
 static rw_status gather_target(const rw_scatter_plan *plan, rw_array **result) {
-    rw_form form = {plan->call->loop->dtypes[0], plan->target.ndim, plan->target.shape,
-                    .split = RW_REPLICATED};
-    rw_status status = rw_array_create(plan->ctx, &form, result);
+    rw_array_spec spec = {plan->call->loop->dtypes[0], plan->target.ndim, plan->target.shape,
+                          .split = RW_REPLICATED};
+    rw_status status = rw_array_create(plan->ctx, &spec, result);
     if (plan->collective)
         status = rw_agree(plan->ctx, status, plan->call->operation, plan->fingerprint);
     return status ? status : rw_map_copy(plan->call->operation, *result, &plan->target, NULL);

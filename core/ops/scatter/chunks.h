@@ -1,4 +1,6 @@
-/* Many updates to a small target, folded into tables where they lie. */
+/*
+ * Many updates to a small target. Each rank folds its own into tables, so that no update is sent.
+ */
 #ifndef RW_CORE_OPS_SCATTER_CHUNKS_H
 #define RW_CORE_OPS_SCATTER_CHUNKS_H
 

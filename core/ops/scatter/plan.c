@@ -163,18 +163,19 @@ static rw_status fetch(rw_scatter_plan *plan, int k) {
     int axis = plan->domain.split;
     bool has_rows =
         axis >= 0 && axis < operand->ndim && operand->shape[axis] == plan->domain.shape[axis];
-    rw_form form = {operand->dtype, operand->ndim, operand->shape, has_rows ? axis : RW_REPLICATED,
-                    .layout = has_rows ? plan->domain.layout : NULL};
+    rw_array_spec spec = {operand->dtype, operand->ndim, operand->shape,
+                          has_rows ? axis : RW_REPLICATED,
+                          .layout = has_rows ? plan->domain.layout : NULL};
     if (!rw_is_split(operand) || plan->ctx->size == 1 ||
-        (operand->split == form.split && rw_layout_equal(operand->layout, form.layout)))
+        (operand->split == spec.split && rw_layout_equal(operand->layout, spec.layout)))
         return RW_OK;
-    rw_status status = rw_array_create(plan->ctx, &form, &plan->fetched[k]);
+    rw_status status = rw_array_create(plan->ctx, &spec, &plan->fetched[k]);
     rw_operand copy = {0};
     if (!status) {
-        rw_frame frame = rw_frame_of(plan->fetched[k]);
-        copy = rw_operand_of(plan->fetched[k], &frame);
+        rw_box box = rw_box_of(plan->fetched[k]);
+        copy = rw_operand_of(plan->fetched[k], &box);
     }
-    rw_wanted_rows wants = {form.layout, form.split, RW_ALL_RANKS, false};
+    rw_wanted_rows wants = {spec.layout, spec.split, RW_ALL_RANKS, false};
     status = rw_exchange(status, plan->call->operation, operand, &wants, &copy);
     if (!status)
         *operand = *plan->fetched[k];

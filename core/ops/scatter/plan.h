@@ -1,5 +1,5 @@
 /*
- * The updates of a call, in one arrangement.
+ * The updates of a call, rearranged to one standard order of axes.
  *
  * The target's indexed axes come first, and a choice of one index on each is a *cell*. The other
  * axes make up the cell's `width` elements. The updates have the broadcast shape of the index

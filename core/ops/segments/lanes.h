@@ -1,8 +1,8 @@
 /*
  * Short stretches of single lines, folded side by side so that each call of the loop is long.
  *
- * The lanes are sorted by falling length. Step k gathers element k of those that have one, which
- * are then the first few, and all are at the same place in their trees.
+ * The lanes are sorted by falling length. Step k gathers element k of every lane that is long
+ * enough. Those lanes come first, and all are at the same place in their trees.
  */
 #ifndef RW_CORE_OPS_SEGMENTS_LANES_H
 #define RW_CORE_OPS_SEGMENTS_LANES_H

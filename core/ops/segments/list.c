@@ -195,7 +195,7 @@ static void fold_part(void *argument, int64_t part, int thread) {
 
 static rw_status fold_together(job *work) {
     const rw_lines *lines = work->lines;
-    rw_status status = rw_parallel_holding(lines->ctx, lines->fold->method, lines->held,
+    rw_status status = rw_parallel_holding(lines->ctx, lines->fold->fp_name, lines->held,
                                            work->threads, work->threads, fold_part, work);
     if (status)
         return status;
@@ -213,7 +213,7 @@ static rw_status fold_together(job *work) {
         rw_partial_copy(&panel, 0, &joined, line, panel.width);
         deliver(work, work->cut, line, &panel);
     }
-    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
+    return rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
 }
 
 static int64_t work_of(const job *work, int64_t length) {
@@ -278,7 +278,7 @@ rw_status rw_fold_spans(const rw_span_list *list) {
     rw_status status = prepare(&work);
     bool left_over = !status && !work.by_lines && share_out(&work);
     if (!status)
-        status = rw_parallel_holding(lines->ctx, lines->fold->method, lines->held, work.threads,
+        status = rw_parallel_holding(lines->ctx, lines->fold->fp_name, lines->held, work.threads,
                                      work.threads, fold_share, &work);
     if (!status && left_over)
         status = fold_left_over(&work);

@@ -2,7 +2,7 @@
  * Segments that do not lie wholly on the rank that holds their result.
  *
  * That rank asks each rank with a part of the segment, and is answered with the part's finished
- * subtrees, which it joins. For a left fold the running total is handed from each of those ranks
+ * subtrees, which it joins. For a left fold the running total is passed from each of those ranks
  * to the next, and the last answer counts.
  */
 #include <string.h>
@@ -24,7 +24,7 @@ typedef struct job {
     rw_router by_question, by_entry;
     int64_t served; /* the requests that this rank has taken */
     int capacity;
-    rw_memory questions, requests, answers, replies, handed, joined;
+    rw_memory questions, requests, answers, replies, carries, joined;
 } job;
 
 static int64_t sum_of_counts(const rw_router *router) {
@@ -117,7 +117,7 @@ static rw_status ask(job *work) {
     if (!status)
         status = rw_pool_take(ctx, bytes, &work->answers);
     if (!status && work->lines->fold->sequential)
-        status = rw_pool_take(ctx, 2 * bytes, &work->handed);
+        status = rw_pool_take(ctx, 2 * bytes, &work->carries);
     status = agree(work, status);
     return status ? status
                   : rw_router_send(&work->by_question, 0, sizeof(rw_span), work->questions.data,
@@ -150,9 +150,9 @@ static int64_t move_totals(const job *work, char *packed, bool outgoing) {
     return bytes;
 }
 
-static rw_message handed_totals(const job *work, bool outgoing) {
+static rw_message carry_message(const job *work, bool outgoing) {
     const rw_lines *lines = work->lines;
-    char *packed = work->handed.data + (outgoing ? work->served * work->row_bytes : 0);
+    char *packed = work->carries.data + (outgoing ? work->served * work->row_bytes : 0);
     int64_t bytes = move_totals(work, outgoing ? packed : NULL, outgoing);
     int peer = bytes ? rw_layout_owner(lines->layout, outgoing ? lines->end : lines->first - 1) : 0;
     return (rw_message){peer, outgoing, packed, bytes};
@@ -165,17 +165,17 @@ static rw_status continue_left_folds(const job *work, rw_span_list *served, rw_s
     for (const rw_span *span = served->spans; span < served->spans + served->count; span++)
         passes_through |= span->start < lines->first && span->end > lines->end;
     /* Otherwise the next rank need not wait for the one before. */
-    rw_message messages[] = {handed_totals(work, false), handed_totals(work, true)};
+    rw_message messages[] = {carry_message(work, false), carry_message(work, true)};
     rw_status status = rw_comm_exchange(lines->ctx, passes_through ? 1 : 2, messages);
     if (status)
         return status;
-    move_totals(work, work->handed.data, false);
+    move_totals(work, work->carries.data, false);
     served->continuing = true;
     if (!*outcome)
         *outcome = rw_fold_spans(served);
     if (!passes_through)
         return RW_OK;
-    messages[1] = handed_totals(work, true);
+    messages[1] = carry_message(work, true);
     return rw_comm_exchange(lines->ctx, 1, &messages[1]);
 }
 
@@ -230,7 +230,7 @@ static rw_status use_answers(const job *work) {
             rw_copy_strided(list->out + span.out_offset * size, list->count * run,
                             join_answers(work, span), run, lines->outer, run);
     }
-    return rw_end_loops_holding(lines->ctx, lines->fold->method, lines->held);
+    return rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
 }
 
 rw_status rw_fold_across_ranks(rw_status status, const rw_span_list *list) {
@@ -248,7 +248,7 @@ rw_status rw_fold_across_ranks(rw_status status, const rw_span_list *list) {
     if (!status)
         status = use_answers(&work);
     rw_memory *taken[] = {&work.questions, &work.requests, &work.answers, &work.replies,
-                          &work.handed,    &work.joined,   NULL};
+                          &work.carries,   &work.joined,   NULL};
     for (int k = 0; taken[k]; k++)
         rw_pool_give(lines->ctx, taken[k]);
     rw_router_close(&work.by_question);

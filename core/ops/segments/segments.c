@@ -26,18 +26,18 @@ static rw_status make_result(const job *work, rw_array **result) {
     int64_t shape[RW_MAX_DIMS];
     for (int axis = 0; axis < array->ndim; axis++)
         shape[axis] = axis == work->axis ? indices->shape[0] : array->shape[axis];
-    rw_form form = {work->fold->loop->dtypes[0],
-                    array->ndim,
-                    shape,
-                    array->split,
-                    array->layout,
-                    work->lines.order,
-                    work->fold->fingerprint};
+    rw_array_spec spec = {work->fold->loop->dtypes[0],
+                          array->ndim,
+                          shape,
+                          array->split,
+                          array->layout,
+                          work->lines.order,
+                          work->fold->fingerprint};
     if (array->split == work->axis || rw_is_split(indices)) {
-        form.split = work->axis;
-        form.layout = indices->layout;
+        spec.split = work->axis;
+        spec.layout = indices->layout;
     }
-    return rw_array_create(array->ctx, &form, result);
+    return rw_array_create(array->ctx, &spec, result);
 }
 
 /* This rank's indices as packed int64 and, if they are replicated, the one that follows. */
@@ -148,7 +148,7 @@ static rw_status fold_with_retry(job *work, bool collective, rw_array *result) {
         status = rw_agree_flags(ctx, status, fold->operation, fold->fingerprint, &anywhere);
     if (!status && anywhere)
         status = try_again(work, collective, result);
-    rw_note_fp(ctx, fold->method, work->raised);
+    rw_note_fp(ctx, fold->fp_name, work->raised);
     return status;
 }
 
@@ -165,7 +165,7 @@ static rw_status run(job *work, bool collective, rw_array **result) {
     if (!status)
         status =
             fold->retry_on ? fold_with_retry(work, collective, *result) : fold_all(work, *result);
-    return collective ? rw_agree_outcome(ctx, status, fold->method, fold->fingerprint) : status;
+    return collective ? rw_agree_outcome(ctx, status, fold->fp_name, fold->fingerprint) : status;
 }
 
 rw_status rw_fold_segments(const rw_fold *fold, const rw_array *array, const rw_array *indices,

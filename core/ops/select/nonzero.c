@@ -11,7 +11,7 @@
 #include "core/move/block.h"
 #include "core/move/redistribute.h"
 #include "core/ops/select/picks.h"
-#include "core/ops/shape/reflow.h"
+#include "core/ops/shape/redistribute_flat.h"
 #include "rankwise/select.h"
 
 static const char operation[] = "nonzero";
@@ -57,7 +57,8 @@ static rw_status flat_mask(const rw_array *array, rw_array **result) {
         rw_product(array->split, array->shape) == 1)
         return status;
     rw_array *interleaved = *result;
-    status = rw_reflow(status, operation, status ? array : interleaved, 1, &size, 0, result);
+    status =
+        rw_redistribute_flat(status, operation, status ? array : interleaved, 1, &size, 0, result);
     rw_array_free(interleaved);
     return status;
 }
@@ -75,15 +76,15 @@ static rw_status find(const rw_array *array, int ndim, rw_array **results) {
     if (!status)
         status = rw_picks_from_mask(mask, &j.picks);
     int64_t total = j.picks.count;
-    rw_form form = {rw_int64, 1, &total, .split = rw_is_split(array) ? 0 : RW_REPLICATED};
+    rw_array_spec spec = {rw_int64, 1, &total, .split = rw_is_split(array) ? 0 : RW_REPLICATED};
     if (rw_is_split(array))
         status = rw_share_layout(status, operation, ctx, rw_array_fingerprint(0, rows), total,
-                                 rows->layout->descending, &form.layout);
-    if (form.layout)
-        total = rw_layout_rows(form.layout);
+                                 rows->layout->descending, &spec.layout);
+    if (spec.layout)
+        total = rw_layout_rows(spec.layout);
     for (int axis = 0; axis < ndim && !status; axis++) {
-        form.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
-        if (!(status = rw_array_create(ctx, &form, &results[axis])))
+        spec.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
+        if (!(status = rw_array_create(ctx, &spec, &results[axis])))
             j.lists[axis] = (int64_t *)rw_block_data(results[axis]);
     }
     if (!status && rw_is_split(rows))
@@ -96,7 +97,7 @@ static rw_status find(const rw_array *array, int ndim, rw_array **results) {
         status = rw_agree(ctx, status, operation, (uint64_t)ndim);
     for (int axis = 0; axis < ndim; axis++)
         rw_array_keep_if(status, &results[axis]);
-    rw_layout_drop(form.layout);
+    rw_layout_drop(spec.layout);
     free(j.picks.before);
     rw_array_free(mask);
     return status;

@@ -97,8 +97,8 @@ static rw_status add_array(rw_selection *s, int k, const rw_array *indices) {
     if (s->count == 1 && all_in_range(ctx, &j, check_share))
         return rw_array_share(indices, &s->block);
     if (k == 0) {
-        rw_form form = rw_form_like(indices, rw_int64);
-        rw_status status = rw_array_create(ctx, &form, &s->block);
+        rw_array_spec spec = rw_array_spec_like(indices, rw_int64);
+        rw_status status = rw_array_create(ctx, &spec, &s->block);
         if (status)
             return status;
     }

@@ -22,34 +22,36 @@ rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_
 }
 
 rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
-                             const rw_array *outline, const rw_dtype *dtype, rw_array **result) {
+                             const rw_array *result_layout, const rw_dtype *dtype,
+                             rw_array **result) {
     const rw_buffer *target = selection->view->buffer;
     /* The user may have wrapped the same memory twice. */
     bool may_overlap = array->buffer == target || (array->buffer->exposed && target->exposed);
     return (selection->value && may_overlap ? rw_block_copy : rw_block_of)(
-        status, selection->operation, array, outline, dtype, result);
+        status, selection->operation, array, result_layout, dtype, result);
 }
 
-/* Leaves `outline` without a reference of its own to the layout. */
-static rw_status outline_selection(rw_selection *s) {
+/* Leaves `result_layout` without a reference of its own to the layout. */
+static rw_status plan_result_layout(rw_selection *s) {
     const rw_array *view = s->view, *grid = &s->grid;
-    rw_array *outline = &s->outline;
+    rw_array *result_layout = &s->result_layout;
     int added = grid->ndim - s->count;
     if (view->ndim + added > RW_MAX_DIMS)
         return rw_fail(RW_ERR_INDEX, "the index would give more than %d dimensions", RW_MAX_DIMS);
-    outline->ctx = view->ctx;
-    outline->ndim = view->ndim + added;
-    for (int axis = 0; axis < outline->ndim; axis++) {
+    result_layout->ctx = view->ctx;
+    result_layout->ndim = view->ndim + added;
+    for (int axis = 0; axis < result_layout->ndim; axis++) {
         int own = axis - s->first;
-        outline->shape[axis] = own < 0            ? view->shape[axis]
-                               : own < grid->ndim ? grid->shape[own]
-                                                  : view->shape[axis - added];
+        result_layout->shape[axis] = own < 0            ? view->shape[axis]
+                                     : own < grid->ndim ? grid->shape[own]
+                                                        : view->shape[axis - added];
     }
-    outline->layout = rw_is_split(grid) ? grid->layout : view->layout;
-    outline->split = rw_is_split(grid)        ? s->first + grid->split
-                     : view->split < s->first ? view->split
-                                              : view->split + added;
-    return rw_check_shape(s->operation, outline->ndim, outline->shape, view->dtype->itemsize);
+    result_layout->layout = rw_is_split(grid) ? grid->layout : view->layout;
+    result_layout->split = rw_is_split(grid)        ? s->first + grid->split
+                           : view->split < s->first ? view->split
+                                                    : view->split + added;
+    return rw_check_shape(s->operation, result_layout->ndim, result_layout->shape,
+                          view->dtype->itemsize);
 }
 
 /* Whether every pick gets the same value, when a lone mask makes one axis of them. */
@@ -88,7 +90,7 @@ static rw_status plan_mask(rw_selection *s, bool *agreed) {
     if (s->grid.layout)
         s->grid.shape[0] = rw_layout_rows(s->grid.layout);
     if (!status)
-        status = outline_selection(s);
+        status = plan_result_layout(s);
     /* Ranks that were given different replicated masks may differ in the shape. */
     s->fingerprint += spread ? 0 : (uint64_t)s->picks.count;
     status = rw_selection_agree(s, view->ctx, status);
@@ -174,7 +176,7 @@ rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
         return status;
     status = plan_grid(selection);
     if (!status)
-        status = outline_selection(selection);
+        status = plan_result_layout(selection);
     if (!status && selection->routed)
         status = put_split_axis_first(selection);
     selection->fingerprint += (uint64_t)rw_array_size(&selection->grid);

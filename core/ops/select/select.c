@@ -12,11 +12,11 @@
 #include "core/ops/map/scalar.h"
 #include "core/ops/select/route.h"
 #include "core/ops/select/selection.h"
-#include "core/ops/shape/reflow.h"
+#include "core/ops/shape/redistribute_flat.h"
 
 /* `series` has the selection's shape, with `axes` axes for the picks. */
 static rw_status move(const rw_selection *s, const rw_array *series, int axes, bool uniform) {
-    if (!rw_array_size(&s->outline))
+    if (!rw_array_size(&s->result_layout))
         return RW_OK;
     bool write = s->value != NULL;
     rw_items items, picked;
@@ -34,7 +34,7 @@ static rw_status fetch_small_table(rw_selection *s) {
     enum { LARGEST_TABLE = 16 << 20 };
     int64_t itemsize = s->view->dtype->itemsize, bytes = rw_array_size(s->view) * itemsize;
     int ranks = s->view->ctx->size;
-    int64_t traffic = rw_array_size(&s->outline) / ranks * itemsize;
+    int64_t traffic = rw_array_size(&s->result_layout) / ranks * itemsize;
     if (bytes > LARGEST_TABLE ||
         bytes - traffic > rw_array_size(&s->grid) / ranks * (int64_t)sizeof(int64_t))
         return RW_OK;
@@ -61,7 +61,8 @@ static void order_items(const rw_selection *s, int *order) {
 
 /* The picks are read in C order, but NumPy lays single elements out as the index arrays lie. */
 static rw_status follow_index_arrays(const rw_selection *s, int *order, rw_array **result) {
-    if (s->in_c_order || s->grid.ndim < 2 || rw_array_size(&s->outline) > rw_array_size(&s->grid))
+    if (s->in_c_order || s->grid.ndim < 2 ||
+        rw_array_size(&s->result_layout) > rw_array_size(&s->grid))
         return RW_OK;
     rw_result_order(s->count, (const rw_array *const *)s->arrays, &s->grid, order);
     bool same = true;
@@ -77,30 +78,30 @@ static rw_status copy_view(const rw_selection *s, rw_array **result) {
     const rw_array *view = s->view;
     int order[RW_MAX_DIMS];
     rw_order_by_stride(view->ndim, view->whole_strides, order);
-    rw_form form = rw_form_like(view, view->dtype);
-    form.order = s->in_c_order ? NULL : order;
-    rw_status status = rw_array_create(view->ctx, &form, result);
+    rw_array_spec spec = rw_array_spec_like(view, view->dtype);
+    spec.order = s->in_c_order ? NULL : order;
+    rw_status status = rw_array_create(view->ctx, &spec, result);
     return status ? status : rw_copy_block(view, *result);
 }
 
 static rw_status read_items(rw_selection *s, rw_array **result) {
     rw_context *ctx = s->view->ctx;
-    const rw_array *outline = &s->outline;
+    const rw_array *result_layout = &s->result_layout;
     bool agreed = false;
     rw_status status = rw_selection_plan(s, &agreed);
     if (agreed)
         return status;
     if (!status)
         status = rw_array_read(s->view, &(const char *){NULL});
-    rw_form form = {s->view->dtype, outline->ndim,   outline->shape,
-                    outline->split, outline->layout, .tag = rw_new_tag(ctx)};
+    rw_array_spec spec = {s->view->dtype,       result_layout->ndim,   result_layout->shape,
+                          result_layout->split, result_layout->layout, .tag = rw_new_tag(ctx)};
     int order[RW_MAX_DIMS];
     if (!status && !s->in_c_order) {
         order_items(s, order);
-        form.order = order;
+        spec.order = order;
     }
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     status = rw_selection_agree(s, ctx, status);
     if (!status && s->routed)
         status = fetch_small_table(s);
@@ -147,13 +148,13 @@ rw_status rw_take(const rw_array *array, const rw_array *indices, int axis, rw_t
 }
 
 static rw_status check_value(const rw_selection *s, bool *uniform) {
-    const rw_array *value = s->value, *outline = &s->outline;
+    const rw_array *value = s->value, *result_layout = &s->result_layout;
     bool fits = true;
     *uniform = true;
     for (int own = 0; own < value->ndim; own++) {
-        int axis = own - value->ndim + outline->ndim;
+        int axis = own - value->ndim + result_layout->ndim;
         int64_t extent = value->shape[own];
-        fits &= extent == 1 || (axis >= 0 && extent == outline->shape[axis]);
+        fits &= extent == 1 || (axis >= 0 && extent == result_layout->shape[axis]);
         *uniform &= extent == 1 || axis < s->first || axis >= s->first + s->grid.ndim;
     }
     if (!fits)
@@ -161,14 +162,14 @@ static rw_status check_value(const rw_selection *s, bool *uniform) {
                        "shape mismatch: value array of shape %s could not be broadcast to indexing "
                        "result of shape %s",
                        rw_shape_text(value->ndim, value->shape).text,
-                       rw_shape_text(outline->ndim, outline->shape).text);
+                       rw_shape_text(result_layout->ndim, result_layout->shape).text);
     return RW_OK;
 }
 
 /* The values for this rank's picks; if `uniform`, the one item that they all get. */
 static rw_status fetch_values(const rw_selection *s, rw_status status, bool uniform,
                               rw_array **result) {
-    rw_array place = s->outline;
+    rw_array place = s->result_layout;
     for (int axis = 0; uniform && axis < s->grid.ndim; axis++)
         place.shape[s->first + axis] = 1;
     if (uniform && rw_is_split(&s->grid)) {
@@ -180,19 +181,19 @@ static rw_status fetch_values(const rw_selection *s, rw_status status, bool unif
 
 /* Where the ranks' picks interleave, cutting them anew lets the last write be the last to land. */
 static rw_status put_in_order(rw_selection *s, rw_status status, rw_array **values) {
-    const rw_array *outline = &s->outline;
+    const rw_array *result_layout = &s->result_layout;
     int64_t shape[RW_MAX_DIMS], count = rw_array_size(&s->grid);
     int joined = s->grid.ndim - 1;
-    for (int axis = 0; axis < outline->ndim - joined; axis++)
+    for (int axis = 0; axis < result_layout->ndim - joined; axis++)
         shape[axis] =
-            axis == s->first ? count : outline->shape[axis < s->first ? axis : axis + joined];
-    status = rw_selection_agree(s, outline->ctx, status);
+            axis == s->first ? count : result_layout->shape[axis < s->first ? axis : axis + joined];
+    status = rw_selection_agree(s, result_layout->ctx, status);
     if (status)
         return status;
     rw_array *positions = s->block, *given = *values;
-    status = rw_reflow(RW_OK, s->operation, positions, 1, &count, 0, &s->block);
-    status =
-        rw_reflow(status, s->operation, given, outline->ndim - joined, shape, s->first, values);
+    status = rw_redistribute_flat(RW_OK, s->operation, positions, 1, &count, 0, &s->block);
+    status = rw_redistribute_flat(status, s->operation, given, result_layout->ndim - joined, shape,
+                                  s->first, values);
     rw_array_free(positions);
     rw_array_free(given);
     return status;
@@ -201,7 +202,7 @@ static rw_status put_in_order(rw_selection *s, rw_status status, rw_array **valu
 /* NumPy lets a value have more axes than the selection, if they have length 1. */
 static rw_status drop_leading_axes(rw_selection *s, rw_array **result) {
     rw_index firsts[RW_MAX_DIMS] = {0};
-    int extra = s->value->ndim - s->outline.ndim;
+    int extra = s->value->ndim - s->result_layout.ndim;
     if (extra <= 0)
         return RW_OK;
     for (int axis = 0; axis < extra; axis++)
@@ -215,7 +216,7 @@ static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
     rw_buffer *target = s->view->buffer;
     rw_array *values = NULL;
     status = fetch_values(s, status, uniform, &values);
-    bool reordered = s->routed && !uniform && rw_array_size(&s->outline) &&
+    bool reordered = s->routed && !uniform && rw_array_size(&s->result_layout) &&
                      rw_product(s->grid.split, s->grid.shape) > 1;
     if (reordered)
         status = put_in_order(s, status, &values);
@@ -241,7 +242,7 @@ static rw_status write_items(rw_selection *s) {
     if (fitting)
         return fitting;
     rw_array *trimmed = NULL;
-    if (s->value->ndim > s->outline.ndim) {
+    if (s->value->ndim > s->result_layout.ndim) {
         status =
             rw_selection_agree(s, s->view->ctx, status ? status : drop_leading_axes(s, &trimmed));
         agreed = status != RW_OK;

@@ -1,4 +1,4 @@
-/* A key with arrays in it, from what the caller gave to the picks that each rank makes. */
+/* Advanced indexing: turning a key that holds arrays into the picks that each rank makes. */
 #ifndef RW_CORE_OPS_SELECT_SELECTION_H
 #define RW_CORE_OPS_SELECT_SELECTION_H
 
@@ -10,7 +10,7 @@ typedef struct rw_selection {
     const char *operation;
     rw_take_mode mode;
     bool bools_count;      /* a bool array holds the indices 0 and 1, and is no mask */
-    bool in_c_order;       /* the result is, as that of `numpy.take` */
+    bool in_c_order;       /* the result is in C order, as that of `numpy.take` is */
     const rw_array *value; /* to assign, or NULL */
 
     /* From rw_selection_read. */
@@ -24,9 +24,9 @@ typedef struct rw_selection {
     bool is_mask[RW_MAX_DIMS];
 
     /* From rw_selection_plan. */
-    rw_array grid;    /* the shape and layout of the picks */
-    rw_array outline; /* the same of all that is selected */
-    rw_array *block;  /* what `picks` points into */
+    rw_array grid;          /* the shape and layout of the picks */
+    rw_array result_layout; /* the shape and layout of all that is selected */
+    rw_array *block;        /* what `picks` points into */
     rw_picks picks;
     bool routed; /* the picks number the whole array, and other ranks may hold them */
 } rw_selection;
@@ -37,7 +37,8 @@ rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int 
 
 /*
  * Finds the shape of the selection and this rank's picks. Collective. `*agreed` says that a failure
- * has reached every rank; otherwise `outline` is complete, and the caller agrees on the outcome.
+ * has reached every rank; otherwise `result_layout` is complete, and the caller agrees on the
+ * outcome.
  */
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
 
@@ -52,7 +53,8 @@ int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode mode);
 
 /* An operand's block as rw_block_of gives it, but never in memory that an assignment writes. */
 rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
-                             const rw_array *outline, const rw_dtype *dtype, rw_array **result);
+                             const rw_array *result_layout, const rw_dtype *dtype,
+                             rw_array **result);
 
 void rw_selection_free(rw_selection *selection);
 

@@ -71,23 +71,23 @@ static rw_status cut(const rw_array *whole, int count, const rw_array *const *ar
     return status;
 }
 
-static rw_status join(int count, const rw_array *const *arrays, int axis, rw_form form,
+static rw_status join(int count, const rw_array *const *arrays, int axis, rw_array_spec spec,
                       rw_array **result) {
     const rw_array *leader = rw_leading_array(count, arrays);
     rw_context *ctx = leader->ctx;
     RW_PROFILED(ctx, operation);
-    form.split = leader->split;
-    form.tag = rw_new_tag(ctx);
+    spec.split = leader->split;
+    spec.tag = rw_new_tag(ctx);
     /* Rows of a matrix each lie on one rank, and the result must not pile up on the first's. */
     if (rw_is_split(leader) && leader->split != axis && leader->layout->holders > 1)
-        form.layout = leader->layout;
+        spec.layout = leader->layout;
     rw_array **slices = NULL;
     rw_status status = rw_allocate(count, sizeof(rw_array *), (void *)&slices);
-    uint64_t fingerprint = rw_hash(form.dtype->hash, (uint64_t)axis);
+    uint64_t fingerprint = rw_hash(spec.dtype->hash, (uint64_t)axis);
     fingerprint = rw_call_fingerprint(fingerprint, "concatenate", count, count,
                                       (const rw_array *const *)arrays);
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     if (!status)
         status = cut(*result, count, arrays, axis, slices);
     if (rw_is_split(leader))
@@ -125,6 +125,6 @@ rw_status rw_concatenate(int count, const rw_array *const *arrays, int axis, con
         return status;
     int order[RW_MAX_DIMS];
     rw_joined_order(count, arrays, order);
-    return join(count, arrays, axis, (rw_form){dtype, arrays[0]->ndim, shape, .order = order},
+    return join(count, arrays, axis, (rw_array_spec){dtype, arrays[0]->ndim, shape, .order = order},
                 result);
 }

@@ -1,7 +1,7 @@
 /*
- * Reshaping. Two questions, both answered from global facts, settle what happens: whether strides
- * can describe the new shape, as they must for NumPy to give a view; and whether each row of the
- * split axis becomes whole rows of one new axis, so that nothing need move.
+ * Reshaping. Two questions, both answered from what all ranks know, settle what happens: whether
+ * strides can describe the new shape, as they must for NumPy to give a view; and whether each row
+ * of the split axis becomes whole rows of one new axis, so that nothing need move.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +13,7 @@
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
-#include "core/ops/shape/reflow.h"
+#include "core/ops/shape/redistribute_flat.h"
 #include "rankwise/view.h"
 
 static const char operation[] = "reshape";
@@ -167,7 +167,7 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
     }
     if (to->stays || array->ctx->size == 1)
         return copy_in_place(array, to, result);
-    return rw_reflow(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
+    return rw_redistribute_flat(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
 }
 
 static void watch_source(const rw_array *source, const rw_array *copy) {
@@ -179,7 +179,7 @@ static void watch_source(const rw_array *source, const rw_array *copy) {
             *(source->strides[axis] < 0 ? &first : &end) +=
                 (rw_local_extent(source, axis) - 1) * source->strides[axis];
     }
-    rw_buffer_stand_in(copy->buffer, source->buffer, first, end);
+    rw_buffer_mark_reshape_copy(copy->buffer, source->buffer, first, end);
 }
 
 /*

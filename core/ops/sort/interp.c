@@ -135,9 +135,9 @@ static rw_status pick(const rw_array *table, const rw_array *places, const rw_dt
                       rw_array **result) {
     rw_array *taken = NULL;
     rw_status status = rw_take(table, places, 0, RW_TAKE_CLIP, &taken);
-    rw_form form = rw_form_like(places, dtype);
+    rw_array_spec spec = rw_array_spec_like(places, dtype);
     if (!status)
-        status = rw_array_create(table->ctx, &form, result);
+        status = rw_array_create(table->ctx, &spec, result);
     status = rw_agree(table->ctx, status, operation, 0);
     if (!status)
         status = rw_map_copy(operation, *result, taken, NULL);
@@ -196,9 +196,9 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         status = rw_agree(x->ctx, status, operation, fingerprint);
     if (!status)
         status = p.picked ? pick_samples(&p, xp, fp) : whole_samples(&p, xp, fp, collective);
-    rw_form form = {p.dtype, x->ndim, x->shape, x->split, x->layout, .tag = fingerprint};
+    rw_array_spec spec = {p.dtype, x->ndim, x->shape, x->split, x->layout, .tag = fingerprint};
     if (!status)
-        status = rw_array_create(x->ctx, &form, result);
+        status = rw_array_create(x->ctx, &spec, result);
     if (collective)
         status = rw_agree(x->ctx, status, operation, fingerprint);
     p.result = *result;

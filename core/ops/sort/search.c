@@ -58,8 +58,8 @@ static rw_status prepare(plan *p, const rw_array *table, const rw_array *keys, r
                          uint64_t tag, rw_array **result) {
     bool routed = p->spans_ranks && rw_is_split(keys);
     p->count = rw_local_shape(keys, NULL);
-    rw_form form = {rw_int64, keys->ndim, keys->shape, keys->split, keys->layout, .tag = tag};
-    rw_status status = rw_array_create(keys->ctx, &form, result);
+    rw_array_spec spec = {rw_int64, keys->ndim, keys->shape, keys->split, keys->layout, .tag = tag};
+    rw_status status = rw_array_create(keys->ctx, &spec, result);
     if (status || (status = encode_keys(p, keys, routed, *result)) ||
         (status = rw_block_as(table, p->dtype, &p->sorted)))
         return status;

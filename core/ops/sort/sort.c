@@ -17,14 +17,14 @@ static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, bool wi
                              rw_array **result) {
     rw_context *ctx = s->array->ctx;
     int order[RW_MAX_DIMS];
-    rw_form form = rw_form_like(s->array, dtype);
-    form.tag = rw_hash(rw_new_tag(ctx), dtype->hash);
-    if (s->axis == form.split) {
-        rw_order_from(s->axis, form.ndim, order);
-        form.order = order;
-        form.layout = NULL;
+    rw_array_spec spec = rw_array_spec_like(s->array, dtype);
+    spec.tag = rw_hash(rw_new_tag(ctx), dtype->hash);
+    if (s->axis == spec.split) {
+        rw_order_from(s->axis, spec.ndim, order);
+        spec.order = order;
+        spec.layout = NULL;
     }
-    return (with_memory ? rw_array_create : rw_array_declare)(ctx, &form, result);
+    return (with_memory ? rw_array_create : rw_array_declare)(ctx, &spec, result);
 }
 
 static rw_status sort_where_lanes_lie(rw_sorting *s, bool values, bool indices) {

@@ -49,27 +49,27 @@ static rw_status start_column(const rw_array *bytes, rw_strings **result) {
     return status ? status : rw_column_keep_if(rw_array_share(bytes, &(*result)->bytes), result);
 }
 
-static void set_layout(rw_array *starts, rw_column_spec form) {
-    starts->shape[0] = form.size;
-    starts->layout = rw_layout_keep(form.layout);
-    starts->split = form.layout ? 0 : RW_REPLICATED;
-    starts->tag = form.tag;
+static void set_layout(rw_array *starts, rw_column_spec spec) {
+    starts->shape[0] = spec.size;
+    starts->layout = rw_layout_keep(spec.layout);
+    starts->split = spec.layout ? 0 : RW_REPLICATED;
+    starts->tag = spec.tag;
 }
 
-rw_status rw_column_create(const rw_array *bytes, rw_column_spec form, int64_t **numbers,
+rw_status rw_column_create(const rw_array *bytes, rw_column_spec spec, int64_t **numbers,
                            rw_strings **result) {
     rw_context *ctx = bytes->ctx;
-    int64_t rows = form.layout ? form.layout->counts[ctx->rank] : form.size;
-    int64_t count = form.pairs ? 2 * rows : rows + 1;
+    int64_t rows = spec.layout ? spec.layout->counts[ctx->rank] : spec.size;
+    int64_t count = spec.pairs ? 2 * rows : rows + 1;
     rw_status status = start_column(bytes, result);
     if (!status)
-        status = rw_array_create(ctx, &(rw_form){rw_int64, 1, &count, .split = RW_REPLICATED},
+        status = rw_array_create(ctx, &(rw_array_spec){rw_int64, 1, &count, .split = RW_REPLICATED},
                                  &(*result)->starts);
     if (status)
         return rw_column_keep_if(status, result);
     rw_array *starts = (*result)->starts;
-    set_layout(starts, form);
-    starts->strides[0] = starts->whole_strides[0] *= form.pairs ? 2 : 1;
+    set_layout(starts, spec);
+    starts->strides[0] = starts->whole_strides[0] *= spec.pairs ? 2 : 1;
     *numbers = (int64_t *)starts->buffer->data;
     return RW_OK;
 }
@@ -77,9 +77,9 @@ rw_status rw_column_create(const rw_array *bytes, rw_column_spec form, int64_t *
 rw_status rw_column_vector(const rw_strings *strings, const rw_dtype *dtype, uint64_t arguments,
                            rw_array **result) {
     const rw_array *starts = strings->starts;
-    rw_form form = rw_form_like(starts, dtype);
-    form.tag = rw_hash(starts->tag, arguments);
-    return rw_array_create(starts->ctx, &form, result);
+    rw_array_spec spec = rw_array_spec_like(starts, dtype);
+    spec.tag = rw_hash(starts->tag, arguments);
+    return rw_array_create(starts->ctx, &spec, result);
 }
 
 static rw_status check_offsets(int64_t count, const int64_t *offsets, const char *bytes) {
@@ -106,7 +106,8 @@ rw_status rw_strings_create(rw_context *ctx, int64_t count, const int64_t *offse
     RW_PROFILED(ctx, "strings");
     int64_t total = offsets[count] - offsets[0], *kept = NULL;
     rw_array *copy = NULL;
-    status = rw_array_create(ctx, &(rw_form){rw_uint8, 1, &total, .split = RW_REPLICATED}, &copy);
+    status =
+        rw_array_create(ctx, &(rw_array_spec){rw_uint8, 1, &total, .split = RW_REPLICATED}, &copy);
     if (status)
         return status;
     if (total)
@@ -137,7 +138,7 @@ const char *rw_strings_at(const rw_strings *strings, int64_t row, int64_t *lengt
     return span.text;
 }
 
-static rw_column_spec form_of(const rw_context *ctx, rw_layout *layout) {
+static rw_column_spec spec_of(const rw_context *ctx, rw_layout *layout) {
     return (rw_column_spec){rw_layout_rows(layout), layout, .tag = rw_new_tag(ctx)};
 }
 
@@ -158,7 +159,7 @@ rw_status rw_strings_from_local(const rw_strings *block, rw_strings **result) {
         status = rw_array_share(block->starts, &(*result)->starts);
     status = rw_agree(ctx, status, operation, 0);
     if (!status)
-        set_layout((*result)->starts, form_of(ctx, layout));
+        set_layout((*result)->starts, spec_of(ctx, layout));
     rw_layout_drop(layout);
     return rw_column_keep_if(status, result);
 }
@@ -188,11 +189,11 @@ static rw_status check_mask(const rw_array *starts, const rw_array *mask) {
 
 static rw_status keep_rows(const rw_strings *strings, const char *keep, rw_layout *layout,
                            rw_strings **result) {
-    rw_column_spec form = form_of(strings->starts->ctx, layout);
-    form.pairs = true;
+    rw_column_spec spec = spec_of(strings->starts->ctx, layout);
+    spec.pairs = true;
     int64_t *pairs = NULL;
     rw_rows rows = rw_rows_of(strings);
-    rw_status status = rw_column_create(strings->bytes, form, &pairs, result);
+    rw_status status = rw_column_create(strings->bytes, spec, &pairs, result);
     if (status)
         return status;
     for (int64_t row = 0; row < rows.count; row++)

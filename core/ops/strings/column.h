@@ -47,7 +47,7 @@ typedef struct rw_column_spec {
 } rw_column_spec;
 
 /* A column over `bytes`, which it shares. The caller fills in the offsets or pairs. Local. */
-rw_status rw_column_create(const rw_array *bytes, rw_column_spec form, int64_t **numbers,
+rw_status rw_column_create(const rw_array *bytes, rw_column_spec spec, int64_t **numbers,
                            rw_strings **result);
 
 /* A new vector with the column's blocks. Local. */

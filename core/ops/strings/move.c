@@ -33,9 +33,9 @@ static int64_t total_of(const rw_array *lengths) {
 static rw_status pack_bytes(const rw_strings *strings, int64_t total, rw_array **result) {
     rw_rows rows = rw_rows_of(strings);
     bool in_place = rows.count && rows.step == 1;
-    rw_form form = {rw_uint8, 1, &total, .split = RW_REPLICATED};
+    rw_array_spec spec = {rw_uint8, 1, &total, .split = RW_REPLICATED};
     rw_status status = in_place ? rw_array_share(strings->bytes, result)
-                                : rw_array_create(strings->bytes->ctx, &form, result);
+                                : rw_array_create(strings->bytes->ctx, &spec, result);
     if (status)
         return status;
     rw_array *bytes = *result;
@@ -97,9 +97,9 @@ static rw_status decompose_on_all_ranks(rw_status status, const char *operation,
 
 static rw_status compose(const parts *both, rw_strings **result) {
     const rw_array *lengths = both->lengths;
-    rw_column_spec form = {lengths->shape[0], lengths->layout, .tag = lengths->tag};
+    rw_column_spec spec = {lengths->shape[0], lengths->layout, .tag = lengths->tag};
     int64_t *offsets = NULL, rows = rw_local_extent(lengths, 0);
-    rw_status status = rw_column_create(both->bytes, form, &offsets, result);
+    rw_status status = rw_column_create(both->bytes, spec, &offsets, result);
     if (status)
         return status;
     const int64_t *each = (const int64_t *)lengths->buffer->data;

@@ -244,9 +244,9 @@ rw_status rw_strings_field(const rw_strings *strings, const char *separator, int
         return status;
     RW_PROFILED(strings->starts->ctx, "split of strings");
     const rw_array *starts = strings->starts;
-    rw_column_spec form = {starts->shape[0], starts->layout, rw_hash(starts->tag, hash), true};
+    rw_column_spec spec = {starts->shape[0], starts->layout, rw_hash(starts->tag, hash), true};
     int64_t *pairs = NULL;
-    status = rw_column_create(strings->bytes, form, &pairs, result);
+    status = rw_column_create(strings->bytes, spec, &pairs, result);
     job work = {rw_rows_of(strings), .result = pairs, .index = index, {separator, length}};
     if (!status)
         status = run(starts->ctx, pick_fields, &work);

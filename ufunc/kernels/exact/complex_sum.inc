@@ -8,11 +8,11 @@ static inline T FOLD(step)(T a, T b) { return NAME(add)(a, b); }
 #include "ufunc/kernels/exact/at.inc"
 #include "ufunc/kernels/exact/left.inc"
 
-static T FOLD(careful_tree)(const T *values, int64_t count) {
+static T FOLD(first_nan_tree)(const T *values, int64_t count) {
     if (count == 1)
         return values[0];
-    const T first = FOLD(careful_tree)(values, count / 2);
-    return FOLD(step)(first, FOLD(careful_tree)(values + count / 2, count / 2));
+    const T first = FOLD(first_nan_tree)(values, count / 2);
+    return FOLD(step)(first, FOLD(first_nan_tree)(values + count / 2, count / 2));
 }
 
 static inline T FOLD(two)(T a, T b) { return (T){a.re + b.re, a.im + b.im}; }
@@ -28,12 +28,12 @@ static T FOLD(subtree)(const T *values, int64_t count) {
         return FOLD(step)(first, FOLD(subtree)(values + count / 2, count / 2));
     }
     if (count < 8)
-        return FOLD(careful_tree)(values, count);
+        return FOLD(first_nan_tree)(values, count);
     T totals[8];
     for (int64_t k = 0; k < count / 8; k++, stay_scalar())
         totals[k] = FOLD(eight)(values + 8 * k);
-    const T total = count == 64 ? FOLD(eight)(totals) : FOLD(careful_tree)(totals, count / 8);
-    return isunordered(total.re, total.im) ? FOLD(careful_tree)(values, count) : total;
+    const T total = count == 64 ? FOLD(eight)(totals) : FOLD(first_nan_tree)(totals, count / 8);
+    return isunordered(total.re, total.im) ? FOLD(first_nan_tree)(values, count) : total;
 }
 
 static void FOLD(tree)(const char *values, int64_t count, char *total) {

@@ -3,7 +3,7 @@
  *
  * The order of an operation's two operands shows only when both are NaN, and then the total is
  * NaN too. So a fold is first done with the bare operator, and only after a NaN is it done again
- * `carefully`, keeping the first NaN as the loop does.
+ * with `keep_first_nan`, which picks the NaN that the loop does.
  */
 
 /* Without `volatile`, here and below, Clang computes both ways, and the unused one raises. */
@@ -16,12 +16,12 @@ static inline T FOLD(step)(T a, T b) {
 #include "ufunc/kernels/exact/at.inc"
 #include "ufunc/kernels/exact/left.inc"
 
-ALWAYS_INLINE T FOLD(pair)(T a, T b, bool carefully) {
-    return carefully ? FOLD(step)(a, b) : a OPERATOR b;
+ALWAYS_INLINE T FOLD(pair)(T a, T b, bool keep_first_nan) {
+    return keep_first_nan ? FOLD(step)(a, b) : a OPERATOR b;
 }
 
-ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
-    if (!carefully)
+ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool keep_first_nan) {
+    if (!keep_first_nan)
         return a OPERATOR b;
     /* NOLINTNEXTLINE(misc-redundant-expression) */
     const volatile VECTOR unless_after_nan = (VECTOR)((MASK)b & (MASK)(a == a));
@@ -29,13 +29,14 @@ ALWAYS_INLINE VECTOR FOLD(apply)(VECTOR a, VECTOR b, bool carefully) {
 }
 
 /* Three levels of the tree in registers: the totals of WIDTH runs of eight values. */
-ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool carefully) {
+ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool keep_first_nan) {
 #pragma GCC unroll 3
     for (int count = 4; count > 0; count /= 2) {
 #pragma GCC unroll 4
         for (int k = 0; k < count; k++)
-            level[k] = FOLD(apply)(NAME(alternate)(level[2 * k], level[2 * k + 1], 0),
-                                   NAME(alternate)(level[2 * k], level[2 * k + 1], 1), carefully);
+            level[k] =
+                FOLD(apply)(NAME(alternate)(level[2 * k], level[2 * k + 1], 0),
+                            NAME(alternate)(level[2 * k], level[2 * k + 1], 1), keep_first_nan);
     }
     return level[0];
 }
@@ -45,9 +46,9 @@ ALWAYS_INLINE VECTOR FOLD(three_levels)(VECTOR *level, bool carefully) {
 enum { FOLD(LOADS_WHOLE) = PIECES == 2 && sizeof(T) == sizeof(double) };
 
 /* Vector `k` of the eight that hold WIDTH runs of eight values. */
-ALWAYS_INLINE VECTOR FOLD(load_for_eights)(const T *values, int k, bool carefully) {
-    return FOLD(LOADS_WHOLE) && !carefully ? NAME(load)(values + k * WIDTH)
-                                           : NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
+ALWAYS_INLINE VECTOR FOLD(load_for_eights)(const T *values, int k, bool keep_first_nan) {
+    return FOLD(LOADS_WHOLE) && !keep_first_nan ? NAME(load)(values + k * WIDTH)
+                                                : NAME(load_pieces)(values + k * PIECE, 8 * PIECE);
 }
 
 #if PIECES == 2
@@ -67,33 +68,33 @@ ALWAYS_INLINE __m256d FOLD(whole_levels)(const VECTOR *level) {
 }
 #endif
 
-ALWAYS_INLINE VECTOR FOLD(join_eights)(VECTOR *level, bool carefully) {
+ALWAYS_INLINE VECTOR FOLD(join_eights)(VECTOR *level, bool keep_first_nan) {
 #if PIECES == 2
-    if (FOLD(LOADS_WHOLE) && !carefully)
+    if (FOLD(LOADS_WHOLE) && !keep_first_nan)
         return (VECTOR)FOLD(whole_levels)(level);
 #endif
-    return FOLD(three_levels)(level, carefully);
+    return FOLD(three_levels)(level, keep_first_nan);
 }
 
-ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool carefully) {
+ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool keep_first_nan) {
     VECTOR level[8];
 #pragma GCC unroll 8
     for (int k = 0; k < 8; k++)
-        level[k] = FOLD(load_for_eights)(values, k, carefully);
-    return FOLD(join_eights)(level, carefully);
+        level[k] = FOLD(load_for_eights)(values, k, keep_first_nan);
+    return FOLD(join_eights)(level, keep_first_nan);
 }
 
-ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool carefully) {
+ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool keep_first_nan) {
     _Alignas(CACHE_LINE) T totals[SUBTREE / 8];
     for (; count >= 8 * WIDTH; count /= 8, values = totals) {
         for (int64_t i = 0; i < count / 8; i += WIDTH) {
-            const VECTOR eights = FOLD(eights)(values + 8 * i, carefully);
+            const VECTOR eights = FOLD(eights)(values + 8 * i, keep_first_nan);
             memcpy(totals + i, &eights, sizeof eights);
         }
     }
     for (; count > 1; count /= 2, values = totals)
         for (int64_t i = 0; i < count / 2; i++, stay_scalar())
-            totals[i] = FOLD(pair)(values[2 * i], values[2 * i + 1], carefully);
+            totals[i] = FOLD(pair)(values[2 * i], values[2 * i + 1], keep_first_nan);
     return values[0];
 }
 
@@ -180,17 +181,17 @@ static void FOLD(tree_of_rows)(const char *values, int64_t step, int64_t width, 
  * the running totals in `local`, unless it is NULL.
  */
 ALWAYS_INLINE VECTOR FOLD(advance)(VECTOR running, const T *values, T *local, int place,
-                                   bool carefully) {
+                                   bool keep_first_nan) {
     VECTOR square[PIECE];
 #pragma GCC unroll 4
     for (int k = 0; k < PIECE; k++)
         square[k] = NAME(load_pieces)(values + place + k * LEAF, PIECE * LEAF);
     NAME(transpose)(square);
     if (place % LEAF != 0)
-        square[0] = FOLD(apply)(running, square[0], carefully);
+        square[0] = FOLD(apply)(running, square[0], keep_first_nan);
 #pragma GCC unroll 4
     for (int k = 1; k < PIECE; k++)
-        square[k] = FOLD(apply)(square[k - 1], square[k], carefully);
+        square[k] = FOLD(apply)(square[k - 1], square[k], keep_first_nan);
     running = square[PIECE - 1];
     if (local) {
         NAME(transpose)(square);
@@ -202,7 +203,7 @@ ALWAYS_INLINE VECTOR FOLD(advance)(VECTOR running, const T *values, T *local, in
 }
 
 /* Folds every leaf of a tile, and leaves in `through[k]` the total of leaves 0 to k. */
-ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool carefully) {
+ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool keep_first_nan) {
     for (int first = 0; first < LEAF; first += CHAINS * WIDTH) {
         VECTOR running[CHAINS] = {0};
         for (int column = 0; column < LEAF; column += PIECE) {
@@ -212,7 +213,7 @@ ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool care
 #pragma GCC unroll 4
             for (int k = 0; k < CHAINS; k++)
                 running[k] = FOLD(advance)(running[k], values, local,
-                                           (first + k * WIDTH) * LEAF + column, carefully);
+                                           (first + k * WIDTH) * LEAF + column, keep_first_nan);
         }
         memcpy(through + first, running, sizeof running);
     }
@@ -220,7 +221,7 @@ ALWAYS_INLINE void FOLD(leaves)(const T *values, T *local, T *through, bool care
     const volatile T *totals = through;
     T total = totals[0];
     for (int leaf = 1; leaf < LEAF; leaf++)
-        through[leaf] = total = FOLD(pair)(total, totals[leaf], carefully);
+        through[leaf] = total = FOLD(pair)(total, totals[leaf], keep_first_nan);
 }
 
 static void FOLD(scan_total)(const char *values, char *total) {
@@ -231,15 +232,15 @@ static void FOLD(scan_total)(const char *values, char *total) {
     *(T *)total = through[LEAF - 1];
 }
 
-ALWAYS_INLINE void FOLD(carry_into)(VECTOR *leaf, T carry, bool carefully) {
+ALWAYS_INLINE void FOLD(carry_into)(VECTOR *leaf, T carry, bool keep_first_nan) {
     const VECTOR spread = NAME(spread)(carry);
 #pragma GCC unroll 16
     for (int k = 0; k < LEAF / WIDTH; k++)
-        leaf[k] = FOLD(apply)(spread, leaf[k], carefully);
+        leaf[k] = FOLD(apply)(spread, leaf[k], keep_first_nan);
 }
 
 ALWAYS_INLINE void FOLD(finish)(const VECTOR *local, const T *through, const T *carries,
-                                int ncarries, T *out, bool carefully) {
+                                int ncarries, T *out, bool keep_first_nan) {
     for (int index = 0; index < LEAF; index++, local += LEAF / WIDTH, out += LEAF) {
         VECTOR leaf[LEAF / WIDTH];
         prefetch(out, RW_SCAN_TILE * sizeof(T), sizeof leaf);
@@ -247,9 +248,9 @@ ALWAYS_INLINE void FOLD(finish)(const VECTOR *local, const T *through, const T *
         for (int k = 0; k < LEAF / WIDTH; k++)
             leaf[k] = local[k];
         if (index > 0)
-            FOLD(carry_into)(leaf, through[index - 1], carefully);
+            FOLD(carry_into)(leaf, through[index - 1], keep_first_nan);
         for (int level = ncarries - 1; level >= 0; level--)
-            FOLD(carry_into)(leaf, carries[level], carefully);
+            FOLD(carry_into)(leaf, carries[level], keep_first_nan);
 #pragma GCC unroll 16
         for (int k = 0; k < LEAF / WIDTH; k++)
             NAME(store)(leaf[k], out + k * WIDTH);

@@ -4,7 +4,7 @@
  * both list the elements that they share in the same order. A share that is one stretch of a block
  * travels straight from or to it; the others are staged.
  */
-#include "core/ops/shape/reflow.h"
+#include "core/ops/shape/redistribute_flat.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,16 +113,16 @@ static rw_status move(const side *from, const side *to, rw_message *messages) {
     return status;
 }
 
-rw_status rw_reflow(rw_status status, const char *operation, const rw_array *array, int ndim,
-                    const int64_t *shape, int split, rw_array **result) {
+rw_status rw_redistribute_flat(rw_status status, const char *operation, const rw_array *array,
+                               int ndim, const int64_t *shape, int split, rw_array **result) {
     rw_context *ctx = array->ctx;
     rw_array *packed = NULL;
     rw_message *messages = NULL;
     *result = NULL;
     status = rw_block_of(status, operation, array, array, array->dtype, &packed);
-    rw_form form = {array->dtype, ndim, shape, split, .tag = rw_new_tag(ctx)};
+    rw_array_spec spec = {array->dtype, ndim, shape, split, .tag = rw_new_tag(ctx)};
     if (!status)
-        status = rw_array_create(ctx, &form, result);
+        status = rw_array_create(ctx, &spec, result);
     side from = {.block = packed, .other = *result}, to = {.block = *result, .other = packed};
     if (!status)
         status = plan_side(&from);

@@ -24,7 +24,7 @@ class WorkerError(Exception):
 
 
 @dataclass
-class Contender:
+class Candidate:
     name: str
     module: str
     ranks: int
