@@ -221,12 +221,12 @@ rw_status rw_array_write(const rw_array *array, char **data) {
     return status;
 }
 
-/* It notes no write: one rank may call it alone, and the ranks must not come to differ. */
+/* This counts no write, since one rank may call it alone and all ranks' counts must stay equal. */
 rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
     if (!array || !data)
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = *data = NULL;
-    /* Only a write that every rank knows of can outdate such a copy. */
+    /* Only a write that every rank knows of can mark a reshape copy as outdated. */
     if (access != RW_READ && rw_buffer_has_reshape_copy(array->buffer))
         return rw_fail(RW_ERR_VALUE,
                        "acquire: the block is read-only while a reshape of it that had to copy is "

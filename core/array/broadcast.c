@@ -81,7 +81,7 @@ typedef enum verdict { UNDECIDED, KEEP, EXCHANGE } verdict;
 
 /*
  * Whether the axis `slow` should be made faster than `fast`. Every array that has both must ask
- * for it, so C order wins a dispute. `repeats_count` gives strides of 0 a say.
+ * for it, so C order wins if they disagree. Strides of 0 are ignored unless `repeats_count` is set.
  */
 static verdict compare_axes(int count, const rw_array *const *arrays, int ndim, int slow, int fast,
                             bool repeats_count) {

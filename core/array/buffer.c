@@ -56,7 +56,7 @@ static uint64_t hash_bytes(const char *at, const char *end) {
     return hash;
 }
 
-/* While it has copies, new pointers are read-only. So the watch ends with the last pointer. */
+/* New pointers to a source are read-only, so hashing can stop once the last old one is gone. */
 static void check_watched(rw_buffer *source) {
     if (!source->watched)
         return;

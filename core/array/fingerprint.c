@@ -1,6 +1,6 @@
 /*
  * A small input is hashed whole. Of a large one, some elements are picked at steps of the golden
- * ratio, which keep in step with no row length. RW_DEBUG=1 hashes every element.
+ * ratio, so that no row length makes them fall in one column. RW_DEBUG=1 hashes every element.
  */
 #include "core/array/fingerprint.h"
 

@@ -1,6 +1,7 @@
 /*
  * The C library has no call for this, and OpenMP's runtimes ignore quotas. /proc/self/cgroup names
- * the process's group in each hierarchy, and /proc/self/mountinfo says where that is to be seen.
+ * the process's group in each hierarchy, and /proc/self/mountinfo says where each hierarchy is
+ * mounted.
  */
 #include "core/base/cgroup.h"
 
@@ -129,7 +130,7 @@ static bool go_to_parent(group *g) {
     return last;
 }
 
-/* In CPUs. For none, the files say "max" or -1, and this is not positive. */
+/* The quota in CPUs. Without a quota the files say "max" or -1, and the result is not positive. */
 static double read_quota(const group *g) {
     char *quota = read_line(g->folder, g->unified ? "cpu.max" : "cpu.cfs_quota_us"), *rest = NULL;
     if (!quota)

@@ -42,7 +42,7 @@ void rw_unpin_thread(void) {
     done = true;
     rw_cpus now = {0}, cpus = {0};
     add_place(&cpus, omp_get_place_num());
-    /* Anywhere else, the program has put the thread there itself. */
+    /* A thread on other CPUs was pinned by the program itself, so leave it there. */
     if (sched_getaffinity(0, sizeof now, now.sets) || !CPU_EQUAL_S(sizeof now, now.sets, cpus.sets))
         return;
     add_all_places(&cpus);

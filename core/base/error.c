@@ -16,7 +16,7 @@ int rw_last_errno(void) { return latest.system_code; }
 const char *rw_version(void) { return RW_VERSION_TEXT; }
 
 void rw_set_error(rw_status status, int system_code, const char *format, ...) {
-    /* Built aside, because an argument may be the previous message. */
+    /* Built in a separate buffer, because an argument may be the previous message. */
     rw_error error = {.status = status, .system_code = system_code};
     va_list arguments;
     va_start(arguments, format);

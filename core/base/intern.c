@@ -59,7 +59,7 @@ static rw_status copy_draft(const rw_dtype *draft, entry **result) {
 
 static rw_status find_or_add(const rw_dtype *draft, entry **result) {
     entry **bucket = &buckets[rw_hash_text(0, draft->name) % BUCKETS];
-    /* A record and an opaque dtype stay apart even if a user gave that the record's name. */
+    /* A record and an opaque dtype stay apart even if they have the same name. */
     for (*result = *bucket; *result; *result = (*result)->next)
         if (!(*result)->dtype.depth == !draft->depth &&
             strcmp((*result)->dtype.name, draft->name) == 0)

@@ -22,7 +22,7 @@ enum {
 /*
  * Blocks start at staggered offsets, or element i of every operand would share a cache set. The
  * steps are uneven: a load that visits three equally spaced arrays looks like a stride, and the
- * processor then spends half of the memory's bandwidth on fetching a fourth.
+ * processor then spends half of the memory's bandwidth on prefetching a fourth.
  */
 static size_t next_offset(rw_pool *pool) {
     size_t colour = pool->colour++ % COLOURS;

@@ -87,8 +87,8 @@ static void prefetch_tile(const rw_worker *worker, int64_t done, int64_t count) 
 }
 
 /*
- * Whole tiles of a program of built-in loops, which leave their arguments alone: so those are set
- * out once, and only the ones in memory are moved on. Returns where it stopped.
+ * Runs whole tiles of a program of built-in loops. These do not change their argument arrays, so
+ * the arrays are filled once and only the pointers into memory advance. Returns where it stopped.
  */
 static int64_t run_fast_path(const rw_worker *worker, int64_t done, int64_t end) {
     const rw_program *program = worker->program;
@@ -179,9 +179,9 @@ static void run_batch(rw_worker *worker, int64_t done, int64_t end, bool check_e
 }
 
 /*
- * Reading the floating-point flags is slow. They are read once a batch of tiles, and if one is
- * raised the batch is run again, with a reading after each step. So are the batches after it,
- * until one raises nothing. A program that overwrites its input must look before each store.
+ * Reading the floating-point flags is slow. So they are read once for each batch of tiles. If one
+ * is raised, the batch runs again and reads them after each step, as do later batches until one
+ * raises nothing. A program that overwrites its input must read them before each store.
  */
 void rw_run_tiles(rw_worker *worker, int64_t count) {
     const rw_program *program = worker->program;

@@ -164,7 +164,7 @@ const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first
         int64_t part = rw_min(count - done, segment->program.size - first);
         rw_worker_run(&segment->workers[thread], first, part,
                       own->values + done * reader->itemsize);
-        rw_take_fp(); /* what nobody watches must not pass for the caller's */
+        rw_take_fp(); /* or unwatched flags would be reported as the caller's */
         done += part;
     }
     return own->values;

@@ -59,7 +59,7 @@ static rw_status prepare(saving *job, const rw_array *array) {
     if (status || (rw_is_split(array) && array->ctx->rank != 0))
         return status;
     status = rw_replacement_create(&job->file, &job->replacement);
-    /* An NFS client takes what lies past the end that it knows for zeros, and writes those too. */
+    /* An NFS client assumes zeros beyond the file size that it knows, and may write them back. */
     return status ? status : rw_file_resize(&job->file, bytes);
 }
 

@@ -131,7 +131,7 @@ static rw_status read_block(const rw_file *file, int64_t start, const rw_array *
     if (job.shares == 1)
         return read_runs(&job, 0, bytes);
     status = rw_parallel_for(array->ctx, NULL, job.shares, job.shares, read_share, &job);
-    /* A thread's message stays with that thread, so a failure is met again here. */
+    /* Error messages are per thread, so the calling thread repeats a read that failed. */
     return job.failed ? read_runs(&job, 0, bytes) : status;
 }
 

@@ -1,5 +1,5 @@
 /*
- * A dtype that the caller fixes stands in for the operand's. Then the loop is:
+ * A dtype that the caller fixes replaces the operand's. Then the loop is:
  *
  *   1. the one whose inputs match exactly;
  *   2. else what the ufunc's flags dictate;

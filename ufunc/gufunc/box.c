@@ -6,7 +6,7 @@
 #include "core/exec/parallel.h"
 #include "ufunc/dispatch/signature.h"
 
-/* A user's loop may do anything with an element; this is a guess at the least. */
+/* The cost of a user's loop is unknown, so this is a low guess. */
 enum { WORK_PER_ELEMENT = 8, SHORT_ROW = 16 };
 
 static bool continues(const rw_loop_box *box, int outer, int inner) {

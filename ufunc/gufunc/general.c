@@ -32,7 +32,7 @@ static rw_status check_operand(rw_core_call *call, int k) {
     return RW_OK;
 }
 
-/* Only what every rank knows, so a failure needs no agreement. */
+/* Checks only what every rank knows, so a failure needs no agreement. */
 static rw_status start_call(const rw_ufunc *ufunc, const rw_bound_call *bound,
                             const rw_call_options *options, rw_core_call *call) {
     call->ctx = bound->inputs[0]->ctx;

@@ -1,6 +1,7 @@
 /*
- * Unlike a user's loop, a product can be cut anywhere. The ranks divide either the result, and a
- * split factor that they all need comes by in panels; or the terms of every sum.
+ * Unlike a user's loop, a product can be cut anywhere. The ranks divide either the result or the
+ * terms of every sum. In the first case, a split factor that they all need is fetched a panel at a
+ * time.
  */
 #include "ufunc/gufunc/product.h"
 

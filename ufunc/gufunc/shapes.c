@@ -61,7 +61,7 @@ static rw_status check_keywords(const matcher *m) {
     return RW_OK;
 }
 
-/* An operand with too few axes gives up optional dimensions, and all the others do so with it. */
+/* An operand with too few axes loses its optional dimensions, and so do all the others. */
 static rw_status drop_optional_dims(const matcher *m, int k) {
     int ndim = m->arrays[k]->ndim;
     for (int i = 0; i < m->signature->counts[k] && ndim < present_dims(m, k); i++) {

@@ -56,7 +56,7 @@ static void share_block_memory(rw_array *array, const rw_array *block, const int
         irregular |= block_info[rank * INFO_FIELDS + IRREGULAR] != 0;
         array->readonly |= block_info[rank * INFO_FIELDS + READONLY] != 0;
     }
-    /* Gaps as long as each axis: then no reshape takes the array, or a slice of it, for packed. */
+    /* Leave a gap after each axis, so that no reshape treats the array or a slice as packed. */
     int64_t stride = 2 * array->dtype->itemsize;
     for (int axis = array->ndim - 1; irregular && axis >= 0; axis--) {
         array->whole_strides[axis] = stride;

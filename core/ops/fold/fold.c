@@ -1,7 +1,8 @@
 /*
  * A regrouped sum or product that overflows or underflows gets a second attempt; see overflow.h.
- * Along the split axis the ranks decide that together. Along other axes each rank decides alone,
- * so only lines that need it may change: which lines share a rank must not show.
+ * Along the split axis the ranks decide that together. Along other axes each rank decides alone, so
+ * only the lines that need it may change. Otherwise the result would depend on which lines share a
+ * rank.
  */
 #include "core/ops/fold/fold.h"
 

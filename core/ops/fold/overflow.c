@@ -54,7 +54,7 @@ static void scale_down(char **args, const intptr_t *dimensions, const intptr_t *
     for (intptr_t i = 0; i < dimensions[0]; i++)
         for (int64_t part = 0; part < parts_of(dtype); part++) {
             double term = load_part(is_float, args[0] + i * steps[0], part);
-            /* Volatile, or Clang multiplies before it chooses. */
+            /* Without `volatile`, Clang multiplies before it tests the condition. */
             volatile double kept = isless(fabs(term), least) ? 0 : term;
             store_part(is_float, args[1] + i * steps[1], part, kept * scaling->factor);
         }

@@ -28,7 +28,7 @@ typedef struct map_plan {
     const rw_map_call *call;
     int nread; /* the inputs and the mask */
     bool can_fail, any_split, any_staged;
-    bool beyond_halo; /* more than a halo, beside which one more agreement is cheap */
+    bool beyond_halo; /* fetches more than a halo, so an extra agreement costs little */
     uint64_t fingerprint;
     const rw_array *arrays[RW_MAX_ARGS + 1]; /* the inputs, the mask, and `out` or NULLs */
     rw_array *made[RW_MAX_ARGS];             /* new or staged results; NULL to write `out` */
@@ -68,7 +68,7 @@ static rw_status check_cast(const rw_dtype *from, const rw_dtype *to) {
     return from == to ? RW_OK : rw_cast_loop(from, to, &unused);
 }
 
-/* Only what every rank knows, so a failure needs no agreement. */
+/* Checks only what every rank knows, so a failure needs no agreement. */
 static rw_status check_call(map_plan *plan) {
     const rw_map_call *call = plan->call;
     const rw_loop *loop = call->loop;
@@ -236,7 +236,7 @@ static rw_status run_one_call(const map_plan *plan) {
     return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
 }
 
-/* Each fetch starts with an agreement, which a failure so far is brought to. */
+/* Each fetch starts with an agreement, which shares any failure so far. */
 static rw_status produce(map_plan *plan) {
     rw_status status = choose_layout(plan);
     if (!status)

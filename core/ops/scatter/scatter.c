@@ -2,9 +2,9 @@
  * Choosing how updates reach the target. Global sizes and split axes alone decide, so the bits do
  * not depend on the ranks.
  *
- * Many updates to a small target are folded into tables where they lie. Otherwise they are applied
- * in index order by the ranks that hold their cells. So are those whose tables overflow or
- * underflow, which the same updates need not do in order.
+ * Many updates to a small target are folded into tables by the ranks that hold the updates.
+ * Otherwise they are applied in index order by the ranks that hold their cells. That is also the
+ * fallback if a table overflows or underflows, since the same updates in order may not.
  */
 #include "core/ops/scatter/scatter.h"
 

@@ -179,7 +179,7 @@ static rw_status fetch_values(const rw_selection *s, rw_status status, bool unif
     return rw_selection_block(s, status, s->value, &place, s->view->dtype, result);
 }
 
-/* Where the ranks' picks interleave, cutting them anew lets the last write be the last to land. */
+/* Where the ranks' picks interleave, redistribute them so that the last write still wins. */
 static rw_status put_in_order(rw_selection *s, rw_status status, rw_array **values) {
     const rw_array *result_layout = &s->result_layout;
     int64_t shape[RW_MAX_DIMS], count = rw_array_size(&s->grid);

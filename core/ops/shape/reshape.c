@@ -234,7 +234,9 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
     status = lie_as_view(strides, result);
     if (status)
         return status;
-    /* A 0-d copy is replicated, so that pointers to it are handed out: it cannot be watched. */
+    /*
+     * A 0-d copy is replicated, so the user gets pointers to it and its writes cannot be tracked.
+     */
     (*result)->readonly = array->readonly || !to.ndim;
     if (to.ndim)
         watch_source(array, *result);

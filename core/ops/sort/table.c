@@ -45,7 +45,7 @@ static void search_words(const rw_table *table, const char *queries, int64_t cou
     int64_t found[BATCH] = {0}, length = table->elements.count;
     bool right = table->side == RW_SIDE_RIGHT;
     memcpy(bounds, queries, (size_t)count * sizeof *bounds);
-    /* At most `q` is below `q + 1`; where that wraps to 0, every key counts. */
+    /* `key <= q` is tested as `key < q + 1`. Where that wraps to 0, every key counts. */
     for (int64_t i = 0; i < count; i++)
         bounds[i] += right;
     for (int64_t left = length; left > 0; left = left > 1 ? left - left / 2 : 0) {

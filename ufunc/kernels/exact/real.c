@@ -15,9 +15,9 @@ enum {
 
 /*
  * A tree reads STREAMS streams side by side, and one of products RUNS pairs of them. Zen 5 is
- * fastest on one stream that is fetched LEAD_BYTES ahead, or for columns a band of rows ahead. Zen
- * 3 is fastest on many, with only a bridge fetched in each, so that memory does not idle while
- * totals are added.
+ * fastest on one stream that is prefetched LEAD_BYTES ahead, or for columns a band of rows ahead.
+ * Zen 3 is fastest on many, with only the next BRIDGE_BYTES of each prefetched, so that memory does
+ * not idle while totals are added.
  */
 #ifdef __AVX512F__
 enum { STREAMS = 1, RUNS = 1, LEAD_BYTES = 4096, BRIDGE_BYTES = 0 };
