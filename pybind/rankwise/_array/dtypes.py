@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankwise._types import DType as DType
+from rankwise._types import DType
 
 # A record's field: its name, title, dtype, subarray shape and offset.
 Member = tuple[str, str | None, DType, tuple[int, ...], int]

@@ -19,11 +19,11 @@ from numba.extending import NativeValue, intrinsic, models, overload, register_m
 from numba.np.numpy_support import as_dtype
 
 from rankwise import _core
-from rankwise._array.dtypes import DType
 from rankwise._core import Ufunc
 from rankwise._jit.effects import WALK
 from rankwise._jit.kernel import numba_type as element_type
 from rankwise._jit.loops import BYTES, INTP, LOOP_TYPE, Type, Value
+from rankwise._types import DType
 from rankwise._ufunc.compiled import Compiled, Request
 from rankwise._ufunc.loops import Loop, make_ufunc
 

@@ -15,9 +15,9 @@ from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 from numba.np.numpy_support import as_dtype, from_dtype
 
-from rankwise._array.dtypes import DType
 from rankwise._jit import loops
 from rankwise._jit.loops import Type, Value
+from rankwise._types import DType
 from rankwise._ufunc.loops import Loop
 
 _OPTIONS = ("cache", "fastmath", "boundscheck", "locals")

@@ -7,10 +7,10 @@ from numba.core.compiler import CompileResult
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc.dufunc import DUFunc
 
-from rankwise._array.dtypes import DType
 from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import defined_functions, effects_of
 from rankwise._jit.kernel import numba_type
+from rankwise._types import DType
 from rankwise._ufunc.compiled import Compiled, Outputs
 from rankwise._ufunc.loops import Loop
 

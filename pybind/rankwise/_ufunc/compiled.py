@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._array.dtypes import DType, is_opaque, native, read_signature
+from rankwise._array.dtypes import is_opaque, native, read_signature
 from rankwise._core import Array, Context, Ufunc
-from rankwise._types import AnyArray
+from rankwise._types import AnyArray, DType
 from rankwise._ufunc import override
 from rankwise._ufunc.loops import Loop, make_ufunc, read_loop
 from rankwise._ufunc.numpy_fallback import operand

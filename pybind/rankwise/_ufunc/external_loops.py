@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
-from rankwise._array.dtypes import DType, is_opaque
+from rankwise._array.dtypes import is_opaque
 from rankwise._core import Ufunc
-from rankwise._types import NumpyArray
+from rankwise._types import DType, NumpyArray
 from rankwise._ufunc.loops import Loop, make_ufunc
 
 _SCIPY_EVENTS = (

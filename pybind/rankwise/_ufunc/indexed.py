@@ -12,10 +12,10 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.byte_order import is_swapped, to_native
-from rankwise._array.dtypes import DType, is_opaque, native
+from rankwise._array.dtypes import is_opaque, native
 from rankwise._array.order import axes_by_stride, is_packed, miniature, packed
 from rankwise._core import Array, Ufunc
-from rankwise._types import AnyArray, ArrayLike, Axes
+from rankwise._types import AnyArray, ArrayLike, Axes, DType
 from rankwise._ufunc import numpy_fallback
 from rankwise._ufunc.casts import warn_of_complex
 from rankwise._ufunc.numpy_fallback import operand

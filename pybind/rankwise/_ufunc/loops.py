@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._array.dtypes import DType, native, read_signature
+from rankwise._array.dtypes import native, read_signature
 from rankwise._core import Ufunc
-from rankwise._types import NumpyArray
+from rankwise._types import DType, NumpyArray
 
 _ALGEBRAS = (None, "sequential", "associative", "commutative")  # in the order of rw_algebra
 

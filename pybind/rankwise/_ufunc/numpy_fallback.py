@@ -17,10 +17,10 @@ from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.byte_order import is_swapped, to_native, with_byte_order
 from rankwise._array.dispatch import ABSENT, check_out, implementations, unsupported
-from rankwise._array.dtypes import DType, is_opaque, native
+from rankwise._array.dtypes import is_opaque, native
 from rankwise._core import Array, Ufunc
 from rankwise._runtime.filters import warn
-from rankwise._types import AnyArray, ArrayLike, Axes, NumpyArray
+from rankwise._types import AnyArray, ArrayLike, Axes, DType, NumpyArray
 from rankwise._ufunc import times
 from rankwise._ufunc.external_loops import (
     algebra,
