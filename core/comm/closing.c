@@ -89,8 +89,10 @@ static void discard(rw_comm **link, bool running) {
     rw_comm *comm = *link;
     *link = comm->close_state.next;
     closing_count--;
-    if (running)
+    if (running) {
+        rw_drain_notes(comm);
         MPI_Comm_free(&comm->handle);
+    }
     free(comm);
 }
 

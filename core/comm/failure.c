@@ -27,6 +27,13 @@ static bool receive_note(const rw_comm *comm, int peer, int tag, uint64_t *note)
                MPI_SUCCESS;
 }
 
+void rw_drain_notes(const rw_comm *comm) {
+    uint64_t note = 0;
+    while (receive_note(comm, MPI_ANY_SOURCE, TAG_ERROR, &note) ||
+           receive_note(comm, MPI_ANY_SOURCE, TAG_REPORTED, &note))
+        continue;
+}
+
 bool rw_context_should_report(rw_context *ctx, const char *error, bool secondary, double seconds) {
     failing = true;
     rw_comm *comm = ctx->comm;

@@ -1,7 +1,10 @@
 /* Making a context. */
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
+#include "core/base/hash.h"
 #include "core/base/isa.h"
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
@@ -99,6 +102,15 @@ static rw_status create_without_mpi(const rw_context_options *options, rw_contex
     return RW_OK;
 }
 
+static rw_status share_id(rw_context *ctx, uint64_t *id) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    *id = rw_hash(rw_hash((uint64_t)getpid(), (uint64_t)now.tv_sec), (uint64_t)now.tv_nsec);
+    return rw_comm_bcast(ctx, 0, id, sizeof *id);
+}
+
+uint64_t rw_context_id(const rw_context *ctx) { return ctx && ctx->comm ? ctx->comm->id : 0; }
+
 rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw_context **result) {
     if (!result)
         return rw_fail(RW_ERR_VALUE, "context: the result pointer is NULL");
@@ -129,6 +141,8 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     int share = 1;
     rw_status shared = rw_share_cores(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
                                       2U * (draft.profile != NULL) + draft.debug, &share);
+    if (!shared && !status && draft.size > 1)
+        status = share_id(&draft, &heap_comm->id);
     if (shared || status) {
         MPI_Comm_free(&draft_comm.handle);
         free(heap_comm);

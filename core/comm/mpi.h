@@ -25,6 +25,7 @@ typedef struct rw_close_state {
 
 typedef struct rw_comm {
     MPI_Comm handle;
+    uint64_t id;         /* see rw_context_id */
     bool oversubscribed; /* the node has more ranks than cores */
     bool timed;          /* for the profile, `waited` counts the nanoseconds spent waiting */
     int64_t waited;
@@ -84,6 +85,9 @@ void rw_progress_closing(void);
 
 /* Whether this rank has called rw_context_should_report. */
 bool rw_program_is_failing(void);
+
+/* Receives the notes of rw_context_should_report that are left, which MPI would warn of. */
+void rw_drain_notes(const rw_comm *comm);
 
 /* node.c */
 

@@ -93,6 +93,10 @@ RW_API bool rw_context_should_report(rw_context *ctx, const char *error, bool se
  */
 RW_API rw_status rw_context_catch_up(rw_context *ctx, double seconds);
 
+/** A number that the ranks share, and other contexts and jobs do not. 0 on one rank, or if closed.
+ */
+RW_API uint64_t rw_context_id(const rw_context *ctx);
+
 /** Returns NULL to go on, or the reason to stop. It must not call the library. */
 typedef const char *(*rw_poll_fn)(void);
 

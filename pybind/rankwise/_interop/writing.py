@@ -9,53 +9,20 @@ import os
 import shutil
 import stat
 import tempfile
-import threading
 from collections.abc import Iterator
 from typing import TypeGuard
 
-from rankwise import _core
+from rankwise._interop.versions import publish
 
 Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 
 # EBUSY and EROFS are for a file that is mounted, and EINVAL for an owner unknown to a container.
 _NO_RENAME = (errno.EACCES, errno.EPERM, errno.EXDEV, errno.EBUSY, errno.EROFS, errno.EINVAL)
 
-_PROCESS = os.getpid()
-CATCH_UP_SECONDS = 5.0
-
-# By the hash of a file's path: how often this rank has written it since it last read it.
-_writes_since_read: dict[int, int] = {}
-
 
 def is_path(file: object) -> TypeGuard[Path]:
     """Whether it names a file, and is not an open one."""
     return isinstance(file, str | bytes | os.PathLike) and not hasattr(file, "write")
-
-
-def _key(path: Path) -> int:
-    return hash(os.path.realpath(os.fsdecode(path)))
-
-
-def _let_others_catch_up() -> None:
-    """Bounded, since the others may be waiting for this rank where rankwise cannot see them."""
-    if threading.current_thread() is threading.main_thread() and os.getpid() == _PROCESS:
-        _core.catch_up(CATCH_UP_SECONDS)
-
-
-def before_reading(path: Path) -> None:
-    """After two writes, a slower rank may have yet to put its first version over the second."""
-    key = _key(path)
-    if _writes_since_read.get(key, 0) > 1:
-        _let_others_catch_up()
-    _writes_since_read[key] = 0
-
-
-def _before_writing(path: Path) -> None:
-    """A slower rank may have yet to read the version that this one has read."""
-    key = _key(path)
-    if _writes_since_read.get(key) == 0:
-        _let_others_catch_up()
-    _writes_since_read[key] = _writes_since_read.get(key, 0) + 1
 
 
 def _follow_links(name: str) -> str | None:
@@ -109,8 +76,10 @@ def _overwrite(staged: str, target: str) -> None:
         file.truncate()
 
 
-def _replace(staged: str, target: str, old: os.stat_result) -> None:
+def _replace(staged: str, target: str, old: os.stat_result | None) -> None:
     """In place where a rename would lose the other links or the owner, or is not allowed."""
+    if not old:
+        return os.replace(staged, target)
     if old.st_nlink <= 1:
         try:
             return _take_over(staged, target, old)
@@ -125,7 +94,6 @@ def replacing(path: Path, suffix: str = "") -> Iterator[str]:
     """Gives a name to write to. That file becomes `path`, plus a missing `suffix`, on success."""
     name = os.fsdecode(path)
     name += "" if name.endswith(suffix) else suffix
-    _before_writing(name)
     try:
         old = os.stat(name)
     except FileNotFoundError:
@@ -142,9 +110,6 @@ def replacing(path: Path, suffix: str = "") -> Iterator[str]:
     try:
         staged = os.path.join(folder, os.path.basename(name))
         yield staged
-        if old:
-            _replace(staged, target, old)
-        else:
-            os.replace(staged, target)
+        publish(staged, target, lambda: _replace(staged, target, old))
     finally:
         shutil.rmtree(folder)

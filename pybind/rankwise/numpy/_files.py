@@ -10,7 +10,8 @@ import numpy as np
 from rankwise._array.creation import long_axis
 from rankwise._functions.common import holds_split, stacked
 from rankwise._interop import files
-from rankwise._interop.writing import Path, before_reading, is_path, replacing
+from rankwise._interop.versions import before_reading
+from rankwise._interop.writing import Path, is_path, replacing
 from rankwise._types import ArrayLike
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
-from rankwise._interop.writing import Path, before_reading, is_path
+from rankwise._interop.versions import before_reading
+from rankwise._interop.writing import Path, is_path
 
 Mode: TypeAlias = Literal["r", "c", "r+", "w+", "readonly", "copyonwrite", "readwrite", "write"]
 

@@ -245,6 +245,15 @@ static PyObject *should_report(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyBool_FromLong(report);
 }
 
+/* Neither opens `world` nor takes the lock, since either could wait for other ranks. */
+static PyObject *world_period(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    const rw_context *world = rwpy_world->handle;
+    if (!world || stopped || rw_context_size(world) == 1)
+        Py_RETURN_NONE;
+    return Py_BuildValue("KL", (unsigned long long)rw_context_id(world),
+                         (long long)rw_context_counter(world, RW_COUNT_AGREEMENTS));
+}
+
 static PyObject *set_exit_timeout(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyArg_ParseTuple(args, "d", &exit_timeout) ? Py_NewRef(Py_None) : NULL;
 }
@@ -312,6 +321,8 @@ void rwpy_init_runtime(void) {
 PyMethodDef rwpy_runtime_functions[] = {
     {"stop", stop, METH_NOARGS, "Keeps every context open until the process exits."},
     {"should_report", should_report, METH_VARARGS, "should_report(error, secondary, seconds)"},
+    {"world_period", world_period, METH_NOARGS,
+     "The id of `world` and its count of agreements, or None unless it is open on several ranks."},
     {"set_exit_timeout", set_exit_timeout, METH_VARARGS, "set_exit_timeout(seconds)"},
     {"begin_failure", begin_failure, METH_VARARGS, "begin_failure(rank)"},
     {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},

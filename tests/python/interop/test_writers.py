@@ -8,6 +8,7 @@ import os
 import signal
 import stat
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -210,19 +211,73 @@ def test_a_slow_rank_reads_the_version_that_its_script_expects(tmp_path):
     assert np.loadtxt(tmp_path / "log.txt") == np.loadtxt(tmp_path / "last.txt") == 2
 
 
+@several_ranks
+@every_writer
+@pytest.mark.parametrize("stamps", [True, False])
+def test_a_slow_rank_undoes_no_later_write(shared_tmp, monkeypatch, stamps, name, write, read):
+    def refuse(*args, **keywords):
+        raise OSError(errno.ENOTSUP, "no extended attributes")
+
+    if not stamps:
+        monkeypatch.setattr(os, "setxattr", refuse)
+    barrier()
+    time.sleep(0.1 * (RANK > 0))
+    for step in range(3):
+        write(shared_tmp / name, A + step)
+    if RANK == 0:
+        write(shared_tmp / name, -A)
+    barrier()
+    assert_same(read(shared_tmp / name), -A)
+
+
+def test_a_write_is_made_again_after_an_agreement(shared_tmp):
+    for rank in range(SIZE):
+        for step in range(SIZE - rank if rank == RANK else 0):
+            rnp.save(shared_tmp / "a.npy", step)
+        barrier()
+    assert np.load(shared_tmp / "a.npy") == 0
+
+
+@pytest.mark.launches
+def test_a_rank_that_read_from_its_future_raises_and_one_that_takes_its_turn_writes(tmp_path):
+    script = """
+        import os, sys
+        from mpi4py import MPI
+        import rankwise as rw, rankwise.numpy as np, rankwise._interop.versions as versions
+        os.chdir(sys.argv[1])
+        versions.CATCH_UP_SECONDS = 0.1
+        np.save("count.npy", 0)
+        rw.bcast(0)
+        refusals = 0
+        for turn in range(2):
+            if turn == rw.world.rank:
+                np.save("turn.npy", turn)
+                try:
+                    np.save("count.npy", np.load("count.npy") + 1)
+                except RuntimeError as error:
+                    refusals += "different versions" in str(error)
+            MPI.COMM_WORLD.Barrier()
+        assert refusals == rw.world.rank
+    """
+    for _ in range(2):  # the stamps of one job mean nothing to the next
+        job = launch(script, 2, args=[tmp_path])
+        assert job.returncode == 0, job.stderr
+        assert np.load(tmp_path / "count.npy") == np.load(tmp_path / "turn.npy") == 1
+
+
 @pytest.mark.launches
 def test_a_writer_goes_on_while_the_others_wait_for_it_in_mpi4py(tmp_path):
     script = """
         import os, sys, time
         from mpi4py import MPI
-        import rankwise as rw, rankwise.numpy as np, rankwise._interop.writing as writing
+        import rankwise as rw, rankwise.numpy as np, rankwise._interop.versions as versions
         os.chdir(sys.argv[1])
         first = rw.world.rank == 0
-        writing.CATCH_UP_SECONDS = 1000  # a mere write must not wait at all
+        versions.CATCH_UP_SECONDS = 1000  # a mere write must not wait at all
         for step in range(3 * first):
             np.savetxt("log.txt", [step])
         MPI.COMM_WORLD.Barrier()
-        writing.CATCH_UP_SECONDS = 0.2
+        versions.CATCH_UP_SECONDS = 0.2
         for then in (lambda: rw.ones(5).sum(), lambda: 5):
             start = time.monotonic()
             for step in range(50 * first):
