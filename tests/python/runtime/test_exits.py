@@ -54,6 +54,7 @@ finally:
     assert logs == [["start", "finally", "9.0", "second", "first"]] * 3, job.stderr
     assert (job.stderr.count("Traceback"), job.stderr.count("IndexError: ")) == (1, 1), job.stderr
     assert CUT_SHORT not in job.stderr
+    assert "was not matched" not in job.stdout + job.stderr  # UCX, of a note left unreceived
 
 
 def test_an_error_on_all_ranks_before_first_use_prints_once(run):
