@@ -35,12 +35,12 @@ def size(a: Array, axis: int | tuple[int, ...] | None = None) -> int:
 def _register_by_dtype(function: Callable[..., object]) -> None:
     """For a function that looks at nothing but the dtypes of its arrays."""
 
-    def stand_in(value: object) -> object:
+    def emptied(value: object) -> object:
         return np.empty(0, value.dtype) if isinstance(value, Array) else value
 
     @implements(function)
     def by_dtype(*args: object, **keywords: object) -> object:
-        return function(*map(stand_in, args), **{k: stand_in(v) for k, v in keywords.items()})
+        return function(*map(emptied, args), **{k: emptied(v) for k, v in keywords.items()})
 
 
 for _function in (

@@ -51,8 +51,8 @@ def _is_constant(value: object) -> bool:
 def _is_known_function(value: object) -> bool:
     if isinstance(value, np.ufunc):
         # One from frompyfunc or Numba runs code that cannot be read here.
-        homes = np, sys.modules.get("scipy.special")
-        return any(getattr(home, value.__name__, None) is value for home in homes)
+        modules = np, sys.modules.get("scipy.special")
+        return any(getattr(module, value.__name__, None) is value for module in modules)
     if isinstance(value, type) and value.__module__ in ("builtins", "numpy"):
         return id(value) in _KNOWN or issubclass(value, np.generic | Exception)
     if isinstance(value, types.BuiltinFunctionType) and value.__module__ in _PURE_MODULES:

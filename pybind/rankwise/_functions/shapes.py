@@ -17,7 +17,7 @@ from rankwise._ufunc.numpy_fallback import operand
 AxisList: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 
-def _outline(a: Array) -> NumpyArray:
+def _shape_only(a: Array) -> NumpyArray:
     """A NumPy array of the same shape and no memory, on which NumPy can check arguments."""
     return np.broadcast_to(np.False_, a.shape)
 
@@ -89,7 +89,7 @@ def flatten(self: Array, order: str | None = "C") -> Array:
 @implements(np.squeeze)
 def squeeze(a: Array, axis: int | tuple[int, ...] | None = None) -> AnyArray:
     """A view without the axes of length 1."""
-    _outline(a).squeeze(axis)
+    _shape_only(a).squeeze(axis)
     axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
     key = (0 if n == 1 and i in axes else slice(None) for i, n in enumerate(a.shape))
     view: AnyArray = a[(*key, ...)]
@@ -173,7 +173,7 @@ def fliplr(m: Array) -> Array:
 
 @implements(np.rot90)
 def rot90(m: Array, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
-    np.rot90(_outline(m), k, axes)
+    np.rot90(_shape_only(m), k, axes)
     first, second = axes
     turns: list[int | tuple[int, ...]] = [(), second, (first, second), first]
     flipped = flip(m, turns[k % 4])
@@ -221,7 +221,7 @@ def atleast_3d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
 def _register_by_shape(function: Callable[..., tuple[NumpyArray, ...]]) -> None:
     @implements(function)
     def by_shape(arr: Array, *args: int, **keywords: int) -> tuple[NumpyArray, ...]:
-        return function(_outline(arr), *args, **keywords)
+        return function(_shape_only(arr), *args, **keywords)
 
 
 for _function in (np.diag_indices_from, np.tril_indices_from, np.triu_indices_from):

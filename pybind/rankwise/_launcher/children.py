@@ -22,8 +22,8 @@ def _sign_or_leave() -> None:
     launch, connection, disconnected = _core.launch_identity()
     process = str(os.getpid())
     match os.environ.get(_SIGNATURE, "").split(":"):
-        case [signer, its_launch, its_connection] if (
-            signer != process
+        case [its_process, its_launch, its_connection] if (
+            its_process != process
             and its_launch == str(launch)
             and (disconnected or its_connection == str(connection))
         ):

@@ -188,10 +188,10 @@ def test_a_generator_can_be_copied_and_saved():
     rng = default_rng(9)
     rng.random(5)
     assert default_rng(rng) is rng
-    twins = copy.deepcopy(rng), pickle.loads(pickle.dumps(rng))
+    copies = copy.deepcopy(rng), pickle.loads(pickle.dumps(rng))
     expected = rng.normal(size=7)
-    for twin in twins:
-        assert_same(twin.normal(size=7), expected)
+    for duplicate in copies:
+        assert_same(duplicate.normal(size=7), expected)
 
 
 def test_drawing_sends_nothing_and_holds_one_block():

@@ -150,7 +150,7 @@ def test_numpys_generalised_ufuncs_run_on_each_ranks_matrices():
 
 
 @pytest.mark.launches
-def test_the_other_kinds_of_numba_ufunc_are_adopted():
+def test_the_other_kinds_of_numba_ufunc_are_wrapped():
     @numba.guvectorize(["void(f8[:], f8[:])"], "(n)->()")
     def spread(row, result):
         if row[0] < 0:

@@ -184,7 +184,7 @@ def test_no_rank_holds_a_whole_operand_or_the_whole_product():
     a, b = (rw.asarray(np.ones((630, 630)), split=k, ctx=ctx) for k in (0, 1))
     assert whole((a @ b)[:, -1]).tolist() == [630] * 630
     if ctx.size > 2:
-        # Three blocks, a panel, and the panel's parcels.
+        # Three blocks, a panel, and the panel's messages.
         assert ctx.stats()["bytes_peak"] < 5.5 * a.nbytes / ctx.size
 
 

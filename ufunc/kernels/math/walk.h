@@ -54,8 +54,8 @@ static unsigned write_reals(const real *from, char *to, intptr_t step, intptr_t 
 static const storage as_real = {sizeof(real), read_reals, write_reals};
 
 /* `count` inputs as whole vectors. Spare lanes repeat an element, so they raise nothing new. */
-INLINE const real *fetch(const storage *format, const char *from, intptr_t step, intptr_t count,
-                         real *buffer) {
+INLINE const real *read_padded(const storage *format, const char *from, intptr_t step,
+                               intptr_t count, real *buffer) {
     if (step == format->direct_step && count % LANES == 0)
         return (const real *)from;
     intptr_t distinct = step == 0 ? 1 : count;
@@ -79,7 +79,7 @@ static unsigned walk_buffered(span_fn span, const storage *format, int nin, char
         intptr_t padded = (count + LANES - 1) / LANES * LANES;
         const real *in[2] = {NULL, NULL};
         for (int k = 0; k < nin; k++)
-            in[k] = fetch(format, args[k] + start * steps[k], steps[k], count, buffers[k]);
+            in[k] = read_padded(format, args[k] + start * steps[k], steps[k], count, buffers[k]);
         char *out = args[nin] + start * steps[nin];
         bool direct = steps[nin] == format->direct_step && count == padded;
         raised |= span(in[0], in[1], direct ? (real *)out : buffers[2], padded);
