@@ -175,7 +175,7 @@ def test_large_matrices_go_by_in_panels(dtype):
 
 
 def test_no_rank_holds_a_whole_operand_or_the_whole_product():
-    ctx = rw.Context()
+    ctx = rw.Context(threads=min(rw.world.threads, 2))  # each has scratch of a fixed size
     x = rw.asarray(np.ones(420_000), ctx=ctx)
     assert x @ x == np.dot(x, np.ones(x.size)) == x.size
     assert ctx.stats()["bytes_peak"] < x.local.nbytes + 400_000
