@@ -4,7 +4,7 @@
  *
  * Invariants
  * 1. Whether a call communicates follows from what all ranks know.
- * 2. A call that does checks and allocates first, and brings its status here whatever that is.
+ * 2. Such a call first checks and allocates, and brings its status here even if that is a failure.
  * 3. Data moves only after an agreement has succeeded. From there to the last message nothing can
  *    fail on one rank alone; a later step that can is followed by another agreement.
  * 4. Every rank acts on the combined message alone, so all get the same outcome, and all take part
@@ -13,11 +13,12 @@
  *    ranks are in different calls, and a mistake ends in an error, not a hang.
  * 6. What a rank did without communicating comes along: its history (history.h) and its deferred
  *    error (rw_defer_error).
- * 7. An error that came from an agreement is never brought to another.
+ * 7. An error that came from an agreement is on all ranks, so rw_agree returns it at once.
  *
  * States of a rank, and what the others do on meeting it
- * - In a call. The outcome is success, or the error of the lowest rank that failed. If the calls,
- *   fingerprints or histories differ, all ranks go to the fatal state.
+ * - In a call. The outcome is success, or the error of the lowest rank that failed. All ranks go
+ *   to the fatal state if the calls differ or, where none failed, the fingerprints or histories.
+ *   A rank that is out of memory, or brings rw_context_agree a failure, matches any call.
  * - Skipped by lack of memory. It gave up in a step that sends nothing, while the others went on
  *   to one that does, so it is a call ahead. They get its error in the call that it left, and it
  *   sends its message again, which puts all ranks back in step.

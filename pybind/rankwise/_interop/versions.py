@@ -21,7 +21,6 @@ from rankwise import _core
 
 CATCH_UP_SECONDS = 5.0
 
-_PROCESS = os.getpid()
 _LOCK_SECONDS = 30.0
 _ATTRIBUTE = "user.rankwise.writes"
 # The job, its count of agreements, and the file's path, since a stamp outlives all three.
@@ -74,7 +73,7 @@ def _calling_line() -> bytes:
 def _use_of(name: str) -> tuple[_Use, bytes | None]:
     """With the header of a stamp that is current, or None if there is no rank to keep up with."""
     global _period
-    if threading.current_thread() is not threading.main_thread() or os.getpid() != _PROCESS:
+    if threading.current_thread() is not threading.main_thread():
         return _Use(), None
     if (period := _core.world_period()) != _period:
         _period = period
