@@ -146,9 +146,9 @@ build() {
     export MPIEXEC
 }
 
-# run_ctest FOLDER OPTION...
+# run_ctest FOLDER OPTION...: one more test than cores, since those that launch jobs often wait.
 run_ctest() {
-    ctest --test-dir "$1" --parallel "$jobs" --output-on-failure --no-tests=error "${@:2}"
+    ctest --test-dir "$1" --parallel $((jobs + 1)) --output-on-failure --no-tests=error "${@:2}"
 }
 
 # run_each PREFIX NAME...: runs the functions PREFIX_NAME, and stops at the first that fails.
