@@ -57,10 +57,6 @@ int rw_program_count(rw_program *program, int64_t origin, const int64_t *strides
     return access->value;
 }
 
-int rw_program_load_caller_buffer(rw_program *program, int64_t itemsize) {
-    return add_load(program, RW_ACCESS_CALLER_BUFFER, NULL, itemsize)->value;
-}
-
 int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs, unsigned watched,
                     bool deferred) {
     rw_step *step = &program->steps[program->nsteps++];

@@ -78,7 +78,6 @@ void rw_program_start(rw_program *program, int ndim, const int64_t *shape);
 int rw_program_load(rw_program *program, const char *data, const int64_t *strides,
                     int64_t itemsize);
 int rw_program_count(rw_program *program, int64_t origin, const int64_t *strides);
-int rw_program_load_caller_buffer(rw_program *program, int64_t itemsize);
 /* Returns the first of the loop's results, which are numbered consecutively. */
 int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs, unsigned watched,
                     bool deferred);

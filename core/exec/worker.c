@@ -118,11 +118,8 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller
     const rw_program *program = worker->program;
     bool masked = program->mask != RW_NO_VALUE, one_tile = masked;
     int64_t caller_itemsize = program->stores[0].itemsize;
-    for (int k = 0; k < program->nloads; k++) {
+    for (int k = 0; k < program->nloads; k++)
         one_tile |= program->loads[k].kind == RW_ACCESS_COUNTER || program->loads[k].unaligned;
-        if (program->loads[k].kind == RW_ACCESS_CALLER_BUFFER)
-            caller_itemsize = program->loads[k].itemsize;
-    }
     for (int k = 0; k < program->nstores; k++)
         one_tile |= program->stores[k].unaligned;
     run part;

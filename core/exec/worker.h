@@ -13,7 +13,7 @@ rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int coun
 
 /*
  * Runs the program on `count` elements from number `first`; `caller_buffer` is the memory of an
- * RW_ACCESS_CALLER_BUFFER load or store. The thread's floating-point flags must be clear if the
+ * RW_ACCESS_CALLER_BUFFER store. The thread's floating-point flags must be clear if the
  * program has watched steps.
  */
 void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer);

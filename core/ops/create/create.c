@@ -1,6 +1,4 @@
 /* Arrays made from nothing. */
-#include "core/ops/create/create.h"
-
 #include <string.h>
 
 #include "core/array/broadcast.h"
@@ -87,13 +85,6 @@ static rw_status count(rw_context *ctx, const rw_array_spec *spec, int64_t origi
                        const int64_t *weights, rw_array **result) {
     rw_status status = rw_array_declare(ctx, spec, result);
     return status ? status : rw_array_keep_if(rw_chain_count(origin, weights, *result), result);
-}
-
-rw_status rw_array_of_indices(const rw_array *model, int64_t origin, const int64_t *weights,
-                              rw_array **result) {
-    rw_array_spec spec = rw_array_spec_like(model, rw_int64);
-    spec.tag = rw_hash_values(1, model->ndim, weights);
-    return count(model->ctx, &spec, origin, weights, result);
 }
 
 rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, rw_array **result) {

@@ -47,10 +47,6 @@ rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *bloc
 
 static void copy_axis(const rw_array *target, const rw_array *source, int axis, char *to,
                       const char *from) {
-    if (!target->ndim) {
-        memcpy(to, from, (size_t)target->dtype->itemsize);
-        return;
-    }
     int64_t to_step = target->strides[axis], from_step = source->strides[axis];
     if (axis == target->ndim - 1)
         rw_copy_strided(to, to_step, from, from_step, target->shape[axis], target->dtype->itemsize);
@@ -60,8 +56,12 @@ static void copy_axis(const rw_array *target, const rw_array *source, int axis, 
 }
 
 void rw_block_overwrite(const rw_array *target, const rw_array *source) {
-    copy_axis(target, source, 0, target->buffer->data + target->offset,
-              source->buffer->data + source->offset);
+    char *to = target->buffer->data + target->offset;
+    const char *from = source->buffer->data + source->offset;
+    if (target->ndim)
+        copy_axis(target, source, 0, to, from);
+    else
+        memcpy(to, from, (size_t)target->dtype->itemsize);
 }
 
 void rw_block_close(rw_block *block, bool commit) {
