@@ -13,6 +13,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
+from rankwise._array.byte_order import is_swapped
 from rankwise._array.dispatch import implementations, method
 from rankwise._array.dtypes import native
 from rankwise._array.order import axes_by_stride, axes_in_order, packed, restored
@@ -95,7 +96,7 @@ def _arranging(
     def arranged(*args: object, **keywords: object) -> object:
         result = compute(*args, **keywords)
         first = result[0] if isinstance(result, tuple) and result else result
-        swapped = keeps_byte_order and not (args and _is_native(args[0]))
+        swapped = keeps_byte_order and (not args or is_swapped(args[0]))
         if getattr(first, "ndim", 0) < 2 and not swapped:
             return result
         given = signature().bind(*args, **keywords).arguments | keywords
@@ -104,10 +105,6 @@ def _arranging(
         return conform(result, given)
 
     return arranged
-
-
-def _is_native(a: object) -> bool:
-    return not isinstance(a, Array) or a.dtype == native(a.dtype)
 
 
 _TRANSFORMS = "fft ifft rfft irfft hfft ihfft fft2 ifft2 rfft2 irfft2 fftn ifftn rfftn irfftn"

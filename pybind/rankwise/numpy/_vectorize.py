@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from rankwise._array.creation import empty, long_axis
 from rankwise._array.dispatch import unsupported
-from rankwise._array.order import axes_in_order, packed
+from rankwise._array.order import axes_in_order, packed, restored
 from rankwise._core import Array
 from rankwise._functions.blockwise import joined, matching_block
 from rankwise._functions.callbacks import batches, can_share_calls
@@ -26,7 +26,7 @@ def _in_miniature(array: AnyArray) -> NumpyArray:
     if not isinstance(array, Array):
         return np.empty_like(array, bool, shape=[min(length, 2) for length in array.shape])
     axes = axes_in_order(array, "K")
-    return np.empty([min(array.shape[k], 2) for k in axes], bool).transpose(np.argsort(axes))
+    return restored(np.empty([min(array.shape[k], 2) for k in axes], bool), axes)
 
 
 def _visiting_order(arrays: Arrays) -> list[int]:
@@ -50,7 +50,7 @@ def _repeat_calls(
             values = compute({k: np.ascontiguousarray(x) for k, x in batch.items()})
         for result, part in zip(results, values if len(results) > 1 else [values]):
             result[box] = part
-    results = [result.transpose(np.argsort(axes)) for result in results]
+    results = [restored(result, axes) for result in results]
     return tuple(results) if len(results) > 1 else results[0]
 
 
