@@ -73,3 +73,9 @@ def shared_tmp():
     rw.zeros(1).sum()  # every rank has finished with it
     if first:
         shutil.rmtree(folder)
+
+
+@pytest.fixture
+def gather_limit(monkeypatch):
+    """`gather_limit(bytes)` sets RW_GATHER_LIMIT for the rest of the test."""
+    return lambda limit: monkeypatch.setenv("RW_GATHER_LIMIT", str(limit))

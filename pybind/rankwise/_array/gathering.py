@@ -1,10 +1,18 @@
 """Gathers that the user did not ask for by name, and their limit."""
 
 import os
+from collections import Counter
 
 from rankwise._array.order import gather_in_order
 from rankwise._core import Array, Context
 from rankwise._types import NumpyArray
+
+_fallbacks: Counter[str] = Counter()
+
+
+def count_fallback(ctx: Context, name: str) -> None:
+    """Notes that NumPy's function `name` ran on gathered arguments. Local."""
+    _fallbacks[name] += 1
 
 
 def gather_limit(ctx: Context) -> int:

@@ -1,10 +1,8 @@
 """Array's methods that copy, move, view or convert it."""
 
-import inspect
 import operator
-import sys
 from collections.abc import Sequence
-from typing import Any, Literal, NoReturn, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -217,42 +215,3 @@ def __repr__(self: Array) -> str:
         f"<rankwise.Array shape={self.shape} dtype={self.dtype} split={self.split}, "
         f"rows {rows} on rank {ctx.rank} of {ctx.size}:\n{np.array2string(self.local)}>"
     )
-
-
-# These do not dispatch on a list of Arrays, and answer False if they fail to convert it.
-_SWALLOW_ERRORS = [inspect.unwrap(f).__code__ for f in (np.array_equal, np.array_equiv)]
-
-
-@method
-def __array__(self: Array, dtype: object = None, copy: object = None) -> NumpyArray:
-    caller = sys._getframe().f_back
-    if caller and caller.f_code in _SWALLOW_ERRORS:
-        return self.gather()
-    raise TypeError(
-        "a rankwise.Array does not turn into a NumPy array unasked; use x.gather() for the whole "
-        "array, or x.local for this rank's block. For a NumPy array a, write a[x] as "
-        "rankwise.take(a, x, axis=0), and a[...] = x as numpy.copyto(a, x)"
-    )
-
-
-@method
-def tolist(self: Array) -> NoReturn:
-    """Refused, since it would put the whole array on every rank."""
-    raise unsupported("tolist")
-
-
-@method
-def tobytes(self: Array, order: str = "C") -> NoReturn:
-    """Refused, since it would put the whole array on every rank."""
-    raise unsupported("tobytes")
-
-
-@method
-def __bytes__(self: Array) -> bytes:
-    # Without it, Python would iterate, and take each element for one byte.
-    return self.tobytes()
-
-
-@method
-def __reduce_ex__(self: Array, protocol: object) -> NoReturn:
-    raise TypeError("a rankwise.Array cannot be pickled; pickle x.gather(), or use rankwise.save")
