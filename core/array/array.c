@@ -179,8 +179,9 @@ rw_status rw_check_current(const rw_array *array) {
     if (!rw_buffer_is_outdated(array->buffer))
         return RW_OK;
     return rw_fail(RW_ERR_VALUE,
-                   "this array comes from a reshape that had to copy where NumPy gives a view, and "
-                   "its source has been written since; reshape again, or keep a copy() of it");
+                   "this array comes from a reshape that had to copy where NumPy gives a view, or "
+                   "a call like it, and "
+                   "its source has been written since; make it again, or keep a copy() of it");
 }
 
 rw_status rw_check_writable(const char *operation, const rw_array *array) {
@@ -188,11 +189,12 @@ rw_status rw_check_writable(const char *operation, const rw_array *array) {
         return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only; write to a copy of it",
                        operation);
     if (rw_buffer_has_source(array->buffer))
-        return rw_fail(RW_ERR_VALUE,
-                       "%s: the destination is read-only while its source is held: it comes from a "
-                       "reshape that had to copy where NumPy gives a view; write to the source, or "
-                       "to a copy() of the result",
-                       operation);
+        return rw_fail(
+            RW_ERR_VALUE,
+            "%s: the destination is read-only while its source is held: it comes from a "
+            "reshape that had to copy where NumPy gives a view, or a call like it; write "
+            "to the source, or to a copy() of the result",
+            operation);
     return rw_check_current(array);
 }
 

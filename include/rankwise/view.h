@@ -74,6 +74,12 @@ RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shap
                             rw_copying copying, rw_array **result);
 
 /**
+ * Has a new array watched, as rw_reshape does, because it stands for a view of `source`. Both must
+ * be split, and `copy` must not be watched already. Local, but every rank must call it.
+ */
+RW_API rw_status rw_watch(rw_array *copy, const rw_array *source);
+
+/**
  * Like `numpy.concatenate`, with any cast. A NULL `dtype` stands for the arrays' common one.
  *
  * Collective, unless all are replicated. The result is split as the largest split array is, and

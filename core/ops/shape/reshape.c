@@ -182,6 +182,17 @@ static void watch_source(const rw_array *source, const rw_array *copy) {
     rw_buffer_mark_reshape_copy(copy->buffer, source->buffer, first, end);
 }
 
+rw_status rw_watch(rw_array *copy, const rw_array *source) {
+    if (!copy || !source || !copy->layout || !source->layout)
+        return rw_fail(RW_ERR_VALUE, "watch: needs two split arrays");
+    if (copy->buffer == source->buffer || copy->buffer->older || copy->buffer->newer)
+        return rw_fail(RW_ERR_VALUE, "watch: the copy must be a new array");
+    rw_status status = rw_check_current(source);
+    if (!status)
+        watch_source(source, copy);
+    return status;
+}
+
 /*
  * Gives a copy the order of axes, and the gaps, of the view that NumPy has in its place, since they
  * decide which reshapes of it are views. `strides` are that view's.

@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankwise._array.arguments import compare_arguments, comparing_arguments
+from rankwise._array.fallback import call_numpy
 from rankwise._core import Array
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -94,7 +95,7 @@ def __array_function__(
     if not all(kind is Array or _is_plain(kind) for kind in types):
         return NotImplemented
     if function not in implementations:
-        raise unsupported(f"{function.__module__}.{function.__name__}")
+        return call_numpy(function, args, kwargs)
     if self.ctx.size > 1 and function not in _IGNORE_VALUES:
         if function in canonical_forms:
             args, kwargs = canonical_forms[function](*args, **kwargs)

@@ -127,6 +127,18 @@ static PyObject *version_of(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromUnsignedLongLong(version);
 }
 
+static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *given[2];
+    if (!PyArg_ParseTuple(args, "O!O!", rwpy_array_type, &given[0], rwpy_array_type, &given[1]))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin(&call, given, 2);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_status status = rw_watch(rwpy_handle(given[0]), rwpy_handle(given[1]));
+    return rwpy_finish(&call, status, NULL, Py_None);
+}
+
 static PyObject *whole_strides(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL;
     if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array))
@@ -142,6 +154,7 @@ PyMethodDef rwpy_select_functions[] = {
     {"concatenate", concatenate, METH_VARARGS, "concatenate(arrays, axis, dtype)"},
     {"take", take, METH_VARARGS, "take(array, indices, axis, mode)"},
     {"nonzero", nonzero, METH_VARARGS, "nonzero(array, flat): a tuple of vectors."},
+    {"watch", watch, METH_VARARGS, "watch(copy, source): the copy stands for a view."},
     {"version_of", version_of, METH_VARARGS, "version_of(array): changes with every write."},
     {0},
 };
