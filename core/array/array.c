@@ -180,8 +180,8 @@ rw_status rw_check_current(const rw_array *array) {
         return RW_OK;
     return rw_fail(RW_ERR_VALUE,
                    "this array comes from a reshape that had to copy where NumPy gives a view, or "
-                   "a call like it, and "
-                   "its source has been written since; make it again, or keep a copy() of it");
+                   "a call like it, and its source has been written since; "
+                   "reshape again or repeat that call, or keep a copy() of it");
 }
 
 rw_status rw_check_writable(const char *operation, const rw_array *array) {
