@@ -622,3 +622,46 @@ def callback_ufunc(
     identity: NumpyArray = ...,
     /,
 ) -> Ufunc: ...
+
+class SmallArray(np.ndarray[Any, Any]): ...
+
+class Wrapping:
+    """Has its function's name, doc and signature, and `__wrapped__`. It takes other attributes.
+
+    It pickles as `__name__` in `__module__`, so set that where it is not `rankwise.numpy`.
+    """
+
+    __name__: str
+    __wrapped__: Callable[..., Any]
+    def __call__(self, *args: Any, **keywords: Any) -> Any: ...
+
+def wrapping(
+    function: Callable[..., object],
+    slow: Callable[..., object] | None = None,
+    *,
+    split: bool = True,
+) -> Wrapping:
+    """Calls `function` with ndarrays for SmallArrays, in lists and tuples too.
+
+    Arrays in the result become SmallArrays, or are split if `split`, large and new. An argument
+    that comes back is returned as it was given. If an argument is or holds a split array, `slow`
+    is called instead where there is one, and what it leaves whole stays whole.
+    """
+
+def small_method(
+    function: Callable[..., object],
+    slow: Callable[..., object] | None = ...,
+    shortcut: str = ...,
+    /,
+) -> Callable[..., Any]:
+    """The same as a method, which splits a result only for the user's code."""
+
+def with_shortcut(name: str, function: Callable[..., object], /) -> Wrapping:
+    """`function`, whose usual small calls `src/small/shortcuts.c` answers under that name."""
+
+def replicating(function: Callable[..., object], /) -> Callable[..., Any]:
+    """A method of Array that gives the user's code SmallArrays for its new ndarrays."""
+
+def give_small_results() -> None: ...
+def split_from() -> int: ...
+def set_split_from(count: int, /) -> None: ...

@@ -9,11 +9,20 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from rankwise import _core
-from rankwise._array import adapter, byte_order, dtypes, elements, indexing, order
+from rankwise._array import adapter, byte_order, dtypes, elements, indexing, order, small
 from rankwise._functions import common, linalg
 from rankwise._launcher import children, job  # noqa: F401  (`children` must run before `job`)
 from rankwise._runtime import blas, errors, filters
-from rankwise._ufunc import casts, indexed, loops, numpy_fallback, operators, override
+from rankwise._ufunc import (
+    casts,
+    indexed,
+    loops,
+    numpy_fallback,
+    operators,
+    override,
+    same_bits,
+    small_arrays,
+)
 
 
 def _blas_threads(most: int) -> AbstractContextManager[None]:
@@ -59,6 +68,13 @@ _core.set_hooks(
         "rebuild_exception": errors.rebuild,
         "refresh_element": elements.refresh,
         "set_fields": indexing.set_fields,
+        "small_bind_ufunc": lambda: small_arrays.call_ufunc,
+        "small_function": small_arrays.call_function,
+        "small_get_item": small_arrays.get_item,
+        "small_large_result": small.large_result,
+        "small_plan": same_bits.plan,
+        "small_set_item": small_arrays.set_item,
+        "small_wanted": small.is_users,
         "stack_sequence": common.stacked,
         "to_native": byte_order.to_native,
         "warning_policy": filters.policy,

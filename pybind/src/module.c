@@ -3,6 +3,7 @@
  *
  *     runtime  MPI, contexts, the lock, errors, and the hooks by which C calls the package
  *     convert  Python objects as the library's, and back
+ *     small    SmallArray, and the wrappers of NumPy's functions that give one
  *     types    Array, Ufunc and the column of strings, with their properties
  *     ops      the operations on them
  *     loops    loops from users and from other libraries
@@ -14,6 +15,7 @@
 #define RWPY_IMPORTS_NUMPY
 #include "pybind/src/loops/loops.h"
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 
 static PyMethodDef *const functions[] = {
     rwpy_assign_functions,
@@ -30,8 +32,10 @@ static PyMethodDef *const functions[] = {
     rwpy_random_functions,
     rwpy_runtime_functions,
     rwpy_select_functions,
+    rwpy_small_functions,
     rwpy_sort_functions,
     rwpy_transform_functions,
+    rwpy_wrapper_functions,
     NULL,
 };
 
@@ -68,7 +72,8 @@ static int add_type(PyObject *module, PyTypeObject *type, PyMethodDef *const *ta
 static int fill(PyObject *module) {
     if (PyArray_ImportNumPyAPI() || PyUFunc_ImportUFuncAPI() || rwpy_init_arguments() ||
         rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() ||
-        rwpy_init_arrays(array_slots) || rwpy_init_ufuncs(module, rwpy_call_ufunc))
+        rwpy_init_arrays(array_slots) || rwpy_init_ufuncs(module, rwpy_call_ufunc) ||
+        rwpy_init_small_arrays(module) || rwpy_init_wrappers(module))
         return -1;
     rwpy_init_runtime();
     for (PyMethodDef *const *table = functions; *table; table++)

@@ -64,6 +64,14 @@ def time_limit():
 
 
 @pytest.fixture
+def split_from():
+    """Sets RW_SPLIT_FROM for one test: `split_from(100)`."""
+    usual = rw._core.split_from()
+    yield rw._core.set_split_from
+    rw._core.set_split_from(usual)
+
+
+@pytest.fixture
 def shared_tmp():
     """A new folder with the same path on every rank."""
     first = rw.world.rank == 0

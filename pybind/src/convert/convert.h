@@ -43,6 +43,14 @@ PyObject *rwpy_finish_tuple(rwpy_call *call, rw_status status, int count, rw_arr
 /* A NumPy view of this rank's block, which stays acquired until the view dies. */
 PyObject *rwpy_local_view(rwpy_array *array);
 
+/* Takes an exact ndarray, or NULL, and gives it as a SmallArray. */
+PyObject *rwpy_as_small(PyObject *array);
+
+/* Set once the program has imported rankwise.numpy. */
+extern bool rwpy_gives_small_results;
+/* 1 if the Python code that is running is to get replicated results as SmallArrays, else 0. */
+int rwpy_caller_wants_small(void);
+
 /* dtype.c */
 
 /* The library's dtype for NumPy's, in native byte order. */
@@ -97,6 +105,7 @@ PyObject *rwpy_call_and_drop(PyObject *function, PyObject *const *args, Py_ssize
 
 /* element.c */
 
+bool rwpy_is_element_view(PyObject *object);
 /* Brings an element that is a view in NumPy up to date. Anything else is left alone. */
 int rwpy_refresh_element(PyObject *object);
 

@@ -5,8 +5,12 @@
 
 static PyTypeObject *view_base; /* `elements.ElementView`, once it is registered */
 
+bool rwpy_is_element_view(PyObject *object) {
+    return view_base && PyObject_TypeCheck(object, view_base);
+}
+
 int rwpy_refresh_element(PyObject *object) {
-    if (!view_base || !PyObject_TypeCheck(object, view_base))
+    if (!rwpy_is_element_view(object))
         return 0;
     PyObject *none = rwpy_call_hook(RWPY_HOOK_REFRESH_ELEMENT, "(O)", object);
     Py_XDECREF(none);

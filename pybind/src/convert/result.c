@@ -71,6 +71,34 @@ PyObject *rwpy_local_view(rwpy_array *array) {
     return owning_view(array->ctx, array->handle, data, Py_NewRef(array));
 }
 
+PyObject *rwpy_as_small(PyObject *array) {
+    /* The two types are laid out alike, so an array that nobody else has seen can change over. */
+    if (array && Py_REFCNT(array) == 1)
+        Py_SET_TYPE(array, (PyTypeObject *)Py_NewRef(rwpy_small_type));
+    else if (array)
+        Py_SETREF(array, PyArray_View((PyArrayObject *)array, NULL, rwpy_small_type));
+    return array;
+}
+
+bool rwpy_gives_small_results;
+
+int rwpy_caller_wants_small(void) {
+    PyObject *globals = rwpy_gives_small_results ? PyEval_GetGlobals() : NULL;
+    if (!globals)
+        return 0;
+    PyObject *answer = rwpy_call_hook(RWPY_HOOK_SMALL_WANTED, "(O)", globals);
+    Py_XDECREF(answer);
+    return answer ? answer == Py_True : -1;
+}
+
+/* Takes `array`. */
+static PyObject *for_caller(PyObject *array) {
+    int wanted = array ? rwpy_caller_wants_small() : 0;
+    if (wanted < 0)
+        Py_CLEAR(array);
+    return wanted ? rwpy_as_small(array) : array;
+}
+
 PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
     if (rw_array_split(handle) != RW_REPLICATED)
         return rwpy_new_array(ctx, handle);
@@ -79,7 +107,9 @@ PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
         rwpy_discard(handle);
         return NULL;
     }
-    if (keep_0d || rw_array_ndim(handle) > 0)
+    if (rw_array_ndim(handle) > 0)
+        return for_caller(owning_view(ctx, handle, data, NULL));
+    if (keep_0d)
         return owning_view(ctx, handle, data, NULL);
     const rw_dtype *dtype = rw_array_dtype(handle);
     /* The scalar of a record points into its array. */

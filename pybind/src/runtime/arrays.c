@@ -2,7 +2,7 @@
 #include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
-PyTypeObject *rwpy_array_type;
+PyTypeObject *rwpy_array_type, *rwpy_small_type;
 
 static rwpy_array *newest;
 

@@ -37,6 +37,13 @@
     X(RWPY_HOOK_REBUILD_EXCEPTION, "rebuild_exception")                                            \
     X(RWPY_HOOK_REFRESH_ELEMENT, "refresh_element")                                                \
     X(RWPY_HOOK_SET_FIELDS, "set_fields")                                                          \
+    X(RWPY_HOOK_SMALL_BIND_UFUNC, "small_bind_ufunc")                                              \
+    X(RWPY_HOOK_SMALL_FUNCTION, "small_function")                                                  \
+    X(RWPY_HOOK_SMALL_GET_ITEM, "small_get_item")                                                  \
+    X(RWPY_HOOK_SMALL_LARGE_RESULT, "small_large_result")                                          \
+    X(RWPY_HOOK_SMALL_PLAN, "small_plan")                                                          \
+    X(RWPY_HOOK_SMALL_SET_ITEM, "small_set_item")                                                  \
+    X(RWPY_HOOK_SMALL_WANTED, "small_wanted")                                                      \
     X(RWPY_HOOK_STACK_SEQUENCE, "stack_sequence")                                                  \
     X(RWPY_HOOK_TO_NATIVE, "to_native")                                                            \
     X(RWPY_HOOK_WARNING_POLICY, "warning_policy")

@@ -28,10 +28,11 @@ typedef struct rwpy_array {
     struct rwpy_array *newer, *older; /* the list of all that are alive */
 } rwpy_array;
 
-extern PyTypeObject rwpy_context_type, *rwpy_array_type;
+extern PyTypeObject rwpy_context_type, *rwpy_array_type, *rwpy_small_type;
 extern rwpy_context *rwpy_world;
 
 static inline bool rwpy_is_array(PyObject *object) { return Py_IS_TYPE(object, rwpy_array_type); }
+static inline bool rwpy_is_small(PyObject *object) { return Py_IS_TYPE(object, rwpy_small_type); }
 static inline rw_array *rwpy_handle(PyObject *array) { return ((rwpy_array *)array)->handle; }
 
 #endif

@@ -10,7 +10,6 @@ import pytest
 import rankwise as rw
 import rankwise.numpy as rnp
 from rankwise import _core
-from rankwise.numpy import _small
 from support import assert_close, assert_same, distribute
 
 A = np.random.default_rng(0).random((4, 5, 6))
@@ -39,8 +38,8 @@ def test_a_copy_has_numpys_strides(name):
         assert_laid_out_alike(CALLS[name](rnp, view(x)), CALLS[name](np, view(A)))
 
 
-def test_new_arrays_can_be_in_fortran_order(monkeypatch):
-    monkeypatch.setattr(_small, "SPLIT_FROM", 10)
+def test_new_arrays_can_be_in_fortran_order(split_from):
+    split_from(10)
     for make in (
         lambda np: np.zeros((4, 5), order="F"),
         lambda np: np.full((4, 5), 2, order="F"),

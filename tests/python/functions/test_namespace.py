@@ -9,14 +9,14 @@ import pytest
 
 import rankwise as rw
 import rankwise.numpy as rnp
-from rankwise.numpy import _draws, _small
+from rankwise.numpy import _draws
 from support import assert_close, assert_same, launch, layouts
 
 
 @pytest.fixture(autouse=True)
-def low_limits(monkeypatch):
+def low_limits(monkeypatch, split_from):
     """Arrays of 100 elements are large, and are drawn in several pieces."""
-    monkeypatch.setattr(_small, "SPLIT_FROM", 100)
+    split_from(100)
     monkeypatch.setattr(_draws, "_PIECE", 37)
 
 

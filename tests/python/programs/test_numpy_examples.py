@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.numpy import _small
 from support import ROOT, assert_close, launch
 
 EXAMPLES = ROOT / "examples"
@@ -34,10 +33,10 @@ def test_every_example_has_a_case():
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_an_example_agrees_with_numpy(name, capsys, monkeypatch):
+def test_an_example_agrees_with_numpy(name, capsys, monkeypatch, split_from):
     arguments, split, whole = map(str.split, CASES[name])
     monkeypatch.setattr(sys, "argv", [name, *arguments])
-    monkeypatch.setattr(_small, "SPLIT_FROM", 500)
+    split_from(500)
     source = (EXAMPLES / f"{name}.py").read_text()
     plain_source = source.replace(IMPORT, "import numpy as np\n")
     assert "rankwise" not in plain_source

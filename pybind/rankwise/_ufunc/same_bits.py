@@ -4,8 +4,10 @@ So the ranks' copies of a small array stay equal, and equal to the same values i
 NumPy still makes the call, which therefore needs neither MPI nor a context.
 """
 
+import contextlib
 import functools
 from collections.abc import Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -44,3 +46,25 @@ def for_operands(ufunc: np.ufunc, operands: Iterable[object]) -> np.ufunc:
     if (always or not kinds.isdisjoint(_COMPLEX)) and kinds <= _PLAIN:
         return _with_library_loops(ufunc)
     return ufunc
+
+
+Loop: TypeAlias = tuple[np.dtype[Any], np.dtype[Any], np.ufunc, int]
+
+
+def plan(ufunc: np.ufunc) -> tuple[np.ufunc, np.ufunc, list[Loop]] | None:
+    """For `src/small`: the ufunc for real operands, that for complex ones, and the loops.
+
+    A loop is listed if NumPy picks it for inputs that all have one dtype. It comes as that dtype,
+    the result's, the ufunc that has the loop, and its number there.
+    """
+    if vars(np).get(ufunc.__name__) is not ufunc or ufunc.signature or ufunc.nout != 1:
+        return None
+    loops = []
+    for index, text in enumerate(ufunc.types):
+        dtypes = tuple(np.dtype(code) for code in text.replace("->", ""))
+        if text[0] in "?bhilBHILfdFD" and text.startswith(text[0] * ufunc.nin):
+            with contextlib.suppress(TypeError):  # as for the difference of booleans
+                if ufunc.resolve_dtypes((*dtypes[:-1], None)) == dtypes:
+                    owner = for_operands(ufunc, [dtypes[0].type()])
+                    loops.append((dtypes[0], dtypes[-1], owner, index))
+    return for_operands(ufunc, [0.0]), for_operands(ufunc, [0j]), loops[::-1]

@@ -1,0 +1,193 @@
+/* The usual calls of those NumPy functions that take well under a microsecond. */
+#include "pybind/src/small/small.h"
+
+#include <math.h>
+
+/* Whether the arguments are `first` positional ones and perhaps a dtype, which is borrowed. */
+static bool find_dtype(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, int first,
+                       PyObject **dtype) {
+    Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
+    *dtype = count == first + 1 ? args[first] : Py_None;
+    return nargs >= first && count <= first + 1 &&
+           (nargs == count ||
+            !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, 0), "dtype"));
+}
+
+/* A new reference to a dtype of numbers, or NULL with nothing raised. */
+static PyArray_Descr *number_dtype(PyObject *dtype) {
+    PyArray_Descr *descr = NULL;
+    if (!PyArray_DescrConverter(dtype, &descr))
+        PyErr_Clear();
+    else if (!PyDataType_ISNUMBER(descr))
+        Py_CLEAR(descr);
+    return descr;
+}
+
+/* Gives the number of axes of a small shape, or else -1. */
+static int read_shape(PyObject *object, npy_intp *shape) {
+    bool several = PyTuple_CheckExact(object) || PyList_CheckExact(object);
+    PyObject *const *lengths = several ? PySequence_Fast_ITEMS(object) : &object;
+    Py_ssize_t ndim = several ? Py_SIZE(object) : 1;
+    double size = 1;
+    for (Py_ssize_t axis = 0; axis < ndim; axis++) {
+        if (axis == NPY_MAXDIMS ||
+            !(PyLong_CheckExact(lengths[axis]) || Py_IS_TYPE(lengths[axis], &PyLongArrType_Type)))
+            return -1;
+        shape[axis] = PyNumber_AsSsize_t(lengths[axis], NULL);
+        size *= (double)shape[axis];
+    }
+    return size >= 0 && size < (double)rwpy_split_from ? (int)ndim : -1;
+}
+
+/* Takes `descr`. A NULL `value` stands for zero. */
+static bool fill(int ndim, const npy_intp *shape, PyArray_Descr *descr, PyObject *value,
+                 PyObject **result) {
+    if (!descr)
+        return false;
+    *result = value ? PyArray_Empty(ndim, shape, descr, 0) : PyArray_Zeros(ndim, shape, descr, 0);
+    if (*result && value && PyArray_FillWithScalar((PyArrayObject *)*result, value))
+        Py_CLEAR(*result);
+    *result = rwpy_as_small(*result);
+    return true;
+}
+
+static bool filled(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject *value,
+                   PyObject **result) {
+    PyObject *dtype = NULL;
+    npy_intp shape[NPY_MAXDIMS];
+    int ndim = find_dtype(args, nargs, kwnames, 1, &dtype) ? read_shape(args[0], shape) : -1;
+    return ndim >= 0 && fill(ndim, shape, number_dtype(dtype), value, result);
+}
+
+static bool zeros(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return filled(args, nargs, kwnames, NULL, result);
+}
+
+static bool ones(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return filled(args, nargs, kwnames, Py_True, result);
+}
+
+static bool full(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    npy_intp shape[NPY_MAXDIMS];
+    if (nargs != 2 || kwnames ||
+        !(PyFloat_CheckExact(args[1]) || Py_IS_TYPE(args[1], &PyDoubleArrType_Type)))
+        return false;
+    int ndim = read_shape(args[0], shape);
+    return ndim >= 0 && fill(ndim, shape, PyArray_DescrFromType(NPY_DOUBLE), args[1], result);
+}
+
+static bool zeros_like(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                       PyObject **result) {
+    PyObject *dtype = NULL;
+    if (!find_dtype(args, nargs, kwnames, 1, &dtype) || !rwpy_is_small(args[0]))
+        return false;
+    PyArrayObject *model = (PyArrayObject *)args[0];
+    return (PyArray_NDIM(model) < 2 || PyArray_IS_C_CONTIGUOUS(model)) &&
+           PyArray_SIZE(model) < rwpy_split_from &&
+           fill(PyArray_NDIM(model), PyArray_DIMS(model),
+                number_dtype(dtype == Py_None ? (PyObject *)PyArray_DESCR(model) : dtype), NULL,
+                result);
+}
+
+static bool converted(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, bool copy,
+                      PyObject **result) {
+    PyObject *dtype = NULL;
+    if (!find_dtype(args, nargs, kwnames, 1, &dtype))
+        return false;
+    PyObject *source = args[0];
+    bool is_array = rwpy_is_small_or_plain(source);
+    if (!is_array && !PyFloat_CheckExact(source) && !PyLong_CheckExact(source) &&
+        !((PyList_CheckExact(source) || PyTuple_CheckExact(source)) && !rwpy_holds_split(args, 1)))
+        return false;
+    PyArray_Descr *descr = dtype == Py_None ? NULL : number_dtype(dtype);
+    if (dtype != Py_None && !descr)
+        return false;
+    if (is_array && !copy) {
+        bool same = !descr || descr == PyArray_DESCR((PyArrayObject *)source);
+        Py_XDECREF(descr);
+        *result = same ? Py_NewRef(source) : NULL;
+        return same;
+    }
+    int flags = NPY_ARRAY_FORCECAST | NPY_ARRAY_ENSUREARRAY | NPY_ARRAY_ENSURECOPY;
+    *result = rwpy_wrap(PyArray_FromAny(source, descr, 0, 0, flags, NULL), RWPY_ALWAYS);
+    return true;
+}
+
+static bool array(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return converted(args, nargs, kwnames, true, result);
+}
+
+static bool asarray(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return converted(args, nargs, kwnames, false, result);
+}
+
+static bool arange(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    PyObject *dtype = NULL;
+    if (nargs < 1 || nargs > 3 || !find_dtype(args, nargs, kwnames, (int)nargs, &dtype))
+        return false;
+    double values[] = {0, 0, 1}; /* start, stop and step */
+    for (Py_ssize_t k = 0; k < nargs; k++) {
+        int overflow = !PyFloat_Check(args[k]);
+        values[nargs == 1 ? 1 : k] = PyLong_CheckExact(args[k])
+                                         ? (double)PyLong_AsLongAndOverflow(args[k], &overflow)
+                                         : (overflow ? 0 : PyFloat_AS_DOUBLE(args[k]));
+        if (overflow)
+            return false;
+    }
+    if (values[2] == 0 || !(ceil((values[1] - values[0]) / values[2]) < (double)rwpy_split_from))
+        return false;
+    PyArray_Descr *descr = dtype == Py_None ? NULL : number_dtype(dtype);
+    if (dtype != Py_None && !descr)
+        return false;
+    *result = rwpy_as_small(
+        PyArray_ArangeObj(args[0], nargs > 1 ? args[1] : NULL, nargs > 2 ? args[2] : NULL, descr));
+    Py_XDECREF(descr);
+    return true;
+}
+
+static bool is_small_numbers(PyObject *object) {
+    return rwpy_is_small_or_plain(object) && PyArray_ISNUMBER((PyArrayObject *)object);
+}
+
+static bool dot(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    if (nargs != 2 || kwnames || !is_small_numbers(args[0]) || !is_small_numbers(args[1]))
+        return false;
+    PyArrayObject *a = (PyArrayObject *)args[0], *b = (PyArrayObject *)args[1];
+    if (PyArray_NDIM(a) < 1 || PyArray_NDIM(a) > 2 || PyArray_NDIM(b) < 1 || PyArray_NDIM(b) > 2)
+        return false;
+    double rows = PyArray_NDIM(a) == 2 ? (double)PyArray_DIM(a, 0) : 1;
+    double columns = PyArray_NDIM(b) == 2 ? (double)PyArray_DIM(b, 1) : 1;
+    if (rows * columns >= (double)rwpy_split_from)
+        return false;
+    *result = PyArray_MatrixProduct2(args[0], args[1], NULL);
+    if (*result)
+        *result = rwpy_wrap(PyArray_Return((PyArrayObject *)*result), RWPY_NEVER);
+    return true;
+}
+
+static bool where(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    if (nargs != 3 || kwnames)
+        return false;
+    for (int k = 0; k < 3; k++)
+        if (!is_small_numbers(args[k]) && !PyFloat_CheckExact(args[k]) &&
+            !PyLong_CheckExact(args[k]))
+            return false;
+    *result = rwpy_wrap(PyArray_Where(args[0], args[1], args[2]), RWPY_ALWAYS);
+    return true;
+}
+
+rwpy_shortcut *rwpy_find_shortcut(const char *name) {
+    /* The `empty` ones give zeros too, so that the ranks' copies are equal. */
+    static const struct {
+        const char *name;
+        rwpy_shortcut *function;
+    } shortcuts[] = {
+        {"arange", arange}, {"array", array},           {"asarray", asarray}, {"dot", dot},
+        {"empty", zeros},   {"empty_like", zeros_like}, {"full", full},       {"ones", ones},
+        {"where", where},   {"zeros", zeros},
+    };
+    for (size_t k = 0; k < sizeof shortcuts / sizeof *shortcuts; k++)
+        if (!strcmp(name, shortcuts[k].name))
+            return shortcuts[k].function;
+    return NULL;
+}

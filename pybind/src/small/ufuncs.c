@@ -1,0 +1,146 @@
+/* NumPy's ufuncs on SmallArrays: by the inner loop, by NumPy, or else by the package's Python. */
+#include "pybind/src/small/small.h"
+
+/* Only NumPy's own ufuncs get a plan. They are fewer than this, and live as long as the process. */
+enum { PLACES = 512, MAX_INPUTS = 3 };
+static rwpy_plan *plans[PLACES];
+
+static int read_loops(PyObject *rows, rwpy_plan *plan) {
+    for (Py_ssize_t k = 0; k < PyList_GET_SIZE(rows); k++) {
+        PyArray_Descr *input = NULL, *result = NULL;
+        PyUFuncObject *owner = NULL;
+        int index = 0;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(rows, k), "O!O!O!i", &PyArrayDescr_Type, &input,
+                              &PyArrayDescr_Type, &result, &PyUFunc_Type, &owner, &index))
+            return -1;
+        if (input->type_num <= NPY_CDOUBLE && owner->functions)
+            plan->loops[input->type_num] = (rwpy_loop){
+                owner->functions[index], owner->data ? owner->data[index] : NULL, result};
+    }
+    return 0;
+}
+
+static rwpy_plan **place_of(PyObject *ufunc) {
+    size_t place = (uintptr_t)ufunc / sizeof(PyUFuncObject) % PLACES;
+    while (plans[place] && (PyObject *)plans[place]->ufunc != ufunc)
+        place = (place + 1) % PLACES;
+    return &plans[place];
+}
+
+/* NULL, with nothing raised, for a ufunc that is not NumPy's own or not elementwise. */
+static const rwpy_plan *plan_of(PyObject *ufunc) {
+    if (*place_of(ufunc))
+        return *place_of(ufunc);
+    PyObject *answer = rwpy_call_hook(RWPY_HOOK_SMALL_PLAN, "(O)", ufunc), *rows = NULL;
+    rwpy_plan *plan = answer && answer != Py_None ? PyMem_Calloc(1, sizeof *plan) : NULL;
+    if (plan &&
+        PyArg_ParseTuple(answer, "OOO!", &plan->for_real, &plan->for_complex, &PyList_Type,
+                         &rows) &&
+        !read_loops(rows, plan)) {
+        plan->ufunc = (PyUFuncObject *)Py_NewRef(ufunc);
+        return *place_of(ufunc) = plan; /* `answer` is kept, for what the plan points to */
+    }
+    PyMem_Free(plan);
+    Py_XDECREF(answer);
+    return NULL;
+}
+
+/* The type number of an operand that the library's loops can take, or else NPY_NOTYPE. */
+static int type_of(PyObject *object) {
+    int type = NPY_NOTYPE;
+    if (rwpy_is_small_or_plain(object)) {
+        type = PyArray_TYPE((PyArrayObject *)object);
+    } else if (PyFloat_CheckExact(object) || PyLong_CheckExact(object) || PyBool_Check(object)) {
+        type = NPY_DOUBLE;
+    } else if (PyComplex_CheckExact(object)) {
+        type = NPY_CDOUBLE;
+    } else if (PyArray_CheckAnyScalarExact(object)) {
+        PyArray_Descr *descr = PyArray_DescrFromScalar(object);
+        type = descr ? descr->type_num : NPY_NOTYPE;
+        Py_XDECREF(descr);
+    }
+    bool usual = type <= NPY_CDOUBLE && type != NPY_LONGDOUBLE && type != NPY_LONGLONG &&
+                 type != NPY_ULONGLONG;
+    return usual ? type : NPY_NOTYPE;
+}
+
+static bool broadcasts_large(PyObject *const *inputs, int count) {
+    double size = 1;
+    for (int place = 1, more = true; more; place++) {
+        npy_intp longest = 1;
+        more = false;
+        for (int k = 0; k < count; k++) {
+            PyArrayObject *array = (PyArrayObject *)inputs[k];
+            if (rwpy_is_small_or_plain(inputs[k]) && PyArray_NDIM(array) >= place) {
+                longest = Py_MAX(longest, PyArray_DIM(array, PyArray_NDIM(array) - place));
+                more = true;
+            }
+        }
+        size *= (double)longest;
+    }
+    return size >= (double)rwpy_split_from;
+}
+
+bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyObject **result) {
+    const rwpy_plan *plan = plan_of(ufunc);
+    *result = NULL;
+    if (!plan)
+        return PyErr_Occurred() != NULL;
+    if (rwpy_run_direct(plan, inputs, out, result))
+        return true;
+    int nin = plan->ufunc->nin, count = nin + (out != NULL);
+    if (nin > MAX_INPUTS)
+        return false;
+    PyObject *operands[MAX_INPUTS + 1];
+    bool is_complex = false;
+    for (int k = 0; k < count; k++) {
+        int type = type_of(operands[k] = k < nin ? inputs[k] : out);
+        if (type == NPY_NOTYPE)
+            return false;
+        is_complex |= PyTypeNum_ISCOMPLEX(type);
+    }
+    if (!out && broadcasts_large(inputs, nin))
+        return false;
+    *result = rwpy_call_plain(is_complex ? plan->for_complex : plan->for_real, operands, count,
+                              NULL, RWPY_NEVER);
+    return true;
+}
+
+static bool is_text(PyObject *object, const char *text) {
+    return !PyUnicode_CompareWithASCIIString(object, text);
+}
+
+/* Whether the keywords are none, or only an `out` with one array. */
+static bool read_out(PyObject *const *values, PyObject *kwnames, PyObject **out) {
+    if (!rwpy_count_arguments(0, kwnames))
+        return true;
+    if (PyTuple_GET_SIZE(kwnames) > 1 || !is_text(PyTuple_GET_ITEM(kwnames, 0), "out") ||
+        !PyTuple_CheckExact(values[0]) || PyTuple_GET_SIZE(values[0]) != 1)
+        return false;
+    *out = PyTuple_GET_ITEM(values[0], 0);
+    return true;
+}
+
+PyObject *rwpy_small_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
+                                 PyObject *kwnames) {
+    if (nargs < 2 || !PyUnicode_Check(args[1])) {
+        PyErr_SetString(PyExc_TypeError, "__array_ufunc__ takes a ufunc and a method's name first");
+        return NULL;
+    }
+    PyObject *ufunc = args[0], *method = args[1], *out = NULL, *result = NULL;
+    bool is_call = is_text(method, "__call__"), is_numpys = Py_IS_TYPE(ufunc, &PyUFunc_Type);
+    bool generalised = is_numpys && ((PyUFuncObject *)ufunc)->core_enabled;
+    if (is_call && is_numpys && !generalised && nargs - 2 == ((PyUFuncObject *)ufunc)->nin &&
+        read_out(args + nargs, kwnames, &out) && rwpy_run_small(ufunc, args + 2, out, &result))
+        return result;
+    if (!generalised && (is_call || is_text(method, "outer")))
+        return rwpy_call_and_drop(rwpy_call_hook(RWPY_HOOK_SMALL_BIND_UFUNC, "()"), args, nargs,
+                                  kwnames);
+    PyObject *function = is_call ? Py_NewRef(ufunc) : PyObject_GetAttr(ufunc, method);
+    bool of_split = rwpy_holds_split(args + 2, rwpy_count_arguments(nargs - 2, kwnames));
+    if (function)
+        result = rwpy_call_plain(function, args + 2, nargs - 2, kwnames,
+                                 of_split ? RWPY_NEVER : RWPY_FOR_USER);
+    Py_XDECREF(function);
+    return result;
+}

@@ -1,0 +1,206 @@
+/* Callables that stand for a function, and turn its results into SmallArrays. See `_core.pyi`. */
+#include "pybind/src/small/small.h"
+
+#include <structmember.h>
+
+typedef struct wrapper {
+    PyObject ob_base;
+    vectorcallfunc vectorcall;
+    PyObject *function, *slow, *dict, *weak_references;
+    rwpy_shortcut *shortcut;
+    rwpy_splitting splitting;
+} wrapper;
+
+static PyTypeObject function_type, method_type;
+static PyObject *numpy_angle, *numpy_sinc;
+
+bool rwpy_keeps_subclass(PyObject *function) {
+    return function == numpy_angle || function == numpy_sinc;
+}
+
+static PyObject *call_wrapping(PyObject *self, PyObject *const *args, size_t nargsf,
+                               PyObject *kwnames) {
+    const wrapper *own = (wrapper *)self;
+    Py_ssize_t nargs = PyVectorcall_NARGS(nargsf);
+    PyObject *result = NULL;
+    if (own->shortcut && own->shortcut(args, nargs, kwnames, &result))
+        return result;
+    if (rwpy_holds_split(args, rwpy_count_arguments(nargs, kwnames)))
+        return rwpy_call_plain(own->slow ? own->slow : own->function, args, nargs, kwnames,
+                               RWPY_NEVER);
+    if (rwpy_keeps_subclass(own->function))
+        return rwpy_wrap(PyObject_Vectorcall(own->function, args, nargsf, kwnames), own->splitting);
+    return rwpy_call_plain(own->function, args, nargs, kwnames, own->splitting);
+}
+
+static PyObject *call_shortcut(PyObject *self, PyObject *const *args, size_t nargsf,
+                               PyObject *kwnames) {
+    const wrapper *own = (wrapper *)self;
+    PyObject *result = NULL;
+    return own->shortcut(args, PyVectorcall_NARGS(nargsf), kwnames, &result)
+               ? result
+               : PyObject_Vectorcall(own->function, args, nargsf, kwnames);
+}
+
+static bool holds_ndarray(PyObject *result) {
+    if (!PyTuple_Check(result) && !PyList_Check(result))
+        return PyArray_CheckExact(result);
+    for (Py_ssize_t i = 0; i < Py_SIZE(result); i++)
+        if (PyArray_CheckExact(PySequence_Fast_ITEMS(result)[i]))
+            return true;
+    return false;
+}
+
+static PyObject *call_replicating(PyObject *self, PyObject *const *args, size_t nargsf,
+                                  PyObject *kwnames) {
+    PyObject *result = PyObject_Vectorcall(((wrapper *)self)->function, args, nargsf, kwnames);
+    /* An array that others hold is an argument, such as `out`. */
+    if (!result || Py_REFCNT(result) > 1 || !holds_ndarray(result))
+        return result;
+    int wanted = rwpy_caller_wants_small();
+    if (wanted < 0)
+        Py_CLEAR(result);
+    return wanted > 0 ? rwpy_wrap(result, RWPY_NEVER) : result;
+}
+
+static PyObject *create(PyTypeObject *type, vectorcallfunc call, PyObject *function, PyObject *slow,
+                        rwpy_splitting splitting, rwpy_shortcut *shortcut) {
+    wrapper *own = (wrapper *)type->tp_alloc(type, 0);
+    if (!own)
+        return NULL;
+    own->vectorcall = call;
+    own->function = Py_NewRef(function);
+    own->slow = slow == Py_None ? NULL : Py_NewRef(slow);
+    own->splitting = splitting;
+    own->shortcut = shortcut;
+    PyObject *functools = PyImport_ImportModule("functools");
+    PyObject *same =
+        functools ? PyObject_CallMethod(functools, "update_wrapper", "OO", own, function) : NULL;
+    Py_XDECREF(functools);
+    Py_DECREF(own);
+    return same;
+}
+
+/* NumPy's products and `where` are so short that the stand-ins for their arguments would show. */
+static rwpy_shortcut *shortcut_for(PyObject *function) {
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    PyObject *names = numpy ? PyModule_GetDict(numpy) : NULL;
+    rwpy_shortcut *found = NULL;
+    for (const char *const *name = (const char *[]){"dot", "where", NULL}; names && *name; name++)
+        if (PyDict_GetItemString(names, *name) == function)
+            found = rwpy_find_shortcut(*name);
+    Py_XDECREF(numpy);
+    return found;
+}
+
+static PyObject *wrapping(PyObject *Py_UNUSED(module), PyObject *args, PyObject *keywords) {
+    static char *names[] = {"function", "slow", "split", NULL};
+    PyObject *function = NULL, *slow = Py_None;
+    int split = true;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$p", names, &function, &slow, &split))
+        return NULL;
+    PyObject *made = create(&function_type, call_wrapping, function, slow,
+                            split ? RWPY_ALWAYS : RWPY_NEVER, shortcut_for(function));
+    PyObject *home = made ? PyUnicode_FromString("rankwise.numpy") : NULL;
+    if (!home || PyObject_SetAttrString(made, "__module__", home))
+        Py_CLEAR(made);
+    Py_XDECREF(home);
+    return made;
+}
+
+static PyObject *small_method(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *function = NULL, *slow = Py_None;
+    const char *name = "";
+    if (!PyArg_ParseTuple(args, "O|Os", &function, &slow, &name))
+        return NULL;
+    return create(&method_type, call_wrapping, function, slow, RWPY_FOR_USER,
+                  rwpy_find_shortcut(name));
+}
+
+static PyObject *with_shortcut(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *function = NULL;
+    const char *name = NULL;
+    if (!PyArg_ParseTuple(args, "sO", &name, &function))
+        return NULL;
+    rwpy_shortcut *shortcut = rwpy_find_shortcut(name);
+    return shortcut ? create(&function_type, call_shortcut, function, Py_None, RWPY_NEVER, shortcut)
+                    : PyErr_Format(PyExc_ValueError, "there is no shortcut for %s", name);
+}
+
+static PyObject *replicating(PyObject *Py_UNUSED(module), PyObject *function) {
+    return create(&method_type, call_replicating, function, Py_None, RWPY_NEVER, NULL);
+}
+
+static int traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(((wrapper *)self)->function);
+    Py_VISIT(((wrapper *)self)->slow);
+    Py_VISIT(((wrapper *)self)->dict);
+    return 0;
+}
+
+static void dealloc(PyObject *self) {
+    wrapper *own = (wrapper *)self;
+    PyObject_GC_UnTrack(self);
+    if (own->weak_references)
+        PyObject_ClearWeakRefs(self);
+    Py_XDECREF(own->function);
+    Py_XDECREF(own->slow);
+    Py_XDECREF(own->dict);
+    Py_TYPE(self)->tp_free(self);
+}
+
+static PyObject *represent(PyObject *self) { return PyObject_Repr(((wrapper *)self)->function); }
+
+/* With this, `inspect` and `help` take it for a routine. Like a built-in one, it does not bind. */
+static PyObject *unbound(PyObject *self, PyObject *Py_UNUSED(object), PyObject *Py_UNUSED(type)) {
+    return Py_NewRef(self);
+}
+
+static PyObject *bound(PyObject *self, PyObject *object, PyObject *Py_UNUSED(type)) {
+    return object && object != Py_None ? PyMethod_New(self, object) : Py_NewRef(self);
+}
+
+static PyObject *reduce_for_pickle(PyObject *self, PyObject *Py_UNUSED(unused)) {
+    return PyObject_GetAttrString(self, "__name__");
+}
+
+static PyMethodDef methods[] = {{"__reduce__", reduce_for_pickle, METH_NOARGS, NULL}, {0}};
+static PyGetSetDef properties[] = {
+    {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL},
+    {0},
+};
+
+int rwpy_init_wrappers(PyObject *module) {
+    function_type = method_type = (PyTypeObject){
+        .ob_base = PyVarObject_HEAD_INIT(NULL, 0).tp_name = "rankwise._core.Wrapping",
+        .tp_basicsize = sizeof(wrapper),
+        .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+        .tp_vectorcall_offset = offsetof(wrapper, vectorcall),
+        .tp_dictoffset = offsetof(wrapper, dict),
+        .tp_weaklistoffset = offsetof(wrapper, weak_references),
+        .tp_call = PyVectorcall_Call,
+        .tp_traverse = traverse,
+        .tp_dealloc = dealloc,
+        .tp_repr = represent,
+        .tp_descr_get = unbound,
+        .tp_methods = methods,
+        .tp_getset = properties,
+    };
+    method_type.tp_name = "rankwise._core.WrappingMethod";
+    method_type.tp_flags |= Py_TPFLAGS_METHOD_DESCRIPTOR;
+    method_type.tp_descr_get = bound;
+    PyObject *numpy = PyImport_ImportModule("numpy");
+    numpy_angle = numpy ? PyObject_GetAttrString(numpy, "angle") : NULL;
+    numpy_sinc = numpy_angle ? PyObject_GetAttrString(numpy, "sinc") : NULL;
+    Py_XDECREF(numpy);
+    return !numpy_sinc || PyType_Ready(&method_type) || PyModule_AddType(module, &function_type);
+}
+
+PyMethodDef rwpy_wrapper_functions[] = {
+    {"wrapping", RWPY_CFUNCTION(wrapping), METH_VARARGS | METH_KEYWORDS,
+     "wrapping(function, slow=None, *, split=True)"},
+    {"small_method", small_method, METH_VARARGS, "small_method(function, slow=None, shortcut='')"},
+    {"with_shortcut", with_shortcut, METH_VARARGS, "with_shortcut(name, function)"},
+    {"replicating", replicating, METH_O, "replicating(function)"},
+    {0},
+};
