@@ -25,7 +25,10 @@ def table(header: list[str], rows: list[list[str]]) -> str:
 def time_cell(row: Row, name: str) -> str:
     if name not in row.seconds:
         return "failed" if name in row.failures else "-"
-    seconds = row.seconds[name]
+    return duration(row.seconds[name])
+
+
+def duration(seconds: float) -> str:
     scale, unit = (
         (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "µs")
     )
@@ -103,12 +106,16 @@ def failures(rows: list[Row]) -> str:
     )
 
 
-def conditions(candidates: list[Candidate], size: int, cores: int, repeats: int) -> str:
+def processor() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return model[1] if model else "this machine"
+
+
+def conditions(candidates: list[Candidate], size: int, cores: int, repeats: int) -> str:
     modules = dict.fromkeys(each.module for each in candidates if not each.ours)
     versions = "".join(f", {module} {metadata.version(module)}" for module in modules)
     return (
-        f"{cores} cores of {model[1] if model else 'this machine'}{versions}. "
+        f"{cores} cores of {processor()}{versions}. "
         f"Arrays have {size:,} float64 elements unless a row says otherwise. "
         f"Each time is the median of {repeats} turns."
     )

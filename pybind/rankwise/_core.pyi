@@ -623,6 +623,8 @@ def callback_ufunc(
     /,
 ) -> Ufunc: ...
 
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
 class SmallArray(np.ndarray[Any, Any]): ...
 
 class Wrapping:
@@ -656,8 +658,8 @@ def small_method(
 ) -> Callable[..., Any]:
     """The same as a method, which splits a result only for the user's code."""
 
-def with_shortcut(name: str, function: Callable[..., object], /) -> Wrapping:
-    """`function`, whose usual small calls `src/small/shortcuts.c` answers under that name."""
+def with_shortcut(function: _Function, /) -> _Function:
+    """Has `src/small/shortcuts.c` answer the usual small calls of a function of that name."""
 
 def replicating(function: Callable[..., object], /) -> Callable[..., Any]:
     """A method of Array that gives the user's code SmallArrays for its new ndarrays."""

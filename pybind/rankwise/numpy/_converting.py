@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 import rankwise
 from rankwise._array.elements import refresh_all
 from rankwise._array.order import arranged, gather_in_order
-from rankwise._core import Array
+from rankwise._core import Array, with_shortcut
 from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
 from rankwise._types import AnyArray, ArrayLike
@@ -21,6 +21,7 @@ from rankwise.numpy._small import Order, SmallArray, TakeMode, plain, wrap_array
 Result = TypeVar("Result")
 
 
+@with_shortcut
 def array(
     object: ArrayLike,
     dtype: DTypeLike | None = None,
@@ -49,6 +50,7 @@ def array(
     return padded
 
 
+@with_shortcut
 def asarray(
     a: ArrayLike,
     dtype: DTypeLike | None = None,

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from rankwise._array import creation, ranges
 from rankwise._array.creation import long_axis, shape_tuple
 from rankwise._array.order import arranged
-from rankwise._core import Array
+from rankwise._core import Array, with_shortcut
 from rankwise._functions import building
 from rankwise._functions.common import along
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
@@ -44,12 +44,13 @@ def _filled(name: str) -> Callable[..., AnyArray]:
 
     make.__name__ = make.__qualname__ = name
     make.__doc__ = f"Like `numpy.{name}`, and split if large."
-    return make
+    return with_shortcut(make)
 
 
 empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
 
 
+@with_shortcut
 def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
     """Like `numpy.empty_like`. What is not split is zeroed, so that the ranks' copies are equal."""
     result = np.empty_like(plain(prototype), *args, **options)
@@ -58,6 +59,7 @@ def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
     return wrap_array(result) if isinstance(prototype, SmallArray) else result
 
 
+@with_shortcut
 def full(
     shape: ShapeLike,
     fill_value: ArrayLike,
@@ -73,6 +75,7 @@ def full(
     return result
 
 
+@with_shortcut
 def arange(
     start: Any = None,
     stop: Any = None,
@@ -110,7 +113,11 @@ def linspace(
 ) -> Any:
     """Like `numpy.linspace`, and split if large."""
     arguments = plain(start), plain(stop), num, endpoint, retstep, dtype, axis
-    shape = list(np.linspace(*arguments[:2], 0, axis=axis, device=device).shape)
+    scalars = isinstance(start, int | float) and isinstance(stop, int | float)
+    if scalars and not axis and not device:
+        shape = [0]
+    else:
+        shape = list(np.linspace(*arguments[:2], 0, axis=axis, device=device).shape)
     shape[axis] = operator.index(num)
     if is_large(shape, dtype):
         return ranges.linspace(*arguments, split=long_axis(shape))

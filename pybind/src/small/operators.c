@@ -17,12 +17,14 @@
 #define UNARY(X) X(negative, negative, ) X(absolute, absolute, ) X(invert, invert, )
 #define OTHERS(X)                                                                                  \
     X(, power, )                                                                                   \
-    X(, square, ) X(, sqrt, ) X(, reciprocal, ) X(, matmul, ) X(, less, ) X(, less_equal, )        \
-        X(, equal, ) X(, not_equal, ) X(, greater, ) X(, greater_equal, )
+    X(, square, )                                                                                  \
+    X(, sqrt, ) X(, reciprocal, ) X(, matmul, ) X(, less, ) X(, less_equal, ) X(, equal, )         \
+        X(, not_equal, ) X(, greater, ) X(, greater_equal, )
 
 #define DECLARE(slot, ufunc, Name) static PyObject *numpy_##ufunc;
 ARITHMETIC(DECLARE)
-UNARY(DECLARE) OTHERS(DECLARE)
+UNARY(DECLARE)
+OTHERS(DECLARE)
 
     static const PyNumberMethods *inherited;
 

@@ -81,6 +81,15 @@ static PyObject *create(PyTypeObject *type, vectorcallfunc call, PyObject *funct
     return same;
 }
 
+/* Takes `made`, which may be NULL. Pickle looks for it where `__module__` says. */
+static PyObject *in_namespace(PyObject *made) {
+    PyObject *home = made ? PyUnicode_FromString("rankwise.numpy") : NULL;
+    if (!home || PyObject_SetAttrString(made, "__module__", home))
+        Py_CLEAR(made);
+    Py_XDECREF(home);
+    return made;
+}
+
 /* NumPy's products and `where` are so short that the stand-ins for their arguments would show. */
 static rwpy_shortcut *shortcut_for(PyObject *function) {
     PyObject *numpy = PyImport_ImportModule("numpy");
@@ -99,13 +108,8 @@ static PyObject *wrapping(PyObject *Py_UNUSED(module), PyObject *args, PyObject 
     int split = true;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$p", names, &function, &slow, &split))
         return NULL;
-    PyObject *made = create(&function_type, call_wrapping, function, slow,
-                            split ? RWPY_ALWAYS : RWPY_NEVER, shortcut_for(function));
-    PyObject *home = made ? PyUnicode_FromString("rankwise.numpy") : NULL;
-    if (!home || PyObject_SetAttrString(made, "__module__", home))
-        Py_CLEAR(made);
-    Py_XDECREF(home);
-    return made;
+    return in_namespace(create(&function_type, call_wrapping, function, slow,
+                               split ? RWPY_ALWAYS : RWPY_NEVER, shortcut_for(function)));
 }
 
 static PyObject *small_method(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -117,14 +121,16 @@ static PyObject *small_method(PyObject *Py_UNUSED(module), PyObject *args) {
                   rwpy_find_shortcut(name));
 }
 
-static PyObject *with_shortcut(PyObject *Py_UNUSED(module), PyObject *args) {
-    PyObject *function = NULL;
-    const char *name = NULL;
-    if (!PyArg_ParseTuple(args, "sO", &name, &function))
-        return NULL;
-    rwpy_shortcut *shortcut = rwpy_find_shortcut(name);
-    return shortcut ? create(&function_type, call_shortcut, function, Py_None, RWPY_NEVER, shortcut)
-                    : PyErr_Format(PyExc_ValueError, "there is no shortcut for %s", name);
+static PyObject *with_shortcut(PyObject *Py_UNUSED(module), PyObject *function) {
+    PyObject *name = PyObject_GetAttrString(function, "__name__");
+    const char *text = name ? PyUnicode_AsUTF8(name) : NULL;
+    rwpy_shortcut *shortcut = text ? rwpy_find_shortcut(text) : NULL;
+    if (text && !shortcut)
+        PyErr_Format(PyExc_ValueError, "there is no shortcut for %s", text);
+    Py_XDECREF(name);
+    return shortcut ? in_namespace(create(&function_type, call_shortcut, function, Py_None,
+                                          RWPY_NEVER, shortcut))
+                    : NULL;
 }
 
 static PyObject *replicating(PyObject *Py_UNUSED(module), PyObject *function) {
@@ -200,7 +206,7 @@ PyMethodDef rwpy_wrapper_functions[] = {
     {"wrapping", RWPY_CFUNCTION(wrapping), METH_VARARGS | METH_KEYWORDS,
      "wrapping(function, slow=None, *, split=True)"},
     {"small_method", small_method, METH_VARARGS, "small_method(function, slow=None, shortcut='')"},
-    {"with_shortcut", with_shortcut, METH_VARARGS, "with_shortcut(name, function)"},
+    {"with_shortcut", with_shortcut, METH_O, "with_shortcut(function)"},
     {"replicating", replicating, METH_O, "replicating(function)"},
     {0},
 };
