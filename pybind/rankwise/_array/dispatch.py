@@ -35,6 +35,8 @@ _IGNORE_VALUES = {
     np.result_type,
     np.shares_memory,
 }
+# Each rank may have its own file, and what is not split is taken from the rank that writes.
+_IGNORE_VALUES |= {np.save, np.savetxt, np.savez, np.savez_compressed}
 
 # NumPy's mark for a keyword that was left out. The compiled methods know it too.
 ABSENT: Any = vars(np)["_NoValue"]
@@ -57,8 +59,9 @@ def method(attribute: Attribute) -> Attribute:
     function: Any = attribute.fget if isinstance(attribute, property) else attribute
     name = function.__name__
     function.__qualname__ = f"Array.{name}"
-    # Only the root of `store` needs the dataset.
-    takes_options = function is attribute and not name.startswith("_") and name != "store"
+    # Ranks may have different datasets or files.
+    writes = name in ("store", "tofile")
+    takes_options = function is attribute and not name.startswith("_") and not writes
     setattr(Array, name, comparing_arguments(function) if takes_options else attribute)
     return attribute
 

@@ -1,7 +1,6 @@
 """NumPy's functions that make a new array after the pattern of others."""
 
 import operator
-import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -11,13 +10,12 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.creation import empty, long_axis, shape_tuple
-from rankwise._array.dispatch import implements, unsupported
+from rankwise._array.dispatch import implements
 from rankwise._array.order import arranged, packed_like
 from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
 from rankwise._functions.common import along, context_of
 from rankwise._functions.elementwise import copyto
-from rankwise._interop import files
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -33,15 +31,6 @@ def astype(
 ) -> Array:
     np.empty(0, device=device)
     return x.astype(dtype, copy=copy)
-
-
-@implements(np.save)
-def save(
-    file: object, arr: Array, allow_pickle: bool = True, fix_imports: bool | None = None
-) -> None:
-    if not isinstance(file, str | bytes | os.PathLike):
-        raise unsupported("numpy.save to an open file")
-    files.save(file, arr)
 
 
 @implements(np.empty_like)

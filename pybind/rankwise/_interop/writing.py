@@ -5,12 +5,14 @@ Any number of ranks may do so at once, to one name or to several.
 
 import contextlib
 import errno
+import filecmp
 import os
 import shutil
 import stat
 import tempfile
+import types
 from collections.abc import Iterator
-from typing import TypeGuard
+from typing import IO, Any, TypeGuard
 
 from rankwise._interop.versions import publish
 
@@ -23,6 +25,18 @@ _NO_RENAME = (errno.EACCES, errno.EPERM, errno.EXDEV, errno.EBUSY, errno.EROFS, 
 def is_path(file: object) -> TypeGuard[Path]:
     """Whether it names a file, and is not an open one."""
     return isinstance(file, str | bytes | os.PathLike) and not hasattr(file, "write")
+
+
+@contextlib.contextmanager
+def checked_writes(name: str) -> Iterator[Any]:
+    """A new file that hides its descriptor, with which NumPy misses a full disk at the end."""
+    with open(name, "wb") as file:
+        yield types.SimpleNamespace(write=file.write)
+
+
+def with_suffix(path: Path, suffix: str) -> str:
+    name = os.fsdecode(path)
+    return name if name.endswith(suffix) else name + suffix
 
 
 def _follow_links(name: str) -> str | None:
@@ -61,19 +75,44 @@ def _take_over(staged: str, target: str, old: os.stat_result) -> None:
     os.replace(staged, target)
 
 
+def _put(file: IO[bytes], offset: int, data: bytes) -> None:
+    """Has it on the disk, with all that was written before."""
+    file.seek(offset)
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
+
+
 def _overwrite(staged: str, target: str) -> None:
-    """Never empties the file, so a rank that writes the same bytes disturbs no reader."""
+    """Until the copy ends, the file starts and ends with a note of where the new data is kept."""
+    # A rank that writes the same bytes must disturb no reader.
+    with contextlib.suppress(PermissionError):
+        if filecmp.cmp(staged, target, shallow=False):
+            return
+    kept = os.path.dirname(staged).removesuffix(".tmp") + ".new"
+    # No reader of text takes its first two bytes.
+    note = b"\xff\0 incomplete: the new data is in %b\n" % os.fsencode(os.path.abspath(kept))
     with open(staged, "rb") as source, open(os.open(target, os.O_WRONLY), "wb") as file:
         have, need = (os.fstat(each.fileno()).st_size for each in (file, source))
+        end = max(have, need, len(note))
+        os.fchmod(source.fileno(), 0o600)
+        os.fsync(source.fileno())
         # A full disk shows before any old byte changes.
-        if need > have:
-            try:
-                os.posix_fallocate(file.fileno(), have, need - have)
-            except OSError:
-                file.truncate(have)
-                raise
+        try:
+            os.posix_fallocate(file.fileno(), have, end + len(note) - have)
+        except OSError:
+            file.truncate(have)
+            raise
+        os.rename(staged, kept)
+        _put(file, end, note)
+        _put(file, 0, note)
+        start = source.read(len(note))
         shutil.copyfileobj(source, file)
-        file.truncate()
+        _put(file, end, note)
+        _put(file, 0, start)
+        file.truncate(need)
+        os.fsync(file.fileno())
+    os.remove(kept)
 
 
 def _replace(staged: str, target: str, old: os.stat_result | None) -> None:
@@ -90,10 +129,12 @@ def _replace(staged: str, target: str, old: os.stat_result | None) -> None:
 
 
 @contextlib.contextmanager
-def replacing(path: Path, suffix: str = "") -> Iterator[str]:
-    """Gives a name to write to. That file becomes `path`, plus a missing `suffix`, on success."""
-    name = os.fsdecode(path)
-    name += "" if name.endswith(suffix) else suffix
+def replacing(path: Path, suffix: str = "", *, alone: bool = False) -> Iterator[str]:
+    """Gives a name to write to. That file becomes `path`, plus a missing `suffix`, on success.
+
+    `alone` is for a collective call, in which no other rank writes it.
+    """
+    name = with_suffix(path, suffix)
     try:
         old = os.stat(name)
     except FileNotFoundError:
@@ -110,6 +151,9 @@ def replacing(path: Path, suffix: str = "") -> Iterator[str]:
     try:
         staged = os.path.join(folder, os.path.basename(name))
         yield staged
-        publish(staged, target, lambda: _replace(staged, target, old))
+        if alone:
+            _replace(staged, target, old)
+        else:
+            publish(staged, target, lambda: _replace(staged, target, old))
     finally:
         shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """NumPy's file functions. Whoever calls writes data that is not split, by rename."""
 
+import contextlib
 import functools
 import os
 from collections.abc import Callable
@@ -7,12 +8,15 @@ from typing import IO, Any, Literal, ParamSpec, TypeVar
 
 import numpy as np
 
+from rankwise import _core
 from rankwise._array.creation import long_axis
-from rankwise._functions.common import holds_split, stacked
-from rankwise._interop import files
+from rankwise._functions.common import holds_split
+from rankwise._interop import files, writers
+from rankwise._interop.npy import Header, read_header
+from rankwise._interop.reading import read_data, scatter_data
+from rankwise._interop.streams import from_each_rank, identity
 from rankwise._interop.versions import before_reading
-from rankwise._interop.writing import Path, is_path, replacing
-from rankwise._types import ArrayLike
+from rankwise._interop.writing import Path, checked_writes, is_path, replacing
 from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
 from rankwise.numpy._small import SmallArray, is_large, plain, wrap_result
@@ -47,49 +51,100 @@ def _in_step(function: Callable[Parameters, Result], key: str) -> Callable[Param
     return read
 
 
-savetxt = _by_rename(np.savetxt, "fname")
-savez = _by_rename(np.savez, "file", ".npz")
-savez_compressed = _by_rename(np.savez_compressed, "file", ".npz")
-_save_whole = _by_rename(np.save, "file", ".npy")
+def _writer(
+    whole: Callable[..., None], split: Callable[..., None], key: str, suffix: str = ""
+) -> Callable[..., None]:
+    """NumPy does not look for split arrays inside a list."""
+    by_rename = _by_rename(whole, key, suffix)
+
+    @functools.wraps(whole)
+    def write(*args: object, **keywords: object) -> None:
+        (split if holds_split((*args, *keywords.values())) else by_rename)(*args, **keywords)
+
+    return write
+
+
+@functools.wraps(np.save)
+def _save_whole(file: Any, *args: Any, **keywords: Any) -> None:
+    with checked_writes(file) if isinstance(file, str) else contextlib.nullcontext(file) as opened:
+        np.save(opened, *args, **keywords)
+
+
+save = _writer(_save_whole, writers.save, "file", ".npy")
+savetxt = _writer(np.savetxt, writers.savetxt, "fname")
+savez = _writer(np.savez, writers.savez, "file", ".npz")
+savez_compressed = _writer(np.savez_compressed, writers.savez_compressed, "file", ".npz")
 
 fromfile = _in_step(_converting.fromfile, "file")
 genfromtxt = _in_step(_converting.genfromtxt, "fname")
 loadtxt = _in_step(_converting.loadtxt, "fname")
 
 
-def _method_by_rename(name: str) -> Callable[..., None]:
-    @functools.wraps(getattr(np.ndarray, name))
-    def write(self: SmallArray, *args: object, **keywords: object) -> None:
-        _by_rename(getattr(plain(self), name), "file")(*args, **keywords)
-
-    return write
+@functools.wraps(np.ndarray.dump)
+def _dump(self: SmallArray, file: Any) -> None:
+    _by_rename(plain(self).dump, "file")(file)
 
 
-for _name in ("dump", "tofile"):
-    setattr(SmallArray, _name, _method_by_rename(_name))
+@functools.wraps(np.ndarray.tofile)
+def _tofile(self: SmallArray, file: Any, sep: str = "", format: str = "") -> None:
+    if not is_path(file):
+        return np.ndarray.tofile(plain(self), file, sep, format)
+    with replacing(file) as staged, open(staged, "wb") as opened:
+        opened.write(writers.items_as_bytes(plain(self), sep, format))
+    return None
 
 
-def save(
-    file: str | os.PathLike[str] | IO[bytes], arr: ArrayLike, allow_pickle: bool = True
-) -> None:
-    """Like `numpy.save`. Each rank writes its own block of a split array."""
-    (np.save if holds_split(arr) else _save_whole)(file, stacked(arr), allow_pickle)
+for _name, _method in (("dump", _dump), ("tofile", _tofile)):
+    setattr(SmallArray, _name, _method)
 
 
-def _shape_if_large(path: Path, max_header_size: int) -> tuple[int, ...] | None:
-    """From the header alone. An archive, a pickle or a pipe is for NumPy to read or refuse."""
-    if not os.path.isfile(path):
-        return None
-    npy = np.lib.format
-    with open(path, "rb") as file:
-        try:
-            # Version 3.0 differs from 2.0 only in how the names of fields are encoded.
-            first = npy.read_magic(file) == (1, 0)
-            read = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-            shape, _, dtype = read(file, max_header_size)
-        except ValueError:
+def _header_if_large(file: IO[bytes], max_header_size: int) -> Header | None:
+    """Reads the header of an array that is to be split. Anything else is left for NumPy."""
+    header, consumed = read_header(file, max_header_size)
+    if header and header.fits_array and is_large(header.shape, header.dtype):
+        return header
+    if consumed:
+        file.seek(-consumed, os.SEEK_CUR)
+    return None
+
+
+class NpzFile(np.lib.npyio.NpzFile):
+    """An archive whose large members are split. Reading one of those is collective."""
+
+    def __getitem__(self, key: str) -> Any:
+        archive: Any = self.zip
+        if key not in self or archive is None:
+            return super().__getitem__(key)
+        entry = archive.NameToInfo.get(key) or archive.getinfo(f"{key}.npy")
+        if entry.file_size >= _core.split_from():
+            with archive.open(entry) as member:
+                limit = _header_limit(self.allow_pickle, self.max_header_size)
+                if header := _header_if_large(member, limit):
+                    _core.agree(None, f"load of a member with checksum {entry.CRC:08x}")
+                    return scatter_data(_core.world, member, header, long_axis(header.shape))
+        return wrap_result(super().__getitem__(key))
+
+
+def _header_limit(allow_pickle: bool, max_header_size: int) -> int:
+    return 2**32 if allow_pickle else max_header_size
+
+
+def _load_if_large(file: Path | IO[bytes], max_header_size: int) -> _core.Array | None:
+    with contextlib.ExitStack() as stack:
+        if not is_path(file):
+            opened: Any = file
+        elif os.path.isfile(file) and os.path.getsize(file) >= _core.split_from():
+            opened = stack.enter_context(open(file, "rb"))
+        else:
             return None
-    return shape if is_large(shape, dtype) else None
+        if not hasattr(opened, "read") or not (header := _header_if_large(opened, max_header_size)):
+            return None
+        ctx, split = _core.world, long_axis(header.shape)
+        if is_path(file):
+            key = identity(file)
+            if all(other == [key] for other in from_each_rank(ctx, "load", key)):
+                return files.load(file, split=split)
+        return read_data(ctx, opened, header, split)
 
 
 def load(
@@ -101,15 +156,17 @@ def load(
     *,
     max_header_size: int = 10000,
 ) -> Any:
-    """Like `numpy.load`. Each rank reads its own block of a large .npy file."""
+    """Like `numpy.load`. A large array is split, also from an open file or an archive."""
     check_mode("load", mmap_mode)
     if is_path(file):
         before_reading(file)
-        limit = 2**64 if allow_pickle else max_header_size
-        if mmap_mode is None and (shape := _shape_if_large(file, limit)):
-            return files.load(file, split=long_axis(shape))
-    return wrap_result(
-        np.load(
-            file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
-        )
+    if mmap_mode is None and encoding in ("ASCII", "latin1", "bytes"):
+        array = _load_if_large(file, _header_limit(allow_pickle, max_header_size))
+        if array is not None:
+            return array
+    result = np.load(
+        file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
     )
+    if type(result) is np.lib.npyio.NpzFile:
+        result.__class__ = NpzFile
+    return wrap_result(result)

@@ -168,8 +168,8 @@ def test_files_are_written_once_and_read_in_blocks(shared_tmp):
     rnp.savez(shared_tmp / "b", first=rnp.ones(3))
     with rnp.load(shared_tmp / "b.npz") as archive:
         assert_same(archive["first"], np.ones(3))
-    with pytest.raises(TypeError, match="gather"):
-        rnp.savez(shared_tmp / "b", rnp.ones(200))
+    rnp.savez(shared_tmp / "b", rnp.ones(200))
+    assert_made(lambda m: m.load(shared_tmp / "b.npz")["arr_0"], True)
     for attempt in (lambda p: rnp.save(p, [1]), lambda p: rnp.save(p, rnp.ones(200)), rnp.load):
         with pytest.raises(FileNotFoundError):
             attempt(shared_tmp / "missing/a.npy")
