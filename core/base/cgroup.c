@@ -142,12 +142,27 @@ static double read_quota(const group *g) {
     return of > 0 ? (double)allowed / (double)of : 0;
 }
 
-static void add_quota(const group *g, rw_cgroup *limits) {
+static uint64_t identify(const group *g) {
     struct stat folder;
+    return stat(g->folder, &folder) ? 0 : rw_hash(rw_hash(0, folder.st_dev), folder.st_ino);
+}
+
+/* Without a limit the file says "max", or in version 1 a number beyond any machine's memory. */
+static void add_memory_limit(const group *g, rw_cgroup *limits) {
+    char *text = read_line(g->folder, g->unified ? "memory.max" : "memory.limit_in_bytes");
+    int64_t bytes = text ? strtoll(text, NULL, 10) : 0;
+    free(text);
+    if (bytes > 0 && (!limits->memory || bytes <= limits->memory)) {
+        limits->memory = bytes;
+        limits->memory_group = identify(g);
+    }
+}
+
+static void add_quota(const group *g, rw_cgroup *limits) {
     double cpus = read_quota(g);
-    if (cpus <= 0 || stat(g->folder, &folder))
+    if (cpus <= 0)
         return;
-    rw_quota quota = {rw_hash(rw_hash(0, folder.st_dev), folder.st_ino), cpus};
+    rw_quota quota = {identify(g), cpus};
     if (limits->quota_count < RW_QUOTAS) {
         limits->quotas[limits->quota_count++] = quota;
         return;
@@ -182,5 +197,7 @@ rw_cgroup rw_read_cgroup(const char *root) {
     for (bool more = find_group(root, "cpuset", &g); more && !limits.cpuset;
          more = go_to_parent(&g))
         limits.cpuset = count_cpuset(&g);
+    for (bool more = find_group(root, "memory", &g); more; more = go_to_parent(&g))
+        add_memory_limit(&g, &limits);
     return limits;
 }

@@ -1,4 +1,4 @@
-/* The CPU limits that Linux control groups (version 1 or 2) set for this process. */
+/* The CPU and memory limits that Linux control groups (version 1 or 2) set for this process. */
 #ifndef RW_CORE_CGROUP_H
 #define RW_CORE_CGROUP_H
 
@@ -16,6 +16,8 @@ typedef struct rw_cgroup {
     int cpuset; /* the number of CPUs in it, or 0 if unknown */
     int quota_count;
     rw_quota quotas[RW_QUOTAS]; /* of its own group and those around it; if more, the tightest */
+    int64_t memory;             /* the tightest limit in bytes, or 0 if there is none */
+    uint64_t memory_group;      /* the group that sets it */
 } rw_cgroup;
 
 /* `root` goes before every path, and is "" except in tests. What cannot be read sets no limit. */

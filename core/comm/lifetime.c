@@ -98,6 +98,7 @@ static rw_status create_without_mpi(const rw_context_options *options, rw_contex
         return status;
     }
     draft.threads = 1;
+    draft.comm->default_gather_limit = rw_default_gather_limit(1, rw_own_memory());
     **result = draft;
     return RW_OK;
 }
@@ -131,6 +132,9 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     status = timeout ? timeout : rw_launcher_check(world_size);
     if (!status)
         status = read_settings(&draft, options);
+    int64_t gather_limit = 0;
+    if (!status)
+        status = rw_read_gather_limit(&gather_limit);
     if (!status)
         status = copy_to_heap(&draft_comm, draft.size, &heap_comm);
     if (!status)
@@ -138,9 +142,12 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     if (!status && is_set("RW_PROFILE"))
         status = rw_profile_create(&draft);
     /* These settings change what is communicated. */
-    int share = 1;
-    rw_status shared = rw_share_cores(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
-                                      2U * (draft.profile != NULL) + draft.debug, &share);
+    rw_share share = {0};
+    rw_status shared = rw_share_node(&draft, status, "context (or RW_PROFILE and RW_DEBUG)",
+                                     2U * (draft.profile != NULL) + draft.debug, &share);
+    if (!shared && !status)
+        status = rw_agree_on_gather_limit(&draft, gather_limit, share.memory,
+                                          &heap_comm->default_gather_limit);
     if (!shared && !status && draft.size > 1)
         status = share_id(&draft, &heap_comm->id);
     if (shared || status) {
@@ -151,7 +158,7 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
         return shared ? shared : status;
     }
     *ctx = draft;
-    ctx->threads = draft.threads ? draft.threads : share;
+    ctx->threads = draft.threads ? draft.threads : share.cores;
     memset(ctx->counters, 0, sizeof ctx->counters);
     ctx->comm = heap_comm;
     heap_comm->oversubscribed = draft_comm.oversubscribed;

@@ -33,6 +33,8 @@ typedef struct rw_comm {
     char operation[RW_NAME_BYTES]; /* of the latest agreement, for the timeout to name */
     rw_error fatal_error;          /* set for good once the ranks are out of step */
     rw_error deferred_error;       /* see rw_defer_error */
+    int64_t default_gather_limit;
+    rw_gathered gathered;
     rw_history history;
     rw_catch_up catch_up;
     rw_close_state close_state;
@@ -89,10 +91,30 @@ bool rw_program_is_failing(void);
 /* Receives the notes of rw_context_should_report that are left, which MPI would warn of. */
 void rw_drain_notes(const rw_comm *comm);
 
+/* gathering.c */
+
+/* RW_GATHER_LIMIT in bytes, or -1 if it is not set. */
+rw_status rw_read_gather_limit(int64_t *bytes);
+
+/* For ranks that each have `memory` bytes. */
+int64_t rw_default_gather_limit(int ranks, int64_t memory);
+
+/* Collective, after an agreement. Fails unless the ranks were `given` the same limit. */
+rw_status rw_agree_on_gather_limit(rw_context *ctx, int64_t given, int64_t memory,
+                                   int64_t *by_default);
+
 /* node.c */
 
-/* This rank's share of its node's cores. Collective, and starts with an agreement on `status`. */
-rw_status rw_share_cores(rw_context *ctx, rw_status status, const char *operation,
-                         uint64_t fingerprint, int *share);
+typedef struct rw_share {
+    int cores;
+    int64_t memory; /* in bytes */
+} rw_share;
+
+/* The bytes that this process could have if it were alone on its node. Local. */
+int64_t rw_own_memory(void);
+
+/* This rank's share of its node. Collective, and starts with an agreement on `status`. */
+rw_status rw_share_node(rw_context *ctx, rw_status status, const char *operation,
+                        uint64_t fingerprint, rw_share *share);
 
 #endif

@@ -1,12 +1,13 @@
 /*
- * Sharing a node's cores. Launchers often do not bind, and ranks that each take every core get in
- * each other's way.
+ * Sharing a node's cores and memory. Launchers often do not bind, and ranks that each take every
+ * core get in each other's way.
  *
  * The ranks compare host names, because MPI_Comm_split_type blocks: that takes a quarter of a
  * second where ranks share cores, and no timeout can end it.
  */
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/cgroup.h"
@@ -18,7 +19,7 @@
 
 /* A rank's CPUs go round one cpu_set_t at a time, as most hosts need only the first. */
 typedef struct rank_affinity {
-    uint64_t node, quota_groups[RW_QUOTAS];
+    uint64_t node, memory_group, quota_groups[RW_QUOTAS];
     cpu_set_t cpus;
     int sets; /* how many rounds this rank needs */
 } rank_affinity;
@@ -32,7 +33,8 @@ static rank_affinity describe_rank(const rw_cpus *own, const rw_cgroup *cgroup) 
     char name[MPI_MAX_PROCESSOR_NAME] = "";
     int length = 0;
     MPI_Get_processor_name(name, &length);
-    rank_affinity mine = {.node = rw_hash_text(0, name), .sets = RW_CPU_SETS};
+    rank_affinity mine = {
+        .node = rw_hash_text(0, name), .memory_group = cgroup->memory_group, .sets = RW_CPU_SETS};
     while (mine.sets > 1 && !CPU_COUNT(&own->sets[mine.sets - 1]))
         mine.sets--;
     for (int k = 0; k < cgroup->quota_count; k++)
@@ -91,7 +93,33 @@ static int64_t share_of_quota(const rw_context *ctx, const rank_affinity *all, r
     return (int64_t)(quota.cpus / ranks);
 }
 
-static rw_status find_share(rw_context *ctx, rank_affinity *all, int *share) {
+static int64_t share_of_memory(const rw_cgroup *cgroup, int ranks_on_node, int ranks_in_group) {
+    int64_t bytes = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / ranks_on_node;
+    if (cgroup->memory)
+        bytes = rw_min(bytes, cgroup->memory / ranks_in_group);
+    const int resources[] = {RLIMIT_AS, RLIMIT_DATA};
+    for (size_t k = 0; k < sizeof resources / sizeof *resources; k++) {
+        struct rlimit limit;
+        if (!getrlimit(resources[k], &limit) && limit.rlim_cur < (rlim_t)bytes)
+            bytes = (int64_t)limit.rlim_cur;
+    }
+    return bytes;
+}
+
+int64_t rw_own_memory(void) {
+    rw_cgroup cgroup = rw_read_cgroup("");
+    return share_of_memory(&cgroup, 1, 1);
+}
+
+static int ranks_in_memory_group(const rw_context *ctx, const rank_affinity *all) {
+    const rank_affinity *mine = &all[ctx->rank];
+    int ranks = 0;
+    for (const rank_affinity *each = all; each < all + ctx->size; each++)
+        ranks += each->node == mine->node && each->memory_group == mine->memory_group;
+    return ranks;
+}
+
+static rw_status find_share(rw_context *ctx, rank_affinity *all, rw_share *share) {
     rw_cpus cpus;
     rw_own_cpus(&cpus);
     rw_cgroup cgroup = rw_read_cgroup("");
@@ -107,12 +135,14 @@ static rw_status find_share(rw_context *ctx, rank_affinity *all, int *share) {
     for (int k = 0; k < cgroup.quota_count; k++)
         most = rw_min(most, share_of_quota(ctx, all, cgroup.quotas[k], job.ranks - seen.ranks));
     ctx->comm->oversubscribed = seen.ranks > seen.cpus || job.ranks > job.cpus;
-    *share = (int)rw_max(1, most);
+    share->cores = (int)rw_max(1, most);
+    share->memory = share_of_memory(&cgroup, job.ranks,
+                                    ranks_in_memory_group(ctx, all) + job.ranks - seen.ranks);
     return RW_OK;
 }
 
-rw_status rw_share_cores(rw_context *ctx, rw_status status, const char *operation,
-                         uint64_t fingerprint, int *share) {
+rw_status rw_share_node(rw_context *ctx, rw_status status, const char *operation,
+                        uint64_t fingerprint, rw_share *share) {
     rank_affinity *all = NULL;
     if (!status)
         status = rw_allocate(ctx->size, sizeof *all, &all);

@@ -25,6 +25,7 @@ typedef struct table {
 
 typedef struct rw_profile {
     table own, first_rank;
+    table gathered; /* by caller: CALLS are fallbacks */
     row *open;
     int64_t sums[MOST_ROWS][FIGURES], maxima[MOST_ROWS][FIGURES];
 } rw_profile;
@@ -42,8 +43,10 @@ static row *find(table *rows, const char *operation, bool add) {
 
 rw_status rw_profile_create(rw_context *ctx) {
     rw_status status = rw_allocate(1, sizeof *ctx->profile, &ctx->profile);
-    if (!status)
+    if (!status) {
         find(&ctx->profile->own, others, true);
+        find(&ctx->profile->gathered, others, true);
+    }
     return status;
 }
 
@@ -71,6 +74,23 @@ void rw_profile_close(rw_context *ctx) {
     ctx->profile->open = NULL;
 }
 
+void rw_profile_gathered(rw_context *ctx, const char *caller, int64_t fallbacks, int64_t bytes) {
+    row *line = find(&ctx->profile->gathered, caller, true);
+    line->figures[CALLS] += fallbacks;
+    line->figures[BYTES] += bytes;
+}
+
+static void print_gathered(const table *callers) {
+    if (callers->count > 1)
+        fprintf(stderr, "\n%-52s %10s %16s\n", "whole arrays for", "fallbacks", "bytes gathered");
+    for (int64_t line = 1; line <= callers->count; line++) {
+        const row *each = &callers->rows[line % callers->count];
+        if (each->figures[CALLS] || each->figures[BYTES])
+            fprintf(stderr, "%-52s %10" PRId64 " %16" PRId64 "\n", each->operation,
+                    each->figures[CALLS], each->figures[BYTES]);
+    }
+}
+
 static int slowest_first(const void *a, const void *b) {
     int64_t one = ((const row *)a)->figures[TIME], other = ((const row *)b)->figures[TIME];
     return (one < other) - (one > other);
@@ -90,6 +110,7 @@ static void print_table(const rw_context *ctx) {
                     profile->first_rank.rows[i].operation, most[CALLS], (double)most[TIME] * 1e-9,
                     sum[BUSY] ? (double)most[BUSY] * ctx->size / (double)sum[BUSY] : 1, sum[BYTES]);
     }
+    print_gathered(&profile->gathered);
 }
 
 /* Local calls may differ between ranks, so the first rank's operations name the rows. */

@@ -21,6 +21,9 @@ static inline void rw_profile_end(rw_context **span) {
     rw_context *profiled __attribute__((cleanup(rw_profile_end), unused)) =                        \
         rw_profile_begin(ctx, operation)
 
+/* Adds to the line of `caller` in the table of what was gathered unasked. */
+void rw_profile_gathered(rw_context *ctx, const char *caller, int64_t fallbacks, int64_t bytes);
+
 /* Sets `ctx->profile`, which free() releases. */
 rw_status rw_profile_create(rw_context *ctx);
 

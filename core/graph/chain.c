@@ -260,6 +260,20 @@ rw_status rw_chain_force_readers(rw_buffer *buffer) {
     return RW_OK;
 }
 
+rw_status rw_chain_force_all(rw_context *ctx) {
+    for (rw_chain *chain = ctx->oldest; chain;) {
+        if (!is_live(chain->result.buffer)) {
+            chain = chain->newer;
+            continue;
+        }
+        rw_status status = rw_chain_force(chain->result.buffer);
+        if (status)
+            return status;
+        chain = ctx->oldest;
+    }
+    return RW_OK;
+}
+
 static bool can_fuse(const rw_array *array, const rw_box *box) {
     const rw_array *result = &array->buffer->pending->result;
     bool same = !array->offset && array->dtype == result->dtype && array->ndim == result->ndim &&

@@ -41,6 +41,9 @@ rw_status rw_chain_force(rw_buffer *buffer);
 /* Runs every chain that reads the buffer and whose result can still be asked for. */
 rw_status rw_chain_force_readers(rw_buffer *buffer);
 
+/* Runs every chain whose result can still be asked for. */
+rw_status rw_chain_force_all(rw_context *ctx);
+
 /* *Settles* an array: runs its chain, unless that can be fused into a program over `box`. */
 rw_status rw_chain_settle(const rw_array *array, const rw_box *box);
 

@@ -75,6 +75,9 @@ RW_API const char *rw_context_isa(const rw_context *ctx);
  */
 RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message);
 
+/** Runs all pending work, and waits until every rank has. Collective. */
+RW_API rw_status rw_context_sync(rw_context *ctx);
+
 /**
  * For a rank that is about to end the program with `error`: whether to print it. False if the rank
  * before this one passes the same text within `seconds`, and for a `secondary` error, such as
@@ -121,6 +124,24 @@ typedef enum rw_counter {
 
 /** Reads a counter, or gives -1 for an unknown one. Local. */
 RW_API int64_t rw_context_counter(const rw_context *ctx, rw_counter counter);
+
+/**
+ * The bytes that a binding may gather for one call without being asked: `RW_GATHER_LIMIT`, or else
+ * a part of the memory of the rank that has least. Local. rw_gather itself has no limit.
+ */
+RW_API rw_status rw_context_gather_limit(const rw_context *ctx, int64_t *bytes);
+
+/** What a binding has done on whole arrays without being asked. */
+typedef struct rw_gathered {
+    int64_t fallbacks; /**< calls that another library ran on gathered arguments */
+    int64_t bytes;     /**< bytes gathered for those calls and for conversions */
+} rw_gathered;
+
+/** Adds to the totals, and to the line of `caller` in the profile. Local. */
+RW_API void rw_context_note_gathered(rw_context *ctx, const char *caller, rw_gathered more);
+
+/** The totals on this rank; zeros once the context is closed. Local. */
+RW_API rw_gathered rw_context_gathered(const rw_context *ctx);
 
 /** Floating-point exceptions, with the values of NumPy's `NPY_FPE_*`. */
 enum { RW_FP_DIVIDE = 1, RW_FP_OVERFLOW = 2, RW_FP_UNDERFLOW = 4, RW_FP_INVALID = 8 };

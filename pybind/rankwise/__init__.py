@@ -3,7 +3,8 @@
 # Importing the private modules registers Array's methods, NumPy's functions, the functions that C
 # calls and the exit handlers.
 from rankwise import _core, _functions, _hooks, random, strings  # noqa: F401
-from rankwise._array import conversion, methods  # noqa: F401
+from rankwise._array import methods  # noqa: F401
+from rankwise._array.conversion import gather, sync
 from rankwise._array.creation import asarray, empty, from_local, full, ones, zeros
 from rankwise._array.indexing import take
 from rankwise._array.ranges import arange, fromfunction, linspace
@@ -38,6 +39,7 @@ __all__ = [
     "from_sliceable",
     "fromfunction",
     "full",
+    "gather",
     "guvectorize",
     "linspace",
     "load",
@@ -48,6 +50,7 @@ __all__ = [
     "save",
     "scatter",
     "strings",
+    "sync",
     "take",
     "to_blockcyclic",
     "vectorize",

@@ -92,6 +92,18 @@ START_TEST(the_tightest_of_many_quotas_is_kept) {
 }
 END_TEST
 
+START_TEST(the_tightest_memory_limit_is_kept) {
+    rw_cgroup limits = READ("proc/self/cgroup", "0::/a/b/c\n", "proc/self/mountinfo", UNIFIED,
+                            "cg/a/b/c/memory.max", "max\n", "cg/a/b/memory.max", "5000000000\n",
+                            "cg/a/memory.max", "6000000000\n");
+    ck_assert_int_eq(limits.memory, 5000000000);
+    limits = READ("proc/self/cgroup", "3:memory:/job\n", "proc/self/mountinfo",
+                  "31 20 0:27 / /v1 rw - cgroup cgroup rw,memory\n", "v1/job/memory.limit_in_bytes",
+                  "9223372036854771712\n", "v1/memory.limit_in_bytes", "4096\n");
+    ck_assert_int_eq(limits.memory, 4096);
+}
+END_TEST
+
 START_TEST(missing_and_garbled_files_set_no_limit) {
     const rw_cgroup all[] = {
         READ("unrelated", ""),
@@ -103,7 +115,7 @@ START_TEST(missing_and_garbled_files_set_no_limit) {
              "cg/cpu.max", "", "cg/cpuset.cpus.effective", "\n"),
     };
     for (size_t k = 0; k < sizeof all / sizeof *all; k++)
-        ck_assert_msg(!all[k].quota_count && !all[k].cpuset, "tree %zu", k);
+        ck_assert_msg(!all[k].quota_count && !all[k].cpuset && !all[k].memory, "tree %zu", k);
 }
 END_TEST
 
@@ -112,4 +124,4 @@ END_TEST
 TEST_MAIN(version_2_gives_the_quota_of_each_level_and_the_nearest_cpuset,
           version_1_holds_the_controllers_where_both_are_mounted,
           a_container_finds_its_group_at_the_top_of_the_mount, the_tightest_of_many_quotas_is_kept,
-          missing_and_garbled_files_set_no_limit)
+          the_tightest_memory_limit_is_kept, missing_and_garbled_files_set_no_limit)

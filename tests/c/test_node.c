@@ -73,12 +73,15 @@ START_TEST(cpus_past_the_first_1024_count) {
 END_TEST
 
 START_TEST(ranks_divide_a_quota_that_they_share) {
-    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {0, 1, {{7, 2.5 * SIZE}}}), 2);
-    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {0, 1, {{7, 0.5}}}), 1);
-    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {0, 1, {{7, 1000}}}), 84 / SIZE);
+    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {.quota_count = 1, .quotas = {{7, 2.5 * SIZE}}}),
+                     2);
+    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {.quota_count = 1, .quotas = {{7, 0.5}}}), 1);
+    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {.quota_count = 1, .quotas = {{7, 1000}}}),
+                     84 / SIZE);
     rw_quota own = {100 + (uint64_t)RANK, 4};
-    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {0, 1, {own}}), 4);
-    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {0, 2, {own, {7, 3 * SIZE}}}), 3);
+    ck_assert_int_eq(THREADS(.cpus = 84, .cgroup = {.quota_count = 1, .quotas = {own}}), 4);
+    ck_assert_int_eq(
+        THREADS(.cpus = 84, .cgroup = {.quota_count = 2, .quotas = {own, {7, 3 * SIZE}}}), 3);
 }
 END_TEST
 
@@ -87,7 +90,8 @@ START_TEST(a_sub_communicator_leaves_room_for_the_launchers_other_ranks) {
     ck_assert_int_eq(ALONE(12, .cpus = 48, .cgroup = {.cpuset = 48}), 4);
     ck_assert_int_eq(ALONE(12, .cpus = 24, .cgroup = {.cpuset = 48}), 4);
     ck_assert_int_eq(ALONE(12, .cpus = 2, .cgroup = {.cpuset = 48}), 2);
-    ck_assert_int_eq(ALONE(12, .cpus = 48, .cgroup = {48, 1, {{7, 36}}}), 3);
+    ck_assert_int_eq(
+        ALONE(12, .cpus = 48, .cgroup = {.cpuset = 48, .quota_count = 1, .quotas = {{7, 36}}}), 3);
 }
 END_TEST
 
@@ -98,7 +102,32 @@ START_TEST(a_sub_communicator_leaves_room_for_the_ranks_of_an_earlier_context) {
 }
 END_TEST
 
-TEST_MAIN(unbound_ranks_divide_the_cpus_and_bound_ones_keep_theirs, cpus_past_the_first_1024_count,
+static int64_t gather_limit_under(int64_t memory, uint64_t group) {
+    host = (struct host){.cgroup = {.memory = memory, .memory_group = group}};
+    unsetenv("MPI_LOCALNRANKS");
+    unsetenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    unsetenv("RW_GATHER_LIMIT");
+    rw_context *ctx = NULL;
+    int64_t bytes = 0;
+    assert_ok(rw_context_create(MPI_COMM_WORLD, NULL, &ctx));
+    assert_ok(rw_context_gather_limit(ctx, &bytes));
+    assert_ok(rw_context_free(ctx));
+    return bytes;
+}
+
+START_TEST(the_gather_limit_is_a_part_of_the_least_memory_that_a_rank_has) {
+    int part = SIZE == 1 ? 2 : 4;
+    ck_assert_int_eq(gather_limit_under(4000 * (int64_t)SIZE, 7), 4000 / part);
+    ck_assert_int_eq(gather_limit_under(4000 * (int64_t)(SIZE - RANK), 100 + (uint64_t)RANK),
+                     4000 / part);
+    int64_t unlimited = gather_limit_under(0, 0);
+    ck_assert_int_gt(unlimited, 4000);
+    ck_assert_int_le(unlimited, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / SIZE / part);
+}
+END_TEST
+
+TEST_MAIN(the_gather_limit_is_a_part_of_the_least_memory_that_a_rank_has,
+          unbound_ranks_divide_the_cpus_and_bound_ones_keep_theirs, cpus_past_the_first_1024_count,
           ranks_divide_a_quota_that_they_share,
           a_sub_communicator_leaves_room_for_the_launchers_other_ranks,
           a_sub_communicator_leaves_room_for_the_ranks_of_an_earlier_context)

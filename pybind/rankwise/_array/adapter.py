@@ -33,8 +33,8 @@ def _name(value: object) -> str:
 
 
 def _is_on_device(value: Any) -> bool:
-    # Arrow refuses to name a device for the dtypes that DLPack lacks.
-    with suppress(AttributeError, TypeError):
+    # Arrow names no device for the dtypes that DLPack lacks, and JAX for an array in shards.
+    with suppress(AttributeError, BufferError, TypeError):
         return value.__dlpack_device__()[0] not in _HOST_DEVICES
     return hasattr(value, "__cuda_array_interface__")
 
@@ -83,7 +83,7 @@ def _from_interface(value: object, interface: dict[str, Any]) -> NumpyArray:
 
 def _view(value: Any, writing: bool) -> NumpyArray | None:
     """The memory that a host array lends, if it does."""
-    with suppress(TypeError):
+    with suppress(BufferError, TypeError):
         return np.asarray(memoryview(value))
     if (interface := getattr(value, "__array_interface__", None)) is not None:
         return _from_interface(value, interface)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, final, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, final, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.adapter import Distributed, adapt
+from rankwise._array.callers import converting_caller
+from rankwise._array.gathering import check_size
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import agreeing, checked_root, counts_array, sharing_errors
 from rankwise._types import ArrayLike, NumpyArray
@@ -241,11 +243,22 @@ class StringArray(Distributed):
             return getattr(self, function.__name__)
         raise _unsupported(f"{function.__module__}.{function.__name__}")
 
-    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise TypeError(
-            "a column of strings does not turn into a NumPy array unasked; use x.gather() for the "
-            "whole column, or x.local for this rank's block"
-        )
+    def _gathered(self, caller: str, way_out: str | None = None) -> NumpyArray:
+        size = self.size * self.dtype.itemsize + int(self._column.length().sum())
+        check_size(self.ctx, [self.shape], size, caller, way_out)
+        return self.gather()
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumpyArray:
+        if copy is False:
+            raise ValueError("a column of strings becomes a NumPy array only by a copy")
+        whole = np.asarray(self._gathered(*converting_caller()), dtype)
+        whole.flags.writeable = bool(copy) or not is_text(whole)
+        return whole
+
+    def tolist(self) -> list[str]:
+        """All the strings, on every rank."""
+        strings: list[str] = self._gathered("tolist").tolist()
+        return strings
 
     def __copy__(self) -> StringArray:
         return self
@@ -253,16 +266,21 @@ class StringArray(Distributed):
     def __deepcopy__(self, memo: object) -> StringArray:
         return self
 
-    def __reduce_ex__(self, protocol: object) -> NoReturn:
-        raise TypeError("a column of strings cannot be pickled; pickle x.gather()")
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        return self._gathered("pickle").__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         ctx = self.ctx
+        if ctx.size == 1:
+            return repr(self.local)
         first, rows = self.offsets[ctx.rank], self.counts[ctx.rank]
         return (
             f"<rankwise.strings.StringArray shape={self.shape}, rows {first}:{first + rows} on "
             f"rank {ctx.rank} of {ctx.size}:\n{np.array2string(self.local)}>"
         )
+
+    def __str__(self) -> str:
+        return str(self.local) if self.ctx.size == 1 else repr(self)
 
 
 def _unsupported(name: str) -> TypeError:

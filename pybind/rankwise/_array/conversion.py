@@ -1,14 +1,58 @@
-"""An Array as a NumPy array, a list, bytes or a pickle. All are collective, and limited."""
+"""An Array as a NumPy array, a list, bytes or a pickle. All are collective."""
 
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex, overload
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rankwise import _core
+from rankwise._array.adapter import adapt
+from rankwise._array.callers import caller_hides_errors, caller_takes_a_copy, converting_caller
+from rankwise._array.columns import StringArray
 from rankwise._array.dispatch import method
 from rankwise._array.gathering import gathered
-from rankwise._core import Array
+from rankwise._array.order import is_packed
+from rankwise._array.snapshot import snapshot
+from rankwise._core import Array, Context
+from rankwise._runtime.collective import checked_root
 from rankwise._types import NumpyArray
+
+
+class ConversionError(BaseException):
+    """For a caller that would catch any Exception, and give a wrong answer."""
+
+
+def _holds_split(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        return any(map(_holds_split, value))
+    return isinstance(value, Array | StringArray)
+
+
+def _parts_gathered(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return [_parts_gathered(part) for part in value] if _holds_split(value) else value
+    return value.gather() if isinstance(value, Array | StringArray) else value
+
+
+@overload
+def gather(x: object, root: None = None) -> NumpyArray: ...
+@overload
+def gather(x: object, root: SupportsIndex) -> NumpyArray | None: ...
+def gather(x: object, root: SupportsIndex | None = None) -> NumpyArray | None:
+    """A new, plain NumPy array from anything: on every rank, or on `root` and None elsewhere.
+
+    No limit applies. It is collective if `x` is split, or is a list that holds split arrays.
+    """
+    if isinstance(x, Array | StringArray):
+        return x.gather(root)
+    whole = np.array(adapt(_parts_gathered(x)))
+    ctx = _core.world
+    return whole if root is None or checked_root("gather", root, ctx) == ctx.rank else None
+
+
+def sync(ctx: Context | None = None) -> None:
+    """Runs all pending work, and waits for the other ranks. For timing, and as a barrier."""
+    _core.sync(ctx)
 
 
 @method
@@ -17,33 +61,48 @@ def __array__(self: Array, dtype: DTypeLike | None = None, copy: bool | None = N
         raise ValueError(
             "a rankwise.Array becomes a NumPy array only by a copy; x.local is this rank's memory"
         )
-    whole = gathered(self, "numpy.asarray")
+    try:
+        whole = gathered(self, *converting_caller())
+    except Exception as error:
+        if caller_hides_errors():
+            raise ConversionError(*error.args) from None
+        raise
     result = np.asarray(whole, dtype)
     # Where NumPy would copy too, nobody expects a write to reach the array.
-    if not copy and np.may_share_memory(result, whole):
-        result.flags.writeable = False
-    return result
+    if copy or result.dtype != whole.dtype or caller_takes_a_copy():
+        return result
+    return snapshot(result, self)
+
+
+@method
+def to_numpy(self: Array) -> NumpyArray:
+    """`numpy.asarray(x)`. Without it, matplotlib takes a matrix for a list of data sets."""
+    return np.asarray(self)
 
 
 @method
 def tolist(self: Array) -> Any:
     """The whole array as nested lists, on every rank."""
-    return gathered(self, "tolist").tolist()
+    way_out = "Loop over x, or convert a slice, x.local or rw.gather(x)."
+    return gathered(self, "tolist", way_out).tolist()
 
 
 @method
-def tobytes(self: Array, order: Any = "C") -> bytes:
+def tobytes(self: Array, order: Literal["K", "A", "C", "F"] | None = "C") -> bytes:
     """The bytes of the whole array, on every rank."""
-    return gathered(self, "tobytes").tobytes(order)
+    if order in ("A", "a"):
+        order = "F" if is_packed(self.T) and not is_packed(self) else "C"
+    way_out = "Write a file with x.tofile or np.save, or convert a slice, x.local or rw.gather(x)."
+    return gathered(self, "tobytes", way_out).tobytes(order)
 
 
 @method
 def __bytes__(self: Array) -> bytes:
-    # Without it, Python would iterate, and take each element for one byte.
     return self.tobytes()
 
 
 @method
 def __reduce_ex__(self: Array, protocol: SupportsIndex) -> str | tuple[Any, ...]:
     """As a NumPy array, which loads on any number of ranks and without rankwise."""
-    return gathered(self, "pickle").__reduce_ex__(protocol)
+    way_out = "Write it with np.save or np.savez, which take any size, or pickle rw.gather(x)."
+    return gathered(self, "pickle", way_out).__reduce_ex__(protocol)

@@ -204,14 +204,3 @@ def __float__(self: Array) -> float:
 @method
 def __complex__(self: Array) -> complex:
     return complex(_only_element(self))
-
-
-@method
-def __repr__(self: Array) -> str:
-    ctx = self.ctx
-    first = self.offsets[ctx.rank]
-    rows = f"{first}:{first + self.counts[ctx.rank]}"
-    return (
-        f"<rankwise.Array shape={self.shape} dtype={self.dtype} split={self.split}, "
-        f"rows {rows} on rank {ctx.rank} of {ctx.size}:\n{np.array2string(self.local)}>"
-    )

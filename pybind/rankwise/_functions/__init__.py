@@ -21,6 +21,7 @@ from rankwise._functions import (  # noqa: F401
     nans,
     padding,
     predicates,
+    printing,
     putting,
     quantiles,
     reductions,

@@ -1,36 +1,56 @@
 """`Array.flat`: indexing by position in C order, which writes through whatever the strides."""
 
-from collections.abc import Iterator
 from types import EllipsisType
-from typing import Any, NoReturn
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankwise._array.dispatch import method
 from rankwise._array.ranges import arange
 from rankwise._core import Array
-from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
+from rankwise._functions.iteration import elements_from
+from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
 Key = ArrayLike | slice | EllipsisType | tuple[ArrayLike | slice | EllipsisType]
 
 
 class Flat:
-    """Like `numpy.flatiter`, for indexing and for loops."""
+    """Like `numpy.flatiter`."""
+
+    __hash__ = None  # type: ignore[assignment]
 
     def __init__(self, base: Array) -> None:
         self.base = base
+        self._rewind()
+
+    def _rewind(self) -> None:
+        self.index = 0
+        self._elements = elements_from(self.base, 0)
+
+    @property
+    def coords(self) -> tuple[int, ...]:
+        """The index of the next element along each axis."""
+        rest, trailing = self.index, []
+        for length in self.base.shape[:0:-1]:
+            rest, place = divmod(rest, length or 1)
+            trailing.append(place)
+        return (rest, *reversed(trailing))
 
     def __len__(self) -> int:
         return self.base.size
 
-    def __iter__(self) -> Iterator[np.generic]:
-        if self.base.ndim == 1:
-            return iter(self.base)
-        return (element for row in self.base for element in Flat(row))
+    def __iter__(self) -> Self:
+        return self
 
-    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
-        raise TypeError("x.flat of a rankwise.Array is no operand; use x.ravel() or x.gather()")
+    def __next__(self) -> np.generic:
+        element = next(self._elements)
+        self.index += 1
+        return element
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumpyArray:
+        return self.base.ravel().__array__(dtype, copy)
 
     def __eq__(self, other: object) -> Any:
         return self.copy() == other
@@ -38,10 +58,23 @@ class Flat:
     def __ne__(self, other: object) -> Any:
         return self.copy() != other
 
+    def __lt__(self, other: ArrayLike) -> Array:
+        return self.copy() < other
+
+    def __le__(self, other: ArrayLike) -> Array:
+        return self.copy() <= other
+
+    def __gt__(self, other: ArrayLike) -> Array:
+        return self.copy() > other
+
+    def __ge__(self, other: ArrayLike) -> Array:
+        return self.copy() >= other
+
     def copy(self) -> Array:
         return self.base.flatten()
 
     def _places(self, key: Key) -> AnyArray:
+        self._rewind()  # as NumPy does whenever it is indexed
         if isinstance(key, tuple):
             if len(key) != 1:
                 raise IndexError(f"x.flat has one axis, but {len(key)} were indexed")

@@ -5,39 +5,50 @@ from collections.abc import Iterator
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.conversion import gather
 from rankwise._array.dispatch import method
 from rankwise._array.elements import element_view
 from rankwise._core import Array
+from rankwise._types import NumpyArray
 
 _FIRST_BATCH = 64
 _LARGEST_BATCH_BYTES = 1 << 20
 
 
-def _elements(vector: Array) -> Iterator[np.generic]:
-    """Fetches growing batches, and starts again from the next element after any write."""
-    start, batch = 0, _FIRST_BATCH
-    while start < len(vector):
-        version = _core.version_of(vector)
-        elements = vector[start : start + batch].gather()
-        batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // vector.itemsize))
+def _fetch(array: Array, start: int, stop: int) -> NumpyArray:
+    """The elements between two positions in C order."""
+    if array.ndim == 1:
+        return array[start:stop].gather()
+    return gather(array[np.unravel_index(np.arange(start, stop), array.shape)])
+
+
+def elements_from(array: Array, start: int) -> Iterator[np.generic]:
+    """In C order. Fetches growing batches, and starts again from the next element after a write."""
+    batch, shape = _FIRST_BATCH, array.shape
+    while start < array.size:
+        version = _core.version_of(array)
+        stop = min(start + batch, array.size)
+        elements = _fetch(array, start, stop)
+        axes = np.unravel_index(np.arange(start, stop), shape)
+        batch = min(4 * batch, max(1, _LARGEST_BATCH_BYTES // max(array.itemsize, 64)))
         records = elements.dtype.names is not None
-        for place, element in enumerate(elements):
+        for place, index in enumerate(zip(*(axis.tolist() for axis in axes))):
             copy = elements[place, ...]
-            if _core.element_differs(vector, (start,), copy):
+            if _core.element_differs(array, index, copy):
                 raise ValueError(
                     f"element {start} was written through .local after the loop had fetched it; "
                     "assign to the array itself, or loop over a copy()"
                 )
-            yield element_view(vector, start, copy) if records else element
+            yield element_view(array, index, copy) if records else elements[place]
             start += 1
-            if _core.version_of(vector) != version:
+            if _core.version_of(array) != version:
                 batch = min(batch, _FIRST_BATCH)
                 break
 
 
 @method
 def __iter__(self: Array) -> Iterator[Array | np.generic]:
-    return _elements(self) if self.ndim == 1 else (self[row] for row in range(len(self)))
+    return elements_from(self, 0) if self.ndim == 1 else (self[row] for row in range(len(self)))
 
 
 @method

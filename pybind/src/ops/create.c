@@ -86,6 +86,17 @@ static PyObject *agree(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, rw_context_agree(ctx->handle, RW_OK, step), NULL, Py_None);
 }
 
+static PyObject *sync_ranks(PyObject *Py_UNUSED(module), PyObject *args) {
+    rwpy_context *ctx = NULL;
+    if (!PyArg_ParseTuple(args, "O&", rwpy_convert_context, &ctx))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin_collective(&call, ctx);
+    if (rwpy_enter(&call))
+        return NULL;
+    return rwpy_finish(&call, rw_context_sync(ctx->handle), NULL, Py_None);
+}
+
 static PyObject *catch_up(PyObject *Py_UNUSED(module), PyObject *args) {
     double seconds = 0;
     if (!PyArg_ParseTuple(args, "d", &seconds))
@@ -137,6 +148,7 @@ PyMethodDef rwpy_create_functions[] = {
     {"from_local", from_local, METH_VARARGS, "from_local(ctx, block, split, copy)"},
     {"agree", agree, METH_VARARGS,
      "agree(ctx, step, exception=None)\n\nRaises on every rank if any rank passes an exception."},
+    {"sync", sync_ranks, METH_VARARGS, "sync(ctx)"},
     {"catch_up", catch_up, METH_VARARGS, "catch_up(seconds)"},
     {"load", load, METH_VARARGS, "load(ctx, path, split)"},
     {"save", save, METH_VARARGS, "save(ctx, path, array)"},

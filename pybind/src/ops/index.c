@@ -245,7 +245,17 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     return assigned;
 }
 
+/* With this slot an Array is a sequence. pandas takes any other type with __float__ for a scalar.
+ */
+static PyObject *get_row(PyObject *array, Py_ssize_t row) {
+    PyObject *key = PyLong_FromSsize_t(row < 0 ? row - PyObject_Length(array) : row);
+    PyObject *result = key ? PyObject_GetItem(array, key) : NULL;
+    Py_XDECREF(key);
+    return result;
+}
+
 PyType_Slot rwpy_index_slots[] = {
+    {Py_sq_item, get_row},
     {Py_mp_subscript, get_item},
     {Py_mp_ass_subscript, set_item},
     {0},

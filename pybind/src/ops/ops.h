@@ -33,7 +33,7 @@ PyObject *rwpy_numpy_fallback(PyObject *numpy_ufunc, const char *method, PyObjec
 
 /* For module.c. */
 
-extern PyType_Slot rwpy_operator_slots[], rwpy_index_slots[];
+extern PyType_Slot rwpy_buffer_slots[], rwpy_operator_slots[], rwpy_index_slots[];
 extern PyMethodDef rwpy_assign_functions[];
 extern PyMethodDef rwpy_at_functions[];
 extern PyMethodDef rwpy_at_ufunc_methods[];
@@ -43,6 +43,7 @@ extern PyMethodDef rwpy_expect_functions[];
 extern PyMethodDef rwpy_fold_array_methods[];
 extern PyMethodDef rwpy_fold_functions[];
 extern PyMethodDef rwpy_fold_ufunc_methods[];
+extern PyMethodDef rwpy_gathering_functions[];
 extern PyMethodDef rwpy_interop_functions[];
 extern PyMethodDef rwpy_override_array_methods[];
 extern PyMethodDef rwpy_random_functions[];

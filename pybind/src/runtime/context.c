@@ -137,8 +137,10 @@ static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(unused)) {
     int64_t values[COUNTERS];
     for (int k = 0; k < COUNTERS; k++)
         values[k] = rw_context_counter(ctx->handle, (rw_counter)k);
+    rw_gathered gathered = rw_context_gathered(ctx->handle);
     rwpy_unlock();
-    PyObject *stats = PyDict_New();
+    PyObject *stats = Py_BuildValue("{sLsL}", "fallbacks", (long long)gathered.fallbacks,
+                                    "bytes_gathered", (long long)gathered.bytes);
     for (int k = 0; stats && k < COUNTERS; k++) {
         PyObject *value = PyLong_FromLongLong(values[k]);
         if (!value || PyDict_SetItemString(stats, names[k], value))

@@ -108,6 +108,7 @@ static PyType_Slot own_slots[] = {
     {Py_tp_getset, properties},
     {Py_tp_members, members},
     {Py_mp_length, array_length},
+    {Py_sq_length, array_length},
     {0},
 };
 

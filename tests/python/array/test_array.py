@@ -273,17 +273,19 @@ def test_repr_shows_this_ranks_values_and_sends_nothing():
     before = rw.world.stats()
     text = repr(x)
     assert f"[{100 + rw.world.rank}]" in text
-    assert f"shape=({rw.world.size},) dtype=int64" in text
+    assert (f"shape=({rw.world.size},) dtype=int64" in text) == (rw.world.size > 1)
+    assert f"[{100 + rw.world.rank}]" in str(x)
     for counter in ("agreements", "collectives", "messages"):
         assert rw.world.stats()[counter] == before[counter]
 
 
-def test_nothing_gathers_unasked():
+def test_nothing_gathers_past_the_limit(gather_limit):
+    gather_limit(0)
     x = rw.arange(4)
     for attempt in (np.asarray, np.array, pickle.dumps, np.arange(9).__getitem__):
         with pytest.raises(TypeError, match="gather"):
             attempt(x)
-    with pytest.raises(TypeError, match=r"numpy\.fft\.fft.*gather"):
+    with pytest.raises(TypeError, match=r"(?s)numpy\.fft\.fft.*gather"):
         np.fft.fft(x)
 
 

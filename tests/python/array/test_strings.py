@@ -161,8 +161,6 @@ def test_what_a_column_cannot_do_is_named():
         (lambda: x == rw.ones(2), TypeError, "float64"),
         (lambda: np.strings.isalpha(x), TypeError, "isalpha"),
         (lambda: np.sort(x), TypeError, "sort"),
-        (lambda: np.asarray(x), TypeError, "gather"),
-        (lambda: pickle.dumps(x), TypeError, "gather"),
         (lambda: rw.strings.split(x, ""), ValueError, "empty separator"),
         (lambda: rw.strings.split(a, ","), TypeError, "column"),
         (lambda: x.local.fill("c"), ValueError, "read-only"),
@@ -172,4 +170,15 @@ def test_what_a_column_cannot_do_is_named():
             attempt()
     assert rw.asarray(x) is x
     assert_strings(copy.deepcopy(x), ["a", "b"])
-    assert f"on rank {RANK} of {SIZE}" in repr(x)
+    assert (f"on rank {RANK} of {SIZE}" if SIZE > 1 else repr(x.gather())) in repr(x)
+
+
+def test_a_column_converts_within_the_limit(gather_limit):
+    words = ["a", "", "b" * 100]
+    x = rw.asarray(words, np.dtypes.StringDType())
+    assert np.asarray(x).tolist() == x.tolist() == pickle.loads(pickle.dumps(x)).tolist() == words
+    assert (np.asarray(x).flags.writeable, np.array(x).flags.writeable) == (False, True)
+    gather_limit(100)
+    for convert in (np.asarray, pickle.dumps):
+        with pytest.raises(TypeError, match="RW_GATHER_LIMIT"):
+            convert(x)

@@ -152,9 +152,8 @@ def test_fill_and_view():
     check(lambda a: a.fill(300), A.astype("i1"), fails=True)
     check(lambda a: (a.view("u8"), a.view().fill(1)), A)
     x = rw.asarray(A)
-    for refused in (x.tolist, x.tobytes, lambda: x.view("f4")):
-        with pytest.raises(TypeError, match="gather"):
-            refused()
+    with pytest.raises(TypeError, match="gather"):
+        x.view("f4")
 
 
 @fuses

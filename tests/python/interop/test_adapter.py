@@ -37,6 +37,20 @@ class Convertible:
         return self.a.copy()
 
 
+class Sharded(Convertible):
+    """As JAX's array over several CPUs, which has no one device and no one buffer."""
+
+    def __dlpack_device__(self):
+        raise BufferError("only supported for unsharded arrays")
+
+    __dlpack__ = __dlpack_device__
+
+
+def test_an_array_in_shards_is_joined_by_its_own_library():
+    assert_same(rw.asarray(Sharded(np.arange(5.0))), np.arange(5.0))
+    assert_same(rw.ones(5) + Sharded(np.arange(5.0)), np.arange(1.0, 6))
+
+
 class OnGpu:
     """As CuPy's array from version 14: it is copied to the host only on request."""
 

@@ -71,8 +71,9 @@ def test_our_ufuncs_take_a_data_array_and_give_one():
     assert_close(result.data, -2 * VALUES)
 
 
-def test_nothing_gathers_unasked():
+def test_nothing_gathers_past_the_limit(gather_limit):
+    gather_limit(0)
     data = wrap(rw.asarray(VALUES))
-    assert "rankwise.Array" in repr(data)
-    with pytest.raises(TypeError, match="gather"):
+    assert ("rankwise.Array" if rw.world.size > 1 else "array([") in repr(data)
+    with pytest.raises(TypeError, match="(?s)^xarray.*RW_GATHER_LIMIT.*.data"):
         data.values  # noqa: B018

@@ -1,0 +1,65 @@
+"""Who converts an array, and what to do instead if it is too large.
+
+`__array__` is not told, so the answer comes from the stack.
+"""
+
+import sys
+from types import FrameType
+
+_PLOT = "Plot a slice, such as x[::10, ::10], or reduce first, as with np.histogram."
+_DATASET = "Create the dataset by shape and dtype, and write it with x.store(dataset)."
+_WAYS_OUT = {
+    **dict.fromkeys(("matplotlib", "mpl_toolkits", "seaborn", "plotly", "PIL"), _PLOT),
+    **dict.fromkeys(("h5py", "h5netcdf", "netCDF4", "zarr"), _DATASET),
+    "pandas": "Reduce or sample first, as in x[::100], or give each rank a frame of x.local.",
+    "scipy": "Use NumPy's function for the job, or pass a slice, x.local or rw.gather(x).",
+    "sklearn": "Fit on a sample, such as x[::100], and predict on x.local.",
+    "xarray": "Select or reduce first, or take the split array from .data and not .values.",
+}
+_DIRECT = (
+    "Use a slice, x.local or rw.gather(x). Write np.uint8(x) as x.astype(np.uint8), and for a "
+    "NumPy array a, a[x] as rw.take(a, x, axis=0)."
+)
+
+# These catch every Exception from converting a list of arrays, and answer False.
+_ANSWER_ON_ERROR = ("numpy._core.numeric.array_equal", "numpy._core.numeric.array_equiv")
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def converting_caller() -> tuple[str, str]:
+    """The library that the user's code called, and the way out for it."""
+    found = "numpy.asarray", _DIRECT
+    frame: FrameType | None = sys._getframe()
+    while frame and (package := _package(frame)) in ("numpy", "rankwise", *_WAYS_OUT):
+        if package in _WAYS_OUT:
+            found = package, _WAYS_OUT[package]
+        frame = frame.f_back
+    return found
+
+
+def _direct_caller() -> str:
+    """The module and name of the nearest function that is not ours."""
+    frame = sys._getframe()
+    while frame.f_back and _package(frame) == "rankwise":
+        frame = frame.f_back
+    return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
+
+
+def caller_hides_errors() -> bool:
+    """Whether an Exception from this conversion would turn into a wrong answer."""
+    return _direct_caller() in _ANSWER_ON_ERROR
+
+
+def caller_takes_a_copy() -> bool:
+    """Whether the caller may write to what it converts, and promises nothing of that to its own.
+
+    From version 3 pandas copies a NumPy array, but keeps what any other converts to. scipy.fft
+    writes only under `overwrite_x`, which leaves the input undefined.
+    """
+    caller = _direct_caller()
+    if caller.startswith("pandas."):
+        return int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
+    return caller.startswith("scipy.fft.")

@@ -1,0 +1,63 @@
+"""An Array as text. `repr` and `str` send nothing, and NumPy's functions show the whole array."""
+
+import inspect
+from typing import Any
+
+import numpy as np
+
+from rankwise._array.dispatch import implements, method
+from rankwise._array.gathering import gathered
+from rankwise._core import Array
+
+
+def _block_text(array: Array) -> str:
+    ctx = array.ctx
+    first = array.offsets[ctx.rank]
+    rows = f"{first}:{first + array.counts[ctx.rank]}"
+    return (
+        f"<rankwise.Array shape={array.shape} dtype={array.dtype} split={array.split}, "
+        f"rows {rows} on rank {ctx.rank} of {ctx.size}:\n{np.array2string(array.local)}>"
+    )
+
+
+@method
+def __repr__(self: Array) -> str:
+    return repr(self.local) if self.ctx.size == 1 else _block_text(self)
+
+
+@method
+def __str__(self: Array) -> str:
+    return str(self.local) if self.ctx.size == 1 else _block_text(self)
+
+
+def _corners(array: Array, edge: int) -> Array:
+    """What a summary shows, and one element in between along each axis for it to leave out."""
+    for axis in sorted(range(array.ndim), key=lambda axis: -array.shape[axis]):
+        if (length := array.shape[axis]) > 2 * edge + 1:
+            array = array.take(np.r_[: edge + 1, length - edge : length], axis)
+    return array
+
+
+@implements(np.array2string)
+def array2string(*args: Any, **kwargs: Any) -> str:
+    options = inspect.signature(np.array2string).bind(*args, **kwargs).arguments
+    array = options.pop("a")
+    threshold, edge = (
+        dict(np.get_printoptions())[name] if options.get(name) is None else options[name]
+        for name in ("threshold", "edgeitems")
+    )
+    # Without edge items, NumPy chooses the format from all elements.
+    if array.size > threshold and edge > 0:
+        return np.array2string(_corners(array, edge).gather(), **options | {"threshold": 0})
+    way_out = "Print a slice, or lower the threshold of np.set_printoptions."
+    return np.array2string(gathered(array, "numpy.array2string", way_out), **options)
+
+
+# NumPy's own code needs only the shape, the dtype and array2string.
+implements(np.array_str)(inspect.unwrap(np.array_str))
+
+
+@implements(np.array_repr)
+def array_repr(*args: Any, **kwargs: Any) -> str:
+    text: str = inspect.unwrap(np.array_repr)(*args, **kwargs)
+    return "a" + text[1:] if text.startswith("Array(") else text
