@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, final, overload
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from rankwise._core import _Column
 
 # In the order of rw_strings_test.
-_TESTS = [
+TESTS = [
     *("equal", "not_equal", "less", "less_equal", "greater", "greater_equal"),
     *("startswith", "endswith"),
 ]
@@ -78,7 +78,9 @@ def as_column(
         if ctx not in (None, a.ctx):
             raise ValueError("asarray: the array belongs to another context; gather() it first")
         if dtype is not None and np.dtype(dtype) != a.dtype:
-            raise _unsupported(f"a cast to {np.dtype(dtype)}")
+            raise TypeError(
+                f"asarray: a column of strings is not cast; use np.astype(x, {dtype!r})"
+            )
         return a
     whole = np.asanyarray(a, dtype)
     ctx = ctx or _core.world
@@ -200,48 +202,24 @@ class StringArray(Distributed):
 
     def __eq__(self, other: object) -> Any:
         # As in NumPy, no string equals a number or None; nor is any less than "".
-        return self < "" if isinstance(other, _UNLIKE) else _test("equal", self, other)
+        return self < "" if isinstance(other, _UNLIKE) else match("equal", self, other)
 
     def __ne__(self, other: object) -> Any:
-        return self >= "" if isinstance(other, _UNLIKE) else _test("not_equal", self, other)
+        return self >= "" if isinstance(other, _UNLIKE) else match("not_equal", self, other)
 
     def __lt__(self, other: ArrayLike) -> Array:
-        return _test("less", self, other)
+        return match("less", self, other)
 
     def __le__(self, other: ArrayLike) -> Array:
-        return _test("less_equal", self, other)
+        return match("less_equal", self, other)
 
     def __gt__(self, other: ArrayLike) -> Array:
-        return _test("greater", self, other)
+        return match("greater", self, other)
 
     def __ge__(self, other: ArrayLike) -> Array:
-        return _test("greater_equal", self, other)
+        return match("greater_equal", self, other)
 
-    def __array_ufunc__(
-        self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **others: object
-    ) -> Any:
-        name = ufunc.__name__
-        if method != "__call__" or name not in ("str_len", *_TESTS):
-            raise _unsupported(f"the ufunc {name}.{method}".removesuffix(".__call__"))
-        if others or (name == "str_len" and inputs[0] is not self):
-            raise _unsupported(f"{name} with {'=, '.join(others) or 'out'}=")
-        result = self._column.length() if name == "str_len" else _test(name, *inputs)
-        if out is None:
-            return result
-        if name == "str_len":
-            return np.positive(result, out=out)
-        return np.equal(result, True, out=out)
-
-    def __array_function__(
-        self,
-        function: Callable[..., object],
-        types: Collection[type],
-        args: tuple[object, ...],
-        kwargs: Mapping[str, object],
-    ) -> object:
-        if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not kwargs:
-            return getattr(self, function.__name__)
-        raise _unsupported(f"{function.__module__}.{function.__name__}")
+    # _functions/text.py adds `__array_ufunc__` and `__array_function__`.
 
     def _gathered(self, caller: str, way_out: str | None = None) -> NumpyArray:
         size = self.size * self.dtype.itemsize + int(self._column.length().sum())
@@ -283,13 +261,6 @@ class StringArray(Distributed):
         return str(self.local) if self.ctx.size == 1 else repr(self)
 
 
-def _unsupported(name: str) -> TypeError:
-    return TypeError(
-        f"{name} is not implemented for a column of strings; apply it to x.local and join the "
-        "blocks with rankwise.from_local, or apply it to x.gather()"
-    )
-
-
 def _as_text(name: str, value: object) -> NumpyArray:
     """A NumPy operand as a vector of StringDType."""
     if isinstance(value, Array):
@@ -304,12 +275,11 @@ def _as_text(name: str, value: object) -> NumpyArray:
     return np.atleast_1d(array if is_text(array) else array.astype(StringArray.dtype))
 
 
-def _test(name: str, strings: object, other: Any, *bounds: int) -> Array:
+def match(name: str, strings: object, other: Any, *bounds: int) -> Array:
+    """One of `TESTS`, where either side is a column."""
     leads = isinstance(strings, StringArray) and strings.size != 1
     if name in _MIRRORS and isinstance(other, StringArray) and not leads:
         name, strings, other = _MIRRORS[name], other, strings
-    if any(np.ndim(bound) for bound in bounds):
-        raise _unsupported(f"{name} with an array as start or end")
     if not isinstance(strings, StringArray):
         whole = np.broadcast_to(_as_text(name, strings), other.shape)
         strings = as_column(whole, None, 0, other.ctx)
@@ -317,4 +287,4 @@ def _test(name: str, strings: object, other: Any, *bounds: int) -> Array:
         column = other._column
     else:
         column = local_column(_as_text(name, other), strings.ctx)
-    return strings._column.match(_TESTS.index(name), column, *bounds)
+    return strings._column.match(TESTS.index(name), column, *bounds)

@@ -6,22 +6,28 @@ def ptp(a, axis=None): ...
 @method                 # x.fill(value); stack it on @property for a property
 def fill(self, value): ...
 
-Declare each attribute in `_core.pyi` too.
+A function that is not registered falls back to NumPy, and so does a case for which the registered
+one raises `unsupported(...)`. Declare each attribute in `_core.pyi` too.
 """
 
+import functools
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 
 from rankwise._array.arguments import compare_arguments, comparing_arguments
-from rankwise._array.fallback import call_numpy
+from rankwise._array.fallback import call_numpy, has_no_hook
 from rankwise._core import Array
+from rankwise._runtime.errors import Unsupported
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Attribute = TypeVar("Attribute")
 
 implementations: dict[object, Callable[..., Any]] = {}
+
+# For functions that are dispatched by `like=`: each takes that array's context first.
+made_like: dict[object, Callable[..., Any]] = {}
 
 # For functions whose arguments may rightly differ between ranks: each takes NumPy's arguments, and
 # gives positional and keyword ones that mean the same and do not differ.
@@ -62,16 +68,44 @@ def method(attribute: Attribute) -> Attribute:
     # Ranks may have different datasets or files.
     writes = name in ("store", "tofile")
     takes_options = function is attribute and not name.startswith("_") and not writes
-    setattr(Array, name, comparing_arguments(function) if takes_options else attribute)
+    attached: object = comparing_arguments(function) if takes_options else attribute
+    if callable(attached) and takes_options and hasattr(np.ndarray, name):
+        attached = _falling_back(attached, getattr(np.ndarray, name))
+    setattr(Array, name, attached)
     return attribute
 
 
-def unsupported(name: str) -> TypeError:
-    """The error for a part of NumPy that would need the whole array."""
-    return TypeError(
-        f"{name} is not implemented for a rankwise.Array; if the whole array fits on one rank, "
+def unsupported(case: str) -> Unsupported:
+    """The error for a part of NumPy that needs the whole array."""
+    error = Unsupported(
+        f"{case} is not implemented for a rankwise.Array; if the whole array fits on one rank, "
         "apply it to x.gather()"
     )
+    error.case = case
+    return error
+
+
+def _falling_back(ours: Callable[..., Any], numpys: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(ours)
+    def call(*args: object, **kwargs: object) -> Any:
+        return _call(ours, numpys, args, kwargs)
+
+    return call
+
+
+def _call(
+    ours: Callable[..., object],
+    numpys: Callable[..., object],
+    args: tuple[object, ...],
+    kwargs: Mapping[str, object],
+) -> object:
+    try:
+        return ours(*args, **kwargs)
+    except Unsupported as error:
+        case = error.case
+    except NotImplementedError:  # the library's word for the same
+        case = None
+    return call_numpy(numpys, args, kwargs, case)
 
 
 def check_out(name: str, out: object, shape: tuple[int, ...]) -> None:
@@ -82,11 +116,6 @@ def check_out(name: str, out: object, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name}: the result has shape {shape}, but out has {out.shape}")
 
 
-def _is_plain(kind: Any) -> bool:
-    """A subclass of ndarray with a hook of its own, such as one with units, must get its turn."""
-    return bool(kind.__array_function__ is np.ndarray.__array_function__)
-
-
 @method
 def __array_function__(
     self: Array,
@@ -95,12 +124,14 @@ def __array_function__(
     args: tuple[object, ...],
     kwargs: Mapping[str, object],
 ) -> object:
-    if not all(kind is Array or _is_plain(kind) for kind in types):
+    if not all(kind is Array or has_no_hook(kind) for kind in types):
         return NotImplemented
+    if function in made_like:
+        return made_like[function](self.ctx, *args, **kwargs)
     if function not in implementations:
         return call_numpy(function, args, kwargs)
     if self.ctx.size > 1 and function not in _IGNORE_VALUES:
         if function in canonical_forms:
             args, kwargs = canonical_forms[function](*args, **kwargs)
         compare_arguments(self.ctx, function, args, kwargs)
-    return implementations[function](*args, **kwargs)
+    return _call(implementations[function], function, args, kwargs)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from rankwise._runtime.errors import Unsupported
 from rankwise._types import DType
 
 # A record's field: its name, title, dtype, subarray shape and offset.
@@ -40,17 +41,19 @@ def members(dtype: DType) -> tuple[Member, ...] | None:
 def describe(dtype: DType) -> tuple[str, int, int, tuple[Member, ...] | None]:
     """The name, size, alignment and fields for the library. They equal those of `rw_load`."""
     if dtype.kind == "T":
-        raise TypeError(
+        raise Unsupported(
             f"a rankwise.Array cannot hold dtype {dtype}; rankwise.asarray makes a column of "
             "such strings, on which rankwise.strings works"
         )
     if dtype.hasobject or dtype.kind not in "iufcmMSUV":
-        raise TypeError(
+        raise Unsupported(
             f"rankwise cannot hold dtype {dtype}: its elements refer to one process's memory; "
             "convert to numbers, dates or strings first"
         )
     if dtype.itemsize == 0 or dtype.subdtype:
-        raise TypeError(f"rankwise cannot hold dtype {dtype}: give one with a length and no shape")
+        raise Unsupported(
+            f"rankwise cannot hold dtype {dtype}: give one with a length and no shape"
+        )
     return dtype.str, dtype.itemsize, dtype.alignment, members(dtype)
 
 

@@ -7,27 +7,30 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.arguments import compare_arguments
+from rankwise._array.columns import StringArray, is_text
 from rankwise._array.creation import asarray, from_local, long_axis
 from rankwise._array.elements import refresh_all
 from rankwise._array.gathering import check_limit, count_fallback
 from rankwise._array.order import gather_in_order
+from rankwise._array.small import is_large, plain, wrap_array
 from rankwise._core import Array, Context
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
 from rankwise._types import NumpyArray
 
+_ARRAYS = (Array, StringArray, np.ndarray)
 _CONTAINERS = (list, tuple, dict)
 
 
 def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
     """`value` with `change` applied to the arrays in it. A container without any is not copied."""
-    if isinstance(value, Array | np.ndarray):
+    if isinstance(value, _ARRAYS):
         return change(value)
     if not isinstance(value, _CONTAINERS):
         return value
     parts = value.values() if isinstance(value, dict) else value
     # The set of types is quick to make, even of a long list of numbers.
-    if not any(issubclass(t, (Array, np.ndarray, *_CONTAINERS)) for t in set(map(type, parts))):
+    if not any(issubclass(t, _ARRAYS + _CONTAINERS) for t in set(map(type, parts))):
         return value
     changed = [_mapped(change, part) for part in parts]
     if all(new is old for new, old in zip(changed, parts)):
@@ -48,12 +51,27 @@ class _Copy:
     """A split argument, gathered. Each rank looks for writes in its own rows only."""
 
     def __init__(self, array: Array) -> None:
-        self.array, self.whole = array, gather_in_order(array)
-        self._rows = _own_rows(self.whole, array).view(f"V{array.itemsize}")
+        # A broadcast array stays one, and so is read-only.
+        repeats = [n > 1 and not step for n, step in zip(array.shape, _core.whole_strides(array))]
+        self.array = array
+        if any(repeats) and array.size:
+            once = array[tuple(slice(1 if repeated else None) for repeated in repeats)]
+            self.whole = np.broadcast_to(gather_in_order(once), array.shape)
+            self._rows = np.empty(0)
+        else:
+            self.whole = gather_in_order(array)
+            self._rows = _own_rows(self.whole, array).view(f"V{array.itemsize}")
         self._before = self._rows.tobytes("A")
 
     def was_written(self) -> bool:
         return self._rows.tobytes("A") != self._before
+
+
+def _gathered_column(column: StringArray, caller: str) -> NumpyArray:
+    """Read-only, as the column is."""
+    whole = column._gathered(caller)
+    whole.flags.writeable = False
+    return whole
 
 
 def _write_back(ctx: Context, copies: list[_Copy]) -> None:
@@ -65,18 +83,30 @@ def _write_back(ctx: Context, copies: list[_Copy]) -> None:
             _core.assign(copy.array, copy.whole)
 
 
-def _can_split(value: NumpyArray) -> bool:
+def has_no_hook(kind: Any) -> bool:
+    """A subclass of ndarray with a hook of its own, such as one with units, must get its turn."""
+    return bool(kind.__array_function__ is np.ndarray.__array_function__)
+
+
+def can_split(value: NumpyArray) -> bool:
     holdable = value.itemsize and not value.dtype.hasobject and value.dtype.kind in "biufcmMSUV"
     return type(value) is np.ndarray and bool(value.ndim and holdable)
 
 
-def _standing_for_view(view: NumpyArray, copy: _Copy) -> Array | NumpyArray:
+def standing_for_view(view: NumpyArray, source: Array) -> Array | NumpyArray:
     """A watched copy, which takes no write and goes out of date aloud; or else a read-only one."""
-    if not _can_split(view):
+    if not can_split(view):
         view.flags.writeable = False
         return view
-    result = asarray(view, split=long_axis(view.shape), ctx=copy.array.ctx)
-    _core.watch(result, copy.array)
+    ctx, split = source.ctx, long_axis(view.shape)
+    if view.nbytes > source.nbytes and view.flags.aligned:
+        # Elements repeat, as in sliding windows. Packed, they might fill all memory.
+        result = from_local(
+            np.array_split(view, ctx.size, split)[ctx.rank], False, split=split, ctx=ctx
+        )
+    else:
+        result = asarray(view, split=split, ctx=ctx)
+    _core.watch(result, source)
     return result
 
 
@@ -90,33 +120,37 @@ def call_numpy(
     args: Sequence[object],
     kwargs: Mapping[str, object],
     name: str | None = None,
+    ctx: Context | None = None,
 ) -> Any:
     """`function(*args, **kwargs)` on every rank, with whole copies of the split arrays. Collective.
 
     What it writes to a copy is written back, even if it then fails. A large result is split. One
     that is an argument is the caller's own object, and a view of a split one is a watched copy.
     """
-    name = name or f"{function.__module__}.{function.__name__}"
+    name = name or f"{getattr(function, '__module__', 'numpy')}.{function.__qualname__}"
     given = (tuple(args), dict(kwargs))
     found: dict[int, Any] = {}
     _mapped(lambda array: found.setdefault(id(array), array), given)
     split = [array for array in found.values() if isinstance(array, Array)]
-    others = [array for array in found.values() if not isinstance(array, Array)]
-    ctx = split[0].ctx if split else _core.world
+    columns = [array for array in found.values() if isinstance(array, StringArray)]
+    others = [array for array in found.values() if isinstance(array, np.ndarray)]
+    ctx = ctx or (split[0].ctx if split else columns[0].ctx if columns else _core.world)
     if split:
         check_limit(split, name)
     refresh_all([*args, *kwargs.values()])
     if ctx.size > 1 and hasattr(function, "__name__"):
         compare_arguments(ctx, function, args, kwargs)
 
-    if split:
+    if split or columns:
         count_fallback(ctx, name)
     copies = [_Copy(array) for array in split]
     passed = {id(copy.array): copy.whole for copy in copies}
-    originals = {id(passed.get(key, array)): array for key, array in found.items()}
-    args, kwargs = _mapped(lambda array: passed.get(id(array), array), given)
+    passed |= {id(column): _gathered_column(column, name) for column in columns}
+    passed |= {id(array): plain(array) for array in others}
+    originals = {id(passed[key]): array for key, array in found.items()}
+    args, kwargs = _mapped(lambda array: passed[id(array)], given)
     # Dispatching again would never end, if an Array lies in a container of another kind.
-    if not others or all(type(array) is np.ndarray for array in others):
+    if all(has_no_hook(type(array)) for array in passed.values()):
         function = getattr(function, "_implementation", function)
     threads = _fewest_threads(ctx)
     with agreeing(ctx, name):
@@ -129,14 +163,16 @@ def call_numpy(
     def finish(value: Any) -> Any:
         if id(value) in originals:
             return originals[id(value)]
-        if isinstance(value, Array):
+        if not isinstance(value, np.ndarray):
             return value
+        if columns and is_text(value) and value.ndim == 1 and not hasattr(value.dtype, "na_object"):
+            return asarray(value, ctx=ctx)
         for copy in copies:
             if np.may_share_memory(value, copy.whole):
-                return _standing_for_view(value, copy)
+                return standing_for_view(value, copy.array)
         shared = any(np.may_share_memory(value, other) for other in others)
-        if shared or not _can_split(value) or value.size < 65536:
-            return value
+        if shared or not can_split(value) or not is_large(value.shape):
+            return wrap_array(value, split=False)
         return asarray(value, split=long_axis(value.shape), ctx=ctx)
 
     return _mapped(finish, result)

@@ -9,11 +9,15 @@ from rankwise import _core
 from rankwise._array.creation import from_local, long_axis
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.common import context_of, in_rank_order
+from rankwise._functions.common import context_of, holds_split, in_rank_order
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
+
+_STACKED = """
+    cholesky cond det eigh eigvalsh inv matrix_power matrix_rank pinv qr slogdet svd svdvals
+"""
 
 Blocks = NumpyArray | tuple[NumpyArray, ...]
 
@@ -21,7 +25,7 @@ Blocks = NumpyArray | tuple[NumpyArray, ...]
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
     """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`.
 
-    `name` says what is refused if the array has no other axis.
+    `name` says what falls back if the array has no other axis.
     """
     others = [axis for axis in range(array.ndim) if axis not in axes]
     if not others:
@@ -71,7 +75,7 @@ def _register_stacked(function: Callable[..., Blocks]) -> None:
         return joined(name, lambda: function(stack.local, *args, **keywords), stack, stack.split)
 
 
-for _name in "cholesky det eigh eigvalsh inv matrix_power pinv qr slogdet svd svdvals".split():  # noqa: SIM905
+for _name in _STACKED.split():
     _register_stacked(getattr(np.linalg, _name))
 
 
@@ -92,3 +96,33 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     else:
         sides = matching_block(b, model, stack + core)
     return joined("solve", lambda: np.linalg.solve(matrices, sides), model, model.split)
+
+
+def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -> None:
+    """For a function that broadcasts its first arguments, and is no ufunc."""
+    name = f"numpy.{function.__name__}"
+
+    @implements(function)
+    def elementwise(*args: Any, **options: Any) -> Array:
+        count = len(operands)
+        given = [*args[:count], *(options.pop(k) for k in operands[len(args) :] if k in options)]
+        split = [x for x in given if isinstance(x, Array)]
+        others = (*args[count:], *options.values())
+        if not split or len(args) > count + 2 or "out" in options or holds_split(others):
+            raise unsupported(f"{name} with these options")
+        shape = np.broadcast_shapes(*map(np.shape, given))
+        model = in_rank_order(split[0])
+        if model.shape != shape:
+            model = _core.allocate(model.ctx, shape, np.dtype(bool), long_axis(shape), False)
+        # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
+        blocks = [matching_block(operand(x), model, shape) if np.ndim(x) else x for x in given]
+        return joined(name, lambda: function(*blocks, *args[count:], **options), model, model.split)
+
+
+_register_elementwise(np.busday_count, "begindates", "enddates")
+_register_elementwise(np.busday_offset, "dates", "offsets")
+_register_elementwise(np.i0, "x")
+_register_elementwise(np.is_busday, "dates")
+# The ufunc behind `numpy.strings.slice` takes no `out=`, so it cannot run as other ufuncs do.
+if hasattr(np.strings, "slice"):
+    _register_elementwise(np.strings.slice.__globals__["_slice"], "a", "start", "stop", "step")

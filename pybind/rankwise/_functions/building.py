@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.creation import empty, long_axis, shape_tuple
-from rankwise._array.dispatch import implements
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.order import arranged, packed_like
 from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
@@ -165,6 +165,8 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
 def _components(vectors: ArrayLike, axis: int) -> list[Any]:
     vectors = operand(vectors)
     axis = normalize_axis_index(axis, vectors.ndim)
+    if vectors.shape[axis] == 2:
+        raise unsupported("numpy.cross of vectors with two components")
     if vectors.shape[axis] != 3:
         raise ValueError(f"cross: the vectors must have 3 components, not {vectors.shape[axis]}")
     if isinstance(vectors, Array) and vectors.split == axis and vectors.ndim > 1:

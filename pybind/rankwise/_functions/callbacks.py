@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from rankwise import _core
 from rankwise._array.creation import empty, from_local, long_axis
 from rankwise._array.dispatch import implements, unsupported
+from rankwise._array.gathering import check_limit
 from rankwise._core import Array, Context
 from rankwise._functions.blockwise import joined, with_whole_axes
 from rankwise._functions.purity import constants_of
@@ -83,15 +84,20 @@ def _share_rows(call: _RowCaller, rows: Array) -> Array:
     return result
 
 
-def _repeat_rows(call: _RowCaller, rows: Array) -> Array:
+def _repeat_rows(call: _RowCaller, rows: Array) -> AnyArray:
     stack, sample = rows.shape[:-1], None
+    result: AnyArray
     for box in batches(stack, rows.shape[-1]):
         batch, call.wrote, first = rows[box].gather(), False, sample is None
         with agreeing(rows.ctx, "apply_along_axis"), blas_threads(1):
             if sample is None:
                 sample = np.array(call(batch[(0,) * len(stack)]))
             values = call.on_block(batch, sample, first)
-        if first:
+        if first and sample.dtype.hasobject:
+            # Falling back now would repeat the calls, and so their effects.
+            check_limit([rows], "numpy.apply_along_axis of a function that gives objects")
+            result = np.empty(stack + sample.shape, sample.dtype)
+        elif first:
             split = rows.split if rows.split < len(stack) else long_axis(stack)
             result = empty(stack + sample.shape, sample.dtype, split=split, ctx=rows.ctx)
         result[box] = values

@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.dispatch import check_out
+from rankwise._array.dispatch import check_out, unsupported
 from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, ArrayT
@@ -87,3 +87,10 @@ def in_rank_order(a: Array) -> Array:
     """`a`, or a copy if its blocks descend, as `from_local` could not join them again."""
     starts = [offset for offset, count in zip(a.offsets, a.counts) if count]
     return a if starts == sorted(starts) else a.redistribute()
+
+
+def sortable(a: ArrayT) -> ArrayT:
+    """`a`, if the library can order its elements."""
+    if a.dtype.char in "gGV":
+        raise unsupported(f"ordering elements of dtype {a.dtype}")
+    return a

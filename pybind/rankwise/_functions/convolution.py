@@ -24,6 +24,8 @@ def _vectors(name: str, a: ArrayLike, v: ArrayLike) -> tuple[AnyArray, AnyArray]
         raise ValueError(f"{name}: needs two vectors with elements, not {a.shape} and {v.shape}")
     if min(a.size, v.size) > _MOST_TAPS:
         raise unsupported(f"numpy.{name} of two vectors of more than {_MOST_TAPS} elements")
+    if {a.dtype.kind, v.dtype.kind} - set("biufc"):
+        raise unsupported(f"numpy.{name} of {a.dtype} and {v.dtype}")
     return a, v
 
 

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.dispatch import implements
+from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
 from rankwise._runtime.filters import warn
@@ -133,7 +133,7 @@ def _estimate(a: AnyArray, rule: str, limits: Limits | None, extremes: NumpyArra
 def _samples(a: ArrayLike, weights: ArrayLike | None) -> tuple[AnyArray, AnyArray | None]:
     a = operand(a)
     if a.dtype.kind == "c":
-        raise TypeError("histogram: complex samples are not supported; pass their real part")
+        raise unsupported("numpy.histogram of complex samples")
     if a.dtype == np.bool:
         message = "Converting input from bool to uint8 for compatibility."
         warn(message)

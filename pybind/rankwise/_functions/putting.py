@@ -5,7 +5,7 @@ import numpy as np
 from rankwise._array import indexing
 from rankwise._array.adapter import adapt
 from rankwise._array.creation import asarray
-from rankwise._array.dispatch import implements, method
+from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.ranges import arange
 from rankwise._core import Array
 from rankwise._functions.common import context_of
@@ -18,10 +18,7 @@ from rankwise._ufunc.numpy_fallback import operand
 
 def _writable(name: str, a: object) -> Array:
     if not isinstance(a, Array):
-        raise TypeError(
-            f"{name}: a NumPy array cannot be written from split arguments; gather() them, or "
-            "split the array"
-        )
+        raise unsupported(f"numpy.{name} into a NumPy array")
     return a
 
 
@@ -77,7 +74,7 @@ def put(self: Array, indices: ArrayLike, values: ArrayLike, mode: str = "raise")
 def put_along_axis(arr: AnyArray, indices: AnyArray, values: ArrayLike, axis: int | None) -> None:
     arr = _writable("put_along_axis", arr)
     if axis is None and arr.ndim > 1:
-        raise NotImplementedError("put_along_axis with axis=None: use np.put")
+        raise unsupported("numpy.put_along_axis with axis=None")
     arr[key_along_axis(arr, indices, axis or 0)] = values
 
 

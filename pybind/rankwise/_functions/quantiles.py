@@ -10,9 +10,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._array.creation import asarray
-from rankwise._array.dispatch import ABSENT, check_out, implements
+from rankwise._array.dispatch import ABSENT, check_out, implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.common import context_of
+from rankwise._functions.common import context_of, sortable
 from rankwise._functions.statistics import spread_weights
 from rankwise._runtime.collective import agreeing
 from rankwise._runtime.filters import warn
@@ -111,7 +111,7 @@ def _sort_weighted(
     lanes: Array, weights: AnyArray, q: NumpyArray, skip_nan: bool
 ) -> tuple[Array, NumpyArray]:
     """The sorted lanes, and where the running share of each lane's weight reaches each `q`."""
-    lanes, order = _core.sort(lanes, -1, True, True)
+    lanes, order = _core.sort(sortable(lanes), -1, True, True)
     shares: Any = _core.empty_like(lanes, np.dtype(float))
     shares[...] = np.take_along_axis(weights, order, -1)
     counted: Any = lanes == lanes if skip_nan else True
@@ -162,7 +162,7 @@ def _as_lanes(a: Array, axes: tuple[int, ...]) -> Array:
 def _plain(
     statistic: Statistic, a: Array, axes: tuple[int, ...], skip_nan: bool
 ) -> tuple[Array, Statistic]:
-    return _core.sort(_as_lanes(a, axes), -1, True, False)[0], statistic
+    return _core.sort(_as_lanes(sortable(a), axes), -1, True, False)[0], statistic
 
 
 def _weighted(
@@ -233,6 +233,9 @@ def _median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> ArrayOrScalar:
+    if isinstance(out, Array | np.ndarray) and out.dtype.kind in "biu":
+        # NumPy truncates at each step of its mean.
+        raise unsupported(f"numpy.{function.__name__} with integers as out")
     return _reduce(function, a, (), functools.partial(_plain, _medians), axis, out, keepdims)
 
 

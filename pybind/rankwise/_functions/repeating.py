@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.creation import asarray, empty, from_local, shape_tuple, zeros
-from rankwise._array.dispatch import implements, method
+from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.dtypes import native
 from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
@@ -23,7 +23,7 @@ from rankwise._types import AnyArray, ArrayLike, ShapeLike
 @implements(np.roll)
 def roll(a: Array, shift: ArrayLike, axis: int | tuple[int, ...] | None = None) -> Array:
     if not isinstance(a, Array) or isinstance(shift, Array):
-        raise TypeError("roll: every rank needs all the shifts; pass shift.gather()")
+        raise unsupported("numpy.roll with split shifts")
     if axis is None and a.ndim > 1:
         rolled: Array = roll(a.reshape(-1), shift, 0).reshape(a.shape)
         return rolled
@@ -71,7 +71,7 @@ def _spread(a: Array, counts: tuple[int, ...], whole: bool) -> Array:
 @implements(np.tile)
 def tile(A: Array, reps: ShapeLike) -> Array:
     if isinstance(reps, Array):
-        raise TypeError("tile: every rank needs all the counts; pass reps.gather()")
+        raise unsupported("numpy.tile with split counts")
     counts = tuple(map(operator.index, reps if np.iterable(reps) else (reps,)))
     a = A[(None,) * (len(counts) - A.ndim)]
     if all(count == 1 for count in counts):

@@ -9,6 +9,7 @@ from rankwise import _core
 from rankwise._array.dispatch import implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
+from rankwise._functions.common import sortable
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -43,7 +44,7 @@ def searchsorted(
     table, keys = _comparable(a, v)
     if sorter is not None:
         table = _in_order(table, operand(sorter))
-    return _core.searchsorted(table, keys, side)
+    return _core.searchsorted(sortable(table), sortable(keys), side)
 
 
 def _rises(bins: AnyArray) -> bool:
@@ -130,7 +131,7 @@ def isin(
     table, keys = _comparable(table, keys)
     if keys.dtype.kind in "fcmM":
         comparable = keys == keys
-    table = _core.sort(table, 0, True, False)[0]
+    table = _core.sort(sortable(table), 0, True, False)[0]
     found = _core.searchsorted(table, keys, "left") != _core.searchsorted(table, keys, "right")
     if comparable is not None:
         found = found & comparable

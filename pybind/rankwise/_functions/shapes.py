@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
-from rankwise._array.dispatch import implements, method
+from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
@@ -26,7 +26,7 @@ def _in_order(a: Array, order: str | None) -> Array:
     """The view of `a` whose C order is the given order of `a`."""
     letter = read_order(order, "C")
     if letter == "K" and any(n > 1 and not s for n, s in zip(a.shape, _core.whole_strides(a))):
-        raise NotImplementedError("order='K' of a broadcast array: use order='C'")
+        raise unsupported("order='K' of a broadcast array")
     axes = axes_in_order(a, letter)
     return a if axes == sorted(axes) else a.transpose(axes)
 

@@ -12,7 +12,7 @@ from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.dtypes import native
 from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
-from rankwise._functions.common import context_of
+from rankwise._functions.common import context_of, sortable
 from rankwise._types import ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -36,7 +36,7 @@ def _along(a: Array, axis: SupportsIndex | None, values: bool, fields: Fields = 
             raise unsupported(f"a sort of {a.dtype}, which has an array as a field,")
         order = lexsort([a[name] for name in reversed(names)], axis)
         return a[order] if values else order
-    result = _core.sort(a, axis, values, not values)[0 if values else 1]
+    result = _core.sort(sortable(a), axis, values, not values)[0 if values else 1]
     return packed(result, axes_in_order(a, "K" if values else "C"))
 
 
@@ -174,3 +174,10 @@ def lexsort(keys: Array | Sequence[ArrayLike], axis: SupportsIndex = -1) -> Arra
     for key in keys[1:]:
         order = order[_along(key[order], 0, values=False)]
     return order
+
+
+@implements(np.sort_complex)
+def sort_complex(a: Array) -> Array:
+    return _along(a, -1, values=True).astype(
+        np.sort_complex(np.zeros(1, a.dtype)).dtype, copy=False
+    )

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from rankwise import _core
 from rankwise._array.dispatch import implements
 from rankwise._core import Array
+from rankwise._functions.common import sortable
 from rankwise._functions.sorting import lexsort
 
 # NumPy's stubs take no Array.
@@ -28,7 +29,7 @@ def _sort_slices(a: Array) -> tuple[Array, Array, Array | bool]:
 
 
 def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, Any, Array]:
-    values, order = _core.sort(a.ravel(), 0, True, with_order)
+    values, order = _core.sort(sortable(a).ravel(), 0, True, with_order)
     differs = values[1:] != values[:-1]
     if equal_nan and a.dtype.kind in "fcmM":
         differs = differs & (values[:-1] == values[:-1])  # NaNs come last, all together

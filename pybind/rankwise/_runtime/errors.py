@@ -6,6 +6,15 @@ import sys
 from numpy.exceptions import AxisError
 
 
+class Unsupported(TypeError):
+    """A case that has no distributed form. NumPy's functions and Array's methods then fall back.
+
+    Raise it on every rank, and before anything is written.
+    """
+
+    case: str | None = None  # names it in the profile, and in the error past the limit
+
+
 def axis_error(message: str) -> AxisError:
     """NumPy's AxisError, with its `axis` and `ndim` where the message has them."""
     pattern = r"(?:(.*): )?axis (-?\d+) is out of bounds for array of dimension (\d+)"

@@ -67,12 +67,16 @@ static bool caller_is_bmat(void) {
 
 /*
  * isinstance asks for this. numpy.polynomial takes whatever is no ndarray for one number, and
- * numpy.bmat returns None for it. Neither has a hook, so to them an Array is an ndarray.
+ * numpy.bmat, numpy.rec and numpy.char misread it too. None has a hook, so to them an Array is an
+ * ndarray.
  */
 static PyObject *get_class(PyObject *array, void *Py_UNUSED(closure)) {
     PyObject *globals = PyEval_GetGlobals();
     PyObject *package = globals ? PyDict_GetItem(globals, package_key) : NULL;
+    PyObject *module = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
     bool as_numpy = is_text(package, "numpy.polynomial") ||
+                    is_text(module, "numpy._core.records") ||
+                    is_text(module, "numpy._core.defchararray") ||
                     (is_text(package, "numpy.matrixlib") && caller_is_bmat());
     return Py_NewRef(as_numpy ? &PyArray_Type : Py_TYPE(array));
 }

@@ -141,6 +141,24 @@ def test_fields_and_masks_copy_no_characters_and_outlive_their_column():
     assert keys[-1] == str(rows - 1)
 
 
+def test_other_functions_fall_back_within_the_limit(gather_limit):
+    a = np.array(["b1", "a", "", "Cd"], T)
+    x = rw.asarray(a)
+    assert_strings(np.sort(x), sorted(a))
+    assert_strings(np.strings.upper(x), ["B1", "A", "", "CD"])
+    assert_strings(np.strings.add(x, x), ["b1b1", "aa", "", "CdCd"])
+    assert_strings(np.take(x, rw.asarray([3, 0])), ["Cd", "b1"])
+    assert np.strings.isalpha(x).tolist() == [False, True, False, True]
+    assert np.strings.endswith(x, "1", [0, 0, 0, 1]).tolist() == [True, False, False, False]
+    assert pickle.loads(pickle.dumps(x)).tolist() == np.asarray(x).tolist() == a.tolist()
+    with pytest.raises(ValueError, match="read-only"):
+        np.copyto(x, "z")
+    gather_limit(a.nbytes)
+    for attempt in (np.sort, np.strings.isalpha, np.asarray, pickle.dumps):
+        with pytest.raises(TypeError, match="RW_GATHER_LIMIT"):
+            attempt(x)
+
+
 def test_what_a_column_cannot_do_is_named():
     a = np.array(["a", "b"], T)
     x = rw.asarray(a)
@@ -159,8 +177,6 @@ def test_what_a_column_cannot_do_is_named():
         (lambda: x == ["a", "b", "c"], ValueError, "broadcast"),
         (lambda: x < 1, TypeError, "int64"),
         (lambda: x == rw.ones(2), TypeError, "float64"),
-        (lambda: np.strings.isalpha(x), TypeError, "isalpha"),
-        (lambda: np.sort(x), TypeError, "sort"),
         (lambda: rw.strings.split(x, ""), ValueError, "empty separator"),
         (lambda: rw.strings.split(a, ","), TypeError, "column"),
         (lambda: x.local.fill("c"), ValueError, "read-only"),

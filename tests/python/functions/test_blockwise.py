@@ -30,10 +30,11 @@ def test_fourier_transforms_on_every_axis():
         check(lambda a, o=options: np.fft.fft(a, **o), CUBE, fails=True)
 
 
-def test_what_needs_the_whole_array_at_once_is_refused():
+def test_what_needs_the_whole_array_at_once_is_refused_past_the_limit(gather_limit):
+    gather_limit(0)
     x = rw.asarray(STACK[0])
     for attempt in (np.linalg.inv, lambda a: np.fft.fft(a[0]), lambda a: np.linalg.solve(a, a)):
-        with pytest.raises(TypeError, match="numpy.*gather"):
+        with pytest.raises(TypeError, match="numpy.*single.*RW_GATHER_LIMIT"):
             attempt(x)
 
 

@@ -170,16 +170,15 @@ def test_an_exception_in_a_callback_with_state_reaches_every_rank():
     assert_same(rnp.vectorize(lambda v: few.pop(), "i")(rw.zeros((0, 3))), np.zeros((0, 3), "i"))
 
 
-def test_other_functions_refuse_a_callback_or_leave_it_to_numpy():
-    x = rw.asarray(CUBE)
+def test_other_functions_leave_a_callback_to_numpy():
     for attempt in (
-        lambda: np.vectorize(abs)(x),
-        lambda: np.frompyfunc(abs, 1, 1)(x),
-        lambda: np.apply_over_axes(np.sum, x, 0),
-        lambda: np.pad(x, 1, lambda *_: None),
+        np.vectorize(abs),
+        lambda a: np.apply_over_axes(np.sum, a, 0),
+        lambda a: np.pad(a, 1, lambda *_: None),
+        lambda a: np.apply_along_axis(lambda row: {"sum": row.sum()}, 0, a),
+        lambda a: np.apply_along_axis(lambda _, c: [next(c), None], 1, a, itertools.count()),
     ):
-        with pytest.raises(TypeError):
-            attempt()
+        assert_same(attempt(rw.asarray(CUBE)), attempt(CUBE))
     counter = itertools.count()
     table = np.frompyfunc(lambda a, b: next(counter), 2, 1)(rnp.ones((300, 1)), rnp.ones(300))
     assert table[-1, -1] == 300 * 300 - 1

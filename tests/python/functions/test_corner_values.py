@@ -40,9 +40,8 @@ def test_bmat_takes_split_blocks():
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
-def test_plain_bmat_refuses_a_split_array():
-    with pytest.raises(TypeError, match="gather"):
-        np.bmat(rw.asarray(M))
+def test_plain_bmat_gives_the_matrix():
+    assert_same(np.bmat(rw.asarray(M)), np.bmat(M))
 
 
 def test_polynomials_broadcast_against_a_split_array():

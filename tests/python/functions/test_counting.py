@@ -60,7 +60,8 @@ def test_samples_on_and_beside_every_edge():
     assert_same(np.histogram(rw.asarray(days), days[3::7]), np.histogram(days, days[3::7]))
 
 
-def test_complex_samples_are_refused():
+def test_complex_samples_are_refused_past_the_limit(gather_limit):
+    gather_limit(0)
     with pytest.raises(TypeError, match="complex samples"):
         np.histogram(rw.asarray([1j, 2 + 1j]))
 

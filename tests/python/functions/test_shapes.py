@@ -297,8 +297,9 @@ def test_a_record_is_true_if_any_part_of_it_is():
     x = distribute(records)
     assert_same(np.nonzero(x), np.nonzero(records))
     assert np.count_nonzero(x) == np.count_nonzero(records)
-    with pytest.raises(TypeError, match="array as a field"):
-        np.sort(x)
+    assert_same(np.sort(x), np.sort(records))
+    x.sort()
+    assert_same(x, np.sort(records))
 
 
 @pytest.mark.parametrize("mode", ["full", "same", "valid"])

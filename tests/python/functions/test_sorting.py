@@ -134,10 +134,19 @@ def test_bad_arguments():
     ]:
         with pytest.raises(error):
             call()
-    with pytest.raises(TypeError, match="V7"):
-        np.sort(rw.zeros(3, "V7"))
-    with pytest.raises(TypeError, match="age"):
-        np.sort(rw.zeros((3, 2), [("age", "i4")]), order="age")
+
+
+def test_dtypes_that_the_library_cannot_order_fall_back():
+    numbers = np.array([[5, 1], [2, 9], [3, 0]], "u1")
+    check(np.sort, numbers.view("V1"))
+    check(lambda a: np.argsort(a, 0, order="age"), numbers.view([("age", "u1")]))
+    for function in (
+        np.unique,
+        np.median,
+        lambda a: np.isin(a, a[0]),
+        lambda a: np.setdiff1d(a, 1),
+    ):
+        check(function, numbers.astype(np.longdouble))
 
 
 @several_ranks
