@@ -15,6 +15,7 @@ from rankwise._array.dispatch import method
 from rankwise._array.dtypes import native
 from rankwise._core import Array, Context
 from rankwise._interop.incomplete import check_complete, mark_incomplete
+from rankwise._interop.layouts import EncodedStrings, Subarrays, as_it_reads
 from rankwise._runtime.collective import agreeing, checked_root, sharing_errors
 from rankwise._types import DType, NumpyArray, Shape
 
@@ -60,9 +61,13 @@ def from_sliceable(obj: Sliceable, *, split: SupportsIndex = 0, ctx: Context | N
     """
     ctx = ctx or _core.world
     with sharing_errors(ctx):
-        shape = _shape_of("from_sliceable", obj)
+        _shape_of("from_sliceable", obj)
         check_complete(obj)
-        axis = np.lib.array_utils.normalize_axis_index(operator.index(split), len(shape) or 1)
+        obj = as_it_reads(obj)
+        shape = _shape_of("from_sliceable", obj)
+        wanted = np.lib.array_utils.normalize_axis_index(operator.index(split), len(shape) or 1)
+        # No part of an element can be read alone.
+        axis = 0 if isinstance(obj, Subarrays) and wanted >= obj.outer else wanted
         box = [slice(0, extent) for extent in shape]
         if shape:
             share, extra = divmod(shape[axis], ctx.size)
@@ -79,7 +84,8 @@ def from_sliceable(obj: Sliceable, *, split: SupportsIndex = 0, ctx: Context | N
         return block
     if is_text(block):
         return from_block(block, axis, ctx)
-    return _core.from_local(ctx, block, axis, True)
+    result = _core.from_local(ctx, block, axis, True)
+    return result if axis == wanted else result.redistribute(wanted)
 
 
 def _holds(target: DType, source: DType) -> bool:
@@ -109,7 +115,7 @@ def _dtype_of(obj: Any) -> DType:
 
 def _check_unpacked(obj: Any) -> None:
     """netCDF4 would scale the values, round them and let them wrap, all in silence."""
-    attributes = obj.ncattrs() if hasattr(obj, "ncattrs") and obj.scale else ()
+    attributes = obj.ncattrs() if hasattr(obj, "set_auto_scale") and obj.scale else ()
     if packing := sorted({"scale_factor", "add_offset", "_Unsigned"}.intersection(attributes)):
         raise TypeError(
             f"store: a variable with {packing[0]} cannot hold every value; pack the array "
@@ -126,10 +132,15 @@ def _converted(obj: Any, values: NumpyArray) -> NumpyArray:
     return values
 
 
+def _growing_axes(obj: Any) -> list[bool]:
+    """netCDF's unlimited dimensions grow as they are written, in h5netcdf's legacy API too."""
+    if hasattr(obj, "get_dims"):
+        return [dim.isunlimited() for dim in obj.get_dims()]
+    return [most is None for most in obj._h5ds.maxshape] if hasattr(obj, "ncattrs") else []
+
+
 def _check_target(x: Array | StringArray, obj: Sliceable) -> None:
-    shape = _shape_of("store", obj)
-    # netCDF's unlimited dimensions grow as they are written.
-    growing = [dim.isunlimited() for dim in obj.get_dims()] if hasattr(obj, "get_dims") else []
+    shape, growing = _shape_of("store", obj), _growing_axes(obj)
     fits = len(shape) == x.ndim and all(
         have == need or (grows and have < need)
         for have, need, grows in itertools.zip_longest(shape, x.shape, growing)
@@ -171,8 +182,11 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
         root = checked_root("store", root, ctx)
         writes = ctx.rank == root or private
         if writes:
-            _check_target(self, obj)
-        plan = np.array(_piece_shape(self, obj)) if ctx.rank == root else None
+            target = as_it_reads(obj)
+            if isinstance(target, EncodedStrings) and self.ndim == obj.ndim:
+                target = obj  # the array has the characters themselves
+            _check_target(self, target)
+        plan = np.array(_piece_shape(self, target)) if ctx.rank == root else None
     _core.agree(ctx, "store")
     piece = _core.bcast(ctx, plan, root).tolist()
     to_all = _core.from_local(ctx, np.array([private and ctx.rank != root]), 0, True).any()
@@ -182,9 +196,9 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
         values = self[box].gather(None if to_all else root)
         with agreeing(ctx, "store"):
             if writes:
-                values = _converted(obj, values)
+                values = _converted(target, values)
                 mark_complete = mark_complete or mark_incomplete(obj)
-                obj[box] = values
+                target[box] = values
     with agreeing(ctx, "store"):
         if mark_complete:
             mark_complete()

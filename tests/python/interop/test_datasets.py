@@ -8,6 +8,7 @@ import netCDF4
 import numpy as np
 import pytest
 import zarr
+from h5netcdf import legacyapi
 
 import rankwise as rw
 from rankwise._interop import datasets
@@ -204,11 +205,31 @@ def test_a_read_that_fails_on_one_rank_raises_on_all():
     assert rw.from_sliceable(A).sum() == A.sum()
 
 
-@pytest.mark.parametrize("kind", ["hdf5", "netcdf", "netcdf3", "zarr", "npy"])
+OTHER_KINDS = ["raw", "long header", "swmr", "h5netcdf"]
+
+
+@pytest.mark.parametrize("kind", ["hdf5", "netcdf", "netcdf3", "zarr", "npy", *OTHER_KINDS])
 def test_a_store_that_stops_halfway_does_not_look_whole(shared_tmp, monkeypatch, kind):
     path, stack = shared_tmp / f"{RANK}.{kind}", ExitStack()
     if kind == "hdf5":
         target = stack.enter_context(h5py.File(path, "w")).create_dataset("a", data=-A)
+    elif kind == "swmr":
+        file = stack.enter_context(h5py.File(path, "w", libver="latest"))
+        target = file.create_dataset("a", data=-A, chunks=(4, 6))
+        file.swmr_mode = True
+    elif kind == "h5netcdf":
+        file = stack.enter_context(legacyapi.Dataset(path, "w"))
+        file.createDimension("y", None)
+        file.createDimension("x", 6)
+        target = file.createVariable("a", "f4", ("y", "x"), chunksizes=(4, 6))
+        if RANK:
+            target[:11] = -A
+    elif kind == "raw":
+        target = np.memmap(path, A.dtype, "w+", 8, A.shape)
+    elif kind == "long header":
+        text = repr(np.lib.format.header_data_from_array_1_0(A)).ljust(8182).encode()
+        path.write_bytes(b"\x93NUMPY\1\0" + (8182).to_bytes(2, "little") + text + (-A).tobytes())
+        target = np.load(path, "r+")
     elif kind == "zarr":
         target = zarr.create_array(path, data=-A, chunks=(4, 6))
     elif kind == "npy":
@@ -231,7 +252,7 @@ def test_a_store_that_stops_halfway_does_not_look_whole(shared_tmp, monkeypatch,
             rw.asarray(A).store(target)
         with pytest.raises(ValueError, match="both old and new"):
             rw.from_sliceable(target)
-        if kind == "npy" and RANK == 0:
+        if (is_npy := kind in ("npy", "long header")) and RANK == 0:
             with pytest.raises(ValueError, match="version"):
                 np.load(path)
         if kind == "zarr" and RANK == 0:
@@ -239,4 +260,46 @@ def test_a_store_that_stops_halfway_does_not_look_whole(shared_tmp, monkeypatch,
         rw.asarray(A).store(target)
         assert rw.from_sliceable(target).shape == A.shape
         if RANK == 0:
-            assert_same(np.load(path) if kind == "npy" else np.asarray(target[...]), A)
+            assert_same(np.load(path) if is_npy else np.asarray(target[...]), A)
+            assert not list(shared_tmp.glob("*incomplete"))
+
+
+def test_a_raw_map_of_a_replaced_file_is_refused(shared_tmp):
+    path = shared_tmp / str(RANK)
+    mapped = np.memmap(path, A.dtype, "w+", shape=A.shape)
+    rw.asarray(A).tofile(path)
+    with pytest.raises(ValueError, match="replaced after it was mapped"):
+        rw.asarray(-A).store(mapped)
+
+
+def test_the_axes_of_an_array_dtype_follow_the_datasets():
+    cube = A.reshape(11, 2, 3)
+    with h5py.File(io.BytesIO(), "w") as file:
+        target = file.create_dataset("a", 11, ("f4", (2, 3)))
+        distribute(cube, split=2).store(target)
+        if RANK:
+            target[:] = cube
+        assert_same(target[:], cube)
+        for split in range(3):
+            x = rw.from_sliceable(target, split=split)
+            assert x.split == split
+            assert_same(x, cube)
+
+
+def test_netcdf_characters_with_an_encoding_are_strings(shared_tmp):
+    path, names = shared_tmp / "a.nc", np.array([["ab", "é"], ["", "wxyz"]], "U4")
+    with netCDF4.Dataset(path, "w") if RANK == 0 else nullcontext() as file:
+        text = chars = None
+        if file:
+            axes = [file.createDimension(name, n) for name, n in zip("yxc", (None, 2, 4))]
+            text, chars = (file.createVariable(name, "S1", axes) for name in ("text", "chars"))
+            text._Encoding = chars._Encoding = "utf-8"
+        with pytest.raises(ValueError, match="takes 5 bytes"):
+            rw.asarray([["abcé", ""]]).store(text)
+        rw.asarray(names).store(text)
+        rw.asarray(np.strings.encode(names)[..., None].view("S1"), split=2).store(chars)
+    barrier()
+    with netCDF4.Dataset(path) as file:
+        for split in (0, 1):
+            assert_same(rw.from_sliceable(file["text"], split=split), names)
+            assert_same(rw.from_sliceable(file["chars"], split=split), names)

@@ -5,6 +5,8 @@ import fcntl
 import gzip
 import io
 import os
+import pickle
+import shutil
 import signal
 import stat
 import threading
@@ -104,6 +106,9 @@ def test_a_list_of_split_arrays_is_saved(shared_tmp):
     for save in (rnp.save, rw.save):
         save(shared_tmp / "a.npy", [x, -x])
         assert_same(np.load(shared_tmp / "a.npy"), np.array([A, -A]))
+    barrier()
+    np.save(shared_tmp / "a.npy", [x, x])
+    assert_same(np.load(shared_tmp / "a.npy"), np.array([A, A]))
 
 
 def test_pipes_descriptors_and_open_files_are_written_directly(own_tmp):
@@ -187,7 +192,11 @@ def test_a_slow_rank_reads_the_version_that_its_script_expects(tmp_path):
         import rankwise as rw, rankwise.numpy as np
         os.chdir(sys.argv[1])
         rank = rw.world.rank
+        def refuse(*args, **keywords):
+            raise OSError(95, "no extended attributes")
         for step in range(6):
+            if step == 3:
+                os.setxattr = refuse
             time.sleep(0.03 * (rank == step % 3))
             count = np.load("count.npy")
             assert count[0] == step, (rank, count, step)
@@ -218,8 +227,9 @@ def test_a_slow_rank_undoes_no_later_write(shared_tmp, monkeypatch, stamps, name
     def refuse(*args, **keywords):
         raise OSError(errno.ENOTSUP, "no extended attributes")
 
-    if not stamps:
+    if not stamps:  # as on NFS
         monkeypatch.setattr(os, "setxattr", refuse)
+        monkeypatch.setattr(fcntl, "flock", refuse)
     barrier()
     time.sleep(0.1 * (RANK > 0))
     for step in range(3):
@@ -228,6 +238,40 @@ def test_a_slow_rank_undoes_no_later_write(shared_tmp, monkeypatch, stamps, name
         write(shared_tmp / name, -A)
     barrier()
     assert_same(read(shared_tmp / name), -A)
+
+
+@several_ranks
+def test_a_slow_rank_writes_over_its_own_earlier_write(shared_tmp):
+    barrier()
+    if RANK == 1:
+        time.sleep(0.05)
+        rnp.save(shared_tmp / "a.npy", 1)
+    rnp.save(shared_tmp / "a.npy", 2)
+    barrier()
+    assert np.load(shared_tmp / "a.npy") == 2
+
+
+@every_writer
+def test_a_copy_that_stops_halfway_keeps_the_data_and_does_not_look_whole(
+    own_tmp, monkeypatch, name, write, read
+):
+    def stop(source, file):
+        file.write(source.read(100))
+        raise OSError("the disk has gone")
+
+    path, values = own_tmp / name, np.random.default_rng(0).random(99)
+    write(path, -values)
+    os.link(path, own_tmp / "other")
+    size = path.stat().st_size
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="has gone"):
+        patch.setattr(shutil, "copyfileobj", stop)
+        write(path, values)
+    (kept,) = own_tmp.glob(".rankwise-*.new")
+    assert path.read_bytes().endswith(b"%b\n" % bytes(kept)) and path.stat().st_size > size
+    if read is not np.fromfile:
+        with pytest.raises((ValueError, OSError, pickle.UnpicklingError)):
+            read(path)
+    assert_same(read(kept.rename(path)), values)
 
 
 def test_a_write_is_made_again_after_an_agreement(shared_tmp):
