@@ -59,6 +59,10 @@ static uint64_t hash_packed(uint64_t hash, const rw_dtype *dtype, const char *da
     return hash;
 }
 
+uint64_t rw_element_fingerprint(const rw_dtype *dtype, const void *value) {
+    return hash_packed(0, dtype, value, 1);
+}
+
 /* Replicated arrays are never pending. */
 static const char *element_at(const rw_array *array, int64_t position) {
     const char *data = array->buffer->data + array->offset;

@@ -15,4 +15,7 @@ uint64_t rw_call_fingerprint(uint64_t hash, const char *operation, int nin, int 
 /* The same for one input of a call that all ranks make, whether or not it is split. */
 uint64_t rw_input_fingerprint(uint64_t hash, const char *operation, const rw_array *input);
 
+/* Of one value, without its padding. */
+uint64_t rw_element_fingerprint(const rw_dtype *dtype, const void *value);
+
 #endif

@@ -137,10 +137,18 @@ static rw_status broadcast_element(const rw_array *array, const rw_array *view, 
     else if (!status)
         status =
             rw_array_create(ctx, &(rw_array_spec){view->dtype, .split = RW_REPLICATED}, result);
-    status = rw_agree(ctx, status, "reading an element", rw_array_fingerprint(view->tag, array));
+    uint64_t word = 0;
+    size_t bytes = (size_t)view->dtype->itemsize;
+    if (!status && ctx->rank == owner && bytes <= sizeof word)
+        memcpy(&word, data, bytes);
+    status = rw_agree_carrying(ctx, status, "reading an element",
+                               rw_array_fingerprint(view->tag, array), &word);
     if (!status) {
         (*result)->readonly = true;
-        status = rw_comm_bcast(ctx, owner, (*result)->buffer->data, view->dtype->itemsize);
+        if (bytes <= sizeof word)
+            memcpy((*result)->buffer->data, &word, bytes);
+        else
+            status = rw_comm_bcast(ctx, owner, (*result)->buffer->data, view->dtype->itemsize);
     }
     return rw_array_keep_if(status, result);
 }

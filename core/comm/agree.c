@@ -164,6 +164,7 @@ static rw_agreement_message make_message(const rw_context *ctx, rw_status status
                                          unsigned flags) {
     bool skipped = !status && rw_skipped_by_oom(ctx->comm);
     rw_agreement_message message = {.oom_rank = skipped ? rw_encode_rank(ctx->rank) : 0,
+                                    .carried = ctx->comm->carried,
                                     .flags = flags};
     message.state_bits =
         RW_IN_A_CALL | (status ? RW_FAILED : RW_SUCCEEDED) |
@@ -244,6 +245,7 @@ static rw_status agree_with_others(rw_context *ctx, rw_status status, const char
         outcome = combine_messages(comm, &message);
     }
     *flags = message.flags;
+    comm->carried = message.carried;
     rw_history_verdict verdict = rw_judge_histories(&message);
     bool in_step = !outcome && !are_out_of_step(&message);
     if (in_step && verdict == RW_HISTORIES_MATCH)
@@ -288,6 +290,16 @@ rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operatio
     status = agree(ctx, status, operation, status == RW_ERR_MEMORY, fingerprint, flags_to_or);
     if (status)
         rw_thread_error()->agreed = true;
+    return status;
+}
+
+rw_status rw_agree_carrying(rw_context *ctx, rw_status status, const char *operation,
+                            uint64_t fingerprint, uint64_t *word_to_or) {
+    if (!ctx->comm)
+        return rw_agree(ctx, status, operation, fingerprint);
+    ctx->comm->carried = *word_to_or;
+    status = rw_agree(ctx, status, operation, fingerprint);
+    *word_to_or = ctx->comm->carried;
     return status;
 }
 

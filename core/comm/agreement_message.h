@@ -16,6 +16,7 @@ typedef struct rw_agreement_message {
     uint64_t operation[2], fingerprint[2];
     rw_history_digest history;
     uint64_t closing_rank, oom_rank; /* which rank is in that state: see rw_encode_rank */
+    uint64_t carried;                /* see rw_agree_carrying */
     uint32_t state_bits, flags;
 } rw_agreement_message;
 

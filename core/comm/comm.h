@@ -18,6 +18,10 @@
 rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
                          uint64_t fingerprint, unsigned *flags_to_or);
 
+/* An agreement that also ors a word over the ranks, which saves a short value its own message. */
+rw_status rw_agree_carrying(rw_context *ctx, rw_status status, const char *operation,
+                            uint64_t fingerprint, uint64_t *word_to_or);
+
 static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *operation,
                                  uint64_t fingerprint) {
     unsigned flags = 0;

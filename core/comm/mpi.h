@@ -35,6 +35,7 @@ typedef struct rw_comm {
     rw_error deferred_error;       /* see rw_defer_error */
     int64_t default_gather_limit;
     rw_gathered gathered;
+    uint64_t carried; /* for rw_agree_carrying; other agreements ignore it */
     rw_history history;
     rw_catch_up catch_up;
     rw_close_state close_state;

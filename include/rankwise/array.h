@@ -101,6 +101,20 @@ RW_API rw_status rw_array_acquire(rw_array *array, rw_access access, void **data
 RW_API void rw_array_release(rw_array *array);
 
 /**
+ * The address of the first element if it can be used at once, or else NULL, which is no failure.
+ *
+ * That needs a context of one rank and no pending work on the data. The address is valid until the
+ * next call of the library, other than this one. RW_WRITE counts as a call that writes.
+ */
+RW_API void *rw_array_peek(rw_array *array, rw_access access);
+
+/**
+ * Assigns one element of the array's dtype. `index` has an entry for each axis, which may count
+ * from the end. Collective, but sends nothing.
+ */
+RW_API rw_status rw_set_element(rw_array *array, const int64_t *index, const void *value);
+
+/**
  * Copies an array to another split axis or other block sizes, or splits a replicated one.
  *
  * Collective. `counts` has one entry per rank, or is NULL for balanced blocks. The caller owns the

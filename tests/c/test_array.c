@@ -128,7 +128,30 @@ START_TEST(a_byte_swap_makes_swapped_numbers_native) {
 }
 END_TEST
 
-TEST_MAIN(a_byte_swap_makes_swapped_numbers_native, new_blocks_differ_by_at_most_one_row,
+START_TEST(an_element_is_set_after_the_pending_work_that_reads_it) {
+    for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
+        rw_array *x = make_vector(rw_int64, LONG, counting(LONG, 0, 1), kind);
+        rw_array *before = call("negative", x, NULL);
+        assert_ok(rw_set_element(x, &(int64_t){-1}, &(int64_t){7}));
+        assert_values(rows(x, -2, RW_OPEN, 1), rw_int64, 2, (int64_t[]){LONG - 2, 7});
+        assert_values(before, rw_int64, LONG, counting(LONG, 0, -1));
+        assert_fails(rw_set_element(x, &(int64_t){LONG}, &(int64_t){7}), RW_ERR_INDEX, "bounds");
+        assert_fails(rw_set_element(x, NULL, &(int64_t){7}), RW_ERR_VALUE, "NULL");
+    }
+}
+END_TEST
+
+START_TEST(only_a_lone_rank_can_peek) {
+    rw_array *x = make_vector(rw_int64, 3, counting(3, 5, 1), BALANCED);
+    assert_values(x, rw_int64, 3, counting(3, 5, 1));
+    const int64_t *data = rw_array_peek(x, RW_READ);
+    ck_assert(rw_context_size(world) > 1 ? !data : data && data[2] == 7);
+    ck_assert_ptr_null(rw_array_peek(NULL, RW_READ));
+}
+END_TEST
+
+TEST_MAIN(an_element_is_set_after_the_pending_work_that_reads_it, only_a_lone_rank_can_peek,
+          a_byte_swap_makes_swapped_numbers_native, new_blocks_differ_by_at_most_one_row,
           joined_blocks_can_share_the_callers_memory, operands_may_be_cut_and_split_differently,
           a_shifted_operand_sends_only_its_boundary_rows, an_assignment_may_overlap_its_source,
           pending_work_sees_its_inputs_as_they_were_at_the_call,

@@ -166,7 +166,11 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
 
 PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf,
                           PyObject *kwnames) {
-    return run((rwpy_ufunc *)ufunc, false, args, PyVectorcall_NARGS(nargsf), kwnames);
+    Py_ssize_t nargs = PyVectorcall_NARGS(nargsf);
+    PyObject *result = NULL;
+    if (!kwnames && rwpy_call_short(((rwpy_ufunc *)ufunc)->handle, args, nargs, &result))
+        return result;
+    return run((rwpy_ufunc *)ufunc, false, args, nargs, kwnames);
 }
 
 static PyObject *outer(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames) {

@@ -75,13 +75,19 @@ static bool picks_element(const rwpy_array *array, const basic_key *key) {
 }
 
 static PyObject *slice(rwpy_array *array, const basic_key *key) {
+    rw_array *result = NULL;
+    /* A view computes nothing and sends nothing, so the lock is all that it needs. */
+    if (!picks_element(array, key))
+        return rwpy_lock() ||
+                       rwpy_unlock_with(rw_slice(array->handle, key->count, key->entries, &result))
+                   ? NULL
+                   : rwpy_result(array->ctx, result, true);
     rwpy_call call;
     rwpy_begin_in(&call, array->ctx);
-    call.slow = picks_element(array, key);
+    call.slow = true;
     call.keep_0d = key->ellipses > 0;
     if (rwpy_enter(&call))
         return NULL;
-    rw_array *result = NULL;
     rw_status status = rw_slice(array->handle, key->count, key->entries, &result);
     return rwpy_finish(&call, status, result, NULL);
 }
@@ -177,13 +183,16 @@ static bool is_view_in_numpy(PyObject *element) {
 }
 
 static PyObject *get_item(PyObject *self, PyObject *object) {
+    PyObject *result = NULL;
+    if (rwpy_get_element(self, object, &result))
+        return result;
     basic_key key;
     reading outcome = read_key(object, &key);
     if (outcome == NOT_BASIC && names_fields(self, object))
         return rwpy_call_hook(RWPY_HOOK_GET_FIELDS, "(OO)", self, object);
     if (outcome == NOT_BASIC)
         return get_selected(self, object);
-    PyObject *result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
+    result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
     if (result && rwpy_is_array(result)) {
         rwpy_array *view = (rwpy_array *)result;
         view->parent = ((rwpy_array *)self)->serial;
@@ -230,6 +239,9 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
+    int assigned = 0;
+    if (rwpy_set_element(self, object, value, &assigned))
+        return assigned;
     rwpy_array *array = (rwpy_array *)self;
     basic_key key;
     reading outcome = read_key(object, &key);
@@ -240,7 +252,8 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     if (is_own_view(array, &key, value))
         return 0;
     PyObject *target = slice(array, &key);
-    int assigned = target ? rwpy_assign(target, value) : -1;
+    if (!target || !rwpy_is_array(target) || !rwpy_assign_short(target, value))
+        assigned = target ? rwpy_assign(target, value) : -1;
     Py_XDECREF(target);
     return assigned;
 }

@@ -1,5 +1,6 @@
 /* Python's operators on an Array. Each is a call of a built-in ufunc. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 
 typedef enum operation {
     ADD,
@@ -86,12 +87,18 @@ static PyObject *apply(operation which, PyObject *const *args, size_t count) {
     static rwpy_ufunc *ufuncs[OPERATIONS];
     if (!ufuncs[which] && !(ufuncs[which] = rwpy_builtin(names[which])))
         return NULL;
-    return rwpy_call_ufunc((PyObject *)ufuncs[which], args, count, NULL);
+    PyObject *ufunc = (PyObject *)ufuncs[which], *result = NULL;
+    if (!rwpy_is_small(args[0]) && !(count > 1 && rwpy_is_small(args[1])))
+        return rwpy_call_ufunc(ufunc, args, count, NULL);
+    /* A SmallArray's `__array_ufunc__` would only come back here. */
+    if (rwpy_call_short(ufuncs[which]->handle, args, (Py_ssize_t)count, &result))
+        return result;
+    return rwpy_call_plain(ufunc, args, (Py_ssize_t)count, NULL, RWPY_NEVER);
 }
 
 /* `__array_ufunc__ = None` asks that the object's own operators be used. */
 static bool opts_out(PyObject *object) {
-    if (!rwpy_overridden(&object, 1))
+    if (rwpy_is_small(object) || !rwpy_overridden(&object, 1))
         return false;
     PyObject *override = PyObject_GetAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__");
     PyErr_Clear();
@@ -101,7 +108,7 @@ static bool opts_out(PyObject *object) {
 
 /* NumPy gives way to a type that has no `__array_ufunc__`, and a priority above an ndarray's. */
 static bool has_priority(PyObject *object) {
-    return !rwpy_is_plain(object) &&
+    return !rwpy_is_plain(object) && !rwpy_is_small(object) &&
            !PyObject_HasAttrString((PyObject *)Py_TYPE(object), "__array_ufunc__") &&
            PyArray_GetPriority(object, NPY_SCALAR_PRIORITY) > NPY_PRIORITY;
 }
@@ -109,7 +116,7 @@ static bool has_priority(PyObject *object) {
 /* Whether the operator of the operand that is not an Array has answered, or raised. */
 static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result) {
     PyObject *other = rwpy_is_array(a) ? b : a;
-    if (!rwpy_is_ndarray_subclass(other) && !has_priority(other))
+    if (rwpy_is_small(other) || (!rwpy_is_ndarray_subclass(other) && !has_priority(other)))
         return false;
     *result = rwpy_call_hook(RWPY_HOOK_DEFER_OPERATOR, "(sOO)", special_names[which], a, b);
     if (*result != Py_NotImplemented)
@@ -219,7 +226,7 @@ static PyObject *compare(PyObject *a, PyObject *b, int relation) {
         return result;
     /* `==` answers where np.equal has no loop: for records, and for things of unlike kinds. */
     if ((relation == Py_EQ || relation == Py_NE) && !(is_numeric(a) && is_numeric(b)) &&
-        !rwpy_overridden(&b, 1))
+        (rwpy_is_small(b) || !rwpy_overridden(&b, 1)))
         return rwpy_call_hook(RWPY_HOOK_COMPARE, "(OOO)", a, b,
                               relation == Py_EQ ? Py_True : Py_False);
     return apply(which, (PyObject *[]){a, b}, 2);

@@ -110,6 +110,8 @@ static int refuse(const char *message) {
 
 void rwpy_refuse_other_threads(void) { last_thread = PyThread_get_thread_ident(); }
 
+bool rwpy_is_idle(void) { return !holder && !last_thread; }
+
 int rwpy_lock(void) {
     if (last_thread && last_thread != PyThread_get_thread_ident())
         return refuse("the program is ending, and only its main thread may still use rankwise");

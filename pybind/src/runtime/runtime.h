@@ -81,6 +81,8 @@ extern bool rwpy_has_external_loops;
 /* This thread is inside such a loop. */
 extern _Thread_local bool rwpy_in_external_loop;
 
+/* Whether no thread is in the library. None can enter while this one keeps the GIL. */
+bool rwpy_is_idle(void);
 /* Fails inside one of the library's callbacks. */
 int rwpy_lock(void);
 void rwpy_unlock(void);

@@ -149,7 +149,21 @@ static bool is_small_numbers(PyObject *object) {
     return rwpy_is_small_or_plain(object) && PyArray_ISNUMBER((PyArrayObject *)object);
 }
 
+static bool is_real_vector(PyObject *object) {
+    if (rwpy_is_array(object))
+        return rw_array_ndim(rwpy_handle(object)) == 1 &&
+               rw_array_dtype(rwpy_handle(object)) == rw_float64;
+    return rwpy_is_small_or_plain(object) && PyArray_NDIM((PyArrayObject *)object) == 1 &&
+           PyArray_TYPE((PyArrayObject *)object) == NPY_DOUBLE;
+}
+
 static bool dot(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    if (nargs == 2 && !kwnames && (rwpy_is_array(args[0]) || rwpy_is_array(args[1])) &&
+        is_real_vector(args[0]) && is_real_vector(args[1]) &&
+        PyObject_Length(args[0]) == PyObject_Length(args[1])) {
+        *result = PyNumber_MatrixMultiply(args[0], args[1]);
+        return true;
+    }
     if (nargs != 2 || kwnames || !is_small_numbers(args[0]) || !is_small_numbers(args[1]))
         return false;
     PyArrayObject *a = (PyArrayObject *)args[0], *b = (PyArrayObject *)args[1];

@@ -96,7 +96,7 @@ def test_overlapping_assignment_reads_before_it_writes():
 
 
 def test_an_update_in_place_makes_one_pass():
-    x, y = rw.zeros(10 * rw.world.size), rw.ones(10 * rw.world.size)
+    x, y = rw.zeros(5000 * rw.world.size), rw.ones(5000 * rw.world.size)
 
     def passes():
         x.local.sum()  # runs pending work
