@@ -632,6 +632,22 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 class SmallArray(np.ndarray[Any, Any]): ...
 
+class StandIn:
+    """Calls `usual`, or else `careful`, unless that is None, in these cases: an argument is a large
+    plain array or a list of split ones, or the result may be large by the estimate named `growth`.
+    """
+
+    _original: Callable[..., Any]
+    def __new__(
+        cls,
+        original: Callable[..., object],
+        usual: Callable[..., object],
+        careful: Callable[..., object] | None,
+        growth: str,
+        /,
+    ) -> StandIn: ...
+    def __call__(self, *args: Any, **keywords: Any) -> Any: ...
+
 class Wrapping:
     """Has its function's name, doc and signature, and `__wrapped__`. It takes other attributes.
 

@@ -4,12 +4,13 @@ The table is empty until the end of this file. So the modules imported here must
 rankwise, or make a Ufunc, while they are being imported.
 """
 
+import sys
 from contextlib import AbstractContextManager
 
 import numpy as np
 
 from rankwise import _core
-from rankwise._array import adapter, byte_order, dtypes, elements, indexing, order, small
+from rankwise._array import adapter, byte_order, dispatch, dtypes, elements, indexing, order, small
 from rankwise._functions import common, linalg
 from rankwise._launcher import children, job  # noqa: F401  (`children` must run before `job`)
 from rankwise._runtime import blas, errors, filters
@@ -35,6 +36,16 @@ def _numba_type(ufunc: _core.Ufunc) -> object:
     from rankwise._jit import calls
 
     return calls.numba_type(ufunc)
+
+
+@dispatch.method  # type: ignore[misc, prop-decorator]
+@property
+def _numba_type_(array: _core.Array) -> object:
+    if "numba" not in sys.modules:
+        raise AttributeError("_numba_type_ needs Numba to be imported")
+    from rankwise._jit import dispatchers
+
+    return dispatchers.SPLIT_ARRAY
 
 
 _core.set_hooks(

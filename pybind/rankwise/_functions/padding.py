@@ -27,7 +27,7 @@ def _pairs(value: ArrayLike | None, ndim: int) -> NumpyArray:
     return np.broadcast_to(np.asarray(value), (ndim, 2))
 
 
-def _widths(pad_width: PadWidth, ndim: int) -> list[list[int]]:
+def widths_of(pad_width: PadWidth, ndim: int) -> list[list[int]]:
     if isinstance(pad_width, dict):
         widths = np.zeros((ndim, 2), np.intp)
         for axis, width in pad_width.items():
@@ -124,7 +124,7 @@ def pad(
 ) -> Array:
     if callable(mode):
         raise unsupported("numpy.pad with a function as its mode")
-    widths = _widths(pad_width, array.ndim)
+    widths = widths_of(pad_width, array.ndim)
     if mode not in _SETTINGS:
         raise ValueError(f"mode {mode!r} is not supported")
     keyword, default = _SETTINGS[mode]

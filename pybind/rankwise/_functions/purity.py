@@ -14,6 +14,8 @@ from typing import Any
 
 import numpy as np
 
+from rankwise._core import StandIn
+
 _IMMUTABLE = (bool, int, float, complex, str, bytes, range, type(None), type(...))
 _PURE_MODULES = ("math", "cmath", "_operator")
 _PURE_NAMES = {
@@ -33,8 +35,6 @@ _UNKNOWN = object()
 
 def _is_numpys(value: object) -> bool:
     """One of NumPy's functions of arrays. Only those that write files have an effect."""
-    if getattr(value, "__module__", None) == "rankwise.numpy":
-        value = getattr(value, "__wrapped__", None)
     return (
         type(value) is type(np.sum)
         and value.__module__ in ("numpy", "numpy.linalg", "numpy.fft")
@@ -49,6 +49,8 @@ def _is_constant(value: object) -> bool:
 
 
 def _is_known_function(value: object) -> bool:
+    if type(value) is StandIn:
+        value = value._original
     if isinstance(value, np.ufunc):
         # One from frompyfunc or Numba runs code that cannot be read here.
         modules = np, sys.modules.get("scipy.special")

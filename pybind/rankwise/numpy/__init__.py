@@ -1,34 +1,23 @@
 """NumPy's namespace, in which a new large array is split over the ranks.
 
-`import rankwise.numpy as np` is the only change that a script needs. A name that is not replaced
-here is NumPy's own.
+`import rankwise.numpy as np` is the only change that a script needs. A function that is not
+imported here is NumPy's own, behind a stand-in that gives small or split arrays.
 """
 
-import importlib
 import sys
-import types
 from typing import Any
 
 import numpy
 
 # ruff: noqa: F401
-from rankwise.numpy import _converting, random
+from rankwise.numpy import _converting, _making, _maps, _modules, _standins, random
 from rankwise.numpy._converting import (
     array,
-    array_equal,
-    array_equiv,
     asanyarray,
     asarray,
     ascontiguousarray,
     asfortranarray,
-    bincount,
-    bmat,
     fromiter,
-    histogram,
-    histogram2d,
-    histogramdd,
-    repeat,
-    take,
 )
 from rankwise.numpy._files import (
     fromfile,
@@ -60,37 +49,36 @@ from rankwise.numpy._making import (
     tri,
     zeros,
 )
-from rankwise.numpy._maps import lib, memmap
+from rankwise.numpy._maps import memmap
+from rankwise.numpy._ndarray import ndarray
 from rankwise.numpy._objects import c_, r_
 from rankwise.numpy._vectorize import vectorize
 
 __all__ = list(numpy.__all__)
 
-_OF_LISTS = """
-    all amax amin any argmax argmin argsort average corrcoef cov cumsum max mean median min nanmax
-    nanmean nanmedian nanmin nanstd nansum percentile prod ptp quantile sort std sum transpose var
-"""
 globals().update(
-    (name, _converting.taking_lists(getattr(numpy, name))) for name in _OF_LISTS.split()
+    (name, _standins.replace(getattr(numpy, name), globals()[name], __name__, name))
+    for name in globals().keys() & set(__all__)
+    if type(getattr(numpy, name)) in _standins.FUNCTIONS
 )
 
-# A wrapper copies the module name of NumPy's function, where pickle would then look for it.
-for _name in globals().keys() & set(__all__):
-    if isinstance(globals()[_name], types.FunctionType):
-        globals()[_name].__module__ = __name__
+# NumPy does not dispatch on their counts and indices.
+repeat = _standins.stand_in(numpy.repeat, __name__, "repeat", _converting.repeat)
+take = _standins.stand_in(numpy.take, __name__, "take", _converting.take)
 
-# So that `from rankwise.numpy.linalg import norm` works.
-for _name in ("exceptions", "fft", "linalg", "polynomial", "typing"):
-    sys.modules[f"{__name__}.{_name}"] = importlib.import_module(f"numpy.{_name}")
+for _module, _ours in (
+    (numpy.fft, _making.fftfreq),
+    (numpy.fft, _making.rfftfreq),
+    (numpy.lib.format, _maps.open_memmap),
+):
+    _home = f"rankwise.{_module.__name__}"
+    _standins.replace(getattr(_module, _ours.__name__), _ours, _home, _ours.__name__)
+
+sys.meta_path.insert(0, _modules.Importer())
 
 
 def __getattr__(name: str) -> Any:
-    # Importing numpy.testing is slow, so it waits for its first use.
-    value = (
-        importlib.import_module(f"{__name__}.{name}") if name == "testing" else getattr(numpy, name)
-    )
-    globals()[name] = value
-    return value
+    return _modules.attribute(numpy, name)
 
 
 def __dir__() -> list[str]:

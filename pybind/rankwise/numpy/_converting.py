@@ -1,24 +1,19 @@
 """NumPy's functions that make arrays of other data, and that NumPy would not dispatch."""
 
 import functools
-import re
-import sys
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Callable
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import rankwise
 from rankwise._array.elements import refresh_all
-from rankwise._array.order import arranged, gather_in_order
+from rankwise._array.order import arranged
 from rankwise._core import Array, with_shortcut
-from rankwise._functions import predicates
 from rankwise._functions.common import holds_split, stacked
 from rankwise._types import AnyArray, ArrayLike
 from rankwise.numpy._small import Order, SmallArray, TakeMode, plain, wrap_array, wrap_result
-
-Result = TypeVar("Result")
 
 
 @with_shortcut
@@ -94,68 +89,6 @@ def _reading_whole(function: Callable[..., object]) -> Callable[..., Any]:
 
 fromfile, fromiter = _reading_whole(np.fromfile), _reading_whole(np.fromiter)
 genfromtxt, loadtxt = _reading_whole(np.genfromtxt), _reading_whole(np.loadtxt)
-
-
-def _giving_tables(function: Callable[..., object]) -> Callable[..., Any]:
-    """Counts are often looked up by the very labels that were counted, which may be split."""
-
-    @functools.wraps(function)
-    def count(*args: object, **keywords: object) -> Any:
-        return wrap_result(function(*args, **keywords), split=False)
-
-    return count
-
-
-bincount, histogram = _giving_tables(np.bincount), _giving_tables(np.histogram)
-histogram2d, histogramdd = _giving_tables(np.histogram2d), _giving_tables(np.histogramdd)
-
-
-def taking_lists(function: Callable[..., Result]) -> Callable[..., Result]:
-    """NumPy does not look for split arrays inside a list, as in `mean([u, v], axis=0)`."""
-
-    @functools.wraps(function)
-    def call(*args: object, **keywords: object) -> Result:
-        if args and isinstance(args[0], list | tuple):
-            args = stacked(args[0]), *args[1:]
-        return function(*args, **keywords)
-
-    return call
-
-
-def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> bool:
-    """Like `numpy.array_equal`, and also for lists of split arrays."""
-    if holds_split((a1, a2)):
-        return predicates.array_equal(plain(a1), plain(a2), equal_nan)
-    return np.array_equal(a1, a2, equal_nan)
-
-
-def array_equiv(a1: ArrayLike, a2: ArrayLike) -> bool:
-    """Like `numpy.array_equiv`, and also for lists of split arrays."""
-    if holds_split((a1, a2)):
-        return predicates.array_equiv(plain(a1), plain(a2))
-    return np.array_equiv(a1, a2)
-
-
-def _gathered(value: object) -> Any:
-    if isinstance(value, list | tuple):
-        return [_gathered(part) for part in value]
-    return gather_in_order(value) if isinstance(value, Array) else value
-
-
-def bmat(
-    obj: str | ArrayLike | Sequence[ArrayLike],
-    ldict: Mapping[str, object] | None = None,
-    gdict: Mapping[str, object] | None = None,
-) -> np.matrix[Any, Any]:
-    """Like `numpy.bmat`. A matrix cannot be split, so every rank gets all of it."""
-    if not isinstance(obj, str):
-        return np.bmat(_gathered(obj))
-    if gdict is None:
-        caller = sys._getframe(1)
-        ldict, gdict = caller.f_locals, caller.f_globals
-    known = {**gdict, **(ldict or {})}
-    blocks = {name: _gathered(known[name]) for name in re.split(r"[\s,;]+", obj) if name in known}
-    return np.bmat(obj, blocks, blocks)
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> AnyArray:

@@ -15,8 +15,9 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
+from rankwise._functions.common import stacked
 from rankwise._types import NumpyArray, Shape, ShapeLike
-from rankwise.numpy._small import is_large, plain, wrap_result
+from rankwise.numpy._small import is_large, wrap_result
 
 _PIECE = 2**16
 
@@ -95,7 +96,10 @@ def draw(
     """
     if size is None and all(type(p) in (int, float, type(None)) for p in parameters):
         return wrap_result(sample(*parameters, None))
-    parameters = [np.asarray(p) if isinstance(p, list | tuple) else plain(p) for p in parameters]
+    parameters = [stacked(p) for p in parameters]
+    parameters = [
+        p if isinstance(p, Array) or not np.ndim(p) else np.asarray(p) for p in parameters
+    ]
     shape = _shape_of_draw(size, parameters)
     split = [p for p in parameters if isinstance(p, Array)]
     if not split and not is_large(shape):
@@ -108,11 +112,9 @@ def draw(
         return wrap_result(sample(*parameters, size))
     _check_streams_agree(stream)
     axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
-    if model.dtype.kind in "biu" and model.itemsize < 4 and not split:
+    if model.dtype.kind in "biu" and model.itemsize < 4:
         # Several of these come from one word, and NumPy drops the rest of it between calls.
         return asarray(sample(*parameters, size), split=axis)
-    if model.dtype.kind in "biu" and model.itemsize < 4:
-        raise TypeError(f"split bounds need an integer dtype of 32 bits or more, not {model.dtype}")
 
     def piece(key: Key) -> Any:
         lengths = tuple(rows.stop - rows.start for rows in key)

@@ -16,7 +16,7 @@ from rankwise._functions import building
 from rankwise._functions.common import along
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise.numpy._small import (
-    SmallArray,
+    giving_small,
     is_large,
     plain,
     split_if_large,
@@ -34,7 +34,8 @@ def _filled(name: str) -> Callable[..., AnyArray]:
             # Every rank must have the same values, even before they are set.
             if name == "empty" and not np.dtype(dtype).hasobject:
                 theirs = np.zeros
-            return wrap_array(theirs(lengths, dtype, order, **options))
+            small: AnyArray = giving_small(theirs)(lengths, dtype, order, **options)
+            return small
         theirs(0, dtype, order, **options)  # checks the other arguments
         ours: Callable[..., Array] = getattr(creation, name)
         axis = long_axis(lengths)
@@ -56,7 +57,8 @@ def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
     result = np.empty_like(plain(prototype), *args, **options)
     if type(result) is np.ndarray and not result.dtype.hasobject:
         result[...] = np.zeros((), result.dtype)
-    return wrap_array(result) if isinstance(prototype, SmallArray) else result
+    kept = type(prototype) is np.ndarray and is_large(prototype.shape)
+    return result if kept else wrap_array(result)
 
 
 @with_shortcut
@@ -97,7 +99,8 @@ def arange(
         if math.isfinite(steps) and stride != 0 and is_large([math.ceil(steps)], dtype):
             np.empty(0, **options)
             return ranges.arange(first, end, stride, dtype)
-    return wrap_array(np.arange(*given, dtype=dtype, **options))
+    small: AnyArray = giving_small(np.arange)(*given, dtype=dtype, **options)
+    return small
 
 
 def linspace(
@@ -121,7 +124,7 @@ def linspace(
     shape[axis] = operator.index(num)
     if is_large(shape, dtype):
         return ranges.linspace(*arguments, split=long_axis(shape))
-    return wrap_result(np.linspace(*arguments))  # type: ignore[call-overload]
+    return giving_small(np.linspace)(*arguments)
 
 
 def logspace(
@@ -182,7 +185,8 @@ def eye(
     """Like `numpy.eye`, and split if large."""
     shape = operator.index(N), operator.index(N if M is None else M)
     if not is_large(shape, dtype) or np.dtype(dtype).kind not in "biufc":
-        return wrap_array(np.eye(N, M, k, dtype, order, **options))
+        small: AnyArray = giving_small(np.eye)(N, M, k, dtype, order, **options)
+        return small
     np.empty(0, order=order, **options)
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.positions(result, 0) + operator.index(k) == building.positions(result, 1)
@@ -260,11 +264,42 @@ def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     return np.outer(a, b, out)  # type: ignore[arg-type, type-var]
 
 
+def fftfreq(n: int, d: Any = 1.0, **options: Any) -> AnyArray:
+    """Like `numpy.fft.fftfreq`, and split if large."""
+    if not isinstance(n, int | np.integer) or not is_large([n]):
+        return wrap_array(np.fft.fftfreq(n, d, **options))
+    steps = arange(n, **options)
+    steps[(n + 1) // 2 :] -= n
+    frequencies: AnyArray = steps * (1.0 / (n * d))
+    return frequencies
+
+
+def rfftfreq(n: int, d: Any = 1.0, **options: Any) -> AnyArray:
+    """Like `numpy.fft.rfftfreq`, and split if large."""
+    if not isinstance(n, int | np.integer) or not is_large([n // 2 + 1]):
+        return wrap_array(np.fft.rfftfreq(n, d, **options))
+    frequencies: AnyArray = arange(n // 2 + 1, **options) * (1.0 / (n * d))
+    return frequencies
+
+
+def _along_slice(key: slice) -> AnyArray:
+    """A grid of one axis. An imaginary step is a number of points."""
+    start = 0 if key.start is None else key.start
+    if not np.iscomplexobj(key.step):
+        return arange(start, key.stop, key.step)
+    count = int(abs(key.step))
+    if not is_large([count]) or count == 1:
+        return wrap_array(np.mgrid[key])
+    dtype = np.result_type(start, key.stop, abs(key.step))
+    points: AnyArray = arange(count, dtype=dtype) * ((key.stop - start) / float(count - 1)) + start
+    return points
+
+
 class _OpenGrid:
     """Like `numpy.ogrid`."""
 
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
-        return wrap_result(np.ogrid[key])
+        return _along_slice(key) if isinstance(key, slice) else wrap_result(np.ogrid[key])
 
 
 class _DenseGrid:
@@ -272,7 +307,7 @@ class _DenseGrid:
 
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice):
-            return wrap_array(np.mgrid[key])
+            return _along_slice(key)
         vectors = [vector.ravel() for vector in np.ogrid[key]]
         if is_large([vector.size for vector in vectors]):
             return _stacked_grids(vectors, vectors[0].dtype)

@@ -1,8 +1,6 @@
 """Memory maps. The ranks would share a writable one, and each would apply every update to it."""
 
 import functools
-import sys
-import types
 from os import PathLike
 from typing import IO, Any, Literal, TypeAlias
 
@@ -60,15 +58,3 @@ def open_memmap(
     if is_path(filename):
         before_reading(filename)
     return np.lib.format.open_memmap(filename, mode, *args, **keywords)
-
-
-def _overlay(module: types.ModuleType, **replaced: object) -> types.ModuleType:
-    """One of NumPy's modules under `rankwise`, with some names replaced."""
-    result = types.ModuleType(f"rankwise.{module.__name__}", module.__doc__)
-    vars(result).update(replaced, __getattr__=functools.partial(getattr, module))
-    vars(result)["__dir__"] = functools.partial(dir, module)
-    sys.modules[result.__name__] = result
-    return result
-
-
-lib = _overlay(np.lib, format=_overlay(np.lib.format, open_memmap=open_memmap))

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankwise._array.dispatch import unsupported
-from rankwise._core import Array
-from rankwise._functions.common import weak_or_array
+from rankwise._functions.common import holds_split, stacked, weak_or_array
 from rankwise._types import AnyArray, NumpyArray
 from rankwise.numpy._small import plain, wrap_array
 
@@ -19,10 +17,9 @@ class _Joiner:
 
     def __getitem__(self, key: object) -> AnyArray:
         parts = key if isinstance(key, tuple) else (key,)
-        if not any(isinstance(part, Array) for part in parts):
+        if not holds_split(parts) or isinstance(parts[0], str):
             return wrap_array(getattr(np, self._name)[plain(key)])
-        if isinstance(parts[0], str):
-            raise unsupported(f"numpy.{self._name} with the directive {parts[0]!r}")
+        parts = tuple(map(stacked, parts))
         values = [np.r_[x] if isinstance(x, slice) else weak_or_array(plain(x)) for x in parts]
         dtype = np.result_type(*values)
         arrays = [x if hasattr(x, "dtype") else np.array(x, dtype) for x in values]

@@ -3,6 +3,7 @@
 A program that does not import `rankwise.numpy` keeps plain arrays, which one rank may use alone.
 """
 
+import functools
 from types import FunctionType
 from typing import Literal, TypeAlias
 
@@ -11,6 +12,9 @@ from rankwise._array.small import is_large, plain, split_if_large, wrap_array, w
 from rankwise._core import Array, SmallArray
 
 __all__ = ["SmallArray", "is_large", "plain", "split_if_large", "wrap_array", "wrap_result"]
+
+# NumPy's function with a small result. Unlike a view, that owns its memory, as `resize` requires.
+giving_small = functools.cache(_core.wrapping)
 
 Order: TypeAlias = Literal["K", "A", "C", "F"] | None
 TakeMode: TypeAlias = Literal["raise", "wrap", "clip"]

@@ -2,6 +2,7 @@
 
 import builtins
 import contextvars
+import functools
 import pickle
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
@@ -10,8 +11,12 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.creation import from_local, shape_tuple
-from rankwise._array.dispatch import unsupported
+from rankwise._array.fallback import call_numpy
+from rankwise._array.gathering import gathered
+from rankwise._array.order import axes_in_order
+from rankwise._array.small import called_by_user
 from rankwise._core import Array
+from rankwise._functions.common import stacked
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import Stream, draw
@@ -61,18 +66,51 @@ VECTOR_DISTRIBUTIONS = {
     "multinomial": _needed("n pvals"),
     "multivariate_normal": _needed("mean cov"),
 }
-
+_OF_SHAPE = ("rand", "randn")
+_OTHER_DRAWS = (
+    *_OF_SHAPE,
+    "choice",
+    "permutation",
+    "permuted",
+    "random_integers",
+    "shuffle",
+    "tomaxint",
+)
+_NUMBERS = frozenset({int, float, np.int64, np.float64})
 
 # Some of NumPy's methods call others, and expect NumPy's arrays of them.
 _within_numpy = contextvars.ContextVar("within_numpy", default=False)
 
 
-def _call_numpy(method: Callable[..., Value], *args: object, **keywords: object) -> Value:
+def _as_numpy(method: Callable[..., Value], /, *args: object, **keywords: object) -> Value:
     token = _within_numpy.set(True)
     try:
         return method(*args, **keywords)
     finally:
         _within_numpy.reset(token)
+
+
+def _for_programs(method: Callable[..., Any], theirs: Callable[..., Any]) -> Callable[..., Any]:
+    """A library that is handed a generator expects NumPy's arrays of it, and so gets `theirs`."""
+    name = theirs.__name__
+    # So many numbers, and no size, ask for one number.
+    most = len(DISTRIBUTIONS[name]) if name in DISTRIBUTIONS else 0 if name in _OF_SHAPE else -1
+
+    def call(self: Stream, /, *args: object, **keywords: object) -> Any:
+        if not keywords and len(args) <= most and _NUMBERS.issuperset(map(type, args)):
+            return theirs(self, *args)
+        if _within_numpy.get():
+            return theirs(self, *args, **keywords)
+        if not called_by_user():
+            return _as_numpy(theirs, self, *args, **keywords)
+        return method(self, *args, **keywords)
+
+    call.__name__, call.__doc__ = theirs.__name__, theirs.__doc__
+    return call
+
+
+def _whole(value: Any, caller: str) -> Any:
+    return gathered(value, caller) if isinstance(value := stacked(value), Array) else plain(value)
 
 
 def from_first_rank(value: Value) -> Value:
@@ -103,36 +141,41 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
     theirs, vectors = getattr(base, name), name in VECTOR_DISTRIBUTIONS
     defaults = (VECTOR_DISTRIBUTIONS if vectors else DISTRIBUTIONS)[name] | {"size": None}
 
-    def method(self: Stream, *args: object, **keywords: Any) -> Any:
-        if _within_numpy.get():
-            return theirs(self, *args, **keywords)
+    def method(self: Stream, /, *args: object, **keywords: Any) -> Any:
         *parameters, size = _take_arguments(name, defaults, args, keywords)
-        out = keywords.pop("out") if isinstance(keywords.get("out"), Array) else None
-        batched = name == "multinomial" and (np.ndim(parameters[0]) or np.ndim(parameters[1]) > 1)
-        if keywords.get("out") is not None or batched:
-            result = theirs(self, *plain(parameters), size, *args[len(defaults) :], **keywords)
-            return wrap_result(result) if batched else result
-        fixed = plain(parameters) if vectors else []
+        rest = list(args[len(defaults) :])
+        if rest and isinstance(rest[-1], Array | np.ndarray):
+            keywords["out"] = rest.pop()
+        fixed = [_whole(value, name) for value in parameters] if vectors else []
 
-        def sample(*values: object) -> Any:
-            return _call_numpy(theirs, self, *fixed, *values, *args[len(defaults) :], **keywords)
+        def sample(*values: object, **out: object) -> Any:
+            return _as_numpy(theirs, self, *fixed, *values, *rest, **keywords, **out)
 
         sample.__name__ = name
-        if out is None:
+        if name == "multinomial" and (np.ndim(fixed[0]) or np.ndim(fixed[1]) > 1):
+            return wrap_result(sample(size))
+        if keywords.get("out") is None:
             return draw(self, sample, [] if vectors else parameters, size)
+        out = keywords.pop("out")
+        if not isinstance(out, Array):
+            return sample(*parameters, size, out=out)
+        if axes_in_order(out, "K") != list(range(out.ndim)):  # NumPy fills it in memory order
+            return call_numpy(sample, [*parameters, size], {"out": out}, name)
         if size is not None and shape_tuple(size) != out.shape:
             raise ValueError("size must match out.shape when used together")
-        np.copyto(out, draw(self, sample, parameters, out.shape), casting="no")
+        np.copyto(out, draw(self, sample, parameters, out.shape), casting="no")  # type: ignore[arg-type]
         return out
 
-    method.__name__, method.__doc__ = name, theirs.__doc__
     return method
 
 
-def _add_distributions(kind: type) -> None:
-    for name in (*DISTRIBUTIONS, *VECTOR_DISTRIBUTIONS):
-        if hasattr(base := kind.__bases__[0], name):
-            setattr(kind, name, _distribution(base, name))
+def _complete(kind: type) -> None:
+    """Adds the distributions, and keeps libraries from all the methods that draw."""
+    base = kind.__bases__[0]
+    for name in (*DISTRIBUTIONS, *VECTOR_DISTRIBUTIONS, *_OTHER_DRAWS):
+        if theirs := getattr(base, name, None):
+            method = vars(kind).get(name) or _distribution(base, name)
+            setattr(kind, name, _for_programs(method, theirs))
 
 
 def _choose_indices(
@@ -140,15 +183,13 @@ def _choose_indices(
 ) -> Any:
     """`stream` is of NumPy's own class, since its `choice` calls the other methods."""
     choice = stream.choice
+    if not replace:
+        return wrap_result(choice(count, size, False, _whole(p, "choice"), **options))
     if not isinstance(p, Array):
-        if not replace:
-            return wrap_result(choice(count, size, False, plain(p), **options))
         if p is None or size is None:
             return draw(stream, lambda shape: choice(count, shape, True, plain(p)), [], size)
         choice(count, 0, True, plain(p))  # checks the probabilities
         p = np.asarray(p, float)
-    elif not replace:
-        raise unsupported("choice with replace=False and split probabilities")
     elif p.shape != (count,) or not (p >= 0).all():
         raise ValueError(f"p must hold {count} probabilities, none of them negative or NaN")
     elif abs(p.sum(dtype=float) - 1) > np.sqrt(np.finfo(np.result_type(p, 1.0)).eps):
@@ -168,7 +209,7 @@ def _choice(
     axis: int,
     **options: bool,
 ) -> Any:
-    population = a if isinstance(a, Array) else np.asarray(a)
+    population = a if isinstance(a := stacked(a), Array) else np.asarray(a)
     if population.ndim == 0:
         return _choose_indices(stream, a, size, replace, p, **options)
     chosen = _choose_indices(stream, population.shape[axis], size, replace, p, **options)
@@ -180,11 +221,22 @@ def _permuted(stream: Stream, x: Array, axis: int) -> AnyArray:
     return np.take(x, stream.permutation(x.shape[axis]), axis)
 
 
-class Generator(np.random.Generator):
+class LikeItsBase(type):
+    """For a class that stands for NumPy's, which its libraries and pickles go on making."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return issubclass(type(instance), cls)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        ours = cls.__module__.startswith("rankwise.")
+        return (cls.__bases__[0] if ours else cls) in subclass.__mro__
+
+
+class Generator(np.random.Generator, metaclass=LikeItsBase):
     """Like `numpy.random.Generator`."""
 
     def bytes(self, length: int) -> builtins.bytes:
-        return _call_numpy(super().bytes, length)
+        return _as_numpy(super().bytes, length)
 
     def choice(
         self,
@@ -199,9 +251,17 @@ class Generator(np.random.Generator):
         return _choice(theirs, a, size, replace, p, axis, shuffle=shuffle)
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> Any:
-        if isinstance(x, Array):
+        if isinstance(x := stacked(x), Array):
             return _permuted(self, x, axis)
         return wrap_result(super().permutation(plain(x), axis))
+
+    def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Any = None) -> Any:
+        theirs = np.random.Generator(self.bit_generator).permuted
+        if isinstance(x := stacked(x), Array) or isinstance(out, Array):
+            result = call_numpy(theirs, [x], {"axis": axis, "out": out}, "Generator.permuted")
+        else:
+            result = theirs(plain(x), axis=axis, out=out)
+        return wrap_result(result) if out is None else out
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         if isinstance(x, Array):
@@ -210,7 +270,7 @@ class Generator(np.random.Generator):
             super().shuffle(plain(x) if isinstance(x, np.ndarray) else x, axis)
 
 
-class RandomState(np.random.RandomState):
+class RandomState(np.random.RandomState, metaclass=LikeItsBase):
     """Like `numpy.random.RandomState`. Without a seed, all ranks share one."""
 
     # The legacy functions call these methods on NumPy's global stream, so none may use super().
@@ -224,13 +284,19 @@ class RandomState(np.random.RandomState):
             self.set_state(from_first_rank(self.get_state(legacy=False)))
 
     def bytes(self, length: int) -> builtins.bytes:
-        return _call_numpy(np.random.RandomState.bytes, self, length)
+        return _as_numpy(np.random.RandomState.bytes, self, length)
 
     def rand(self, *shape: int) -> Any:
         return RandomState.random_sample(self, shape or None)
 
     def randn(self, *shape: int) -> Any:
         return RandomState.standard_normal(self, shape or None)
+
+    def random_integers(self, low: Any, high: Any = None, size: ShapeLike | None = None) -> Any:
+        return wrap_result(_as_numpy(np.random.RandomState.random_integers, self, low, high, size))
+
+    def tomaxint(self, size: ShapeLike | None = None) -> Any:
+        return draw(self, functools.partial(np.random.RandomState.tomaxint, self), [], size)
 
     def choice(
         self,
@@ -245,7 +311,7 @@ class RandomState(np.random.RandomState):
         return _choice(theirs, a, size, replace, p, 0)
 
     def permutation(self, x: ArrayLike) -> Any:
-        if isinstance(x, Array):
+        if isinstance(x := stacked(x), Array):
             return _permuted(self, x, 0)
         return wrap_result(np.random.RandomState.permutation(self, plain(x)))
 
@@ -256,5 +322,5 @@ class RandomState(np.random.RandomState):
             np.random.RandomState.shuffle(self, plain(x) if isinstance(x, np.ndarray) else x)
 
 
-_add_distributions(Generator)
-_add_distributions(RandomState)
+_complete(Generator)
+_complete(RandomState)

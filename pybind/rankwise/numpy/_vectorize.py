@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankwise._array.creation import empty, long_axis
-from rankwise._array.dispatch import unsupported
+from rankwise._array.fallback import call_numpy
 from rankwise._array.order import axes_in_order, packed, restored
 from rankwise._core import Array
 from rankwise._functions.blockwise import joined, matching_block
@@ -69,7 +69,7 @@ class vectorize(np.vectorize):
         if not split:
             return wrap_result(super().__call__(*map(plain, args), **kwargs))
         if self.signature:
-            raise unsupported("numpy.vectorize with a signature")
+            return call_numpy(super().__call__, args, kwargs, "numpy.vectorize")
         arrays = {key: operand(plain(x)) for key, x in mapped.items()}
         shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))
         model = empty(shape, bool, split=long_axis(shape), ctx=split[0].ctx)
@@ -92,7 +92,9 @@ class vectorize(np.vectorize):
             if self.cache and not shared:
                 function = _starting_with(sample, function)
         if any(np.dtype(dtype).kind in "OSU" for dtype in otypes):
-            raise unsupported("numpy.vectorize of a function that gives strings or objects")
+            # The call for the first element is not made again.
+            whole = np.vectorize(function, self.otypes or otypes, excluded=self.excluded)
+            return call_numpy(whole.__call__, args, kwargs, "numpy.vectorize")
         typed = np.vectorize(function, otypes, excluded=self.excluded)
         if not shared:
             return _repeat_calls(lambda batch: call(typed, batch), arrays, model, otypes)

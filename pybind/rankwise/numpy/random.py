@@ -6,7 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rankwise.numpy._streams import Entropy, Generator, RandomState, from_first_rank, shared_seed
+from rankwise.numpy._modules import attribute
+from rankwise.numpy._standins import replace
+from rankwise.numpy._streams import (
+    Entropy,
+    Generator,
+    LikeItsBase,
+    RandomState,
+    from_first_rank,
+    shared_seed,
+)
 
 __all__ = list(np.random.__all__)
 
@@ -20,12 +29,12 @@ def default_rng(
     | None = None,
 ) -> Generator:
     """Like `numpy.random.default_rng`."""
-    if isinstance(seed, Generator):
-        return seed
+    if Generator in type(seed).__mro__:
+        return seed  # type: ignore[return-value]
     return Generator(np.random.default_rng(shared_seed(seed)).bit_generator)
 
 
-class SeedSequence(np.random.SeedSequence):
+class SeedSequence(np.random.SeedSequence, metaclass=LikeItsBase):  # type: ignore[metaclass]
     """Like `numpy.random.SeedSequence`."""
 
     def __init__(self, entropy: Entropy | None = None, **options: Any) -> None:
@@ -45,7 +54,7 @@ def _sharing_seed(kind: Any) -> type:
         return rebuild, (kind,), state
 
     members = {"__init__": start, "__reduce__": reduce, "__module__": __name__}
-    return type(kind.__name__, (kind,), members)
+    return LikeItsBase(kind.__name__, (kind,), members)
 
 
 MT19937, PCG64, PCG64DXSM, Philox, SFC64 = (
@@ -63,12 +72,11 @@ def _legacy(name: str) -> Callable[..., Any]:
     """A function on NumPy's own global stream, which other libraries draw from too."""
     method = getattr(RandomState, _ALIASES.get(name, name))
 
-    @functools.wraps(getattr(np.random, name))
     def function(*args: object, **keywords: object) -> object:
         _share_global_state()
         return method(_GLOBAL, *args, **keywords)
 
-    return function
+    return replace(getattr(np.random, name), function, __name__, name)
 
 
 _GLOBAL = np.random.random.__self__  # type: ignore[attr-defined]
@@ -79,4 +87,4 @@ globals().update(
 
 
 def __getattr__(name: str) -> Any:
-    return getattr(np.random, name)
+    return attribute(np.random, name)

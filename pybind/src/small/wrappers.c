@@ -109,7 +109,7 @@ static PyObject *wrapping(PyObject *Py_UNUSED(module), PyObject *args, PyObject 
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$p", names, &function, &slow, &split))
         return NULL;
     return in_namespace(create(&function_type, call_wrapping, function, slow,
-                               split ? RWPY_ALWAYS : RWPY_NEVER, shortcut_for(function)));
+                               split ? RWPY_FOR_USER : RWPY_NEVER, shortcut_for(function)));
 }
 
 static PyObject *small_method(PyObject *Py_UNUSED(module), PyObject *args) {

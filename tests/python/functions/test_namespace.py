@@ -37,7 +37,7 @@ def test_other_names_are_numpys_own():
 
     assert (sin, float32, norm) == (np.sin, np.float32, np.linalg.norm)
     assert assert_raises is np.testing.assert_raises
-    assert (rnp.linalg, rnp.__version__, rnp.ndarray) == (np.linalg, np.__version__, np.ndarray)
+    assert (rnp.typing, rnp.__version__, rnp.ndarray) == (np.typing, np.__version__, np.ndarray)
     assert rnp.random.BitGenerator is np.random.BitGenerator
     assert set(np.__all__) <= set(dir(rnp))
     assert all(hasattr(rnp.random, name) for name in np.random.__all__)
@@ -271,6 +271,40 @@ def test_draws_take_dtypes_and_out():
     for bad in (lambda r: r.normal(0, -1, 200), lambda r: r.normal([1, 2], size=200)):
         with pytest.raises(ValueError):
             bad(rnp.random.default_rng(0))
+
+
+def test_draws_take_split_arguments_and_every_keyword():
+    def matrix(m):
+        return m.arange(120.0).reshape(10, 12)
+
+    def into(out, fill):
+        fill(out)
+        return out
+
+    for sample in (
+        lambda r, m: (r.permuted(matrix(m), axis=0), r.permuted(matrix(m))),
+        lambda r, m: into(matrix(m), lambda x: r.permuted(x, axis=1, out=x)),
+        lambda r, m: into(m.empty(101), lambda x: r.random(None, "f8", x)),
+        lambda r, m: into(matrix(m).T, lambda x: r.standard_exponential(method="inv", out=x)),
+        lambda r, m: r.standard_gamma(m.arange(1.0, 102), out=m.empty(101)),
+        lambda r, m: r.multivariate_normal(m.zeros(12), m.eye(12), 9, method="cholesky"),
+        lambda r, m: r.integers(m.arange(101), 120, dtype="i1"),
+        lambda r, m: (r.multinomial(m.arange(101), [0.5, 0.5]), r.dirichlet(m.ones(101), 2)),
+        lambda r, m: r.choice(128, 110, False, m.full(128, 1 / 128)),
+        lambda r, m: r.normal([m.arange(101), m.ones(101)]),
+    ):
+        assert_same_stream(STREAMS[0], sample)
+    assert_same_stream(STREAMS[1], lambda r, m: r.tomaxint(101))
+
+
+def test_libraries_get_plain_arrays_from_our_generators():
+    library = {"__name__": "library", "__file__": "/site-packages/library.py"}
+    sample = eval("lambda stream: stream.normal(size=200)", library)
+    for make in STREAMS[:2]:
+        drawn = sample(make(rnp))
+        assert type(drawn) is np.ndarray
+        assert_same(drawn, sample(make(np)))
+        assert isinstance(make(np), type(make(rnp)))
 
 
 def test_no_rank_holds_the_whole_of_a_large_draw(monkeypatch):
