@@ -41,7 +41,7 @@ def test_every_function_gives_small_arrays():
     seen = 0
     for path in ["", *MODULES.split()]:
         module = functools.reduce(getattr, path.split(".") if path else [], rnp)
-        for name in module.__all__:
+        for name in sorted(module.__all__):
             if name.startswith(SKIPPED) or name in ("core", "f2py", "testing"):
                 continue
             if type(function := getattr(module, name)) is not StandIn:

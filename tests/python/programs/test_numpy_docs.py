@@ -1,5 +1,7 @@
 """docs/numpy.md lists exactly what is there."""
 
+import ast
+import inspect
 import re
 
 import numpy as np
@@ -15,8 +17,7 @@ def section(title):
 
 
 def test_every_replaced_name_is_described():
-    replaced = {
-        name for name in np.__all__ if vars(rnp).get(name, own := vars(np).get(name)) is not own
-    }
+    imports = [x for x in ast.walk(ast.parse(inspect.getsource(rnp))) if isinstance(x, ast.alias)]
+    replaced = {x.name for x in imports} & set(np.__all__)
     assert len(replaced) > 30
     assert replaced <= set(re.findall(r"\w+", section("`rankwise.numpy`")))
