@@ -122,8 +122,8 @@ def test_errors_and_warnings_are_numpys():
 def test_ranks_that_differ_all_raise():
     with pytest.raises(ZeroDivisionError):
         call_numpy(lambda _: 1 / rw.world.rank, [rw.ones(3)], {})
-    with pytest.raises(rw.CollectiveError):
-        np.polyder(rw.ones(5), 1 + rw.world.rank)
+    with rw.Context() as ctx, pytest.raises(rw.CollectiveError):
+        np.polyder(rw.ones(5, ctx=ctx), 1 + rw.world.rank)
 
 
 def test_shares_memory_looks_at_the_split_arrays():
