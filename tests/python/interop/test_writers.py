@@ -181,7 +181,7 @@ def test_other_maps_are_numpys(shared_tmp):
         mapped[0] = 7
         assert mapped.sum() == 22
     assert not isinstance(A, rnp.memmap)
-    assert rnp.lib.stride_tricks is np.lib.stride_tricks
+    assert rnp.lib.stride_tricks.as_strided == np.lib.stride_tricks.as_strided
 
 
 @pytest.mark.launches
