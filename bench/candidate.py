@@ -29,6 +29,8 @@ class Candidate:
     module: str
     ranks: int
     threads: int
+    worker: str = "bench.worker"
+    environment: dict[str, str] = field(default_factory=dict)
     connections: list[Connection] = field(default_factory=list)
     cleanup: ExitStack = field(default_factory=ExitStack)
 
@@ -39,7 +41,7 @@ class Candidate:
     def start(self) -> None:
         address = os.path.join(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "socket")
         launcher = [os.environ.get("MPIEXEC", "mpiexec"), "-n", str(self.ranks)]
-        command = [sys.executable, "-m", "bench.worker", self.module, address]
+        command = [sys.executable, "-m", self.worker, self.module, address]
         threads = dict.fromkeys(THREAD_VARIABLES, str(self.threads))
         with socket.socket(socket.AF_UNIX) as listener:
             listener.bind(address)
@@ -47,7 +49,7 @@ class Candidate:
             listener.settimeout(60)
             process = subprocess.Popen(
                 launcher + command if self.ranks > 1 else command,
-                env=os.environ | threads | {"OPENBLAS_NUM_THREADS": "1"},
+                env=os.environ | threads | {"OPENBLAS_NUM_THREADS": "1"} | self.environment,
                 stdin=subprocess.DEVNULL,
             )
             self.cleanup.callback(end_process, process)

@@ -18,18 +18,22 @@ SETTLE_SECONDS = 0.03  # the last candidate's threads spin for a while before th
 
 
 @dataclass
-class Row:
-    workload: Workload
+class Timings:
     seconds: dict[str, float] = field(default_factory=dict)  # the median turn, by candidate
     failures: dict[str, str] = field(default_factory=dict)
 
 
+@dataclass(kw_only=True)
+class Row(Timings):
+    workload: Workload
+
+
 @contextmanager
-def noting_failure(row: Row, candidate: Candidate) -> Iterator[None]:
+def noting_failure(timings: Timings, candidate: Candidate) -> Iterator[None]:
     try:
         yield
     except WorkerError as error:
-        row.failures[candidate.name] = str(error)
+        timings.failures[candidate.name] = str(error)
 
 
 def calls_in_a_turn(candidate: Candidate) -> int:
@@ -40,25 +44,31 @@ def calls_in_a_turn(candidate: Candidate) -> int:
     return math.ceil(TURN_SECONDS / seconds)
 
 
-def measure(workload: Workload, size: int, candidates: list[Candidate], repeats: int) -> Row:
-    row = Row(workload)
+def take_turns(candidates: list[Candidate], repeats: int, *job: object) -> Timings:
+    """`job` is what the workers need to prepare."""
+    timings = Timings()
     ready: list[tuple[Candidate, int, list[float]]] = []
     for candidate in candidates:
-        with noting_failure(row, candidate):
-            if all(candidate.ask("prepare", workload.name, size)):
+        with noting_failure(timings, candidate):
+            if all(candidate.ask("prepare", *job)):
                 ready.append((candidate, calls_in_a_turn(candidate), []))
     for _ in range(repeats):
         for candidate, calls, turns in ready:
-            if candidate.name not in row.failures:
+            if candidate.name not in timings.failures:
                 time.sleep(SETTLE_SECONDS)
-                with noting_failure(row, candidate):
+                with noting_failure(timings, candidate):
                     turns.append(candidate.time(calls))
         ready = ready[1:] + ready[:1]
     for candidate, _, turns in ready:
-        if candidate.name not in row.failures:
-            row.seconds[candidate.name] = statistics.median(turns)
+        if candidate.name not in timings.failures:
+            timings.seconds[candidate.name] = statistics.median(turns)
             candidate.ask("forget")
-    return row
+    return timings
+
+
+def measure(workload: Workload, size: int, candidates: list[Candidate], repeats: int) -> Row:
+    timings = take_turns(candidates, repeats, workload.name, size)
+    return Row(timings.seconds, timings.failures, workload=workload)
 
 
 def memory_bandwidth(size: int, cores: int) -> float:

@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 from bench.candidate import Candidate
-from bench.measure import Row
+from bench.measure import Row, Timings
 
 NUMPY = "NumPy"
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
@@ -35,7 +35,7 @@ def duration(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def ratio(row: Row, theirs: str | None, ours: str) -> float | None:
+def ratio(row: Timings, theirs: str | None, ours: str) -> float | None:
     if theirs not in row.seconds or ours not in row.seconds:
         return None
     return row.seconds[theirs] / row.seconds[ours]

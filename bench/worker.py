@@ -51,9 +51,9 @@ class Worker:
         self.job = None
 
 
-def main(module: str, address: str) -> None:
+def serve(worker: object, address: str) -> None:
+    """Calls the methods that the driver asks for."""
     with Client(address) as driver:
-        worker = Worker(importlib.import_module(f"bench.peers.with_{module}"))
         for request, *arguments in iter(driver.recv, None):
             try:
                 driver.send((getattr(worker, request)(*arguments), None))
@@ -62,4 +62,4 @@ def main(module: str, address: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    serve(Worker(importlib.import_module(f"bench.peers.with_{sys.argv[1]}")), sys.argv[2])
