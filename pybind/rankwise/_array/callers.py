@@ -16,10 +16,15 @@ _WAYS_OUT = {
     "sklearn": "Fit on a sample, such as x[::100], and predict on x.local.",
     "xarray": "Select or reduce first, or take the split array from .data and not .values.",
 }
+_WRITER = (
+    "Join a list with np.stack first, or use this writer of rankwise.numpy: it takes any size."
+)
 _DIRECT = (
     "Use a slice, x.local or rw.gather(x). Write np.uint8(x) as x.astype(np.uint8), and for a "
     "NumPy array a, a[x] as rw.take(a, x, axis=0)."
 )
+
+_WRITERS = ("save", "savetxt", "savez", "savez_compressed")
 
 # These catch every Exception from converting a list of arrays, and answer False.
 _ANSWER_ON_ERROR = ("numpy._core.numeric.array_equal", "numpy._core.numeric.array_equiv")
@@ -36,6 +41,8 @@ def converting_caller() -> tuple[str, str]:
     while frame and (package := _package(frame)) in ("numpy", "rankwise", *_WAYS_OUT):
         if package in _WAYS_OUT:
             found = package, _WAYS_OUT[package]
+        elif package == "numpy" and frame.f_code.co_name in _WRITERS:
+            found = f"numpy.{frame.f_code.co_name}", _WRITER
         frame = frame.f_back
     return found
 

@@ -42,7 +42,8 @@ _IGNORE_VALUES = {
     np.shares_memory,
 }
 # Each rank may have its own file, and what is not split is taken from the rank that writes.
-_IGNORE_VALUES |= {np.save, np.savetxt, np.savez, np.savez_compressed}
+WRITERS = {np.save, np.savetxt, np.savez, np.savez_compressed}
+_IGNORE_VALUES |= WRITERS
 
 # NumPy's mark for a keyword that was left out. The compiled methods know it too.
 ABSENT: Any = vars(np)["_NoValue"]

@@ -42,13 +42,15 @@ def _corners(array: Array, edge: int) -> Array:
 def array2string(*args: Any, **kwargs: Any) -> str:
     options = inspect.signature(np.array2string).bind(*args, **kwargs).arguments
     array = options.pop("a")
+    defaults: dict[str, Any] = dict(np.get_printoptions())
     threshold, edge = (
-        dict(np.get_printoptions())[name] if options.get(name) is None else options[name]
+        defaults[name] if options.get(name) is None else options[name]
         for name in ("threshold", "edgeitems")
     )
     # Without edge items, NumPy chooses the format from all elements.
     if array.size > threshold and edge > 0:
-        return np.array2string(_corners(array, edge).gather(), **options | {"threshold": 0})
+        options["threshold"] = 0
+        return np.array2string(_corners(array, edge).gather(), **options)
     way_out = "Print a slice, or lower the threshold of np.set_printoptions."
     return np.array2string(gathered(array, "numpy.array2string", way_out), **options)
 

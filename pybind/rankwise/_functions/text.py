@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankwise._array.columns import TESTS, StringArray, match
+from rankwise._array.dispatch import WRITERS, implementations
 from rankwise._array.fallback import call_numpy
 from rankwise._core import Array
 
@@ -37,6 +38,8 @@ def __array_function__(
         return NotImplemented
     if function in (np.shape, np.ndim, np.size) and len(args) == 1 and not kwargs:
         return getattr(self, function.__name__)
+    if function in WRITERS:
+        return implementations[function](*args, **kwargs)
     return call_numpy(function, args, kwargs)
 
 

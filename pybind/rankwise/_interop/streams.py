@@ -18,6 +18,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.arguments import compare_arguments
+from rankwise._array.columns import StringArray
 from rankwise._core import Array, Context
 from rankwise._interop.npy import boxes
 from rankwise._interop.writing import Path, is_path, replacing, with_suffix
@@ -34,7 +35,7 @@ _NO_FILE = -1
 class Source(NamedTuple):
     """An array to send in C order, of whose last `whole_axes` each piece has all."""
 
-    array: Array
+    array: Array | StringArray
     whole_axes: int = 0
 
 
@@ -147,6 +148,7 @@ def _follow(ctx: Context, caller: str, file: Any, leader: int) -> None:
 
 
 def stream(
+    ctx: Context,
     function: Callable[..., object],
     file: File | None,
     suffix: str,
@@ -158,7 +160,7 @@ def stream(
 
     It must use up the pieces of each source in turn. `others` is what else decides the bytes.
     """
-    ctx, caller = sources[0].array.ctx, function.__name__
+    caller = function.__name__
     if is_path(file):
         file = with_suffix(file, suffix)
     plan = _Plan(ctx, caller, file)
@@ -168,9 +170,9 @@ def stream(
     root = plan.writers[0] if len(plan.writers) == 1 else None
     all_have_raised = False
 
-    def pieces(array: Array, whole_axes: int) -> Pieces:
+    def pieces(array: Array | StringArray, whole_axes: int) -> Pieces:
         nonlocal all_have_raised
-        for box in boxes(array.shape, array.itemsize, whole_axes):
+        for box in boxes(array.shape, array.dtype.itemsize, whole_axes):
             all_have_raised = True  # if either of these does
             _core.agree(ctx, caller)
             piece: Any = array[box].gather(root)

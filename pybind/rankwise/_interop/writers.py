@@ -9,13 +9,14 @@ from typing import IO, Any
 
 import numpy as np
 
+from rankwise._array.columns import StringArray
 from rankwise._array.dispatch import implements, method
 from rankwise._array.order import axes_in_order
-from rankwise._core import Array
+from rankwise._core import Array, Context
 from rankwise._interop import files
 from rankwise._interop.npy import Header
 from rankwise._interop.streams import OWN, File, Pieces, Source, from_each_rank, identity, stream
-from rankwise._interop.writing import is_path, with_suffix
+from rankwise._interop.writing import can_rename_to, is_path, with_suffix
 from rankwise._runtime.collective import sharing_errors
 from rankwise._types import ArrayLike, NumpyArray
 
@@ -53,13 +54,28 @@ def items_as_bytes(array: NumpyArray, sep: str, format: str) -> bytes:
         return scratch.read()
 
 
+def write_whole(
+    ctx: Context, function: Callable[..., object], file: File | None, suffix: str, data: Any
+) -> None:
+    """For the bytes of a pickle, which cannot be made in pieces. Each file gets them once."""
+
+    def write(target: File, feeds: list[Pieces]) -> None:
+        with _opened(target) as opened:
+            _write_all(opened, data)
+
+    stream(ctx, function, file, suffix, [], (), write)
+
+
 @implements(np.save)
 def save(
     file: File | None, arr: ArrayLike, allow_pickle: bool = True, fix_imports: bool | None = None
 ) -> None:
     array = files.joined(arr)
+    if isinstance(array, StringArray):
+        return write_whole(array.ctx, np.save, file, ".npy", _whole_member(array, allow_pickle))
     with sharing_errors(array.ctx):
-        key = identity(with_suffix(file, ".npy")) if is_path(file) else OWN
+        path = with_suffix(file, ".npy") if is_path(file) else None
+        key = identity(path) if path and can_rename_to(path) else OWN
     names = from_each_rank(array.ctx, "save", key)
     if is_path(file) and key != OWN and all(name == [key] for name in names):
         return files.save(file, array)
@@ -69,7 +85,7 @@ def save(
         with _opened(target) as opened:
             _write_npy(opened, header, feeds[0])
 
-    return stream(np.save, file, ".npy", [source], (), write)
+    return stream(array.ctx, np.save, file, ".npy", [source], (), write)
 
 
 def _whole_member(value: object, allow_pickle: bool) -> NumpyArray | bytes:
@@ -109,7 +125,8 @@ def _archive(
                         np.lib.format.write_array(member, value, allow_pickle=allow_pickle)
 
     sources = [source for _, source in split.values()]
-    stream(function, file, ".npz", sources, [*members, *whole.values()], write)
+    ctx = next(value.ctx for value in members.values() if isinstance(value, Array | StringArray))
+    stream(ctx, function, file, ".npz", sources, [*members, *whole.values()], write)
 
 
 @implements(np.savez)
@@ -163,7 +180,8 @@ def savetxt(
             put(no_rows, below=footer)
 
     source = Source(table, 0 if cuts_rows else table.ndim - 1)
-    stream(np.savetxt, fname, "", [source], (fmt, delimiter, newline, header, footer), write)
+    options = (fmt, delimiter, newline, header, footer)
+    stream(table.ctx, np.savetxt, fname, "", [source], options, write)
 
 
 @method
@@ -179,4 +197,4 @@ def tofile(self: Array, /, file: File | None, sep: str = "", format: str = "") -
                 data = items_as_bytes(piece, sep, format)
                 _write_all(opened, sep.encode() + data if number else data)
 
-    stream(tofile, file, "", [Source(self)], (sep, format), write)
+    stream(self.ctx, tofile, file, "", [Source(self)], (sep, format), write)

@@ -49,6 +49,18 @@ def _follow_links(name: str) -> str | None:
     return name
 
 
+def can_rename_to(name: str) -> bool:
+    """Whether a new file may take its place: it has no other name, and is no pipe or device."""
+    try:
+        old = os.stat(name)
+    except OSError:
+        return True
+    target = _follow_links(name)
+    if not target or not stat.S_ISREG(old.st_mode) or old.st_nlink > 1:
+        return False
+    return os.access(os.path.dirname(target) or ".", os.W_OK, effective_ids=True)
+
+
 def _make_staging_folder(name: str, target: str, exists: bool) -> str:
     folder = os.path.join(os.path.dirname(target), f".rankwise-{os.urandom(8).hex()}.tmp")
     try:

@@ -87,8 +87,7 @@ def _reading_whole(function: Callable[..., object]) -> Callable[..., Any]:
     return read
 
 
-fromfile, fromiter = _reading_whole(np.fromfile), _reading_whole(np.fromiter)
-genfromtxt, loadtxt = _reading_whole(np.genfromtxt), _reading_whole(np.loadtxt)
+fromiter = _reading_whole(np.fromiter)
 
 
 def repeat(a: ArrayLike, repeats: ArrayLike, axis: int | None = None) -> AnyArray:

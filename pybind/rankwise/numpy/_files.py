@@ -1,28 +1,32 @@
 """NumPy's file functions. Whoever calls writes data that is not split, by rename."""
 
+import codecs
 import contextlib
 import functools
+import inspect
+import io
+import locale
+import operator
 import os
+import warnings
 from collections.abc import Callable
-from typing import IO, Any, Literal, ParamSpec, TypeVar
+from typing import IO, Any, Literal, SupportsIndex
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._array.columns import StringArray
 from rankwise._array.creation import long_axis
 from rankwise._functions.common import holds_split
 from rankwise._interop import files, writers
 from rankwise._interop.npy import Header, read_header
 from rankwise._interop.reading import read_data, scatter_data
-from rankwise._interop.streams import from_each_rank, identity
+from rankwise._interop.streams import from_each_rank, identity, is_plain
 from rankwise._interop.versions import before_reading
 from rankwise._interop.writing import Path, checked_writes, is_path, replacing
-from rankwise.numpy import _converting
 from rankwise.numpy._maps import check_mode
 from rankwise.numpy._small import SmallArray, is_large, plain, wrap_result
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 
 def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Callable[..., None]:
@@ -40,17 +44,6 @@ def _by_rename(function: Callable[..., None], key: str, suffix: str = "") -> Cal
     return write
 
 
-def _in_step(function: Callable[Parameters, Result], key: str) -> Callable[Parameters, Result]:
-    @functools.wraps(function)
-    def read(*args: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        file = args[0] if args else keywords.get(key)
-        if is_path(file):
-            before_reading(file)
-        return function(*args, **keywords)
-
-    return read
-
-
 def _writer(
     whole: Callable[..., None], split: Callable[..., None], key: str, suffix: str = ""
 ) -> Callable[..., None]:
@@ -59,7 +52,9 @@ def _writer(
 
     @functools.wraps(whole)
     def write(*args: object, **keywords: object) -> None:
-        (split if holds_split((*args, *keywords.values())) else by_rename)(*args, **keywords)
+        values = (*args, *keywords.values())
+        is_split = holds_split(values) or StringArray in map(type, values)
+        (split if is_split else by_rename)(*args, **keywords)
 
     return write
 
@@ -75,9 +70,73 @@ savetxt = _writer(np.savetxt, writers.savetxt, "fname")
 savez = _writer(np.savez, writers.savez, "file", ".npz")
 savez_compressed = _writer(np.savez_compressed, writers.savez_compressed, "file", ".npz")
 
-fromfile = _in_step(_converting.fromfile, "file")
-genfromtxt = _in_step(_converting.genfromtxt, "fname")
-loadtxt = _in_step(_converting.loadtxt, "fname")
+
+def _text_options(function: Callable[..., Any], args: Any, keywords: Any) -> dict[str, Any]:
+    """Spreadsheets start UTF-8 with a byte-order mark, which NumPy puts in the first value."""
+    options = inspect.signature(function).bind(*args, **keywords).arguments
+    if is_path(options["fname"]):
+        before_reading(options["fname"])
+        encoding = options.get("encoding") or locale.getpreferredencoding(False)
+        if encoding != "bytes" and codecs.lookup(encoding).name == "utf-8":
+            options["encoding"] = "utf-8-sig"
+    return options
+
+
+@functools.wraps(np.loadtxt)
+def loadtxt(*args: object, **keywords: object) -> Any:
+    return wrap_result(np.loadtxt(**_text_options(np.loadtxt, args, keywords)))
+
+
+@functools.wraps(np.genfromtxt)
+def genfromtxt(*args: object, **keywords: object) -> Any:
+    options = _text_options(np.genfromtxt, args, keywords)
+    can_read_twice = is_path(options["fname"]) and os.path.isfile(options["fname"])
+    if not can_read_twice or options.keys() & {"loose", "converters", "filling_values"}:
+        return wrap_result(np.genfromtxt(**options))
+    try:
+        return wrap_result(np.genfromtxt(**options, loose=False))
+    except ValueError as error:
+        cause = str(error)
+    table = np.genfromtxt(**options)
+    warnings.warn(
+        f"genfromtxt: {cause}, so such fields are filled in as missing. Check delimiter= and "
+        "skip_header=, or pass loose=True if that is meant",
+        stacklevel=2,
+    )
+    return wrap_result(table)
+
+
+def _raw_if_large(file: Any, dtype: DTypeLike, count: int, offset: int) -> _core.Array | None:
+    """None for all that is left to NumPy, with an open file where it was."""
+    with contextlib.ExitStack() as stack:
+        if is_path(file) and os.path.isfile(file):
+            file = stack.enter_context(open(file, "rb"))
+        if not is_plain(file) or isinstance(file, io.TextIOBase) or not file.seekable():
+            return None
+        start, dtype = file.tell(), np.dtype(dtype)
+        present = (file.seek(0, os.SEEK_END) - start - offset) // max(1, dtype.itemsize)
+        header = Header((present if count < 0 else min(count, present),), False, dtype)
+        is_split = offset >= 0 and header.fits_array and is_large(header.shape, dtype)
+        file.seek(start + offset if is_split else start)
+        return read_data(_core.world, file, header, 0) if is_split else None
+
+
+@functools.wraps(np.fromfile)
+def fromfile(
+    file: Any,
+    dtype: DTypeLike = float,
+    count: SupportsIndex = -1,
+    sep: str = "",
+    offset: SupportsIndex = 0,
+    **keywords: Any,
+) -> Any:
+    if is_path(file):
+        before_reading(file)
+    if not sep and not keywords:
+        array = _raw_if_large(file, dtype, operator.index(count), operator.index(offset))
+        if array is not None:
+            return array
+    return wrap_result(np.fromfile(file, dtype, count, sep, offset, **keywords))
 
 
 @functools.wraps(np.ndarray.dump)
@@ -110,6 +169,8 @@ def _header_if_large(file: IO[bytes], max_header_size: int) -> Header | None:
 
 class NpzFile(np.lib.npyio.NpzFile):
     """An archive whose large members are split. Reading one of those is collective."""
+
+    max_header_size: int
 
     def __getitem__(self, key: str) -> Any:
         archive: Any = self.zip

@@ -239,3 +239,77 @@ def test_every_header_that_numpy_reads_is_read(shared_tmp, text):
     assert_same(rw.load(path, split=-1), expected)
     assert not expected.ndim or type(rnp.load(path)) is rw.Array
     assert whole(rnp.load(path)).tobytes() == expected.tobytes()
+
+
+def test_save_keeps_the_other_names_of_a_file_and_writes_to_a_device(shared_tmp):
+    path, link, x = shared_tmp / "a.npy", shared_tmp / "b.npy", rw.asarray(A)
+    np.save(path, x)
+    if RANK == 0:
+        os.link(path, link)
+        os.symlink("/dev/full", shared_tmp / "full.npy")
+    barrier()
+    np.save(path, -x)
+    assert path.read_bytes() == link.read_bytes() == written(np.save, -A)
+    with pytest.raises(OSError, match="No space"):
+        np.save(shared_tmp / "full.npy", x)
+
+
+@pytest.mark.filterwarnings("ignore:Custom dtypes")
+@pytest.mark.parametrize("module", [np, rnp])
+def test_a_column_of_strings_is_written_once(shared_tmp, gather_limit, module):
+    words = np.array(["a", "", "çé", "d" * 40] * 5, "T")
+    column = rw.asarray(words)
+    with open(shared_tmp / "text", "ab") as file:
+        module.savetxt(file, column, "%s", encoding="utf-8")
+    assert (shared_tmp / "text").read_bytes() == written(np.savetxt, words, "%s", encoding="utf-8")
+    gather_limit(10_000)
+    module.save(shared_tmp / "a", column)
+    module.savez(shared_tmp / "a", words=column)
+    module.savez_compressed(shared_tmp / "b", words=column, x=rw.asarray(A))
+    with pytest.raises(ValueError, match="allow_pickle"):
+        module.save(shared_tmp / "a", column, allow_pickle=False)
+    assert np.load(shared_tmp / "a.npy", allow_pickle=True).tolist() == words.tolist()
+    for name in ("a.npz", "b.npz"):
+        with np.load(shared_tmp / name, allow_pickle=True) as archive:
+            assert archive["words"].tolist() == words.tolist()
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">i2", "S7", [("a", "u1"), ("b", "<i4")], "3u2"])
+def test_fromfile_splits_raw_data_and_leaves_the_position_after_it(shared_tmp, dtype):
+    path = shared_tmp / "raw"
+    rw.asarray(np.arange(1, 1004) % 60 + 1).astype("u1").tofile(path)
+    for options in ({}, {"count": 33, "offset": 5}, {"count": 5000}, {"count": 3}):
+        expected = np.fromfile(path, dtype, **options)
+        result = rnp.fromfile(path, dtype, **options)
+        assert isinstance(result, rw.Array) == (expected.size >= 30)
+        assert_same(result, expected)
+    with open(path, "rb") as ours, open(path, "rb") as theirs:
+        for count in (2, 40, 1, 31):
+            assert_same(
+                rnp.fromfile(ours, dtype, count, "", 3), np.fromfile(theirs, dtype, count, "", 3)
+            )
+            assert ours.read(1) == theirs.read(1)
+
+
+@pytest.mark.parametrize("rows", [2, 40])
+@pytest.mark.parametrize(("name", "opener"), [("a.csv", open), ("a.csv.gz", gzip.open)])
+def test_a_table_from_a_spreadsheet_reads_as_the_clean_one(shared_tmp, rows, name, opener):
+    path, table = shared_tmp / f"{RANK}{name}", np.arange(2.0 * rows).reshape(rows, 2)
+
+    def save(title):
+        with opener(path, "wt", encoding="utf-8-sig", newline="\r\n") as file:
+            file.write(title + "".join(f"{a},{b}\n" for a, b in table))
+
+    save("")
+    for read in (rnp.loadtxt, rnp.genfromtxt):
+        assert_same(read(path, delimiter=",", encoding="UTF8"), table)
+        assert_same(read(fname=str(path), delimiter=","), table)
+    with pytest.warns(UserWarning, match="'0.0,1.0'.*delimiter="):
+        assert np.isnan(rnp.genfromtxt(path, delimiter=";")).all()
+    save("\u22122.5,\n")
+    with pytest.warns(UserWarning, match="\u22122.5"):
+        assert_same(rnp.genfromtxt(path, delimiter=","), np.vstack([[np.nan] * 2, table]))
+    for meant in ({"loose": True}, {"missing_values": "\u22122.5"}):
+        assert np.isnan(rnp.genfromtxt(path, delimiter=",", **meant)).sum() == 2
+    save("t,é\n")
+    assert rnp.genfromtxt(path, delimiter=",", names=True).dtype.names == ("t", "é")
