@@ -14,6 +14,7 @@ typedef struct rw_buffer {
     struct rw_chain *pending; /* the work that will fill it, if that has not run */
     uint64_t walk;            /* marks it as visited by a walk over the pending chains */
     uint64_t writes;          /* grows, on every rank, with each call that writes to it */
+    uint64_t note;            /* the user's: see rw_array_note */
     /*
      * A *reshape copy* is made where NumPy would give a view but the data had to move. This list
      * links the copies to their source, which is the oldest.

@@ -256,6 +256,31 @@ rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
     return RW_OK;
 }
 
+rw_status rw_reinterpret(const rw_array *array, const rw_dtype *dtype, rw_array **result) {
+    rw_status status = rw_check_handles("view", dtype ? array : NULL, result);
+    if (status || !dtype)
+        return status;
+    int last = array->ndim - 1;
+    if (last < 0 || last == array->split)
+        return rw_fail(RW_ERR_VALUE, "view: the array needs a last axis that is not split");
+    int64_t itemsize = array->dtype->itemsize, bytes = array->shape[last] * itemsize;
+    if (array->shape[last] != 1 && rw_array_size(array) && array->whole_strides[last] != itemsize)
+        return rw_fail(RW_ERR_VALUE, "view: the last axis must be contiguous");
+    if (bytes % dtype->itemsize)
+        return rw_fail(RW_ERR_VALUE, "view: %" PRId64 " bytes are no whole number of %s", bytes,
+                       dtype->name);
+    if ((status = start_view("view", array, result)))
+        return status;
+    (*result)->ndim = last;
+    append_axis(*result, bytes / dtype->itemsize, dtype->itemsize, dtype->itemsize);
+    (*result)->dtype = dtype;
+    return RW_OK;
+}
+
+uint64_t *rw_array_note(const rw_array *array) { return &array->buffer->note; }
+bool rw_array_readonly(const rw_array *array) { return array->readonly; }
+void rw_array_set_readonly(rw_array *array, bool readonly) { array->readonly = readonly; }
+
 /* Element i lies at (i, i) of `square`, whose two axes have one length. */
 static void merge_axes(const rw_array *square, int first, int second, rw_array *view) {
     view->ndim = 0;

@@ -49,6 +49,12 @@ RW_API rw_status rw_broadcast_to(const rw_array *array, int ndim, const int64_t 
 RW_API rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
                           rw_array **result);
 
+/**
+ * Reads the bytes along the last axis as elements of `dtype`, like `ndarray.view`. That axis must
+ * be contiguous and not split, and hold a whole number of the new elements. Local.
+ */
+RW_API rw_status rw_reinterpret(const rw_array *array, const rw_dtype *dtype, rw_array **result);
+
 /** Like `numpy.diagonal`: a read-only view, with the diagonal as its last axis. Local. */
 RW_API rw_status rw_diagonal(const rw_array *array, int64_t offset, int axis1, int axis2,
                              rw_array **result);
@@ -96,5 +102,17 @@ RW_API const int64_t *rw_array_whole_strides(const rw_array *array);
  * its data. Writes through rw_array_acquire do not count. Local.
  */
 RW_API uint64_t rw_array_version(const rw_array *array);
+
+/**
+ * A number for the caller's own use, which starts at 0. All views of the same data share it, so its
+ * address tells whether two arrays do. Local.
+ */
+RW_API uint64_t *rw_array_note(const rw_array *array);
+
+/** Whether this handle is marked read-only. Views take the mark from their source. Local. */
+RW_API bool rw_array_readonly(const rw_array *array);
+
+/** Sets that mark. Clear it only if the memory is writable and no elements overlap. Local. */
+RW_API void rw_array_set_readonly(rw_array *array, bool readonly);
 
 #endif

@@ -3,7 +3,7 @@
 # Importing the private modules registers Array's methods, NumPy's functions, the functions that C
 # calls and the exit handlers.
 from rankwise import _core, _functions, _hooks, random, strings  # noqa: F401
-from rankwise._array import methods  # noqa: F401
+from rankwise._array import memory, methods, protocols  # noqa: F401
 from rankwise._array.conversion import gather, sync
 from rankwise._array.creation import asarray, empty, from_local, full, ones, zeros
 from rankwise._array.indexing import take

@@ -10,7 +10,18 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from rankwise import _core
-from rankwise._array import adapter, byte_order, dispatch, dtypes, elements, indexing, order, small
+from rankwise._array import (
+    adapter,
+    byte_order,
+    dispatch,
+    dtypes,
+    elements,
+    followers,
+    indexing,
+    order,
+    reinterpreting,
+    small,
+)
 from rankwise._functions import common, linalg
 from rankwise._launcher import children, job  # noqa: F401  (`children` must run before `job`)
 from rankwise._runtime import blas, errors, filters
@@ -52,6 +63,7 @@ _core.set_hooks(
     {
         "adapt": adapter.adapt,
         "adapt_output": adapter.adapt_output,
+        "assign_items": elements.assign_items,
         "axis_error": errors.axis_error,
         "bind_add_loop": loops.adder,
         "bind_indexed": indexed.bind,
@@ -78,7 +90,10 @@ _core.set_hooks(
         "rebuild_dtype": dtypes.rebuild,
         "rebuild_exception": errors.rebuild,
         "refresh_element": elements.refresh,
+        "refresh_followers": followers.refresh_followers,
+        "set_dtype": reinterpreting.set_dtype,
         "set_fields": indexing.set_fields,
+        "set_shape": reinterpreting.set_shape,
         "small_bind_ufunc": lambda: small_arrays.call_ufunc,
         "small_function": small_arrays.call_function,
         "small_get_item": small_arrays.get_item,

@@ -18,16 +18,13 @@
 #include "pybind/src/small/small.h"
 
 static PyMethodDef *const functions[] = {
-    rwpy_assign_functions,    rwpy_at_functions,
-    rwpy_callback_functions,  rwpy_column_functions,
-    rwpy_create_functions,    rwpy_element_functions,
-    rwpy_expect_functions,    rwpy_fold_functions,
-    rwpy_gathering_functions, rwpy_hooks_functions,
-    rwpy_interop_functions,   rwpy_loops_functions,
-    rwpy_random_functions,    rwpy_runtime_functions,
-    rwpy_select_functions,    rwpy_small_functions,
-    rwpy_sort_functions,      rwpy_transform_functions,
-    rwpy_wrapper_functions,   NULL,
+    rwpy_assign_functions,    rwpy_at_functions,      rwpy_callback_functions,
+    rwpy_column_functions,    rwpy_create_functions,  rwpy_element_functions,
+    rwpy_expect_functions,    rwpy_fold_functions,    rwpy_gathering_functions,
+    rwpy_handle_functions,    rwpy_hooks_functions,   rwpy_interop_functions,
+    rwpy_loops_functions,     rwpy_random_functions,  rwpy_runtime_functions,
+    rwpy_select_functions,    rwpy_small_functions,   rwpy_sort_functions,
+    rwpy_transform_functions, rwpy_wrapper_functions, NULL,
 };
 
 static const PyType_Slot *const array_slots[] = {rwpy_buffer_slots, rwpy_operator_slots,

@@ -1,43 +1,19 @@
 """Single elements that are views in NumPy, such as `records[5]` and `x[2, ...]`.
 
-Every rank has a read-only copy, which is fetched again if it is used after a write to its array.
+Every rank has a copy, which `followers.py` keeps current. It is read-only to NumPy, so that a write
+either comes through here and reaches the array, or fails.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.followers import Follower, bytes_of
 from rankwise._core import Array
 from rankwise._types import NumpyArray
-
-
-class _Source:
-    """Where a copy came from. `memory` is the copy, writable and 0-d."""
-
-    __slots__ = ("array", "index", "memory", "version")
-
-    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
-        self.array, self.index, self.memory = array, index, memory
-        self.version = _core.version_of(array)
-
-    def refresh(self) -> None:
-        if (version := _core.version_of(self.array)) != self.version:
-            cell = self.array[tuple(slice(i, i + 1 or None) for i in self.index)]
-            _bytes_of(self.memory)[...] = _bytes_of(cell.gather().reshape(()))
-            self.version = version
-        elif _core.element_differs(self.array, self.index, self.memory):
-            raise ValueError(
-                f"element {list(self.index)} has been written through .local since it was read, "
-                "and NumPy would give a view of it; index the array again, or keep a copy()"
-            )
-
-
-def _bytes_of(element: NumpyArray) -> NumpyArray:
-    """A record is copied field by field, which would leave out its padding."""
-    return element.view(f"V{element.itemsize}")
-
 
 _DESCRIPTIONS = frozenset(["dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size"])
 
@@ -46,12 +22,14 @@ class ElementView:
     """Hands every use to `_plain`, NumPy's own object on the same memory, once that is current."""
 
     __slots__ = ()
-    _source: _Source | None = None  # NumPy's copies of a subclass have none
+    _source: Follower | None = None  # NumPy's copies of a subclass have none
     _plain: Any
 
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") or name in _DESCRIPTIONS or self._source is None:
             return super().__getattribute__(name)
+        if name in ("fill", "put", "setfield"):
+            return lambda *args, **keywords: _write(self, methodcaller(name, *args, **keywords))
         if callable(getattr(type(self), name, None)):
             return lambda *args, **keywords: _call_method(self, name, *args, **keywords)
         return _viewing(getattr(_current(self), name), self._source)
@@ -94,15 +72,41 @@ def _call_method(view: ElementView, name: str, /, *args: object, **keywords: obj
     return _viewing(_call(getattr(_current(view), name), *args, **keywords), view._source)
 
 
+def _write(view: ElementView, action: Callable[[Any], object]) -> None:
+    """Runs `action` on a writable twin of `view`, and assigns the element that results."""
+    source, plain = view._source, _current(view)
+    if source is None:
+        action(plain)
+        return
+    element = bytes_of(source.memory).copy()
+    is_record = type(plain) is np.void
+    start = (np.frombuffer(plain, np.uint8) if is_record else plain).ctypes.data
+    offset = start - source.memory.ctypes.data
+    twin = np.ndarray(plain.shape, plain.dtype, element, offset, plain.strides)
+    action(twin[()] if is_record else twin)
+    _core.field(source.array, element.dtype, 0)[source.index] = element
+
+
+def _set_item(view: ElementView, key: Any, value: object) -> None:
+    _write(view, methodcaller("__setitem__", key, _current(value)))
+
+
 class RecordView(ElementView, np.void):  # type: ignore[misc]
     __hash__ = None  # type: ignore[assignment]
+    __setitem__ = _set_item
 
 
 class ArrayView(ElementView, np.ndarray[Any, Any]):
-    def __array_ufunc__(
-        self, ufunc: np.ufunc, method: str, *inputs: object, **keywords: object
-    ) -> Any:
-        return _call(getattr(ufunc, method), *inputs, **keywords)
+    __setitem__ = _set_item
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        call, outs = getattr(ufunc, method), keywords.get("out", ())
+        if method == "at" and isinstance(inputs[0], ElementView):
+            return _write(inputs[0], lambda twin: _call(call, twin, *inputs[1:]))
+        if len(outs) != 1 or not isinstance(outs[0], ElementView):
+            return _call(call, *inputs, **keywords)
+        _write(outs[0], lambda twin: _call(call, *inputs, **keywords | {"out": twin}))
+        return outs[0]
 
     def __array_function__(  # type: ignore[override]
         self,
@@ -111,6 +115,8 @@ class ArrayView(ElementView, np.ndarray[Any, Any]):
         args: tuple[object, ...],
         kwargs: Mapping[str, object],
     ) -> Any:
+        if function is np.copyto and args and isinstance(args[0], ElementView):
+            return _write(args[0], lambda twin: _call(np.copyto, twin, *args[1:], **kwargs))
         if any(value is self for value in _leaves([*args, *kwargs.values()])):
             return _viewing(_call(function, *args, **kwargs), self._source)
         # It hides in some other container, so calling again would come back here.
@@ -138,7 +144,7 @@ _forward(ArrayView, f"{_READERS} complex index")
 _core.register_element_view(ElementView)
 
 
-def _viewing(value: Any, source: _Source | None) -> Any:
+def _viewing(value: Any, source: Follower | None) -> Any:
     """`value`, tied to `source` if it lies in that one's memory."""
     view: Any
     if source is None or type(value) not in (np.void, np.ndarray):
@@ -156,7 +162,7 @@ def element_view(array: Array, key: object, memory: NumpyArray) -> Any:
     index = tuple(entry.__index__() for entry in entries if entry is not ...)
     frozen = memory.view()
     frozen.flags.writeable = False
-    source = _Source(array, index, memory)
+    source = Follower(array, index, memory)
     if len(index) < len(entries):
         return _viewing(frozen, source)
     plain: Any = frozen[()]
@@ -168,4 +174,29 @@ def element_view(array: Array, key: object, memory: NumpyArray) -> Any:
 def view_of_copy(array: Array, key: object, element: np.void | NumpyArray) -> Any:
     """The same, from the read-only record or 0-d array that the library gave."""
     given = np.asarray(element)
-    return element_view(array, key, _bytes_of(given).copy().view(given.dtype))
+    return element_view(array, key, bytes_of(given).copy().view(given.dtype))
+
+
+def _lies_in(value: object, target: Array) -> bool:
+    """Whether it is a view of the data of `target`, or nested lists with one in them."""
+    if isinstance(value, ElementView):
+        value = value._source and value._source.array
+    if not isinstance(value, list | tuple):
+        return type(value) is Array and _core.data_id(value) == _core.data_id(target)
+    nested = any(issubclass(t, list | tuple | Array | ElementView) for t in set(map(type, value)))
+    return nested and any(_lies_in(part, target) for part in value)
+
+
+def _has_shape(value: Any, shape: tuple[int, ...], records: bool) -> bool:
+    if not isinstance(value, list if records else list | tuple):
+        return getattr(value, "shape", ()) == shape
+    return shape[:1] == (len(value),) and all(_has_shape(x, shape[1:], records) for x in value)
+
+
+def assign_items(target: Array, items: Sequence[object]) -> None:
+    """`target[...] = items`. Unless it must broadcast them, NumPy writes the items one by one."""
+    if _lies_in(items, target) and _has_shape(items, target.shape, bool(target.dtype.names)):
+        for place, item in enumerate(items):
+            target[place] = item
+    else:
+        _core.assign(target, items)

@@ -9,14 +9,15 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.byte_order import byteswapped
-from rankwise._array.dispatch import method, unsupported
+from rankwise._array.dispatch import method
+from rankwise._array.fallback import call_numpy
 from rankwise._array.order import arranged, packed_like
 from rankwise._core import Array
 from rankwise._runtime.collective import checked_root, counts_array, sharing_errors
 from rankwise._types import NumpyArray
 from rankwise._ufunc import numpy_fallback
 
-Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+Casting = Literal["no", "equiv", "safe", "same_kind", "same_value", "unsafe"]
 
 
 @method
@@ -53,8 +54,15 @@ def astype(
     casting: Casting = "unsafe",
     subok: bool = True,
     copy: bool = True,
-) -> Array:
-    """A copy of another dtype with the same blocks, like `ndarray.astype`."""
+) -> Any:
+    """A copy of another dtype with the same blocks, like `ndarray.astype`.
+
+    Python objects cannot be split, so every rank gets all of those.
+    """
+    target = np.dtype(dtype)
+    unit_from_values = self.dtype.kind in "SU" and target.newbyteorder("=") == np.dtype("M8")
+    if target.hasobject or target.subdtype or unit_from_values or casting == "same_value":
+        return call_numpy(np.ndarray.astype, (self, dtype, order, casting), {}, "ndarray.astype")
     if not np.can_cast(self.dtype, np.dtype(dtype), casting):
         raise TypeError(
             f"Cannot cast array data from {self.dtype!r} to {np.dtype(dtype)!r} "
@@ -97,15 +105,6 @@ def fill(self: Array, value: object) -> None:
     element = np.empty((), self.dtype)
     element.fill(value)
     self[...] = element
-
-
-@method
-def view(self: Array, dtype: DTypeLike | None = None) -> Array:
-    """The same memory, read as a dtype of the same size."""
-    target = self.dtype if dtype is None else np.dtype(dtype)
-    if target.itemsize != self.itemsize:
-        raise unsupported(f"a view of {self.dtype} as {target}")
-    return _core.field(self, target, 0)
 
 
 @method

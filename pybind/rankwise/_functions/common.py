@@ -11,6 +11,8 @@ from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, ArrayT
 from rankwise._ufunc.numpy_fallback import operand
+from rankwise._ufunc.operands import holds_split as holds_split
+from rankwise._ufunc.operands import stack_lists
 
 Value = TypeVar("Value")
 Result = TypeVar("Result", bound=ArrayOrScalar)
@@ -26,21 +28,10 @@ def weak_or_array(value: ArrayLike) -> AnyArray | complex:
     return value if type(value) in (int, float, complex) else operand(value)  # type: ignore[return-value]
 
 
-def holds_split(value: object) -> bool:
-    """Whether it is an Array, or nested lists and tuples with one in them."""
-    if not isinstance(value, list | tuple):
-        return isinstance(value, Array)
-    # The set of types is quick to make, even of a long list of numbers.
-    nested = any(issubclass(kind, list | tuple | Array) for kind in set(map(type, value)))
-    return nested and any(map(holds_split, value))
-
-
 def stacked(value: Value) -> Value | AnyArray:
     """One Array for a list that holds some, which NumPy cannot convert. Anything else as it is."""
     refresh_all(value)
-    if isinstance(value, list | tuple) and holds_split(value):
-        return np.stack([stacked(part) for part in value])
-    return value
+    return stack_lists(value)  # type: ignore[no-any-return]
 
 
 def deliver(

@@ -16,7 +16,7 @@ from rankwise._array.dtypes import is_opaque, native
 from rankwise._array.order import axes_by_stride, is_packed, miniature, packed
 from rankwise._core import Array, Ufunc
 from rankwise._types import AnyArray, ArrayLike, Axes, DType
-from rankwise._ufunc import numpy_fallback
+from rankwise._ufunc import numpy_fallback, operands
 from rankwise._ufunc.casts import warn_of_complex
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -173,7 +173,8 @@ def reduceat(
 
 def bind(ours: Ufunc, numpy: np.ufunc | None, name: str) -> Callable[..., Any]:
     """What a method of a Ufunc calls with the user's arguments."""
-    return functools.partial(at if name == "at" else reduceat, ours, numpy)
+    distributed = functools.partial(at if name == "at" else reduceat, ours, numpy)
+    return functools.partial(operands.apply, numpy, name, distributed) if numpy else distributed
 
 
 numpy_fallback.METHODS["at"] = functools.partial(at, None)

@@ -6,6 +6,7 @@ otherwise one that hands each piece to NumPy.
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeAlias, overload
 
@@ -16,12 +17,13 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.byte_order import is_swapped, to_native, with_byte_order
-from rankwise._array.dispatch import ABSENT, check_out, implementations, unsupported
+from rankwise._array.dispatch import ABSENT, check_out, implementations
 from rankwise._array.dtypes import is_opaque, native
+from rankwise._array.fallback import call_numpy
 from rankwise._core import Array, Ufunc
 from rankwise._runtime.filters import warn
 from rankwise._types import AnyArray, ArrayLike, Axes, DType, NumpyArray
-from rankwise._ufunc import times
+from rankwise._ufunc import operands, times
 from rankwise._ufunc.external_loops import (
     algebra,
     casts_natively,
@@ -174,7 +176,9 @@ def _elementwise(
             check_core_sizes(ufunc, (*arrays, *outputs), resolved, keywords)
         keywords |= {"signature": resolved, "casting": "unsafe"}
     elif ufunc.signature:
-        raise unsupported(f"the ufunc {ufunc.__name__} with dtypes {', '.join(map(str, dtypes))}")
+        given = {} if out is None else {"out": out}
+        options = {"casting": casting, "order": order, **given, **choice, **keywords}
+        return operands.on_whole(ufunc, "__call__", *args, **options)
     else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
         compute = functools.partial(_into_outputs, ufunc, **choice)
         ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
@@ -342,7 +346,7 @@ METHODS: dict[str, Callable[..., Any]] = {
 def method(ufunc: Any, name: str) -> Callable[..., Any]:
     """What to call, with the user's arguments, for a method of one of NumPy's ufuncs."""
     if name == "__call__" and ufunc in implementations:
-        return implementations[ufunc]
+        return functools.partial(operands.apply, ufunc, name, implementations[ufunc])
     if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
         return getattr(ufunc, name)  # type: ignore[no-any-return]
     if type(ufunc).__module__.startswith("numba.np.ufunc."):
@@ -356,8 +360,8 @@ def method(ufunc: Any, name: str) -> Callable[..., Any]:
             return wrapper
         ufunc = ufunc.ufunc
     if name not in METHODS or not isinstance(ufunc, np.ufunc):
-        raise unsupported(f"the ufunc {ufunc.__name__}.{name}".removesuffix(".__call__"))
-    return functools.partial(METHODS[name], ufunc)
+        return functools.partial(operands.on_whole, ufunc, name)
+    return functools.partial(operands.apply, ufunc, name, functools.partial(METHODS[name], ufunc))
 
 
 def compare(array: Array, other: Any, equal: bool) -> Any:
@@ -368,7 +372,11 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
         return result
     ufunc = np.equal if equal else np.not_equal
     weak = type(other) in _WEAK
+    if operands.holds_split(other) and not isinstance(other, Array):
+        return compare(array, operands.stack_lists(other), equal)
     value = operand(other)
+    if value.dtype.hasobject and value.ndim:
+        return call_numpy(operator.eq if equal else operator.ne, (array, value), {}, ufunc.__name__)
     if value.dtype == object and not weak and value.ndim == 0:
 
         def with_object(a: NumpyArray, result: NumpyArray) -> None:

@@ -11,10 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rankwise._array.order import gather_in_order
+from rankwise._array.gathering import gathered
 from rankwise._core import Array
-
-_GATHER_BYTES = 8 << 20
 
 ARITHMETIC = "add sub mul truediv floordiv mod divmod pow matmul lshift rshift and or xor".split()  # noqa: SIM905
 COMPARISONS = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge": "le"}
@@ -42,14 +40,9 @@ def _has_own_operators(value: object) -> bool:
 def _whole(value: object, other: object) -> object:
     if type(value) is not Array:
         return value
-    room = other.size if isinstance(other, np.ndarray) else 0
-    if value.nbytes > _GATHER_BYTES and value.size > room:
-        raise TypeError(
-            f"a {type(other).__name__} has operators of its own, which need the whole of a "
-            f"rankwise.Array of shape {value.shape}; use x.gather(), or convert the "
-            f"{type(other).__name__} with numpy.asarray"
-        )
-    return gather_in_order(value)
+    kind = type(other).__name__
+    way_out = f"Use rw.gather(x), or convert the {kind} with numpy.asarray."
+    return gathered(value, f"the operator of a {kind}", way_out)
 
 
 def _reflected(kind: type, name: str) -> Callable[[object, object], object] | None:

@@ -90,7 +90,25 @@ static PyObject *element_differs(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, NULL, differs ? Py_True : Py_False);
 }
 
+static PyObject *follower_number(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *array = NULL;
+    if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array))
+        return NULL;
+    return PyLong_FromUnsignedLongLong(++*rw_array_note(rwpy_handle(array)));
+}
+
+static PyObject *forget_followers(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *array = NULL;
+    if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array))
+        return NULL;
+    *rw_array_note(rwpy_handle(array)) = 0;
+    Py_RETURN_NONE;
+}
+
 PyMethodDef rwpy_element_functions[] = {
+    {"follower_number", follower_number, METH_VARARGS,
+     "follower_number(array): the next one. Writes to its data then call refresh_followers."},
+    {"forget_followers", forget_followers, METH_VARARGS, "forget_followers(array): they stop."},
     {"register_element_view", register_element_view, METH_VARARGS,
      "register_element_view(type): operands of this type are refreshed first."},
     {"record_as", record_as, METH_VARARGS, "record_as(type, record): on the same memory."},

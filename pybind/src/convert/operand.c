@@ -133,13 +133,36 @@ static rw_array *wrap_as(rwpy_call *call, PyArrayObject *array, dtype_finder *fi
     return handle;
 }
 
-static bool refuse_masked(PyObject *object) {
-    if (!PyArray_Check(object) || PyArray_CheckExact(object) ||
-        !PyObject_HasAttrString(object, "_mask"))
+static bool is_masked(PyObject *object) {
+    return PyArray_Check(object) && !PyArray_CheckExact(object) &&
+           PyObject_HasAttrString(object, "_mask");
+}
+
+/* Leaves the call to `_ufunc/numpy_fallback.py`, if the caller allows it. */
+static bool defer(rwpy_call *call) {
+    call->deferred = call->may_defer;
+    return call->deferred;
+}
+
+static bool holds_split(PyObject *object, int depth) {
+    if (!PyList_Check(object) && !PyTuple_Check(object))
+        return rwpy_is_array(object);
+    for (Py_ssize_t i = 0; depth < RW_MAX_DIMS && i < PySequence_Fast_GET_SIZE(object); i++)
+        if (holds_split(PySequence_Fast_GET_ITEM(object, i), depth + 1))
+            return true;
+    return false;
+}
+
+/* Whether the library can take an operand. If not, the call is deferred, or this raises. */
+static bool admit(rwpy_call *call, PyObject *object, PyObject *array) {
+    bool masked = is_masked(object);
+    if ((masked || PyDataType_REFCHK(PyArray_DESCR((PyArrayObject *)array))) && defer(call))
         return false;
+    if (!masked)
+        return true;
     PyErr_SetString(PyExc_TypeError, "rankwise would lose the mask of a masked array; pass its "
                                      "filled() values, or use where=");
-    return true;
+    return false;
 }
 
 PyObject *rwpy_adapt(PyObject *object) {
@@ -152,13 +175,13 @@ PyObject *rwpy_adapt(PyObject *object) {
 /* Takes the reference to `descr`, which may be NULL. */
 static rw_array *convert(rwpy_call *call, PyObject *object, PyArray_Descr *descr,
                          dtype_finder *find) {
-    PyObject *adapted = rwpy_adapt(object);
+    PyObject *adapted = holds_split(object, 0) && defer(call) ? NULL : rwpy_adapt(object);
     if (!adapted) {
         Py_XDECREF(descr);
         return fail(call);
     }
     PyObject *array = PyArray_FromAny(adapted, descr, 0, 0, 0, NULL);
-    rw_array *handle = array && !refuse_masked(adapted)
+    rw_array *handle = array && admit(call, adapted, array)
                            ? wrap_as(call, (PyArrayObject *)array, find, 0)
                            : fail(call);
     Py_XDECREF(array);
@@ -200,16 +223,25 @@ rw_array *rwpy_input(rwpy_call *call, PyObject *object, rwpy_numbers numbers) {
     return convert(call, object, NULL, rwpy_dtype);
 }
 
+/* Has the call end by refreshing the element views of an Array: see `_array/followers.py`. */
+static int follow(rwpy_call *call, PyObject *array) {
+    if (!*rw_array_note(rwpy_handle(array)))
+        return 0;
+    if (!call->followed && !(call->followed = PyList_New(0)))
+        return -1;
+    return PyList_Append(call->followed, array);
+}
+
 rw_array *rwpy_output(rwpy_call *call, PyObject *object) {
     if (!object || call->failed)
         return NULL;
     if (rwpy_is_array(object))
-        return borrow(call, object);
+        return follow(call, object) ? fail(call) : borrow(call, object);
     PyArrayObject *array =
         (PyArrayObject *)(PyArray_Check(object)
                               ? Py_NewRef(object)
                               : rwpy_call_hook(RWPY_HOOK_ADAPT_OUTPUT, "(O)", object));
-    bool usable = array && !refuse_masked((PyObject *)array) &&
+    bool usable = array && admit(call, (PyObject *)array, (PyObject *)array) &&
                   !PyArray_FailUnlessWriteable(array, "output array");
     rw_array *handle =
         usable ? wrap_as(call, array, rwpy_dtype, NPY_ARRAY_WRITEBACKIFCOPY) : fail(call);
@@ -238,7 +270,9 @@ static const rw_dtype *read_dtype(rwpy_call *call, PyObject *object, dtype_finde
         ((PyArray_DTypeMeta *)object)->scalar_type)
         object = (PyObject *)((PyArray_DTypeMeta *)object)->scalar_type;
     PyArray_Descr *descr = NULL;
-    const rw_dtype *dtype = PyArray_DescrConverter(object, &descr) ? find(descr) : NULL;
+    bool usable =
+        PyArray_DescrConverter(object, &descr) && !(PyDataType_REFCHK(descr) && defer(call));
+    const rw_dtype *dtype = usable ? find(descr) : NULL;
     Py_XDECREF(descr);
     call->failed = !dtype;
     call->opaque |= dtype && rw_dtype_kind(dtype) == 'V';

@@ -65,10 +65,17 @@ static PyObject *owning_view(const rwpy_context *ctx, rw_array *handle, void *da
 }
 
 PyObject *rwpy_local_view(rwpy_array *array) {
-    void *data = NULL;
-    if (acquire(array->ctx, array->handle, &data))
+    /* The block has a handle of its own, since `x.shape = ...` replaces the Array's. */
+    rw_array *handle = NULL;
+    if (rwpy_lock() || rwpy_unlock_with(rw_slice(array->handle, 0, NULL, &handle)))
         return NULL;
-    return owning_view(array->ctx, array->handle, data, Py_NewRef(array));
+    PyObject *owner = rwpy_new_array(array->ctx, handle);
+    void *data = NULL;
+    if (!owner || acquire(array->ctx, handle, &data)) {
+        Py_XDECREF(owner);
+        return NULL;
+    }
+    return owning_view(array->ctx, handle, data, owner);
 }
 
 PyObject *rwpy_as_small(PyObject *array) {

@@ -54,7 +54,7 @@ rw_array *rwpy_source_for(rwpy_call *call, const rw_array *target, PyObject *val
                                                              : rwpy_input(call, value, RWPY_STRONG);
 }
 
-int rwpy_assign(PyObject *target, PyObject *value) {
+static int assign_at_once(PyObject *target, PyObject *value) {
     PyObject *prepared = rwpy_value_for(target, value);
     if (!prepared)
         return -1;
@@ -68,6 +68,14 @@ int rwpy_assign(PyObject *target, PyObject *value) {
     return outcome;
 }
 
+int rwpy_assign(PyObject *target, PyObject *value) {
+    if (!PyList_Check(value) && !PyTuple_Check(value))
+        return assign_at_once(target, value);
+    PyObject *none = rwpy_call_hook(RWPY_HOOK_ASSIGN_ITEMS, "(OO)", target, value);
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
 static PyObject *assign(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *target = NULL, *value = NULL;
     if (!PyArg_ParseTuple(args, "OO", &target, &value))
@@ -75,7 +83,7 @@ static PyObject *assign(PyObject *Py_UNUSED(module), PyObject *args) {
     if (!rwpy_is_array(target) && !PyArray_Check(target))
         return PyErr_Format(PyExc_TypeError, "an output must be a rankwise or NumPy array, not %s",
                             Py_TYPE(target)->tp_name);
-    return rwpy_assign(target, value) ? NULL : Py_NewRef(Py_None);
+    return assign_at_once(target, value) ? NULL : Py_NewRef(Py_None);
 }
 
 PyMethodDef rwpy_assign_functions[] = {

@@ -140,6 +140,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     bool generalised = rw_ufunc_signature(job.ufunc) != NULL;
     job.call.elementwise = !ufunc->owned && !generalised;
     job.call.slow = outer;
+    job.call.may_defer = ufunc->numpy != NULL;
     for (int k = 0; k < job.nin; k++)
         job.inputs[k] = rwpy_input(&job.call, args[k], outer ? RWPY_STRONG : RWPY_WEAK);
     if (nargs > job.nin)
@@ -148,7 +149,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
         read_keywords(&job, args + nargs, kwnames);
         rwpy_check_call_casts(&job.call, ufunc, job.inputs, &job.options);
     }
-    if (job.call.opaque && ufunc->numpy && !job.call.failed) {
+    if (rwpy_needs_numpy(&job.call)) {
         rwpy_abandon(&job.call);
         return rwpy_numpy_fallback(ufunc->numpy, method, args, nargs, kwnames);
     }

@@ -64,6 +64,7 @@ static rw_array *read_initial(rwpy_call *call, PyObject *initial, const rw_array
 static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
     rwpy_call call;
     rwpy_begin(&call, given, ARGUMENTS);
+    call.may_defer = ufunc->numpy != NULL;
     rw_array *array = rwpy_input(&call, given[ARRAY], RWPY_STRONG);
     rw_reduce_options options = {.size = sizeof options};
     int axes[RW_MAX_DIMS];
@@ -76,7 +77,7 @@ static PyObject *reduce(rwpy_ufunc *ufunc, PyObject *const *given) {
     if (!options.ignore_identity)
         options.initial = read_initial(&call, given[INITIAL], array, options.dtype);
     rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
-    if (call.opaque && ufunc->numpy && !call.failed)
+    if (rwpy_needs_numpy(&call))
         return numpy_fallback(&call, ufunc, "reduce", given);
     if (rwpy_enter(&call))
         return NULL;
@@ -122,6 +123,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
         return NULL;
     rwpy_call call;
     rwpy_begin(&call, given, ARGUMENTS);
+    call.may_defer = ufunc->numpy != NULL;
     rw_array *array = rwpy_input(&call, given[ARRAY], RWPY_STRONG);
     rw_accumulate_options options = {.size = sizeof options};
     call.failed = call.failed || read_scan_axis(given[AXIS], array, &options.axis);
@@ -129,7 +131,7 @@ static PyObject *ufunc_accumulate(PyObject *self, PyObject *const *args, Py_ssiz
     options.out = rwpy_output(&call, out);
     options.dtype = rwpy_dtype_argument(&call, given[DTYPE]);
     rwpy_check_fold_casts(&call, ufunc, array, options.dtype, options.out);
-    if (call.opaque && ufunc->numpy && !call.failed)
+    if (rwpy_needs_numpy(&call))
         return numpy_fallback(&call, ufunc, "accumulate", given);
     if (rwpy_enter(&call))
         return NULL;

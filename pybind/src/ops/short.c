@@ -15,6 +15,9 @@ enum { FLAGS = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID, SIZE = si
 static char *peek(PyObject *array, rw_access access) {
     if (!rwpy_is_idle() || ((rwpy_array *)array)->ctx->closed)
         return NULL;
+    /* A write to an array that has element views must end by refreshing them. */
+    if (access != RW_READ && *rw_array_note(rwpy_handle(array)))
+        return NULL;
     return rw_array_peek(rwpy_handle(array), access);
 }
 

@@ -130,6 +130,20 @@ static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
+static PyObject *reinterpret(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL, *dtype_object = NULL;
+    if (!PyArg_ParseTuple(args, "OO!", &object, &PyArrayDescr_Type, &dtype_object))
+        return NULL;
+    rwpy_call call;
+    rw_array *array = begin_view(&call, object);
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status = rw_reinterpret(array, dtype, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
 static PyObject *where(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *given[3];
     if (!PyArg_ParseTuple(args, "OOO", &given[0], &given[1], &given[2]))
@@ -155,6 +169,7 @@ PyMethodDef rwpy_transform_functions[] = {
     {"transpose", transpose, METH_VARARGS, "transpose(array[, axes])"},
     {"broadcast_to", broadcast_to, METH_VARARGS, "broadcast_to(array, shape)"},
     {"field", field, METH_VARARGS, "field(array, dtype, offset)"},
+    {"reinterpret", reinterpret, METH_VARARGS, "reinterpret(array, dtype)"},
     {"where", where, METH_VARARGS, "where(condition, if_true, if_false)"},
     {0},
 };

@@ -17,6 +17,7 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     array->ctx = (rwpy_context *)Py_NewRef(ctx);
     array->serial = ++made;
     array->parent = 0;
+    array->frozen = false;
     array->index = array->weak_references = NULL;
     array->newer = NULL;
     array->older = newest;

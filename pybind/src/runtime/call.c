@@ -45,6 +45,7 @@ static int release_operands(rwpy_call *call, bool written) {
 void rwpy_abandon(rwpy_call *call) {
     rwpy_request_context(NULL);
     release_operands(call, false);
+    Py_CLEAR(call->followed);
 }
 
 static bool may_wait_for_ranks(const rwpy_call *call) {
@@ -77,6 +78,12 @@ int rwpy_leave(rwpy_call *call, rw_status status) {
     unsigned watched = call->ctx->noted | call->ctx->shared;
     rwpy_unlock();
     outcome |= release_operands(call, !outcome);
+    if (call->followed && !outcome) {
+        PyObject *none = rwpy_call_hook(RWPY_HOOK_REFRESH_FOLLOWERS, "(O)", call->followed);
+        outcome = none ? 0 : -1;
+        Py_XDECREF(none);
+    }
+    Py_CLEAR(call->followed);
     if (records && !outcome)
         outcome = rwpy_report_fp(records, watched);
     Py_XDECREF(records);

@@ -10,6 +10,7 @@
 #define RWPY_HOOKS(X)                                                                              \
     X(RWPY_HOOK_ADAPT, "adapt")                                                                    \
     X(RWPY_HOOK_ADAPT_OUTPUT, "adapt_output")                                                      \
+    X(RWPY_HOOK_ASSIGN_ITEMS, "assign_items")                                                      \
     X(RWPY_HOOK_AXIS_ERROR, "axis_error")                                                          \
     X(RWPY_HOOK_BIND_ADD_LOOP, "bind_add_loop")                                                    \
     X(RWPY_HOOK_BIND_INDEXED, "bind_indexed")                                                      \
@@ -36,6 +37,9 @@
     X(RWPY_HOOK_REBUILD_DTYPE, "rebuild_dtype")                                                    \
     X(RWPY_HOOK_REBUILD_EXCEPTION, "rebuild_exception")                                            \
     X(RWPY_HOOK_REFRESH_ELEMENT, "refresh_element")                                                \
+    X(RWPY_HOOK_REFRESH_FOLLOWERS, "refresh_followers")                                            \
+    X(RWPY_HOOK_SET_DTYPE, "set_dtype")                                                            \
+    X(RWPY_HOOK_SET_SHAPE, "set_shape")                                                            \
     X(RWPY_HOOK_SET_FIELDS, "set_fields")                                                          \
     X(RWPY_HOOK_SMALL_BIND_UFUNC, "small_bind_ufunc")                                              \
     X(RWPY_HOOK_SMALL_FUNCTION, "small_function")                                                  \

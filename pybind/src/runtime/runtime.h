@@ -28,6 +28,9 @@ typedef struct rwpy_call {
     /* An exception is set. Further operands are skipped, and rwpy_enter gives up. */
     bool failed;
     bool opaque;           /* an operand or dtype argument is opaque */
+    bool may_defer;        /* set by the caller: NumPy's ufunc can take what the library cannot */
+    bool deferred;         /* it must: `failed` is set too, but no exception */
+    PyObject *followed;    /* a list of the outputs that have element views, or NULL */
     bool elementwise;      /* set by the caller: sends nothing if the operands are split alike */
     bool slow;             /* worth releasing the GIL for; the caller may set it too */
     bool keep_0d;          /* set by the caller: a 0-d result is an array, not a scalar */
@@ -39,6 +42,11 @@ typedef struct rwpy_call {
         PyArrayObject *writeback_copy; /* copied back to a byte-swapped or unaligned output */
     } held[RWPY_MAX_OPERANDS];
 } rwpy_call;
+
+/* Whether a ufunc's call, with its operands read, goes on in `_ufunc/numpy_fallback.py`. */
+static inline bool rwpy_needs_numpy(const rwpy_call *call) {
+    return call->deferred || (call->may_defer && call->opaque && !call->failed);
+}
 
 /* Starts a call in the context of the first Array among `objects` or in a tuple among them. */
 void rwpy_begin(rwpy_call *call, PyObject *const *objects, Py_ssize_t count);

@@ -15,6 +15,21 @@ static PyObject *get_dtype(rwpy_array *array, void *Py_UNUSED(closure)) {
     return Py_XNewRef((PyObject *)rwpy_descr(rw_array_dtype(array->handle)));
 }
 
+static int set_by_hook(rwpy_hook hook, PyObject *array, PyObject *value) {
+    PyObject *none = value ? rwpy_call_hook(hook, "(OO)", array, value)
+                           : PyErr_Format(PyExc_AttributeError, "cannot delete that of an array");
+    Py_XDECREF(none);
+    return none ? 0 : -1;
+}
+
+static int set_shape(PyObject *array, PyObject *value, void *Py_UNUSED(closure)) {
+    return set_by_hook(RWPY_HOOK_SET_SHAPE, array, value);
+}
+
+static int set_dtype(PyObject *array, PyObject *value, void *Py_UNUSED(closure)) {
+    return set_by_hook(RWPY_HOOK_SET_DTYPE, array, value);
+}
+
 static PyObject *get_ndim(rwpy_array *array, void *Py_UNUSED(closure)) {
     return PyLong_FromLong(rw_array_ndim(array->handle));
 }
@@ -84,8 +99,8 @@ static PyObject *get_class(PyObject *array, void *Py_UNUSED(closure)) {
 static Py_ssize_t array_length(PyObject *array) { return rw_array_shape(rwpy_handle(array))[0]; }
 
 static PyGetSetDef properties[] = {
-    {"shape", (getter)get_shape, NULL, "The shape of the whole array.", NULL},
-    {"dtype", (getter)get_dtype, NULL, "The NumPy dtype.", NULL},
+    {"shape", (getter)get_shape, set_shape, "The shape of the whole array.", NULL},
+    {"dtype", (getter)get_dtype, set_dtype, "The NumPy dtype.", NULL},
     {"ndim", (getter)get_ndim, NULL, "The number of axes.", NULL},
     {"size", (getter)get_size, NULL, "The number of elements on all ranks together.", NULL},
     {"itemsize", (getter)get_itemsize, NULL, "The bytes in one element.", NULL},

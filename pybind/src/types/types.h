@@ -33,6 +33,6 @@ PyObject *rwpy_loop_text(const rw_ufunc *handle, int index);
 int rwpy_init_arrays(const PyType_Slot *const *tables);
 /* Makes the built-in Ufuncs. Calling any Ufunc runs `call`. */
 int rwpy_init_ufuncs(PyObject *module, vectorcallfunc call);
-extern PyMethodDef rwpy_column_functions[];
+extern PyMethodDef rwpy_column_functions[], rwpy_handle_functions[];
 
 #endif

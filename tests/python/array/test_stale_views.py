@@ -94,7 +94,7 @@ def test_an_array_without_axes_follows_its_source(take):
     x += 1
     assert_same(x * z, np.array([2, 3, 11, 5]) * 11.0)
     with pytest.raises(ValueError, match="read-only"):
-        z[...] = 0
+        np.asarray(z)[...] = 0
 
 
 def test_an_element_that_was_written_through_local_raises_where_it_lies():
@@ -162,3 +162,79 @@ def test_a_loop_does_not_give_an_element_that_was_written_through_local():
     x.local[...] = 1
     with pytest.raises(ValueError, match=r"written through \.local"):
         list(elements)
+
+
+def test_numpy_reads_a_current_element_where_it_calls_no_hook():
+    writes = [
+        lambda r: r["a"].__iadd__(1),
+        lambda r: r.__setitem__([5, 0], (2, 3, (4,))),
+        lambda r: np.add.at(r["a"], [5, 5], 1),
+        lambda r: r[5].__setitem__("a", 9),
+        lambda r: r.sort(order="a"),
+    ]
+    for take in TAKING.values():
+        seen = [], []
+        for records, values in zip((rw.zeros(8, RECORD), np.zeros(8, RECORD)), seen):
+            p, z, plain = take(records), records["a"][5, ...], np.zeros(1, RECORD)
+            for write in writes:
+                write(records)
+                plain[0] = p
+                values += [np.array([p, p])["a"].tolist(), plain["a"].item(), np.array(z).item()]
+        assert seen[0] == seen[1]
+
+
+def test_the_short_paths_refresh_an_element_too():
+    x = rw.zeros(4)
+    z, seen = x[1, ...], []
+    for write in ("x[1] = 2.0", "x[:2] = 3.0", "x[:2] = x[2:] + 4", "x += 1.0", "np.add(x, x, x)"):
+        exec(write, {"x": x, "np": np})
+        seen.append(np.array(z).item())
+    assert seen == [2, 3, 4, 5, 10]
+
+
+def test_ranks_may_drop_an_element_at_different_times():
+    x = rw.zeros(4)
+    dropped, kept = x[1, ...], x[3, ...]
+    if rw.world.rank == 0:
+        del dropped
+    x += 1
+    assert np.array(kept) == 1
+
+
+def test_a_write_to_an_element_reaches_its_array():
+    a = np.zeros(4, RECORD)
+    for records in (*layouts(a), a):
+        records[1]["a"] = 3
+        records[2]["at"][1] = 4
+        records[2]["inner"]["k"] += 5
+        for p in records:
+            p["at"] += 1
+        z = records["a"][3, ...]
+        z[...] = 9
+        z *= 2
+        records["a"][0, ...].fill(7)
+        assert records["a"].tolist() == [7, 3, 0, 18]
+        assert records["at"].tolist() == [[1, 1], [1, 1], [1, 5], [1, 1]]
+        assert records["inner"]["k"].tolist() == [0, 0, 5, 0]
+    with pytest.raises(ValueError, match="read-only"):
+        np.broadcast_to(rw.zeros(4), (2, 4))[1, 1, ...][...] = 1
+
+
+@pytest.mark.parametrize(
+    ("key", "items"),
+    [
+        (slice(2), lambda m: [m[1], m[0]]),
+        (slice(2), lambda m: (m[2], [m[0, 1, ...], 7, m[0, 0]])),
+        (0, lambda m: [m[0, 2, ...], m[0, 0, ...], m[0, 1, ...]]),
+        ((None, slice(2)), lambda m: [m[1], m[0]]),
+        ([0, 1], lambda m: [m[1], m[0]]),
+        (..., lambda m: list(m.T)),
+    ],
+)
+def test_the_items_of_a_list_are_written_in_numpys_order(key, items):
+    a = np.arange(9).reshape(3, 3)
+    arrays = list(layouts(a))
+    a[key] = items(a)
+    for x in arrays:
+        x[key] = items(x)
+        assert_same(x, a)

@@ -93,6 +93,7 @@ def test_a_subclass_with_numpys_operators_leaves_the_result_split():
         assert_same(result, A * A)
 
 
-def test_a_large_array_is_not_gathered_for_a_small_subclass():
-    with pytest.raises(TypeError, match="matrix.*gather"):
-        rw.empty((2**19 + 1, 2)) * np.matrix(A)
+def test_a_large_array_is_not_gathered_for_a_small_subclass(gather_limit):
+    gather_limit(64)
+    with pytest.raises(TypeError, match="matrix.*RW_GATHER_LIMIT"):
+        rw.empty((5, 2)) * np.matrix(A)

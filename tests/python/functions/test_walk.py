@@ -5,8 +5,6 @@ To renew the page, run this file with RW_WRITE_PAGES=1 on one rank.
 
 import functools
 import importlib
-import os
-import re
 import warnings
 from collections import defaultdict
 
@@ -14,9 +12,8 @@ import numpy as np
 
 import rankwise.numpy as rnp
 from calls import ARRAYS, CASES, MODULES, SAMPLES, WITHOUT_SAMPLE
-from support import NUMPY, ROOT, distribute, whole
-
-PAGE = ROOT / "docs/functions.md"
+from listing import check_page, listed
+from support import distribute, whole
 
 
 def find(namespace, path):
@@ -112,23 +109,6 @@ def measure(calls, gather_limit):
             failures.append(f"{path}({arguments}): {error!r:.300}")
     assert not failures, "\n".join(failures)
     return found
-
-
-def check_page(title, header, rows):
-    """The table under a heading must be these rows."""
-    lines = [header, ["---"] * len(header), *rows]
-    table = "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
-    before = re.search(
-        rf"^## {title}\n.*?^((?:\|[^\n]*\n)+)", text := PAGE.read_text(), re.M | re.S
-    )
-    if os.environ.get("RW_WRITE_PAGES"):
-        PAGE.write_text(text[: before.start(1)] + table + text[before.end(1) :])
-    elif (NUMPY.major, NUMPY.minor) == (2, 4):  # the page says so
-        assert before[1] == table
-
-
-def listed(names):
-    return f"`{' '.join(names)}`" if names else ""
 
 
 def test_every_function_gives_numpys_values_and_is_listed(gather_limit):

@@ -75,9 +75,11 @@ def test_an_impossible_allocation_is_a_memory_error():
         rw.empty(2**56)
 
 
-def test_a_masked_array_is_refused_rather_than_unmasked():
+def test_a_masked_array_is_kept_or_refused_rather_than_unmasked():
+    masked = np.ma.array([1, 2], mask=[True, False])
+    assert rw.add(rw.ones(2), masked).tolist() == [None, 3]
     with pytest.raises(TypeError, match="mask"):
-        rw.add(rw.ones(2), np.ma.array([1, 2], mask=[True, False]))
+        rw.ones(2)[:] = masked
 
 
 @several_ranks

@@ -241,16 +241,12 @@ def test_a_ufunc_without_a_native_table_runs_on_the_pieces():
     assert_same(clip(rw.asarray(STEPS), 0, STEPS[0] + 4), clip(STEPS, 0, STEPS[0] + 4))
 
 
-def test_objects_are_refused():
-    x = rw.ones(2)
+def test_objects_cannot_be_split():
     attempts = [
         lambda: rw.asarray([None, 1]),
         lambda: rw.zeros(2, np.dtypes.StringDType()),
         lambda: rw.zeros(2, object),
         lambda: rw.zeros(2, [("name", object)]),
-        lambda: x.astype(object),
-        lambda: x + np.array([1, 2], object),
-        lambda: np.frompyfunc(abs, 1, 1)(x),
     ]
     for attempt in attempts:
         with pytest.raises(TypeError, match="cannot hold dtype"):

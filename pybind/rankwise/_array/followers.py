@@ -1,0 +1,85 @@
+"""Keeping the copies of single elements up to date.
+
+NumPy reads the memory of a record or a 0-d array without calling any hook. So a call that writes to
+an array ends by fetching those of its elements that the program still holds.
+"""
+
+import weakref
+
+import numpy as np
+
+from rankwise import _core
+from rankwise._core import Array
+from rankwise._types import NumpyArray
+
+# For the data of each array, its followers by number. They keep the inner table alive.
+_tables: "weakref.WeakValueDictionary[int, weakref.WeakValueDictionary[int, Follower]]"
+_tables = weakref.WeakValueDictionary()
+
+
+def bytes_of(element: NumpyArray) -> NumpyArray:
+    """A record is copied field by field, which would leave out its padding."""
+    return element.view(f"V{element.itemsize}")
+
+
+class Follower:
+    """A copy of `array[index]`, in `memory`, which is writable and 0-d."""
+
+    __slots__ = ("__weakref__", "array", "index", "memory", "table", "version")
+
+    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
+        self.array, self.index, self.memory = array, index, memory
+        self.version = _core.version_of(array)
+        self.table = _tables.setdefault(_core.data_id(array), weakref.WeakValueDictionary())
+        self.table[_core.follower_number(array)] = self
+
+    def refresh(self) -> None:
+        """Collective if a write has passed it by, as one that ended in an error does."""
+        if _core.version_of(self.array) != self.version:
+            _fetch([self])
+        elif _core.element_differs(self.array, self.index, self.memory):
+            raise ValueError(
+                f"element {list(self.index)} has been written through .local since it was read, "
+                "and NumPy would give a view of it; index the array again, or keep a copy()"
+            )
+
+
+def _fetch(followers: list[Follower]) -> None:
+    """They follow the same Array."""
+    array = followers[0].array
+    raw = _core.field(array, np.dtype(f"V{array.itemsize}"), 0)
+    values = raw[tuple(np.array([each.index for each in followers]).T)].gather()
+    version = _core.version_of(array)
+    for follower, value in zip(followers, values):
+        bytes_of(follower.memory)[...] = value
+        follower.version = version
+
+
+def _held_everywhere(array: Array) -> list[Follower]:
+    """The ranks may collect garbage at different times, so they must compare what they hold."""
+    held = dict(_tables.get(_core.data_id(array), {}).items())
+    if array.ctx.size == 1:
+        return list(held.values())
+    all_held = _core.from_local(array.ctx, np.array(list(held), np.int64), 0, True).gather()
+    numbers, holders = np.unique(all_held, return_counts=True)
+    return [held[number] for number in numbers[holders == array.ctx.size].tolist()]
+
+
+def refresh_followers(written: list[Array]) -> None:
+    """Collective."""
+    for array in written:
+        groups: dict[int, list[Follower]] = {}
+        for follower in _held_everywhere(array):
+            groups.setdefault(id(follower.array), []).append(follower)
+        for group in groups.values():
+            _fetch(group)
+        if not groups:
+            _tables.pop(_core.data_id(array), None)
+            _core.forget_followers(array)
+
+
+def hand_over(array: Array, heir: Array) -> None:
+    """`heir` is now what `array` was, and takes its followers."""
+    for follower in _tables.get(_core.data_id(heir), {}).values():
+        if follower.array is array:
+            follower.array = heir

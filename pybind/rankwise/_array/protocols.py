@@ -1,0 +1,78 @@
+"""The members of `ndarray` by which other libraries recognise and take an array.
+
+`__array_interface__` and `__array_struct__` are left out: a mere probe for them would gather, and
+NumPy would take them in place of `__array__`. So is `__index__`, which needs an array without axes.
+"""
+
+import types
+from typing import Any
+
+import numpy as np
+
+from rankwise._array.dispatch import method
+from rankwise._array.gathering import gathered
+from rankwise._array.snapshot import snapshot
+from rankwise._core import Array
+from rankwise._runtime.collective import agreeing
+
+_NUMPY = np.empty(0)
+
+
+def device(self: Array) -> str:
+    """Always "cpu"."""
+    return _NUMPY.device
+
+
+@method
+def to_device(self: Array, device: Any, /, *, stream: Any = None) -> Array:
+    """The array itself, for the device "cpu"."""
+    _NUMPY.to_device(device, stream=stream)
+    return self
+
+
+@method
+def dump(self: Array, file: Any) -> None:
+    """Pickles the whole array to an open file, or from rank 0 to a path."""
+    whole = gathered(self, "dump", "Use numpy.save, which takes any size.")
+    with agreeing(self.ctx, "dump"):
+        if hasattr(file, "write") or self.ctx.rank == 0:
+            whole.dump(file)
+
+
+@method
+def dumps(self: Array) -> bytes:
+    """The pickle of the whole array, on every rank."""
+    return gathered(self, "dumps").dumps()
+
+
+@method
+def __dlpack_device__(self: Array) -> tuple[int, int]:
+    return _NUMPY.__dlpack_device__()
+
+
+@method
+def __dlpack__(self: Array, *, copy: bool | None = None, **request: Any) -> Any:
+    if copy is False:
+        raise BufferError("a rankwise.Array is exported only by a copy; x.local is this rank's")
+    whole = gathered(self, "from_dlpack")
+    return (whole if copy else snapshot(whole, self)).__dlpack__(**request)
+
+
+@method
+def __array_namespace__(self: Array, *, api_version: Any = None) -> types.ModuleType:
+    return _NUMPY.__array_namespace__(api_version=api_version)
+
+
+@method
+def __array_wrap__(self: Array, array: Any, context: Any = None, scalar: bool = False, /) -> Any:
+    return array if isinstance(array, Array) else _NUMPY.__array_wrap__(array, context, scalar)
+
+
+@method
+def __array_finalize__(self: Array, source: object, /) -> None:
+    """Does nothing, as `ndarray`'s does."""
+
+
+method(property(device))
+Array.__array_priority__ = _NUMPY.__array_priority__
+Array.__class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[attr-defined]
