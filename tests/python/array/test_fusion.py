@@ -8,121 +8,13 @@ import pytest
 
 import rankwise as rw
 from shown import shown_warnings
-from support import assert_same, random_counts
+from support import assert_same
 
 
 def context(fusion, threads=0):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RW_FUSE", fusion)
         return rw.Context(threads=threads)
-
-
-UNARY = [np.negative, np.sin, np.sqrt, np.square, np.log, np.floor, np.exp, np.positive]
-BINARY = [np.add, np.subtract, np.multiply, np.divide, np.maximum, np.arctan2, np.less]
-
-
-class Program:
-    """Random steps on arrays of one shape. The choices never depend on a value."""
-
-    def __init__(self, seed, shape, ctx):
-        self.rng, self.shape, self.ctx = np.random.default_rng(seed), shape, ctx
-        self.plain = [self.rng.standard_normal(shape[skip:]) for skip in (0, 1)]
-        self.arrays = [self.new_array() for _ in range(3)]
-        self.views, self.seen = [], []
-
-    def pick(self, choices):
-        return choices[self.rng.integers(len(choices))]
-
-    def new_array(self):
-        values = self.rng.standard_normal(self.shape).astype(self.pick(["f8", "f8", "f4"]))
-        x = rw.asarray(values, split=self.pick([0, 0, 0, 1]), ctx=self.ctx)
-        if self.rng.random() < 0.3:
-            x = x.redistribute(counts=random_counts(self.rng, self.shape[x.split]))
-        return x
-
-    def window(self, trim):
-        """A view that is `trim` rows short, at any shift and in either direction."""
-        start = self.rng.integers(trim + 1)
-        view = self.pick(self.arrays)
-        view = view[start : len(view) - trim + start] if trim else view
-        return view[::-1] if self.rng.random() < 0.1 else view
-
-    def expression(self, depth, trim=0):
-        if not depth:
-            return self.window(trim)
-        x, kind = self.expression(depth - 1, trim), self.rng.integers(8)
-        if kind == 0:
-            return self.pick(UNARY)(x)
-        if kind == 1:
-            return x.astype(self.pick(["f4", "f8"]))
-        if kind == 2:
-            other = self.pick([2, 0.5, self.plain[1], self.plain[0][trim:]])
-        else:  # the same temporary twice, or another expression
-            other = x if kind == 3 else self.expression(self.rng.integers(depth), trim)
-        if kind == 4:
-            return np.where(x > 0, x, other)
-        return self.pick(BINARY)(x, other).astype(x.dtype, copy=False)
-
-    def keep(self):
-        self.arrays.append(self.expression(self.rng.integers(1, 5)))
-
-    def drop(self):
-        self.arrays[self.rng.integers(len(self.arrays))] = self.expression(1)
-
-    def extend(self):
-        place, other = self.rng.integers(len(self.arrays)), self.pick(self.arrays)
-        for _ in range(self.rng.integers(70)):
-            self.arrays[place] = self.arrays[place] * 0.5 + other
-
-    def assign(self):
-        trim = self.rng.integers(3)
-        self.window(trim)[...] = self.expression(self.rng.integers(3), trim)
-
-    def update(self):
-        target = self.window(0)
-        mask = self.pick([True, self.expression(1) > 0])
-        np.add(target, self.expression(self.rng.integers(3)), out=target, where=mask)
-
-    def take_local(self):
-        self.views.append(self.pick(self.arrays).local)
-
-    def write_local(self):
-        if self.views:
-            self.pick(self.views)[...] = self.rng.random()
-        if self.views and self.rng.random() < 0.6:
-            self.views.pop(0)
-
-    def mutate_plain(self):
-        self.pick(self.plain)[...] += 1
-
-    def fold(self):
-        x = self.expression(self.rng.integers(3), self.rng.integers(3))
-        result = self.pick([x.sum, x.cumsum, x.max, x.argmin])(self.pick([0, 1]))
-        self.seen.append(result.gather() if isinstance(result, rw.Array) else result)
-
-    def raise_errors(self):
-        try:
-            with np.errstate(invalid="raise", divide="raise"):
-                self.keep()
-        except FloatingPointError as error:
-            self.seen.append(np.array(str(error)))
-
-    def run(self, count):
-        steps = [self.keep, self.keep, self.drop, self.extend, self.assign, self.update, self.fold]
-        steps += [self.take_local, self.write_local, self.mutate_plain, self.raise_errors]
-        with np.errstate(all="ignore"):
-            for _ in range(count):
-                self.pick(steps)()
-            return self.seen + [x.gather() for x in self.arrays]
-
-
-@pytest.mark.parametrize("fusion, shape, seeds", [("all", (11, 5), 25), ("1", (700, 48), 3)])
-def test_random_programs_give_the_same_bits_fused_or_not(fusion, shape, seeds):
-    eager, fused = context("0"), context(fusion)
-    for seed in range(seeds):
-        expected, got = (Program(seed, shape, ctx).run(25) for ctx in (eager, fused))
-        assert [a.tobytes() for a in got] == [a.tobytes() for a in expected], seed
-    assert fused.stats()["passes"] < eager.stats()["passes"] or not rw.ones(shape).local.size
 
 
 @pytest.mark.parametrize("shape", [(70_000,), (9, 333)])

@@ -1,0 +1,1 @@
+"""Seeded random NumPy programs: `statements` writes them, and `runs` compares their results."""
