@@ -718,6 +718,15 @@ def small_method(
 def with_shortcut(function: _Function, /) -> _Function:
     """Has `src/small/shortcuts.c` answer the usual small calls of a function of that name."""
 
+def drawing(
+    function: Callable[..., Any], slow: Callable[..., Any], parameters: int, is_method: bool, /
+) -> Callable[..., Any]:
+    """A random draw that calls `function` if it is small and its parameters are numbers.
+
+    Other calls, and always the first, go to `slow`. `parameters` counts those before `size`, and
+    is -1 if the arguments are the shape.
+    """
+
 def replicating(function: Callable[..., object], /) -> Callable[..., Any]:
     """A method of Array that gives the user's code SmallArrays for its new ndarrays."""
 

@@ -48,7 +48,10 @@ def elements_from(array: Array, start: int) -> Iterator[np.generic]:
 
 @method
 def __iter__(self: Array) -> Iterator[Array | np.generic]:
-    return elements_from(self, 0) if self.ndim == 1 else (self[row] for row in range(len(self)))
+    # Batches save messages and calls of the library. A lone rank's numbers need neither.
+    if self.ndim > 1 or (self.ctx.size == 1 and self.dtype.char in "?bhilBHILefdFD"):
+        return map(self.__getitem__, range(len(self)))
+    return elements_from(self, 0)
 
 
 @method

@@ -60,6 +60,7 @@ def asarray(
     return array(a, dtype, copy=copy, order=order or "K", **options)
 
 
+@with_shortcut
 def asanyarray(
     a: ArrayLike, dtype: DTypeLike | None = None, order: Order = None, **options: Any
 ) -> AnyArray:
@@ -67,6 +68,7 @@ def asanyarray(
     return asarray(a, dtype, order, subok=True, **options)
 
 
+@with_shortcut
 def ascontiguousarray(a: ArrayLike, dtype: DTypeLike | None = None, **options: Any) -> AnyArray:
     """Like `numpy.ascontiguousarray`."""
     return asarray(a, dtype, "C", ndmin=1, **options)

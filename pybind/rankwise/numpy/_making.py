@@ -256,6 +256,7 @@ def meshgrid(
     return wrap_result(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
 
 
+@with_shortcut
 def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     """Like `numpy.outer`, and split if large."""
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]

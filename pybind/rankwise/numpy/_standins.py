@@ -88,7 +88,8 @@ def _as_small(value: Any) -> Any:
 
 def _careful_ufunc(method: Function, nin: int) -> Function:
     def call(*args: Any, **keywords: Any) -> Any:
-        if _is_kept_whole(args, keywords):
+        all_small = method is not np.matmul and all(type(x) is SmallArray for x in args)
+        if (all_small and not keywords) or _is_kept_whole(args, keywords):
             return method(*args, **keywords)
         inputs = [stacked(x) for x in args[:nin]]
         if method is np.matmul and len(args) == nin and called_by_user():

@@ -76,7 +76,6 @@ _OTHER_DRAWS = (
     "shuffle",
     "tomaxint",
 )
-_NUMBERS = frozenset({int, float, np.int64, np.float64})
 
 # Some of NumPy's methods call others, and expect NumPy's arrays of them.
 _within_numpy = contextvars.ContextVar("within_numpy", default=False)
@@ -90,15 +89,20 @@ def _as_numpy(method: Callable[..., Value], /, *args: object, **keywords: object
         _within_numpy.reset(token)
 
 
+def with_small_draws(
+    name: str, theirs: Callable[..., Any], ours: Callable[..., Any], *, is_method: bool
+) -> Callable[..., Any]:
+    """`ours`, but C hands the user's small draws straight to `theirs`."""
+    if name not in DISTRIBUTIONS and name not in _OF_SHAPE:
+        return ours
+    parameters = len(DISTRIBUTIONS[name]) if name in DISTRIBUTIONS else -1
+    return _core.drawing(theirs, ours, parameters, is_method)
+
+
 def _for_programs(method: Callable[..., Any], theirs: Callable[..., Any]) -> Callable[..., Any]:
     """A library that is handed a generator expects NumPy's arrays of it, and so gets `theirs`."""
-    name = theirs.__name__
-    # So many numbers, and no size, ask for one number.
-    most = len(DISTRIBUTIONS[name]) if name in DISTRIBUTIONS else 0 if name in _OF_SHAPE else -1
 
     def call(self: Stream, /, *args: object, **keywords: object) -> Any:
-        if not keywords and len(args) <= most and _NUMBERS.issuperset(map(type, args)):
-            return theirs(self, *args)
         if _within_numpy.get():
             return theirs(self, *args, **keywords)
         if not called_by_user():
@@ -106,7 +110,7 @@ def _for_programs(method: Callable[..., Any], theirs: Callable[..., Any]) -> Cal
         return method(self, *args, **keywords)
 
     call.__name__, call.__doc__ = theirs.__name__, theirs.__doc__
-    return call
+    return with_small_draws(theirs.__name__, theirs, call, is_method=True)
 
 
 def _whole(value: Any, caller: str) -> Any:

@@ -15,6 +15,7 @@ from rankwise.numpy._streams import (
     RandomState,
     from_first_rank,
     shared_seed,
+    with_small_draws,
 )
 
 __all__ = list(np.random.__all__)
@@ -76,7 +77,9 @@ def _legacy(name: str) -> Callable[..., Any]:
         _share_global_state()
         return method(_GLOBAL, *args, **keywords)
 
-    return replace(getattr(np.random, name), function, __name__, name)
+    theirs = getattr(np.random, name)
+    ours = with_small_draws(name, theirs, function, is_method=False)
+    return replace(theirs, ours, __name__, name)
 
 
 _GLOBAL = np.random.random.__self__  # type: ignore[attr-defined]

@@ -93,17 +93,31 @@ int rwpy_caller_wants_small(void) {
     PyObject *globals = rwpy_gives_small_results ? PyEval_GetGlobals() : NULL;
     if (!globals)
         return 0;
+    /* A module that has once wanted them always will. It is known by these two objects. */
+    static PyObject *name_key, *file_key, *known_name, *known_file;
+    if (!(name_key || (name_key = PyUnicode_InternFromString("__name__"))) ||
+        !(file_key || (file_key = PyUnicode_InternFromString("__file__"))))
+        return -1;
+    PyObject *name = PyDict_GetItem(globals, name_key), *file = PyDict_GetItem(globals, file_key);
+    if (name && name == known_name && file == known_file)
+        return 1;
     PyObject *answer = rwpy_call_hook(RWPY_HOOK_SMALL_WANTED, "(O)", globals);
+    if (answer == Py_True) {
+        Py_XSETREF(known_name, Py_XNewRef(PyDict_GetItem(globals, name_key)));
+        Py_XSETREF(known_file, Py_XNewRef(PyDict_GetItem(globals, file_key)));
+    }
     Py_XDECREF(answer);
     return answer ? answer == Py_True : -1;
 }
 
-/* Takes `array`. */
-static PyObject *for_caller(PyObject *array) {
-    int wanted = array ? rwpy_caller_wants_small() : 0;
+/* Takes `result`. One from no split operand may be a rank's own, and so must never be split. */
+static PyObject *for_caller(const rwpy_call *call, PyObject *result) {
+    bool replicated = call->counts && result && PyArray_CheckExact(result) &&
+                      PyArray_NDIM((PyArrayObject *)result) > 0;
+    int wanted = replicated ? rwpy_caller_wants_small() : 0;
     if (wanted < 0)
-        Py_CLEAR(array);
-    return wanted ? rwpy_as_small(array) : array;
+        Py_CLEAR(result);
+    return wanted ? rwpy_as_small(result) : result;
 }
 
 PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
@@ -114,9 +128,7 @@ PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
         rwpy_discard(handle);
         return NULL;
     }
-    if (rw_array_ndim(handle) > 0)
-        return for_caller(owning_view(ctx, handle, data, NULL));
-    if (keep_0d)
+    if (rw_array_ndim(handle) > 0 || keep_0d)
         return owning_view(ctx, handle, data, NULL);
     const rw_dtype *dtype = rw_array_dtype(handle);
     /* The scalar of a record points into its array. */
@@ -130,7 +142,7 @@ PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
 /* Takes `result`. */
 static PyObject *deliver(const rwpy_call *call, bool wanted, rw_array *result, PyObject *out) {
     if (wanted && !out)
-        return rwpy_result(call->ctx, result, call->keep_0d);
+        return for_caller(call, rwpy_result(call->ctx, result, call->keep_0d));
     rwpy_discard(result);
     return wanted ? Py_NewRef(out) : NULL;
 }

@@ -1,6 +1,7 @@
 /* Calling a Ufunc, and its `outer`. */
 #include "pybind/src/ops/casts.h"
 #include "pybind/src/ops/gufunc.h"
+#include "pybind/src/small/small.h"
 
 /* A generalised ufunc takes the last three in place of `where`. */
 enum {

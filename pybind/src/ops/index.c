@@ -1,5 +1,6 @@
 /* Indexing and assignment. Names of fields go to `_array/indexing.py`. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 #include "rankwise/select.h"
 
 #include <numpy/arrayscalars.h>
@@ -191,7 +192,7 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
     if (outcome == NOT_BASIC && names_fields(self, object))
         return rwpy_call_hook(RWPY_HOOK_GET_FIELDS, "(OO)", self, object);
     if (outcome == NOT_BASIC)
-        return get_selected(self, object);
+        return rwpy_take_short(self, object, &result) ? result : get_selected(self, object);
     result = outcome == BASIC ? slice((rwpy_array *)self, &key) : NULL;
     if (result && rwpy_is_array(result)) {
         rwpy_array *view = (rwpy_array *)result;

@@ -31,15 +31,6 @@ PyObject *rwpy_call_override(rwpy_ufunc *ufunc, const char *method, PyObject *co
 PyObject *rwpy_numpy_fallback(PyObject *numpy_ufunc, const char *method, PyObject *const *args,
                               Py_ssize_t nargs, PyObject *kwnames);
 
-/* short.c: each gives false, having changed nothing, to leave the call to the general path. */
-
-bool rwpy_get_element(PyObject *array, PyObject *key, PyObject **result);
-bool rwpy_set_element(PyObject *array, PyObject *key, PyObject *value, int *outcome);
-bool rwpy_assign_short(PyObject *target, PyObject *value);
-/* An output may follow the inputs. */
-bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
-                     PyObject **result);
-
 /* For module.c. */
 
 extern PyType_Slot rwpy_buffer_slots[], rwpy_operator_slots[], rwpy_index_slots[];

@@ -1,5 +1,6 @@
 /* NumPy's `__array_ufunc__` protocol, and handing a call to another library or to NumPy. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 
 bool rwpy_is_plain(PyObject *object) {
     return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object) ||
@@ -38,8 +39,24 @@ bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
     return false;
 }
 
+static bool any_small(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (rwpy_is_small(objects[i]))
+            return true;
+    return false;
+}
+
 PyObject *rwpy_call_override(rwpy_ufunc *ufunc, const char *method, PyObject *const *args,
                              Py_ssize_t nargs, PyObject *kwnames) {
+    /* A SmallArray would hand a sum or a product to NumPy, which groups the terms its own way. */
+    bool elementwise = !rw_ufunc_signature(ufunc->handle) &&
+                       (!strcmp(method, "__call__") || !strcmp(method, "outer"));
+    if (!elementwise && any_small(args, nargs)) {
+        PyObject *own = PyObject_GetAttrString((PyObject *)ufunc, method);
+        PyObject *result = own ? rwpy_call_plain(own, args, nargs, kwnames, RWPY_NEVER) : NULL;
+        Py_XDECREF(own);
+        return result;
+    }
     PyObject *function = ufunc->numpy
                              ? PyObject_GetAttrString(ufunc->numpy, method)
                              : rwpy_call_hook(RWPY_HOOK_BIND_OVERRIDE, "(Os)", ufunc, method);

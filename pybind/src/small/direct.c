@@ -6,7 +6,6 @@
 
 #include <float.h>
 #include <math.h>
-#include <numpy/arrayscalars.h>
 
 enum {
     MAX_OPERANDS = 3,
@@ -190,7 +189,7 @@ bool rwpy_run_direct(const rwpy_plan *plan, PyObject *const *inputs, PyObject *o
     }
     PyArrayObject *target = arrays[nin] = (PyArrayObject *)out;
     if (out && !(rwpy_is_small_or_plain(out) && is_native(target, loop->result->type_num) &&
-                 PyArray_ISWRITEABLE(target)))
+                 rwpy_is_writable(target)))
         return false;
     if (!broadcast(arrays, nin + 1, &path) || !find_rows(arrays, nin + 1, &path))
         return false;

@@ -18,15 +18,18 @@
 #define OTHERS(X)                                                                                  \
     X(, power, )                                                                                   \
     X(, square, )                                                                                  \
-    X(, sqrt, ) X(, reciprocal, ) X(, matmul, ) X(, less, ) X(, less_equal, ) X(, equal, )         \
-        X(, not_equal, ) X(, greater, ) X(, greater_equal, )
+    X(, sqrt, )                                                                                    \
+    X(, reciprocal, )                                                                              \
+    X(, matmul, )                                                                                  \
+    X(, less, ) X(, less_equal, ) X(, equal, ) X(, not_equal, ) X(, greater, )                     \
+        X(, greater_equal, )
 
 #define DECLARE(slot, ufunc, Name) static PyObject *numpy_##ufunc;
 ARITHMETIC(DECLARE)
 UNARY(DECLARE)
 OTHERS(DECLARE)
 
-    static const PyNumberMethods *inherited;
+static const PyNumberMethods *inherited;
 
 int rwpy_init_small_operators(void) {
 #define ENTRY(slot, ufunc, Name) {#ufunc, &numpy_##ufunc},
@@ -58,6 +61,10 @@ static PyObject *by_others(PyObject *a, PyObject *b, binaryfunc usual, binaryfun
     return rwpy_wrap(result, RWPY_FOR_USER);
 }
 
+static PyObject *update_by_others(PyObject *ufunc, PyObject *a, PyObject *b, binaryfunc usual) {
+    return rwpy_is_array(b) ? rwpy_call_with_split(ufunc, (PyObject *[]){a, b, a}, 3) : usual(a, b);
+}
+
 #define DEFINE_ARITHMETIC(slot, ufunc, Name)                                                       \
     static PyObject *small_##slot(PyObject *a, PyObject *b) {                                      \
         PyObject *result = NULL;                                                                   \
@@ -69,7 +76,7 @@ static PyObject *by_others(PyObject *a, PyObject *b, binaryfunc usual, binaryfun
         PyObject *result = NULL;                                                                   \
         return rwpy_run_small(numpy_##ufunc, (PyObject *[]){a, b}, a, &result)                     \
                    ? result                                                                        \
-                   : inherited->nb_inplace_##slot(a, b);                                           \
+                   : update_by_others(numpy_##ufunc, a, b, inherited->nb_inplace_##slot);          \
     }
 ARITHMETIC(DEFINE_ARITHMETIC)
 

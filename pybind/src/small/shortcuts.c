@@ -1,5 +1,6 @@
 /* The usual calls of those NumPy functions that take well under a microsecond. */
 #include "pybind/src/small/small.h"
+#include "pybind/src/types/types.h"
 
 #include <math.h>
 
@@ -70,10 +71,10 @@ static bool ones(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyO
 static bool full(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     npy_intp shape[NPY_MAXDIMS];
     if (nargs != 2 || kwnames ||
-        !(PyFloat_CheckExact(args[1]) || Py_IS_TYPE(args[1], &PyDoubleArrType_Type)))
+        !(rwpy_is_double(args[1]) || PyLong_CheckExact(args[1]) || PyBool_Check(args[1])))
         return false;
     int ndim = read_shape(args[0], shape);
-    return ndim >= 0 && fill(ndim, shape, PyArray_DescrFromType(NPY_DOUBLE), args[1], result);
+    return ndim >= 0 && fill(ndim, shape, PyArray_DescrFromObject(args[1], NULL), args[1], result);
 }
 
 static bool zeros_like(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
@@ -95,6 +96,10 @@ static bool converted(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames
     if (!find_dtype(args, nargs, kwnames, 1, &dtype))
         return false;
     PyObject *source = args[0];
+    if (rwpy_is_array(source) && dtype == Py_None) {
+        *result = copy ? NULL : Py_NewRef(source);
+        return !copy || rwpy_copy_short(source, result);
+    }
     bool is_array = rwpy_is_small_or_plain(source);
     if (!is_array && !PyFloat_CheckExact(source) && !PyLong_CheckExact(source) &&
         !((PyList_CheckExact(source) || PyTuple_CheckExact(source)) && !rwpy_holds_split(args, 1)))
@@ -119,6 +124,18 @@ static bool array(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, Py
 
 static bool asarray(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     return converted(args, nargs, kwnames, false, result);
+}
+
+static bool ascontiguousarray(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                              PyObject **result) {
+    return nargs && rwpy_is_small_or_plain(args[0]) && PyArray_NDIM((PyArrayObject *)args[0]) &&
+           PyArray_IS_C_CONTIGUOUS((PyArrayObject *)args[0]) &&
+           converted(args, nargs, kwnames, false, result);
+}
+
+static bool copy_method(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                        PyObject **result) {
+    return nargs == 1 && !kwnames && rwpy_copy_short(args[0], result);
 }
 
 static bool arange(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
@@ -179,6 +196,11 @@ static bool dot(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyOb
     return true;
 }
 
+static bool outer(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return nargs == 2 && !kwnames &&
+           rwpy_run_outer(rwpy_builtin("multiply")->numpy, args[0], args[1], result);
+}
+
 static bool where(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     if (nargs != 3 || kwnames)
         return false;
@@ -196,9 +218,14 @@ rwpy_shortcut *rwpy_find_shortcut(const char *name) {
         const char *name;
         rwpy_shortcut *function;
     } shortcuts[] = {
-        {"arange", arange}, {"array", array},           {"asarray", asarray}, {"dot", dot},
-        {"empty", zeros},   {"empty_like", zeros_like}, {"full", full},       {"ones", ones},
-        {"where", where},   {"zeros", zeros},
+        {"arange", arange},      {"array", array},
+        {"asarray", asarray},    {"dot", dot},
+        {"empty", zeros},        {"empty_like", zeros_like},
+        {"full", full},          {"ones", ones},
+        {"where", where},        {"zeros", zeros},
+        {"asanyarray", asarray}, {"ascontiguousarray", ascontiguousarray},
+        {"outer", outer},        {"Array.copy", copy_method},
+        {"Array.dot", dot},
     };
     for (size_t k = 0; k < sizeof shortcuts / sizeof *shortcuts; k++)
         if (!strcmp(name, shortcuts[k].name))

@@ -7,11 +7,30 @@
 
 #include "pybind/src/convert/convert.h"
 
+#include <numpy/arrayscalars.h>
+
 /* A new array of this many elements is split. */
 extern npy_intp rwpy_split_from;
 
 static inline bool rwpy_is_small_or_plain(PyObject *object) {
     return rwpy_is_small(object) || PyArray_CheckExact(object);
+}
+
+/* Either kind holds its value where Python's float does. */
+static inline bool rwpy_is_double(PyObject *object) {
+    return PyFloat_CheckExact(object) || Py_IS_TYPE(object, &PyDoubleArrType_Type);
+}
+
+/* Broadcast arrays warn of a write, by a private flag that makes the flags negative. */
+static inline bool rwpy_is_writable(PyArrayObject *array) {
+    return PyArray_ISWRITEABLE(array) && PyArray_FLAGS(array) > 0;
+}
+
+static inline PyObject *rwpy_new_double(const void *value) {
+    PyObject *scalar = PyArrayScalar_New(Double);
+    if (scalar)
+        memcpy(&PyArrayScalar_VAL(scalar, Double), value, sizeof(double));
+    return scalar;
 }
 
 /* plain.c: calling NumPy as if SmallArrays were its own. */
@@ -53,8 +72,32 @@ bool rwpy_run_direct(const rwpy_plan *plan, PyObject *const *inputs, PyObject *o
 
 /* The same for any elementwise call of NumPy's on numbers, with a small result. */
 bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyObject **result);
+/* A call of NumPy's ufunc on Arrays, small or plain arrays and numbers, without its dispatch. */
+PyObject *rwpy_call_with_split(PyObject *ufunc, PyObject *const *args, Py_ssize_t nargs);
+/* rwpy_run_small for `ufunc.outer` of two vectors. */
+bool rwpy_run_outer(PyObject *ufunc, PyObject *a, PyObject *b, PyObject **result);
+/* Whether the keywords are none, or only `out`, with one array or a tuple of one. */
+bool rwpy_read_out(PyObject *const *values, PyObject *kwnames, PyObject **out);
 PyObject *rwpy_small_array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                                  PyObject *kwnames);
+
+/*
+ * elements.c and short.c: a few elements of split arrays. Each function that gives a bool gives
+ * false, having changed nothing, to leave the call to the general path.
+ */
+
+/* rw_array_peek of an Array, if no call is under way. */
+char *rwpy_peek(PyObject *array, rw_access access);
+bool rwpy_get_element(PyObject *array, PyObject *key, PyObject **result);
+bool rwpy_set_element(PyObject *array, PyObject *key, PyObject *value, int *outcome);
+
+/* Of the operands of these, at least one is an Array. */
+bool rwpy_assign_short(PyObject *target, PyObject *value);
+bool rwpy_take_short(PyObject *source, PyObject *index, PyObject **result);
+bool rwpy_copy_short(PyObject *array, PyObject **result);
+/* The first operand may follow the inputs, as the output. */
+bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
+                     PyObject **result);
 
 /* wrappers.c */
 

@@ -113,13 +113,17 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *args, size_t nargsf
     const stand_in *own = (stand_in *)self;
     const PyUFuncObject *ufunc = (PyUFuncObject *)own->original;
     Py_ssize_t nargs = PyVectorcall_NARGS(nargsf), count = rwpy_count_arguments(nargs, kwnames);
-    bool small = false, split = false, lists = false, numbers = true;
+    bool small = false, split = false, lists = false, numbers = true, usual = !kwnames;
     for (Py_ssize_t k = 0; k < count; k++) {
         small |= rwpy_is_small(args[k]);
         split |= rwpy_is_array(args[k]);
         lists |= k < nargs && is_sequence(args[k]);
         numbers &= PyFloat_Check(args[k]) || PyLong_Check(args[k]);
+        usual &= rwpy_is_array(args[k]) || rwpy_is_small_or_plain(args[k]) ||
+                 rwpy_is_double(args[k]) || PyLong_CheckExact(args[k]);
     }
+    if (split && usual && nargs == ufunc->nin)
+        return rwpy_call_with_split(own->original, args, nargs);
     if (numbers || (split && !lists))
         return PyObject_Vectorcall(own->original, args, nargsf, kwnames);
     if (!small || lists || ufunc->core_enabled) {
@@ -127,8 +131,9 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *args, size_t nargsf
             return PyObject_Vectorcall(own->careful, args, nargsf, kwnames);
         return PyObject_Vectorcall(small ? own->original : own->usual, args, nargsf, kwnames);
     }
-    PyObject *result = NULL;
-    if (!kwnames && nargs == ufunc->nin && rwpy_run_small(own->original, args, NULL, &result))
+    PyObject *result = NULL, *out = NULL;
+    if (nargs == ufunc->nin && rwpy_read_out(args + nargs, kwnames, &out) &&
+        rwpy_run_small(own->original, args, out, &result))
         return result;
     return PyObject_Vectorcall(own->original, args, nargsf, kwnames);
 }

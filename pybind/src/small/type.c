@@ -1,8 +1,6 @@
 /* The type SmallArray, with its indexing and `__array_function__`. */
 #include "pybind/src/small/small.h"
 
-#include <numpy/arrayscalars.h>
-
 typedef enum key_kind { BASIC, ADVANCED, SPLIT } key_kind;
 
 static key_kind kind_of(PyObject *key) {
@@ -12,7 +10,8 @@ static key_kind kind_of(PyObject *key) {
     for (Py_ssize_t i = 0; i < (is_tuple ? PyTuple_GET_SIZE(key) : 1); i++) {
         if (rwpy_is_array(entries[i]))
             return SPLIT;
-        if (!PyLong_CheckExact(entries[i]) && !PySlice_Check(entries[i]) && entries[i] != Py_None)
+        if (!PyLong_CheckExact(entries[i]) && !PySlice_Check(entries[i]) && entries[i] != Py_None &&
+            entries[i] != Py_Ellipsis && !Py_IS_TYPE(entries[i], &PyLongArrType_Type))
             kind = ADVANCED;
     }
     return kind;
@@ -41,16 +40,15 @@ static double *find_double(PyArrayObject *array, PyObject *key) {
 
 static PyObject *get_item(PyObject *self, PyObject *key) {
     const double *element = find_double((PyArrayObject *)self, key);
-    if (element) {
-        PyObject *scalar = PyArrayScalar_New(Double);
-        if (scalar)
-            PyArrayScalar_ASSIGN(scalar, Double, *element);
-        return scalar;
-    }
+    if (element)
+        return rwpy_new_double(element);
     key_kind kind = kind_of(key);
+    PyObject *result = NULL;
     if (kind == SPLIT)
-        return rwpy_call_hook(RWPY_HOOK_SMALL_GET_ITEM, "(OO)", self, key);
-    PyObject *result = PyArray_Type.tp_as_mapping->mp_subscript(self, key);
+        return rwpy_take_short(self, key, &result)
+                   ? result
+                   : rwpy_call_hook(RWPY_HOOK_SMALL_GET_ITEM, "(OO)", self, key);
+    result = PyArray_Type.tp_as_mapping->mp_subscript(self, key);
     if (kind == BASIC || !result || !rwpy_is_small(result) ||
         PyArray_SIZE((PyArrayObject *)result) < rwpy_split_from ||
         PyArray_ISOBJECT((PyArrayObject *)self))
@@ -59,11 +57,7 @@ static PyObject *get_item(PyObject *self, PyObject *key) {
 }
 
 static int set_item(PyObject *self, PyObject *key, PyObject *value) {
-    /* Broadcast arrays warn of a write, by a private flag that makes the flags negative. */
-    bool writable =
-        PyArray_ISWRITEABLE((PyArrayObject *)self) && PyArray_FLAGS((PyArrayObject *)self) > 0;
-    if (value && writable &&
-        (PyFloat_CheckExact(value) || Py_IS_TYPE(value, &PyDoubleArrType_Type))) {
+    if (value && rwpy_is_double(value) && rwpy_is_writable((PyArrayObject *)self)) {
         double *element = find_double((PyArrayObject *)self, key);
         if (element) {
             *element = PyFloat_AS_DOUBLE(value);
@@ -72,6 +66,15 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value) {
     }
     if (!value || (kind_of(key) != SPLIT && !rwpy_holds_split(&value, 1)))
         return PyArray_Type.tp_as_mapping->mp_ass_subscript(self, key, value);
+    if (rwpy_is_array(value) && kind_of(key) == BASIC) {
+        PyObject *part = PyArray_Type.tp_as_mapping->mp_subscript(self, key);
+        if (!part)
+            return -1;
+        bool done = rwpy_is_small(part) && rwpy_assign_short(part, value);
+        Py_DECREF(part);
+        if (done)
+            return 0;
+    }
     PyObject *none = rwpy_call_hook(RWPY_HOOK_SMALL_SET_ITEM, "(OOO)", self, key, value);
     Py_XDECREF(none);
     return none ? 0 : -1;

@@ -1,5 +1,6 @@
 /* NumPy's ufuncs on SmallArrays: by the inner loop, by NumPy, or else by the package's Python. */
 #include "pybind/src/small/small.h"
+#include "pybind/src/types/types.h"
 
 /* Only NumPy's own ufuncs get a plan. They are fewer than this, and live as long as the process. */
 enum { PLACES = 512, MAX_INPUTS = 3 };
@@ -81,6 +82,26 @@ static bool broadcasts_large(PyObject *const *inputs, int count) {
     return size >= (double)rwpy_split_from;
 }
 
+static bool is_short_list(PyObject *object) {
+    if ((!PyList_CheckExact(object) && !PyTuple_CheckExact(object)) || Py_SIZE(object) > RWPY_TINY)
+        return false;
+    for (Py_ssize_t i = 0; i < Py_SIZE(object); i++) {
+        PyObject *item = PySequence_Fast_ITEMS(object)[i];
+        if (!rwpy_is_double(item) && !PyLong_CheckExact(item))
+            return false;
+    }
+    return true;
+}
+
+static bool run_with_list(PyObject *ufunc, PyObject *const *inputs, int place, PyObject *out,
+                          PyObject **result) {
+    PyObject *operands[] = {inputs[0], inputs[1]};
+    operands[place] = PyArray_FROM_O(inputs[place]);
+    bool ran = !operands[place] || rwpy_run_small(ufunc, operands, out, result);
+    Py_XDECREF(operands[place]);
+    return ran;
+}
+
 bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyObject **result) {
     const rwpy_plan *plan = plan_of(ufunc);
     *result = NULL;
@@ -91,6 +112,9 @@ bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyO
     int nin = plan->ufunc->nin, count = nin + (out != NULL);
     if (nin > MAX_INPUTS)
         return false;
+    for (int k = 0; nin == 2 && k < nin; k++)
+        if (is_short_list(inputs[k]))
+            return run_with_list(ufunc, inputs, k, out, result);
     PyObject *operands[MAX_INPUTS + 1];
     bool is_complex = false;
     for (int k = 0; k < count; k++) {
@@ -106,19 +130,38 @@ bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyO
     return true;
 }
 
+bool rwpy_run_outer(PyObject *ufunc, PyObject *a, PyObject *b, PyObject **result) {
+    if (!rwpy_is_small_or_plain(a) || PyArray_NDIM((PyArrayObject *)a) != 1 ||
+        !rwpy_is_small_or_plain(b) || PyArray_NDIM((PyArrayObject *)b) != 1)
+        return false;
+    PyArray_Dims shape = {(npy_intp[]){PyArray_DIM((PyArrayObject *)a, 0), 1}, 2};
+    PyObject *column = PyArray_Newshape((PyArrayObject *)a, &shape, NPY_CORDER);
+    *result = NULL;
+    bool ran = !column || rwpy_run_small(ufunc, (PyObject *[]){column, b}, NULL, result);
+    Py_XDECREF(column);
+    return ran;
+}
+
+PyObject *rwpy_call_with_split(PyObject *ufunc, PyObject *const *args, Py_ssize_t nargs) {
+    rwpy_ufunc *ours = rwpy_builtin_for(ufunc);
+    PyObject *result = NULL;
+    if (ours && rwpy_call_short(ours->handle, args, nargs, &result))
+        return result;
+    return rwpy_call_plain(ours ? (PyObject *)ours : ufunc, args, nargs, NULL, RWPY_NEVER);
+}
+
 static bool is_text(PyObject *object, const char *text) {
     return !PyUnicode_CompareWithASCIIString(object, text);
 }
 
-/* Whether the keywords are none, or only an `out` with one array. */
-static bool read_out(PyObject *const *values, PyObject *kwnames, PyObject **out) {
+bool rwpy_read_out(PyObject *const *values, PyObject *kwnames, PyObject **out) {
     if (!rwpy_count_arguments(0, kwnames))
         return true;
-    if (PyTuple_GET_SIZE(kwnames) > 1 || !is_text(PyTuple_GET_ITEM(kwnames, 0), "out") ||
-        !PyTuple_CheckExact(values[0]) || PyTuple_GET_SIZE(values[0]) != 1)
+    if (PyTuple_GET_SIZE(kwnames) > 1 || !is_text(PyTuple_GET_ITEM(kwnames, 0), "out"))
         return false;
-    *out = PyTuple_GET_ITEM(values[0], 0);
-    return true;
+    bool in_tuple = PyTuple_CheckExact(values[0]) && PyTuple_GET_SIZE(values[0]) == 1;
+    *out = in_tuple ? PyTuple_GET_ITEM(values[0], 0) : values[0];
+    return rwpy_is_small_or_plain(*out);
 }
 
 PyObject *rwpy_small_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,
@@ -131,7 +174,11 @@ PyObject *rwpy_small_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *arg
     bool is_call = is_text(method, "__call__"), is_numpys = Py_IS_TYPE(ufunc, &PyUFunc_Type);
     bool generalised = is_numpys && ((PyUFuncObject *)ufunc)->core_enabled;
     if (is_call && is_numpys && !generalised && nargs - 2 == ((PyUFuncObject *)ufunc)->nin &&
-        read_out(args + nargs, kwnames, &out) && rwpy_run_small(ufunc, args + 2, out, &result))
+        rwpy_read_out(args + nargs, kwnames, &out) && rwpy_run_small(ufunc, args + 2, out, &result))
+        return result;
+    if (is_numpys && !generalised && nargs == 4 && ((PyUFuncObject *)ufunc)->nin == 2 &&
+        !rwpy_count_arguments(0, kwnames) && is_text(method, "outer") &&
+        rwpy_run_outer(ufunc, args[2], args[3], &result))
         return result;
     if (!generalised && (is_call || is_text(method, "outer")))
         return rwpy_call_and_drop(rwpy_call_hook(RWPY_HOOK_SMALL_BIND_UFUNC, "()"), args, nargs,

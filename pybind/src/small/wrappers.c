@@ -9,6 +9,8 @@ typedef struct wrapper {
     PyObject *function, *slow, *dict, *weak_references;
     rwpy_shortcut *shortcut;
     rwpy_splitting splitting;
+    int parameters; /* of a random draw: how many come before `size`, or -1 if all are lengths */
+    bool begun;     /* `slow` has made a draw */
 } wrapper;
 
 static PyTypeObject function_type, method_type;
@@ -53,7 +55,11 @@ static bool holds_ndarray(PyObject *result) {
 
 static PyObject *call_replicating(PyObject *self, PyObject *const *args, size_t nargsf,
                                   PyObject *kwnames) {
-    PyObject *result = PyObject_Vectorcall(((wrapper *)self)->function, args, nargsf, kwnames);
+    const wrapper *own = (wrapper *)self;
+    PyObject *result = NULL;
+    if (own->shortcut && own->shortcut(args, PyVectorcall_NARGS(nargsf), kwnames, &result))
+        return result;
+    result = PyObject_Vectorcall(own->function, args, nargsf, kwnames);
     /* An array that others hold is an argument, such as `out`. */
     if (!result || Py_REFCNT(result) > 1 || !holds_ndarray(result))
         return result;
@@ -61,6 +67,58 @@ static PyObject *call_replicating(PyObject *self, PyObject *const *args, size_t 
     if (wanted < 0)
         Py_CLEAR(result);
     return wanted > 0 ? rwpy_wrap(result, RWPY_NEVER) : result;
+}
+
+static bool is_whole(PyObject *object) {
+    return PyLong_CheckExact(object) || Py_IS_TYPE(object, &PyLongArrType_Type);
+}
+
+static bool are_small_lengths(PyObject *const *lengths, Py_ssize_t count) {
+    double size = 1;
+    for (Py_ssize_t k = 0; k < count; k++) {
+        if (!is_whole(lengths[k]))
+            return false;
+        size *= (double)PyNumber_AsSsize_t(lengths[k], NULL);
+    }
+    return size < (double)rwpy_split_from;
+}
+
+/* Whether the parameters are numbers, and the size is small. `*sized` says that there is one. */
+static bool is_small_draw(int parameters, PyObject *const *args, Py_ssize_t nargs,
+                          PyObject *kwnames, bool *sized) {
+    *sized = parameters < 0 && nargs;
+    if (parameters < 0)
+        return !kwnames && are_small_lengths(args, nargs);
+    for (Py_ssize_t k = 0; k < rwpy_count_arguments(nargs, kwnames); k++) {
+        bool is_size =
+            k < nargs
+                ? k == parameters
+                : !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, k - nargs), "size");
+        *sized |= is_size;
+        bool usual = is_whole(args[k]) || rwpy_is_double(args[k]);
+        if (is_size)
+            usual = PyTuple_CheckExact(args[k])
+                        ? are_small_lengths(PySequence_Fast_ITEMS(args[k]), Py_SIZE(args[k]))
+                        : are_small_lengths(args + k, 1);
+        if (!usual)
+            return false;
+    }
+    return true;
+}
+
+static PyObject *call_drawing(PyObject *self, PyObject *const *args, size_t nargsf,
+                              PyObject *kwnames) {
+    wrapper *own = (wrapper *)self;
+    Py_ssize_t first = Py_IS_TYPE(self, &method_type), nargs = PyVectorcall_NARGS(nargsf) - first;
+    bool sized = false;
+    int usual = own->begun && nargs >= 0 &&
+                is_small_draw(own->parameters, args + first, nargs, kwnames, &sized);
+    if (usual && sized && (usual = rwpy_caller_wants_small()) < 0)
+        return NULL;
+    PyObject *result =
+        PyObject_Vectorcall(usual ? own->function : own->slow, args, nargsf, kwnames);
+    own->begun |= result != NULL;
+    return usual ? rwpy_wrap(result, RWPY_NEVER) : result;
 }
 
 static PyObject *create(PyTypeObject *type, vectorcallfunc call, PyObject *function, PyObject *slow,
@@ -134,7 +192,25 @@ static PyObject *with_shortcut(PyObject *Py_UNUSED(module), PyObject *function) 
 }
 
 static PyObject *replicating(PyObject *Py_UNUSED(module), PyObject *function) {
-    return create(&method_type, call_replicating, function, Py_None, RWPY_NEVER, NULL);
+    PyObject *name = PyObject_GetAttrString(function, "__qualname__");
+    const char *text = name ? PyUnicode_AsUTF8(name) : NULL;
+    PyObject *made = text ? create(&method_type, call_replicating, function, Py_None, RWPY_NEVER,
+                                   rwpy_find_shortcut(text))
+                          : NULL;
+    Py_XDECREF(name);
+    return made;
+}
+
+static PyObject *drawing(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *function = NULL, *slow = NULL;
+    int parameters = 0, is_method = 0;
+    if (!PyArg_ParseTuple(args, "OOip", &function, &slow, &parameters, &is_method))
+        return NULL;
+    PyObject *made = create(is_method ? &method_type : &function_type, call_drawing, function, slow,
+                            RWPY_NEVER, NULL);
+    if (made)
+        ((wrapper *)made)->parameters = parameters;
+    return made;
 }
 
 static int traverse(PyObject *self, visitproc visit, void *arg) {
@@ -207,6 +283,7 @@ PyMethodDef rwpy_wrapper_functions[] = {
      "wrapping(function, slow=None, *, split=True)"},
     {"small_method", small_method, METH_VARARGS, "small_method(function, slow=None, shortcut='')"},
     {"with_shortcut", with_shortcut, METH_O, "with_shortcut(function)"},
+    {"drawing", drawing, METH_VARARGS, "drawing(function, slow, parameters, is_method)"},
     {"replicating", replicating, METH_O, "replicating(function)"},
     {0},
 };

@@ -94,6 +94,17 @@ def test_pending_work_keeps_the_values_from_before_a_short_write(write):
     assert_same(x, a)
 
 
+def test_a_view_of_an_element_follows_short_writes():
+    x = rw.zeros(6)
+    view = x[2, ...]
+    x[2] = 1.0
+    assert np.asarray(view) == 1
+    x[1:4] = 2.0
+    assert np.asarray(view) == 2
+    x[1:4] *= 2.0
+    assert np.asarray(view) == 4
+
+
 def test_a_short_read_runs_the_pending_work():
     x = rw.arange(30_000.0)
     assert (x + 1)[7] == 8

@@ -176,6 +176,13 @@ CALLS = """
     np.where(a > 1, a.astype("f4"), 0.1); np.where(a > 1, m[:2, :2], a)
     a.sum(); m.sum(axis=0); m.sum(2); m.mean(1, keepdims=True); a[:0].max(); a[:0].mean()
     np.sum(a); np.sum(m, axis=1); np.argmax(m, 0); m.cumsum(); np.concatenate([a, a]); a[[2, 0]]
+    np.full(2, True); np.full(2, 2**63); np.full(2, 2**70); np.outer(a, a[:2]); np.outer(m, a)
+    np.add.outer(a, a[::-1]); np.less.outer(a, a[:0]); np.outer(a > 0, a > 1); np.sqrt.outer(a, a)
+    a + [1, 2, 3]; (1, 2.5, 3) * a; a - [1, 2]; a == [0, 1, 1]; a.astype("f4") + [1]; a + [2**70]
+    np.add(a, 1, out=a) is a; np.add(a, 1, out=(a,)) is a; np.add(a, 1, out=None)
+    np.add(m, 1, out=a)
+    np.ascontiguousarray(m) is m; np.ascontiguousarray(m.T); np.ascontiguousarray(a[0, ...])
+    np.asanyarray(a) is a; np.asanyarray([1, 2]); m[np.int64(1), ...]
     a[a > 1]; a[[3]]; np.linalg.norm(m, axis=0); np.maximum(a, 2); m.sum(0, out=a) is a
 """
 
@@ -199,7 +206,7 @@ def test_functions(call):
     "call",
     [
         "x.sum(axis=0)",
-        "np.linalg.norm(x, axis=0)",
+        "np.mean(x, axis=0)",
         "np.add.reduce(x)",
         "x.argmax(0)",
         "x[:, 0] @ x",
@@ -212,11 +219,95 @@ def test_replicated_results_are_small_arrays(call):
     assert result[np.zeros(70_000, int)].shape == (70_000,)
 
 
+DRAWS = """
+    random(); random(3); random(size=(2, 3)); random(()); random(-1); random(2.0); random(None)
+    normal(); normal(1, 2.0); normal(1, 2, 3); normal(scale=2, size=np.int64(4)); normal(0, -1, 3)
+    normal([0, 1], 1); normal(0, 1, 3, 4); normal(width=1); poisson(3.0, (2, 0)); gamma(size=2)
+    rand(); rand(2, 3); randn(2); randn(2.0); randint(5); randint(2, 5, 3); integers(5, size=3)
+"""
+
+
+@pytest.mark.parametrize("maker", ["random", "random.RandomState(1)", "random.default_rng(1)"])
+def test_small_draws(maker):
+    calls = [call.strip() for line in DRAWS.strip().splitlines() for call in line.split(";")]
+
+    def run(module):
+        module.random.seed(1)
+        names = {"np": module, "stream": eval(maker, {"random": module.random})}
+        return [outcome(eval, f"stream.{call}", names) for call in calls * 2]
+
+    for call, ours, theirs in zip(calls * 2, run(np), run(numpy)):
+        assert_alike(ours, theirs, call)
+
+
+def test_a_large_draw_after_small_ones_is_split():
+    rng = np.random.default_rng(0)
+    kinds = [type(rng.random(size)) for size in (3, 3, 70_000, (300, 300))]
+    assert kinds == [SmallArray, SmallArray, rw.Array, rw.Array]
+
+
+def test_a_result_from_a_ranks_own_block_stays_plain():
+    own = numpy.ones(70_000 + rw.world.rank)
+    assert type(rw.multiply(own, 2) + 1) is numpy.ndarray
+
+
+def test_the_librarys_ufuncs_keep_their_tree_for_small_arrays():
+    m = random_array(numpy.random.default_rng(0), (200, 30))
+    assert_same(rw.add.reduce(small(m)), rw.add.reduce(m))
+    assert_same(rw.add.accumulate(small(m)), rw.add.accumulate(m))
+    assert_same(rw.matvec(small(m), m[0]), rw.matvec(m, m[0]))
+
+
+def test_a_short_split_operand_reaches_a_small_array():
+    x, a, m = np.arange(70_000.0), np.ones(4), np.zeros((2, 4), "f4")
+    a += x[:4]
+    a[2:] = x[9:7:-1]
+    m[1] = x[:4]
+    m[0, :2] = x[5:6]
+    assert_same(a, numpy.array([1.0, 2, 9, 8]))
+    assert_same(m, numpy.array([[5, 5, 0, 0], [0, 1, 2, 3]], "f4"))
+    assert_same(np.subtract(a, x[:4]), numpy.array([1.0, 1, 7, 5]))
+    with pytest.raises(ValueError, match="broadcast"):
+        a[:2] = x[:3]
+    a.flags.writeable = False
+    for write in (lambda: operator.setitem(a, ..., x[:4]), lambda: operator.iadd(a, x[:4])):
+        with pytest.raises(ValueError, match="read-only"):
+            write()
+
+
+@pytest.mark.parametrize("dtype", ["i8", "i4", "u4", "i2", ">i8"])
+def test_short_indices_give_split_arrays(dtype):
+    a, index = numpy.arange(9.0) * 2, numpy.array([8, 0, 3, 3], dtype)
+    x, split = rw.asarray(a), rw.asarray(index)
+    for result in (small(a)[split], x[split], x[index], x[small(index)]):
+        assert type(result) is rw.Array
+        assert_same(result, a[index])
+    assert_same(small(a)[rw.asarray([-1, -9])], a[[-1, -9]])
+    for source, wrong in itertools.product((x, small(a)), (9, -10)):
+        with pytest.raises(IndexError):
+            source[rw.asarray([0, wrong])]
+
+
+@pytest.mark.parametrize("dtype", ["?", "i2", "f4", "f8", "c8", "c16", ">f8"])
+def test_a_short_copy_has_its_own_memory(dtype):
+    a = numpy.arange(12).astype(dtype)
+    x = rw.asarray(a)
+    copies = x[::-2].copy(), np.array(x[::-2])
+    x[:6] = x[6:]
+    assert np.asarray(x) is x
+    assert_same(x, numpy.tile(a[6:], 2).astype(dtype))
+    for copy in copies:
+        assert type(copy) is rw.Array
+        assert_same(copy, a[::-2])
+
+
 LIBRARY = """
 import numpy
 def table(a):
     return [a[:, None] * a, numpy.add.outer(a, a), a[:, None] @ a[None], numpy.tile(a, 300),
             a[numpy.zeros(70_000, int)], a.repeat(300), numpy.hypot(a[:, None], a)]
+def draws(rng):
+    return [rng.random(3) for _ in range(2)]
 def totals(x):
     return x.sum(axis=0)
 """
@@ -229,3 +320,4 @@ def test_an_installed_library_splits_nothing_and_gets_plain_totals():
     assert isinstance(a[:, None] * a, rw.Array)
     assert not any(isinstance(result, rw.Array) for result in library["table"](a))
     assert type(library["totals"](np.ones((30_000, 3)))) is numpy.ndarray
+    assert {type(each) for each in library["draws"](np.random.default_rng(0))} == {numpy.ndarray}

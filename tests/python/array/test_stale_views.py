@@ -160,6 +160,9 @@ def test_a_loop_does_not_give_an_element_that_was_written_through_local():
     elements = iter(x)
     next(elements)
     x.local[...] = 1
+    if rw.world.size == 1:  # it reads each element when it gives it
+        assert list(elements) == [1]
+        return
     with pytest.raises(ValueError, match=r"written through \.local"):
         list(elements)
 
