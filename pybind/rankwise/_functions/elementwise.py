@@ -10,6 +10,7 @@ from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements, method, unsupported
 from rankwise._array.dtypes import is_opaque
 from rankwise._array.indexing import read_mode
+from rankwise._array.order import packed_like
 from rankwise._core import Array
 from rankwise._functions.common import deliver, weak_or_array
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Casting, Number
@@ -237,7 +238,7 @@ def nan_to_num(
         (x == -np.inf, limits.min if neginf is None else neginf),
     ):
         result = where(mask, operand(value).astype(x.dtype, casting="same_kind"), result)
-    return result if copy else deliver("nan_to_num", result, x)
+    return packed_like(result, x) if copy else deliver("nan_to_num", result, x)  # type: ignore[arg-type]
 
 
 @implements(np.real)

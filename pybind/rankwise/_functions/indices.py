@@ -11,7 +11,7 @@ from rankwise._array.creation import shape_tuple
 from rankwise._array.dispatch import implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._array.indexing import read_mode
-from rankwise._array.order import read_order
+from rankwise._array.order import axes_in_order, packed, read_order
 from rankwise._core import Array
 from rankwise._functions.common import along, truth_values
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
@@ -67,7 +67,12 @@ def unravel_index(indices: Array, shape: ShapeLike, order: str = "C") -> tuple[A
     for length in lengths[::direction]:
         rest, part = np.divmod(rest, length)
         parts.append(part)
-    return tuple(parts[::direction])
+    if len(parts) < 2:
+        return tuple(parts)
+    # NumPy's are columns of one array, so `ravel` copies them.
+    stack: Any = np.stack(parts[::direction], axis=-1)
+    stack = packed(stack, [*axes_in_order(parts[0], "K"), indices.ndim])
+    return tuple(stack[..., k] for k in range(len(parts)))
 
 
 @implements(np.ravel_multi_index)

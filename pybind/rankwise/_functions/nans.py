@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements
+from rankwise._array.order import packed_like
 from rankwise._functions import statistics
 from rankwise._functions.common import squared_magnitude
 from rankwise._runtime.filters import warn
@@ -18,9 +19,14 @@ from rankwise._ufunc.numpy_fallback import operand
 _sum: Callable[..., Any] = np.sum
 
 
+def _like_a_copy(result: AnyArray, a: AnyArray) -> AnyArray:
+    """NumPy works on a copy, in which the axes of a broadcast array have another order."""
+    return packed_like(result, a) if isinstance(a, _core.Array) else result  # type: ignore[arg-type]
+
+
 def _replace(a: ArrayLike, value: float) -> AnyArray:
     a = operand(a)
-    return np.where(np.isnan(a), value, a) if a.dtype.kind in "fc" else a
+    return _like_a_copy(np.where(np.isnan(a), value, a), a) if a.dtype.kind in "fc" else a
 
 
 def _register_replacing(function: object, plain: Callable[..., ArrayOrScalar], value: int) -> None:
@@ -128,7 +134,7 @@ def nanvar(
     if mean is None or mean is ABSENT:
         mean = _divide(_sum(_replace(a, 0), axis, dtype, keepdims=True, where=where), count)
     squares = squared_magnitude(np.where(np.isnan(a), 0, (a - mean).astype(a.dtype, copy=False)))
-    total = _sum(squares, axis, dtype, out, keepdims, where=where)
+    total = _sum(_like_a_copy(squares, a), axis, dtype, out, keepdims, where=where)
     # A sum over axes of length 1 drops them, and leaves the counts where the totals lie.
     degrees = _sum(count, axis, keepdims=keepdims) - ddof
     if (degrees <= 0).any():

@@ -93,6 +93,9 @@ RESULTS = {
     "products": lambda a, c: [np.inner(a, a), np.cross(a[:3], c[:3], axis=0)],
     "matrices": lambda a, c: [a @ a.mT, a[0] @ a[0].T, np.vecdot(a, a), a[:, None] @ a.mT],
     "indices": lambda a, c: [*np.nonzero(a), np.flatnonzero(a), np.iscomplex(a)],
+    "unravel": lambda a, c: np.unravel_index((a * 12).astype(int), (3, 4)),
+    "nans": lambda a, c: [f(a, 1) for f in (np.nansum, np.nancumsum, np.nanmean, np.nanstd)],
+    "other nans": lambda a, c: [np.nan_to_num(a), np.nanmedian(a, 1), np.nanmedian(a, 0)],
     "lanes": lambda a, c: [np.apply_along_axis(np.cumsum, 1, a)],
 }
 VIEWS = [
