@@ -175,7 +175,17 @@ rw_status rw_check_same_context(const char *operation, const rw_array *a, const 
     return RW_OK;
 }
 
+void rw_note_failed_write(const rw_array *target, uint64_t writes_before, rw_status status) {
+    if (status == RW_ERR_MEMORY && target && rw_is_split(target) && target->ctx->size > 1)
+        target->buffer->torn |=
+            !rw_thread_error()->agreed || target->buffer->writes != writes_before;
+}
+
 rw_status rw_check_current(const rw_array *array) {
+    /* As a lack of memory, since that is the one failure that some ranks may have alone. */
+    if (rw_is_split(array) && rw_buffer_is_torn(array->buffer))
+        return rw_fail(RW_ERR_MEMORY, "this array may have been written only in part, because a "
+                                      "rank ran out of memory; make it again");
     if (!rw_buffer_is_outdated(array->buffer))
         return RW_OK;
     return rw_fail(RW_ERR_VALUE,

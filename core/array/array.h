@@ -87,6 +87,12 @@ rw_status rw_array_prepare_write(const rw_array *array, char **data);
  */
 rw_status rw_array_write(const rw_array *array, char **data);
 
+/*
+ * Ends a call that writes to `target`, which may be NULL, given its buffer's `writes` at the start.
+ * If memory ran out, and some rank may have written all the same, rw_check_current fails from now.
+ */
+void rw_note_failed_write(const rw_array *target, uint64_t writes_before, rw_status status);
+
 /* Mixes in the dtype, shape, blocks and tag of an array, which may be NULL, but not its values. */
 uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array);
 

@@ -102,7 +102,17 @@ bool rw_buffer_has_reshape_copy(const rw_buffer *buffer) {
     return false;
 }
 
+bool rw_buffer_is_torn(const rw_buffer *buffer) {
+    const rw_periods *periods = &buffer->ctx->periods;
+    bool torn = buffer->torn;
+    for (int k = 0; k < periods->torn_count; k++)
+        torn |= periods->torn[k].first <= buffer->written_in &&
+                buffer->written_in <= periods->torn[k].last;
+    return torn;
+}
+
 void rw_buffer_note_write(rw_buffer *buffer) {
+    buffer->written_in = buffer->ctx->periods.ended + 1;
     buffer->writes++;
     outdate_copies(buffer);
 }

@@ -15,6 +15,8 @@ typedef struct rw_buffer {
     uint64_t walk;            /* marks it as visited by a walk over the pending chains */
     uint64_t writes;          /* grows, on every rank, with each call that writes to it */
     uint64_t note;            /* the user's: see rw_array_note */
+    uint64_t written_in;      /* the period (rw_periods) of the latest write, or 0 */
+    bool torn;                /* a write ran out of memory, and may have been made in part */
     /*
      * A *reshape copy* is made where NumPy would give a view but the data had to move. This list
      * links the copies to their source, which is the oldest.
@@ -52,6 +54,9 @@ bool rw_buffer_has_source(const rw_buffer *buffer);
 
 /* Whether the user holds a reshape copy of it. */
 bool rw_buffer_has_reshape_copy(const rw_buffer *buffer);
+
+/* Whether it has `torn` set, or was written in a torn period. The ranks may differ in this. */
+bool rw_buffer_is_torn(const rw_buffer *buffer);
 
 /* Counts a write, and marks its reshape copies as outdated. Every rank must call it. */
 void rw_buffer_note_write(rw_buffer *buffer);

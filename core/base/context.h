@@ -31,6 +31,20 @@ typedef struct rw_interrupt_state {
     atomic_bool stopping;
 } rw_interrupt_state;
 
+enum { RW_TORN_RANGES = 16 };
+
+/*
+ * A period lasts from one agreement to the next. It is torn if a rank ran out of memory in it, and
+ * so left out writes that others made. The last range grows once there is no room for another.
+ */
+typedef struct rw_periods {
+    uint64_t ended;
+    int torn_count;
+    struct {
+        uint64_t first, last; /* counted from 1 */
+    } torn[RW_TORN_RANGES];
+} rw_periods;
+
 struct rw_context {
     int rank, size, threads;
     rw_fusion fusion;
@@ -40,6 +54,7 @@ struct rw_context {
 
     struct rw_comm *comm;         /* core/comm; NULL once closed */
     struct rw_profile *profile;   /* core/comm/profile.c; NULL unless asked for */
+    rw_periods periods;           /* core/comm/agree.c */
     rw_pool pool;                 /* core/base/pool.c */
     rw_fp_state fp;               /* core/exec/fp.c */
     rw_interrupt_state interrupt; /* core/exec/interrupt.c */

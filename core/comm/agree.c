@@ -21,7 +21,8 @@
  *   A rank that is out of memory, or brings rw_context_agree a failure, matches any call.
  * - Skipped by lack of memory. It gave up in a step that sends nothing, while the others went on
  *   to one that does, so it is a call ahead. They get its error in the call that it left, and it
- *   sends its message again, which puts all ranks back in step.
+ *   sends its message again, which puts all ranks back in step. If it left out a write, the
+ *   period is torn (rw_periods), and the arrays written in it are refused from then on.
  * - Catching up (rw_context_catch_up). Its message says nothing else. The others send theirs again.
  * - Closing (closing.c). It sends nothing more, so ranks in a call go to the fatal state unasked.
  * - Fatal. The ranks are out of step for good: every later collective fails at once, and locally.
@@ -224,6 +225,20 @@ static void clear_errors(rw_comm *comm) {
     rw_thread_error()->settled = true;
 }
 
+static void end_period(rw_periods *periods, bool torn) {
+    periods->ended++;
+    if (!torn)
+        return;
+    if (periods->torn_count < RW_TORN_RANGES)
+        periods->torn[periods->torn_count++].first = periods->ended;
+    periods->torn[periods->torn_count - 1].last = periods->ended;
+}
+
+static bool oom_skipped_writes(const rw_agreement_message *message) {
+    const uint32_t *writes = message->history.pairs[RW_WRITE_SUM];
+    return message->state_bits & RW_SKIPPED_BY_OOM && writes[0] & writes[1];
+}
+
 static rw_status agree_with_others(rw_context *ctx, rw_status status, const char *operation,
                                    uint64_t fingerprint, unsigned *flags) {
     rw_comm *comm = ctx->comm;
@@ -232,6 +247,7 @@ static rw_status agree_with_others(rw_context *ctx, rw_status status, const char
     /* A rank that sends its message again, below, leaves this out. */
     rw_add_history(&message, &comm->history);
     rw_status outcome = combine_messages(comm, &message);
+    end_period(&ctx->periods, !outcome && oom_skipped_writes(&message));
     if (!outcome && are_out_of_step(&message) && rw_oom_explains(&message)) {
         if (!skipped) {
             /* The count makes the tags of new arrays, so it too must come back in step. */

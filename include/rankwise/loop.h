@@ -23,7 +23,11 @@ enum { RW_MAX_ARGS = 12 };
 typedef void (*rw_loop_fn)(char **args, const intptr_t *dimensions, const intptr_t *steps,
                            void *data);
 
-/** What a reduction may do with a binary ufunc. */
+/**
+ * What a reduction may do with a binary ufunc. For numbers and records, each fold first tests that
+ * on samples of its operand, which is collective. If they break a law, the default falls back on
+ * what holds, and any other choice fails with RW_ERR_VALUE.
+ */
 typedef enum rw_algebra {
     RW_ALGEBRA_DEFAULT, /**< commutative with an identity, sequential without */
     RW_SEQUENTIAL,      /**< nothing: a left fold, handed from rank to rank */

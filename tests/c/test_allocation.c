@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/array/array.h"
 #include "core/comm/comm.h"
 #include "tests/c/operands.h"
 
@@ -216,11 +217,44 @@ static int64_t count_communication(void) {
            world->counters[RW_COUNT_MESSAGES];
 }
 
+enum { TARGETS = 3, UNWRITTEN = 0x3F };
+
+/* The first two are short, and start each attempt with bytes that no call writes. */
+static void list_targets(const operands *o, rw_buffer *targets[TARGETS]) {
+    targets[0] = o->target->buffer;
+    targets[1] = o->integer_target->buffer;
+    targets[2] = o->long_target->buffer;
+}
+
+static void renew_targets(const operands *o) {
+    rw_buffer *targets[TARGETS];
+    list_targets(o, targets);
+    world->periods.torn_count = 0;
+    for (int k = 0; k < TARGETS; k++) {
+        targets[k]->torn = false;
+        if (k < 2 && targets[k]->bytes)
+            memset(targets[k]->data, UNWRITTEN, (size_t)targets[k]->bytes);
+    }
+}
+
+static void assert_untouched_or_refused(const operands *o, const char *place) {
+    const rw_array *targets[] = {o->target, o->integer_target};
+    int64_t found[4] = {0};
+    for (int k = 0; k < 2; k++) {
+        for (int64_t byte = 0; byte < targets[k]->buffer->bytes; byte++)
+            found[k] |= targets[k]->buffer->data[byte] != UNWRITTEN;
+        found[2 + k] = rw_buffer_is_torn(targets[k]->buffer);
+    }
+    assert_ok(rw_comm_allreduce(world, RW_CONTROL_MAX, found, 4));
+    ck_assert_msg(found[0] <= found[2] && found[1] <= found[3], "written in part: %s", place);
+}
+
 /* Gives whether the call made so many allocations on that rank. */
 static bool attempt(const struct collective *each, const operands *o, int victim, int64_t number) {
     int64_t live = world->counters[RW_COUNT_BYTES_LIVE], references = world->references;
     int64_t before = count_communication();
     results r = {0};
+    renew_targets(o);
     fault.countdown = number;
     fault.struck = false;
     rw_allocation_fault = world->rank == victim ? refuse : NULL;
@@ -249,6 +283,8 @@ static bool attempt(const struct collective *each, const operands *o, int victim
         ck_assert_msg(at_once, "not every rank heard in the call: %s", place);
     else
         ck_assert_msg(at_once || later, "not every rank heard: %s", place);
+    if (tally[FAILED] && world->size > 1)
+        assert_untouched_or_refused(o, place);
     free_results(&r);
     ck_assert_msg(world->counters[RW_COUNT_BYTES_LIVE] == live && world->references == references,
                   "a leak: %s", place);
@@ -283,4 +319,25 @@ START_TEST(memory_runs_out_for_the_rest_of_the_call) {
 }
 END_TEST
 
-TEST_MAIN(one_allocation_fails_on_the_first_or_last_rank, memory_runs_out_for_the_rest_of_the_call)
+START_TEST(an_array_whose_write_one_rank_skipped_is_refused_on_all) {
+    rw_array *x = pattern(rw_float64, ROWS, 0, 1, ROWS, 0, BALANCED), *made = NULL;
+    rw_array *target = pattern(rw_float64, ROWS, 0, 0, 1, 0, BALANCED);
+    assert_ok(rw_assign(x, x));
+    assert_ok(rw_context_agree(world, RW_OK, "a checkpoint"));
+    fault.countdown = 0;
+    rw_allocation_fault = world->rank == 0 ? refuse : NULL;
+    rw_status status = rw_call(ADD, INPUTS(x, x), &made, NULL);
+    rw_allocation_fault = NULL;
+    if (!status)
+        assert_ok(rw_assign(target, keep(made)));
+    if (world->size > 1) {
+        ck_assert_int_eq(rw_context_agree(world, RW_OK, "the handler"), RW_ERR_MEMORY);
+        assert_fails(rw_reduce(ADD, target, NULL, &made), RW_ERR_MEMORY, "only in part");
+    }
+    assert_ok(rw_reduce(ADD, x, NULL, &made));
+    assert_values(keep(made), rw_float64, 1, &(double){ROWS * (ROWS - 1) / 2.0});
+}
+END_TEST
+
+TEST_MAIN(an_array_whose_write_one_rank_skipped_is_refused_on_all,
+          one_allocation_fails_on_the_first_or_last_rank, memory_runs_out_for_the_rest_of_the_call)

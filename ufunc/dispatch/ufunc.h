@@ -24,7 +24,8 @@ struct rw_ufunc {
     const char *name;
     const char *signature; /* NULL if elementwise */
     int nin, nout;
-    rw_algebra algebra; /* never RW_ALGEBRA_DEFAULT */
+    rw_algebra algebra;  /* never RW_ALGEBRA_DEFAULT */
+    bool claims_algebra; /* it was given, and is not the default for an identity */
     unsigned flags;
     const void *identity; /* NULL if there is none; an unsafe cast takes it to a loop's dtype */
     const rw_dtype *identity_dtype;

@@ -82,6 +82,7 @@ static rw_status copy_definition(rw_ufunc *ufunc, const char *name, const rw_ufu
     if (!status && given->identity)
         status = copy_identity(ufunc, given->identity, given->identity_dtype);
     ufunc->algebra = given->algebra;
+    ufunc->claims_algebra = given->algebra != RW_ALGEBRA_DEFAULT;
     if (given->algebra == RW_ALGEBRA_DEFAULT)
         ufunc->algebra = given->identity ? RW_COMMUTATIVE : RW_SEQUENTIAL;
     return status;

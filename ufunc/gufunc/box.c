@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
-#include "core/exec/parallel.h"
+#include "core/exec/held.h"
 #include "ufunc/dispatch/signature.h"
 
 /* The cost of a user's loop is unknown, so this is a low guess. */
@@ -94,7 +94,7 @@ static int64_t work_of(int64_t size, const rw_cores *cores) {
 }
 
 rw_status rw_loop_box_run(rw_context *ctx, const char *operation, const rw_loop *loop,
-                          rw_loop_box *box, const rw_cores *cores) {
+                          rw_loop_box *box, const rw_cores *cores, unsigned *held) {
     int64_t size = rw_product(box->ndim, box->extents);
     if (!size)
         return RW_OK;
@@ -104,5 +104,5 @@ rw_status rw_loop_box_run(rw_context *ctx, const char *operation, const rw_loop 
         rw_loop_box_move_last(box, last - 1);
     int threads = loop->flags & RW_LOOP_SERIAL ? 1 : rw_threads_for(ctx, work_of(size, cores));
     job work = {loop, box, cores, size, rw_min(threads, size)};
-    return rw_parallel_for(ctx, operation, threads, work.shares, run_share, &work);
+    return rw_parallel_holding(ctx, operation, held, threads, work.shares, run_share, &work);
 }

@@ -28,8 +28,11 @@ typedef struct rw_cores {
     const intptr_t *sizes, *steps;
 } rw_cores;
 
-/* Runs a generalised loop over the box, with threads unless it is serial. Changes the box. */
+/*
+ * Runs a generalised loop over the box, with threads unless it is serial. Changes the box.
+ * `held` is as in core/exec/held.h.
+ */
 rw_status rw_loop_box_run(rw_context *ctx, const char *operation, const rw_loop *loop,
-                          rw_loop_box *box, const rw_cores *cores);
+                          rw_loop_box *box, const rw_cores *cores, unsigned *held);
 
 #endif

@@ -172,6 +172,17 @@ unsigned rw_dot_exceptions(unsigned first, unsigned scaled) {
     return (first & RW_FP_UNDERFLOW) | (scaled & RW_FP_OVERFLOW) | (first & scaled);
 }
 
+rw_status rw_dot_retry(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
+                       unsigned *raised) {
+    rw_dot scaled = *dot;
+    rw_scaling scaling;
+    rw_scale_dot(&scaled, length, &scaling);
+    unsigned again = 0;
+    rw_status status = run_attempt(ctx, &scaled, box, length, &scaling.up, &again);
+    *raised = rw_dot_exceptions(*raised, again);
+    return status;
+}
+
 rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
                      const rw_dtype *stored) {
     rw_loop store;
@@ -182,14 +193,8 @@ rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box,
         return run_attempt(ctx, dot, box, length, &store, dot->held);
     unsigned raised = 0;
     status = run_attempt(ctx, dot, box, length, &store, &raised);
-    if (!status && raised & RW_FP_OVERFLOW) {
-        rw_dot scaled = *dot;
-        rw_scaling scaling;
-        rw_scale_dot(&scaled, length, &scaling);
-        unsigned again = 0;
-        status = run_attempt(ctx, &scaled, box, length, &scaling.up, &again);
-        raised = rw_dot_exceptions(raised, again);
-    }
+    if (!status && raised & RW_FP_OVERFLOW)
+        status = rw_dot_retry(ctx, dot, box, length, &raised);
     rw_note_fp(ctx, dot->name, raised);
     return status;
 }

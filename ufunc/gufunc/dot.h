@@ -14,6 +14,10 @@
 rw_status rw_dot_run(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
                      const rw_dtype *stored);
 
+/* That second attempt, for outputs that are not finite. Updates the first one's exceptions. */
+rw_status rw_dot_retry(rw_context *ctx, const rw_dot *dot, const rw_loop_box *box, int64_t length,
+                       unsigned *raised);
+
 static inline bool rw_dot_can_overflow(const rw_dot *dot) {
     return dot->work->kind == 'f' || dot->work->kind == 'c';
 }

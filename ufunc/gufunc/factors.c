@@ -1,6 +1,8 @@
 #include "ufunc/gufunc/factors.h"
 
 #include "core/base/numbers.h"
+#include "core/exec/fp.h"
+#include "ufunc/gufunc/range.h"
 
 /* Up to this many products, the call of a BLAS costs more than they do. */
 enum { TINY_MATRICES = 128 };
@@ -42,15 +44,32 @@ static void read_matrix_steps(const int64_t *strides, const int64_t *extents, in
         steps[0] = steps[1] == itemsize ? extents[other] * itemsize : itemsize;
 }
 
-rw_status rw_multiply_box(const rw_factors *p, rw_loop_box *box, const rw_dtype *stored) {
-    const int64_t *extents = box->extents;
-    if (!p->blocks || !extents[p->terms] || !extents[p->rows] || !extents[p->columns])
-        return rw_dot_run(p->call->ctx, &p->dot, box, extents[p->terms], stored);
+static rw_status run_blocks(const rw_factors *p, rw_loop_box box, int64_t itemsize,
+                            unsigned *held) {
+    const int64_t *extents = box.extents;
     intptr_t sizes[] = {extents[p->rows], extents[p->terms], extents[p->columns]}, steps[6];
-    read_matrix_steps(box->strides[0], extents, p->rows, p->terms, stored->itemsize, steps);
-    read_matrix_steps(box->strides[1], extents, p->terms, p->columns, stored->itemsize, steps + 2);
-    read_matrix_steps(box->strides[2], extents, p->rows, p->columns, stored->itemsize, steps + 4);
-    box->ndim -= 2;
-    return rw_loop_box_run(p->call->ctx, p->call->name, p->blocks, box,
-                           &(rw_cores){3, 6, sizes, steps});
+    read_matrix_steps(box.strides[0], extents, p->rows, p->terms, itemsize, steps);
+    read_matrix_steps(box.strides[1], extents, p->terms, p->columns, itemsize, steps + 2);
+    read_matrix_steps(box.strides[2], extents, p->rows, p->columns, itemsize, steps + 4);
+    box.ndim -= 2;
+    return rw_loop_box_run(p->call->ctx, p->call->name, p->blocks, &box,
+                           &(rw_cores){3, 6, sizes, steps}, held);
+}
+
+rw_status rw_multiply_box(const rw_factors *p, const rw_loop_box *box, const rw_dtype *stored) {
+    rw_context *ctx = p->call->ctx;
+    int64_t length = box->extents[p->terms];
+    if (!p->blocks || p->scaled || !length || !box->extents[p->rows] || !box->extents[p->columns])
+        return rw_dot_run(ctx, &p->dot, box, length, stored);
+    /* A BLAS groups the sums of a part otherwise than those of the whole. */
+    bool is_part = ctx->size > 1 && p->call->any_split;
+    if (p->dot.held || !is_part || !rw_dot_can_overflow(&p->dot))
+        return run_blocks(p, *box, stored->itemsize, p->dot.held);
+    unsigned raised = 0;
+    rw_status status = run_blocks(p, *box, stored->itemsize, &raised);
+    if (!status && !rw_product_is_finite(box, stored) &&
+        rw_product_may_overflow(box, stored, length))
+        status = rw_dot_retry(ctx, &p->dot, box, length, &raised);
+    rw_note_fp(ctx, p->call->name, raised);
+    return status;
 }

@@ -11,6 +11,7 @@ typedef struct rw_factors {
     const int64_t *shape;     /* at those and the earlier places */
     bool matrices;            /* neither is a vector */
     const rw_loop *blocks;    /* the caller's loop, or NULL */
+    bool scaled;              /* a second attempt, which `blocks` has no part in */
     rw_dot dot;
 } rw_factors;
 
@@ -23,7 +24,7 @@ bool rw_suits_blas(const rw_array *view, int one, int other);
 /* rw_core_fetch, in the form that rw_multiply_box needs. */
 rw_status rw_fetch_factor(const rw_factors *p, int k, const rw_array *view);
 
-/* The extent after the box's last is the number of terms. Local. Changes the box. */
-rw_status rw_multiply_box(const rw_factors *p, rw_loop_box *box, const rw_dtype *stored);
+/* The extent after the box's last is the number of terms. Local. */
+rw_status rw_multiply_box(const rw_factors *p, const rw_loop_box *box, const rw_dtype *stored);
 
 #endif

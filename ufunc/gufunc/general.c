@@ -99,7 +99,7 @@ static rw_status run_loop(const rw_core_call *call) {
     for (int k = 0; k < call->nargs; k++)
         for (int i = 0; i < signature->counts[k]; i++)
             steps[cores.nsteps++] = box.strides[k][box.ndim + i];
-    return rw_loop_box_run(call->ctx, call->name, call->loop, &box, &cores);
+    return rw_loop_box_run(call->ctx, call->name, call->loop, &box, &cores, NULL);
 }
 
 static rw_status compute(rw_core_call *call) {
@@ -124,9 +124,16 @@ rw_status rw_call_generalised(const rw_ufunc *ufunc, const rw_signature *signatu
     memset(&call, 0, offsetof(rw_core_call, shapes));
     call.shapes.signature = *signature;
     rw_status status = start_call(ufunc, bound, options, &call);
+    int outputs_end = status ? 0 : call.nargs;
+    uint64_t writes[RW_MAX_ARGS] = {0};
+    for (int k = call.nin; k < outputs_end; k++)
+        writes[k] = call.arrays[k] ? call.arrays[k]->buffer->writes : 0;
     if (!status && ufunc->flags & RW_UFUNC_PRODUCT)
         status = rw_multiply(&call, ufunc->flags & RW_UFUNC_CONJUGATES, blocks);
     else if (!status)
         status = compute(&call);
-    return rw_core_finish(&call, status, results);
+    status = rw_core_finish(&call, status, results);
+    for (int k = call.nin; k < outputs_end; k++)
+        rw_note_failed_write(call.arrays[k], writes[k], status);
+    return status;
 }

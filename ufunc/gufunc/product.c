@@ -172,8 +172,11 @@ rw_status rw_multiply(rw_core_call *call, bool conjugate_first, const rw_ufunc *
     rw_factors p = {call, terms - 2, terms - 1, terms, .shape = operands->shape};
     p.matrices = operands[0].axes[p.rows] >= 0 && operands[1].axes[p.columns] >= 0;
     p.blocks = rw_find_blocks_loop(&p, blocks);
-    rw_status status = rw_dot_prepare(call->name, call->arrays[0]->dtype, call->arrays[1]->dtype,
-                                      call->loop->dtypes[2], conjugate_first, &p.dot);
+    /* For `blocks`, the factors are cast as they are fetched. */
+    const rw_dtype *given[] = {call->arrays[0]->dtype, call->arrays[1]->dtype};
+    const rw_dtype *const *dtypes = p.blocks ? p.blocks->dtypes : given;
+    rw_status status = rw_dot_prepare(call->name, dtypes[0], dtypes[1], call->loop->dtypes[2],
+                                      conjugate_first, &p.dot);
     int largest = rw_core_largest(call, 0, 2, false);
     if (!status)
         status = divide_result(&p, largest);

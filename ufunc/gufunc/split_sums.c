@@ -9,6 +9,7 @@
 #include "core/graph/evaluate.h"
 #include "core/ops/fold/ranks.h"
 #include "rankwise/context.h"
+#include "ufunc/gufunc/range.h"
 
 /* The totals of `count` terms, from this rank's term `skipped`, in C order. */
 static rw_status sum_node(const rw_factors *p, int64_t skipped, int64_t count, char *totals) {
@@ -105,6 +106,7 @@ static rw_status create_totals(const rw_factors *p, rw_array **result) {
 static rw_status sum_scaled(rw_factors *p, rw_array *totals, unsigned *raised) {
     rw_scaling scaling;
     rw_scale_dot(&p->dot, p->shape[p->terms], &scaling);
+    p->scaled = true;
     unsigned first = *raised;
     *raised = 0;
     rw_array *scaled = NULL;
@@ -116,14 +118,27 @@ static rw_status sum_scaled(rw_factors *p, rw_array *totals, unsigned *raised) {
     return status;
 }
 
+static bool are_finite(const rw_array *totals) {
+    rw_loop_box box = {.ndim = 1, .extents = {rw_array_size(totals)}};
+    box.data[2] = totals->buffer->data;
+    box.strides[2][0] = totals->dtype->itemsize;
+    return rw_product_is_finite(&box, totals->dtype);
+}
+
+static bool own_terms_may_overflow(const rw_factors *p) {
+    rw_loop_box box;
+    rw_core_box(p->call, &box);
+    return rw_product_may_overflow(&box, p->dot.work, p->shape[p->terms]);
+}
+
 /* With a second attempt after an overflow on any rank; see core/ops/fold/overflow.h. */
 static rw_status sum_with_retry(rw_factors p, rw_status status, rw_array *totals) {
     const rw_core_call *call = p.call;
     unsigned raised = 0, overflowed = 0;
     p.dot.held = &raised;
     status = sum_all_terms(&p, status, totals);
-    if (!status && rw_sum_may_have_overflowed(totals)) {
-        overflowed = raised & RW_FP_OVERFLOW;
+    if (!status && (p.blocks ? !are_finite(totals) : rw_sum_may_have_overflowed(totals))) {
+        overflowed = p.blocks ? own_terms_may_overflow(&p) : raised & RW_FP_OVERFLOW;
         status = rw_agree_flags(call->ctx, RW_OK, call->name, call->fingerprint, &overflowed);
     }
     if (!status && overflowed)
@@ -141,8 +156,8 @@ rw_status rw_sum_across_ranks(const rw_factors *p, int leader) {
     rw_layout_drop(call->layout);
     call->axis = p->terms;
     call->layout = rw_layout_keep(call->views[leader].layout);
-    status = !p->blocks && rw_dot_can_overflow(&p->dot) ? sum_with_retry(*p, status, totals)
-                                                        : sum_all_terms(p, status, totals);
+    status = rw_dot_can_overflow(&p->dot) ? sum_with_retry(*p, status, totals)
+                                          : sum_all_terms(p, status, totals);
     if (!status) {
         rw_box box = rw_box_of(call->pieces[2].array);
         status = rw_copy_piece(&box, &(rw_piece){.array = totals}, &call->pieces[2]);

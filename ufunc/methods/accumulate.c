@@ -4,6 +4,7 @@
 #include "core/comm/profile.h"
 #include "core/ops/fold/fold.h"
 #include "ufunc/dispatch/resolve.h"
+#include "ufunc/methods/algebra.h"
 #include "ufunc/methods/method.h"
 
 static rw_status plan_scan(const rw_ufunc *ufunc, const rw_array *array,
@@ -22,13 +23,12 @@ static rw_status plan_scan(const rw_ufunc *ufunc, const rw_array *array,
     status = rw_check_out(fold->operation, array, out, array->ndim, array->shape);
     if (status)
         return status;
-    fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
     fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, fold->operation), fold->loop->dtypes[0]->hash);
     fold->fingerprint =
         rw_call_fingerprint(hash, fold->operation, 1, 2, (const rw_array *[]){array, out});
-    return RW_OK;
+    return rw_choose_grouping(ufunc, array, NULL, fold);
 }
 
 rw_status rw_accumulate(const rw_ufunc *ufunc, const rw_array *array,

@@ -4,6 +4,7 @@
 #include "core/ops/scatter/scatter.h"
 #include "rankwise/indexed.h"
 #include "ufunc/dispatch/resolve.h"
+#include "ufunc/methods/algebra.h"
 #include "ufunc/methods/method.h"
 
 static rw_status check_ufunc(const rw_ufunc *ufunc, const rw_array *values) {
@@ -74,6 +75,9 @@ static rw_status run(const rw_ufunc *ufunc, rw_scatter_call call) {
     const rw_loop *loop = call.loop;
     bool has_folds = loop->folds && loop->folds->at;
     call.algebra = algebra_of(ufunc, &call);
+    if (call.algebra != RW_SEQUENTIAL &&
+        (status = rw_test_algebra(call.operation, ufunc, loop, call.values, NULL, &call.algebra)))
+        return status;
     call.retry_on = rw_regrouping_exceptions(ufunc, loop->dtypes[0]);
     call.idempotent = has_folds && ufunc->flags & RW_UFUNC_IDEMPOTENT;
     if (has_folds && ufunc->identity) {

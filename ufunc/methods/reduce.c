@@ -6,6 +6,7 @@
 #include "core/comm/profile.h"
 #include "core/ops/map/scalar.h"
 #include "ufunc/dispatch/resolve.h"
+#include "ufunc/methods/algebra.h"
 #include "ufunc/methods/method.h"
 
 static rw_status read_axes(const char *operation, const rw_array *array,
@@ -108,17 +109,11 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
     status = rw_reduced_axes(operation, array, options, &fold->axes);
     if (status)
         return status;
-    if (ufunc->algebra != RW_COMMUTATIVE && fold->axes & (fold->axes - 1))
-        return rw_fail(RW_ERR_VALUE,
-                       "%s: reduction operation '%s' is not reorderable, so at most one axis may "
-                       "be specified",
-                       operation, ufunc->name);
     if (options->where && (status = check_mask(operation, array, options->where)))
         return status;
     status = check_start(ufunc, array, options, fold);
     if (status)
         return status;
-    fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
     fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
     fold->is_sum = ufunc->flags & RW_UFUNC_ADDS;
     uint64_t choices =
@@ -126,7 +121,7 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array,
     uint64_t hash = rw_hash(rw_hash_text(choices, operation), fold->loop->dtypes[0]->hash);
     const rw_array *arrays[] = {array, options->initial, options->where, options->out};
     fold->fingerprint = rw_call_fingerprint(hash, operation, 3, 4, arrays);
-    return RW_OK;
+    return rw_choose_grouping(ufunc, array, options->where, fold);
 }
 
 typedef struct start_value {
@@ -182,7 +177,8 @@ static rw_status find_filler(const rw_ufunc *ufunc, const rw_reduce_options *opt
         *filler = room;
         return rw_find_neutral(ufunc, dtype, room);
     }
-    if (!options->initial || ufunc->flags & RW_UFUNC_IDEMPOTENT)
+    /* To NumPy, a user's identity is only the value to start from. */
+    if (!ufunc->is_users && (!options->initial || ufunc->flags & RW_UFUNC_IDEMPOTENT))
         *filler = fold->start;
     return RW_OK;
 }

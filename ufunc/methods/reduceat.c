@@ -5,6 +5,7 @@
 #include "core/ops/segments/segments.h"
 #include "rankwise/indexed.h"
 #include "ufunc/dispatch/resolve.h"
+#include "ufunc/methods/algebra.h"
 #include "ufunc/methods/method.h"
 
 static rw_status check_indices(const char *operation, const rw_array *array,
@@ -36,14 +37,14 @@ static rw_status plan_fold(const rw_ufunc *ufunc, const rw_array *array, const r
     int64_t shape[RW_MAX_DIMS];
     for (int k = 0; k < array->ndim; k++)
         shape[k] = k == axis ? indices->shape[0] : array->shape[k];
-    fold->sequential = ufunc->algebra == RW_SEQUENTIAL;
     fold->retry_on = rw_regrouping_exceptions(ufunc, fold->loop->dtypes[0]);
     fold->is_sum = ufunc->flags & RW_UFUNC_ADDS;
     fold->axes = (uint64_t)1 << axis;
     uint64_t hash = rw_hash(rw_hash_text(fold->axes, operation), fold->loop->dtypes[0]->hash);
     const rw_array *arrays[] = {array, indices, options->out};
     fold->fingerprint = rw_call_fingerprint(hash, operation, 2, 3, arrays);
-    return rw_check_out(operation, array, options->out, array->ndim, shape);
+    status = rw_check_out(operation, array, options->out, array->ndim, shape);
+    return status ? status : rw_choose_grouping(ufunc, array, NULL, fold);
 }
 
 /* Like NumPy, sums and multiplies float16 in float32. */

@@ -312,7 +312,12 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
             if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
                 rw_note_silent_write(plan.result_layout.ctx, out_of(&plan, k)->tag,
                                      plan.fingerprint);
+        uint64_t writes[RW_MAX_ARGS] = {0};
+        for (int k = 0; k < call->loop->nout; k++)
+            writes[k] = out_of(&plan, k) ? out_of(&plan, k)->buffer->writes : 0;
         status = conclude(&plan, produce(&plan), results);
+        for (int k = 0; status && k < call->loop->nout; k++)
+            rw_note_failed_write(out_of(&plan, k), writes[k], status);
         rw_layout_drop(plan.result_layout.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {

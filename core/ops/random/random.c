@@ -61,6 +61,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
     bool collective = rw_is_split(out) || call->split_bounds;
+    uint64_t writes = out->buffer->writes;
     rw_array *packed = NULL;
     char *data = NULL;
     if (!status && end < stream->position)
@@ -83,6 +84,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     }
     if (!status)
         stream->position = end;
+    rw_note_failed_write(out, writes, status);
     rw_array_free(packed);
     return status;
 }

@@ -101,6 +101,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     if (status)
         return status;
     rw_scatter_plan plan;
+    uint64_t writes = call->target->buffer->writes;
     status = rw_scatter_arrange(call, &plan);
     if (!status && !plan.collective && rw_is_split(call->target))
         rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
@@ -108,6 +109,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     if (!status)
         status = choose_and_run(&plan, &gave_up);
     rw_scatter_plan_free(&plan);
+    rw_note_failed_write(call->target, writes, status);
     if (!gave_up)
         return status;
     rw_scatter_call sequential = *call;

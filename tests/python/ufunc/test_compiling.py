@@ -65,6 +65,9 @@ def test_records_may_be_returned_whole_or_as_nested_tuples():
     pairs["value"], pairs["index"] = np.arange(300) % 17, np.arange(300)
     best = rw.vectorize(lambda a, b: b if b.value > a.value else a, algebra="associative")
     assert best.reduce(rw.asarray(pairs)).item() == (16.0, 16)
+    false = rw.vectorize(lambda a, b: (a.value, a.index - b.index), algebra="associative")
+    with pytest.raises(ValueError, match="as sequential"):
+        false.reduce(rw.asarray(pairs))
 
     @rw.vectorize(identity=([[1, 0], [0, 1]],), algebra="associative")
     def product(a, b):

@@ -231,3 +231,22 @@ def test_a_masked_sum_keeps_the_sign_of_zero(dtype):
     a, mask = -np.zeros(50, dtype), np.arange(50) % 3 == 1
     for start in {}, {"initial": a[0]}:
         assert_same(distribute(a).sum(where=mask, **start), a.sum(where=mask, **start))
+
+
+@pytest.mark.parametrize("dtype", WIDE, ids=str)
+def test_a_product_of_matrices_stays_in_range_however_the_ranks_divide_it(dtype):
+    far = 2.0 ** (np.finfo(dtype).maxexp - 1)
+    a, b = np.zeros((4, 96), dtype), np.ones((96, 4), np.int8)
+    a[0, [0, 64, 80]], a[1], a[2, 40] = (-far, far, far), 1, np.nan
+    expected = np.repeat(np.array([[far], [96], [np.nan], [0]]), 4, 1).astype(dtype)
+    if rw.world.size == 1:  # it is NumPy's own call of the BLAS
+        with np.errstate(all="ignore"):
+            assert_same(distribute(a) @ b, a @ b)
+        return
+    for x in layouts(a):
+        assert_same((x @ b).real, expected.real)
+        assert_same((b.T @ x.T).real, expected.real.T)
+    a[0, 0] = far
+    for x in layouts(a):
+        with np.errstate(over="raise", invalid="ignore"), pytest.raises(FloatingPointError):
+            x @ b
