@@ -15,13 +15,15 @@ import sys
 import threading
 import traceback
 from types import TracebackType
+from typing import NoReturn
 
 from rankwise import _core
 
 # How far apart in time two ranks may raise one error, and still print it once.
 _SECONDS_TO_COMPARE = 2.0
 
-_previous_hook = sys.excepthook
+_previous_hook, _previous_exit = sys.excepthook, sys.exit
+_ending = False  # the exit handlers have started
 
 
 def _exit_timeout() -> float:
@@ -79,6 +81,32 @@ def _end_job(kind: type[BaseException], error: BaseException, trace: TracebackTy
         _flush_open_files()
 
 
+class _FailingExit:
+    """Rides on a SystemExit. If nothing catches that, Python drops it with no frame running."""
+
+    def __del__(self) -> None:
+        if _ending or sys._getframe().f_back is not None:
+            return
+        if threading.current_thread() is threading.main_thread():
+            _core.note_failing_exit()
+
+
+def _exit(status: str | int | None = None, /) -> NoReturn:
+    """`sys.exit`. Python has no hook for it, and mpi4py waits in MPI_Finalize before C's hooks."""
+    try:
+        _previous_exit(status)
+    except SystemExit as error:
+        if error.code not in (None, 0):
+            vars(error)["_rankwise"] = _FailingExit()
+        raise
+
+
+def _stop() -> None:
+    global _ending
+    _ending = True
+    _core.stop()
+
+
 def interrupts_raise() -> bool:
     """Whether Ctrl-C has its usual meaning."""
     return signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -86,4 +114,6 @@ def interrupts_raise() -> bool:
 
 _core.set_exit_timeout(_exit_timeout())
 sys.excepthook = _end_job
-atexit.register(_core.stop)
+if _core.rank_among_peers() is not None:
+    sys.exit = _exit
+atexit.register(_stop)

@@ -60,6 +60,11 @@ void rwpy_watch(int rank);
 void rwpy_watch_start_up(bool under_way);
 /* Ends the job if this process is still there after that long. */
 void rwpy_watch_exit(int rank, double seconds);
+/*
+ * For a failing rank whose exit is being watched. After the launcher's Ctrl-C, waits until the
+ * other ranks have cleaned up, and ends the job so that the launcher reports a failure.
+ */
+void rwpy_report_interrupt(void);
 /* For rw_context_poll: takes a Ctrl-C that would raise KeyboardInterrupt. Needs no GIL. */
 const char *rwpy_poll_interrupt(void);
 

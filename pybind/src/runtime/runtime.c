@@ -9,6 +9,7 @@ static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at 
 static double exit_timeout;                /* RW_EXIT_TIMEOUT */
 static bool owns_mpi, stopped, closed;
 static bool failed;      /* by an uncaught exception, and the watchdog is counting */
+static bool exit_fails;  /* the program is ending with a code other than 0 */
 static bool ended_badly; /* other ranks were in a call when the contexts closed */
 
 bool rwpy_stopped(void) { return stopped; }
@@ -42,11 +43,19 @@ static void close_contexts(void) {
     if (closed)
         return;
     stopped = closed = true;
+    /* The other ranks may be in MPI calls of the program's own, and never hear of this. */
+    bool fails = (failed || exit_fails) && world_size() > 1;
+    if (fails && !failed) {
+        fflush(NULL);
+        rwpy_watch_exit(world_rank(), exit_timeout);
+    }
     if (rw_context_free_all() && !failed) {
         if (!rw_closing_failure_is_repeated())
             fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
         ended_badly = true;
     }
+    if (fails)
+        rwpy_report_interrupt();
 }
 
 /*
@@ -130,6 +139,10 @@ static int refuse_lost_launcher(void) {
     return -1;
 }
 
+#ifdef __GLIBC__
+static void note_exit_code(int code, void *Py_UNUSED(state)) { exit_fails |= code != 0; }
+#endif
+
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
@@ -155,6 +168,9 @@ static int start_mpi(void) {
     MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
     atexit(finish);
+#ifdef __GLIBC__
+    on_exit(note_exit_code, NULL); /* runs before `finish` */
+#endif
     return 0;
 }
 
@@ -271,6 +287,11 @@ static PyObject *begin_failure(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
+static PyObject *note_failing_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    exit_fails = true;
+    Py_RETURN_NONE;
+}
+
 static PyObject *renew_world(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return rwpy_renew_world();
 }
@@ -325,6 +346,7 @@ PyMethodDef rwpy_runtime_functions[] = {
      "The id of `world` and its count of agreements, or None unless it is open on several ranks."},
     {"set_exit_timeout", set_exit_timeout, METH_VARARGS, "set_exit_timeout(seconds)"},
     {"begin_failure", begin_failure, METH_VARARGS, "begin_failure(rank)"},
+    {"note_failing_exit", note_failing_exit, METH_NOARGS, "The exit code will not be 0."},
     {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},
     {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
     {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},

@@ -6,6 +6,7 @@
 #include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
+#include <mpi.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -19,11 +20,15 @@ static struct sigaction python_action;
 static atomic_int own_rank;
 static atomic_uint interrupted_sequence;
 static atomic_bool starting;
+static atomic_bool launcher_interrupted; /* it has passed on a Ctrl-C */
 static bool watching;
 static double timeout, exit_timeout;
 
-static void on_interrupt(int number) {
+static void on_interrupt(int number, siginfo_t *info, void *Py_UNUSED(context)) {
     int saved = errno;
+    /* The launcher is outside the rank's process group, even under a wrapper script. */
+    if (info->si_pid > 0 && getpgid(info->si_pid) != getpgrp())
+        launcher_interrupted = true;
     unsigned sequence = rwpy_lock_sequence();
     if (sequence % 2) {
         interrupted_sequence = sequence;
@@ -51,6 +56,33 @@ static void die_of(int number) {
     kill(getpid(), number);
 }
 
+static bool always(void) { return true; }
+
+static bool must_abort(void) {
+    int finished = 0;
+    MPI_Finalized(&finished);
+    return launcher_interrupted && !starting && rwpy_mpi_started() && !finished;
+}
+
+/* Once MPICH's launcher has passed on a Ctrl-C, it reports success for anything but MPI_Abort. */
+static void abort_if_interrupted(void) {
+    if (!must_abort())
+        return;
+    alarm(GRACE_SECONDS); /* another thread may hold MPI's lock */
+    lasts(always, 0.3);   /* MPI_Abort can lose what was just written */
+    MPI_Abort(MPI_COMM_WORLD, 128 + SIGINT);
+}
+
+void rwpy_report_interrupt(void) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (!must_abort() || MPI_Ibarrier(MPI_COMM_WORLD, &request) != MPI_SUCCESS)
+        return;
+    fflush(NULL);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    abort_if_interrupted();
+}
+
 static void *watch(void *Py_UNUSED(unused)) {
     for (;;) {
         sem_wait(&wakeup);
@@ -65,6 +97,7 @@ static void *watch(void *Py_UNUSED(unused)) {
                     "rankwise: rank %d is still in a call %d seconds after Ctrl-C (SIGINT), and "
                     "ends the job\n",
                     own_rank, GRACE_SECONDS);
+            abort_if_interrupted();
             die_of(SIGINT);
         }
     }
@@ -77,7 +110,8 @@ static void follow_interrupts(void) {
     PyErr_Clear();
     sigaction(SIGINT, NULL, &python_action);
     struct sigaction ours = python_action;
-    ours.sa_handler = on_interrupt;
+    ours.sa_sigaction = on_interrupt;
+    ours.sa_flags |= SA_SIGINFO;
     if (raises == Py_True && !(python_action.sa_flags & SA_SIGINFO) &&
         python_action.sa_handler != SIG_DFL && python_action.sa_handler != SIG_IGN)
         sigaction(SIGINT, &ours, NULL);
@@ -115,8 +149,6 @@ void rwpy_watch_start_up(bool under_way) {
         sem_post(&wakeup);
 }
 
-static bool always(void) { return true; }
-
 static void *watch_exit(void *Py_UNUSED(unused)) {
     lasts(always, exit_timeout);
     dprintf(STDERR_FILENO,
@@ -125,6 +157,7 @@ static void *watch_exit(void *Py_UNUSED(unused)) {
             exit_timeout, own_rank);
     if (starting)
         die_of(SIGTERM);
+    abort_if_interrupted();
     /* MPI_Abort would end the other ranks too, but can lose what was just written. */
     _exit(EXIT_FAILURE);
 }

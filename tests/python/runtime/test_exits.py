@@ -171,14 +171,31 @@ def test_under_mpi4py_a_rank_that_calls_exit_ends_those_in_a_barrier(run, openin
     assert (job.returncode, logs[1]) == (3, CLEAN), job.stderr
 
 
+def test_a_rank_that_exits_with_an_error_ends_those_in_a_barrier(run):
+    script = """
+from mpi4py import MPI
+rw.ones(9)
+if rank == 1:
+    sys.exit(3)
+MPI.COMM_WORLD.Barrier()
+"""
+    job, logs = run(script, 2, {"RW_EXIT_TIMEOUT": "0.3"})
+    assert job.returncode != 0
+    assert logs[1] == CLEAN
+    assert "seconds after rank 1 failed" in job.stderr
+
+
 def test_an_exception_in_a_thread_leaves_the_job_running(run):
     script = """
 x = rw.ones(9)
 thread = threading.Thread(target=lambda: 1 / rank)
 thread.start()
 thread.join()
-time.sleep(2.2)
-note(x.sum())
+try:
+    sys.exit(1)  # which must not start the deadline for the wait at the end
+except SystemExit:
+    note(x.sum())
+time.sleep(2.2 * rank)
 """
     job, logs = run(script, 2, HASTY)
     assert (job.returncode, logs) == (0, [["start", "9.0", "second", "first"]] * 2), job.stderr

@@ -1,8 +1,12 @@
 """Signals, timeouts, forks and threads: each ends the job, or raises, within seconds."""
 
+import signal
+import subprocess
+import sys
+
 import pytest
 
-from support import launch
+from support import MPIEXEC, launch
 
 pytestmark = pytest.mark.launches
 
@@ -88,6 +92,22 @@ def test_ctrl_c_ends_a_job_whose_ranks_are_all_in_a_call(script):
     job = run(USUAL_CTRL_C + script)
     assert job.returncode != 0
     assert "is still in a call 2 seconds after Ctrl-C" in job.stderr
+
+
+def test_a_job_that_gives_up_after_the_launchers_ctrl_c_does_not_report_success():
+    script = f"""{PRELUDE}{USUAL_CTRL_C}
+try:
+    rw.ones(4).sum()
+    print("ready", flush=True)
+    time.sleep(30)
+except KeyboardInterrupt:
+    sys.exit(1)
+"""
+    command = [*MPIEXEC, "-n", "2", sys.executable, "-c", script]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as job:
+        job.stdout.readline(), job.stdout.readline()
+        job.send_signal(signal.SIGINT)
+        assert job.wait(timeout=30) != 0
 
 
 def test_ctrl_c_between_calls_is_a_keyboard_interrupt_that_a_program_may_survive():
