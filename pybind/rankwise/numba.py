@@ -5,6 +5,7 @@ A Ufunc can be called from compiled code without this module.
 """
 
 import functools
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from numba.core.extending import intrinsic, overload
 from numba.core.typing import Signature
 
 from rankwise import _core
-from rankwise._core import Ufunc, world
+from rankwise._core import Ufunc
 from rankwise._runtime.collective import agreeing, checked_root
 from rankwise._types import NumpyArray
 
@@ -25,15 +26,19 @@ __all__ = ["allreduce", "bcast", "rank", "scan", "size"]
 
 _kept: list[object] = []  # what compiled code refers to
 
+# The rank and the size, for compiled code. A forked child is a job of one rank.
+_place = np.zeros(2, np.intp)
+os.register_at_fork(after_in_child=lambda: _place.put([0, 1], [0, 1]))
+
 
 def rank() -> int:
     """This process's rank."""
-    return world.rank
+    return _core.world.rank
 
 
 def size() -> int:
     """The number of ranks."""
-    return world.size
+    return _core.world.size
 
 
 def _check(name: str, send: NumpyArray, recv: NumpyArray, written: bool) -> None:
@@ -49,11 +54,11 @@ def _check(name: str, send: NumpyArray, recv: NumpyArray, written: bool) -> None
 def bcast(array: NumpyArray, root: int = 0) -> None:
     """Fills `array`, which has the same shape and dtype on every rank, with that of `root`."""
     with agreeing(None, f"bcast from rank {root}"):
-        root = checked_root("bcast", root, world)
-        _check("bcast", array, array, written=world.rank != root)
-    rows = array[np.newaxis][: int(world.rank == root)]
+        root = checked_root("bcast", root, _core.world)
+        _check("bcast", array, array, written=_core.world.rank != root)
+    rows = array[np.newaxis][: int(_core.world.rank == root)]
     whole = _core.from_local(None, rows, 0, True).gather()
-    if world.rank != root:
+    if _core.world.rank != root:
         array[...] = whole[0]
 
 
@@ -108,13 +113,15 @@ def _caller(function: Callable[..., None]) -> Callable[..., None]:
     return intrinsic(lambda typing, arguments: (types.none(arguments), generate))
 
 
-def _constant(value: int) -> Callable[[], int]:
-    """The value passes as an address, so that Numba does not cache it for other ranks to load."""
+def _read_place(index: int) -> Callable[[], int]:
+    """Through an address, which also keeps Numba from caching the code for other ranks to load."""
+    _place[:] = rank(), size()
 
     def generate(
         context: BaseContext, code: ir.IRBuilder, signature: Signature, args: Sequence[ir.Value]
     ) -> ir.Value:
-        return code.ptrtoint(context.add_dynamic_addr(code, value, info="rank"), cgutils.intp_t)
+        address = context.add_dynamic_addr(code, _place[index:].ctypes.data, info="rank")
+        return code.load(code.bitcast(address, cgutils.intp_t.as_pointer()))
 
     read = intrinsic(lambda typing: (types.intp(), generate))
     return lambda: read()
@@ -130,12 +137,12 @@ def _check_type(name: str, *arrays: types.Type) -> None:
 
 @overload(rank)
 def _rank() -> Callable[[], int]:
-    return _constant(world.rank)
+    return _read_place(0)
 
 
 @overload(size)
 def _size() -> Callable[[], int]:
-    return _constant(world.size)
+    return _read_place(1)
 
 
 @overload(bcast)

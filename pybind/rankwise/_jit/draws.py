@@ -5,8 +5,7 @@ from collections.abc import Collection
 
 from numba import _helperlib
 
-from rankwise._ufunc.compiled import DrawingLoop
-from rankwise._ufunc.loops import Loop
+from rankwise._ufunc.loops import DrawingLoop, Loop
 
 # By the symbol through which compiled code reaches each. Numba has no public way to read a state.
 _STATES = {
@@ -20,7 +19,7 @@ def generators_in(symbols: Collection[str]) -> frozenset[str]:
     return frozenset() if "numba_rnd_init" in symbols else frozenset(_STATES.keys() & symbols)
 
 
-def _fingerprints(generators: frozenset[str]) -> list[int]:
+def fingerprints(generators: frozenset[str]) -> list[int]:
     states = {name: _helperlib.rnd_get_state(_STATES[name]()) for name in generators}
     return [hash(tuple(states[name][1])) if name in states else 0 for name in _STATES]
 
@@ -28,4 +27,4 @@ def _fingerprints(generators: frozenset[str]) -> list[int]:
 def with_draws(loop: Loop, generators: frozenset[str]) -> Loop:
     if not generators:
         return loop
-    return DrawingLoop(**vars(loop), fingerprints=functools.partial(_fingerprints, generators))
+    return DrawingLoop(**vars(loop), fingerprints=functools.partial(fingerprints, generators))

@@ -205,9 +205,10 @@ def generalised(compiled: CompileResult, loop: Loop, cores: Sequence[Sequence[st
 @global_compiler_lock
 def wrap_cfunc(cfunc: CFunc, loop: Loop) -> Loop:
     """The cfunc's own entry would print an exception and go on, so its body is called instead."""
-    can_fail, serial, *_ = effects_of(cfunc._library)
+    can_fail, serial, _, generators = effects_of(cfunc._library)
     if not can_fail:
-        return replace(loop, address=cfunc.address, serial=loop.serial or serial)
+        loop = replace(loop, address=cfunc.address, serial=loop.serial or serial)
+        return with_draws(loop, generators)
     builder = Builder(cfunc._library, cfunc.native_name.removeprefix("cfunc."), cfunc._sig)
     values = []
     for value, kind in zip(builder.function.args, cfunc._sig.args):

@@ -6,7 +6,7 @@ loop before, on its own, and a kernel that closes over the rank may fail on some
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -18,7 +18,7 @@ from rankwise._array.dtypes import is_opaque, native, read_signature
 from rankwise._core import Array, Context, Ufunc
 from rankwise._types import AnyArray, DType
 from rankwise._ufunc import override
-from rankwise._ufunc.loops import Loop, make_ufunc, read_loop
+from rankwise._ufunc.loops import DrawingLoop, Loop, make_ufunc, read_loop, refuse_repeated_draws
 from rankwise._ufunc.numpy_fallback import operand
 
 WEAK = (int, float, complex)
@@ -39,31 +39,11 @@ class Request(NamedTuple):
     fold: bool = False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class DrawingLoop(Loop):
-    """A loop that draws random numbers."""
-
-    fingerprints: Callable[[], list[int]]  # of the states of Numba's two generators; 0 if unused
-
-
 class Ready(NamedTuple):
     ufunc: Ufunc
     dtypes: tuple[DType, ...]
     # None unless there are several ranks, and the kernel draws on one of them.
     drawing: list[DrawingLoop] | None
-
-
-def _refuse_repeated_draws(name: str, ctx: Context, loops: list[DrawingLoop]) -> None:
-    mine = np.zeros((1, 2), np.int64)
-    for loop in loops:
-        mine |= loop.fingerprints()
-    for states in _core.from_local(ctx, mine, 0, True).gather().T:
-        if len(set(states) - {0}) < np.count_nonzero(states):
-            raise ValueError(
-                f"{name} draws random numbers, and Numba's generator has the same seed on several "
-                "ranks, so their blocks would repeat the same draws. Pass it an array from "
-                "rw.random.default_rng(seed), or add the rank to Numba's seed"
-            )
 
 
 def _dtype_of(value: object) -> DType:
@@ -226,8 +206,7 @@ class Compiled(Ufunc):
         if isinstance(identity, tuple):
             records = [loop.dtypes[-1] for loop in loops if loop.dtypes[-1].names]
             identity = np.array(identity, records[0]) if records else None
-        algebra = self._algebra or (None if self._identity is None else "commutative")
-        return make_ufunc(self, loops, identity, algebra)
+        return make_ufunc(self, loops, identity, self._algebra)
 
     def _prepare(self, ctx: Context | None, request: Request | None) -> Ready:
         try:
@@ -298,7 +277,7 @@ class Compiled(Ufunc):
             ready[request] = self._prepare(ctx, request)
         ufunc, dtypes, drawing = ready[request]
         if ctx is not None and drawing is not None:
-            _refuse_repeated_draws(self.__name__, ctx, drawing)
+            refuse_repeated_draws(self.__name__, ctx, [loop.fingerprints() for loop in drawing])
         if request and request.fold:
             keywords["dtype"] = dtypes[-1]
         elif request and ("signature" in keywords or keywords.pop("dtype", None) is not None):

@@ -11,9 +11,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._array.dtypes import is_opaque
-from rankwise._core import Ufunc
+from rankwise._core import Array, Ufunc
 from rankwise._types import DType, NumpyArray
-from rankwise._ufunc.loops import Loop, make_ufunc
+from rankwise._ufunc.loops import Loop, make_ufunc, refuse_repeated_draws
 
 _SCIPY_EVENTS = (
     "singular",
@@ -79,7 +79,10 @@ def _wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool
             can_fail = can_fail or ufunc.signature is not None
             loop = Loop(dtypes, address, data, ufunc, can_fail, serial, contiguous=True)
             folds = ufunc.nin == 2 and ufunc.nout == 1
-            return make_ufunc(ufunc, [loop], *(algebra(ufunc, dtypes[0]) if folds else ()))
+            identity, kind = algebra(ufunc, dtypes[0]) if folds else (None, "sequential")
+            # The default, unlike a claim, gives way to a left fold if the values disprove it.
+            is_default = identity is not None and kind == "commutative"
+            return make_ufunc(ufunc, [loop], identity, None if is_default else kind)
     return None
 
 
@@ -88,6 +91,17 @@ def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | No
     if _needs_this_thread(ufunc):
         return _wrap_external_loop(ufunc, dtypes, True) if ufunc.signature else None
     return _wrap_external_loop(ufunc, dtypes, False)
+
+
+def check_draws(ufunc: np.ufunc, operands: Sequence[object]) -> None:
+    """Raises if Numba made the ufunc, and the ranks' blocks would get the same random numbers."""
+    ctx = next((x.ctx for x in operands if isinstance(x, Array)), None)
+    if ctx is None or ctx.size == 1 or "numba" not in sys.modules or _is_numpys(ufunc):
+        return
+    from rankwise._jit.numba_ufuncs import draws_of
+
+    if fingerprints := draws_of(_core.numpy_table(ufunc)[3]):
+        refuse_repeated_draws(ufunc.__name__, ctx, [fingerprints])
 
 
 def check_core_sizes(

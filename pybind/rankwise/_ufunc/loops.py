@@ -13,8 +13,9 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.dtypes import native, read_signature
-from rankwise._core import Ufunc
+from rankwise._core import Context, Ufunc
 from rankwise._types import DType, NumpyArray
+from rankwise._ufunc import callbacks
 
 _ALGEBRAS = (None, "sequential", "associative", "commutative")  # in the order of rw_algebra
 
@@ -39,6 +40,26 @@ class Loop:
     def text(self, nin: int) -> str:
         codes = "".join(np.dtype(t.str).char if t.kind in "iu" else t.char for t in self.dtypes)
         return f"{codes[:nin]}->{codes[nin:]}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DrawingLoop(Loop):
+    """A loop that draws random numbers."""
+
+    fingerprints: Callable[[], list[int]]  # of the states of Numba's two generators; 0 if unused
+
+
+def refuse_repeated_draws(name: str, ctx: Context, fingerprints: Iterable[list[int]]) -> None:
+    mine = np.zeros((1, 2), np.int64)
+    for each in fingerprints:
+        mine |= each
+    for states in _core.from_local(ctx, mine, 0, True).gather().T:
+        if len(set(states) - {0}) < np.count_nonzero(states):
+            raise ValueError(
+                f"{name} draws random numbers, and Numba's generator has the same seed on several "
+                "ranks, so their blocks would repeat the same draws. Pass it an array from "
+                "rw.random.default_rng(seed), or add the rank to Numba's seed"
+            )
 
 
 def make_ufunc(
@@ -160,11 +181,24 @@ def read_loop(
     address = _function_address(pointer)
     if address <= 0:
         raise ValueError(f"add_loop: {address} is not the address of a function")
-    return replace(loop, address=address)
+    loop = replace(loop, address=address)
+    callbacks.catch_exceptions()
+    if callbacks.is_callback(pointer) or callbacks.is_callback(data):
+        entry = callbacks.catching(address)
+        address = _function_address(entry)
+        return replace(loop, address=address, kept=(loop.kept, entry), can_fail=True)
+    return loop
 
 
 def _add_loop(ufunc: Ufunc, *args: Any, **keywords: Any) -> None:
-    read_loop(ufunc, *args, **keywords).add_to(ufunc)
+    loop = read_loop(ufunc, *args, **keywords)
+    if isinstance(loop, DrawingLoop) and _core.rank_among_peers() is not None:
+        raise ValueError(
+            f"{ufunc.__name__}.add_loop: this cfunc draws random numbers, which the ranks may "
+            "repeat. Add it to a ufunc from rw.vectorize or rw.guvectorize, which compares their "
+            "seeds, or pass it an array from rw.random.default_rng(seed)"
+        )
+    loop.add_to(ufunc)
 
 
 def adder(ufunc: Ufunc) -> Callable[..., None]:

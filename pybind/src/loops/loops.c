@@ -202,6 +202,16 @@ static PyObject *capsule_address(PyObject *Py_UNUSED(module), PyObject *capsule)
     return Py_BuildValue("Nz", PyLong_FromVoidPtr(PyCapsule_GetPointer(capsule, name)), name);
 }
 
+static PyObject *fail_loop(PyObject *Py_UNUSED(module), PyObject *exception) {
+    if (!rwpy_in_external_loop)
+        Py_RETURN_FALSE;
+    char message[RWPY_MESSAGE_BYTES];
+    PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+    rwpy_describe_exception(message, sizeof message);
+    rw_loop_fail(RW_ERR_KERNEL, message);
+    Py_RETURN_TRUE;
+}
+
 static PyObject *walk_address(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     return PyLong_FromVoidPtr((void *)rwpy_walk);
 }
@@ -218,6 +228,7 @@ PyMethodDef rwpy_loops_functions[] = {
     {"replace_loops", replace_loops, METH_VARARGS,
      "replace_loops(ufunc, rows)\n\nA copy of one of NumPy's ufuncs with these (address, data)."},
     {"capsule_address", capsule_address, METH_O, "A capsule's pointer and name, or else None."},
+    {"fail_loop", fail_loop, METH_O, "Fails the loop that this thread is in; False if in none."},
     {"walk_address", walk_address, METH_NOARGS, "The address of rwpy_walk."},
     {0},
 };

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import sys
 import weakref
 
 import cffi
@@ -117,6 +118,70 @@ def test_a_python_callback_on_worker_threads_cannot_hang_the_library():
     # Small operands, which by themselves would not be worth letting go of the GIL.
     assert ufunc(np.zeros((8, 1), bool), np.zeros(1000, bool)).all()
     assert refusals and "inside one of its own loops" in str(refusals[0])
+
+
+@pytest.mark.parametrize("library", ["ctypes", "cffi"])
+def test_an_exception_in_a_python_callback_is_raised_on_every_rank(library, monkeypatch):
+    def copy(args, dimensions, steps, data):
+        address = (lambda x: x) if library == "ctypes" else (lambda x: int(ffi.cast("intptr_t", x)))
+        for i in range(dimensions[0]):
+            a, b = (ctypes.c_double.from_address(address(args[k]) + i * steps[k]) for k in (0, 1))
+            if a.value < 0:
+                raise KeyError("negative")
+            b.value = a.value
+
+    ffi, ufunc, out = cffi.FFI(), rw.Ufunc("copy", 1, 1), rw.zeros(9)
+    wrap = LOOP if library == "ctypes" else ffi.callback("void (char **, long *, long *, void *)")
+    ufunc.add_loop("d->d", wrap(copy))
+    others = []
+    monkeypatch.setattr(sys, "unraisablehook", others.append)
+    assert_same(ufunc(rw.arange(9.0)), np.arange(9.0))
+    with pytest.raises(KeyError, match="negative"):
+        ufunc(7 - rw.arange(9.0), out=out)
+    assert not out.any() and not others
+    ctypes.CFUNCTYPE(None)(lambda: 1 / 0)()
+    assert [each.exc_type for each in others] == [ZeroDivisionError]
+
+
+def blending(weight, **keywords):
+    ufunc = rw.Ufunc("blend", 2, 1, **keywords)
+    ufunc.add_loop("dd->d", blend, data=np.array(float(weight)))
+    return ufunc
+
+
+def test_a_false_claim_of_an_algebra_is_refused_on_every_rank():
+    halving, last = blending(0.5, algebra="associative"), blending(0, algebra="commutative")
+    for x in (*layouts(np.arange(6.0).reshape(2, 3)), np.arange(6.0).reshape(2, 3)):
+        for ufunc, advice in (halving, "as sequential"), (last, "not commutative"):
+            for method, args in (
+                (ufunc.reduce, (x, 1)),
+                (ufunc.accumulate, (x,)),
+                (ufunc.reduceat, (x, [0])),
+                (ufunc.at, (rw.zeros(3), np.zeros((2, 3), int), x)),
+            ):
+                with pytest.raises(ValueError, match=advice):
+                    method(*args)
+
+
+def test_the_default_algebra_gives_way_to_what_the_values_show():
+    a = np.random.default_rng(0).standard_normal(100)
+    halving, last, total = blending(0.5, identity=3), blending(0, identity=0), 3.0
+    for value in a[a > 0]:
+        total = total * 0.5 + value
+    for x in layouts(a):
+        assert_same(halving.accumulate(x), blending(0.5).accumulate(a))
+        assert halving.reduce(x, where=x > 0) == total
+        assert last.reduce(x, where=x > 0) == a[a > 0][-1]  # so 0 is not put in for the others
+    with pytest.raises(ValueError, match="not reorderable"):
+        last.reduce(rw.asarray(a.reshape(4, 25)), axis=None)
+
+
+def test_rounding_and_masked_values_do_not_disprove_an_algebra():
+    a = np.resize([1e20, 1, -1e20, 1e-3, np.inf, np.nan], 50)
+    with np.errstate(invalid="ignore"):
+        assert_same(blending(1, algebra="commutative").reduce(rw.asarray(a)), a.sum())
+    x = rw.arange(40.0) % 2
+    assert blending(2, algebra="commutative").reduce(x, where=x == 0, initial=0) == 0
 
 
 def test_a_generalised_loop_gets_its_core_dimensions():

@@ -1,5 +1,7 @@
 """rankwise inside `@njit`. What does not depend on the rank count is marked to run once."""
 
+import os
+
 import numba
 import numpy as np
 import pytest
@@ -147,3 +149,17 @@ def test_what_is_not_supported_fails_at_compile_time_by_name():
     ]:
         with pytest.raises(TypingError, match=text):
             numba.njit(function)(argument)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_is_a_job_of_one_rank():
+    from rankwise.numba import rank, size
+
+    place = numba.njit(lambda: (rank(), size()))
+    assert place() == (rw.world.rank, rw.world.size)
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(0 if place() == (rank(), size()) == (0, 1) else 1)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
