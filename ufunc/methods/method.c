@@ -99,10 +99,14 @@ rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw
         *result = made;
         return RW_OK;
     }
+    uint64_t writes = out ? out->buffer->writes : 0;
     if (!status)
         status = rw_map_copy(operation, out, made, NULL);
     rw_array_free(made);
-    return status || !result ? status : rw_array_share(out, result);
+    if (!status && result)
+        status = rw_array_share(out, result);
+    rw_note_failed_write(out, writes, status);
+    return status;
 }
 
 rw_status rw_confirm(rw_status status, const char *operation, const rw_array *array,

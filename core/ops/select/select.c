@@ -274,9 +274,12 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
     if (!status && source->weak && !(status = rw_scalar_convert(source, target->dtype, &converted)))
         s.value = converted;
     status = rw_selection_agree(&s, target->ctx, status);
-    if (!status)
+    if (!status) {
+        uint64_t writes = target->buffer->writes;
         status = s.count ? write_items(&s)
                          : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
+        rw_note_failed_write(target, writes, status);
+    }
     rw_selection_free(&s);
     rw_array_free(converted);
     return status;

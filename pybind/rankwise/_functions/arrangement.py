@@ -16,7 +16,7 @@ from rankwise import _core
 from rankwise._array.byte_order import is_swapped
 from rankwise._array.dispatch import implementations, method
 from rankwise._array.dtypes import native
-from rankwise._array.order import axes_by_stride, axes_in_order, packed, restored
+from rankwise._array.order import axes_by_stride, axes_in_order, miniature, packed, restored
 from rankwise._core import Array
 from rankwise._types import AnyArray
 
@@ -47,6 +47,21 @@ def _as_input(result: AnyArray, given: Arguments) -> list[int]:
         return axes_by_stride(_strides(result))
     reduced = () if a.ndim == result.ndim else normalize_axis_tuple(given["axis"], a.ndim)
     return axes_by_stride([s for axis, s in enumerate(_strides(a)) if axis not in reduced])
+
+
+def _as_masked_median(result: AnyArray, given: Arguments) -> list[int]:
+    """NumPy takes lanes of fewer than 600 elements all at once, and longer ones in turn."""
+    if not isinstance(a := _first(given), Array) or given.get("axis") is None:
+        return axes_by_stride(_strides(result))
+    if not 0 < a.size < 600 * result.size:
+        return _c_order(result, given)
+    model = np.nanmedian(miniature(a), given["axis"], keepdims=result.ndim == a.ndim)
+    return axes_by_stride(model.strides)
+
+
+def _quantiles_fastest(result: AnyArray, given: Arguments) -> list[int]:
+    leading = np.ndim(given["q"]) if given.get("weights") is None else 0
+    return sorted(range(result.ndim), key=lambda axis: axis < leading)
 
 
 def _rounded(result: AnyArray, given: Arguments) -> list[int]:
@@ -120,7 +135,9 @@ _RULES: dict[Rule, list[object]] = {
     ],
     _fortran_order: [np.argwhere],
     _rounded: [np.round, np.around],
-    _as_input: [np.median, np.nanmedian, *(getattr(np.fft, name) for name in _TRANSFORMS.split())],
+    _as_input: [np.median, *(getattr(np.fft, name) for name in _TRANSFORMS.split())],
+    _as_masked_median: [np.nanmedian],
+    _quantiles_fastest: [np.nanpercentile, np.nanquantile],
     _axis_slowest: [np.unique],
     _components_fastest: [np.cross, np.linalg.cross],
     _lanes_fastest: [np.apply_along_axis],

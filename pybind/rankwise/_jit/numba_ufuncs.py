@@ -3,12 +3,11 @@
 import functools
 from typing import Any
 
-from numba.core.codegen import CodeLibrary
 from numba.core.compiler import CompileResult
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc.dufunc import DUFunc
 
-from rankwise._jit.draws import fingerprints, with_draws
+from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import defined_functions, effects_of
 from rankwise._jit.kernel import numba_type
 from rankwise._types import DType
@@ -27,23 +26,6 @@ def may_use_threads(kept: object, address: int) -> bool:
         if hasattr(library, "get_pointer_to_function") and _wraps(entry, address):
             return not effects_of(library).serial
     return False
-
-
-@functools.lru_cache(256)
-def _generators_of(library: CodeLibrary) -> frozenset[str]:
-    return effects_of(library).generators
-
-
-def _generators(kept: object) -> frozenset[str]:
-    if isinstance(kept, list | tuple):
-        return frozenset().union(*map(_generators, kept))
-    return _generators_of(kept) if isinstance(kept, CodeLibrary) else frozenset()
-
-
-def draws_of(kept: object) -> list[int] | None:
-    """Fingerprints of the generators that a ufunc's loops draw from, or None if none does."""
-    generators = _generators(kept)
-    return fingerprints(generators) if generators else None
 
 
 def _wraps(entry: tuple[Any, ...], address: int) -> bool:

@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from rankwise import _core
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array, Ufunc
 from rankwise._types import DType, NumpyArray
-from rankwise._ufunc.loops import Loop, make_ufunc, refuse_repeated_draws
+from rankwise._ufunc import override
+from rankwise._ufunc.loops import Loop, make_ufunc
 
 _SCIPY_EVENTS = (
     "singular",
@@ -93,15 +94,21 @@ def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | No
     return _wrap_external_loop(ufunc, dtypes, False)
 
 
-def check_draws(ufunc: np.ufunc, operands: Sequence[object]) -> None:
-    """Raises if Numba made the ufunc, and the ranks' blocks would get the same random numbers."""
-    ctx = next((x.ctx for x in operands if isinstance(x, Array)), None)
-    if ctx is None or ctx.size == 1 or "numba" not in sys.modules or _is_numpys(ufunc):
-        return
-    from rankwise._jit.numba_ufuncs import draws_of
+def checking_draws(ufunc: np.ufunc, call: Callable[..., object]) -> Callable[..., object]:
+    """`call`, raising if Numba made the ufunc and the ranks' blocks got the same random numbers."""
+    if "numba" not in sys.modules or _is_numpys(ufunc):
+        return call
+    if all(in_library for _, _, in_library in _core.numpy_table(ufunc)[0]):
+        return call
+    from rankwise._jit.draws import run_checking_draws
 
-    if fingerprints := draws_of(_core.numpy_table(ufunc)[3]):
-        refuse_repeated_draws(ufunc.__name__, ctx, [fingerprints])
+    def checked(*args: object, **keywords: Any) -> object:
+        operands = override.flatten((*args, *keywords.values()))
+        ctx = next((x.ctx for x in operands if isinstance(x, Array)), None)
+        run = functools.partial(call, *args, **keywords)
+        return run_checking_draws(ufunc.__name__, ctx, run) if ctx and ctx.size > 1 else run()
+
+    return checked
 
 
 def check_core_sizes(

@@ -28,7 +28,7 @@ from rankwise._ufunc.external_loops import (
     algebra,
     casts_natively,
     check_core_sizes,
-    check_draws,
+    checking_draws,
     wrap_external_loop,
 )
 
@@ -160,7 +160,6 @@ def _elementwise(
     choice = {key: keywords.pop(key) for key in _CHOICES if key in keywords}
     outputs = _outputs(ufunc, args[ufunc.nin :], out)
     inputs = [x if type(x) in _WEAK and not outer else operand(x) for x in args[: ufunc.nin]]
-    check_draws(ufunc, (*inputs, *outputs))
     resolved = _resolve(ufunc, inputs, outputs, casting, choice)
     arrays = [_as_input(x, t) for x, t in zip(inputs, resolved)]
     if ufunc.signature:
@@ -281,7 +280,6 @@ def fold(
 ) -> Any:
     """The method `name` of a fold, with the array first cast to the dtype that NumPy folds in."""
     array = operand(array)
-    check_draws(ufunc, [array])
     (target,) = _outputs(ufunc, (), out)
     work = native(_fold_dtype(ufunc, name, array.dtype, dtype, target))
     element = _element_dtype(ufunc, work, array.dtype) if is_opaque(work) else work
@@ -364,7 +362,8 @@ def method(ufunc: Any, name: str) -> Callable[..., Any]:
         ufunc = ufunc.ufunc
     if name not in METHODS or not isinstance(ufunc, np.ufunc):
         return functools.partial(operands.on_whole, ufunc, name)
-    return functools.partial(operands.apply, ufunc, name, functools.partial(METHODS[name], ufunc))
+    call = checking_draws(ufunc, functools.partial(METHODS[name], ufunc))
+    return functools.partial(operands.apply, ufunc, name, call)
 
 
 def compare(array: Array, other: Any, equal: bool) -> Any:

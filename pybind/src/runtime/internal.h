@@ -11,6 +11,8 @@ int rwpy_open(rwpy_context *ctx, PyObject *comm, int threads);
 /* The same on this rank alone. */
 int rwpy_open_alone(rwpy_context *ctx);
 bool rwpy_mpi_started(void);
+/* Returns only if MPI is not running. For any thread. */
+void rwpy_abort_job(int code);
 /* The program is ending, and the contexts that are open will be closed together. */
 bool rwpy_stopped(void);
 
@@ -60,11 +62,10 @@ void rwpy_watch(int rank);
 void rwpy_watch_start_up(bool under_way);
 /* Ends the job if this process is still there after that long. */
 void rwpy_watch_exit(int rank, double seconds);
-/*
- * For a failing rank whose exit is being watched. After the launcher's Ctrl-C, waits until the
- * other ranks have cleaned up, and ends the job so that the launcher reports a failure.
- */
-void rwpy_report_interrupt(void);
+/* Whether the launcher has passed on a Ctrl-C. */
+bool rwpy_launcher_interrupted(void);
+/* From then on MPICH's launcher reports success for anything but MPI_Abort, so this aborts. */
+void rwpy_abort_if_interrupted(void);
 /* For rw_context_poll: takes a Ctrl-C that would raise KeyboardInterrupt. Needs no GIL. */
 const char *rwpy_poll_interrupt(void);
 

@@ -38,6 +38,22 @@ static int world_rank(void) {
     return rank;
 }
 
+void rwpy_abort_job(int code) {
+    if (rwpy_mpi_started() && !mpi_finished())
+        MPI_Abort(MPI_COMM_WORLD, code);
+}
+
+/* Lets the other ranks clean up first. The watchdog ends this wait. */
+static void report_interrupt(void) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (MPI_Ibarrier(MPI_COMM_WORLD, &request) != MPI_SUCCESS)
+        return;
+    fflush(NULL);
+    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    rwpy_abort_if_interrupted();
+}
+
 /* No other thread may be in a call. A rank that is still in one gets a CollectiveError. */
 static void close_contexts(void) {
     if (closed)
@@ -54,8 +70,8 @@ static void close_contexts(void) {
             fprintf(stderr, "rankwise.CollectiveError: %s\n", rw_last_error());
         ended_badly = true;
     }
-    if (fails)
-        rwpy_report_interrupt();
+    if (fails && rwpy_launcher_interrupted())
+        report_interrupt();
 }
 
 /*

@@ -6,7 +6,6 @@
 #include "pybind/src/runtime/internal.h"
 #include "pybind/src/runtime/runtime.h"
 
-#include <mpi.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -58,29 +57,14 @@ static void die_of(int number) {
 
 static bool always(void) { return true; }
 
-static bool must_abort(void) {
-    int finished = 0;
-    MPI_Finalized(&finished);
-    return launcher_interrupted && !starting && rwpy_mpi_started() && !finished;
-}
+bool rwpy_launcher_interrupted(void) { return launcher_interrupted; }
 
-/* Once MPICH's launcher has passed on a Ctrl-C, it reports success for anything but MPI_Abort. */
-static void abort_if_interrupted(void) {
-    if (!must_abort())
+void rwpy_abort_if_interrupted(void) {
+    if (!launcher_interrupted || starting)
         return;
     alarm(GRACE_SECONDS); /* another thread may hold MPI's lock */
     lasts(always, 0.3);   /* MPI_Abort can lose what was just written */
-    MPI_Abort(MPI_COMM_WORLD, 128 + SIGINT);
-}
-
-void rwpy_report_interrupt(void) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (!must_abort() || MPI_Ibarrier(MPI_COMM_WORLD, &request) != MPI_SUCCESS)
-        return;
-    fflush(NULL);
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    abort_if_interrupted();
+    rwpy_abort_job(128 + SIGINT);
 }
 
 static void *watch(void *Py_UNUSED(unused)) {
@@ -97,7 +81,7 @@ static void *watch(void *Py_UNUSED(unused)) {
                     "rankwise: rank %d is still in a call %d seconds after Ctrl-C (SIGINT), and "
                     "ends the job\n",
                     own_rank, GRACE_SECONDS);
-            abort_if_interrupted();
+            rwpy_abort_if_interrupted();
             die_of(SIGINT);
         }
     }
@@ -157,7 +141,7 @@ static void *watch_exit(void *Py_UNUSED(unused)) {
             exit_timeout, own_rank);
     if (starting)
         die_of(SIGTERM);
-    abort_if_interrupted();
+    rwpy_abort_if_interrupted();
     /* MPI_Abort would end the other ranks too, but can lose what was just written. */
     _exit(EXIT_FAILURE);
 }

@@ -96,6 +96,7 @@ RESULTS = {
     "unravel": lambda a, c: np.unravel_index((a * 12).astype(int), (3, 4)),
     "nans": lambda a, c: [f(a, 1) for f in (np.nansum, np.nancumsum, np.nanmean, np.nanstd)],
     "other nans": lambda a, c: [np.nan_to_num(a), np.nanmedian(a, 1), np.nanmedian(a, 0)],
+    "nan quantiles": lambda a, c: [np.nanquantile(a, q, 1) for q in (0.3, [0.1, 0.5])],
     "lanes": lambda a, c: [np.apply_along_axis(np.cumsum, 1, a)],
 }
 VIEWS = [
