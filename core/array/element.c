@@ -55,6 +55,7 @@ rw_status rw_set_element(rw_array *array, const int64_t *index, const void *valu
     }
     char *data = NULL;
     status = rw_array_write(array, &data);
+    rw_note_failed_write(array, array->buffer->writes, status);
     if (!status && mine)
         memmove(data + offset, value, (size_t)array->dtype->itemsize);
     return rw_is_split(array) ? rw_defer_error(ctx, status) : status;

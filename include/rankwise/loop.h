@@ -68,7 +68,9 @@ enum {
      * Stores each result before it reads the next element. A left fold is then one call, in which
      * the first input is the previous output, and not a call for each element.
      */
-    RW_LOOP_IN_ORDER = 4
+    RW_LOOP_IN_ORDER = 4,
+    /** Is never left pending, so its data may change between calls. It keeps its threads. */
+    RW_LOOP_AT_ONCE = 8
 };
 
 /**

@@ -629,6 +629,7 @@ def append_loop(
     pure: bool,
     contiguous: bool,
     in_order: bool,
+    at_once: bool,
     /,
 ) -> None: ...
 def describe_loop(

@@ -18,7 +18,9 @@ enum {
     RW_UFUNC_POWER = 256 /* a scalar exponent has loops of its own */
 };
 
-enum { RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL | RW_LOOP_IN_ORDER };
+enum {
+    RW_LOOP_PUBLIC_FLAGS = RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL | RW_LOOP_IN_ORDER | RW_LOOP_AT_ONCE
+};
 
 struct rw_ufunc {
     const char *name;

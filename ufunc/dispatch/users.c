@@ -169,7 +169,8 @@ rw_status rw_ufunc_add_loop(rw_ufunc *ufunc, const rw_dtype *const *dtypes, rw_l
     if (status)
         return status;
     /* Without `release` the caller could not tell when pending work is done with `data`. */
-    bool can_wait = !(flags & (RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL)) && (!data || made->release);
+    bool can_wait = !(flags & (RW_LOOP_CAN_FAIL | RW_LOOP_SERIAL | RW_LOOP_AT_ONCE)) &&
+                    (!data || made->release);
     rw_loop *entry = &ufunc->loops[ufunc->nloops];
     *entry = (rw_loop){.function = loop,
                        .data = data,

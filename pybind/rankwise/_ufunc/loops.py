@@ -31,11 +31,14 @@ class Loop:
     pure: bool = False  # known never to enter Python, so it needs no guard
     contiguous: bool = False  # must be handed contiguous operands
     in_order: bool = False  # as RW_LOOP_IN_ORDER
+    at_once: bool = False  # as RW_LOOP_AT_ONCE
     inline: Callable[..., Any] | None = None  # emits its scalar function into Numba's code
 
     def add_to(self, ufunc: Ufunc) -> None:
         flags = self.can_fail, self.serial, self.pure, self.contiguous, self.in_order
-        _core.append_loop(ufunc, self.dtypes, self.address, self.data, self.kept, *flags)
+        _core.append_loop(
+            ufunc, self.dtypes, self.address, self.data, self.kept, *flags, self.at_once
+        )
 
     def text(self, nin: int) -> str:
         codes = "".join(np.dtype(t.str).char if t.kind in "iu" else t.char for t in self.dtypes)
@@ -171,6 +174,7 @@ def read_loop(
     loop = Loop(
         tuple(map(native, given)), 0, _data_address(data), (pointer, data), can_fail, serial
     )
+    loop = replace(loop, at_once=data is not None)  # the program may change it after a call
     if type(pointer).__module__ == "numba.core.ccallback":
         from rankwise._jit.loops import wrap_cfunc
 

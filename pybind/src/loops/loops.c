@@ -54,16 +54,17 @@ static PyObject *append_loop(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_ufunc *ufunc = NULL;
     PyObject *given = NULL, *kept = NULL;
     rwpy_external_loop external = {0};
-    int can_fail = 0, serial = 0, pure = 0, contiguous = 0, in_order = 0;
-    if (!PyArg_ParseTuple(args, "O!O!O&O&Oppppp", &rwpy_ufunc_type, &ufunc, &PyTuple_Type, &given,
+    int can_fail = 0, serial = 0, pure = 0, contiguous = 0, in_order = 0, at_once = 0;
+    if (!PyArg_ParseTuple(args, "O!O!O&O&Opppppp", &rwpy_ufunc_type, &ufunc, &PyTuple_Type, &given,
                           convert_address, &external.loop, convert_address, &external.data, &kept,
-                          &can_fail, &serial, &pure, &contiguous, &in_order))
+                          &can_fail, &serial, &pure, &contiguous, &in_order, &at_once))
         return NULL;
     external.nin = rw_ufunc_nin(ufunc->handle);
     external.nargs = external.nin + rw_ufunc_nout(ufunc->handle);
     external.can_fail = can_fail;
     external.contiguous = contiguous && !rw_ufunc_signature(ufunc->handle);
     unsigned flags = (can_fail ? RW_LOOP_CAN_FAIL : 0) | (serial ? RW_LOOP_SERIAL : 0);
+    flags |= at_once ? RW_LOOP_AT_ONCE : 0;
     /* For a contiguous loop, run_packed takes a left fold element by element. */
     flags |= in_order || external.contiguous ? RW_LOOP_IN_ORDER : 0;
     const rw_dtype *dtypes[RW_MAX_ARGS];
@@ -219,7 +220,7 @@ static PyObject *walk_address(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(u
 PyMethodDef rwpy_loops_functions[] = {
     {"append_loop", append_loop, METH_VARARGS,
      "append_loop(ufunc, dtypes, address, data, kept, can_fail, serial, pure, contiguous, "
-     "in_order)"},
+     "in_order, at_once)"},
     {"describe_loop", describe_loop, METH_VARARGS,
      "describe_loop(ufunc, inputs)\n\nThe dtypes, address, data and can_fail of a loop, or None."},
     {"numpy_table", numpy_table, METH_VARARGS,

@@ -81,16 +81,25 @@ def test_find_loop_tells_which_loop_a_call_would_use():
 
 
 @fuses
-def test_a_pending_result_keeps_the_loops_data_alive_and_no_longer():
-    ufunc, weight = rw.Ufunc("blend", 2, 1), np.array([2.0])
-    ufunc.add_loop("dd->d", blend, data=weight)
-    alive = weakref.ref(weight)
-    y = ufunc(rw.ones(5000 * rw.world.size), 1)
-    del ufunc, weight
+def test_a_pending_result_keeps_the_loop_alive_and_no_longer():
+    ufunc, pointer = rw.Ufunc("quotient", 2, 1), LOOP(quotient.address)
+    ufunc.add_loop("dd->d", pointer)
+    alive = weakref.ref(pointer)
+    y = ufunc(3, rw.ones(5000 * rw.world.size))
+    del ufunc, pointer
     gc.collect()
     assert alive() is not None
     assert (y.local == 3).all()
+    gc.collect()  # ctypes leaves a cycle
     assert alive() is None
+
+
+def test_a_call_sees_the_loops_data_as_it_is_then():
+    ufunc, weight, x = rw.Ufunc("blend", 2, 1), np.array([2.0]), rw.ones(5000 * rw.world.size)
+    ufunc.add_loop("dd->d", blend, data=weight)
+    before = ufunc(x, 1)
+    weight[0] = 5
+    assert (before == 3).all() and (ufunc(x, 1) == 6).all()
 
 
 def test_an_exception_in_a_cfunc_is_raised_on_every_rank():
