@@ -55,6 +55,11 @@ def _direct_caller() -> str:
     return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
 
 
+def caller_is_pillow() -> bool:
+    """Whether it is `Image.fromarray`, which asks for `__array_interface__` and no `__array__`."""
+    return _direct_caller() == "PIL.Image.fromarray"
+
+
 def caller_hides_errors() -> bool:
     """Whether an Exception from this conversion would turn into a wrong answer."""
     return _direct_caller() in _ANSWER_ON_ERROR

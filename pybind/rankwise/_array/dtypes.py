@@ -57,6 +57,15 @@ def describe(dtype: DType) -> tuple[str, int, int, tuple[Member, ...] | None]:
     return dtype.str, dtype.itemsize, dtype.alignment, members(dtype)
 
 
+def _as_c_struct(dtype: DType) -> DType:
+    """With the layout and the flag that `align=True` gives."""
+    if (fields := members(dtype)) is None:
+        return dtype
+    keys = [name if title is None else (title, name) for name, title, *_ in fields]
+    described = [(key, _as_c_struct(field[2]), field[3]) for key, field in zip(keys, fields)]
+    return np.dtype(described, align=True)
+
+
 def rebuild(name: str, itemsize: int, fields: list[Member]) -> DType:
     """NumPy's dtype for one of the library's that is not a number."""
     if not name.startswith(("[", "{")):
@@ -69,7 +78,9 @@ def rebuild(name: str, itemsize: int, fields: list[Member]) -> DType:
         "itemsize": itemsize,
     }
     result: DType = np.dtype(description)
-    return result
+    # The library knows only the layout. Without the flag, a join would take the padding out.
+    is_padded = sum(result[name].itemsize for name in description["names"]) < itemsize
+    return aligned if is_padded and (aligned := _as_c_struct(result)) == result else result
 
 
 def read_signature(signature: object, nin: int, nout: int) -> tuple[DTypeLike | None, ...]:

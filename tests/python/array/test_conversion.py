@@ -224,3 +224,12 @@ def test_an_array_is_a_sequence_to_compiled_code():
     for outside in (4, -5):
         with pytest.raises(IndexError):
             get(x, outside)
+
+
+def test_pillow_makes_an_image_of_a_split_array():
+    image = pytest.importorskip("PIL.Image")
+    pixels = np.arange(60, dtype="u1").reshape(4, 5, 3)
+    x = rw.asarray(pixels)
+    for part in (np.s_[...], np.s_[::-1, :, 1]):
+        assert_same(np.asarray(image.fromarray(x[part])), pixels[part])
+    assert not hasattr(x, "__array_interface__")

@@ -313,3 +313,15 @@ def test_a_table_from_a_spreadsheet_reads_as_the_clean_one(shared_tmp, rows, nam
         assert np.isnan(rnp.genfromtxt(path, delimiter=",", **meant)).sum() == 2
     save("t,é\n")
     assert rnp.genfromtxt(path, delimiter=",", names=True).dtype.names == ("t", "é")
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_joined_records_keep_the_padding_of_a_c_struct(align):
+    inner = [("re", "f8"), ("im", "f8")]
+    dtype = np.dtype([(("title", "tag"), "u1"), ("z", inner, 2), ("n", "i2")], align=align)
+    a = np.ones(5, dtype)
+    x = rw.asarray(a)
+    assert x.dtype.isalignedstruct == align
+    for join in (lambda v: np.concatenate([v, v]), lambda v: np.where(np.arange(5) > 1, v, v)):
+        assert join(x).dtype == join(a).dtype
+        assert len(written(join(x).tofile)) == join(a).nbytes
