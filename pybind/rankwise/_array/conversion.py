@@ -9,7 +9,6 @@ from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.callers import (
     caller_hides_errors,
-    caller_is_pillow,
     caller_takes_a_copy,
     converting_caller,
 )
@@ -77,16 +76,6 @@ def __array__(self: Array, dtype: DTypeLike | None = None, copy: bool | None = N
     if copy or result.dtype != whole.dtype or caller_takes_a_copy():
         return result
     return snapshot(result, self)
-
-
-def __array_interface__(self: Array) -> dict[str, object]:
-    """Only for Pillow, which given strides calls `tobytes`. NumPy would take it for memory."""
-    if not caller_is_pillow():
-        raise AttributeError("a rankwise.Array has no __array_interface__; np.asarray(x) has one")
-    return {"shape": self.shape, "typestr": self.dtype.str, "strides": _core.whole_strides(self)}
-
-
-method(property(__array_interface__))
 
 
 @method

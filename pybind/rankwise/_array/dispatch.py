@@ -67,7 +67,7 @@ def method(attribute: Attribute) -> Attribute:
     name = function.__name__
     function.__qualname__ = f"Array.{name}"
     # Ranks may have different datasets or files.
-    writes = name in ("store", "tofile")
+    writes = name in ("dump", "store", "tofile")
     takes_options = function is attribute and not name.startswith("_") and not writes
     attached: object = comparing_arguments(function) if takes_options else attribute
     if callable(attached) and takes_options and hasattr(np.ndarray, name):

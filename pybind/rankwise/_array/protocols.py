@@ -1,7 +1,7 @@
 """The members of `ndarray` by which other libraries recognise and take an array.
 
-`__array_interface__` and `__array_struct__` are left out: a mere probe for them would gather, and
-NumPy would take them in place of `__array__`. So is `__index__`, which needs an array without axes.
+`__array_interface__` and `__array_struct__` lend no memory: a mere probe for them would gather, and
+NumPy would take them in place of `__array__`. `__index__` needs an array without axes.
 """
 
 import types
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from rankwise import _core
+from rankwise._array.callers import caller_is_pillow
 from rankwise._array.dispatch import method
 from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array
-from rankwise._runtime.collective import agreeing
 
 _NUMPY = np.empty(0)
 
@@ -30,13 +31,11 @@ def to_device(self: Array, device: Any, /, *, stream: Any = None) -> Array:
     return self
 
 
-@method
-def dump(self: Array, file: Any) -> None:
-    """Pickles the whole array to an open file, or from rank 0 to a path."""
-    whole = gathered(self, "dump", "Use numpy.save, which takes any size.")
-    with agreeing(self.ctx, "dump"):
-        if hasattr(file, "write") or self.ctx.rank == 0:
-            whole.dump(file)
+def __array_interface__(self: Array) -> dict[str, object]:
+    """Only for Pillow, which given strides calls `tobytes`. NumPy would take it for memory."""
+    if not caller_is_pillow():
+        raise AttributeError("a rankwise.Array has no __array_interface__; np.asarray(x) has one")
+    return {"shape": self.shape, "typestr": self.dtype.str, "strides": _core.whole_strides(self)}
 
 
 @method
@@ -74,5 +73,6 @@ def __array_finalize__(self: Array, source: object, /) -> None:
 
 
 method(property(device))
+method(property(__array_interface__))
 Array.__array_priority__ = _NUMPY.__array_priority__
 Array.__class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[attr-defined]

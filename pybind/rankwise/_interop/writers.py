@@ -11,6 +11,7 @@ import numpy as np
 
 from rankwise._array.columns import StringArray
 from rankwise._array.dispatch import implements, method
+from rankwise._array.gathering import gathered
 from rankwise._array.order import axes_in_order
 from rankwise._core import Array, Context
 from rankwise._interop import files
@@ -182,6 +183,13 @@ def savetxt(
     source = Source(table, 0 if cuts_rows else table.ndim - 1)
     options = (fmt, delimiter, newline, header, footer)
     stream(table.ctx, np.savetxt, fname, "", [source], options, write)
+
+
+@method
+def dump(self: Array, file: File | None) -> None:
+    """Pickles the whole array."""
+    whole = gathered(self, "dump", "Use numpy.save, which takes any size.")
+    write_whole(self.ctx, dump, file, "", whole.dumps())
 
 
 @method

@@ -27,7 +27,9 @@ def array(
 ) -> AnyArray:
     """Like `numpy.array`. A split array stays split, and a large new one is split."""
     refresh_all(object)
-    if not holds_split(object):
+    # A list of arrays may be ragged as Python objects, which are never split.
+    of_objects = isinstance(object, list | tuple) and dtype is not None and np.dtype(dtype) == "O"
+    if of_objects or not holds_split(object):
         source = plain(object) if isinstance(object, SmallArray) else object
         result = np.array(source, dtype, copy=copy, ndmin=ndmin, **options)
         if result is source:

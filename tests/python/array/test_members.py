@@ -28,7 +28,7 @@ def assert_equal(actual, expected, note):
 def test_every_member_has_a_sample():
     removed = {"itemset", "newbyteorder", "ptp", "tostring"}  # early NumPy 2 still lists them
     assert set(dir(np.ndarray)) - {"__buffer__"} - removed - ABSENT - NOT_SAMPLED == set(NAMES)
-    assert not any(hasattr(rw.Array, name) for name in ABSENT)
+    assert not any(hasattr(rw.asarray(A), name) for name in ABSENT)
 
 
 @pytest.mark.filterwarnings("ignore:Setting the:DeprecationWarning")

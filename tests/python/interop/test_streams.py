@@ -169,6 +169,18 @@ def test_each_rank_may_have_its_own_name(shared_tmp):
     assert_same(rnp.load(f"{path}.npz")["u"], A)
 
 
+def test_a_pickle_reaches_each_file_once(shared_tmp, gather_limit):
+    gather_limit(2 * A.nbytes)
+    x = rw.asarray(A)
+    x.dump(shared_tmp / str(RANK))
+    with open(shared_tmp / "all", "ab") as file:
+        x.dump(file)
+    assert (shared_tmp / str(RANK)).read_bytes() == (shared_tmp / "all").read_bytes() == A.dumps()
+    rnp.save(shared_tmp / "ragged", rnp.array([x[:, 0], x[:2, 1]], object))
+    rows = rnp.load(shared_tmp / "ragged.npy", allow_pickle=True)
+    assert [row.tolist() for row in rows] == [A[:, 0].tolist(), A[:2, 1].tolist()]
+
+
 def test_a_writer_that_fails_raises_on_all_ranks_and_leaves_the_old_file(shared_tmp):
     path, x = shared_tmp / "a.npz", rw.asarray(A)
     np.savez(path, u=x)
