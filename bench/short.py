@@ -70,6 +70,9 @@ SMALL = [
     "np.linalg.norm(a)",
     "np.where(mask, a, b)",
     "np.concatenate([a, b])",
+    "np.outer(v, v)",
+    "rng.random()",
+    "rng.normal(size=n)",
 ]
 # Here `m` is 300 x 300, and so is split.
 SPLIT = [
@@ -82,6 +85,13 @@ SPLIT = [
     "m[5, :100] @ v[:100]",
     "np.dot(m[5, :100], m[:100, 7])",
     "m[5, :100].sum()",
+    "np.sqrt(m[5, :100])",
+    "m[5, :100].copy()",
+    "v[:100] = m[5, :100]",
+    "a[rows]",
+    "m[5, :100].argmax()",
+    "m[1:4, 1:4] = 1.0",
+    "m @ v",
 ]
 
 
@@ -91,7 +101,8 @@ def operands(np: Any, n: int) -> dict[str, Any]:
     m = np.array(numpy.linspace(1, 2, side * side).reshape(side, side))
     scalars = {"np": np, "n": n, "c": numpy.float64(1e-9)}
     vectors = {"a": a, "b": a[::-1].copy(), "o": a.copy(), "k": np.arange(n), "mask": a > 1.5}
-    return scalars | vectors | {"m": m, "v": np.ones(side)}
+    others = {"m": m, "v": np.ones(side), "rows": np.arange(side), "rng": np.random.default_rng(0)}
+    return scalars | vectors | others
 
 
 def by_turns(runs: list[Callable[[], float]], turns: int) -> list[float]:
@@ -118,7 +129,7 @@ def check(statement: str, spaces: list[dict[str, Any]]) -> None:
     except SyntaxError:
         for space in spaces:
             exec(statement, dict(space))
-        results = [[space[name] for name in "aom"] for space in spaces]
+        results = [[space[name] for name in "aomv"] for space in spaces]
     for theirs, ours in zip(*results) if "empty" not in statement else ():
         numpy.testing.assert_allclose(numpy.asarray(ours), theirs, rtol=1e-12, err_msg=statement)
 
