@@ -176,6 +176,15 @@ class Expressions:
         key += ["None"] * (len(shape) - axis)
         return term if set(key) == {":"} else apply(f"{{}}[{', '.join(key)}]", term)
 
+    def mirrored(self, term):
+        """A view of the same shape and memory, which is easily taken for `term` itself."""
+        shape = term.shape
+        pairs = itertools.combinations(range(len(shape)), 2)
+        equal = [(i, j) for i, j in pairs if shape[i] == shape[j]]
+        if equal and self.chance(0.7):
+            return apply(f"np.swapaxes({{}}, {str(self.pick(equal))[1:-1]})", term)
+        return apply(f"np.flip({{}}, {self.axis_of(shape)})", term)
+
     def leaf(self, shape):
         for _ in range(12):
             if view := self.window(self.recent(), shape):
@@ -194,7 +203,7 @@ class Expressions:
         weights = {self.unary: 5, self.binary: 12, self.choice: 1.5, self.conversion: 1}
         weights |= {self.sliced: 2, self.transposed: 0.7, self.reshaped: 0.7, self.looked_up: 0.5}
         weights |= {self.rolled: 2, self.padded: 1.5, self.joined: 1, self.stacked: 0.4}
-        weights |= {self.folded: 2, self.scanned: 0.4, self.normalised: 0.8}
+        weights |= {self.folded: 2, self.scanned: 0.4, self.normalised: 0.8, self.reflected: 1}
         return self.weighted(weights)(shape, depth - 1)
 
     def operand(self, shape, depth):
@@ -243,6 +252,9 @@ class Expressions:
         if view := self.window(self.expression(larger, depth), shape):
             return view
         raise UnsuitableError
+
+    def reflected(self, shape, depth):
+        return self.mirrored(self.expression(shape, depth))
 
     def transposed(self, shape, depth):
         order = self.random.sample(range(len(shape)), len(shape))

@@ -34,12 +34,13 @@ class Program(Expressions):
         # While a reshape can be a watched copy, `.local` can be read-only on one rank alone.
         self.names_reshapes = self.chance(0.2)
         shape = self.large_shape() if large else self.small_shape()
-        for _ in range(3):
-            self.new_input(tuple(n + self.pick([0, 0, 0, 1, 2]) for n in shape))
+        for margin in (0, 0.3, 0.6):
+            self.new_input(tuple(n + self.chance(margin) * self.between(1, 2) for n in shape))
 
     def small_shape(self):
         axes = self.pick([1, 1, 2, 2, 2, 3, 3, 4])
-        return tuple(self.between(2, [40, 12, 7, 5][axes - 1]) for _ in range(axes))
+        shape = tuple(self.between(2, [40, 12, 7, 5][axes - 1]) for _ in range(axes))
+        return shape[:1] * axes if self.chance(0.35) else shape
 
     def large_shape(self):
         """Enough for several tiles and threads. Some axes are short."""
@@ -69,10 +70,15 @@ class Program(Expressions):
     def value(self, shape):
         return self.expression(shape, self.pick([1, 1, 2, 2, 3, 4]))
 
-    def value_for(self, target):
-        """Often a shifted view of the same array, so that the two overlap."""
+    def overlapping(self, target):
+        """Another view of the target's array, or None."""
+        if self.chance(0.3):
+            return self.mirrored(target)
         source = self.variable(target.text.replace(".", "[").partition("[")[0])
-        view = self.window(source, target.shape) if self.chance(0.4) else None
+        return self.window(source, target.shape)
+
+    def value_for(self, target):
+        view = self.overlapping(target) if self.chance(0.45) else None
         if not view:
             return self.operand(target.shape, 3)
         return view if self.chance(0.4) else self.combine(view, self.operand(target.shape, 2))
@@ -165,6 +171,14 @@ class Program(Expressions):
         ufunc = self.pick(UFUNCS[kind_of(*pair)])
         return [f"np.{ufunc}({pair[0].text}, {pair[1].text}, out={target.text}{where})"]
 
+    def update_mask(self):
+        """The mask of `where=` overlaps the output."""
+        lines = self.bind(apply("({} > 0.1)", cast(self.value(self.some_shape()), "f8")))
+        whole = self.variable(self.arrays[-1])
+        target = self.window(whole, self.trimmed(whole.shape)) or whole
+        mask = self.overlapping(target) or target
+        return [*lines, f"np.logical_not({target.text}, out={target.text}, where={mask.text})"]
+
     def see(self):
         term = self.recent() if self.chance(0.5) else self.value(self.some_shape())
         if self.chance(0.4):
@@ -219,15 +233,15 @@ class Program(Expressions):
     def statement(self):
         weights = {self.define: 8, self.rebind: 4, self.name_view: 2, self.swap: 0.7}
         weights |= {self.assign: 5, self.update: 4, self.call_with_out: 3, self.assign_selected: 1}
-        weights |= {self.see: 1.5, self.see_error: 0.3, self.sync: 0.2}
+        weights |= {self.see: 1.5, self.see_error: 0.3, self.sync: 0.2, self.update_mask: 0.4}
         if self.names_reshapes:
             weights |= {self.name_reshape: 3}
         else:
-            weights |= {self.force_alone: 1.5, self.write_alone: 1.5}
+            weights |= {self.force_alone: 1.5, self.write_alone: 2.5}
         if not self.looping:
             weights |= {self.drop: 2.5, self.loop: 2.5, self.long_chain: 0.4}
         if not self.looping and not self.names_reshapes:
-            weights |= {self.hold_local: 0.8, self.use_local: 0.8}
+            weights |= {self.hold_local: 1.5, self.use_local: 0.8}
         while True:
             try:
                 return self.weighted(weights)()
