@@ -94,12 +94,29 @@ def _falling_back(ours: Callable[..., Any], numpys: Callable[..., Any]) -> Calla
     return call
 
 
+def _is_foreign(value: object) -> bool:
+    if isinstance(value, list | tuple):
+        # The set of types is quick to make, even of a long list of numbers.
+        nested = any(issubclass(t, list | tuple | np.ndarray) for t in set(map(type, value)))
+        return nested and any(map(_is_foreign, value))
+    return isinstance(value, np.ndarray) and (value.dtype.kind == "O" or hasattr(value, "_mask"))
+
+
+def _needs_numpy(args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
+    """Whether there are masks or Python objects, which each function treats in its own way."""
+    dtype = kwargs.get("dtype")
+    of_objects = dtype is object or (isinstance(dtype, str | np.dtype) and dtype in ("O", "object"))
+    return of_objects or any(map(_is_foreign, (*args, *kwargs.values())))
+
+
 def _call(
     ours: Callable[..., object],
     numpys: Callable[..., object],
     args: tuple[object, ...],
     kwargs: Mapping[str, object],
 ) -> object:
+    if numpys not in _IGNORE_VALUES and _needs_numpy(args, kwargs):
+        return call_numpy(numpys, args, kwargs)
     try:
         return ours(*args, **kwargs)
     except Unsupported as error:

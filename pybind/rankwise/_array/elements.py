@@ -16,6 +16,7 @@ from rankwise._core import Array
 from rankwise._types import NumpyArray
 
 _DESCRIPTIONS = frozenset(["dtype", "flags", "itemsize", "nbytes", "ndim", "shape", "size"])
+_WRITERS = (np.copyto, np.fill_diagonal, np.place, np.put, np.put_along_axis, np.putmask)
 
 
 class ElementView:
@@ -28,7 +29,7 @@ class ElementView:
     def __getattribute__(self, name: str) -> Any:
         if name.startswith("_") or name in _DESCRIPTIONS or self._source is None:
             return super().__getattribute__(name)
-        if name in ("fill", "put", "setfield"):
+        if name in ("fill", "partition", "put", "setfield", "sort"):
             return lambda *args, **keywords: _write(self, methodcaller(name, *args, **keywords))
         if callable(getattr(type(self), name, None)):
             return lambda *args, **keywords: _call_method(self, name, *args, **keywords)
@@ -115,8 +116,8 @@ class ArrayView(ElementView, np.ndarray[Any, Any]):
         args: tuple[object, ...],
         kwargs: Mapping[str, object],
     ) -> Any:
-        if function is np.copyto and args and isinstance(args[0], ElementView):
-            return _write(args[0], lambda twin: _call(np.copyto, twin, *args[1:], **kwargs))
+        if function in _WRITERS and args and isinstance(args[0], ElementView):
+            return _write(args[0], lambda twin: _call(function, twin, *args[1:], **kwargs))
         if any(value is self for value in _leaves([*args, *kwargs.values()])):
             return _viewing(_call(function, *args, **kwargs), self._source)
         # It hides in some other container, so calling again would come back here.
@@ -160,9 +161,8 @@ def element_view(array: Array, key: object, memory: NumpyArray) -> Any:
     """`array[key]`, a single element, of which `memory` is a writable 0-d copy."""
     entries = key if isinstance(key, tuple) else (key,)
     index = tuple(entry.__index__() for entry in entries if entry is not ...)
-    frozen = memory.view()
-    frozen.flags.writeable = False
     source = Follower(array, index, memory)
+    frozen = np.asarray(source).view(memory.dtype)
     if len(index) < len(entries):
         return _viewing(frozen, source)
     plain: Any = frozen[()]

@@ -33,6 +33,12 @@ class Follower:
         self.table = _tables.setdefault(_core.data_id(array), weakref.WeakValueDictionary())
         self.table[_core.follower_number(array)] = self
 
+    @property
+    def __array_interface__(self) -> dict[str, object]:
+        """Read-only. Every NumPy array on the memory then keeps this object, and so is current."""
+        data = (self.memory.ctypes.data, True)
+        return {"data": data, "shape": (), "typestr": f"|V{self.memory.itemsize}", "version": 3}
+
     def refresh(self) -> None:
         """Collective if a write has passed it by, as one that ended in an error does."""
         if _core.version_of(self.array) != self.version:

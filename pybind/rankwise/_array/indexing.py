@@ -7,6 +7,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.dispatch import check_out, implements
+from rankwise._array.fallback import call_numpy
 from rankwise._core import Array
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, DType
 
@@ -77,6 +78,8 @@ def take(
     if not any(isinstance(operand, Array) for operand in (a, indices, out)):
         return np.take(a, indices, axis, out, mode)  # type: ignore[call-overload]
     a = a if isinstance(a, Array) else np.atleast_1d(adapt(a))
+    if a.dtype.hasobject:
+        return call_numpy(np.take, (a, indices, axis, out, mode), {})
     if axis is None:
         a, axis = a.reshape(-1), 0
     return deliver_taken("take", _core.take(a, as_integers(indices), axis, mode), out)

@@ -1,5 +1,6 @@
 """The calls on a SmallArray that `src/small` hands over: with split arrays or large results."""
 
+import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, SupportsIndex
 
@@ -8,6 +9,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.creation import asarray
 from rankwise._array.elements import refresh_all
+from rankwise._array.fallback import call_numpy
 from rankwise._array.indexing import take
 from rankwise._array.small import called_by_user, plain, split_if_large, wrap_result
 from rankwise._core import Array, SmallArray
@@ -99,6 +101,8 @@ def call_function(
 def get_item(array: SmallArray, key: Any) -> Any:
     """For a key that holds a split array."""
     index: Any = _split_index(key)
+    if array.dtype.hasobject:
+        return call_numpy(operator.getitem, (array, key), {}, "an index into Python objects")
     if index is key and index.dtype.kind in "iu":
         return take(plain(array), index, axis=0)
     return wrap_result(asarray(plain(array), ctx=index.ctx)[plain(key)], split=False)
@@ -106,6 +110,9 @@ def get_item(array: SmallArray, key: Any) -> Any:
 
 def set_item(array: SmallArray, key: Any, value: object) -> None:
     if (index := _split_index(key)) is not None:
+        if array.dtype.hasobject:
+            call_numpy(operator.setitem, (array, key, value), {}, "an index into Python objects")
+            return
         spread = asarray(plain(array), ctx=index.ctx)
         spread[plain(key)] = plain(value)
         key, value = ..., spread

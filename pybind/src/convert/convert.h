@@ -27,6 +27,8 @@ const rw_dtype *rwpy_stored_dtype_argument(rwpy_call *call, PyObject *object);
  * Call it before NumPy sees a user's object, since that may lie on a GPU.
  */
 PyObject *rwpy_adapt(PyObject *object);
+/* Whether it is an array of `numpy.ma`. */
+bool rwpy_is_masked(PyObject *object);
 
 /* result.c: handles as Python objects. */
 
@@ -63,6 +65,10 @@ bool rwpy_is_swapped(const rw_dtype *dtype);
 PyArray_Descr *rwpy_descr(const rw_dtype *dtype);
 /* A tuple of them, with None for NULL. */
 PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes);
+/* `array.dtype`. Each array of records has one of its own, since the user may set its `names`. */
+PyObject *rwpy_own_descr(rwpy_array *array);
+/* Gives the handle those names. It comes before any use of the handle's dtype, without the lock. */
+int rwpy_follow_names(rwpy_array *array);
 
 /* arguments.c */
 

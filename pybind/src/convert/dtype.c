@@ -141,12 +141,37 @@ static PyObject *list_members(const rw_dtype *dtype) {
     return fields;
 }
 
+/* Whether the user has set the `names` of a dtype that stood for ours, at any depth. */
+static bool is_renamed(PyArray_Descr *descr, const rw_dtype *dtype) {
+    const rw_member *member = NULL;
+    for (int i = 0; (member = rw_dtype_member(dtype, i)); i++) {
+        PyObject *name = PyTuple_GET_ITEM(PyDataType_NAMES(descr), i);
+        PyObject *field = PyDict_GetItem(PyDataType_FIELDS(descr), name);
+        PyArray_Descr *inner = (PyArray_Descr *)PyTuple_GET_ITEM(field, 0);
+        const char *text = PyUnicode_AsUTF8(name);
+        if (!text)
+            PyErr_Clear();
+        if (!text || strcmp(text, member->name) != 0 ||
+            is_renamed(member->ndim ? PyDataType_SUBARRAY(inner)->base : inner, member->dtype))
+            return true;
+    }
+    return false;
+}
+
+static PyObject *rebuild(const rw_dtype *dtype) {
+    return rwpy_call_hook(RWPY_HOOK_REBUILD_DTYPE, "(sLN)", rw_dtype_name(dtype),
+                          (long long)rw_dtype_itemsize(dtype), list_members(dtype));
+}
+
 static PyArray_Descr *opaque_descr(const rw_dtype *dtype) {
     PyObject *address = PyLong_FromVoidPtr((void *)dtype);
     PyObject *descr = address ? PyDict_GetItemWithError(descr_by_opaque, address) : NULL;
+    if (descr && is_renamed((PyArray_Descr *)descr, dtype)) {
+        descr = NULL;
+        PyDict_DelItem(descr_by_opaque, address);
+    }
     if (!descr && !PyErr_Occurred()) {
-        PyObject *made = rwpy_call_hook(RWPY_HOOK_REBUILD_DTYPE, "(sLN)", rw_dtype_name(dtype),
-                                        (long long)rw_dtype_itemsize(dtype), list_members(dtype));
+        PyObject *made = rebuild(dtype);
         descr = made ? PyDict_SetDefault(descr_by_opaque, address, made) : NULL;
         Py_XDECREF(made);
     }
@@ -171,4 +196,27 @@ PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes) {
             Py_CLEAR(tuple);
     }
     return tuple;
+}
+
+PyObject *rwpy_own_descr(rwpy_array *array) {
+    if (array->descr)
+        return Py_NewRef(array->descr);
+    PyArray_Descr *shared = rwpy_descr(rw_array_dtype(array->handle));
+    if (!shared || !PyDataType_HASFIELDS(shared))
+        return Py_XNewRef((PyObject *)shared);
+    array->descr = (PyObject *)PyArray_DescrNew(shared);
+    return Py_XNewRef(array->descr);
+}
+
+int rwpy_follow_names(rwpy_array *array) {
+    PyArray_Descr *descr = (PyArray_Descr *)array->descr;
+    if (!descr || !is_renamed(descr, rw_array_dtype(array->handle)))
+        return 0;
+    const rw_dtype *dtype = rwpy_stored_dtype(descr);
+    rw_array *renamed = NULL, *old = array->handle;
+    if (!dtype || rwpy_lock() || rwpy_unlock_with(rw_field(old, dtype, 0, &renamed)))
+        return -1;
+    array->handle = renamed;
+    rwpy_discard(old);
+    return 0;
 }

@@ -9,6 +9,8 @@ static rw_array *fail(rwpy_call *call) {
 }
 
 static rw_array *borrow(rwpy_call *call, PyObject *array) {
+    if (rwpy_follow_names((rwpy_array *)array))
+        return fail(call);
     rw_array *handle = rwpy_handle(array);
     if (((rwpy_array *)array)->ctx != call->ctx) {
         PyErr_SetString(PyExc_ValueError, "the arrays belong to different contexts; make them "
@@ -133,7 +135,7 @@ static rw_array *wrap_as(rwpy_call *call, PyArrayObject *array, dtype_finder *fi
     return handle;
 }
 
-static bool is_masked(PyObject *object) {
+bool rwpy_is_masked(PyObject *object) {
     return PyArray_Check(object) && !PyArray_CheckExact(object) &&
            PyObject_HasAttrString(object, "_mask");
 }
@@ -155,7 +157,7 @@ static bool holds_split(PyObject *object, int depth) {
 
 /* Whether the library can take an operand. If not, the call is deferred, or this raises. */
 static bool admit(rwpy_call *call, PyObject *object, PyObject *array) {
-    bool masked = is_masked(object);
+    bool masked = rwpy_is_masked(object);
     if ((masked || PyDataType_REFCHK(PyArray_DESCR((PyArrayObject *)array))) && defer(call))
         return false;
     if (!masked)

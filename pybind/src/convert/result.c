@@ -67,7 +67,8 @@ static PyObject *owning_view(const rwpy_context *ctx, rw_array *handle, void *da
 PyObject *rwpy_local_view(rwpy_array *array) {
     /* The block has a handle of its own, since `x.shape = ...` replaces the Array's. */
     rw_array *handle = NULL;
-    if (rwpy_lock() || rwpy_unlock_with(rw_slice(array->handle, 0, NULL, &handle)))
+    if (rwpy_follow_names(array) || rwpy_lock() ||
+        rwpy_unlock_with(rw_slice(array->handle, 0, NULL, &handle)))
         return NULL;
     PyObject *owner = rwpy_new_array(array->ctx, handle);
     void *data = NULL;

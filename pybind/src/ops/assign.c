@@ -35,15 +35,20 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
 }
 
 /* A list of split arrays becomes one, and another library's array becomes NumPy's. */
-static PyObject *adapt(PyObject *value) {
+static PyObject *adapt(PyObject *target, PyObject *value) {
+    /* As in NumPy, an array without a mask takes the data that lie under one. */
+    if (rwpy_is_array(target) && rwpy_is_masked(value))
+        return PyArray_View((PyArrayObject *)value, NULL, &PyArray_Type);
     if (PyList_Check(value) || PyTuple_Check(value))
         return rwpy_call_hook(RWPY_HOOK_STACK_SEQUENCE, "(O)", value);
     return rwpy_adapt(value);
 }
 
 PyObject *rwpy_value_for(PyObject *target, PyObject *value) {
+    if (rwpy_is_array(target) && rwpy_follow_names((rwpy_array *)target))
+        return NULL;
     PyArray_Descr *descr = descr_of(target);
-    PyObject *adapted = descr ? adapt(value) : NULL;
+    PyObject *adapted = descr ? adapt(target, value) : NULL;
     PyObject *prepared = adapted ? prepare(adapted, descr) : NULL;
     Py_XDECREF(adapted);
     return prepared;

@@ -77,6 +77,8 @@ static bool picks_element(const rwpy_array *array, const basic_key *key) {
 
 static PyObject *slice(rwpy_array *array, const basic_key *key) {
     rw_array *result = NULL;
+    if (rwpy_follow_names(array))
+        return NULL;
     /* A view computes nothing and sends nothing, so the lock is all that it needs. */
     if (!picks_element(array, key))
         return rwpy_lock() ||
@@ -136,6 +138,11 @@ static int read_selectors(rwpy_call *call, PyObject *object, rw_selector *select
     return count;
 }
 
+static bool is_record(PyObject *element) {
+    return PyArray_IsScalar(element, Void) &&
+           PyDataType_HASFIELDS((PyArray_Descr *)((PyVoidScalarObject *)element)->descr);
+}
+
 static PyObject *get_selected(PyObject *self, PyObject *object) {
     rwpy_call call;
     rw_selector selectors[MAX_ENTRIES];
@@ -145,7 +152,12 @@ static PyObject *get_selected(PyObject *self, PyObject *object) {
     if (rwpy_enter(&call))
         return NULL;
     rw_status status = rw_select(array, count, selectors, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    PyObject *selected = rwpy_finish(&call, status, result, NULL);
+    /* NumPy takes index arrays without axes for integers, if there is nothing else. */
+    if (selected && is_record(selected))
+        Py_SETREF(selected,
+                  rwpy_call_hook(RWPY_HOOK_ELEMENT_VIEW, "(OOO)", self, object, selected));
+    return selected;
 }
 
 static int set_selected(PyObject *self, PyObject *object, PyObject *value) {
@@ -177,12 +189,6 @@ static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
     return none ? 0 : -1;
 }
 
-static bool is_view_in_numpy(PyObject *element) {
-    return PyArray_Check(element) ||
-           (PyArray_IsScalar(element, Void) &&
-            PyDataType_HASFIELDS((PyArray_Descr *)((PyVoidScalarObject *)element)->descr));
-}
-
 static PyObject *get_item(PyObject *self, PyObject *object) {
     PyObject *result = NULL;
     if (rwpy_get_element(self, object, &result))
@@ -200,7 +206,7 @@ static PyObject *get_item(PyObject *self, PyObject *object) {
         view->index = PyBytes_FromStringAndSize((const char *)key.entries, key_bytes(&key));
         if (!view->index)
             Py_CLEAR(result);
-    } else if (result && is_view_in_numpy(result)) {
+    } else if (result && (PyArray_Check(result) || is_record(result))) {
         Py_SETREF(result, rwpy_call_hook(RWPY_HOOK_ELEMENT_VIEW, "(OOO)", self, object, result));
     }
     return result;

@@ -108,7 +108,7 @@ static PyObject *from_blockcyclic(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *member(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_array *array = NULL;
     const char *name = NULL;
-    if (!PyArg_ParseTuple(args, "O!s", rwpy_array_type, &array, &name))
+    if (!PyArg_ParseTuple(args, "O!s", rwpy_array_type, &array, &name) || rwpy_follow_names(array))
         return NULL;
     rwpy_call call;
     rwpy_begin_in(&call, array->ctx);

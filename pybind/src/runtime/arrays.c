@@ -18,7 +18,7 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     array->serial = ++made;
     array->parent = 0;
     array->frozen = false;
-    array->index = array->weak_references = NULL;
+    array->index = array->descr = array->weak_references = NULL;
     array->newer = NULL;
     array->older = newest;
     if (newest)
@@ -49,6 +49,7 @@ void rwpy_dealloc_array(rwpy_array *array) {
         PyObject_ClearWeakRefs((PyObject *)array);
     rwpy_discard(array->handle);
     Py_XDECREF(array->index);
+    Py_XDECREF(array->descr);
     Py_DECREF(array->ctx);
     PyObject_Free(array);
     Py_DECREF(rwpy_array_type);

@@ -25,6 +25,7 @@ typedef struct rwpy_array {
     uint64_t parent; /* in a view from basic indexing, the serial of the array indexed... */
     PyObject *index; /* ...and the bytes of the rw_index entries; otherwise NULL */
     bool frozen;     /* read-only because the user said so, who may undo it */
+    PyObject *descr; /* of records: the dtype that `.dtype` gave, if it did */
     PyObject *weak_references;
     struct rwpy_array *newer, *older; /* the list of all that are alive */
 } rwpy_array;

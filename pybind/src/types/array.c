@@ -12,7 +12,7 @@ static PyObject *get_shape(rwpy_array *array, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_dtype(rwpy_array *array, void *Py_UNUSED(closure)) {
-    return Py_XNewRef((PyObject *)rwpy_descr(rw_array_dtype(array->handle)));
+    return rwpy_own_descr(array);
 }
 
 static int set_by_hook(rwpy_hook hook, PyObject *array, PyObject *value) {

@@ -35,6 +35,7 @@ static PyObject *exchange(PyObject *Py_UNUSED(module), PyObject *args) {
     a->handle = b->handle, a->serial = b->serial, a->parent = b->parent, a->index = b->index;
     b->handle = first.handle, b->serial = first.serial;
     b->parent = first.parent, b->index = first.index;
+    a->descr = b->descr, b->descr = first.descr;
     rwpy_unlock();
     Py_RETURN_NONE;
 }

@@ -107,6 +107,20 @@ def test_setting_the_shape_leaves_an_ordinary_array():
         x.shape = 5
 
 
+def test_renaming_the_fields_changes_that_array_alone():
+    fields = [("a", "i8"), ("b", [("c", "f4")], 2)]
+    x, other = rw.zeros(4, fields), rw.zeros(4, fields)
+    x.dtype.names = ("u", "v")
+    x["u"] = 3
+    for renamed in (x, x[1:], x[0], x.copy(), x.local, x.gather()):
+        assert renamed.dtype.names == ("u", "v")
+    assert x["u"].sum() == 12
+    whole = other.gather()
+    whole.dtype.names = ("p", "q")
+    whole.dtype["q"].base.names = ("r",)
+    assert other.gather().dtype == rw.zeros(2, fields).dtype == np.dtype(fields)
+
+
 def test_views_of_another_size():
     a = np.arange(24.0).reshape(2, 12)
     for x in (*layouts(a), rw.asarray(a[0]), rw.asarray(a[0, :2]), rw.asarray(a[:0], split=1)):

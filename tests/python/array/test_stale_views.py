@@ -186,6 +186,13 @@ def test_numpy_reads_a_current_element_where_it_calls_no_hook():
         assert seen[0] == seen[1]
 
 
+def test_a_plain_view_of_an_element_outlives_it_and_stays_current():
+    records = rw.zeros(8, RECORD)
+    views = np.asarray(records["a"][5, ...]), np.asarray(records[5])["a"], records[np.array(5)]
+    records["a"] += 1
+    assert [views[0], views[1], np.array(views[2])["a"]] == [1, 1, 1]
+
+
 def test_the_short_paths_refresh_an_element_too():
     x = rw.zeros(4)
     z, seen = x[1, ...], []
@@ -212,12 +219,14 @@ def test_a_write_to_an_element_reaches_its_array():
         records[2]["inner"]["k"] += 5
         for p in records:
             p["at"] += 1
+        np.put(records[0]["at"], 0, 6)
+        records[0]["at"].sort()
         z = records["a"][3, ...]
         z[...] = 9
         z *= 2
         records["a"][0, ...].fill(7)
         assert records["a"].tolist() == [7, 3, 0, 18]
-        assert records["at"].tolist() == [[1, 1], [1, 1], [1, 5], [1, 1]]
+        assert records["at"].tolist() == [[1, 6], [1, 1], [1, 5], [1, 1]]
         assert records["inner"]["k"].tolist() == [0, 0, 5, 0]
     with pytest.raises(ValueError, match="read-only"):
         np.broadcast_to(rw.zeros(4), (2, 4))[1, 1, ...][...] = 1

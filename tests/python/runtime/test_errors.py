@@ -79,7 +79,7 @@ def test_a_masked_array_is_kept_or_refused_rather_than_unmasked():
     masked = np.ma.array([1, 2], mask=[True, False])
     assert rw.add(rw.ones(2), masked).tolist() == [None, 3]
     with pytest.raises(TypeError, match="mask"):
-        rw.ones(2)[:] = masked
+        rw.asarray(masked)
 
 
 @several_ranks

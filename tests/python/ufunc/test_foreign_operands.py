@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy as rnp
 from support import assert_same, layouts
 
 A = np.array([[1, 2, 7], [4, 0, 6]])
@@ -49,6 +50,8 @@ OBJECTS = [
     lambda a: np.frompyfunc(max, 2, 1).reduce(a),
     lambda a: at(np.add, np.zeros((8, 8)), (a, a), 1),
     lambda a: at(np.add, np.zeros(8, object), a, Fraction(1, 2)),
+    lambda a: a.mean(0, dtype=object),
+    lambda a: a[0].dot(np.array([Fraction(1, 2), 1, 2])) == Fraction(33, 2) + a[:1, 0] - 1,
     lambda a: a.astype("U1") + np.array("x", np.dtypes.StringDType()),
 ]
 MASKS = [
@@ -69,6 +72,12 @@ MASKS = [
     lambda a: np.ma.where(a > 2, a, MASKED),
     lambda a: MASKED[a > 1],
     lambda a: a + np.ma.masked,
+    lambda a: np.outer(a, MASKED),
+    lambda a: np.average(a, weights=MASKED),
+    lambda a: np.where(a > 2, a, MASKED),
+    lambda a: np.hstack([0, a[0], MASKED[0]]),
+    lambda a: np.histogram(a, 2, weights=MASKED)[0],
+    lambda a: a.clip(MASKED, 9),
 ]
 
 
@@ -102,6 +111,22 @@ def test_a_masked_array_that_would_share_the_memory_takes_no_write():
         shared += 1
     with pytest.raises(ValueError, match="only by a copy"):
         np.ma.masked_where(x > 1, x, copy=False)
+
+
+def test_assignment_takes_the_data_under_a_mask(gather_limit):
+    gather_limit(0)
+    for key, value in ((..., MASKED), ([1, 0], MASKED), (A > 3, MASKED[0]), ((0, 1), MASKED[0, 1])):
+        x, a = rw.asarray(A), A.copy()
+        x[key] = a[key] = value
+        assert_same(x, a)
+
+
+def test_a_small_table_of_objects_takes_split_indices():
+    names, labels = rnp.array(["even", None]), rw.asarray(A % 2)
+    for found in (names[labels], names.take(labels), rnp.take(names, labels)):
+        assert found.tolist() == [[None, "even", None], ["even"] * 3]
+    names[labels[1]] = 5
+    assert names.tolist() == [5, None]
 
 
 def test_past_the_limit_they_are_refused(gather_limit):
