@@ -22,7 +22,7 @@ from rankwise._array import (
     reinterpreting,
     small,
 )
-from rankwise._functions import common, linalg
+from rankwise._functions import common, growing, linalg
 from rankwise._launcher import children, job  # noqa: F401  (`children` must run before `job`)
 from rankwise._runtime import blas, errors, filters
 from rankwise._ufunc import (
@@ -98,6 +98,7 @@ _core.set_hooks(
         "small_function": small_arrays.call_function,
         "small_get_item": small_arrays.get_item,
         "small_large_result": small.large_result,
+        "small_matmul": growing.small_matmul,
         "small_plan": same_bits.plan,
         "small_set_item": small_arrays.set_item,
         "small_wanted": small.is_users,

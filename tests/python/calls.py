@@ -52,7 +52,7 @@ SAMPLES = {
         """all amax amin any argmax argmin argsort argwhere array asanyarray asarray
         asarray_chkfinite ascontiguousarray asfortranarray asmatrix atleast_1d atleast_2d atleast_3d
         average bmat common_type copy corrcoef count_nonzero cov cumprod cumsum diag diagonal diff
-        ediff1d fix flatnonzero flip fliplr flipud gradient i0 iscomplexobj isneginf
+        ediff1d fix flatnonzero flip fliplr flipud gradient i0 iscomplexobj isfortran isneginf
         isposinf isrealobj isscalar iterable matrix_transpose max mean median min min_scalar_type
         nan_to_num nanargmax nanargmin nancumprod nancumsum nanmax nanmean nanmedian nanmin nanprod
         nanstd nansum nanvar ndim nonzero ones_like permute_dims prod ptp ravel require result_type
@@ -180,6 +180,25 @@ SAMPLES = {
     },
     "numpy.matlib": {"repmat": "m, 2, 2"},
 }
+SAMPLES["numpy.ma"] = {
+    """alltrue anom anomalies compress_cols compress_nd compress_rowcols compress_rows compressed
+    count count_masked default_fill_value filled fix_invalid flatnotmasked_contiguous
+    flatnotmasked_edges getdata getmask getmaskarray isMA isMaskedArray is_mask is_masked isarray
+    mask_cols mask_rowcols mask_rows masked_invalid maximum_fill_value minimum_fill_value
+    notmasked_contiguous notmasked_edges product round_ sometrue""": "m",
+    "clump_masked clump_unmasked harden_mask soften_mask": "np.ma.array(x, mask=b)",
+    "allequal common_fill_value in1d innerproduct outerproduct": "x, y",
+    """masked_equal masked_greater masked_greater_equal masked_less masked_less_equal
+    masked_not_equal masked_object masked_values set_fill_value""": "i, 2",
+    "masked_inside masked_outside": "x, 0.2, 0.6",
+    "flatten_mask make_mask": "b",
+    "flatten_structured_array": "r",
+    "mask_or": "b, b[::-1]",
+    "masked_all_like": "m",
+    "masked_where": "b, x",
+    "putmask": "np.ma.array(x, copy=True), b, 7",
+    **SAMPLES["numpy"],
+}
 for _module, _prefix in _FAMILIES.items():
     _samples = {
         " ".join(_prefix + name for name in names.split()): arguments
@@ -244,11 +263,12 @@ WITHOUT_SAMPLE = {
         chebline hermline hermeline lagline legline polyline""",
     "takes memory, of which a split array has none to lend": """
         as_ctypes byte_bounds from_dlpack frombuffer nested_iters""",
-    "needs `flags`": "isfortran",
+    "takes or gives what only a masked array has": """
+        fromflex ids make_mask_descr make_mask_none masked_all ndenumerate""",
     "writes a file; see interop/test_writers.py": "save savetxt savez savez_compressed",
 }
 
-# numpy.ma, numpy.random and numpy.testing have tests of their own.
+# numpy.random and numpy.testing have tests of their own.
 MODULES = [
     *SAMPLES,
     "numpy.ctypeslib",

@@ -63,7 +63,12 @@ def is_users(names: Mapping[str, object]) -> bool:
     return any(map(_is_namespace, list(names.values())))
 
 
-_ON_BEHALF = ("rankwise.numpy", __name__, "rankwise._ufunc.small_arrays")
+_ON_BEHALF = (
+    "rankwise.numpy",
+    __name__,
+    "rankwise._ufunc.small_arrays",
+    "rankwise._functions.growing",
+)
 
 
 def called_by_user() -> bool:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy
 
 # ruff: noqa: F401
+from rankwise import _core
+from rankwise._core import SmallArray
 from rankwise.numpy import _converting, _making, _maps, _modules, _standins, random
 from rankwise.numpy._converting import (
     array,
@@ -65,6 +67,10 @@ globals().update(
 # NumPy does not dispatch on their counts and indices.
 repeat = _standins.stand_in(numpy.repeat, __name__, "repeat", _converting.repeat)
 take = _standins.stand_in(numpy.take, __name__, "take", _converting.take)
+
+# A small array's methods, too, make a large result block by block.
+SmallArray.repeat = _core.small_method(repeat)  # type: ignore[method-assign]
+SmallArray.dot = _core.small_method(_standins.stand_in(numpy.dot, __name__, "dot"), None, "dot")  # type: ignore[method-assign]
 
 for _module, _ours in (
     (numpy.fft, _making.fftfreq),

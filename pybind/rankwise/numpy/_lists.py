@@ -11,6 +11,10 @@ from typing import Any
 import numpy as np
 
 from rankwise._functions.common import holds_split, stacked
+from rankwise.numpy._small import plain
+
+# Most of their functions do not dispatch, and none but `as_series` takes a sequence of arrays.
+_OF_SINGLE_ARRAYS = ("numpy.polynomial", "numpy.strings")
 
 
 class _Rows:
@@ -21,9 +25,7 @@ class _Rows:
         args: Sequence[object],
         keywords: Mapping[str, object],
     ) -> object:
-        whole = _unmarked(self)
-        if _shape(whole) is not None:
-            whole = stacked(whole)
+        whole = _stacked_unless_ragged(_unmarked(self))
 
         def replaced(value: Any) -> object:
             if value is self:
@@ -47,10 +49,14 @@ def _shape(value: Any) -> tuple[int, ...] | None:
     return None if others or first is None else (len(value), *first)
 
 
+def _stacked_unless_ragged(value: object) -> object:
+    return stacked(value) if holds_split(value) and _shape(value) is not None else value
+
+
 def _marked(value: Any) -> Any:
     if isinstance(value, list | tuple) and holds_split(value):
         return (_List if isinstance(value, list) else _Tuple)(map(_marked, value))
-    return value
+    return plain(value)
 
 
 def _unmarked(value: Any) -> Any:
@@ -60,7 +66,7 @@ def _unmarked(value: Any) -> Any:
 
 
 def call_with_lists(
-    original: object,
+    original: Callable[..., Any],
     function: Callable[..., Any],
     args: Sequence[object],
     keywords: Mapping[str, object],
@@ -69,6 +75,13 @@ def call_with_lists(
     # These two look into their argument only if it is exactly a tuple, and exactly a list.
     if original is np.lexsort:
         return function(*(tuple(x) if isinstance(x, list) else x for x in args), **keywords)
-    if original is np.block or type(original) is not type(np.sum):
+    prepared: Callable[[Any], object]
+    if original in (np.take, np.repeat) or (
+        str(original.__module__).startswith(_OF_SINGLE_ARRAYS) and original.__name__ != "as_series"
+    ):
+        prepared = _stacked_unless_ragged
+    elif type(original) is type(np.sum) and original is not np.block:
+        prepared = _marked
+    else:
         return function(*args, **keywords)
-    return function(*map(_marked, args), **{key: _marked(x) for key, x in keywords.items()})
+    return function(*map(prepared, args), **{key: prepared(x) for key, x in keywords.items()})

@@ -13,7 +13,7 @@ from rankwise._array.creation import long_axis, shape_tuple
 from rankwise._array.order import arranged
 from rankwise._core import Array, with_shortcut
 from rankwise._functions import building
-from rankwise._functions.common import along
+from rankwise._functions.common import along, stacked
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise.numpy._small import (
     giving_small,
@@ -54,7 +54,7 @@ empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
 @with_shortcut
 def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
     """Like `numpy.empty_like`. What is not split is zeroed, so that the ranks' copies are equal."""
-    result = np.empty_like(plain(prototype), *args, **options)
+    result = np.empty_like(plain(stacked(prototype)), *args, **options)
     if type(result) is np.ndarray and not result.dtype.hasobject:
         result[...] = np.zeros((), result.dtype)
     kept = type(prototype) is np.ndarray and is_large(prototype.shape)
@@ -70,6 +70,7 @@ def full(
     **options: Any,
 ) -> AnyArray:
     """Like `numpy.full`, and split if large."""
+    fill_value = stacked(fill_value)
     if dtype is None:
         dtype = (fill_value if isinstance(fill_value, Array) else np.asarray(fill_value)).dtype
     result = empty(shape, dtype, order, **options)
@@ -250,7 +251,7 @@ def meshgrid(
     *xi: Any, copy: bool = True, sparse: bool = False, indexing: Literal["xy", "ij"] = "xy"
 ) -> Any:
     """Like `numpy.meshgrid`, and split if large."""
-    xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in xi)
+    xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in map(stacked, xi))
     if copy and not sparse and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
         return building.meshgrid(*xi, indexing=indexing)
     return wrap_result(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
@@ -259,6 +260,7 @@ def meshgrid(
 @with_shortcut
 def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     """Like `numpy.outer`, and split if large."""
+    a, b = stacked(a), stacked(b)
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
     if out is None:
         return wrap_array(np.multiply(*split_if_large(factors)))

@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from rankwise.numpy._series import is_series_class, series_class
 from rankwise.numpy._standins import FUNCTIONS, numba_type, stand_in
 
 # Those whose functions give arrays. The others, such as `typing`, are NumPy's very modules.
@@ -40,6 +41,8 @@ def attribute(theirs: ModuleType, name: str) -> Any:
             value = importlib.import_module(f"rankwise.{value.__name__}")
     elif type(value) in FUNCTIONS:
         value = stand_in(value, home, name)
+    elif is_series_class(value):
+        value = series_class(value)
     setattr(sys.modules[home], name, value)
     return value
 

@@ -16,7 +16,7 @@ from rankwise import _core
 from rankwise._array.small import called_by_user, is_large, wrap_result
 from rankwise._core import SmallArray, StandIn
 from rankwise._functions.common import holds_split, stacked
-from rankwise.numpy._growing import GROWTH, with_operand_split
+from rankwise._functions.growing import GROWTH, with_operand_split
 from rankwise.numpy._lists import call_with_lists
 
 Function = Callable[..., Any]

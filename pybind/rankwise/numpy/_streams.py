@@ -2,6 +2,7 @@
 
 import builtins
 import contextvars
+import copy
 import functools
 import pickle
 from collections.abc import Callable, Sequence
@@ -20,6 +21,7 @@ from rankwise._functions.common import stacked
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import Stream, draw
+from rankwise.numpy._likeness import LikeItsBase
 from rankwise.numpy._small import plain, wrap_result
 
 Value = TypeVar("Value")
@@ -64,6 +66,7 @@ DISTRIBUTIONS: dict[str, dict[str, object]] = {
 VECTOR_DISTRIBUTIONS = {
     "dirichlet": _needed("alpha"),
     "multinomial": _needed("n pvals"),
+    "multivariate_hypergeometric": _needed("colors nsample"),
     "multivariate_normal": _needed("mean cov"),
 }
 _OF_SHAPE = ("rand", "randn")
@@ -158,6 +161,9 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
         sample.__name__ = name
         if name == "multinomial" and (np.ndim(fixed[0]) or np.ndim(fixed[1]) > 1):
             return wrap_result(sample(size))
+        # That method keeps shuffling one urn, so drawing in pieces would give other numbers.
+        if name == "multivariate_hypergeometric" and "count" in (*rest, keywords.get("method")):
+            return wrap_result(sample(size))
         if keywords.get("out") is None:
             return draw(self, sample, [] if vectors else parameters, size)
         out = keywords.pop("out")
@@ -225,19 +231,14 @@ def _permuted(stream: Stream, x: Array, axis: int) -> AnyArray:
     return np.take(x, stream.permutation(x.shape[axis]), axis)
 
 
-class LikeItsBase(type):
-    """For a class that stands for NumPy's, which its libraries and pickles go on making."""
-
-    def __instancecheck__(cls, instance: object) -> bool:
-        return issubclass(type(instance), cls)
-
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        ours = cls.__module__.startswith("rankwise.")
-        return (cls.__bases__[0] if ours else cls) in subclass.__mro__
-
-
 class Generator(np.random.Generator, metaclass=LikeItsBase):
     """Like `numpy.random.Generator`."""
+
+    def __copy__(self) -> "Generator":
+        return Generator(self.bit_generator)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "Generator":
+        return Generator(copy.deepcopy(self.bit_generator, memo))
 
     def bytes(self, length: int) -> builtins.bytes:
         return _as_numpy(super().bytes, length)
@@ -281,6 +282,18 @@ class RandomState(np.random.RandomState, metaclass=LikeItsBase):
 
     def __init__(self, seed: Entropy | np.random.BitGenerator | None = None) -> None:
         super().__init__(np.random.MT19937(shared_seed(None)) if seed is None else seed)
+
+    def __copy__(self) -> "RandomState":
+        return self._with_state(self._bit_generator)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> "RandomState":
+        return self._with_state(copy.deepcopy(self._bit_generator, memo))
+
+    def _with_state(self, bits: np.random.BitGenerator) -> "RandomState":
+        """The state also holds a spare normal number."""
+        result = RandomState(bits)
+        result.set_state(self.get_state(legacy=False))
+        return result
 
     def seed(self, seed: Any = None) -> None:
         np.random.RandomState.seed(self, seed)

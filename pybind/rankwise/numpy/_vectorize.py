@@ -12,6 +12,7 @@ from rankwise._array.order import axes_in_order, packed, restored
 from rankwise._core import Array
 from rankwise._functions.blockwise import joined, matching_block
 from rankwise._functions.callbacks import batches, can_share_calls
+from rankwise._functions.common import stacked
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
 from rankwise._types import AnyArray, NumpyArray
@@ -63,6 +64,8 @@ class vectorize(np.vectorize):
     """Like `numpy.vectorize`. The ranks share out the calls of a function that has no state."""
 
     def __call__(self, *args: object, **kwargs: object) -> Any:
+        args = tuple(x if k in self.excluded else stacked(x) for k, x in enumerate(args))
+        kwargs = {k: x if k in self.excluded else stacked(x) for k, x in kwargs.items()}
         given: Arrays = {**dict(enumerate(args)), **kwargs}  # type: ignore[dict-item]
         mapped = {key: x for key, x in given.items() if key not in self.excluded}
         split = [value for value in mapped.values() if isinstance(value, Array)]

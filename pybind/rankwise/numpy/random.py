@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from rankwise.numpy._likeness import LikeItsBase
 from rankwise.numpy._modules import attribute
 from rankwise.numpy._standins import replace
 from rankwise.numpy._streams import (
     Entropy,
     Generator,
-    LikeItsBase,
     RandomState,
     from_first_rank,
     shared_seed,
@@ -35,7 +35,7 @@ def default_rng(
     return Generator(np.random.default_rng(shared_seed(seed)).bit_generator)
 
 
-class SeedSequence(np.random.SeedSequence, metaclass=LikeItsBase):  # type: ignore[metaclass]
+class SeedSequence(np.random.SeedSequence, metaclass=LikeItsBase):
     """Like `numpy.random.SeedSequence`."""
 
     def __init__(self, entropy: Entropy | None = None, **options: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._core import Array
+from rankwise._functions.common import stacked
 from rankwise._runtime.collective import agreeing
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -29,11 +30,37 @@ def _own_block(value: Any, model: Array) -> Any:
     return value.local
 
 
+def _has_split_part(value: object) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return any(map(_has_split_part, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, Array)
+
+
+def _compares_parts(actual: object, desired: object) -> bool:
+    """`assert_equal` opens containers, and would take the split arrays in them for scalars."""
+    alike = any(isinstance(actual, k) and isinstance(desired, k) for k in (dict, list | tuple))
+    return alike and _has_split_part([actual, desired])
+
+
+def _compare_parts(
+    compare: Callable[..., None], actual: Any, desired: Any, /, *args: Any, **keywords: Any
+) -> None:
+    __tracebackhide__ = True
+    np.testing.assert_equal(len(actual), len(desired), *args, **keywords)
+    if isinstance(desired, dict):
+        np.testing.assert_equal(set(actual), set(desired), *args, **keywords)
+    for key in desired if isinstance(desired, dict) else range(len(desired)):
+        compare(actual[key], desired[key], *args, **keywords)
+
+
 def _blockwise(check: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(check)
     def compare(*args: object, **keywords: object) -> None:
         __tracebackhide__ = True
         actual, desired, *rest = (bound := inspect.signature(check).bind(*args, **keywords)).args
+        if check is np.testing.assert_equal and _compares_parts(actual, desired):
+            return _compare_parts(compare, actual, desired, *rest, **bound.kwargs)
+        actual, desired = stacked(actual), stacked(desired)
         model = actual if isinstance(actual, Array) else desired
         if not isinstance(model, Array):
             return check(*args, **keywords)

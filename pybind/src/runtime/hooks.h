@@ -45,6 +45,7 @@
     X(RWPY_HOOK_SMALL_FUNCTION, "small_function")                                                  \
     X(RWPY_HOOK_SMALL_GET_ITEM, "small_get_item")                                                  \
     X(RWPY_HOOK_SMALL_LARGE_RESULT, "small_large_result")                                          \
+    X(RWPY_HOOK_SMALL_MATMUL, "small_matmul")                                                      \
     X(RWPY_HOOK_SMALL_PLAN, "small_plan")                                                          \
     X(RWPY_HOOK_SMALL_SET_ITEM, "small_set_item")                                                  \
     X(RWPY_HOOK_SMALL_WANTED, "small_wanted")                                                      \

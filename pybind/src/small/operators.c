@@ -131,6 +131,8 @@ static PyObject *small_divmod(PyObject *a, PyObject *b) {
 }
 
 static PyObject *small_matmul(PyObject *a, PyObject *b) {
+    if (rwpy_product_size((PyObject *[]){a, b}, 2) >= (double)rwpy_split_from)
+        return rwpy_call_hook(RWPY_HOOK_SMALL_MATMUL, "(OO)", a, b);
     if (rwpy_is_small_or_plain(a) && rwpy_is_small_or_plain(b))
         return rwpy_call_plain(numpy_matmul, (PyObject *[]){a, b}, 2, NULL, RWPY_FOR_USER);
     return by_others(a, b, inherited->nb_matrix_multiply, PyNumber_MatrixMultiply);

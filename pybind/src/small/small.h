@@ -104,6 +104,11 @@ bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t na
 /* Whether it hands a subclass on to transcendental ufuncs, which then use the same bits. */
 bool rwpy_keeps_subclass(PyObject *function);
 
+/* standins.c */
+
+/* About the size of the matrix product of two small or plain arrays, and 0 for other arguments. */
+double rwpy_product_size(PyObject *const *args, Py_ssize_t count);
+
 /* shortcuts.c */
 
 /* Gives false, having done nothing, to leave the call to the general form. */

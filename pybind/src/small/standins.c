@@ -10,10 +10,11 @@
 /* An upper bound on the elements of a function's result, or near enough. */
 typedef double estimate(PyObject *const *args, Py_ssize_t count);
 
+/* Like NumPy's functions, it has no weak references. So Numba's `overload` keys it as them. */
 typedef struct stand_in {
     PyObject ob_base;
     vectorcallfunc vectorcall;
-    PyObject *original, *usual, *careful, *dict, *weak_references;
+    PyObject *original, *usual, *careful, *dict;
     estimate *growth;
 } stand_in;
 
@@ -46,7 +47,7 @@ static double broadcast(PyObject *const *args, Py_ssize_t count) {
     return size;
 }
 
-static double matrix_product(PyObject *const *args, Py_ssize_t count) {
+double rwpy_product_size(PyObject *const *args, Py_ssize_t count) {
     if (count < 2 || !rwpy_is_small_or_plain(args[0]) || !rwpy_is_small_or_plain(args[1]))
         return 0;
     PyArrayObject *a = (PyArrayObject *)args[0], *b = (PyArrayObject *)args[1];
@@ -143,7 +144,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
         const char *name;
         estimate *function;
     } estimates[] = {
-        {"broadcast", broadcast}, {"counts", counts}, {"matrix product", matrix_product},
+        {"broadcast", broadcast}, {"counts", counts}, {"matrix product", rwpy_product_size},
         {"product", product},     {"square", square},
     };
     PyObject *original = NULL, *usual = NULL, *careful = NULL;
@@ -176,8 +177,6 @@ static void dealloc(PyObject *self) {
     stand_in *own = (stand_in *)self;
     PyTypeObject *type = Py_TYPE(self);
     PyObject_GC_UnTrack(self);
-    if (own->weak_references)
-        PyObject_ClearWeakRefs(self);
     Py_DECREF(own->original);
     Py_DECREF(own->usual);
     Py_DECREF(own->careful);
@@ -201,7 +200,6 @@ static PyMemberDef members[] = {
     {"_original", T_OBJECT, offsetof(stand_in, original), READONLY, NULL},
     {"__vectorcalloffset__", T_PYSSIZET, offsetof(stand_in, vectorcall), READONLY, NULL},
     {"__dictoffset__", T_PYSSIZET, offsetof(stand_in, dict), READONLY, NULL},
-    {"__weaklistoffset__", T_PYSSIZET, offsetof(stand_in, weak_references), READONLY, NULL},
     {0},
 };
 static PyGetSetDef properties[] = {

@@ -258,6 +258,19 @@ def test_every_distribution_can_be_drawn_in_pieces():
                 assert_same_stream(make, lambda r, m, n=name, g=given: getattr(r, n)(size=101, **g))
 
 
+def test_no_method_that_draws_is_left_to_numpy():
+    others = {"bit_generator", "spawn", "get_state", "set_state"}
+    for name in ("Generator", "RandomState"):
+        public = {x for x in dir(getattr(np.random, name)) if not x.startswith("_")}
+        assert public - others <= vars(getattr(rnp.random, name)).keys()
+
+
+def test_copies_of_a_generator_go_on_splitting():
+    for make in STREAMS[:2]:
+        for duplicate in (copy.copy, copy.deepcopy):
+            assert_same_stream(make, lambda r, m, f=duplicate: f(r).normal(size=101))
+
+
 def test_draws_take_dtypes_and_out():
     for sample in (
         lambda r, m: tuple(r.integers(0, 2, 101, code) for code in ("?", "i1", "u2", "i4", "u8")),
@@ -291,6 +304,8 @@ def test_draws_take_split_arguments_and_every_keyword():
         lambda r, m: r.integers(m.arange(101), 120, dtype="i1"),
         lambda r, m: (r.multinomial(m.arange(101), [0.5, 0.5]), r.dirichlet(m.ones(101), 2)),
         lambda r, m: r.choice(128, 110, False, m.full(128, 1 / 128)),
+        lambda r, m: r.multivariate_hypergeometric([5, 9, 2], 4, 101),
+        lambda r, m: r.multivariate_hypergeometric([5, 9, 2], 4, 101, "count"),
         lambda r, m: r.normal([m.arange(101), m.ones(101)]),
     ):
         assert_same_stream(STREAMS[0], sample)

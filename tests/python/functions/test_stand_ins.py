@@ -115,6 +115,9 @@ GROWING = [
     lambda m, v: m.tensordot(v, v, 0),
     lambda m, v: m.dot(v[:, None], v[None]),
     lambda m, v: m.matmul(v[:, None], v[None]),
+    lambda m, v: v[:, None] @ v[None],
+    lambda m, v: v[:, None].dot(v[None]),
+    lambda m, v: v.repeat(250),
     lambda m, v: m.inner(v[:, None], v[:, None]),
     lambda m, v: m.fft.fftfreq(60001, 0.1),
     lambda m, v: m.fft.rfftfreq(120000),
@@ -161,6 +164,10 @@ def test_lists_of_split_arrays_are_stacked_where_numpy_takes_one_array(gather_li
             m.sqrt([u, v]),
             m.concatenate([u, v[:120]]),
             m.concatenate([[u, v], [v, u]]),
+            m.concatenate([m.zeros(1), u]),
+            m.select([u > 9, u > 3], [m.ones(1), v]),
+            m.full((3, 2, 150), [u, v]),
+            m.vectorize(abs)([u, v]),
             m.block([[u], [v]]),
             m.lexsort([u, v // 9]),
             m.r_[[u, v], [v, u]],
@@ -184,6 +191,33 @@ def test_ragged_lists_and_functions_without_dispatch_are_left_to_numpy():
     assert_same(np.asarray(rnp.bmat([[u[None], u[None]]])), np.tile(whole, (1, 2)))
     assert_same(rnp.vectorize(str)(u), np.vectorize(str)(whole))
     assert rnp.vectorize(np.sum, signature="(n)->()")(u) == whole.sum()
+
+
+def test_series_give_small_arrays_and_evaluate_without_a_gather(gather_limit):
+    def calls(m):
+        x = m.linspace(0, 1, 200)
+        p = m.polynomial.Chebyshev([1, 2, 3], domain=[0, 2])
+        q = (p * p).deriv().convert(kind=m.polynomial.Polynomial)
+        return p(x), q([x, x]), q.coef[(x * 3).astype(int)], p([0, 1]), p.roots(), *p.linspace(5)
+
+    gather_limit(0)
+    for actual, expected in zip(calls(rnp), calls(np), strict=True):
+        assert type(actual) is not np.ndarray
+        assert_close(actual, expected)
+    ours, theirs = rnp.polynomial.Legendre([1, 2]), np.polynomial.Legendre([1, 2])
+    assert (ours + theirs, theirs + ours, repr(ours)) == (2 * theirs, 2 * ours, repr(theirs))
+    assert pickle.loads(pickle.dumps(ours)) == ours(ours.identity())
+    assert isinstance(theirs, rnp.polynomial.legendre.Legendre)
+
+
+def test_assertions_take_containers_of_split_arrays(gather_limit):
+    gather_limit(0)
+    x = rnp.arange(150.0)
+    rnp.testing.assert_allclose([x, x], rnp.stack([x, x]))
+    rnp.testing.assert_equal({"a": [x, x[1:]], "b": 1}, {"b": 1, "a": (x + 0, x[1:])})
+    for wrong in ({"a": [x, x]}, {"a": [x, x[:-1]]}, {"a": [x]}, {"b": [x, x[1:]]}):
+        with pytest.raises(AssertionError):
+            rnp.testing.assert_equal({"a": [x, x[1:]]}, wrong)
 
 
 def test_stand_ins_pass_for_numpys_functions():

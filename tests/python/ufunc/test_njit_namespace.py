@@ -24,6 +24,11 @@ def test_compiled_code_takes_the_namespace_and_split_arrays():
         assert_same(x, numpy.arange(len(x)) + 4.0)
 
 
+def test_an_overload_of_a_stand_in_is_found():
+    numba.extending.overload(np.fft.ifftshift)(lambda x: lambda x: -x)
+    assert numba.njit(lambda x: np.fft.ifftshift(x))(2) == -2
+
+
 def test_a_declared_signature_says_what_to_do_with_a_split_array():
     with pytest.raises(TypeError, match=r"rw\.gather"):
         numba.njit("f8(f8[:])")(lambda u: u[0])(rw.ones(7))

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rankwise._array.creation import asarray, long_axis, shape_tuple
-from rankwise._array.small import is_large
+from rankwise._array.small import called_by_user, is_large, plain, wrap_result
 from rankwise._core import SmallArray
 from rankwise._functions.padding import PadWidth, widths_of
 from rankwise._types import NumpyArray, Shape, ShapeLike
@@ -219,3 +219,10 @@ def with_operand_split(
                 return _split_einsum(*args) if isinstance(args[0], str) else list(args)
             return _split_broadcast(function, args)
     return list(args)
+
+
+def small_matmul(a: NumpyArray, b: NumpyArray) -> Any:
+    """`a @ b` with a SmallArray, where the result may be large."""
+    by_user = called_by_user()
+    factors = with_operand_split(np.matmul, [a, b], {}) if by_user else [a, b]
+    return wrap_result(np.matmul(*plain(factors)), split=by_user)
