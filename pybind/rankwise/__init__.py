@@ -9,6 +9,7 @@ from rankwise._array.creation import asarray, empty, from_local, full, ones, zer
 from rankwise._array.indexing import take
 from rankwise._array.ranges import arange, fromfunction, linspace
 from rankwise._core import Array, CollectiveError, Context, Ufunc, world
+from rankwise._interop import libraries as _libraries  # noqa: F401
 from rankwise._interop import writers as _writers  # noqa: F401
 from rankwise._interop.blockcyclic import from_blockcyclic, to_blockcyclic
 from rankwise._interop.datasets import from_sliceable

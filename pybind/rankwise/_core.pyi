@@ -673,6 +673,19 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 
 class SmallArray(np.ndarray[Any, Any]): ...
 
+class Guard:
+    """Calls `original`, or `for_split` if an argument is a split array or a list that holds one.
+
+    It binds as a function does, and pickles by its `__qualname__`.
+    """
+
+    def __new__(
+        cls, original: Callable[..., object], for_split: Callable[..., object], /
+    ) -> Guard: ...
+    def __call__(self, *args: Any, **keywords: Any) -> Any: ...
+    def attach(self, owner: type, name: str, /) -> None:
+        """Replaces an ordinary method of a type that is written in C."""
+
 class StandIn:
     """Calls `usual`, or else `careful`, unless that is None, in these cases: an argument is a large
     plain array or a list of split ones, or the result may be large by the estimate named `growth`.

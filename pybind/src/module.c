@@ -62,7 +62,8 @@ static int fill(PyObject *module) {
     if (PyArray_ImportNumPyAPI() || PyUFunc_ImportUFuncAPI() || rwpy_init_arguments() ||
         rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() ||
         rwpy_init_arrays(array_slots) || rwpy_init_ufuncs(module, rwpy_call_ufunc) ||
-        rwpy_init_small_arrays(module) || rwpy_init_wrappers(module) || rwpy_init_stand_ins(module))
+        rwpy_init_small_arrays(module) || rwpy_init_wrappers(module) ||
+        rwpy_init_stand_ins(module) || rwpy_init_guards(module))
         return -1;
     rwpy_init_runtime();
     for (PyMethodDef *const *table = functions; *table; table++)

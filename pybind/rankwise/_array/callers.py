@@ -34,6 +34,10 @@ def _package(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
+def way_out_for(package: str) -> str:
+    return _WAYS_OUT[package]
+
+
 def converting_caller() -> tuple[str, str]:
     """The library that the user's code called, and the way out for it."""
     found = "numpy.asarray", _DIRECT
@@ -63,6 +67,11 @@ def caller_is_pillow() -> bool:
 def caller_hides_errors() -> bool:
     """Whether an Exception from this conversion would turn into a wrong answer."""
     return _direct_caller() in _ANSWER_ON_ERROR
+
+
+def caller_converts_by_atleast() -> bool:
+    """SciPy's optimisers pass what `atleast_1d` and `atleast_2d` give them to compiled code."""
+    return _direct_caller().startswith("scipy.optimize.")
 
 
 def caller_takes_a_copy() -> bool:

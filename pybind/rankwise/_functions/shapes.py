@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from rankwise import _core
+from rankwise._array.callers import caller_converts_by_atleast
 from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
@@ -197,15 +198,19 @@ def _one_or_all(arrays: list[AnyArray]) -> AnyArray | tuple[AnyArray, ...]:
     return arrays[0] if len(arrays) == 1 else tuple(arrays)
 
 
+def _for_caller(a: Array) -> AnyArray:
+    return np.array(a) if caller_converts_by_atleast() else a
+
+
 @implements(np.atleast_1d)
 def atleast_1d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
-    return _one_or_all([a if isinstance(a, Array) else np.atleast_1d(a) for a in arys])
+    return _one_or_all([_for_caller(a) if isinstance(a, Array) else np.atleast_1d(a) for a in arys])
 
 
 @implements(np.atleast_2d)
 def atleast_2d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
-    def widen(a: Array) -> Array:
-        return a[None] if a.ndim == 1 else a
+    def widen(a: Array) -> AnyArray:
+        return _for_caller(a[None] if a.ndim == 1 else a)
 
     return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_2d(a) for a in arys])
 

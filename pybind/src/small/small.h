@@ -124,6 +124,7 @@ int rwpy_init_small_operators(void);
 int rwpy_init_small_arrays(PyObject *module);
 int rwpy_init_wrappers(PyObject *module);
 int rwpy_init_stand_ins(PyObject *module);
+int rwpy_init_guards(PyObject *module);
 extern PyMethodDef rwpy_small_functions[], rwpy_wrapper_functions[];
 
 #endif

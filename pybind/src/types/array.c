@@ -82,8 +82,8 @@ static bool caller_is_bmat(void) {
 
 /*
  * isinstance asks for this. numpy.polynomial takes whatever is no ndarray for one number, and
- * numpy.bmat, numpy.rec and numpy.char misread it too. None has a hook, so to them an Array is an
- * ndarray.
+ * numpy.bmat, numpy.rec and numpy.char misread it too. SciPy's iterative solvers refuse it. None
+ * has a hook, so to them an Array is an ndarray.
  */
 static PyObject *get_class(PyObject *array, void *Py_UNUSED(closure)) {
     PyObject *globals = PyEval_GetGlobals();
@@ -92,6 +92,7 @@ static PyObject *get_class(PyObject *array, void *Py_UNUSED(closure)) {
     bool as_numpy = is_text(package, "numpy.polynomial") ||
                     is_text(module, "numpy._core.records") ||
                     is_text(module, "numpy._core.defchararray") ||
+                    is_text(module, "scipy.sparse.linalg._interface") ||
                     (is_text(package, "numpy.matrixlib") && caller_is_bmat());
     return Py_NewRef(as_numpy ? &PyArray_Type : Py_TYPE(array));
 }

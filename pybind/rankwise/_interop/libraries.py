@@ -1,0 +1,130 @@
+"""Functions of other libraries that misread a split array, and are given a snapshot instead.
+
+Most functions convert their input, and need nothing. Those listed here test for `ndarray` and have
+no hook: pandas takes any other mask for row numbers. Each is replaced when its library is imported.
+"""
+
+import functools
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from rankwise._array.callers import way_out_for
+from rankwise._array.gathering import gathered
+from rankwise._array.snapshot import snapshot
+from rankwise._core import Array, Guard
+
+_OPERATORS = "add and divmod floordiv matmul mod mul or pow sub truediv xor"
+_OF_PANDAS_OBJECTS = " ".join(
+    [
+        *(f"__{name}__ __r{name}__ __i{name}__ {name} r{name}" for name in _OPERATORS.split()),
+        *(f"__{name}__ {name}" for name in ("eq", "ge", "gt", "le", "lt", "ne")),
+        "__array_ufunc__ __getitem__ __setitem__ delete div rdiv groupby join merge",
+        # `where` and `mask` count references to find chained assignment, so they are left alone.
+        "_where pivot_table set_index",
+    ]
+)
+
+# For each library: the paths to its modules or classes, and their functions. A method is replaced
+# in every base class and subclass that defines it. Names that a version lacks are passed over.
+_FUNCTIONS = {
+    "h5py": {"Dataset": "__getitem__ __setitem__ write_direct"},
+    "pandas": {
+        "": "factorize merge merge_asof pivot_table unique",
+        "DataFrame": f"{_OF_PANDAS_OBJECTS} __init__ from_records",
+        "Index": _OF_PANDAS_OBJECTS,
+        "Series": _OF_PANDAS_OBJECTS,
+        "core.indexing._LocationIndexer": "__getitem__ __setitem__",
+    },
+    "scipy.linalg.interpolative": {"": "estimate_rank interp_decomp svd"},
+    "scipy.sparse.linalg": {"SuperLU": "solve"},
+    "xarray": {"Dataset": "interp"},
+}
+
+_IMMUTABLE_TYPE = 1 << 8
+
+
+def _with_snapshots(package: str, function: Callable[..., Any], /, *args: Any, **keys: Any) -> Any:
+    def convert(value: Any) -> Any:
+        if isinstance(value, Array):
+            return snapshot(gathered(value, package, way_out_for(package)), value)
+        return type(value)(map(convert, value)) if type(value) in (list, tuple) else value
+
+    keys = {name: value if name == "out" else convert(value) for name, value in keys.items()}
+    return function(*convert(args), **keys)
+
+
+def _guard(package: str, function: Any) -> Any:
+    if isinstance(function, classmethod):
+        return classmethod(_guard(package, function.__func__))
+    guard = Guard(function, functools.partial(_with_snapshots, package, function))
+    return functools.update_wrapper(guard, function)
+
+
+def _descendants(kind: type) -> list[type]:
+    children: list[type] = kind.__subclasses__()
+    return [each for child in children for each in (child, *_descendants(child))]
+
+
+def _guard_library(module: ModuleType) -> None:
+    package = module.__name__.partition(".")[0]
+    for path, names in _FUNCTIONS[module.__name__].items():
+        found: Any = module
+        for step in filter(None, path.split(".")):
+            found = getattr(found, step, None)
+        family = [*found.__mro__[1:], *_descendants(found)] if isinstance(found, type) else []
+        family = [kind for kind in family if kind.__module__.partition(".")[0] == package]
+        for owner in [found, *family] if found else []:
+            for name in vars(owner).keys() & names.split():
+                function = vars(owner)[name]
+                if isinstance(function, Guard):
+                    continue
+                if getattr(owner, "__flags__", 0) & _IMMUTABLE_TYPE:
+                    _guard(package, function).attach(owner, name)
+                elif callable(function) or isinstance(function, classmethod):
+                    setattr(owner, name, _guard(package, function))
+
+
+class _Loader:
+    """Another loader, with a step after it."""
+
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader
+        self._loader.exec_module(module)
+        _guard_library(module)
+
+
+class _Finder:
+    """For `sys.meta_path`. It leaves the search to the other finders."""
+
+    def __init__(self) -> None:
+        self._searching: set[str] = set()
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in _FUNCTIONS or name in self._searching or name in sys.modules:
+            return None
+        self._searching.add(name)
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self._searching.remove(name)
+        if spec and spec.loader:
+            spec.loader = _Loader(spec.loader)
+        return spec  # type: ignore[no-any-return]
+
+
+sys.meta_path.insert(0, _Finder())
+for _name in _FUNCTIONS:
+    if sys.modules.get(_name):
+        _guard_library(sys.modules[_name])
