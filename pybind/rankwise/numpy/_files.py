@@ -225,9 +225,17 @@ def load(
         array = _load_if_large(file, _header_limit(allow_pickle, max_header_size))
         if array is not None:
             return array
-    result = np.load(
-        file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
-    )
+    try:
+        result = np.load(
+            file, mmap_mode, allow_pickle, fix_imports, encoding, max_header_size=max_header_size
+        )
+    except ValueError as error:
+        if "pickled" in str(error):  # NumPy's guess for any file that it does not know
+            error.add_note(
+                "The file is neither .npy nor .npz. If it is no pickle either, read text with "
+                "loadtxt, raw data with fromfile, and a .gz file through gzip.open."
+            )
+        raise
     if type(result) is np.lib.npyio.NpzFile:
         result.__class__ = NpzFile
     return wrap_result(result)

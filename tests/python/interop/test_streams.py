@@ -337,3 +337,9 @@ def test_joined_records_keep_the_padding_of_a_c_struct(align):
     for join in (lambda v: np.concatenate([v, v]), lambda v: np.where(np.arange(5) > 1, v, v)):
         assert join(x).dtype == join(a).dtype
         assert len(written(join(x).tofile)) == join(a).nbytes
+
+
+def test_load_says_that_a_file_of_another_kind_need_not_be_a_pickle():
+    with pytest.raises(ValueError, match="pickled") as raised:
+        rnp.load(io.BytesIO(gzip.compress(written(np.save, A))))
+    assert "neither .npy nor .npz" in raised.value.__notes__[0]
