@@ -146,7 +146,8 @@ def __array_function__(
         return NotImplemented
     if function in made_like:
         return made_like[function](self.ctx, *args, **kwargs)
-    if function not in implementations:
+    # The attribute tells a masked array without importing `numpy.ma`.
+    if function not in implementations or any(hasattr(kind, "recordmask") for kind in types):
         return call_numpy(function, args, kwargs)
     if self.ctx.size > 1 and function not in _IGNORE_VALUES:
         if function in canonical_forms:

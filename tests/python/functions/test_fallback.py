@@ -126,6 +126,18 @@ def test_ranks_that_differ_all_raise():
         np.polyder(rw.ones(5, ctx=ctx), 1 + rw.world.rank)
 
 
+def test_functions_of_masked_and_split_arrays_are_numpys():
+    masked = np.ma.masked_less(M, 0.5)
+    for call in (
+        lambda a: np.where(masked > 0.7, a, 0),
+        lambda a: np.concatenate([masked, a]),
+        lambda a: np.clip(a, masked, 0.8),
+    ):
+        actual, expected = call(rw.asarray(M)), call(M)
+        assert np.ma.isMA(actual) == np.ma.isMA(expected)
+        assert actual.tolist() == expected.tolist()
+
+
 def test_shares_memory_looks_at_the_split_arrays():
     for function in (np.shares_memory, np.may_share_memory):
         check(lambda a, f=function: [f(a, a.T), f(a, a[4:]), f(a, a + 0), f(a, M)], M)
