@@ -21,8 +21,7 @@
     X(, sqrt, )                                                                                    \
     X(, reciprocal, )                                                                              \
     X(, matmul, )                                                                                  \
-    X(, less, ) X(, less_equal, ) X(, equal, ) X(, not_equal, ) X(, greater, )                     \
-        X(, greater_equal, )
+    X(, less, ) X(, less_equal, ) X(, equal, ) X(, not_equal, ) X(, greater, ) X(, greater_equal, )
 
 #define DECLARE(slot, ufunc, Name) static PyObject *numpy_##ufunc;
 ARITHMETIC(DECLARE)

@@ -153,6 +153,21 @@ bool rwpy_copy_short(PyObject *array, PyObject **result) {
     return true;
 }
 
+bool rwpy_gather_short(PyObject *array, PyObject **result) {
+    vector from;
+    rwpy_context *ctx = context_of(array, array);
+    if (!ctx || !read_vector(array, ctx, &from))
+        return false;
+    PyArray_Descr *descr = rwpy_descr(from.dtype);
+    Py_XINCREF(descr);
+    *result = descr ? PyArray_Empty(1, &from.length, descr, 0) : NULL;
+    if (*result) {
+        vector to = packed(from.dtype, PyArray_DATA((PyArrayObject *)*result), from.length);
+        copy(&to, &from);
+    }
+    return true;
+}
+
 static int64_t position_at(const vector *positions, intptr_t i) {
     union {
         int64_t wide;

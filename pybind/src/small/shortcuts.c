@@ -138,6 +138,24 @@ static bool copy_method(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnam
     return nargs == 1 && !kwnames && rwpy_copy_short(args[0], result);
 }
 
+/* A method without arguments whose result is exact, and so can be NumPy's on a copy. */
+static bool by_numpy(const char *method, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                     PyObject **result) {
+    if (nargs != 1 || kwnames || !rwpy_gather_short(args[0], result))
+        return false;
+    if (*result)
+        Py_SETREF(*result, PyObject_CallMethod(*result, method, NULL));
+    return true;
+}
+
+static bool argmax(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return by_numpy("argmax", args, nargs, kwnames, result);
+}
+
+static bool argmin(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return by_numpy("argmin", args, nargs, kwnames, result);
+}
+
 static bool arange(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     PyObject *dtype = NULL;
     if (nargs < 1 || nargs > 3 || !find_dtype(args, nargs, kwnames, (int)nargs, &dtype))
@@ -218,14 +236,15 @@ rwpy_shortcut *rwpy_find_shortcut(const char *name) {
         const char *name;
         rwpy_shortcut *function;
     } shortcuts[] = {
-        {"arange", arange},      {"array", array},
-        {"asarray", asarray},    {"dot", dot},
-        {"empty", zeros},        {"empty_like", zeros_like},
-        {"full", full},          {"ones", ones},
-        {"where", where},        {"zeros", zeros},
-        {"asanyarray", asarray}, {"ascontiguousarray", ascontiguousarray},
-        {"outer", outer},        {"Array.copy", copy_method},
-        {"Array.dot", dot},
+        {"arange", arange},       {"array", array},
+        {"asarray", asarray},     {"dot", dot},
+        {"empty", zeros},         {"empty_like", zeros_like},
+        {"full", full},           {"ones", ones},
+        {"where", where},         {"zeros", zeros},
+        {"asanyarray", asarray},  {"ascontiguousarray", ascontiguousarray},
+        {"outer", outer},         {"Array.copy", copy_method},
+        {"Array.dot", dot},       {"Array.argmax", argmax},
+        {"Array.argmin", argmin},
     };
     for (size_t k = 0; k < sizeof shortcuts / sizeof *shortcuts; k++)
         if (!strcmp(name, shortcuts[k].name))

@@ -95,6 +95,8 @@ bool rwpy_set_element(PyObject *array, PyObject *key, PyObject *value, int *outc
 bool rwpy_assign_short(PyObject *target, PyObject *value);
 bool rwpy_take_short(PyObject *source, PyObject *index, PyObject **result);
 bool rwpy_copy_short(PyObject *array, PyObject **result);
+/* The copy is an ndarray. */
+bool rwpy_gather_short(PyObject *array, PyObject **result);
 /* The first operand may follow the inputs, as the output. */
 bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
                      PyObject **result);

@@ -148,14 +148,19 @@ static PyObject *in_namespace(PyObject *made) {
     return made;
 }
 
-/* NumPy's products and `where` are so short that the stand-ins for their arguments would show. */
+/* These of NumPy's functions are so short that its dispatch would show. */
 static rwpy_shortcut *shortcut_for(PyObject *function) {
     PyObject *numpy = PyImport_ImportModule("numpy");
     PyObject *names = numpy ? PyModule_GetDict(numpy) : NULL;
     rwpy_shortcut *found = NULL;
-    for (const char *const *name = (const char *[]){"dot", "where", NULL}; names && *name; name++)
-        if (PyDict_GetItemString(names, *name) == function)
-            found = rwpy_find_shortcut(*name);
+    static const char *const pairs[][2] = {{"dot", "dot"},
+                                           {"where", "where"},
+                                           {"argmax", "Array.argmax"},
+                                           {"argmin", "Array.argmin"},
+                                           {"copy", "Array.copy"}};
+    for (size_t k = 0; names && k < sizeof pairs / sizeof *pairs; k++)
+        if (PyDict_GetItemString(names, pairs[k][0]) == function)
+            found = rwpy_find_shortcut(pairs[k][1]);
     Py_XDECREF(numpy);
     return found;
 }

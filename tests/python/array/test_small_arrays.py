@@ -1,7 +1,9 @@
 """The paths in C of small arrays give NumPy's values, dtypes, warnings and errors."""
 
+import gc
 import itertools
 import operator
+import sys
 import warnings
 
 import numpy
@@ -292,13 +294,43 @@ def test_short_indices_give_split_arrays(dtype):
 def test_a_short_copy_has_its_own_memory(dtype):
     a = numpy.arange(12).astype(dtype)
     x = rw.asarray(a)
-    copies = x[::-2].copy(), np.array(x[::-2])
+    copies = x[::-2].copy(), np.array(x[::-2]), np.copy(x[::-2])
     x[:6] = x[6:]
     assert np.asarray(x) is x
     assert_same(x, numpy.tile(a[6:], 2).astype(dtype))
     for copy in copies:
         assert type(copy) is rw.Array
         assert_same(copy, a[::-2])
+
+
+@pytest.mark.parametrize("values", [[2, 7, 7, 0, 0], [1.0, numpy.nan, 3, numpy.nan], [False, True]])
+def test_the_place_of_a_short_vectors_extreme(values):
+    a, x = numpy.array(values), rw.asarray(values)
+    assert_same((x.argmax(), np.argmin(x[::-1])), (a.argmax(), a[::-1].argmin()))
+    with pytest.raises(ValueError, match="empty"):
+        x[:0].argmax()
+
+
+def test_the_paths_in_c_keep_no_references():
+    x, a, index, rng = np.ones(70_000), np.ones(3), np.arange(3), np.random.default_rng(0)
+    row, number, pair = x[:3], numpy.float64(2), (1.0, 2.0, 3.0)
+    whole = np.arange(70_000)[:3]
+    # Not float64's dtype, to which NumPy's own `empty` loses a reference.
+    held = [x, a, index, row, whole, number, pair, index.dtype, SmallArray, rng]
+
+    def calls():
+        a + pair, a * number, np.add(a, a, out=a), np.outer(a, a), np.full(3, 1), np.asarray(x)
+        row * a, row @ a, x[index], row.copy(), whole.argmax(), np.add(row, a), rng.random(3)
+        a[:], x[:3], x[0] = row, a, number
+        operator.iadd(a, row)
+
+    def counts(repeats):
+        for _ in range(repeats):
+            calls()
+        gc.collect()
+        return [sys.getrefcount(each) for each in held]
+
+    assert counts(2) == counts(5)
 
 
 LIBRARY = """
