@@ -97,3 +97,18 @@ def test_a_large_array_is_not_gathered_for_a_small_subclass(gather_limit):
     gather_limit(64)
     with pytest.raises(TypeError, match="matrix.*RW_GATHER_LIMIT"):
         rw.empty((5, 2)) * np.matrix(A)
+
+
+@pytest.mark.parametrize("module", [np, rnp], ids=["numpy", "ours"])
+def test_a_function_treats_a_mask_as_numpys_does(module):
+    a = np.arange(1.0, 7)
+    masked = np.ma.array(a[::-1] * 10, mask=[0, 1, 0, 0, 1, 0])
+    for compute in (
+        lambda module, x: module.average(x, weights=masked),
+        lambda module, x: module.polyval(masked, x),
+        lambda module, x: module.cov(x, masked),
+        lambda module, x: module.append(x, masked),
+        lambda module, x: module.clip(x, masked, None),
+    ):
+        actual, expected = compute(module, rw.asarray(a)), compute(np, a)
+        assert_same(np.ma.filled(actual, -1), np.ma.filled(expected, -1))
