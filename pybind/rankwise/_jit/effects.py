@@ -27,10 +27,6 @@ def _module_of(library: CodeLibrary) -> binding.ModuleRef:
     return library._get_module_for_linking()
 
 
-def defined_functions(library: CodeLibrary) -> list[binding.ValueRef]:
-    return [function for function in _module_of(library).functions if not function.is_declaration]
-
-
 def _symbols_of_bodies(library: CodeLibrary) -> set[str]:
     """LLVM's linker takes a module's external definitions, and only what those refer to."""
     module, linked = _module_of(library).clone(), binding.parse_assembly("")

@@ -1,38 +1,17 @@
 """The ufuncs that Numba's own decorators make."""
 
 import functools
-from typing import Any
 
 from numba.core.compiler import CompileResult
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc.dufunc import DUFunc
 
 from rankwise._jit.draws import with_draws
-from rankwise._jit.effects import defined_functions, effects_of
+from rankwise._jit.effects import effects_of
 from rankwise._jit.kernel import numba_type
 from rankwise._types import DType
 from rankwise._ufunc.compiled import Compiled, Outputs
 from rankwise._ufunc.loops import Loop
-
-
-def may_use_threads(kept: object, address: int) -> bool:
-    """Whether the loop is a plain one of Numba's. Those of `target="parallel"` have own threads."""
-    for entry in kept if isinstance(kept, list | tuple) else ():
-        if isinstance(entry, list) and may_use_threads(entry, address):
-            return True
-        if not isinstance(entry, tuple) or len(entry) not in (2, 3):
-            continue
-        library = entry[-2]
-        if hasattr(library, "get_pointer_to_function") and _wraps(entry, address):
-            return not effects_of(library).serial
-    return False
-
-
-def _wraps(entry: tuple[Any, ...], address: int) -> bool:
-    if len(entry) == 3:
-        return bool(entry[0] == address)
-    names = (f"__gufunc__.{function.name}" for function in defined_functions(entry[0]))
-    return any(entry[0].get_pointer_to_function(name) == address for name in names)
 
 
 def _loop(dufunc: DUFunc, compiled: CompileResult) -> Loop:

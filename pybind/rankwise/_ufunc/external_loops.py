@@ -48,19 +48,11 @@ def _same_type(code: str, dtype: DType) -> bool:
     return listed.kind == dtype.kind and listed.itemsize == dtype.itemsize
 
 
-def _is_plain_jit_code(kept: object, address: int) -> bool:
-    if "numba" not in sys.modules:
-        return False
-    from rankwise._jit.numba_ufuncs import may_use_threads
-
-    return may_use_threads(kept, address)
-
-
 def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[NumpyArray | None, str]:
     """The identity and the algebra with which NumPy folds in `dtype`."""
     if dtype.kind in "SU":
         return None, "sequential"
-    rows, reorderable, _, _ = _core.numpy_table(ufunc)
+    rows, reorderable, _ = _core.numpy_table(ufunc)
     # Only NumPy and Numba mean it: most of SciPy's ufuncs have the identity 0 by default.
     meant = _is_numpys(ufunc) or not any(in_library for _, _, in_library in rows)
     identity = None if ufunc.identity is None else np.asarray(ufunc.identity).astype(dtype)
@@ -69,14 +61,14 @@ def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[NumpyArray | None, str]:
 
 @functools.lru_cache(1024)
 def _wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool) -> Ufunc | None:
-    rows, _, writes_inputs, kept = _core.numpy_table(ufunc)
+    rows, _, writes_inputs = _core.numpy_table(ufunc)
     if writes_inputs or any(dtype.kind not in "biufcmM" for dtype in dtypes):
         return None
     for text, (address, data, in_library) in zip(ufunc.types, rows):
         if address and all(map(_same_type, text.replace("->", ""), dtypes)):
-            serial = serial or not (in_library or _is_plain_jit_code(kept, address))
+            serial = serial or not in_library  # Numba's code may draw, or have its own threads
             # Numba's kernels may raise, and so do NumPy's loops for times.
-            can_fail = serial or not in_library or any(dtype.kind in "mM" for dtype in dtypes)
+            can_fail = serial or any(dtype.kind in "mM" for dtype in dtypes)
             can_fail = can_fail or ufunc.signature is not None
             loop = Loop(dtypes, address, data, ufunc, can_fail, serial, contiguous=True)
             folds = ufunc.nin == 2 and ufunc.nout == 1

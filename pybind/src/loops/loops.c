@@ -161,8 +161,8 @@ static PyObject *numpy_table(PyObject *Py_UNUSED(module), PyObject *args) {
     bool writes_inputs = false;
     for (int k = 0; ufunc->op_flags && k < ufunc->nin; k++)
         writes_inputs |= (ufunc->op_flags[k] & (NPY_ITER_READWRITE | NPY_ITER_WRITEONLY)) != 0;
-    return Py_BuildValue("NOOO", rows, ufunc->identity != PyUFunc_None ? Py_True : Py_False,
-                         writes_inputs ? Py_True : Py_False, ufunc->obj ? ufunc->obj : Py_None);
+    return Py_BuildValue("NOO", rows, ufunc->identity != PyUFunc_None ? Py_True : Py_False,
+                         writes_inputs ? Py_True : Py_False);
 }
 
 static PyObject *replace_loops(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -225,7 +225,7 @@ PyMethodDef rwpy_loops_functions[] = {
      "describe_loop(ufunc, inputs)\n\nThe dtypes, address, data and can_fail of a loop, or None."},
     {"numpy_table", numpy_table, METH_VARARGS,
      "numpy_table(ufunc)\n\nIts rows of (address, data, whether a shared library has the code); "
-     "whether it is reorderable; whether it writes to inputs; and what it keeps alive."},
+     "whether it is reorderable; and whether it writes to inputs."},
     {"replace_loops", replace_loops, METH_VARARGS,
      "replace_loops(ufunc, rows)\n\nA copy of one of NumPy's ufuncs with these (address, data)."},
     {"capsule_address", capsule_address, METH_O, "A capsule's pointer and name, or else None."},
