@@ -18,6 +18,7 @@ import numpy as np
 
 from rankwise._array.arguments import compare_arguments, comparing_arguments
 from rankwise._array.fallback import call_numpy, has_no_hook
+from rankwise._array.masks import is_masked
 from rankwise._core import Array
 from rankwise._runtime.errors import Unsupported
 
@@ -99,7 +100,7 @@ def _is_foreign(value: object) -> bool:
         # The set of types is quick to make, even of a long list of numbers.
         nested = any(issubclass(t, list | tuple | np.ndarray) for t in set(map(type, value)))
         return nested and any(map(_is_foreign, value))
-    return isinstance(value, np.ndarray) and (value.dtype.kind == "O" or hasattr(value, "_mask"))
+    return is_masked(value) or (isinstance(value, np.ndarray) and value.dtype.kind == "O")
 
 
 def _needs_numpy(args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:

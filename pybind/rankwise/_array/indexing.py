@@ -8,6 +8,7 @@ from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.dispatch import check_out, implements
 from rankwise._array.fallback import call_numpy
+from rankwise._array.masks import is_masked
 from rankwise._core import Array
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, DType
 
@@ -78,7 +79,7 @@ def take(
     if not any(isinstance(operand, Array) for operand in (a, indices, out)):
         return np.take(a, indices, axis, out, mode)  # type: ignore[call-overload]
     a = a if isinstance(a, Array) else np.atleast_1d(adapt(a))
-    if a.dtype.hasobject:
+    if a.dtype.hasobject or is_masked(a):
         return call_numpy(np.take, (a, indices, axis, out, mode), {})
     if axis is None:
         a, axis = a.reshape(-1), 0

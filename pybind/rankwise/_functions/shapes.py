@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise import _core
 from rankwise._array.callers import caller_converts_by_atleast
 from rankwise._array.dispatch import implements, method, unsupported
+from rankwise._array.masks import unmasked
 from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
@@ -189,9 +190,9 @@ def broadcast_to(array: Array, shape: ShapeLike, subok: bool = False) -> Array:
 
 @implements(np.broadcast_arrays)
 def broadcast_arrays(*args: ArrayLike, subok: bool = False) -> tuple[AnyArray, ...]:
-    arrays = [operand(a) for a in args]
+    arrays = [operand(a if subok else unmasked(a)) for a in args]
     shape = np.broadcast_shapes(*(a.shape for a in arrays))
-    return tuple(a if a.shape == shape else np.broadcast_to(a, shape) for a in arrays)
+    return tuple(a if a.shape == shape else np.broadcast_to(a, shape, subok) for a in arrays)
 
 
 def _one_or_all(arrays: list[AnyArray]) -> AnyArray | tuple[AnyArray, ...]:

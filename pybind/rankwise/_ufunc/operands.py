@@ -7,6 +7,7 @@ import numpy as np
 
 from rankwise._array.adapter import adapt
 from rankwise._array.fallback import call_numpy
+from rankwise._array.masks import is_masked, unmasked
 from rankwise._core import Array
 
 _ARRAY_KEYWORDS = ("array", "out", "where")
@@ -24,7 +25,7 @@ def holds_split(value: object) -> bool:
 def stack_lists(value: Any) -> Any:
     """One Array for a list that holds some. Anything else as it is."""
     if isinstance(value, list | tuple) and holds_split(value):
-        return np.stack([stack_lists(part) for part in value])
+        return np.stack([stack_lists(unmasked(part)) for part in value])
     return value
 
 
@@ -33,7 +34,7 @@ def _is_foreign(value: object) -> bool:
     if type(value) in (Array, int, float, complex) or value is ...:
         return False
     array = np.asanyarray(adapt(value))
-    return array.dtype.hasobject or hasattr(array, "_mask")
+    return array.dtype.hasobject or is_masked(array)
 
 
 def _asks_for_objects(ufunc: np.ufunc, choice: object) -> bool:

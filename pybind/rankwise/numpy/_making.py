@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from rankwise._array import creation, ranges
 from rankwise._array.creation import long_axis, shape_tuple
+from rankwise._array.masks import is_masked, unmasked
 from rankwise._array.order import arranged
 from rankwise._core import Array, with_shortcut
 from rankwise._functions import building
@@ -123,7 +124,7 @@ def linspace(
     else:
         shape = list(np.linspace(*arguments[:2], 0, axis=axis, device=device).shape)
     shape[axis] = operator.index(num)
-    if is_large(shape, dtype):
+    if is_large(shape, dtype) and not (is_masked(start) or is_masked(stop)):
         return ranges.linspace(*arguments, split=long_axis(shape))
     return giving_small(np.linspace)(*arguments)
 
@@ -252,7 +253,8 @@ def meshgrid(
 ) -> Any:
     """Like `numpy.meshgrid`, and split if large."""
     xi = tuple(x if isinstance(x, Array) else np.asanyarray(plain(x)) for x in map(stacked, xi))
-    if copy and not sparse and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
+    may_split = copy and not sparse and not any(map(is_masked, xi))
+    if may_split and xi and all(is_large([y.size for y in xi], x.dtype) for x in xi):
         return building.meshgrid(*xi, indexing=indexing)
     return wrap_result(np.meshgrid(*xi, copy=copy, sparse=sparse, indexing=indexing), xi)
 
@@ -260,7 +262,7 @@ def meshgrid(
 @with_shortcut
 def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     """Like `numpy.outer`, and split if large."""
-    a, b = stacked(a), stacked(b)
+    a, b = unmasked(stacked(a)), unmasked(stacked(b))
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
     if out is None:
         return wrap_array(np.multiply(*split_if_large(factors)))

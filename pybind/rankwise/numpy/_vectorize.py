@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from rankwise._array.creation import empty, long_axis
 from rankwise._array.fallback import call_numpy
+from rankwise._array.masks import is_masked
 from rankwise._array.order import axes_in_order, packed, restored
 from rankwise._core import Array
 from rankwise._functions.blockwise import joined, matching_block
@@ -71,7 +72,7 @@ class vectorize(np.vectorize):
         split = [value for value in mapped.values() if isinstance(value, Array)]
         if not split:
             return wrap_result(super().__call__(*map(plain, args), **kwargs))
-        if self.signature:
+        if self.signature or any(map(is_masked, mapped.values())):
             return call_numpy(super().__call__, args, kwargs, "numpy.vectorize")
         arrays = {key: operand(plain(x)) for key, x in mapped.items()}
         shape = np.broadcast_shapes(*(array.shape for array in arrays.values()))

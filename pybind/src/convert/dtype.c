@@ -144,15 +144,17 @@ static PyObject *list_members(const rw_dtype *dtype) {
 /* Whether the user has set the `names` of a dtype that stood for ours, at any depth. */
 static bool is_renamed(PyArray_Descr *descr, const rw_dtype *dtype) {
     const rw_member *member = NULL;
-    for (int i = 0; (member = rw_dtype_member(dtype, i)); i++) {
-        PyObject *name = PyTuple_GET_ITEM(PyDataType_NAMES(descr), i);
+    PyObject *names = PyDataType_NAMES(descr);
+    for (int i = 0; names && (member = rw_dtype_member(dtype, i)); i++) {
+        PyObject *name = PyTuple_GET_ITEM(names, i);
         PyObject *field = PyDict_GetItem(PyDataType_FIELDS(descr), name);
         PyArray_Descr *inner = (PyArray_Descr *)PyTuple_GET_ITEM(field, 0);
+        const PyArray_ArrayDescr *subarray = PyDataType_SUBARRAY(inner);
         const char *text = PyUnicode_AsUTF8(name);
         if (!text)
             PyErr_Clear();
         if (!text || strcmp(text, member->name) != 0 ||
-            is_renamed(member->ndim ? PyDataType_SUBARRAY(inner)->base : inner, member->dtype))
+            is_renamed(subarray ? subarray->base : inner, member->dtype))
             return true;
     }
     return false;

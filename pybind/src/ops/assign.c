@@ -15,6 +15,16 @@ static bool library_casts(PyArray_Descr *from, PyArray_Descr *to) {
     return PyArray_EquivTypes(from, to);
 }
 
+PyObject *rwpy_packed(PyObject *value, PyArray_Descr *descr) {
+    if (!descr)
+        return NULL;
+    Py_INCREF(descr);
+    PyObject *element = PyArray_Zeros(0, NULL, descr, 0);
+    if (element && PyArray_Pack(descr, PyArray_DATA((PyArrayObject *)element), value))
+        Py_CLEAR(element);
+    return element;
+}
+
 /* `value` as an array that rw_assign can take. */
 static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
     if (rwpy_is_array(value) || PyArray_Check(value)) {
@@ -25,13 +35,10 @@ static PyObject *prepare(PyObject *value, PyArray_Descr *to) {
                                        : PyObject_CallMethod(value, "astype", "(O)", to);
     }
     /* NumPy converts numbers and lists straight to the target's dtype, with checks of range. */
+    if (PyArray_IsScalar(value, Generic))
+        return rwpy_packed(value, to);
     Py_INCREF(to);
-    if (!PyArray_IsScalar(value, Generic))
-        return PyArray_FromAny(value, to, 0, 0, NPY_ARRAY_FORCECAST, NULL);
-    PyObject *element = PyArray_Zeros(0, NULL, to, 0);
-    if (element && PyArray_Pack(to, PyArray_DATA((PyArrayObject *)element), value))
-        Py_CLEAR(element);
-    return element;
+    return PyArray_FromAny(value, to, 0, 0, NPY_ARRAY_FORCECAST, NULL);
 }
 
 /* A list of split arrays becomes one, and another library's array becomes NumPy's. */

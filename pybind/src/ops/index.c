@@ -254,14 +254,21 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     reading outcome = read_key(object, &key);
     if (outcome == NOT_BASIC)
         return (names_fields(self, object) ? set_fields : set_selected)(self, object, value);
-    if (outcome == FAILED || (picks_element(array, &key) && widen_integers(array, &key)))
+    bool to_element = outcome == BASIC && picks_element(array, &key);
+    bool as_scalar = to_element && !key.ellipses;
+    if (outcome == FAILED || (to_element && widen_integers(array, &key)))
         return -1;
     if (is_own_view(array, &key, value))
         return 0;
-    PyObject *target = slice(array, &key);
-    if (!target || !rwpy_is_array(target) || !rwpy_assign_short(target, value))
-        assigned = target ? rwpy_assign(target, value) : -1;
+    /* NumPy converts a masked scalar as it would a number, so it is NaN in an array of floats. */
+    PyObject *source = as_scalar && rwpy_is_masked(value)
+                           ? rwpy_packed(value, rwpy_descr(rw_array_dtype(array->handle)))
+                           : Py_NewRef(value);
+    PyObject *target = source ? slice(array, &key) : NULL;
+    if (!target || !rwpy_is_array(target) || !rwpy_assign_short(target, source))
+        assigned = target ? rwpy_assign(target, source) : -1;
     Py_XDECREF(target);
+    Py_XDECREF(source);
     return assigned;
 }
 

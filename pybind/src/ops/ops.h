@@ -10,6 +10,8 @@
 int rwpy_assign(PyObject *target, PyObject *value);
 /* `value` as an array that the library can assign to `target`, converted as NumPy converts it. */
 PyObject *rwpy_value_for(PyObject *target, PyObject *value);
+/* A 0-d NumPy array whose element has been set to `value`. A NULL `descr` gives NULL. */
+PyObject *rwpy_packed(PyObject *value, PyArray_Descr *descr);
 /* Such a value as an operand, in the byte order of the handle `target`. */
 rw_array *rwpy_source_for(rwpy_call *call, const rw_array *target, PyObject *value);
 

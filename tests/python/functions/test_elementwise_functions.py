@@ -3,12 +3,11 @@
 import inspect
 
 import numpy as np
-import pytest
 
 import rankwise as rw
 from parity import check
 from rankwise._array.dispatch import implementations
-from support import NUMBERS, NUMPY, counted, fuses, random_array
+from support import NUMBERS, NUMPY, assert_same, counted, fuses, random_array
 
 RNG = np.random.default_rng(0)
 A, B = RNG.standard_normal((2, 6, 5)) * 30
@@ -151,9 +150,7 @@ def test_fill_and_view():
     check(lambda a: a.fill([1, 2]), A, fails=True)
     check(lambda a: a.fill(300), A.astype("i1"), fails=True)
     check(lambda a: (a.view("u8"), a.view().fill(1)), A)
-    x = rw.asarray(A)
-    with pytest.raises(TypeError, match="gather"):
-        x.view("f4")
+    assert_same(rw.asarray(A).view("u4"), A.view("u4"))
 
 
 @fuses

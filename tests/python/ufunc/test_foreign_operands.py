@@ -113,12 +113,34 @@ def test_a_masked_array_that_would_share_the_memory_takes_no_write():
         np.ma.masked_where(x > 1, x, copy=False)
 
 
+def test_the_namespace_keeps_and_drops_masks_as_numpy_does():
+    long = np.ma.masked_less(np.arange(300), 2)
+    calls = [
+        lambda n, a: n.outer(a, MASKED),
+        lambda n, a: n.sum([a, MASKED], axis=0),
+        lambda n, a: n.take(MASKED, a % 3),
+        lambda n, a: n.vectorize(max)(a, MASKED),
+        lambda n, a: n.broadcast_arrays(a, MASKED)[1],
+        lambda n, a: n.meshgrid(long, long)[0],
+        lambda n, a: n.linspace(long, 1, 300),
+    ]
+    for number, call in enumerate(calls):
+        actual, expected = call(rnp, rw.asarray(A)), call(np, A)
+        assert np.ma.isMA(actual) == np.ma.isMA(expected), number
+        assert actual.tolist() == expected.tolist(), number
+
+
 def test_assignment_takes_the_data_under_a_mask(gather_limit):
     gather_limit(0)
     for key, value in ((..., MASKED), ([1, 0], MASKED), (A > 3, MASKED[0]), ((0, 1), MASKED[0, 1])):
         x, a = rw.asarray(A), A.copy()
         x[key] = a[key] = value
         assert_same(x, a)
+    x, a = rw.ones(3), np.ones(3)
+    with pytest.warns(UserWarning, match="masked element to nan"):
+        x[0] = a[0] = np.ma.masked
+    x[1, ...] = a[1, ...] = np.ma.masked
+    assert_same(x, a)
 
 
 def test_a_small_table_of_objects_takes_split_indices():
