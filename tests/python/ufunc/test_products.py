@@ -389,5 +389,4 @@ def test_norms_are_numpys(dtype):
         assert_like_numpy(np.linalg.norm, [x], rng, order, axis, keepdims, ulps=16)
     assert_like_numpy(np.linalg.vector_norm, [a], rng, axis=(0, 2), ord=3, ulps=16)
     assert_like_numpy(np.linalg.matrix_norm, [a], rng, ord=1, ulps=16)
-    with pytest.raises(TypeError, match="singular values"):
-        np.linalg.norm(rw.ones((2, 2)), 2)
+    assert np.linalg.norm(rw.ones((2, 2)), 2) == np.linalg.norm(np.ones((2, 2)), 2)
