@@ -266,7 +266,7 @@ def outer(a: ArrayLike, b: ArrayLike, out: AnyArray | None = None) -> AnyArray:
     factors = [plain(np.ravel(a))[:, None], plain(np.ravel(b))[None, :]]
     if out is None:
         return wrap_array(np.multiply(*split_if_large(factors)))
-    return np.outer(a, b, out)  # type: ignore[arg-type, type-var]
+    return np.outer(a, b, out)  # type: ignore[type-var]
 
 
 def fftfreq(n: int, d: Any = 1.0, **options: Any) -> AnyArray:
