@@ -37,6 +37,7 @@ def run(script, module, folder):
     with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
         exec(compile(source, script, "exec"), variables)
     del variables["__builtins__"]
+    variables.pop("_", None)  # what the script discards, such as the residual of an exact fit
     return printed.getvalue(), dict(leaves("", variables))
 
 
