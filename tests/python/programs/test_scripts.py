@@ -140,9 +140,13 @@ def assert_files_agree(actual, expected):
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_script_gives_numpys_results(script, shared_tmp, time_limit):
+def test_script_gives_numpys_results(script, shared_tmp, time_limit, monkeypatch):
     if rw.world.size > 1 and script.stem in OPEN_THEIR_OWN_FILES:
         pytest.skip("it opens a file for writing")
+    if rw.world.size > 1:
+        # There `print(x)` shows one block, so that a rank may call it alone. These show the array.
+        monkeypatch.setattr(rw.Array, "__str__", lambda x: np.array_str(x))
+        monkeypatch.setattr(rw.Array, "__repr__", lambda x: np.array_repr(x))
     passes = rw.world.stats()["passes"]
     printed, variables = run(script, "rankwise.numpy", shared_tmp / "rankwise")
     assert rw.world.stats()["passes"] > passes, "nothing was computed on split arrays"
