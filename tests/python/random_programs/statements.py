@@ -84,7 +84,7 @@ class Program(Expressions):
         return view if self.chance(0.4) else self.combine(view, self.operand(target.shape, 2))
 
     def castable(self, term, target):
-        safe = np.can_cast(term.dtype, target.dtype, "same_kind")
+        safe = np.can_cast(np.result_type(term.dtype, target.dtype), target.dtype, "same_kind")
         return term if safe else converted(term, target.dtype)
 
     def bind(self, term):
