@@ -172,7 +172,7 @@ def call_numpy(
                 return standing_for_view(value, copy.array)
         shared = any(np.may_share_memory(value, other) for other in others)
         if shared or not can_split(value) or not is_large(value.shape):
-            return wrap_array(value, split=False)
+            return wrap_array(value, split=False) if ctx is _core.world else value
         return asarray(value, split=long_axis(value.shape), ctx=ctx)
 
     return _mapped(finish, result)

@@ -111,10 +111,10 @@ int rwpy_caller_wants_small(void) {
     return answer ? answer == Py_True : -1;
 }
 
-/* Takes `result`. One from no split operand may be a rank's own, and so must never be split. */
+/* Takes `result`. A SmallArray may be split over `world`, so all of `world` must have it. */
 static PyObject *for_caller(const rwpy_call *call, PyObject *result) {
-    bool replicated = call->counts && result && PyArray_CheckExact(result) &&
-                      PyArray_NDIM((PyArrayObject *)result) > 0;
+    bool replicated = call->counts && call->ctx == rwpy_world && result &&
+                      PyArray_CheckExact(result) && PyArray_NDIM((PyArrayObject *)result) > 0;
     int wanted = replicated ? rwpy_caller_wants_small() : 0;
     if (wanted < 0)
         Py_CLEAR(result);

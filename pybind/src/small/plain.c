@@ -13,7 +13,7 @@ PyObject *rwpy_plain(PyObject *object) {
 
 static bool is_sequence(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
 
-enum { SMALL = 1, SPLIT = 2 };
+enum { SMALL = 1, SPLIT = 2, OTHER_CONTEXT = 4 };
 
 static unsigned contents(PyObject *const *objects, Py_ssize_t count, int depth) {
     unsigned found = 0;
@@ -27,6 +27,8 @@ static unsigned contents(PyObject *const *objects, Py_ssize_t count, int depth) 
             return found;
         else if (is_sequence(object))
             found |= contents(PySequence_Fast_ITEMS(object), Py_SIZE(object), depth + 1);
+        else if (rwpy_is_array(object) && ((rwpy_array *)object)->ctx != rwpy_world)
+            found |= SPLIT | OTHER_CONTEXT;
         else if (rwpy_is_array(object) || rwpy_is_element_view(object))
             found |= SPLIT;
     }
@@ -35,6 +37,10 @@ static unsigned contents(PyObject *const *objects, Py_ssize_t count, int depth) 
 
 bool rwpy_holds_split(PyObject *const *objects, Py_ssize_t count) {
     return contents(objects, count, 0) & SPLIT;
+}
+
+bool rwpy_holds_other_context(PyObject *const *objects, Py_ssize_t count) {
+    return contents(objects, count, 0) & OTHER_CONTEXT;
 }
 
 static PyObject *plain_within(PyObject *object, int depth) {

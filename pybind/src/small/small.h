@@ -42,6 +42,8 @@ typedef enum rwpy_splitting { RWPY_NEVER, RWPY_FOR_USER, RWPY_ALWAYS } rwpy_spli
 PyObject *rwpy_plain(PyObject *object);
 /* Whether any is a split array or an element's view, or has one in nested lists and tuples. */
 bool rwpy_holds_split(PyObject *const *objects, Py_ssize_t count);
+/* Whether one is split over a context other than `world`. Results then stay plain ndarrays. */
+bool rwpy_holds_other_context(PyObject *const *objects, Py_ssize_t count);
 /* Takes `result`, which may be NULL, and gives it with SmallArrays or Arrays for its ndarrays. */
 PyObject *rwpy_wrap(PyObject *result, rwpy_splitting splitting);
 /* rwpy_wrap of a call with ndarrays for SmallArrays. An argument that comes back stays as it was.

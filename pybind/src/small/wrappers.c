@@ -27,9 +27,13 @@ static PyObject *call_wrapping(PyObject *self, PyObject *const *args, size_t nar
     PyObject *result = NULL;
     if (own->shortcut && own->shortcut(args, nargs, kwnames, &result))
         return result;
-    if (rwpy_holds_split(args, rwpy_count_arguments(nargs, kwnames)))
-        return rwpy_call_plain(own->slow ? own->slow : own->function, args, nargs, kwnames,
-                               RWPY_NEVER);
+    Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
+    if (rwpy_holds_split(args, count)) {
+        PyObject *function = own->slow ? own->slow : own->function;
+        return rwpy_holds_other_context(args, count)
+                   ? PyObject_Vectorcall(function, args, nargsf, kwnames)
+                   : rwpy_call_plain(function, args, nargs, kwnames, RWPY_NEVER);
+    }
     if (rwpy_keeps_subclass(own->function))
         return rwpy_wrap(PyObject_Vectorcall(own->function, args, nargsf, kwnames), own->splitting);
     return rwpy_call_plain(own->function, args, nargs, kwnames, own->splitting);
@@ -61,7 +65,8 @@ static PyObject *call_replicating(PyObject *self, PyObject *const *args, size_t 
         return result;
     result = PyObject_Vectorcall(own->function, args, nargsf, kwnames);
     /* An array that others hold is an argument, such as `out`. */
-    if (!result || Py_REFCNT(result) > 1 || !holds_ndarray(result))
+    if (!result || Py_REFCNT(result) > 1 || !holds_ndarray(result) ||
+        rwpy_holds_other_context(args, PyVectorcall_NARGS(nargsf)))
         return result;
     int wanted = rwpy_caller_wants_small();
     if (wanted < 0)

@@ -69,7 +69,8 @@ def test_large_results_are_split_along_their_long_axis():
     with rw.Context() as ctx:
         values, vectors = result = np.linalg.eigh(rw.asarray(2 * np.eye(256), ctx=ctx))
         assert (type(result).__name__, type(vectors), vectors.ctx) == ("EighResult", rw.Array, ctx)
-        assert type(values) is type(rnp.ones(1))
+        assert type(values) is np.ndarray
+        assert type(np.linalg.eigh(rw.asarray(np.eye(256)))[0]) is type(rnp.ones(1))
     ends = rw.arange(40000.0)
     assert np.linspace(ends, 0, 2).split == 1
     assert isinstance(np.where(ends[:, None] > 5, [1, 2], None), np.ndarray)

@@ -295,3 +295,12 @@ def test_ndarray_makes_arrays_and_subclasses():
     assert not isinstance(small, Mine)
     assert type(result := rnp.add(Mine(200), 1)) is Mine
     assert result.tolist() == [1] * 200
+
+
+def test_a_replicated_result_of_another_context_is_never_split_over_the_world():
+    with rw.Context() as ctx:
+        x = rw.ones((3, 500), ctx=ctx)
+        for row in (x.sum(0), np.max(x, 0), rnp.mean(x, 0), x.argmin(0), rnp.add.reduce(x)):
+            assert type(row) is np.ndarray
+            assert_same(x + (row - 1), np.ones((3, 500)) + (row - 1))
+        assert type(np.roots(x[0, :4])) is np.ndarray  # by the fallback
