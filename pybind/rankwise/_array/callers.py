@@ -52,9 +52,12 @@ def converting_caller() -> tuple[str, str]:
 
 
 def _direct_caller() -> str:
-    """The module and name of the nearest function that is not ours."""
+    """The module and name of the nearest function that is not ours, nor a helper of SciPy's."""
     frame = sys._getframe()
-    while frame.f_back and _package(frame) == "rankwise":
+    while frame.f_back and (
+        _package(frame) == "rankwise"
+        or str(frame.f_globals.get("__name__")).startswith("scipy._lib.")
+    ):
         frame = frame.f_back
     return f"{frame.f_globals.get('__name__')}.{frame.f_code.co_name}"
 
@@ -70,17 +73,18 @@ def caller_hides_errors() -> bool:
 
 
 def caller_converts_by_atleast() -> bool:
-    """SciPy's optimisers pass what `atleast_1d` and `atleast_2d` give them to compiled code."""
-    return _direct_caller().startswith("scipy.optimize.")
+    """SciPy passes what `atleast_1d` and `atleast_2d` give it to compiled code."""
+    return _direct_caller().startswith("scipy.")
 
 
 def caller_takes_a_copy() -> bool:
     """Whether the caller may write to what it converts, and promises nothing of that to its own.
 
     From version 3 pandas copies a NumPy array, but keeps what any other converts to. scipy.fft
-    writes only under `overwrite_x`, which leaves the input undefined.
+    writes only under `overwrite_x`, which leaves the input undefined. SciPy's rotations only read,
+    but their compiled code refuses a read-only array.
     """
     caller = _direct_caller()
     if caller.startswith("pandas."):
         return int(sys.modules["pandas"].__version__.partition(".")[0]) >= 3
-    return caller.startswith("scipy.fft.")
+    return caller.startswith(("scipy.fft.", "scipy.spatial.transform."))

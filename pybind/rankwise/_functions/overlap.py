@@ -11,6 +11,7 @@ from rankwise._array.dispatch import implements
 from rankwise._array.fallback import standing_for_view
 from rankwise._array.gathering import count_fallback, gathered
 from rankwise._array.order import is_packed
+from rankwise._array.snapshot import stood_for
 from rankwise._core import Array
 from rankwise._functions.common import context_of
 from rankwise._runtime.collective import sharing_errors
@@ -21,6 +22,8 @@ def _register(function: Callable[..., bool]) -> None:
     @implements(function)
     def on_any_rank(a: object, b: object, /, *args: Any, **options: Any) -> bool:
         ctx = context_of(a, b)
+        if function is np.may_share_memory:  # scikit-learn asks, to know whether it has a copy
+            a, b = stood_for(a), stood_for(b)
         with sharing_errors(ctx):
             blocks = (x.local if isinstance(x, Array) else x for x in (a, b))
             shared = function(*blocks, *args, **options)

@@ -1,4 +1,4 @@
-"""Functions of other libraries that misread a split array, and are given a snapshot instead.
+"""Functions of other libraries that misread a split array, and are given a whole copy instead.
 
 Most functions convert their input, and need nothing. Those listed here test for `ndarray` and have
 no hook: pandas takes any other mask for row numbers. Each is replaced when its library is imported.
@@ -6,6 +6,7 @@ no hook: pandas takes any other mask for row numbers. Each is replaced when its 
 
 import functools
 import importlib.util
+import inspect
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from rankwise._array.callers import way_out_for
+from rankwise._array.fallback import call_numpy
 from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array, Guard
@@ -29,25 +31,39 @@ _OF_PANDAS_OBJECTS = " ".join(
 )
 
 # For each library: the paths to its modules or classes, and their functions. A method is replaced
-# in every base class and subclass that defines it. Names that a version lacks are passed over.
+# in every base class and subclass that defines it. Names that a version lacks are passed over,
+# and "*" is a module's `__all__`.
 _FUNCTIONS = {
-    "h5py": {"Dataset": "__getitem__ __setitem__ write_direct"},
+    "h5py": {"Dataset": "__getitem__ __setitem__ read_direct write_direct"},
+    "matplotlib.colors": {"LightSource": "hillshade shade shade_rgb"},
     "pandas": {
         "": "factorize merge merge_asof pivot_table unique",
         "DataFrame": f"{_OF_PANDAS_OBJECTS} __init__ from_records",
         "Index": _OF_PANDAS_OBJECTS,
-        "Series": _OF_PANDAS_OBJECTS,
+        "Series": f"{_OF_PANDAS_OBJECTS} __init__",
         "core.indexing._LocationIndexer": "__getitem__ __setitem__",
     },
     "scipy.linalg.interpolative": {"": "estimate_rank interp_decomp svd"},
+    "scipy.ndimage": {"": "*"},
     "scipy.sparse.linalg": {"SuperLU": "solve"},
+    "sklearn.feature_extraction.image": {"": "extract_patches_2d"},
+    "sklearn.linear_model": {"": "lars_path"},
     "xarray": {"Dataset": "interp"},
 }
+
+# The parameter by which a library's functions take an array to fill.
+_OUTPUTS = {"h5py": "dest", "scipy.ndimage": "output"}
 
 _IMMUTABLE_TYPE = 1 << 8
 
 
-def _with_snapshots(package: str, function: Callable[..., Any], /, *args: Any, **keys: Any) -> Any:
+def _call_on_whole(library: str, function: Callable[..., Any], /, *args: Any, **keys: Any) -> Any:
+    package = library.partition(".")[0]
+    if library in _OUTPUTS:
+        given = inspect.signature(function).bind(*args, **keys).arguments
+        if isinstance(given.get(_OUTPUTS[library]), Array):
+            return call_numpy(function, args, keys, f"{library}.{function.__qualname__}")
+
     def convert(value: Any) -> Any:
         if isinstance(value, Array):
             return snapshot(gathered(value, package, way_out_for(package)), value)
@@ -57,11 +73,14 @@ def _with_snapshots(package: str, function: Callable[..., Any], /, *args: Any, *
     return function(*convert(args), **keys)
 
 
-def _guard(package: str, function: Any) -> Any:
+def _guard(library: str, owner: object, function: Any) -> Any:
     if isinstance(function, classmethod):
-        return classmethod(_guard(package, function.__func__))
-    guard = Guard(function, functools.partial(_with_snapshots, package, function))
-    return functools.update_wrapper(guard, function)
+        return classmethod(_guard(library, owner, function.__func__))
+    guard = Guard(function, functools.partial(_call_on_whole, library, function))
+    functools.update_wrapper(guard, function)
+    if isinstance(owner, ModuleType):  # pickle would find the original in its own module
+        guard.__module__ = owner.__name__
+    return guard
 
 
 def _descendants(kind: type) -> list[type]:
@@ -70,22 +89,23 @@ def _descendants(kind: type) -> list[type]:
 
 
 def _guard_library(module: ModuleType) -> None:
-    package = module.__name__.partition(".")[0]
-    for path, names in _FUNCTIONS[module.__name__].items():
+    library, package = module.__name__, module.__name__.partition(".")[0]
+    for path, listed in _FUNCTIONS[library].items():
+        names = module.__all__ if listed == "*" else listed.split()
         found: Any = module
         for step in filter(None, path.split(".")):
             found = getattr(found, step, None)
         family = [*found.__mro__[1:], *_descendants(found)] if isinstance(found, type) else []
         family = [kind for kind in family if kind.__module__.partition(".")[0] == package]
         for owner in [found, *family] if found else []:
-            for name in vars(owner).keys() & names.split():
+            for name in vars(owner).keys() & names:
                 function = vars(owner)[name]
                 if isinstance(function, Guard):
                     continue
                 if getattr(owner, "__flags__", 0) & _IMMUTABLE_TYPE:
-                    _guard(package, function).attach(owner, name)
+                    _guard(library, owner, function).attach(owner, name)
                 elif callable(function) or isinstance(function, classmethod):
-                    setattr(owner, name, _guard(package, function))
+                    setattr(owner, name, _guard(library, owner, function))
 
 
 class _Loader:

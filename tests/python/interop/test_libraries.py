@@ -10,9 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from scipy import optimize, sparse
+from matplotlib.colors import LightSource
+from scipy import ndimage, optimize, sparse, stats
 from scipy.linalg import interpolative
 from scipy.sparse import linalg
+from scipy.spatial.transform import Rotation
+from sklearn.cluster import KMeans
+from sklearn.linear_model import lars_path
 
 import rankwise as rw
 from support import distribute, launch, whole
@@ -33,7 +37,9 @@ ARRAYS = {
     "A": square + square.T + N * np.eye(N),
 }
 LIBRARIES = {"np": np, "pd": pd, "optimize": optimize, "linalg": linalg}
-LIBRARIES |= {"h5py": h5py, "io": io, "interpolative": interpolative}
+LIBRARIES |= {"h5py": h5py, "io": io, "interpolative": interpolative, "Rotation": Rotation}
+LIBRARIES |= {"stats": stats, "ndimage": ndimage, "LightSource": LightSource}
+LIBRARIES |= {"KMeans": KMeans, "lars_path": lars_path}
 
 CALLS = """
 df[mask]
@@ -70,6 +76,7 @@ pd.merge(df, df, left_on=keys, right_on=order)
 df.set_index([keys, order])
 pd.Index(order).delete(keys)
 pd.unique(keys)
+pd.Series(x, index=[keys, order])
 pd.factorize(words)[0]
 pd.DataFrame(records)
 pd.DataFrame.from_records(records)
@@ -86,6 +93,17 @@ optimize.least_squares(lambda w: m @ w - x, [1, 1, 1], lambda w: m, method="lm")
 optimize.minimize(lambda w: w @ A @ w, x, jac=lambda w: 2 * A @ w, method="L-BFGS-B").x
 optimize.minimize(lambda w: w @ A @ w, x, jac=lambda w: 2 * A @ w, method="SLSQP").x
 optimize.isotonic_regression(x).x
+stats.gaussian_kde(m.T, weights=x)(m.T)
+ndimage.laplace(A)
+ndimage.sobel(A, 0, out := A * 0); out
+ndimage.gaussian_filter(A, 1, output=A); A
+ndimage.uniform_filter1d(x, 3, output=y[::-1]); y
+LightSource().hillshade(A)
+KMeans(3, init=m[:3]).fit(m).cluster_centers_
+lars_path(m, x)[0]
+f = h5py.File(io.BytesIO(), "w"); f["d"] = y; f["d"].read_direct(x); x
+Rotation.from_euler("x", 1).apply(m)
+Rotation.from_rotvec(m).apply(m)
 f = h5py.File(io.BytesIO(), "w"); f["d"] = x; f["d"][mask] = 0; f["d"][:]
 f = h5py.File(io.BytesIO(), "w"); f["d"] = x; f["d"].write_direct(y); f["d"][mask]
 """.strip().splitlines()
@@ -143,7 +161,8 @@ def test_a_replaced_function_keeps_its_name_signature_and_pickle():
     assert pd.unique.__name__ == "unique"
     assert "by" in inspect.signature(pd.DataFrame.groupby).parameters
     assert "self" not in inspect.signature(pd.Series().groupby).parameters
-    assert pickle.loads(pickle.dumps(pd.unique)) is pd.unique
+    for function in (pd.unique, ndimage.sobel):
+        assert pickle.loads(pickle.dumps(function)) is function
     assert pickle.loads(pickle.dumps(pd.Series([1]).add))(1).tolist() == [2]
 
 
