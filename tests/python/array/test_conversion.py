@@ -108,7 +108,9 @@ def test_past_the_limit_two_lines_name_the_way_out(gather_limit, module, code, c
     before = rw.world.stats()
     with pytest.raises(TypeError) as raised:
         called_from(module, code, x)
-    assert rw.world.stats() == before
+    after = rw.world.stats()
+    assert after.pop("bytes_live") <= before.pop("bytes_live")  # the collector may have run
+    assert after == before
     what, advice = str(raised.value).splitlines()
     assert what.startswith(f"{caller} needs all of shape (4, 5) on each rank: 160 bytes")
     assert way_out in advice

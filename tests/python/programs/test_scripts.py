@@ -4,6 +4,7 @@ Never alter one to avoid a fault of rankwise.
 """
 
 import contextlib
+import gc
 import io
 import pickle
 import re
@@ -25,6 +26,13 @@ OPEN_THEIR_OWN_FILES = {"md_lennard_jones", "ocean_sections"}
 NUMBER = re.compile(r"(\d+\.\d*(?:[eE][-+]\d+)?)")
 # Sums are regrouped, and transcendental functions differ in the last bit.
 TOLERANCE = {"float32": 1e-6, "float64": 1e-9}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def collected():
+    """The scripts leave arrays in cycles, and later tests count the live bytes."""
+    yield
+    gc.collect()
 
 
 def run(script, module, folder):
