@@ -3,6 +3,7 @@
 #include "pybind/src/runtime/internal.h"
 
 #include <mpi.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 static int import_depth, start_depth = -1; /* rw_fork_depth() at import, and at first use */
@@ -11,6 +12,17 @@ static bool owns_mpi, stopped, closed;
 static bool failed;      /* by an uncaught exception, and the watchdog is counting */
 static bool exit_fails;  /* the program is ending with a code other than 0 */
 static bool ended_badly; /* other ranks were in a call when the contexts closed */
+
+/* What the holder of the lock has just done in MPI, while it waits to have the GIL back. */
+typedef enum finished_step { NO_STEP, STARTED_MPI, USED_CONTEXT } finished_step;
+static _Atomic finished_step awaiting_gil;
+
+/* A daemon thread never returns from this once the interpreter has gone. */
+static void restore_thread(PyThreadState *thread, finished_step step) {
+    awaiting_gil = step;
+    PyEval_RestoreThread(thread);
+    awaiting_gil = NO_STEP;
+}
 
 bool rwpy_stopped(void) { return stopped; }
 
@@ -128,15 +140,29 @@ static void finish(void) {
     }
 }
 
+/* The other ranks open `world` after MPI_Init, and hear of the failure through it. */
+static void join_and_leave(bool has_reported) {
+    rwpy_watch_start_up(false);
+    rw_context *world = NULL;
+    if (!rw_context_create(MPI_COMM_WORLD, NULL, &world)) {
+        if (has_reported) /* so that they add no traceback */
+            rw_context_should_report(world, "", false, 0);
+        close_contexts();
+    }
+    MPI_Finalize();
+}
+
 /* The launcher ends the job when one rank has gone, so wait until the others have cleaned up. */
 static void finish_after_failure(void) {
     if (rw_fork_depth() != import_depth)
         return;
     fflush(NULL);
     /* A thread that is left in a call may be using MPI. The watchdog ends this wait. */
-    while (rwpy_lock_sequence() % 2)
-        pause();
-    if (rwpy_mpi_started() && !mpi_finished()) {
+    while (rwpy_lock_sequence() % 2 && awaiting_gil == NO_STEP)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    if (awaiting_gil == STARTED_MPI) {
+        join_and_leave(true);
+    } else if (rwpy_mpi_started() && !mpi_finished()) {
         close_contexts();
         MPI_Finalize();
     }
@@ -168,7 +194,7 @@ static int start_mpi(void) {
         PyThreadState *thread = PyEval_SaveThread();
         /* Our own calls take turns, but the program's threads may use mpi4py meanwhile. */
         int code = MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-        PyEval_RestoreThread(thread);
+        restore_thread(thread, code == MPI_SUCCESS ? STARTED_MPI : NO_STEP);
         rwpy_watch_start_up(false);
         if (code != MPI_SUCCESS) {
             PyErr_Format(PyExc_RuntimeError, "MPI_Init_thread failed with code %d", code);
@@ -210,7 +236,7 @@ static int create(rwpy_context *ctx, MPI_Comm comm, int threads) {
         rw_context_create(comm, RW_OPTIONS(rw_context_options, .threads = threads), &handle);
     if (!status && (status = rw_scalar_int(handle, 0, &ctx->keepalive)))
         rw_context_abandon(handle);
-    PyEval_RestoreThread(thread);
+    restore_thread(thread, USED_CONTEXT);
     if (status)
         return rwpy_raise(status);
     rw_context_poll(handle, rwpy_poll_interrupt);
@@ -272,7 +298,7 @@ static PyObject *should_report(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
     bool report = rw_context_should_report(ctx->handle, error, secondary, seconds);
-    PyEval_RestoreThread(thread);
+    restore_thread(thread, USED_CONTEXT);
     rwpy_unlock();
     return PyBool_FromLong(report);
 }
@@ -339,13 +365,8 @@ static void join_to_fail(int code, void *Py_UNUSED(state)) {
     failed = true;
     rwpy_watch_exit(rank, exit_timeout);
     rwpy_watch_start_up(true);
-    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided) != MPI_SUCCESS)
-        return;
-    rwpy_watch_start_up(false);
-    rw_context *world = NULL;
-    if (!rw_context_create(MPI_COMM_WORLD, NULL, &world))
-        close_contexts();
-    MPI_Finalize();
+    if (MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided) == MPI_SUCCESS)
+        join_and_leave(false);
 }
 
 void rwpy_init_runtime(void) {

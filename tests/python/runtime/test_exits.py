@@ -69,7 +69,21 @@ def test_errors_that_differ_are_all_printed(run):
     assert all(f"'part {rank}'" in job.stderr for rank in range(3)), job.stderr
 
 
-@pytest.mark.parametrize("opening", ["rw.ones(1)", "pass"], ids=["in use", "before first use"])
+# The other ranks start MPI only when the interpreter of the failed one has gone.
+LATE = """
+gone = os.path.join(sys.argv[1], "gone")
+if rank == 1:
+    atexit.register(os.mkdir, gone)
+while rank != 1 and not os.path.exists(gone):
+    time.sleep(0.1)
+"""
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["rw.ones(1)", "pass", LATE],
+    ids=["in use", "before first use", "long before first use"],
+)
 def test_ranks_that_wait_for_a_failed_one_clean_up_and_add_no_traceback(run, opening):
     job, logs = run(f"{opening}\nif rank == 1: raise KeyError('only here')\nrw.ones(9).sum()")
     assert (job.returncode, logs) == (1, [CLEAN] * 3), job.stderr
