@@ -329,7 +329,13 @@ def _accumulate(
 
 
 def _call(ufunc: np.ufunc, *args: object, **keywords: Any) -> Any:
-    return _elementwise(ufunc, False, *args, **keywords)
+    try:
+        return _elementwise(ufunc, False, *args, **keywords)
+    except NotImplementedError as error:
+        # The library gathers only small operands by itself, and refuses before any work.
+        if not ufunc.signature or "is split on a core dimension" not in str(error):
+            raise
+    return operands.on_whole(ufunc, "__call__", *args, **keywords)
 
 
 def _outer(ufunc: np.ufunc, *args: object, **keywords: Any) -> Any:

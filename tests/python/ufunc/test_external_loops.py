@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 import pytest
+from numpy._core import _umath_tests
 from scipy import special
 
 import rankwise as rw
@@ -147,6 +148,18 @@ def test_numpys_generalised_ufuncs_run_on_each_ranks_matrices():
         assert_close(linalg.det(x), linalg.det(a))
     wide = a.astype("g")
     assert_close(rw.asarray(wide) @ a[0], wide @ a[0])
+
+
+def test_a_gufunc_of_one_large_core_falls_back(gather_limit):
+    a = np.arange(2.0**20 + 1)
+    x = rw.asarray(a)
+    assert_same(_umath_tests.cumsum(x), np.cumsum(a))
+    out = rw.zeros(len(a))
+    assert _umath_tests.cumsum(x, out=out) is out
+    assert_same(out, np.cumsum(a))
+    gather_limit(2**20)
+    with pytest.raises(TypeError, match="RW_GATHER_LIMIT"):
+        _umath_tests.cumsum(x)
 
 
 @pytest.mark.launches
