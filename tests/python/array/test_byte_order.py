@@ -146,10 +146,9 @@ def test_a_large_array_is_swapped_within_its_formula():
     assert_same(rw.asarray(a) * 2 + 1, a * 2 + 1)
 
 
-def test_what_cannot_give_the_right_bytes_is_refused():
+def test_raw_bytes_are_in_the_arrays_own_order_or_refused():
     x = rw.arange(4).astype(">u2")
-    with pytest.raises(TypeError, match="tobytes"):
-        bytes(x)
+    assert bytes(x) == bytes(np.arange(4).astype(">u2"))
     pytest.importorskip("mpi4py")
     with pytest.raises(ValueError, match="native byte order"):
         rw.mpi_datatype(x, within="C")

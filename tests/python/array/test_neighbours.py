@@ -107,5 +107,10 @@ def test_pad_checks_its_arguments():
     check(lambda a: np.pad(a, 1, "edge", end_values=1), A, fails=True)
     check(lambda a: np.pad(a, 1, "edge"), A[:0], fails=True)
     check(lambda a: np.pad(a, 1, "maximum", stat_length=0), A, fails=True)
-    with pytest.raises(TypeError, match="function as its mode"):
-        np.pad(rw.ones(3), 1, print)
+
+
+def test_pad_takes_a_function_as_its_mode():
+    def with_sums(line, widths, axis, options):
+        line[: widths[0]] = line[-widths[1] :] = line.sum() + axis + options["more"]
+
+    check(lambda a: np.pad(a, (1, 2), with_sums, more=3), A)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import rankwise as rw
 from parity import check
 
 A = np.arange(24.0).reshape(4, 6)
@@ -31,5 +30,4 @@ def test_flat_takes_split_indices_and_values():
 def test_flat_can_be_looped_over_compared_and_assigned():
     check(lambda a: (list(a[:2, :3].T.flat), len(a.flat), a.flat == 3), A)
     check(lambda a: setattr(a, "flat", [1, 2]), A)
-    with pytest.raises(TypeError, match="ravel"):
-        np.sin(rw.asarray(A).flat)
+    check(lambda a: np.sqrt(a.T.flat), A)

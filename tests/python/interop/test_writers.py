@@ -345,6 +345,7 @@ def test_a_user_writes_what_the_permissions_allow_and_no_more(tmp_path):
             np.savetxt(name, [1])
             os.chmod(name, mode)
         np.savetxt("open.txt", [2])
+        assert np.loadtxt("open.txt") == 2  # the next user may be unable to import its codec
         os.chmod(".", 0o555)
         if os.geteuid() == 0:
             os.seteuid(65534)
