@@ -48,8 +48,8 @@ def test_a_method_or_a_product_is_named_and_not_the_calls_that_it_is_made_of():
     job = launch(script, 2, env={"RW_PROFILE": "1"})
     assert job.returncode == 0, job.stderr
     operations, gathered = job.stderr.split("\n\n")
-    callers = [line.split() for line in gathered.splitlines()[1:]]
-    assert callers == [["tolist", "0", "128"], ["numpy.linalg.det", "2", "256"]]
+    callers = [line.rsplit(None, 2) for line in gathered.splitlines()[1:]]
+    assert callers == [["tolist", "0", "128"], ["numpy.linalg.det of a single matrix", "2", "256"]]
     calls = dict(line.rsplit(None, 4)[:2] for line in operations.splitlines()[2:])
     for name in ("add.at", "add.reduceat", "bincount", "histogram", "matmul", "vecdot"):
         assert calls[name] == "1", name
