@@ -164,5 +164,7 @@ def test_a_rank_without_memory_in_a_step_that_sends_nothing_brings_the_others_ba
         total.local  # noqa: B018
         x += 1
         total.sum()
-    x[...] = 2
+    with pytest.raises(MemoryError, match="only in part"):
+        x.sum()
+    x = rw.full(9, 2.0)
     assert x.sum() == 18
