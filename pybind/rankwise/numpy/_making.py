@@ -54,7 +54,7 @@ empty, ones, zeros = _filled("empty"), _filled("ones"), _filled("zeros")
 
 @with_shortcut
 def empty_like(prototype: ArrayLike, *args: Any, **options: Any) -> AnyArray:
-    """Like `numpy.empty_like`. What is not split is zeroed, so that the ranks' copies are equal."""
+    """Like `numpy.empty_like`. What is not split is equal on all ranks."""
     result = np.empty_like(plain(stacked(prototype)), *args, **options)
     if type(result) is np.ndarray and not result.dtype.hasobject:
         result[...] = np.zeros((), result.dtype)

@@ -128,7 +128,23 @@ static PyObject *new_vector(rwpy_context *ctx, const vector *values) {
     return NULL;
 }
 
+/* A small block of a split matrix of float64, set to one number. */
+static bool fill_block(PyObject *target, PyObject *value) {
+    const rw_array *block = rwpy_handle(target);
+    vector from;
+    if (rw_array_dtype(block) != rw_float64 || rw_array_size(block) >= RWPY_TINY ||
+        !rw_array_size(block) || !read_vector(value, NULL, &from) || from.length >= 0)
+        return false;
+    const int64_t *shape = rw_array_shape(block), *strides = rw_array_strides(block);
+    char *data = rwpy_peek(target, RW_WRITE);
+    for (int64_t row = 0; data && row < shape[0]; row++)
+        copy(&(vector){rw_float64, data + row * strides[0], shape[1], strides[1], 0}, &from);
+    return data != NULL;
+}
+
 bool rwpy_assign_short(PyObject *target, PyObject *value) {
+    if (rwpy_is_array(target) && rw_array_ndim(rwpy_handle(target)) == 2)
+        return fill_block(target, value);
     vector to, from;
     const rwpy_context *ctx = context_of(target, value);
     if (!read_vector(target, ctx, &to) || !read_vector(value, ctx, &from) ||

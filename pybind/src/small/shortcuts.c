@@ -40,13 +40,19 @@ static int read_shape(PyObject *object, npy_intp *shape) {
     return size >= 0 && size < (double)rwpy_split_from ? (int)ndim : -1;
 }
 
+/* For `empty`: None leaves memory as it is, but several ranks must have equal copies. */
+static PyObject *any_value(void) {
+    return rwpy_world->handle && rw_context_size(rwpy_world->handle) == 1 ? Py_None : NULL;
+}
+
 /* Takes `descr`. A NULL `value` stands for zero. */
 static bool fill(int ndim, const npy_intp *shape, PyArray_Descr *descr, PyObject *value,
                  PyObject **result) {
     if (!descr)
         return false;
     *result = value ? PyArray_Empty(ndim, shape, descr, 0) : PyArray_Zeros(ndim, shape, descr, 0);
-    if (*result && value && PyArray_FillWithScalar((PyArrayObject *)*result, value))
+    if (*result && value && value != Py_None &&
+        PyArray_FillWithScalar((PyArrayObject *)*result, value))
         Py_CLEAR(*result);
     *result = rwpy_as_small(*result);
     return true;
@@ -64,6 +70,10 @@ static bool zeros(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, Py
     return filled(args, nargs, kwnames, NULL, result);
 }
 
+static bool empty(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
+    return filled(args, nargs, kwnames, any_value(), result);
+}
+
 static bool ones(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     return filled(args, nargs, kwnames, Py_True, result);
 }
@@ -77,7 +87,7 @@ static bool full(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyO
     return ndim >= 0 && fill(ndim, shape, PyArray_DescrFromObject(args[1], NULL), args[1], result);
 }
 
-static bool zeros_like(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+static bool empty_like(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
                        PyObject **result) {
     PyObject *dtype = NULL;
     if (!find_dtype(args, nargs, kwnames, 1, &dtype) || !rwpy_is_small(args[0]))
@@ -86,8 +96,8 @@ static bool zeros_like(PyObject *const *args, Py_ssize_t nargs, PyObject *kwname
     return (PyArray_NDIM(model) < 2 || PyArray_IS_C_CONTIGUOUS(model)) &&
            PyArray_SIZE(model) < rwpy_split_from &&
            fill(PyArray_NDIM(model), PyArray_DIMS(model),
-                number_dtype(dtype == Py_None ? (PyObject *)PyArray_DESCR(model) : dtype), NULL,
-                result);
+                number_dtype(dtype == Py_None ? (PyObject *)PyArray_DESCR(model) : dtype),
+                any_value(), result);
 }
 
 static bool converted(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, bool copy,
@@ -231,14 +241,13 @@ static bool where(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, Py
 }
 
 rwpy_shortcut *rwpy_find_shortcut(const char *name) {
-    /* The `empty` ones give zeros too, so that the ranks' copies are equal. */
     static const struct {
         const char *name;
         rwpy_shortcut *function;
     } shortcuts[] = {
         {"arange", arange},       {"array", array},
         {"asarray", asarray},     {"dot", dot},
-        {"empty", zeros},         {"empty_like", zeros_like},
+        {"empty", empty},         {"empty_like", empty_like},
         {"full", full},           {"ones", ones},
         {"where", where},         {"zeros", zeros},
         {"asanyarray", asarray},  {"ascontiguousarray", ascontiguousarray},

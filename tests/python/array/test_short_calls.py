@@ -69,6 +69,15 @@ def test_a_read_only_array_takes_no_write():
     assert x.sum() == 5
 
 
+@pytest.mark.parametrize("key", [np.s_[1:4, 1:3], np.s_[::-2, ::3], np.s_[:0], np.s_[:, None, 2]])
+def test_a_block_is_set_to_a_number(key):
+    for x in layouts(a := np.arange(20.0).reshape(5, 4)):
+        earlier, expected = x * 2, a.copy()
+        x[key] = expected[key] = -1.5
+        assert_same(x, expected)
+        assert_same(earlier, a * 2)
+
+
 def test_setting_an_element_sends_nothing():
     x = rw.zeros((5, 5))
     assert counted("agreements", lambda: operator.setitem(x, (3, 3), 1.0)) == 0
