@@ -74,13 +74,29 @@ def _gathered_column(column: StringArray, caller: str) -> NumpyArray:
     return whole
 
 
-def _write_back(ctx: Context, copies: list[_Copy]) -> None:
+def _write_back(ctx: Context, copies: list[_Copy]) -> list[_Copy]:
+    """Gives those that were written."""
     if not copies:
-        return
+        return []
     written = from_local(np.array([[copy.was_written() for copy in copies]]), ctx=ctx).any(axis=0)
-    for copy, changed in zip(copies, written):
-        if changed:
-            _core.assign(copy.array, copy.whole)
+    changed = [copy for copy, flag in zip(copies, written) if flag]
+    for copy in changed:
+        _core.assign(copy.array, copy.whole)
+    return changed
+
+
+def _check_overlaps(name: str, copies: list[_Copy], written: list[_Copy]) -> None:
+    """After the writing back, a copy that differs from its array has missed another's write."""
+    for copy in copies:
+        others = {_core.data_id(other.array) for other in written if other is not copy}
+        if _core.data_id(copy.array) in others and (
+            gather_in_order(copy.array).tobytes() != copy.whole.tobytes()
+        ):
+            raise ValueError(
+                f"{name} wrote to elements that two of its split arguments share, but it had a "
+                "separate copy of each, so the values written may be wrong\n"
+                "Pass the array once and slice it in the function, or pass a copy() to read from."
+            )
 
 
 def has_no_hook(kind: Any) -> bool:
@@ -121,11 +137,15 @@ def call_numpy(
     kwargs: Mapping[str, object],
     name: str | None = None,
     ctx: Context | None = None,
+    *,
+    sees_overlap: bool = False,
 ) -> Any:
     """`function(*args, **kwargs)` on every rank, with whole copies of the split arrays. Collective.
 
     What it writes to a copy is written back, even if it then fails. A large result is split. One
     that is an argument is the caller's own object, and a view of a split one is a watched copy.
+    `sees_overlap` is for code that, unlike NumPy, may read through one argument what it has
+    written through another.
     """
     name = name or f"{getattr(function, '__module__', 'numpy')}.{function.__qualname__}"
     given = (tuple(args), dict(kwargs))
@@ -158,7 +178,9 @@ def call_numpy(
             with blas_threads(threads):
                 result = function(*args, **kwargs)
         finally:
-            _write_back(ctx, copies)
+            written = _write_back(ctx, copies)
+    if sees_overlap:
+        _check_overlaps(name, copies, written)
 
     def finish(value: Any) -> Any:
         if id(value) in originals:

@@ -41,7 +41,7 @@ def _on_whole_copies(dispatcher: Dispatcher, *args: object) -> Any:
             )
         return result
 
-    return call_numpy(run, args, {}, name)
+    return call_numpy(run, args, {}, name, sees_overlap=True)
 
 
 _compile_for_args = Dispatcher._compile_for_args
