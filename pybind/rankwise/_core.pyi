@@ -674,7 +674,7 @@ _Function = TypeVar("_Function", bound=Callable[..., object])
 class SmallArray(np.ndarray[Any, Any]): ...
 
 class Guard:
-    """Calls `original`, or `for_split` if an argument is a split array or a list that holds one.
+    """Calls `original`, or `for_split` if an argument is a split array, or holds one as an item.
 
     It binds as a function does, and pickles by its `__qualname__`.
     """
@@ -684,7 +684,7 @@ class Guard:
     ) -> Guard: ...
     def __call__(self, *args: Any, **keywords: Any) -> Any: ...
     def attach(self, owner: type, name: str, /) -> None:
-        """Replaces an ordinary method of a type that is written in C."""
+        """Replaces an ordinary method, or `__call__`, of a type that is written in C."""
 
 class StandIn:
     """Calls `usual`, or else `careful`, unless that is None, in these cases: an argument is a large

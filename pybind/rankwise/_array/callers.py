@@ -16,15 +16,12 @@ _WAYS_OUT = {
     "sklearn": "Fit on a sample, such as x[::100], and predict on x.local.",
     "xarray": "Select or reduce first, or take the split array from .data and not .values.",
 }
-_WRITER = (
-    "Join a list with np.stack first, or use this writer of rankwise.numpy: it takes any size."
-)
 _DIRECT = (
     "Use a slice, x.local or rw.gather(x). Write np.uint8(x) as x.astype(np.uint8), and for a "
     "NumPy array a, a[x] as rw.take(a, x, axis=0)."
 )
 
-_WRITERS = ("save", "savetxt", "savez", "savez_compressed")
+_SUBCLASSES = ("numpy.ma.", "numpy.matrixlib.", "numpy._core.records", "numpy._core.defchararray")
 
 # These catch every Exception from converting a list of arrays, and answer False.
 _ANSWER_ON_ERROR = ("numpy._core.numeric.array_equal", "numpy._core.numeric.array_equiv")
@@ -45,8 +42,6 @@ def converting_caller() -> tuple[str, str]:
     while frame and (package := _package(frame)) in ("numpy", "rankwise", *_WAYS_OUT):
         if package in _WAYS_OUT:
             found = package, _WAYS_OUT[package]
-        elif package == "numpy" and frame.f_code.co_name in _WRITERS:
-            found = f"numpy.{frame.f_code.co_name}", _WRITER
         frame = frame.f_back
     return found
 
@@ -75,6 +70,15 @@ def caller_hides_errors() -> bool:
 def caller_converts_by_atleast() -> bool:
     """SciPy passes what `atleast_1d` and `atleast_2d` give it to compiled code."""
     return _direct_caller().startswith("scipy.")
+
+
+def maker_of_subclass() -> FrameType | None:
+    """The code that has asked NumPy for a masked array, a matrix or a recarray, if any has."""
+    frame, found = sys._getframe(), False
+    while frame.f_back and _package(frame) in ("numpy", "rankwise"):
+        found |= frame.f_globals["__name__"].startswith(_SUBCLASSES)
+        frame = frame.f_back
+    return frame if found else None
 
 
 def caller_takes_a_copy() -> bool:

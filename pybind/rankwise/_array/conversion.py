@@ -11,11 +11,13 @@ from rankwise._array.callers import (
     caller_hides_errors,
     caller_takes_a_copy,
     converting_caller,
+    maker_of_subclass,
 )
 from rankwise._array.columns import StringArray
 from rankwise._array.dispatch import method
 from rankwise._array.gathering import gathered
 from rankwise._array.order import is_packed
+from rankwise._array.small import is_users
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array, Context
 from rankwise._runtime.collective import checked_root
@@ -61,7 +63,9 @@ def sync(ctx: Context | None = None) -> None:
 
 @method
 def __array__(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumpyArray:
-    if copy is False:
+    # A program counts on its masked array being a view. A plot's must not slow every later write.
+    follows = bool((maker := maker_of_subclass()) and is_users(maker.f_globals))
+    if copy is False and not follows:
         raise ValueError(
             "a rankwise.Array becomes a NumPy array only by a copy; x.local is this rank's memory"
         )
@@ -71,11 +75,11 @@ def __array__(self: Array, dtype: DTypeLike | None = None, copy: bool | None = N
         if caller_hides_errors():
             raise ConversionError(*error.args) from None
         raise
-    result = np.asarray(whole, dtype)
+    result = np.asarray(whole, dtype, copy=False if copy is False else None)
     # Where NumPy would copy too, nobody expects a write to reach the array.
     if copy or result.dtype != whole.dtype or caller_takes_a_copy():
         return result
-    return snapshot(result, self)
+    return snapshot(result, self, follows=follows)
 
 
 @method

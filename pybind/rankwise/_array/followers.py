@@ -1,10 +1,11 @@
-"""Keeping the copies of single elements up to date.
+"""Keeping up to date the copies that stand for views: single elements, and whole arrays.
 
-NumPy reads the memory of a record or a 0-d array without calling any hook. So a call that writes to
-an array ends by fetching those of its elements that the program still holds.
+NumPy reads the memory of a record, a 0-d array or a masked array without calling any hook. So a
+call that writes to an array ends by fetching those of its copies that the program still holds.
 """
 
 import weakref
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rankwise._core import Array
 from rankwise._types import NumpyArray
 
 # For the data of each array, its followers by number. They keep the inner table alive.
-_tables: "weakref.WeakValueDictionary[int, weakref.WeakValueDictionary[int, Follower]]"
+_tables: "weakref.WeakValueDictionary[int, weakref.WeakValueDictionary[int, Following]]"
 _tables = weakref.WeakValueDictionary()
 
 
@@ -22,16 +23,30 @@ def bytes_of(element: NumpyArray) -> NumpyArray:
     return element.view(f"V{element.itemsize}")
 
 
-class Follower:
-    """A copy of `array[index]`, in `memory`, which is writable and 0-d."""
+class Following:
+    """Whatever is fetched again after each write to `array`."""
 
-    __slots__ = ("__weakref__", "array", "index", "memory", "table", "version")
+    __slots__ = ("__weakref__", "array", "table")
 
-    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
-        self.array, self.index, self.memory = array, index, memory
-        self.version = _core.version_of(array)
+    def __init__(self, array: Array) -> None:
+        self.array = array
         self.table = _tables.setdefault(_core.data_id(array), weakref.WeakValueDictionary())
         self.table[_core.follower_number(array)] = self
+
+    @classmethod
+    def fetch(cls, group: list[Any]) -> None:
+        """Collective. They are of this class, and follow the same Array."""
+        raise NotImplementedError
+
+
+class Follower(Following):
+    """A copy of `array[index]`, in `memory`, which is writable and 0-d."""
+
+    __slots__ = ("index", "memory", "version")
+
+    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
+        self.index, self.memory, self.version = index, memory, _core.version_of(array)
+        super().__init__(array)
 
     @property
     def __array_interface__(self) -> dict[str, object]:
@@ -42,26 +57,25 @@ class Follower:
     def refresh(self) -> None:
         """Collective if a write has passed it by, as one that ended in an error does."""
         if _core.version_of(self.array) != self.version:
-            _fetch([self])
+            self.fetch([self])
         elif _core.element_differs(self.array, self.index, self.memory):
             raise ValueError(
                 f"element {list(self.index)} has been written through .local since it was read, "
                 "and NumPy would give a view of it; index the array again, or keep a copy()"
             )
 
+    @classmethod
+    def fetch(cls, group: list["Follower"]) -> None:
+        array = group[0].array
+        raw = _core.field(array, np.dtype(f"V{array.itemsize}"), 0)
+        values = raw[tuple(np.array([each.index for each in group]).T)].gather()
+        version = _core.version_of(array)
+        for follower, value in zip(group, values):
+            bytes_of(follower.memory)[...] = value
+            follower.version = version
 
-def _fetch(followers: list[Follower]) -> None:
-    """They follow the same Array."""
-    array = followers[0].array
-    raw = _core.field(array, np.dtype(f"V{array.itemsize}"), 0)
-    values = raw[tuple(np.array([each.index for each in followers]).T)].gather()
-    version = _core.version_of(array)
-    for follower, value in zip(followers, values):
-        bytes_of(follower.memory)[...] = value
-        follower.version = version
 
-
-def _held_everywhere(array: Array) -> list[Follower]:
+def _held_everywhere(array: Array) -> list[Following]:
     """The ranks may collect garbage at different times, so they must compare what they hold."""
     held = dict(_tables.get(_core.data_id(array), {}).items())
     if array.ctx.size == 1:
@@ -74,11 +88,11 @@ def _held_everywhere(array: Array) -> list[Follower]:
 def refresh_followers(written: list[Array]) -> None:
     """Collective."""
     for array in written:
-        groups: dict[int, list[Follower]] = {}
+        groups: dict[tuple[int, type], list[Following]] = {}
         for follower in _held_everywhere(array):
-            groups.setdefault(id(follower.array), []).append(follower)
+            groups.setdefault((id(follower.array), type(follower)), []).append(follower)
         for group in groups.values():
-            _fetch(group)
+            group[0].fetch(group)
         if not groups:
             _tables.pop(_core.data_id(array), None)
             _core.forget_followers(array)

@@ -57,13 +57,13 @@ def _as_dtype(array: Array, dtype: DType) -> Array:
 
 @method
 def view(self: Array, dtype: Any = ABSENT, type: Any = None) -> Any:
-    """Like `ndarray.view`. A subclass of `ndarray` gets a read-only copy of the whole array."""
+    """Like `ndarray.view`. A subclass of `ndarray` gets a read-only copy that follows the array."""
     if type is None and np.ndarray in getattr(dtype, "__mro__", ()):
         dtype, type = ABSENT, dtype
     result = _as_dtype(self, self.dtype if dtype is ABSENT else np.dtype(dtype))
     if type in (None, np.ndarray, Array):
         return result
-    return snapshot(gathered(result, "view"), result).view(type=type)
+    return snapshot(gathered(result, "view"), result, follows=True).view(type=type)
 
 
 @method

@@ -46,7 +46,8 @@ def _is_installed(file: str) -> bool:
 
 def _is_namespace(value: object) -> bool:
     return type(value) is _core.StandIn or (
-        type(value) is ModuleType and value.__name__.startswith("rankwise.numpy")
+        issubclass(type(value), ModuleType)
+        and vars(value).get("__name__", "").startswith("rankwise.numpy")
     )
 
 

@@ -6,6 +6,8 @@ import zlib
 
 import numpy as np
 
+from rankwise._array.followers import Following, bytes_of
+from rankwise._array.gathering import gathered
 from rankwise._array.order import axes_by_stride
 from rankwise._core import Array
 from rankwise._types import NumpyArray
@@ -33,12 +35,29 @@ class _Memory:
             )
 
 
-def snapshot(whole: NumpyArray, source: Array) -> NumpyArray:
-    """Takes over the gathered `source`, which is packed in some order of its axes."""
+class _FollowingMemory(_Memory, Following):
+    def __init__(self, whole: NumpyArray, source: Array) -> None:
+        _Memory.__init__(self, whole, source)
+        Following.__init__(self, source)
+        self.whole = whole
+
+    @classmethod
+    def fetch(cls, group: list["_FollowingMemory"]) -> None:
+        values = bytes_of(gathered(group[0].array, "a copy that follows"))
+        for memory in group:
+            bytes_of(memory.whole)[...] = values
+            memory.checksum = zlib.crc32(memory.bytes.data)
+
+
+def snapshot(whole: NumpyArray, source: Array, *, follows: bool = False) -> NumpyArray:
+    """Takes over the gathered `source`, which is packed in some order of its axes.
+
+    One that `follows` is gathered again after each write to `source`, for as long as it is held.
+    """
     if not whole.nbytes:
         whole.flags.writeable = False
         return whole
-    memory = np.asarray(_Memory(whole, source))
+    memory = np.asarray((_FollowingMemory if follows else _Memory)(whole, source))
     return np.ndarray(whole.shape, whole.dtype, memory.data, 0, whole.strides)
 
 

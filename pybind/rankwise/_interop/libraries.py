@@ -18,6 +18,7 @@ from rankwise._array.fallback import call_numpy
 from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array, Guard
+from rankwise._interop.undispatched import guard_shuffles
 
 _OPERATORS = "add and divmod floordiv matmul mod mul or pow sub truediv xor"
 _OF_PANDAS_OBJECTS = " ".join(
@@ -37,7 +38,7 @@ _FUNCTIONS = {
     "h5py": {"Dataset": "__getitem__ __setitem__ read_direct write_direct"},
     "matplotlib.colors": {"LightSource": "hillshade shade shade_rgb"},
     "pandas": {
-        "": "factorize merge merge_asof pivot_table unique",
+        "": "array factorize merge merge_asof pivot_table unique",
         "DataFrame": f"{_OF_PANDAS_OBJECTS} __init__ from_records",
         "Index": _OF_PANDAS_OBJECTS,
         "Series": f"{_OF_PANDAS_OBJECTS} __init__",
@@ -66,11 +67,14 @@ def _call_on_whole(library: str, function: Callable[..., Any], /, *args: Any, **
 
     def convert(value: Any) -> Any:
         if isinstance(value, Array):
-            return snapshot(gathered(value, package, way_out_for(package)), value)
+            whole = gathered(value, package, way_out_for(package))
+            return snapshot(whole, value, follows=keys.get("copy") is False)
+        if type(value) is dict:
+            return {key: convert(part) for key, part in value.items()}
         return type(value)(map(convert, value)) if type(value) in (list, tuple) else value
 
-    keys = {name: value if name == "out" else convert(value) for name, value in keys.items()}
-    return function(*convert(args), **keys)
+    named = {name: value if name == "out" else convert(value) for name, value in keys.items()}
+    return function(*convert(args), **named)
 
 
 def _guard(library: str, owner: object, function: Any) -> Any:
@@ -108,6 +112,25 @@ def _guard_library(module: ModuleType) -> None:
                     setattr(owner, name, _guard(library, owner, function))
 
 
+def _call_routine(routine: Any, /, *args: object, **keywords: object) -> Any:
+    name = f"scipy.linalg's {routine.__name__.split()[-1]}"
+    return call_numpy(lambda *given, **named: routine(*given, **named), args, keywords, name)
+
+
+def _guard_routines(module: ModuleType) -> None:
+    """f2py works in place on an ndarray, and on a copy of all else. Each module has one type."""
+    for kind in {type(value) for value in vars(module).values()}:
+        if kind.__name__ == "fortran" and not isinstance(call := vars(kind)["__call__"], Guard):
+            Guard(call, _call_routine).attach(kind, "__call__")
+
+
+_STEPS: dict[str, Callable[[ModuleType], None]] = {
+    **dict.fromkeys(_FUNCTIONS, _guard_library),
+    **dict.fromkeys(("scipy.linalg.blas", "scipy.linalg.lapack"), _guard_routines),
+    "numpy.random": guard_shuffles,
+}
+
+
 class _Loader:
     """Another loader, with a step after it."""
 
@@ -120,7 +143,7 @@ class _Loader:
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        _guard_library(module)
+        _STEPS[module.__name__](module)
 
 
 class _Finder:
@@ -132,7 +155,7 @@ class _Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in _FUNCTIONS or name in self._searching or name in sys.modules:
+        if name not in _STEPS or name in self._searching or name in sys.modules:
             return None
         self._searching.add(name)
         try:
@@ -145,6 +168,6 @@ class _Finder:
 
 
 sys.meta_path.insert(0, _Finder())
-for _name in _FUNCTIONS:
+for _name, _step in _STEPS.items():
     if sys.modules.get(_name):
-        _guard_library(sys.modules[_name])
+        _step(sys.modules[_name])

@@ -67,6 +67,11 @@ globals().update(
 # NumPy does not dispatch on their counts and indices.
 repeat = _standins.stand_in(numpy.repeat, __name__, "repeat", _converting.repeat)
 take = _standins.stand_in(numpy.take, __name__, "take", _converting.take)
+# Nor on these at all, which would give a copy in place of the array itself.
+require = _standins.stand_in(numpy.require, __name__, "require", _converting.require)
+asarray_chkfinite = _standins.stand_in(
+    numpy.asarray_chkfinite, __name__, "asarray_chkfinite", _converting.asarray_chkfinite
+)
 
 # A small array's methods, too, make a large result block by block.
 SmallArray.repeat = _core.small_method(repeat)  # type: ignore[method-assign]

@@ -81,6 +81,29 @@ def asfortranarray(a: ArrayLike, dtype: DTypeLike | None = None, **options: Any)
     return asarray(a, dtype, "F", ndmin=1, **options)
 
 
+def require(
+    a: ArrayLike, dtype: DTypeLike | None = None, requirements: Any = None, **options: Any
+) -> AnyArray:
+    """Like `numpy.require`, for split arrays. One that meets the requirements is not copied."""
+    wanted = [name.upper() for name in requirements or ()]
+    np.require(np.empty(0), dtype, wanted, **options)  # checks them
+    letters = {name[0] for name in wanted} - {"E"}
+    result = asarray(a, dtype, "F" if "F" in letters else "C" if "C" in letters else None)
+    if all(result.flags[letter] for letter in letters):
+        return result
+    return result.copy("F" if "F" in letters else "C" if "C" in letters else "A")
+
+
+def asarray_chkfinite(
+    a: ArrayLike, dtype: DTypeLike | None = None, order: Order = None
+) -> AnyArray:
+    """Like `numpy.asarray_chkfinite`, for split arrays."""
+    result = asarray(a, dtype, order)
+    if result.dtype.kind in "fc" and not np.isfinite(result).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return result
+
+
 def _reading_whole(function: Callable[..., object]) -> Callable[..., Any]:
     """Every rank reads all of the data, and keeps its block if there is much."""
 

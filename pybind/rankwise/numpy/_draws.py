@@ -17,7 +17,7 @@ from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
 from rankwise._functions.common import stacked
 from rankwise._types import NumpyArray, Shape, ShapeLike
-from rankwise.numpy._small import is_large, wrap_result
+from rankwise.numpy._small import SmallArray, is_large, wrap_result
 
 _PIECE = 2**16
 
@@ -87,6 +87,12 @@ def _shape_of_draw(size: ShapeLike | None, parameters: Sequence[Any]) -> Shape:
     return shape
 
 
+def _whole_draw(sample: Callable[..., Any], *arguments: object) -> Any:
+    """A small one owns its memory, as `resize` requires."""
+    result = wrap_result(sample(*arguments))
+    return result.copy() if type(result) is SmallArray else result
+
+
 def draw(
     stream: Stream, sample: Callable[..., Any], parameters: list[Any], size: ShapeLike | None
 ) -> Any:
@@ -95,7 +101,7 @@ def draw(
     The parameters broadcast to `size`. Each sample may be a vector.
     """
     if size is None and all(type(p) in (int, float, type(None)) for p in parameters):
-        return wrap_result(sample(*parameters, None))
+        return _whole_draw(sample, *parameters, None)
     parameters = [stacked(p) for p in parameters]
     parameters = [
         p if isinstance(p, Array) or not np.ndim(p) else np.asarray(p) for p in parameters
@@ -103,13 +109,13 @@ def draw(
     shape = _shape_of_draw(size, parameters)
     split = [p for p in parameters if isinstance(p, Array)]
     if not split and not is_large(shape):
-        return wrap_result(sample(*parameters, size))
+        return _whole_draw(sample, *parameters, size)
 
     # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
     nothing = (slice(0, 0),) * len(shape)
     model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
     if model.dtype.hasobject:
-        return wrap_result(sample(*parameters, size))
+        return _whole_draw(sample, *parameters, size)
     _check_streams_agree(stream)
     axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4:

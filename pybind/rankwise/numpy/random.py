@@ -1,7 +1,9 @@
 """`numpy.random` with the same streams. Large draws are split, and ranks share any fresh seed."""
 
 import functools
+import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -91,3 +93,14 @@ globals().update(
 
 def __getattr__(name: str) -> Any:
     return attribute(np.random, name)
+
+
+class _Module(ModuleType):
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """As `random_state`, SciPy and scikit-learn take NumPy's very module, or a RandomState."""
+        asked_for_state = sys._getframe(1).f_code.co_name == "check_random_state"
+        return np.random.RandomState if asked_for_state else ModuleType
+
+
+sys.modules[__name__].__class__ = _Module

@@ -118,6 +118,9 @@ static PyObject *for_caller(const rwpy_call *call, PyObject *result) {
     int wanted = replicated ? rwpy_caller_wants_small() : 0;
     if (wanted < 0)
         Py_CLEAR(result);
+    /* NumPy's result owns its memory, as `resize` requires. */
+    if (wanted > 0 && PyArray_ISWRITEABLE((PyArrayObject *)result))
+        Py_SETREF(result, PyArray_NewCopy((PyArrayObject *)result, NPY_KEEPORDER));
     return wanted ? rwpy_as_small(result) : result;
 }
 

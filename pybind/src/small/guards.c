@@ -13,9 +13,19 @@ typedef struct guard {
     PyObject *original, *for_split, *dict;
 } guard;
 
+static bool any_is_split(PyObject *const *args, Py_ssize_t count) {
+    PyObject *value = NULL;
+    for (Py_ssize_t i = 0; i < count; i++)
+        for (Py_ssize_t place = 0;
+             PyDict_CheckExact(args[i]) && PyDict_Next(args[i], &place, NULL, &value);)
+            if (rwpy_is_array(value))
+                return true;
+    return rwpy_holds_split(args, count);
+}
+
 static PyObject *call(PyObject *self, PyObject *const *args, size_t nargsf, PyObject *kwnames) {
     const guard *own = (guard *)self;
-    bool split = rwpy_holds_split(args, rwpy_count_arguments(PyVectorcall_NARGS(nargsf), kwnames));
+    bool split = any_is_split(args, rwpy_count_arguments(PyVectorcall_NARGS(nargsf), kwnames));
     return PyObject_Vectorcall(split ? own->for_split : own->original, args, nargsf, kwnames);
 }
 
@@ -46,6 +56,15 @@ static void dealloc(PyObject *self) {
     Py_DECREF(type);
 }
 
+static PyObject *call_key;
+
+static PyObject *call_through_guard(PyObject *object, PyObject *args, PyObject *keywords) {
+    PyObject *method = PyObject_GenericGetAttr(object, call_key);
+    PyObject *result = method ? PyObject_Call(method, args, keywords) : NULL;
+    Py_XDECREF(method);
+    return result;
+}
+
 /* `setattr` refuses a type that is written in C. */
 static PyObject *attach(PyObject *self, PyObject *args) {
     PyTypeObject *owner = NULL;
@@ -53,6 +72,8 @@ static PyObject *attach(PyObject *self, PyObject *args) {
     if (!PyArg_ParseTuple(args, "O!U", &PyType_Type, &owner, &name) ||
         PyDict_SetItem(owner->tp_dict, name, self))
         return NULL;
+    if (!PyUnicode_Compare(name, call_key))
+        owner->tp_call = call_through_guard;
     PyType_Modified(owner);
     Py_RETURN_NONE;
 }
@@ -90,7 +111,8 @@ int rwpy_init_guards(PyObject *module) {
         .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR,
         .slots = slots,
     };
-    PyObject *type = PyType_FromSpec(&spec);
+    call_key = PyUnicode_InternFromString("__call__");
+    PyObject *type = call_key ? PyType_FromSpec(&spec) : NULL;
     int failed = !type || PyModule_AddType(module, (PyTypeObject *)type);
     Py_XDECREF(type);
     return failed;

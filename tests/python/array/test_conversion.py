@@ -95,7 +95,6 @@ def test_a_pickle_holds_a_writable_numpy_array(protocol):
         ("job", "x.tolist()", "tolist", "slice"),
         ("job", "bytes(x)", "tobytes", "tofile"),
         ("job", "x.__reduce_ex__(5)", "pickle", "np.save"),
-        ("job", "np.savez(__import__('io').BytesIO(), [x])", "numpy.savez", "np.stack"),
         ("matplotlib.image", "np.ma.masked_invalid(np.array(x))", "matplotlib", "Plot a slice"),
         ("h5py._hl.base", "np.asarray(x)", "h5py", "x.store"),
     ],

@@ -343,3 +343,14 @@ def test_load_says_that_a_file_of_another_kind_need_not_be_a_pickle():
     with pytest.raises(ValueError, match="pickled") as raised:
         rnp.load(io.BytesIO(gzip.compress(written(np.save, A))))
     assert "neither .npy nor .npz" in raised.value.__notes__[0]
+
+
+@pytest.mark.parametrize("write", [np.save, np.savetxt, np.savez, np.savez_compressed])
+def test_numpys_own_writers_stream_a_list(write):
+    rows = [rw.asarray(A[0]), A[1], rw.asarray(A[2])]
+    actual, expected = written(write, rows), written(write, A[:3])
+    if "savez" in write.__name__:
+        actual, expected = members(io.BytesIO(actual)), members(io.BytesIO(expected))
+    assert actual == expected
+    with pytest.raises(TypeError, match=rf"{write.__name__}\(\) missing"):
+        write()

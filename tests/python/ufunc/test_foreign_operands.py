@@ -109,8 +109,8 @@ def test_a_masked_array_that_would_share_the_memory_takes_no_write():
         shared[0, 0] = 9
     with pytest.raises(ValueError, match="read-only"):
         shared += 1
-    with pytest.raises(ValueError, match="only by a copy"):
-        np.ma.masked_where(x > 1, x, copy=False)
+    with pytest.raises(ValueError, match="read-only"):
+        np.ma.masked_where(x > 1, x, copy=False)[0, 0] = 9
 
 
 def test_the_namespace_keeps_and_drops_masks_as_numpy_does():
