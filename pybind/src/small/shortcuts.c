@@ -148,22 +148,32 @@ static bool copy_method(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnam
     return nargs == 1 && !kwnames && rwpy_copy_short(args[0], result);
 }
 
-/* A method without arguments whose result is exact, and so can be NumPy's on a copy. */
-static bool by_numpy(const char *method, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
-                     PyObject **result) {
+/* The result is exact, and so can come from NumPy's loop on a copy. */
+static bool find_extreme(bool largest, PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                         PyObject **result) {
     if (nargs != 1 || kwnames || !rwpy_gather_short(args[0], result))
         return false;
+    PyArrayObject *copy = (PyArrayObject *)*result;
+    if (!copy)
+        return true;
+    const PyArray_ArrFuncs *loops = PyDataType_GetArrFuncs(PyArray_DESCR(copy));
+    bool usual = PyArray_ISNUMBER(copy) && PyArray_ISNOTSWAPPED(copy) && PyArray_SIZE(copy);
+    npy_intp place = 0;
+    if (usual)
+        (largest ? loops->argmax : loops->argmin)(PyArray_DATA(copy), PyArray_SIZE(copy), &place,
+                                                  copy);
+    Py_SETREF(*result, usual ? PyArrayScalar_New(Long) : NULL);
     if (*result)
-        Py_SETREF(*result, PyObject_CallMethod(*result, method, NULL));
-    return true;
+        PyArrayScalar_ASSIGN(*result, Long, place);
+    return usual;
 }
 
 static bool argmax(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
-    return by_numpy("argmax", args, nargs, kwnames, result);
+    return find_extreme(true, args, nargs, kwnames, result);
 }
 
 static bool argmin(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
-    return by_numpy("argmin", args, nargs, kwnames, result);
+    return find_extreme(false, args, nargs, kwnames, result);
 }
 
 static bool arange(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {

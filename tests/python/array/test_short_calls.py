@@ -202,3 +202,16 @@ def test_elimination_by_rows_gives_numpys_bits():
 
     for x in layouts(a):
         assert_same(eliminated(x), eliminated(a.copy()))
+
+
+@pytest.mark.parametrize("dtype", [*NUMBERS, ">f8", "m8[s]"], ids=str)
+def test_the_extremes_of_a_short_vector_are_found(dtype):
+    a = np.array([3, 0, 7, 1, 7, 0, 2]).astype(dtype)
+    if a.dtype.kind == "f":
+        a[3] = np.nan
+    x = rw.asarray(a)
+    for key in (np.s_[:], np.s_[::-2], np.s_[4:5]):
+        for name in ("argmax", "argmin"):
+            assert repr(getattr(x[key], name)()) == repr(getattr(a[key], name)())
+    with pytest.raises(ValueError, match="empty sequence"):
+        x[:0].argmax()
