@@ -30,6 +30,14 @@ def pytest_configure(config):
         reporter._tw._file = open(os.devnull, "w")  # noqa: SIM115
 
 
+def pytest_ignore_collect(collection_path, config):
+    """A suite of one marker need not import the other files, and SciPy and pandas with them."""
+    marker = config.option.markexpr
+    if marker.isidentifier() and collection_path.match("test_*.py"):
+        return f"mark.{marker}" not in collection_path.read_text() or None
+    return None
+
+
 def pytest_collection_modifyitems(items):
     """The exhaustive tests go last: their odd signatures spoil NumPy's cache of loops."""
     items.sort(key=lambda item: item.get_closest_marker("kernels") is not None)

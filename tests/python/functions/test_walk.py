@@ -18,6 +18,8 @@ from calls import ARRAYS, CASES, MODULES, SAMPLES, WITHOUT_SAMPLE
 from listing import check_page, listed
 from support import distribute, whole
 
+pytestmark = pytest.mark.skipif("rw.world.size == 4", reason="slow, and run on 1 and 3 ranks")
+
 
 def find(namespace, path):
     return functools.reduce(getattr, path.split(".")[1:], namespace)

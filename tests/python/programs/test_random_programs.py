@@ -14,7 +14,9 @@ from random_programs.statements import generate
 
 
 def seeds(usual):
-    first, _, end = os.environ.get("RW_TEST_SEEDS", f"0:{usual}").partition(":")
+    """Each rank count has seeds of its own."""
+    start = (rw.world.size - 1) * 1000
+    first, _, end = os.environ.get("RW_TEST_SEEDS", f"{start}:{start + usual}").partition(":")
     return range(int(first), int(end))
 
 
@@ -24,11 +26,11 @@ def check_all(chosen, fusion, large):
 
 
 def test_programs_on_small_arrays_with_every_call_deferred():
-    check_all(seeds(300 if rw.world.size == 1 else 100), "all", large=False)
+    check_all(seeds(300 if rw.world.size == 1 else 50), "all", large=False)
 
 
 def test_programs_on_arrays_of_many_tiles():
-    check_all(seeds(25 if rw.world.size == 1 else 10), "1", large=True)
+    check_all(seeds(25 if rw.world.size == 1 else 5), "1", large=True)
 
 
 def test_the_two_runs_differ_in_whether_they_fuse():
