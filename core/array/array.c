@@ -6,7 +6,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
-#include "core/graph/chain.h"
+#include "core/graph/flush.h"
 
 rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize) {
     if (ndim < 0 || ndim > RW_MAX_DIMS)
@@ -41,6 +41,17 @@ static int64_t pack(rw_array *array, const int *order) {
     return bytes;
 }
 
+static void describe_block(const rw_array *array, const int *order, rw_block_form *form) {
+    form->dtype = array->dtype;
+    for (int i = 0; i < array->ndim && form->ndim >= 0; i++) {
+        int64_t extent = rw_local_extent(array, order ? order[i] : i);
+        if (extent != 1 && form->ndim == RW_BLOCK_DIMS)
+            form->ndim = -1;
+        else if (extent != 1)
+            form->shape[form->ndim++] = extent;
+    }
+}
+
 rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array **result) {
     *result = NULL;
     rw_array *array = NULL;
@@ -63,6 +74,8 @@ rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array 
         status = rw_layout_balanced(ctx->size, spec->shape[spec->split], &array->layout);
     if (!status)
         status = rw_buffer_create(ctx, pack(array, spec->order), &array->buffer);
+    if (!status)
+        describe_block(array, spec->order, &array->buffer->form);
     *result = array;
     return rw_array_keep_if(status, result);
 }
@@ -211,7 +224,7 @@ rw_status rw_check_writable(const char *operation, const rw_array *array) {
 rw_status rw_array_read(const rw_array *array, const char **data) {
     rw_status status = rw_check_current(array);
     if (!status)
-        status = rw_chain_force(array->buffer);
+        status = rw_flush(array->buffer);
     *data = status ? NULL : array->buffer->data + array->offset;
     return status;
 }
@@ -219,8 +232,7 @@ rw_status rw_array_read(const rw_array *array, const char **data) {
 rw_status rw_array_prepare_write(const rw_array *array, char **data) {
     *data = NULL;
     rw_status status = rw_check_writable("write", array);
-    if (status || (status = rw_chain_force(array->buffer)) ||
-        (status = rw_chain_force_readers(array->buffer)))
+    if (status || (status = rw_flush_for_write(array->buffer)))
         return status;
     *data = array->buffer->data + array->offset;
     return RW_OK;

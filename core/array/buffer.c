@@ -5,7 +5,7 @@
 
 #include "core/base/hash.h"
 #include "core/base/pool.h"
-#include "core/graph/chain.h"
+#include "core/graph/node.h"
 
 rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {
     rw_status status = rw_allocate_raw(sizeof **result, result);
@@ -88,19 +88,9 @@ bool rw_buffer_is_outdated(rw_buffer *buffer) {
     return buffer->outdated;
 }
 
-bool rw_buffer_has_source(const rw_buffer *buffer) {
-    for (buffer = buffer->older; buffer; buffer = buffer->older)
-        if (buffer->references > buffer->held)
-            return true;
-    return false;
-}
+bool rw_buffer_has_source(const rw_buffer *buffer) { return buffer->older != NULL; }
 
-bool rw_buffer_has_reshape_copy(const rw_buffer *buffer) {
-    for (buffer = buffer->newer; buffer; buffer = buffer->newer)
-        if (buffer->references > buffer->held)
-            return true;
-    return false;
-}
+bool rw_buffer_has_reshape_copy(const rw_buffer *buffer) { return buffer->newer != NULL; }
 
 bool rw_buffer_is_torn(const rw_buffer *buffer) {
     const rw_periods *periods = &buffer->ctx->periods;
@@ -122,12 +112,9 @@ void rw_buffer_drop(rw_buffer *buffer) {
         return;
     check_watched(buffer);
     unlink_buffer(buffer);
-    rw_buffer last = *buffer;
-    if (buffer->pending)
-        rw_chain_discard(buffer->pending);
+    rw_node_detach(buffer);
+    rw_context_drop(buffer->ctx);
+    if (buffer->release) /* last, because it may free other arrays */
+        buffer->release(buffer->owner);
     free(buffer);
-    rw_pool_give(last.ctx, &last.memory);
-    rw_context_drop(last.ctx);
-    if (last.release) /* last, because it may free other arrays */
-        last.release(last.owner);
 }

@@ -3,20 +3,30 @@
 #define RW_CORE_BUFFER_H
 
 #include "core/base/context.h"
+#include "core/base/dtype.h"
+
+enum { RW_BLOCK_DIMS = 6 };
+
+/* A packed block: its axes that are longer than 1, slowest first. `ndim` is -1 for too many. */
+typedef struct rw_block_form {
+    const rw_dtype *dtype;
+    int ndim;
+    int64_t shape[RW_BLOCK_DIMS];
+} rw_block_form;
 
 typedef struct rw_buffer {
     rw_context *ctx;
     int64_t references; /* one per array handle */
-    int64_t held;       /* how many of those belong to pending chains */
     int64_t exposed;    /* how many pointers the user has, through which it may change unseen */
     int64_t bytes;
-    char *data;               /* NULL until allocated */
-    struct rw_chain *pending; /* the work that will fill it, if that has not run */
-    uint64_t walk;            /* marks it as visited by a walk over the pending chains */
-    uint64_t writes;          /* grows, on every rank, with each call that writes to it */
-    uint64_t note;            /* the user's: see rw_array_note */
-    uint64_t written_in;      /* the period (rw_periods) of the latest write, or 0 */
-    bool torn;                /* a write ran out of memory, and may have been made in part */
+    rw_block_form form;
+    char *data;              /* NULL until allocated, and while it is pending */
+    struct rw_node *pending; /* its version, if that has not been computed */
+    struct rw_node *stored;  /* its version, if that is in memory and pending nodes read it */
+    uint64_t writes;         /* grows, on every rank, with each call that writes to it */
+    uint64_t note;           /* the user's: see rw_array_note */
+    uint64_t written_in;     /* the period (rw_periods) of the latest write, or 0 */
+    bool torn;               /* a write ran out of memory, and may have been made in part */
     /*
      * A *reshape copy* is made where NumPy would give a view but the data had to move. This list
      * links the copies to their source, which is the oldest.
@@ -36,6 +46,11 @@ rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result);
 
 /* Gives it memory, if it has none. */
 rw_status rw_buffer_allocate(rw_buffer *buffer);
+
+/* Whether the user may change or free its memory unseen. */
+static inline bool rw_buffer_is_reachable(const rw_buffer *buffer) {
+    return buffer->exposed || buffer->data != buffer->memory.data;
+}
 
 void rw_buffer_drop(rw_buffer *buffer);
 

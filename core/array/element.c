@@ -18,7 +18,7 @@ void *rw_array_peek(rw_array *array, rw_access access) {
         buffer->older || buffer->newer || buffer->outdated)
         return NULL;
     if (access != RW_READ) {
-        if (array->readonly || buffer->held)
+        if (array->readonly || buffer->stored)
             return NULL;
         rw_buffer_note_write(buffer);
     }

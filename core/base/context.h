@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 
-enum { RW_COUNTERS = 8, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
+enum { RW_COUNTERS = 9, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
 
 /* Which elementwise calls are left pending: `RW_FUSE` is 0, 1 or "all". */
 typedef enum rw_fusion { RW_FUSE_NONE, RW_FUSE_LARGE, RW_FUSE_ALL } rw_fusion;
@@ -45,6 +45,20 @@ typedef struct rw_periods {
     } torn[RW_TORN_RANGES];
 } rw_periods;
 
+/* Pending work: see core/graph/node.h. */
+typedef struct rw_tape {
+    struct rw_node *oldest, *newest;
+    int length;
+    int64_t largest;  /* bytes of a node, since the tape was last empty */
+    int64_t promised; /* bytes that the live pending nodes will take */
+    int64_t retained; /* bytes of stored nodes that are not live */
+    uint64_t stores;  /* how many nodes have been stored */
+    uint64_t walk;    /* numbers the selections */
+    rw_growable selected;
+    struct rw_plan_cache *plans;
+    void (*forget)(rw_context *ctx); /* frees those two, if it is set */
+} rw_tape;
+
 struct rw_context {
     int rank, size, threads;
     rw_fusion fusion;
@@ -58,11 +72,7 @@ struct rw_context {
     rw_pool pool;                 /* core/base/pool.c */
     rw_fp_state fp;               /* core/exec/fp.c */
     rw_interrupt_state interrupt; /* core/exec/interrupt.c */
-
-    /* core/graph/chain.c: pending results, and the mark of the latest walk over them */
-    struct rw_chain *oldest, *newest;
-    int pending;
-    uint64_t walk;
+    rw_tape tape;                 /* core/graph */
 };
 
 #endif

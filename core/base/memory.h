@@ -2,6 +2,7 @@
 #ifndef RW_CORE_BASE_MEMORY_H
 #define RW_CORE_BASE_MEMORY_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum { RW_CACHE_LINE = 64, RW_POOL_SLOTS = 16 };
@@ -11,6 +12,12 @@ typedef struct rw_memory {
     int64_t capacity;
     void *allocation;
 } rw_memory;
+
+/* An array that only grows: see rw_growable_reserve. Starts zeroed, and ends with free(data). */
+typedef struct rw_growable {
+    void *data;
+    size_t capacity;
+} rw_growable;
 
 typedef struct rw_pool {
     int count;

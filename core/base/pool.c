@@ -12,8 +12,8 @@ enum {
     POOLED_FROM = 64 << 10, /* malloc reuses smaller blocks well by itself */
     HUGE_PAGE = 2 << 20,
     MAPPED_FROM = 2 * HUGE_PAGE,
-    /* Spare memory is bounded by the memory in use, or by this if that is more. */
     SPARE_FLOOR = 64 << 20,
+    MOST_SPARE_PER_LIVE = 4,
     PAGE = 4096,
     COLOURS = 8,
     SLACK = COLOURS * COLOURS * PAGE + HUGE_PAGE
@@ -76,7 +76,20 @@ static bool reuse(rw_context *ctx, int64_t bytes, rw_memory *memory) {
     return false;
 }
 
+/*
+ * Spare memory may equal the memory in use. The blocks between the passes of a time step can be
+ * more than that, so more is kept as long as the two together stay within their peak.
+ */
+static void trim(rw_context *ctx, int64_t live) {
+    int64_t within_peak =
+        rw_min(MOST_SPARE_PER_LIVE * live, ctx->counters[RW_COUNT_BYTES_PEAK] - live);
+    while (ctx->counters[RW_COUNT_BYTES_POOLED] > rw_max(rw_max(live, SPARE_FLOOR), within_peak))
+        discard(remove_spare(ctx, 0));
+}
+
 static bool obtain_or_drain(rw_context *ctx, int64_t bytes, rw_memory *memory) {
+    if (bytes >= POOLED_FROM && bytes < INT64_MAX / 2 / MOST_SPARE_PER_LIVE)
+        trim(ctx, ctx->counters[RW_COUNT_BYTES_LIVE] + bytes);
     if (obtain(&ctx->pool, bytes, memory))
         return true;
     rw_pool_drain(ctx);
@@ -101,8 +114,7 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory) {
             discard(remove_spare(ctx, 0));
         pool->spare[pool->count++] = *memory;
         ctx->counters[RW_COUNT_BYTES_POOLED] += memory->capacity;
-        while (ctx->counters[RW_COUNT_BYTES_POOLED] > rw_max(live, SPARE_FLOOR))
-            discard(remove_spare(ctx, 0));
+        trim(ctx, live);
     }
     *memory = (rw_memory){0};
 }
@@ -115,6 +127,8 @@ void rw_pool_drain(rw_context *ctx) {
 void rw_context_drop(rw_context *ctx) {
     if (--ctx->references)
         return;
+    if (ctx->tape.forget)
+        ctx->tape.forget(ctx);
     rw_pool_drain(ctx);
     free(ctx);
 }

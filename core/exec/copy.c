@@ -57,21 +57,21 @@ void rw_copy_picked(char *packed, char *strided, int64_t step, const int32_t *pi
 }
 
 /* One line of elements, `tile_step` apart in the tile and `step` apart at the access. */
-static void move_line(const rw_data_access *access, int64_t offset, int64_t step, int64_t count,
-                      char *tile, int64_t tile_step, bool gather) {
+static void move_line(const rw_data_access *access, char *origin, int64_t offset, int64_t step,
+                      int64_t count, char *tile, int64_t tile_step, bool gather) {
     if (access->kind == RW_ACCESS_COUNTER)
         for (int64_t i = 0; i < count; i++)
             *(int64_t *)(tile + i * tile_step) =
-                (int64_t)((uint64_t)access->origin + (uint64_t)offset +
+                (int64_t)((uint64_t)access->address.offset + (uint64_t)offset +
                           (uint64_t)i * (uint64_t)step);
     else if (gather)
-        rw_copy_strided(tile, tile_step, access->data + offset, step, count, access->itemsize);
+        rw_copy_strided(tile, tile_step, origin + offset, step, count, access->itemsize);
     else
-        rw_copy_strided(access->data + offset, step, tile, tile_step, count, access->itemsize);
+        rw_copy_strided(origin + offset, step, tile, tile_step, count, access->itemsize);
 }
 
-void rw_copy_rows(const rw_program *program, const rw_data_access *access, const int64_t *index,
-                  int64_t count, char *tile, bool gather) {
+void rw_copy_rows(const rw_program *program, const rw_data_access *access, char *origin,
+                  const int64_t *index, int64_t count, char *tile, bool gather) {
     int last = program->ndim - 1;
     int64_t at[RW_MAX_DIMS], width = program->shape[last], size = access->itemsize;
     memcpy(at, index, (size_t)program->ndim * sizeof *at);
@@ -82,13 +82,13 @@ void rw_copy_rows(const rw_program *program, const rw_data_access *access, const
         int64_t moved = rw_min(count, width - at[last]);
         if (rows > width) { /* many short rows go column by column */
             for (int64_t column = 0; column < width; column++)
-                move_line(access, offset + column * access->strides[last],
+                move_line(access, origin, offset + column * access->strides[last],
                           access->strides[last - 1], rows, tile + column * size, width * size,
                           gather);
             moved = rows * width;
             at[last - 1] += rows - 1;
         } else {
-            move_line(access, offset, access->strides[last], moved, tile, size, gather);
+            move_line(access, origin, offset, access->strides[last], moved, tile, size, gather);
         }
         tile += moved * size;
         count -= moved;

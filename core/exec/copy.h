@@ -23,8 +23,8 @@ static inline int64_t rw_access_offset(const rw_program *program, const rw_data_
 /*
  * Gathers `count` elements of an access from `index` on, over any number of rows, or scatters them.
  */
-void rw_copy_rows(const rw_program *program, const rw_data_access *access, const int64_t *index,
-                  int64_t count, char *tile, bool gather);
+void rw_copy_rows(const rw_program *program, const rw_data_access *access, char *origin,
+                  const int64_t *index, int64_t count, char *tile, bool gather);
 
 /* A contiguous copy whose stores bypass the cache, and the fence that must follow such copies. */
 void rw_copy_streaming(char *to, const char *from, int64_t bytes);

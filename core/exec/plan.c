@@ -1,16 +1,16 @@
-/* Finishing a program: planning its axes, its tile and its buffers. */
+/* Finishing a program: planning its axes, its accesses and its tile. */
 #include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/exec/formula.h"
 #include "core/exec/program.h"
+#include "core/exec/scratch.h"
 
 enum {
-    /* Short tiles keep loads, arithmetic and stores overlapped; long ones spare calls. */
-    TILE_BYTES = 1024,
-    SERIAL_TILE_BYTES = 64 << 10,
+    LONG_ROW = 32, /* elements; shorter rows would make calls too short */
     /* From about here the data comes from main memory, and a result would only evict it. */
-    UNCACHED_BYTES = 8 << 20
+    UNCACHED_BYTES = 8 << 20,
+    STREAMED_SPAN_BYTES = 4096 /* the ends of a span cannot be streamed */
 };
 
 static int access_count(const rw_program *program) { return program->nloads + program->nstores; }
@@ -67,109 +67,96 @@ static void measure_span(const rw_program *program, rw_data_access *access) {
         access->span *= program->shape[axis - 1];
 }
 
+/* Like a packed record's field. Loops get a copy of it. */
 static bool is_unaligned(const rw_program *program, const rw_data_access *access) {
-    uint64_t bits = (uintptr_t)access->data;
+    uint64_t bits = (uint64_t)access->address.offset;
     for (int axis = 0; axis < program->ndim; axis++)
         bits |= (uint64_t)access->strides[axis];
     uint64_t alignment = (uint64_t)rw_min(access->itemsize & -access->itemsize, RW_LARGEST_NUMBER);
-    return access->kind == RW_ACCESS_MEMORY && bits & (alignment - 1);
+    return bits & (alignment - 1);
+}
+
+static rw_access_mode choose_mode(const rw_program *program, rw_data_access *access, bool is_load) {
+    if (access->kind != RW_ACCESS_MEMORY)
+        return access->kind == RW_ACCESS_COUNTER ? RW_MODE_GATHERED : RW_MODE_IN_PLACE;
+    bool masked = program->mask != RW_NO_VALUE;
+    if (masked && !is_load) /* loops never see it */
+        return RW_MODE_IN_PLACE;
+    if (is_unaligned(program, access))
+        return RW_MODE_GATHERED;
+    int64_t step = access->strides[program->ndim - 1];
+    if (is_load && !step && access->span == program->size)
+        return RW_MODE_FIXED;
+    if (program->short_rows && access->span < program->size) {
+        access->packed = is_load && step == access->itemsize && access->span >= LONG_ROW;
+        return RW_MODE_GATHERED;
+    }
+    /* One loop copes with any stride. Several are better off with vectors. */
+    bool vectors = step == access->itemsize || (is_load && !step);
+    return vectors || masked || program->nsteps < 2 ? RW_MODE_IN_PLACE : RW_MODE_GATHERED;
 }
 
 static bool is_loaded(const rw_program *program, const rw_data_access *store) {
-    for (int k = 0; k < program->nloads; k++)
-        if (store->kind == RW_ACCESS_MEMORY && program->loads[k].data == store->data)
+    for (int k = 0; k < program->nloads && store->kind == RW_ACCESS_MEMORY; k++) {
+        const rw_data_access *load = &program->loads[k];
+        if (load->kind == RW_ACCESS_MEMORY && load->address.base == store->address.base &&
+            load->address.offset == store->address.offset)
             return true;
-    return false;
-}
-
-static bool made_by_last_step(const rw_program *program, int value) {
-    if (!program->nsteps)
-        return false;
-    const rw_step *last = &program->steps[program->nsteps - 1];
-    return value >= last->values[last->nin] && value <= last->values[last->nargs - 1];
-}
-
-static void plan_stores(rw_program *program) {
-    int last = program->ndim - 1;
-    for (int k = 0; k < program->nstores; k++) {
-        rw_data_access *store = &program->stores[k];
-        bool in_place = is_loaded(program, store);
-        program->overwrites |= in_place;
-        store->streaming = store->kind == RW_ACCESS_MEMORY && !in_place && !store->unaligned &&
-                           program->mask == RW_NO_VALUE &&
-                           store->strides[last] == store->itemsize &&
-                           store->span * store->itemsize >= TILE_BYTES &&
-                           program->size * store->itemsize >= UNCACHED_BYTES;
-        /* Finding which of several steps raised an exception runs them twice. */
-        store->direct = made_by_last_step(program, store->value) && !store->streaming &&
-                        program->mask == RW_NO_VALUE && !(in_place && program->watched_steps > 1);
     }
-}
-
-static bool is_direct(const rw_program *program, int value) {
-    for (int k = 0; k < program->nstores; k++)
-        if (program->stores[k].value == value && program->stores[k].direct)
-            return true;
     return false;
 }
 
-static int64_t reserve(rw_program *program, int64_t bytes) {
-    int64_t start = program->scratch_bytes;
-    program->scratch_bytes += rw_round_up(bytes, RW_CACHE_LINE);
-    return start;
+static void plan_store(rw_program *program, rw_data_access *store) {
+    bool in_place = is_loaded(program, store), masked = program->mask != RW_NO_VALUE;
+    program->overwrites |= in_place;
+    store->streaming = store->kind == RW_ACCESS_MEMORY && store->mode == RW_MODE_IN_PLACE &&
+                       !in_place && !masked &&
+                       store->strides[program->ndim - 1] == store->itemsize &&
+                       program->shape[program->ndim - 1] * store->itemsize >= STREAMED_SPAN_BYTES &&
+                       program->size * store->itemsize >= UNCACHED_BYTES;
+    if (store->streaming && !program->streamed)
+        program->streamed = store;
+    /* Steps may run twice, and must then find their inputs unchanged. */
+    rw_value *value = &program->values[store->value];
+    store->direct = value->load < 0 && value->store < 0 && !masked && program->slices < 2 &&
+                    (!in_place || store->mode == RW_MODE_GATHERED ||
+                     (program->nsteps == 1 && program->nstores == 1 && program->steps->nin <= 2));
+    if (store->direct)
+        value->store = (int)(store - program->stores);
 }
 
-/* A buffer is reused once the last step that reads it is done, to keep the footprint small. */
-static void place_results(rw_program *program, int64_t buffer_bytes) {
-    int last_use[RW_MAX_VALUES], busy_until[RW_MAX_VALUES], buffers = 0;
+static void find_last_uses(rw_program *program) {
     for (int s = 0; s < program->nsteps; s++)
         for (int k = 0; k < program->steps[s].nargs; k++)
-            last_use[program->steps[s].values[k]] = s;
+            program->values[program->steps[s].values[k]].last_use = s;
     for (int k = 0; k < program->nstores; k++)
-        last_use[program->stores[k].value] = program->nsteps;
-    for (int s = 0; s < program->nsteps; s++) {
-        const rw_step *step = &program->steps[s];
-        for (int k = step->nin; k < step->nargs; k++) {
-            int value = step->values[k], buffer = 0;
-            program->scratch_offsets[value] = -1;
-            if (is_direct(program, value))
-                continue;
-            while (buffer < buffers && busy_until[buffer] >= s)
-                buffer++;
-            buffers += buffer == buffers;
-            busy_until[buffer] = last_use[value];
-            program->scratch_offsets[value] = buffer * buffer_bytes;
-        }
-    }
-    program->scratch_bytes = buffers * buffer_bytes;
+        if (!program->stores[k].direct)
+            program->values[program->stores[k].value].last_use = program->nsteps;
 }
 
-static void plan_tile(rw_program *program) {
-    int64_t widest = 1, bytes_read = 0;
-    for (int value = 0; value < program->nvalues; value++)
-        widest = rw_max(widest, program->itemsizes[value]);
-    int64_t tile_bytes = program->flags & RW_LOOP_SERIAL ? SERIAL_TILE_BYTES : TILE_BYTES;
-    program->tile = rw_max(1, tile_bytes / widest);
-    place_results(program, rw_round_up(program->tile * widest, RW_CACHE_LINE));
+/* Only a formula can stream from its registers, and only a value that is not read again. */
+static void stream_from_buffers(rw_program *program) {
+    for (const rw_group *group = program->groups; group < program->groups + program->ngroups;
+         group++)
+        for (int s = group->first; s < group->end; s++)
+            for (int k = program->steps[s].nin; k < program->steps[s].nargs; k++) {
+                rw_value *value = &program->values[program->steps[s].values[k]];
+                if (value->store < 0 || !program->stores[value->store].streaming ||
+                    (group->kernel && value->last_use == s))
+                    continue;
+                program->stores[value->store].direct = false;
+                value->store = -1;
+                value->last_use = program->nsteps;
+            }
+}
 
-    bool masked = program->mask != RW_NO_VALUE;
-    for (int k = 0; k < access_count(program); k++) {
-        rw_data_access *access = access_at(program, k);
-        if (masked || access->kind == RW_ACCESS_COUNTER || access->unaligned ||
-            access->span < program->size)
-            access->gather_offset = reserve(program, program->tile * access->itemsize);
-        if (k < program->nloads && access->kind == RW_ACCESS_MEMORY && !access->periodic &&
-            access->strides[program->ndim - 1] == access->itemsize)
-            bytes_read += program->size * access->itemsize;
-    }
-    if (masked)
-        program->picks = reserve(program, program->tile * (int64_t)sizeof(int32_t));
+static void plan_traffic(rw_program *program) {
+    int64_t bytes_read = 0;
+    for (const rw_data_access *load = program->loads; load < program->loads + program->nloads;
+         load++)
+        if (load->kind == RW_ACCESS_MEMORY && rw_starts_stream(program, load))
+            bytes_read += program->size * load->itemsize;
     program->exceeds_cache = bytes_read >= UNCACHED_BYTES;
-    program->prefetch =
-        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && program->exceeds_cache;
-    /* With nothing to keep in cache, a loop may as well take a whole run. */
-    if (!program->scratch_bytes && (program->nsteps || !program->stores[0].streaming))
-        program->tile = INT64_MAX;
 }
 
 static int fastest_axis(const rw_program *program, const rw_data_access *access) {
@@ -206,22 +193,23 @@ void rw_program_finish(rw_program *program, const int *order) {
     if (!order)
         choose_order(program, chosen);
     simplify_axes(program, order ? order : chosen);
+    program->short_rows = program->ndim > 1 && program->shape[program->ndim - 1] < LONG_ROW &&
+                          program->mask == RW_NO_VALUE;
     for (int k = 0; k < access_count(program); k++) {
         rw_data_access *access = access_at(program, k);
-        /* Loops never see the stores of a masked program. */
-        access->unaligned =
-            is_unaligned(program, access) && (k < program->nloads || program->mask == RW_NO_VALUE);
         measure_span(program, access);
+        access->mode = choose_mode(program, access, k < program->nloads);
     }
-    plan_stores(program);
-    plan_tile(program);
-    rw_plan_formula(program);
-    /* A formula writes its first results while it still needs the buffers of every step. */
-    if (program->formula && !program->stores->direct)
-        program->scratch_offsets[program->stores->value] =
-            reserve(program, program->tile * program->stores->itemsize);
-    program->fast_path = !program->prefetch && !(program->overwrites && program->watched_steps > 1);
-    for (int s = 0; s < program->nsteps; s++)
-        program->fast_path &=
-            program->steps[s].flags & RW_LOOP_BUILTIN && program->steps[s].nargs <= 4;
+    for (int value = 0; value < program->nvalues; value++)
+        program->values[value].store = -1;
+    for (int k = 0; k < program->nstores; k++)
+        plan_store(program, &program->stores[k]);
+    plan_traffic(program);
+    find_last_uses(program);
+    rw_form_groups(program);
+    stream_from_buffers(program);
+    rw_plan_scratch(program);
+    rw_write_formulas(program);
+    program->prefetch =
+        program->scratch_bytes && program->flags & RW_LOOP_COSTLY && program->exceeds_cache;
 }

@@ -1,16 +1,41 @@
-/* Running a whole program: sharing its elements among threads. */
+#include "core/exec/run.h"
+
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
+#include "core/exec/copy.h"
 #include "core/exec/parallel.h"
 #include "core/exec/worker.h"
 #include "rankwise/context.h"
 
-enum { BLOCK_ROWS = 64, BLOCK_COLUMNS = 256, STRETCHES = 16, LEAST_STRETCH = 1 << 16 };
+enum {
+    BLOCK_ROWS = 64,
+    BLOCK_COLUMNS = 256,
+    STRETCHES = 16,
+    LEAST_STRETCH = 1 << 16,
+    SLAB = 1 << 15, /* elements */
+    STACK_BYTES = 8192
+};
 
+/* A thread's part of the memory. */
+typedef struct lane {
+    _Atomic int64_t taken; /* how much of its share threads have claimed */
+    _Alignas(RW_CACHE_LINE) char worker[];
+} lane;
+
+/* Positions in a pass run from 0 to `rows * row_size`. With one region they are its elements. */
 typedef struct whole_run {
-    rw_worker *workers;
+    const rw_pass *pass;
+    const uintptr_t *bases;
+    int64_t rows, row_size, least_stretch;
+    bool streams;
     int shares;
+    char *lanes;
+    int64_t lane_bytes;
 } whole_run;
+
+static lane *lane_of(const whole_run *whole, int64_t thread) {
+    return (lane *)(whole->lanes + thread * whole->lane_bytes);
+}
 
 /* Row by row, an access that runs across the rows would miss the cache at every element. */
 static void run_in_blocks(rw_worker *worker, int64_t first, int64_t end) {
@@ -28,57 +53,115 @@ static void run_in_blocks(rw_worker *worker, int64_t first, int64_t end) {
     }
 }
 
-static void run_range(rw_worker *worker, int64_t first, int64_t end) {
-    const rw_program *program = worker->program;
+static void run_range(const whole_run *whole, char *memory, rw_program *program, int64_t first,
+                      int64_t end) {
+    if (first == end)
+        return;
+    rw_worker *worker = rw_worker_start(memory, program, whole->bases);
     if (program->transposed && program->shape[program->ndim - 1] > BLOCK_COLUMNS)
         run_in_blocks(worker, first, end);
     else
         rw_worker_run(worker, first, end - first, NULL);
 }
 
+/* How many of a region's elements come before a position. */
+static int64_t elements_before(const whole_run *whole, const rw_region *region, int64_t position) {
+    int64_t row = position / whole->row_size - region->first;
+    int64_t rows_before = row < 0 ? 0 : rw_divide_up(row, region->step);
+    if (rows_before >= region->rows)
+        return region->program->size;
+    int64_t row_size = region->program->size / region->rows, within = 0;
+    if (row >= 0 && row % region->step == 0)
+        within = (int64_t)((double)(position % whole->row_size) / (double)whole->row_size *
+                           (double)row_size);
+    return rows_before * row_size + rw_min(within, row_size);
+}
+
+static void run_stretch(const whole_run *whole, char *memory, int64_t first, int64_t end) {
+    const rw_pass *pass = whole->pass;
+    if (pass->count == 1) {
+        run_range(whole, memory, pass->regions->program, first, end);
+        return;
+    }
+    int64_t slab = whole->row_size > SLAB ? SLAB : SLAB / whole->row_size * whole->row_size;
+    for (int64_t next = 0; first < end; first = next) {
+        next = rw_min(end, (first / slab + 1) * slab);
+        for (const rw_region *region = pass->regions; region < pass->regions + pass->count;
+             region++)
+            run_range(whole, memory, region->program, elements_before(whole, region, first),
+                      elements_before(whole, region, next));
+    }
+}
+
 static int64_t share_edge(const whole_run *whole, int64_t share) {
-    int64_t size = whole->workers->program->size, lines = rw_divide_up(size, RW_CACHE_LINE);
+    int64_t size = whole->rows * whole->row_size, lines = rw_divide_up(size, RW_CACHE_LINE);
     return rw_min(size, rw_share_start(lines, whole->shares, share) * RW_CACHE_LINE);
 }
 
 /* A thread keeps to its own share, and so to memory near it, and then helps those that lag. */
 static void run_share(void *job, int64_t own, int thread) {
     const whole_run *whole = job;
-    rw_worker *worker = &whole->workers[thread];
     for (int64_t k = 0; k < whole->shares; k++) {
         int64_t share = (own + k) % whole->shares, start = share_edge(whole, share);
         int64_t length = share_edge(whole, share + 1) - start;
         int64_t stride = whole->shares > 1
-                             ? rw_max(LEAST_STRETCH, rw_power_below(length | 1) / STRETCHES)
+                             ? rw_max(whole->least_stretch, rw_power_below(length | 1) / STRETCHES)
                              : length;
         if (k && length <= stride)
             break;
-        for (int64_t at; (at = atomic_fetch_add(&whole->workers[share].taken, stride)) < length;)
-            run_range(worker, start + at, start + rw_min(length, at + stride));
+        _Atomic int64_t *taken = &lane_of(whole, share)->taken;
+        for (int64_t at; (at = atomic_fetch_add(taken, stride)) < length;)
+            run_stretch(whole, lane_of(whole, thread)->worker, start + at,
+                        start + rw_min(length, at + stride));
     }
-    rw_worker_flush(worker);
+    if (whole->streams)
+        rw_streaming_fence();
+}
+
+static void plan_run(const rw_context *ctx, whole_run *whole) {
+    const rw_pass *pass = whole->pass;
+    int64_t size = 0, work = 0;
+    unsigned flags = 0;
+    for (int k = 0; k < pass->count; k++) {
+        const rw_program *program = pass->regions[k].program;
+        size += program->size;
+        work += program->size * rw_max(1, program->cost);
+        flags |= program->flags;
+        whole->streams |= program->streamed != NULL;
+        whole->lane_bytes = rw_max(whole->lane_bytes, rw_worker_bytes(program));
+    }
+    whole->lane_bytes += (int64_t)sizeof(lane);
+    whole->rows = pass->count == 1 ? 1 : pass->rows;
+    whole->row_size = rw_divide_up(size, whole->rows);
+    whole->least_stretch = pass->count == 1 ? LEAST_STRETCH : SLAB;
+    whole->shares = flags & RW_LOOP_SERIAL ? 1 : rw_threads_for(ctx, work);
+}
+
+rw_status rw_run_pass(rw_context *ctx, const rw_pass *pass, const uintptr_t *bases) {
+    whole_run whole = {.pass = pass, .bases = bases};
+    plan_run(ctx, &whole);
+    if (!whole.row_size)
+        return RW_OK;
+    _Alignas(RW_CACHE_LINE) char on_stack[STACK_BYTES];
+    rw_memory memory = {.data = on_stack};
+    int64_t bytes = whole.shares * whole.lane_bytes;
+    rw_status status = bytes > STACK_BYTES ? rw_pool_take(ctx, bytes, &memory) : RW_OK;
+    if (status)
+        return status;
+    ctx->counters[RW_COUNT_PASSES]++;
+    whole.lanes = memory.data;
+    for (int share = 0; share < whole.shares; share++)
+        atomic_init(&lane_of(&whole, share)->taken, 0);
+    status = rw_parallel_for(ctx, NULL, whole.shares, whole.shares, run_share, &whole);
+    for (int k = 0; k < pass->count; k++)
+        rw_program_report(ctx, pass->regions[k].program);
+    if (bytes > STACK_BYTES)
+        rw_pool_give(ctx, &memory);
+    return status;
 }
 
 rw_status rw_program_run(rw_context *ctx, rw_program *program) {
+    static const uintptr_t absolute = 0;
     rw_program_finish(program, NULL);
-    if (!program->size)
-        return RW_OK;
-    ctx->counters[RW_COUNT_PASSES]++;
-    rw_worker only;
-    rw_memory memory = {0};
-    whole_run whole = {&only, 1};
-    if (!(program->flags & RW_LOOP_SERIAL))
-        whole.shares = rw_threads_for(ctx, program->size * rw_max(1, program->cost));
-    rw_status status = RW_OK;
-    if (whole.shares > 1 || program->scratch_bytes)
-        status = rw_workers_create(ctx, program, whole.shares, &memory, &whole.workers);
-    else
-        rw_worker_start(&only, program, NULL);
-    if (status)
-        return status;
-    status = rw_parallel_for(ctx, NULL, whole.shares, whole.shares, run_share, &whole);
-    rw_workers_report(ctx, whole.workers, whole.shares);
-    if (memory.data)
-        rw_pool_give(ctx, &memory);
-    return status;
+    return rw_run_pass(ctx, &(rw_pass){1, &(rw_region){.program = program}, 1}, &absolute);
 }

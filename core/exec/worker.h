@@ -4,17 +4,16 @@
 
 #include "core/exec/worker_state.h"
 
-/* `scratch` has the program's `scratch_bytes`. */
-void rw_worker_start(rw_worker *worker, const rw_program *program, char *scratch);
+/* A multiple of the cache line. */
+int64_t rw_worker_bytes(const rw_program *program);
 
-/* `count` workers in one piece of memory, which goes back by rw_pool_give. */
-rw_status rw_workers_create(rw_context *ctx, const rw_program *program, int count,
-                            rw_memory *memory, rw_worker **result);
+/* Makes a worker in that many bytes of `memory`, which start a line. `bases` must outlive it. */
+rw_worker *rw_worker_start(char *memory, rw_program *program, const uintptr_t *bases);
 
 /*
  * Runs the program on `count` elements from number `first`; `caller_buffer` is the memory of an
  * RW_ACCESS_CALLER_BUFFER store. The thread's floating-point flags must be clear if the
- * program has watched steps.
+ * program has watched steps. If it streams, rw_streaming_fence ends the thread's runs.
  */
 void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer);
 
@@ -27,11 +26,5 @@ const char *rw_worker_peek(const rw_worker *worker, int64_t first, int64_t count
  */
 bool rw_worker_fold(const rw_worker *worker, const rw_folds *folds, int64_t first, int64_t count,
                     char *total);
-
-/* Ends a thread's runs. Until then, other threads may not see what it stored. */
-void rw_worker_flush(const rw_worker *worker);
-
-/* Passes on the exceptions that the workers met. For the calling thread, after they are done. */
-void rw_workers_report(rw_context *ctx, rw_worker *workers, int count);
 
 #endif

@@ -2,19 +2,28 @@
 #ifndef RW_CORE_EXEC_WORKER_STATE_H
 #define RW_CORE_EXEC_WORKER_STATE_H
 
-#include <stdatomic.h>
-
 #include "core/exec/program.h"
 
+/* An access that is in place, and moves from tile to tile. */
+typedef struct rw_cursor {
+    char **at; /* in its place */
+    char *row; /* the start of the current row */
+    int64_t step, row_step;
+    char *origin;
+    const rw_data_access *access;
+} rw_cursor;
+
 typedef struct rw_worker {
-    const rw_program *program;
+    rw_program *program;
+    const uintptr_t *bases;
     char *scratch;
-    _Atomic int64_t taken; /* for rw_program_run: how much of its share threads have claimed */
-    bool check_each_step;  /* the latest batch of tiles raised a watched exception */
-    bool patterns_filled;  /* the periodic loads are in their buffers */
-    uint8_t raised[RW_MAX_STEPS]; /* RW_FP_* bits */
-    rw_place values[RW_MAX_VALUES];
-    rw_place stores[RW_MAX_ARGS];
+    bool check_each_step; /* the latest batch of tiles raised a watched exception */
+    bool patterns_filled; /* the periodic loads are in their buffers */
+    bool gathers, scatters, copies;
+    int ncursors;
+    rw_cursor *cursors;
+    rw_place *values; /* of the current tile */
+    rw_place *stores; /* a direct store uses its value's place instead */
 } rw_worker;
 
 #endif

@@ -1,7 +1,6 @@
 #include "core/graph/operand.h"
 
 #include "core/base/numbers.h"
-#include "core/graph/evaluate.h"
 
 rw_box rw_box_of(const rw_array *array) {
     rw_box box = {array->ndim, array->shape, array->split, 0, 1};
@@ -41,7 +40,7 @@ const rw_piece *rw_operand_piece(const rw_operand *operand, int64_t row) {
     return &operand->pieces[i];
 }
 
-char *rw_piece_locate(const rw_piece *piece, const rw_box *box, int64_t *strides) {
+int64_t rw_piece_offset(const rw_piece *piece, const rw_box *box, int64_t *strides) {
     const rw_array *array = piece->array;
     int missing = box->ndim - array->ndim;
     for (int axis = 0; axis < box->ndim; axis++) {
@@ -49,10 +48,10 @@ char *rw_piece_locate(const rw_piece *piece, const rw_box *box, int64_t *strides
         strides[axis] = own < 0 || array->shape[own] == 1 ? 0 : array->strides[own];
     }
     int64_t skipped = box->axis < 0 ? 0 : (box->first - piece->first) * strides[box->axis];
-    return array->buffer->data + (array->offset + skipped);
+    return array->offset + skipped;
 }
 
-static rw_box part_in(const rw_piece *piece, const rw_box *box) {
+rw_box rw_part_in(const rw_piece *piece, const rw_box *box) {
     rw_box part = *box;
     part.first = rw_max(box->first, piece->first);
     part.end = rw_max(part.first, rw_min(box->end, piece->end));
@@ -91,7 +90,7 @@ static bool meet(reach a, reach b) { return a.low < b.high && b.low < a.high; }
 bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_box *box) {
     if (source->array->buffer->pending)
         return false;
-    rw_box part = part_in(source, box);
+    rw_box part = rw_part_in(source, box);
     return meet(reach_of(source, &part), reach_of(target, box)) &&
            !same_elements(source, target, &part);
 }
@@ -113,31 +112,4 @@ rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, 
     *result = (rw_piece){NULL, first, end, true};
     rw_array_spec spec = {like->dtype, like->ndim, extents, .split = RW_REPLICATED};
     return rw_array_create(like->ctx, &spec, &result->array);
-}
-
-rw_status rw_piece_detach(rw_piece *piece, const rw_box *box) {
-    const rw_array *array = piece->array;
-    int64_t shape[RW_MAX_DIMS];
-    rw_local_shape(array, shape);
-    rw_box own = part_in(piece, box);
-    own.axis -= box->ndim - array->ndim;
-    own.ndim = array->ndim;
-    own.shape = shape;
-    bool has_rows = own.axis >= 0 && array->shape[own.axis] != 1;
-    if (!has_rows)
-        own = (rw_box){array->ndim, shape, -1, 0, 1};
-    rw_piece copy;
-    rw_status status = rw_piece_create(array, shape, own.axis, own.first, own.end, &copy);
-    if (!status)
-        status = rw_array_keep_if(rw_copy_piece(&own, piece, &copy), &copy.array);
-    if (status)
-        return status;
-    if (!has_rows) {
-        copy.first = piece->first;
-        copy.end = piece->end;
-    }
-    if (piece->owned)
-        rw_array_free(piece->array);
-    *piece = copy;
-    return RW_OK;
 }

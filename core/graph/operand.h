@@ -43,8 +43,13 @@ void rw_operand_free(rw_operand *operand);
 /* The piece that has a row. */
 const rw_piece *rw_operand_piece(const rw_operand *operand, int64_t row);
 
-/* The address of the box's first element in a piece, and the piece's stride on each axis. */
-char *rw_piece_locate(const rw_piece *piece, const rw_box *box, int64_t *strides);
+/* Where in its buffer a piece has the box's first element, and its stride on each axis. */
+int64_t rw_piece_offset(const rw_piece *piece, const rw_box *box, int64_t *strides);
+
+/* The same as an address. The piece is not pending. */
+static inline char *rw_piece_locate(const rw_piece *piece, const rw_box *box, int64_t *strides) {
+    return piece->array->buffer->data + rw_piece_offset(piece, box, strides);
+}
 
 /* Whether writing the box's part of `target` elementwise could change what is yet to be read. */
 bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_box *box);
@@ -52,8 +57,8 @@ bool rw_pieces_collide(const rw_piece *source, const rw_piece *target, const rw_
 /* Whether this rank's blocks may have a byte in common. `target` is not pending. */
 bool rw_blocks_overlap(const rw_array *source, const rw_array *target);
 
-/* Replaces a piece by a copy of the part that the box needs. */
-rw_status rw_piece_detach(rw_piece *piece, const rw_box *box);
+/* The rows of a box that a piece has. */
+rw_box rw_part_in(const rw_piece *piece, const rw_box *box);
 
 /* A new block for the rows `first` to `end` on one of an array's axes, and all of the others. */
 rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, int64_t first,

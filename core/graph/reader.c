@@ -1,86 +1,106 @@
 #include "core/graph/reader.h"
 
+#include <fenv.h>
 #include <stdlib.h>
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/exec/fp.h"
+#include "core/exec/run.h"
 #include "core/exec/worker.h"
-#include "core/graph/chain.h"
-#include "core/graph/evaluate.h"
+#include "core/graph/flush.h"
+#include "core/graph/frame.h"
 #include "rankwise/context.h"
 
-/* Rows in which each input of a pending array has one piece, and so one program serves. */
-typedef struct rw_segment {
-    int64_t first; /* the number of its first element */
-    rw_worker *workers;
-    rw_memory memory;
-    rw_program program;
-} rw_segment;
+/* The programs that give the elements, one after another. */
+typedef struct rw_reading {
+    const rw_pass *pass;
+    const uintptr_t *bases;
+    /* For a pending array: */
+    rw_node *sink;
+    rw_open_pass open;
+    /* For a stored one: */
+    rw_pass own_pass;
+    rw_region own_region;
+    _Alignas(max_align_t) char own_program[];
+} rw_reading;
 
-/* A thread's part of the buffers. */
+/* A thread's part of the buffers. Its values and its workers follow. */
 typedef struct lane {
     unsigned set_aside; /* the floating-point flags of the caller's loops */
     bool cannot_fold;
-    _Alignas(RW_CACHE_LINE) char values[];
+    char *values;
+    rw_worker *workers[];
 } lane;
 
 static lane *lane_of(const rw_reader *reader, int thread) {
-    int64_t share = reader->buffers.capacity / reader->threads / RW_CACHE_LINE * RW_CACHE_LINE;
-    return (lane *)(reader->buffers.data + thread * share);
+    return (lane *)(reader->buffers.data + thread * reader->lane_bytes);
 }
 
-static bool rows_are_slowest(const rw_array *array, const int *order) {
-    while (*order != array->split)
-        if (array->shape[*order++] != 1)
-            return false;
-    return true;
+/* How many consecutive elements its programs compute side by side. */
+static int64_t slices_of(const rw_reader *reader) {
+    return reader->reading->pass->regions->program->slices;
 }
 
-static int count_segments(rw_box rest, const rw_operand *operand) {
-    int count = 0;
-    for (; rest.first < rest.end; count++)
-        rest.first = rw_segment_end(&rest, 1, operand);
-    return count;
-}
-
-static rw_status settle(const rw_array *array, const rw_box *box, const int *order) {
-    rw_operand operand = rw_operand_of(array, box);
-    rw_status status = rw_chain_settle(array, box);
-    if (status || (status = rw_chain_bound(1, &operand)))
+static rw_status read_pending(rw_reader *reader, const rw_frame *frame, const rw_array *array,
+                              const rw_loop *loop) {
+    rw_status status = rw_allocate(1, sizeof *reader->reading, &reader->reading);
+    rw_operand operand = rw_operand_of(array, frame->box);
+    rw_edge value, cast;
+    if (status || (status = rw_frame_call(frame, NULL, &operand, frame->form.dtype, &value)))
         return status;
-    /* Segments must be consecutive in the numbering. */
-    if (count_segments(*box, &operand) > 1 && !rows_are_slowest(array, order))
-        status = rw_chain_force(array->buffer);
-    return status ? status : rw_chain_note_read(1, &operand);
+    if (loop) {
+        cast = value;
+        if ((status = rw_frame_map(frame, reader->ctx, loop, &cast, cast.dtype, &value)))
+            return status;
+        value.node->watched = 0;
+    }
+    rw_reading *reading = reader->reading;
+    status = rw_flush_for_reader(reading->sink = value.node, &reading->open);
+    reading->pass = reading->open.pass;
+    reading->bases = reading->open.bases;
+    return status;
 }
 
-static rw_status compile(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
-                         const rw_loop *loop, const int *order) {
-    rw_box box = rw_box_of(array), rows = box;
-    rw_operand operand = rw_operand_of(array, &box);
-    int count = count_segments(box, &operand);
-    rw_status status = rw_allocate_raw((size_t)count * sizeof(rw_segment), &reader->segments);
+static rw_status read_stored(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
+                             const rw_loop *loop, const int *order) {
+    static const uintptr_t absolute = 0;
+    rw_status status = rw_allocate_raw(
+        sizeof(rw_reading) + RW_PROGRAM_BYTES(array->ndim, 1, 1, 2, 2), &reader->reading);
     if (status)
         return status;
-    reader->nsegments = count;
-    reader->ctx->counters[RW_COUNT_PASSES]++;
-    int64_t first = 0;
-    for (rw_segment *segment = reader->segments; segment < reader->segments + count; segment++) {
-        rows.end = box.end;
-        rows.end = rw_segment_end(&rows, 1, &operand);
-        rw_program *program = &segment->program;
-        int value = rw_compile_source(program, &rows, &operand, dtype);
-        if (loop)
-            value = rw_program_step(program, loop, &value, 0, false);
-        rw_program_store_caller_buffer(program, value);
-        rw_program_finish(program, order);
-        segment->first = first;
-        segment->workers = NULL;
-        first += program->size;
-        rows.first = rows.end;
-        reader->cost = rw_max(reader->cost, program->cost);
+    rw_reading *reading = reader->reading;
+    *reading =
+        (rw_reading){&reading->own_pass, &absolute, .own_pass = {1, &reading->own_region, 1}};
+    int64_t shape[RW_MAX_DIMS];
+    rw_local_shape(array, shape);
+    rw_program *program = reading->own_region.program =
+        rw_program_start(reading->own_program, (rw_program_room){array->ndim, 1, 1, 2, 2}, shape);
+    int value = rw_program_load(program, rw_absolute(array->buffer->data + array->offset),
+                                array->strides, array->dtype->itemsize);
+    value = rw_program_cast(program, value, array->dtype, dtype, rw_watched_fp(array->ctx));
+    if (loop)
+        value = rw_program_step(program, loop, &value, 0, false);
+    rw_program_store_caller_buffer(program, value, 0, 1);
+    rw_program_finish(program, order);
+    return RW_OK;
+}
+
+static rw_status start_reading(rw_reader *reader, const rw_array *array, const rw_dtype *dtype,
+                               const rw_loop *loop, const int *order) {
+    rw_box box = rw_box_of(array);
+    rw_frame frame;
+    if (array->buffer->pending && fegetround() == FE_TONEAREST &&
+        rw_frame_in_order(&box, order, dtype, &frame)) {
+        frame.immediate = true;
+        return read_pending(reader, &frame, array, loop);
     }
+    rw_status status = rw_flush(array->buffer);
+    if (status)
+        return status;
+    if (loop || array->dtype != dtype || !rw_is_packed(array, order) || !rw_starts_aligned(array))
+        return read_stored(reader, array, dtype, loop, order);
+    reader->direct = array->buffer->data + array->offset;
     return RW_OK;
 }
 
@@ -100,81 +120,92 @@ rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, c
         c_order[axis] = axis;
     if (!order)
         order = c_order;
-    rw_box box = rw_box_of(array);
-    if (array->buffer->pending && (status = settle(array, &box, order)))
+    if ((status = start_reading(reader, array, dtype, loop, order)) || !reader->reading)
         return status;
-    if (loop || array->buffer->pending || array->dtype != dtype || !rw_is_packed(array, order) ||
-        !rw_starts_aligned(array))
-        return compile(reader, array, dtype, loop, order);
-    reader->direct = array->buffer->data + array->offset;
+    reader->ctx->counters[RW_COUNT_PASSES]++;
+    const rw_pass *pass = reader->reading->pass;
+    for (int k = 0; k < pass->count; k++)
+        reader->cost = rw_max(reader->cost, pass->regions[k].program->cost / slices_of(reader));
     return RW_OK;
 }
 
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
-    if (!reader->nsegments)
+    if (!reader->reading)
         return RW_OK;
-    int64_t bytes = (int64_t)sizeof(lane) + rw_round_up(most * reader->itemsize, RW_CACHE_LINE);
-    rw_status status = rw_pool_take(reader->ctx, threads * bytes, &reader->buffers);
+    const rw_pass *pass = reader->reading->pass;
+    int64_t header = rw_round_up(
+        (int64_t)(sizeof(lane) + (size_t)pass->count * sizeof(rw_worker *)), RW_CACHE_LINE);
+    int64_t first_worker =
+        header + rw_round_up((most + 2 * slices_of(reader)) * reader->itemsize, RW_CACHE_LINE);
+    reader->lane_bytes = first_worker;
+    for (int k = 0; k < pass->count; k++)
+        reader->lane_bytes += rw_worker_bytes(pass->regions[k].program);
+    rw_status status = rw_pool_take(reader->ctx, threads * reader->lane_bytes, &reader->buffers);
     if (status)
         return status;
     reader->threads = threads;
-    for (int thread = 0; thread < threads; thread++)
-        *lane_of(reader, thread) = (lane){0};
-    for (int i = 0; i < reader->nsegments && !status; i++) {
-        rw_segment *segment = &reader->segments[i];
-        status = rw_workers_create(reader->ctx, &segment->program, threads, &segment->memory,
-                                   &segment->workers);
+    for (int thread = 0; thread < threads; thread++) {
+        lane *own = lane_of(reader, thread);
+        *own = (lane){.values = (char *)own + header};
+        char *next = (char *)own + first_worker;
+        for (int k = 0; k < pass->count; next += rw_worker_bytes(pass->regions[k++].program))
+            own->workers[k] =
+                rw_worker_start(next, pass->regions[k].program, reader->reading->bases);
     }
-    return status;
+    return RW_OK;
 }
 
-static const rw_segment *segment_of(const rw_reader *reader, int64_t element) {
-    const rw_segment *segment = reader->segments;
-    while (element >= segment->first + segment->program.size)
-        segment++;
-    return segment;
+/* The worker that has an element. `*first` becomes its number there. */
+static rw_worker *const *worker_of(const lane *own, int64_t *first) {
+    rw_worker *const *worker = own->workers;
+    for (; *first >= (*worker)->program->size; worker++)
+        *first -= (*worker)->program->size;
+    return worker;
 }
 
 bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, int64_t first,
                     int64_t count, char *total) {
     lane *own = lane_of(reader, thread);
-    const rw_segment *segment = segment_of(reader, first);
-    if (own->cannot_fold || first + count > segment->first + segment->program.size)
+    if (own->cannot_fold || slices_of(reader) > 1)
+        return false;
+    const rw_worker *worker = *worker_of(own, &first);
+    if (first + count > worker->program->size)
         return false;
     own->set_aside |= rw_take_fp();
-    bool done =
-        rw_worker_fold(&segment->workers[thread], folds, first - segment->first, count, total);
-    unsigned needed = RW_FP_OVERFLOW | segment->program.watched | rw_watched_fp(reader->ctx);
+    bool done = rw_worker_fold(worker, folds, first, count, total);
+    unsigned needed = RW_FP_OVERFLOW | worker->program->watched | rw_watched_fp(reader->ctx);
     unsigned raised = rw_take_fp() & needed;
     own->cannot_fold = !done || raised;
     return !own->cannot_fold;
 }
 
 const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first, int64_t count) {
-    const rw_segment *segment = segment_of(reader, first);
-    first -= segment->first;
-    const char *in_place = first + count <= segment->program.size
-                               ? rw_worker_peek(&segment->workers[thread], first, count)
-                               : NULL;
+    lane *own = lane_of(reader, thread);
+    int64_t slices = slices_of(reader), skipped = 0;
+    if (slices > 1) {
+        skipped = first % slices;
+        first /= slices;
+        count = rw_divide_up(skipped + count, slices);
+    }
+    rw_worker *const *worker = worker_of(own, &first);
+    const char *in_place =
+        first + count <= (*worker)->program->size ? rw_worker_peek(*worker, first, count) : NULL;
     if (in_place)
         return in_place;
-    lane *own = lane_of(reader, thread);
     own->set_aside |= rw_take_fp();
-    for (int64_t done = 0; done < count; segment++, first = 0) {
-        int64_t part = rw_min(count - done, segment->program.size - first);
-        rw_worker_run(&segment->workers[thread], first, part,
-                      own->values + done * reader->itemsize);
+    for (int64_t done = 0; done < count; worker++, first = 0) {
+        int64_t part = rw_min(count - done, (*worker)->program->size - first);
+        rw_worker_run(*worker, first, part, own->values + done * slices * reader->itemsize);
         rw_take_fp(); /* or unwatched flags would be reported as the caller's */
         done += part;
     }
-    return own->values;
+    return own->values + skipped * reader->itemsize;
 }
 
 void rw_reader_close(rw_reader *reader, const char *operation) {
-    for (int i = 0; i < reader->nsegments && reader->segments[i].workers; i++) {
-        rw_workers_report(reader->ctx, reader->segments[i].workers, reader->threads);
-        rw_pool_give(reader->ctx, &reader->segments[i].memory);
-    }
+    rw_reading *reading = reader->reading;
+    for (int k = 0; reader->threads && k < reading->pass->count; k++)
+        rw_program_report(reader->ctx, reading->pass->regions[k].program);
     for (int thread = 0; thread < reader->threads; thread++) {
         unsigned raised = lane_of(reader, thread)->set_aside;
         if (reader->held)
@@ -184,6 +215,10 @@ void rw_reader_close(rw_reader *reader, const char *operation) {
     }
     if (reader->threads)
         rw_pool_give(reader->ctx, &reader->buffers);
-    free(reader->segments);
+    if (reading) {
+        rw_open_pass_free(&reading->open);
+        rw_node_drop(reading->sink);
+    }
+    free(reading);
     *reader = (rw_reader){0};
 }

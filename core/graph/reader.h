@@ -13,8 +13,9 @@ typedef struct rw_reader {
     const char *direct; /* the whole block, if it already lies in memory as it is wanted */
     int64_t itemsize;
     int64_t cost; /* work per element, in the units of rw_threads_for */
-    int threads, nsegments;
-    struct rw_segment *segments;
+    int threads;
+    struct rw_reading *reading; /* NULL if it is direct or empty */
+    int64_t lane_bytes;
     rw_memory buffers;
     unsigned *held; /* may be set once it is open: see rw_reader_close */
 } rw_reader;

@@ -15,10 +15,11 @@
 #define VECTOR_BYTES 16
 #endif
 
-enum { VECTORS = 8, BLOCK_BYTES = VECTORS * VECTOR_BYTES, LEAD_BYTES = 2048 };
+/* Half of the registers. */
+enum { VECTORS = VECTOR_BYTES == 64 ? 16 : 8, LEAD_BYTES = 2048 };
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
-#define EACH_VECTOR _Pragma("GCC unroll 8") for (int k = 0; k < VECTORS; k++)
+#define EACH_VECTOR _Pragma("GCC unroll 16") for (int k = 0; k < vectors; k++)
 
 typedef long long raw_vector __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -35,23 +36,26 @@ ALWAYS_INLINE void stream(char *place, raw_vector vector) {
 }
 
 /* A line of each array in turn: a whole block of each in turn takes up to 40% longer. */
-ALWAYS_INLINE void prefetch_block(const rw_traffic *traffic, int64_t offset) {
-    if (!traffic->nprefetched)
+ALWAYS_INLINE void prefetch(const rw_formula *formula, const rw_place *places, int64_t offset,
+                            int64_t bytes) {
+    if (!formula->nprefetched)
         return;
-    for (int64_t line = offset; line < offset + BLOCK_BYTES; line += RW_CACHE_LINE)
-        for (int k = 0; k < traffic->nprefetched; k++)
-            __builtin_prefetch(traffic->prefetched[k] + line);
+    for (int64_t line = offset; line < offset + bytes; line += RW_CACHE_LINE)
+        for (int k = 0; k < formula->nprefetched; k++)
+            __builtin_prefetch(places[formula->prefetched[k]].at + line);
 }
 
 #define T float
+#define BITS uint32_t
 #define PACKED "ps"
 #define NAME(name) name##_float32
 #include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
 
 #define T double
+#define BITS uint64_t
 #define PACKED "pd"
 #define NAME(name) name##_float64
 #include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
 
 const rw_formula_table RW_PER_ISA(rw_formula_kernels) = {
-    {BLOCK_BYTES / sizeof(float), run_float32}, {BLOCK_BYTES / sizeof(double), run_float64}};
+    {VECTOR_BYTES / sizeof(float), run_float32}, {VECTOR_BYTES / sizeof(double), run_float64}};

@@ -13,7 +13,7 @@
 
 #include "core/base/isa.h"
 
-/* Where a value is now. `advance` is 0 for one that lives in a tile buffer. */
+/* Where a value's elements are. `advance` is `step`, or 0 if each block takes the same buffer. */
 typedef struct rw_place {
     char *at;
     intptr_t step, advance;
@@ -30,31 +30,31 @@ typedef enum rw_action {
     /* Added to any of the above. The operand is one value, where otherwise it is contiguous. */
     RW_ACT_SCALAR = 9,
     RW_ACT_SQUARE = 2 * RW_ACT_SCALAR,
-    RW_ACT_KEEP, /* writes the accumulator to the operand, for a later instruction */
+    RW_ACT_KEEP,   /* writes the accumulator to the operand */
+    RW_ACT_STREAM, /* the same, past the cache if the block starts a line */
     RW_ACT_END
 } rw_action;
 
 typedef struct rw_instruction {
-    uint8_t action, operand;
+    int action, operand;
 } rw_instruction;
 
-enum { RW_MOST_PREFETCHED = 8 };
+enum { RW_MOST_PREFETCHED = 8, RW_LARGEST_BLOCK_BYTES = 1024 };
 
-/* Streaming and prefetching, for a run over more memory than the cache holds. */
-typedef struct rw_traffic {
-    bool streaming; /* results bypass the cache; `out` must start a cache line */
+typedef struct rw_formula {
+    const rw_instruction *instructions;
+    bool wide; /* takes the largest blocks, which spare dispatch but read memory less evenly */
     int nprefetched;
-    const char *prefetched[RW_MOST_PREFETCHED]; /* the run's first elements in arrays to prefetch */
-} rw_traffic;
+    int prefetched[RW_MOST_PREFETCHED]; /* operands that come from main memory */
+} rw_formula;
 
 typedef struct rw_formula_kernel {
-    int64_t block; /* elements, a power of two */
+    int64_t lanes; /* the elements of one vector */
     /*
-     * Works on the elements of `places` from `first` on, and writes `count` results, a multiple of
-     * `block`.
+     * Works on the first `count` elements of `places`, at least `lanes`. The last block overlaps
+     * the one before, so no result may replace an input.
      */
-    void (*run)(const rw_instruction *instructions, const rw_place *places, int64_t first,
-                int64_t count, char *out, const rw_traffic *traffic);
+    void (*run)(const rw_formula *formula, const rw_place *places, int64_t count);
 } rw_formula_kernel;
 
 typedef struct rw_formula_table {

@@ -1,4 +1,4 @@
-/* Included once per float type, with T, PACKED and NAME() defined. */
+/* Included once per float type, with T, BITS, PACKED and NAME() defined. */
 
 #define VECTOR NAME(vector)
 typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));
@@ -26,15 +26,15 @@ ALWAYS_INLINE VECTOR NAME(combine)(int action, VECTOR a, VECTOR b) {
     return NAME(in_order)(action == RW_ACT_ADD, a, b);
 }
 
-ALWAYS_INLINE void NAME(obey)(int action, VECTOR *running, const char *operand) {
+ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const char *operand) {
     const bool scalar = action >= RW_ACT_SCALAR;
     action -= scalar * RW_ACT_SCALAR;
-    VECTOR other = {0};
-    if (scalar) {
-#pragma GCC unroll 16
-        for (size_t lane = 0; lane < sizeof other / sizeof(T); lane++)
-            other[lane] = *(const T *)operand;
-    }
+    /* As integers, since adding 0.0 changes some floats. */
+    typedef BITS bits __attribute__((vector_size(VECTOR_BYTES)));
+    BITS word = 0;
+    if (scalar)
+        memcpy(&word, operand, sizeof word);
+    VECTOR other = (VECTOR)((bits){0} + word);
     EACH_VECTOR {
         if (!scalar)
             memcpy(&other, operand + k * sizeof other, sizeof other);
@@ -47,7 +47,7 @@ ALWAYS_INLINE void NAME(obey)(int action, VECTOR *running, const char *operand) 
     }
 }
 
-ALWAYS_INLINE void NAME(store)(const VECTOR *running, char *place) {
+ALWAYS_INLINE void NAME(store)(int vectors, const VECTOR *running, char *place) {
     EACH_VECTOR {
         const VECTOR vector = running[k];
         memcpy(place + k * sizeof vector, &vector, sizeof vector);
@@ -57,14 +57,16 @@ ALWAYS_INLINE void NAME(store)(const VECTOR *running, char *place) {
 /* A constant action leaves only its own instructions. */
 #define CASE(action)                                                                               \
     case action:                                                                                   \
-        NAME(obey)(action, running, operand);                                                      \
+        NAME(obey)(action, vectors, running, operand);                                             \
         continue
 #define CASES(action)                                                                              \
     CASE(action);                                                                                  \
     CASE((action) + RW_ACT_SCALAR)
 
 ALWAYS_INLINE void NAME(run_block)(const rw_instruction *instruction, const rw_place *places,
-                                   int64_t first, VECTOR *running) {
+                                   int64_t first, int vectors) {
+    VECTOR running[VECTORS];
+    EACH_VECTOR running[k] = (VECTOR){0};
     for (;; instruction++) {
         const rw_place *place = &places[instruction->operand];
         char *operand = place->at + first * place->advance;
@@ -81,32 +83,51 @@ ALWAYS_INLINE void NAME(run_block)(const rw_instruction *instruction, const rw_p
         case RW_ACT_SQUARE:
             EACH_VECTOR running[k] *= running[k];
             continue;
+        case RW_ACT_STREAM:
+            if (vectors * VECTOR_BYTES >= RW_CACHE_LINE &&
+                (uintptr_t)operand % RW_CACHE_LINE == 0) {
+                EACH_VECTOR stream(operand + k * sizeof(VECTOR), (raw_vector)running[k]);
+                continue;
+            }
+            __attribute__((fallthrough));
         case RW_ACT_KEEP:
-            NAME(store)(running, operand);
+            NAME(store)(vectors, running, operand);
             continue;
-        default:
+        case RW_ACT_END:
             return;
+        default:
+            __builtin_unreachable();
         }
     }
 }
 
-static void NAME(run)(const rw_instruction *instructions, const rw_place *places, int64_t first,
-                      int64_t count, char *out, const rw_traffic *traffic) {
-    VECTOR running[VECTORS] = {0};
-    for (int64_t done = 0; done < count * (int64_t)sizeof(T); done += BLOCK_BYTES) {
-        prefetch_block(traffic, done + LEAD_BYTES);
-        NAME(run_block)(instructions, places, first, running);
-        if (traffic->streaming)
-            EACH_VECTOR stream(out + done + k * sizeof(VECTOR), (raw_vector)running[k]);
-        else
-            NAME(store)(running, out + done);
-        first += BLOCK_BYTES / sizeof(T);
+/* Runs blocks until no more than `leave` vectors are left, and returns where it stopped. */
+ALWAYS_INLINE int64_t NAME(run_blocks)(const rw_formula *formula, const rw_place *places,
+                                       int64_t done, int64_t count, int vectors, int leave) {
+    const int64_t lanes = sizeof(VECTOR) / sizeof(T), block = vectors * lanes;
+    for (; count >= block && count - done > leave * lanes; done += block) {
+        if (done + block > count)
+            done = count - block;
+        prefetch(formula, places, done * (int64_t)sizeof(T) + LEAD_BYTES,
+                 (int64_t)vectors * VECTOR_BYTES);
+        NAME(run_block)(formula->instructions, places, done, vectors);
     }
+    return done;
+}
+
+static void NAME(run)(const rw_formula *formula, const rw_place *places, int64_t count) {
+    int64_t done = 0;
+    if (VECTORS > 8 && formula->wide)
+        done = NAME(run_blocks)(formula, places, done, count, VECTORS, 12);
+    done = NAME(run_blocks)(formula, places, done, count, 8, 4);
+    done = NAME(run_blocks)(formula, places, done, count, 4, 1);
+    NAME(run_blocks)(formula, places, done, count, 1, 0);
 }
 
 #undef CASE
 #undef CASES
 #undef VECTOR
 #undef T
+#undef BITS
 #undef PACKED
 #undef NAME

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "core/comm/comm.h"
-#include "core/graph/chain.h"
 #include "core/graph/evaluate.h"
 #include "core/move/exchange.h"
 
@@ -11,11 +10,6 @@ static rw_status fill(const rw_operand *source, const rw_array *target) {
     if (!rw_local_shape(target, NULL))
         return RW_OK;
     rw_box box = rw_box_of(target);
-    rw_status status = RW_OK;
-    for (int i = 0; i < source->count && !status; i++)
-        status = rw_chain_settle(source->pieces[i].array, &box);
-    if (status || (status = rw_chain_bound(1, source)) || (status = rw_chain_note_read(1, source)))
-        return status;
     rw_operand to = rw_operand_of(target, &box);
     return rw_evaluate(&box, &(rw_job){.inputs = source, .outputs = to.pieces});
 }

@@ -10,8 +10,11 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
-#include "core/graph/chain.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/flush.h"
+
+/* The rows that a pending array sends need more rows of its inputs with each halo behind it. */
+enum { MOST_STAGES = 6 };
 
 typedef struct message_box {
     rw_box box;
@@ -108,7 +111,9 @@ static rw_status add_message(plan *p, message_box item, int peer, bool is_outgoi
                                  item.box.end, &item.staging);
         data = status ? NULL : item.staging.array->buffer->data;
         if (!status && is_outgoing)
-            status = rw_copy_piece(&item.box, &item.in_array, &item.staging);
+            status = rw_evaluate(&item.box, &(rw_job){.inputs = &(rw_operand){1, {item.in_array}},
+                                                      .peek = true,
+                                                      .outputs = &item.staging});
     }
     p->boxes[p->count] = item;
     p->messages[p->count++] = (rw_message){peer, is_outgoing, data, bytes};
@@ -132,10 +137,10 @@ static rw_status copy_own_box(const plan *p) {
 static rw_status prepare(plan *p, int64_t *target_shape) {
     const rw_context *ctx = p->array->ctx;
     rw_local_shape(p->array, p->source_shape);
-    rw_box box = wanted_by(p, ctx->rank);
-    rw_status status = rw_chain_settle(p->array, &box);
-    if (!status && !p->wants->keep_own)
-        status = rw_chain_note_read(1, (rw_operand[]){rw_operand_of(p->array, &box)});
+    const rw_buffer *buffer = p->array->buffer;
+    rw_status status = rw_check_current(p->array);
+    while (!status && buffer->pending && buffer->pending->stage >= MOST_STAGES)
+        status = rw_flush_window(buffer->ctx);
     if (status || (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->boxes, &p->boxes)) ||
         (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)))
         return status;

@@ -112,14 +112,15 @@ RW_API void rw_context_poll(rw_context *ctx, rw_poll_fn poll);
 
 /** What this rank has done since the context was made. */
 typedef enum rw_counter {
-    RW_COUNT_AGREEMENTS,  /**< all-reduces that compared calls and outcomes */
-    RW_COUNT_COLLECTIVES, /**< other MPI collectives */
-    RW_COUNT_MESSAGES,    /**< point-to-point messages sent */
-    RW_COUNT_BYTES_SENT,  /**< bytes in those messages, and bytes given to those collectives */
-    RW_COUNT_PASSES,      /**< programs run by the tile engine */
-    RW_COUNT_BYTES_LIVE,  /**< bytes of array data held now */
-    RW_COUNT_BYTES_PEAK,  /**< the most that was ever held */
-    RW_COUNT_BYTES_POOLED /**< freed bytes kept for reuse */
+    RW_COUNT_AGREEMENTS,   /**< all-reduces that compared calls and outcomes */
+    RW_COUNT_COLLECTIVES,  /**< other MPI collectives */
+    RW_COUNT_MESSAGES,     /**< point-to-point messages sent */
+    RW_COUNT_BYTES_SENT,   /**< bytes in those messages, and bytes given to those collectives */
+    RW_COUNT_PASSES,       /**< programs run by the tile engine */
+    RW_COUNT_BYTES_LIVE,   /**< bytes of array data held now */
+    RW_COUNT_BYTES_PEAK,   /**< the most that was ever held */
+    RW_COUNT_BYTES_POOLED, /**< freed bytes kept for reuse */
+    RW_COUNT_PLANS         /**< plans made for pending work; one that is used again counts once */
 } rw_counter;
 
 /** Reads a counter, or gives -1 for an unknown one. Local. */

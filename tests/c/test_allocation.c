@@ -9,6 +9,7 @@
 
 #include "core/array/array.h"
 #include "core/comm/comm.h"
+#include "core/graph/flush.h"
 #include "tests/c/operands.h"
 
 /* The long operands are worth several threads, whose state a copy must allocate. */
@@ -229,6 +230,7 @@ static void list_targets(const operands *o, rw_buffer *targets[TARGETS]) {
 static void renew_targets(const operands *o) {
     rw_buffer *targets[TARGETS];
     list_targets(o, targets);
+    assert_ok(rw_flush_all(world));
     world->periods.torn_count = 0;
     for (int k = 0; k < TARGETS; k++) {
         targets[k]->torn = false;
@@ -240,6 +242,7 @@ static void renew_targets(const operands *o) {
 static void assert_untouched_or_refused(const operands *o, const char *place) {
     const rw_array *targets[] = {o->target, o->integer_target};
     int64_t found[4] = {0};
+    assert_ok(rw_flush_all(world));
     for (int k = 0; k < 2; k++) {
         for (int64_t byte = 0; byte < targets[k]->buffer->bytes; byte++)
             found[k] |= targets[k]->buffer->data[byte] != UNWRITTEN;
@@ -251,10 +254,10 @@ static void assert_untouched_or_refused(const operands *o, const char *place) {
 
 /* Gives whether the call made so many allocations on that rank. */
 static bool attempt(const struct collective *each, const operands *o, int victim, int64_t number) {
+    renew_targets(o);
     int64_t live = world->counters[RW_COUNT_BYTES_LIVE], references = world->references;
     int64_t before = count_communication();
     results r = {0};
-    renew_targets(o);
     fault.countdown = number;
     fault.struck = false;
     rw_allocation_fault = world->rank == victim ? refuse : NULL;
@@ -286,6 +289,7 @@ static bool attempt(const struct collective *each, const operands *o, int victim
     if (tally[FAILED] && world->size > 1)
         assert_untouched_or_refused(o, place);
     free_results(&r);
+    assert_ok(rw_flush_all(world));
     ck_assert_msg(world->counters[RW_COUNT_BYTES_LIVE] == live && world->references == references,
                   "a leak: %s", place);
     return tally[STRUCK];

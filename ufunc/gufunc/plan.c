@@ -5,8 +5,8 @@
 #include "core/array/broadcast.h"
 #include "core/comm/comm.h"
 #include "core/exec/fp.h"
-#include "core/graph/chain.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/flush.h"
 #include "core/move/block.h"
 #include "core/move/exchange.h"
 #include "core/ops/map/map.h"
@@ -189,7 +189,7 @@ static void free_piece(rw_piece *piece) {
 
 static rw_status fetch_piece(rw_core_call *call, int k, const rw_array *view, const rw_dtype *dtype,
                              bool packed, rw_piece *result) {
-    rw_status status = rw_chain_force(view->buffer);
+    rw_status status = rw_flush(view->buffer);
     if (status)
         return status;
     rw_array source = *view, target;

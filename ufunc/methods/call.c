@@ -35,9 +35,9 @@ static rw_status call_elementwise(const rw_ufunc *ufunc, const rw_bound_call *ca
         return rw_fail(RW_ERR_TYPE,
                        "%s: `axes`, `axis` and `keepdims` are for ufuncs with core dimensions",
                        ufunc->name);
-    return rw_map(
-        &(rw_map_call){ufunc->name, call->loop, call->inputs, options->out, options->where, NULL},
-        results);
+    return rw_map(&(rw_map_call){ufunc->name, call->loop, call->inputs, options->out,
+                                 .where = options->where},
+                  results);
 }
 
 /* As in NumPy, a signature without any core dimension is that of an elementwise ufunc. */

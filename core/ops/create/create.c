@@ -8,8 +8,8 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
-#include "core/graph/chain.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/record.h"
 #include "rankwise/context.h"
 
 static rw_status agree_on_new(rw_context *ctx, rw_status status, const char *operation,
@@ -33,7 +33,9 @@ static rw_status fill(const rw_array *array, const void *value) {
         rw_input_fingerprint(0, "full", element); /* the agreement that follows compares it */
     rw_box box = rw_box_of(array);
     rw_operand from = rw_operand_of(element, &box), to = rw_operand_of(array, &box);
-    status = rw_copy_piece(&box, from.pieces, to.pieces);
+    bool recorded = false;
+    if (!(status = rw_record_fill(array, element->buffer->data, &recorded)) && !recorded)
+        status = rw_copy_piece(&box, from.pieces, to.pieces);
     rw_array_free(element);
     return status;
 }
@@ -52,8 +54,9 @@ static rw_status make(rw_context *ctx, const char *operation, rw_array_spec spec
         status = rw_check_split(operation, spec.split, spec.ndim, &spec.split);
     if (!status)
         status = rw_array_create(ctx, &spec, result);
-    if (!status && filled)
-        status = fill(*result, value);
+    /* Even an array that is left pending has had its memory, so a lack of that shows here. */
+    if (!status)
+        status = filled ? fill(*result, value) : rw_record_fill(*result, NULL, &(bool){false});
     return collective ? agree_on_new(ctx, status, operation, 0, result)
                       : rw_array_keep_if(status, result);
 }
@@ -84,7 +87,7 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
 static rw_status count(rw_context *ctx, const rw_array_spec *spec, int64_t origin,
                        const int64_t *weights, rw_array **result) {
     rw_status status = rw_array_declare(ctx, spec, result);
-    return status ? status : rw_array_keep_if(rw_chain_count(origin, weights, *result), result);
+    return status ? status : rw_array_keep_if(rw_record_count(*result, origin, weights), result);
 }
 
 rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, rw_array **result) {

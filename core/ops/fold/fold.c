@@ -11,6 +11,7 @@
 #include "core/exec/program.h"
 #include "core/ops/fold/lines.h"
 #include "core/ops/fold/overflow.h"
+#include "core/ops/fold/short.h"
 #include "core/ops/fold/stages.h"
 #include "core/ops/map/map.h"
 #include "rankwise/view.h"
@@ -150,7 +151,10 @@ static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array 
 
 rw_status rw_fold_reduce(rw_status status, const rw_fold *fold, const rw_array *array,
                          rw_array **result) {
-    return run_call(status, fold, array, false, result);
+    *result = NULL;
+    if (status || (!(status = rw_record_short_fold(fold, array, result)) && !*result))
+        return run_call(status, fold, array, false, result);
+    return conclude(status, fold, array, false, result);
 }
 
 rw_status rw_fold_scan(rw_status status, const rw_fold *fold, const rw_array *array,

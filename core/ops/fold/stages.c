@@ -3,7 +3,7 @@
 #include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/copy.h"
-#include "core/graph/chain.h"
+#include "core/graph/node.h"
 #include "core/ops/fold/grouped.h"
 #include "core/ops/fold/sequential.h"
 
@@ -23,10 +23,7 @@ static rw_status make_result(const rw_lines *lines, const rw_array *array, bool 
 
 /* Another library's loop may raise though it is not marked so, and spoil this rank's share. */
 static bool may_run_users_loop(const rw_array *array) {
-    const rw_chain *chain = array->buffer->pending ? array->ctx->oldest : NULL;
-    while (chain && !chain->loop.owner)
-        chain = chain->newer;
-    return chain != NULL;
+    return array->buffer->pending && array->buffer->pending->foreign;
 }
 
 /* `*may_fail` becomes true on every rank if it is on any. */

@@ -33,7 +33,7 @@ rw_status rw_assign(rw_array *target, const rw_array *source) {
     else if (source->ndim > target->ndim)
         status = drop_leading_axes(source, source->ndim - target->ndim, &adapted);
     if (!status)
-        status = rw_map_copy("assignment", target, adapted ? adapted : source, NULL);
+        status = rw_map_assign("assignment", target, adapted ? adapted : source, NULL);
     rw_array_free(adapted);
     return status;
 }

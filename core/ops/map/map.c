@@ -17,8 +17,8 @@
 #include "core/comm/profile.h"
 #include "core/exec/fp.h"
 #include "core/exec/parallel.h"
-#include "core/graph/chain.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/record.h"
 #include "core/move/exchange.h"
 #include "rankwise/context.h"
 
@@ -134,19 +134,21 @@ static rw_status declare_results(map_plan *plan) {
     return status;
 }
 
-static rw_status settle_operands(const map_plan *plan, const rw_box *box) {
-    /* A mask picks the elements that the steps run on, so it cannot be one of their results. */
-    rw_status status = plan->call->where ? rw_chain_force(plan->call->where->buffer) : RW_OK;
-    for (int k = 0; k < plan->nread; k++)
-        for (int i = 0; i < plan->operands[k].count && !status; i++)
-            status = rw_chain_settle(plan->operands[k].pieces[i].array, box);
-    return status ? status : rw_chain_bound(plan->nread, plan->operands);
-}
-
-static bool may_defer(const map_plan *plan) {
+static bool may_record(const map_plan *plan) {
     const rw_loop *loop = plan->call->loop;
     return (loop->flags & RW_LOOP_BUILTIN || loop->owner) && loop->nout == 1 && !plan->can_fail &&
-           !plan->call->where && !out_of(plan, 0) && rw_chain_worthwhile(plan->made[0]);
+           !plan->call->at_once;
+}
+
+static rw_status record(const map_plan *plan, const rw_box *box, bool *recorded) {
+    const rw_array *target = plan->made[0] ? plan->made[0] : out_of(plan, 0);
+    rw_operand output = rw_operand_of(target, box);
+    rw_job job = {plan->call->loop, plan->operands, plan->call->where != NULL,
+                  .outputs = output.pieces};
+    rw_status status = rw_record(box, &job, recorded);
+    if (!status && *recorded && !plan->made[0])
+        rw_buffer_note_write(target->buffer);
+    return status;
 }
 
 static rw_status open_new(const map_plan *plan, const rw_array *made) {
@@ -176,9 +178,7 @@ static rw_status run_now(map_plan *plan, const rw_box *box) {
         if (!status && !made)
             status = avoid_collisions(plan, &outputs[k], box);
     }
-    if (!status)
-        status = rw_chain_note_read(plan->nread, plan->operands);
-    rw_job job = {loop, plan->operands, plan->call->where != NULL, outputs};
+    rw_job job = {loop, plan->operands, plan->call->where != NULL, .outputs = outputs};
     return status ? status : rw_evaluate(box, &job);
 }
 
@@ -190,11 +190,10 @@ static rw_status compute(map_plan *plan) {
             status = plan->made[k] ? rw_buffer_allocate(plan->made[k]->buffer) : RW_OK;
         return status;
     }
-    bool deferred = false;
-    status = settle_operands(plan, &box);
-    if (!status && may_defer(plan))
-        status = rw_chain_defer(plan->call->loop, plan->operands, plan->made[0], &deferred);
-    return status || deferred ? status : run_now(plan, &box);
+    bool recorded = false;
+    if (may_record(plan))
+        status = record(plan, &box, &recorded);
+    return status || recorded ? status : run_now(plan, &box);
 }
 
 /* A short block whose inputs are scalars, or lie just as it does, needs no program. */
@@ -214,7 +213,7 @@ static bool is_one_call(const map_plan *plan) {
             return false;
     }
     int64_t size = rw_local_shape(made, NULL);
-    return size && size < ONE_CALL_BELOW && !may_defer(plan);
+    return size && size < ONE_CALL_BELOW && !(may_record(plan) && rw_is_worth_recording(made));
 }
 
 static rw_status run_one_call(const map_plan *plan) {
@@ -264,12 +263,23 @@ static bool must_agree(const map_plan *plan) {
            (plan->can_fail || plan->any_staged || plan->result_layout.ctx->fp.shared);
 }
 
+static rw_status copy(const char *operation, const rw_array *target, const rw_array *source,
+                      const rw_array *where, bool at_once) {
+    rw_loop loop;
+    rw_status status = rw_cast_loop(source->dtype, source->dtype, &loop);
+    rw_map_call call = {operation, &loop, &source, (rw_array *const *)&target,
+                        where,     NULL,  at_once};
+    return status ? status : rw_map(&call, NULL);
+}
+
 rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
                       const rw_array *where) {
-    rw_loop copy;
-    rw_status status = rw_cast_loop(source->dtype, source->dtype, &copy);
-    rw_map_call call = {operation, &copy, &source, (rw_array *const *)&target, where, NULL};
-    return status ? status : rw_map(&call, NULL);
+    return copy(operation, target, source, where, true);
+}
+
+rw_status rw_map_assign(const char *operation, const rw_array *target, const rw_array *source,
+                        const rw_array *where) {
+    return copy(operation, target, source, where, false);
 }
 
 static rw_status deliver(map_plan *plan, rw_array **results) {
@@ -277,7 +287,8 @@ static rw_status deliver(map_plan *plan, rw_array **results) {
     rw_status status = RW_OK;
     for (int k = 0; k < call->loop->nout && !status; k++)
         if (plan->made[k] && out_of(plan, k)) {
-            status = rw_map_copy(call->operation, out_of(plan, k), plan->made[k], call->where);
+            status =
+                copy(call->operation, out_of(plan, k), plan->made[k], call->where, call->at_once);
             rw_array_free(plan->made[k]);
             plan->made[k] = NULL;
         } else if (out_of(plan, k)) {

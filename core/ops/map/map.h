@@ -12,6 +12,7 @@ typedef struct rw_map_call {
     rw_array *const *out;          /* NULL, or `loop->nout` entries, any of them NULL */
     const rw_array *where;         /* NULL, or a bool array */
     const rw_array *model;         /* NULL, or the input whose layout a new result prefers */
+    bool at_once;                  /* the results are not left pending */
 } rw_map_call;
 
 /*
@@ -25,6 +26,10 @@ typedef struct rw_map_call {
 rw_status rw_map(const rw_map_call *call, rw_array **results);
 
 /* `target[...] = source` where `where`, which may be NULL, is true. Collective as rw_map is. */
+rw_status rw_map_assign(const char *operation, const rw_array *target, const rw_array *source,
+                        const rw_array *where);
+
+/* The same, but the values are in the target's memory when it returns. */
 rw_status rw_map_copy(const char *operation, const rw_array *target, const rw_array *source,
                       const rw_array *where);
 

@@ -299,8 +299,8 @@ static rw_status find_totals(job *work, bool *gave_up) {
 static rw_status apply_totals(job *work) {
     const rw_scatter_call *call = work->plan->call;
     const rw_array *inputs[] = {&work->plan->target, work->totals};
-    rw_map_call update = {call->operation,           call->loop, inputs,
-                          (rw_array *const *)inputs, work->used, NULL};
+    rw_map_call update = {call->operation, call->loop, inputs, (rw_array *const *)inputs,
+                          .where = work->used};
     return agree(work, rw_map(&update, NULL));
 }
 

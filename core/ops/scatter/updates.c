@@ -49,21 +49,21 @@ static void close_readers(rw_updates *updates) {
 }
 
 /*
- * Opening a reader may run a pending chain that an earlier reader refers to, which frees that
- * chain's inputs. Then all are opened again.
+ * Opening a reader may store a node that an earlier reader computes, which frees that node's
+ * inputs. Then all are opened again.
  */
 static rw_status open_readers(rw_updates *updates, int slowest) {
     const rw_scatter_plan *plan = updates->plan;
     int count = updates->naxes + (plan->call->values && !updates->constant);
     for (int k = 0; k < count; k++) {
-        int pending = plan->ctx->pending;
+        uint64_t stores = plan->ctx->tape.stores;
         rw_status status =
             k < updates->naxes
                 ? open_reader(updates, k, slowest, rw_int64, &updates->indices[k])
                 : open_reader(updates, k, slowest, plan->call->loop->dtypes[1], &updates->values);
         if (status)
             return status;
-        if (k && pending != plan->ctx->pending) {
+        if (k && stores != plan->ctx->tape.stores) {
             close_readers(updates);
             return open_readers(updates, slowest);
         }

@@ -98,7 +98,9 @@ def test_a_large_formula_of_many_arrays_is_right():
 def operands(count):
     """Arrays with 4 MB on each rank, in a new context, and the bytes of one block."""
     ctx = context("1", threads=2)
-    return ctx, [rw.full(2**19 * ctx.size, k + 1.0, ctx=ctx) for k in range(count)], 8 * 2**19
+    arrays = [rw.full(2**19 * ctx.size, k + 1.0, ctx=ctx) for k in range(count)]
+    rw.sync(ctx)
+    return ctx, arrays, 8 * 2**19
 
 
 def measure(ctx, work):
@@ -109,7 +111,7 @@ def measure(ctx, work):
     return result, after["passes"] - before["passes"], after["bytes_peak"] - before["bytes_live"]
 
 
-def test_a_reduction_of_a_chain_stores_nothing():
+def test_a_reduction_of_an_expression_stores_nothing():
     ctx, (a, b), block = operands(2)
     total, passes, added = measure(ctx, lambda: ((a - b) ** 2).sum())
     assert (total, passes) == (a.size, 1)
@@ -139,7 +141,7 @@ def test_a_long_loop_runs_in_bounded_memory(fresh):
     ctx = context("1")
     x, y = (rw.ones(10_000 * ctx.size, ctx=ctx) for _ in range(2))
     for _ in range(10_000):
-        if fresh:  # an operand that is stored, and that only the chain keeps alive
+        if fresh:  # an operand that is stored, and that only the tape keeps alive
             y = +y
             y.local  # noqa: B018
         x = x + y
@@ -164,7 +166,7 @@ def test_a_late_warning_names_its_ufunc_among_the_fused_ones():
     assert shown == ["divide by zero encountered in log"]
 
 
-def test_a_chain_still_fits_a_program_after_its_inner_values_are_stored():
+def test_loops_of_many_inputs_fuse_after_their_inner_values_are_stored():
     pytest.importorskip("numba")
 
     @rw.vectorize([f"f8({', '.join(['f8'] * 11)})"])

@@ -1,0 +1,193 @@
+#include "core/graph/flush.h"
+
+#include <fenv.h>
+#include <stdlib.h>
+
+#include "core/base/numbers.h"
+#include "core/base/pool.h"
+#include "core/comm/profile.h"
+#include "core/graph/plan_cache.h"
+
+enum {
+    LONGEST_TAPE = 1024,
+    /* Blocks that only the tape may hold, beyond those that pending versions will take over. */
+    MOST_RETAINED = 3,
+    SMALLEST_RETAINED_BYTES = 64 << 10
+};
+
+typedef struct flush {
+    rw_context *ctx;
+    rw_selection selection;
+    rw_plan *plan;
+    uintptr_t *bases;
+    rw_owner **owners; /* kept until the end, since dropping one may free arrays */
+    int nowners;
+} flush;
+
+static rw_status bind(flush *f) {
+    static const _Alignas(RW_LARGEST_NUMBER) char zeros[RW_LARGEST_NUMBER];
+    const rw_selection *selection = &f->selection;
+    size_t nbases = (size_t)rw_count_bases(selection);
+    rw_status status = rw_allocate_raw(
+        nbases * sizeof *f->bases + (size_t)selection->count * sizeof(rw_owner *), &f->bases);
+    if (status)
+        return status;
+    f->owners = (rw_owner **)(f->bases + nbases);
+    f->bases[RW_BASE_ABSOLUTE] = 0;
+    f->bases[RW_BASE_ZEROS] = (uintptr_t)zeros;
+    uintptr_t *constants = f->bases + RW_FIRST_NODE_BASE + selection->count;
+    for (int i = 0; i < selection->count; i++) {
+        const rw_node *node = selection->nodes[i];
+        f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
+        for (int k = 0; k < node->nedges; k++)
+            *constants++ = (uintptr_t)node->edges[k].constant;
+        if (node->loop.owner)
+            rw_owner_keep(f->owners[f->nowners++] = node->loop.owner);
+    }
+    return RW_OK;
+}
+
+/* Storing one output may drop the last edge to another. */
+static void store_outputs(const flush *f, const rw_planned_pass *pass) {
+    rw_node **nodes = f->selection.nodes;
+    const rw_output *end = pass->outputs + pass->noutputs;
+    for (const rw_output *output = pass->outputs; output < end; output++) {
+        rw_node *node = nodes[output->node];
+        node->references++;
+        if (output->donor >= 0)
+            node->memory = rw_node_take_memory(nodes[output->donor]);
+        f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
+    }
+    for (const rw_output *output = pass->outputs; output < end; output++)
+        rw_node_store(nodes[output->node]);
+    for (const rw_output *output = pass->outputs; output < end; output++)
+        rw_node_drop(nodes[output->node]);
+}
+
+static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
+    rw_status status = RW_OK;
+    const rw_output *end = pass->outputs + pass->noutputs;
+    for (const rw_output *output = pass->outputs; output < end && !status; output++) {
+        rw_node *node = f->selection.nodes[output->node];
+        if (output->donor < 0 && !(status = rw_pool_take(f->ctx, node->bytes, &node->memory)))
+            f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
+    }
+    if (!status)
+        status = rw_run_pass(f->ctx, &pass->pass, f->bases);
+    if (!status)
+        store_outputs(f, pass);
+    for (const rw_output *output = pass->outputs; output < end && status; output++)
+        rw_pool_give(f->ctx, &f->selection.nodes[output->node]->memory);
+    return status;
+}
+
+/* Nodes are recorded only in the default rounding mode, so that they need not note one. */
+static rw_status run_passes(const flush *f) {
+    int count = f->plan->npasses - (f->selection.sink == RW_SINK_READER), rounding = fegetround();
+    rw_status status = RW_OK;
+    if (rounding != FE_TONEAREST)
+        fesetround(FE_TONEAREST);
+    for (int k = 0; k < count && !status; k++)
+        status = run_pass(f, &f->plan->passes[k]);
+    if (rounding != FE_TONEAREST)
+        fesetround(rounding);
+    return status;
+}
+
+static void forget(rw_context *ctx) {
+    rw_forget_plans(ctx);
+    free(ctx->tape.selected.data);
+}
+
+static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *result) {
+    f->ctx->tape.forget = forget;
+    rw_status status = rw_select_finish(f->ctx, sink, counts, &f->selection);
+    if (status || !f->selection.count)
+        return status;
+    if (!(status = rw_find_plan(f->ctx, &f->selection, &f->plan)) && !(status = bind(f)))
+        status = run_passes(f);
+    while (f->nowners)
+        rw_owner_drop(f->owners[--f->nowners]);
+    rw_open_pass open = {f->plan, NULL, f->bases};
+    if (status || !result) {
+        rw_open_pass_free(&open);
+        return status;
+    }
+    open.pass = &f->plan->passes[f->plan->npasses - 1].pass;
+    *result = open;
+    return RW_OK;
+}
+
+static rw_status compute_outputs(rw_context *ctx) {
+    RW_PROFILED(ctx, "(pending work)");
+    return compute(&(flush){.ctx = ctx}, NULL, true, NULL);
+}
+
+rw_status rw_flush(rw_buffer *buffer) {
+    if (!buffer->pending)
+        return RW_OK;
+    rw_select_start(buffer->ctx);
+    rw_select_output(buffer->pending);
+    rw_select_companions(buffer->ctx, NULL);
+    return compute_outputs(buffer->ctx);
+}
+
+rw_status rw_flush_for_write(rw_buffer *buffer) {
+    rw_context *ctx = buffer->ctx;
+    if (!buffer->pending && !buffer->stored)
+        return RW_OK;
+    rw_select_start(ctx);
+    rw_select_readers(buffer);
+    if (buffer->pending)
+        rw_select_output(buffer->pending);
+    rw_select_companions(ctx, NULL);
+    return compute_outputs(ctx);
+}
+
+rw_status rw_flush_all(rw_context *ctx) {
+    if (!ctx->tape.length)
+        return RW_OK;
+    rw_select_start(ctx);
+    rw_select_all(ctx);
+    return compute_outputs(ctx);
+}
+
+rw_status rw_flush_window(rw_context *ctx) {
+    rw_select_start(ctx);
+    rw_status status = rw_select_window(ctx);
+    if (!status)
+        status = compute_outputs(ctx);
+    for (rw_node *node = ctx->tape.oldest; node; node = node->newer)
+        rw_node_find_stage(node);
+    return status;
+}
+
+rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
+    const rw_tape *tape = &ctx->tape;
+    rw_status status = RW_OK;
+    int64_t spare = MOST_RETAINED * rw_max(rw_max(bytes, tape->largest), SMALLEST_RETAINED_BYTES);
+    while (!status && tape->length &&
+           (tape->length >= LONGEST_TAPE || tape->retained > tape->promised + spare))
+        status = rw_flush_window(ctx);
+    return status;
+}
+
+rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
+    rw_select_start(sink->ctx);
+    if (!peek)
+        rw_select_companions(sink->ctx, sink);
+    flush f = {sink->ctx, .selection = {.sink = RW_SINK_MEMORY, .target = *target}};
+    return compute(&f, sink, !peek, NULL);
+}
+
+rw_status rw_flush_for_reader(rw_node *sink, rw_open_pass *result) {
+    rw_select_start(sink->ctx);
+    rw_select_companions(sink->ctx, sink);
+    return compute(&(flush){sink->ctx, .selection.sink = RW_SINK_READER}, sink, true, result);
+}
+
+void rw_open_pass_free(rw_open_pass *open) {
+    rw_plan_drop(open->plan);
+    free(open->bases);
+    *open = (rw_open_pass){0};
+}

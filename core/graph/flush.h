@@ -1,0 +1,43 @@
+/*
+ * To *flush* is to compute pending nodes. Local. After a failure each node is stored or still
+ * pending, and nothing is lost.
+ */
+#ifndef RW_CORE_GRAPH_FLUSH_H
+#define RW_CORE_GRAPH_FLUSH_H
+
+#include "core/graph/node.h"
+
+/* Gives a buffer the memory of its version, if that is pending. */
+rw_status rw_flush(rw_buffer *buffer);
+
+/* The same, and afterwards no node reads that memory. */
+rw_status rw_flush_for_write(rw_buffer *buffer);
+
+rw_status rw_flush_all(rw_context *ctx);
+
+/* Flushes the older part of the tape. */
+rw_status rw_flush_window(rw_context *ctx);
+
+/* Before recording a block of `bytes`: keeps the tape, and the memory that it holds, bounded. */
+rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes);
+
+/*
+ * Computes a *sink*, the tape's newest node, into memory that no other node reads. A `peek` takes
+ * a few of the elements of its inputs, and so does not count as reading them.
+ */
+rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek);
+
+/* The last pass of a plan, to be run by the caller. */
+typedef struct rw_open_pass {
+    struct rw_plan *plan;
+    const struct rw_pass *pass;
+    uintptr_t *bases;
+} rw_open_pass;
+
+/* Does all that must come before a reader's pass. It is valid until the next flush. */
+rw_status rw_flush_for_reader(rw_node *sink, rw_open_pass *result);
+
+/* A zeroed one is allowed. */
+void rw_open_pass_free(rw_open_pass *open);
+
+#endif

@@ -1,0 +1,173 @@
+#include "core/graph/plan.h"
+
+#include <limits.h>
+
+#include "core/base/numbers.h"
+
+typedef struct planner {
+    const rw_schedule *schedule;
+    rw_arena *work, *kept;
+    int *made_in; /* for each node: the pass that stores it; -1 before all, INT_MAX for none */
+    int *until;   /* the last pass after which something still refers to it */
+} planner;
+
+static void find_lifetimes(const planner *p) {
+    const rw_selection *selection = p->schedule->selection;
+    for (int i = 0; i < selection->count; i++) {
+        p->made_in[i] = rw_node_is_pending(selection->nodes[i]) ? INT_MAX : -1;
+        p->until[i] = rw_is_kept(selection->nodes[i]) ? INT_MAX : -1;
+    }
+    int pass = 0;
+    for (const rw_kernel *kernel = p->schedule->first; kernel; kernel = kernel->next, pass++)
+        for (const rw_kernel_store *store = kernel->stores; store && !kernel->sink;
+             store = store->next)
+            p->made_in[store->node->number] = pass;
+    for (int i = selection->count - 1; i >= 0; i--) {
+        const rw_node *node = selection->nodes[i];
+        int until = p->made_in[i] == INT_MAX ? p->until[i] : p->made_in[i];
+        for (int k = 0; k < node->nedges; k++)
+            if (node->edges[k].node) {
+                int *theirs = &p->until[node->edges[k].node->number];
+                *theirs = (int)rw_max(*theirs, until);
+            }
+    }
+}
+
+static void list_outputs(const planner *p, const rw_kernel *kernel, rw_draft *drafts, int pass,
+                         int *candidates, rw_planned_pass *result) {
+    const rw_selection *selection = p->schedule->selection;
+    if (!(result->outputs = rw_arena_take(p->kept, kernel->nstores, sizeof(rw_output))))
+        return;
+    for (const rw_kernel_store *store = kernel->stores; store; store = store->next)
+        if (!store->next || store->next->node != store->node)
+            result->outputs[result->noutputs++] = (rw_output){store->node->number, -1};
+    int count = 0;
+    for (int i = 0; i < selection->count; i++)
+        if (p->until[i] == pass && p->made_in[i] < pass)
+            candidates[count++] = i;
+    rw_choose_donors(selection, kernel->ndim, drafts, count, candidates, result->noutputs,
+                     result->outputs);
+}
+
+/* Sets `values` to 1 for the items that a store needs. */
+static rw_program_room measure(int ndim, const rw_draft *draft, int *values) {
+    rw_program_room room = {.ndim = ndim};
+    for (int k = 0; k < draft->nstores; k++)
+        if (draft->stores[k].item >= 0) {
+            values[draft->stores[k].item] = 1;
+            room.stores++;
+        }
+    for (int i = draft->nitems - 1; i >= 0; i--) {
+        const rw_item *item = &draft->items[i];
+        bool is_step = item->kind == RW_ITEM_STEP;
+        for (int k = 0; values[i] && is_step && k < item->loop->nin; k++)
+            values[item->inputs[k]] = 1;
+        *(is_step ? &room.steps : &room.loads) += values[i];
+    }
+    room.results = room.steps;
+    return room;
+}
+
+static int add_item(rw_program *program, const rw_item *item, const int *values) {
+    const rw_walk *walk = &item->walk;
+    if (item->kind == RW_ITEM_LOAD)
+        return rw_program_load(program, walk->address, walk->strides, walk->itemsize);
+    if (item->kind == RW_ITEM_COUNTER)
+        return rw_program_count(program, walk->address.offset, walk->strides);
+    int inputs[RW_MAX_ARGS];
+    for (int k = 0; k < item->loop->nin; k++)
+        inputs[k] = values[item->inputs[k]];
+    return rw_program_step(program, item->loop, inputs, item->node->watched,
+                           !item->node->immediate);
+}
+
+/* NULL if it has nothing to store, or for a lack of memory. */
+static rw_program *build_program(const planner *p, const rw_kernel *kernel, const rw_draft *draft) {
+    int *values = rw_arena_take(p->work, draft->nitems, sizeof *values);
+    rw_program_room room = values ? measure(kernel->ndim, draft, values) : (rw_program_room){0};
+    size_t bytes = RW_PROGRAM_BYTES(room.ndim, room.loads, room.stores, room.steps, room.results);
+    void *memory = room.stores ? rw_arena_take(p->kept, 1, bytes) : NULL;
+    if (!memory)
+        return NULL;
+    rw_program *program = rw_program_start(memory, room, draft->shape);
+    for (int i = 0; i < draft->nitems; i++)
+        if (values[i])
+            values[i] = add_item(program, &draft->items[i], values);
+    for (const rw_draft_store *store = draft->stores; store < draft->stores + draft->nstores;
+         store++)
+        if (kernel->sink == RW_SINK_READER)
+            rw_program_store_caller_buffer(program, values[store->item],
+                                           (int)(store - draft->stores), draft->nstores);
+        else if (store->item >= 0)
+            rw_program_store(program, values[store->item], store->walk.address,
+                             store->walk.strides);
+    return program;
+}
+
+static void build_pass(const planner *p, const rw_kernel *kernel, const rw_draft *drafts,
+                       rw_pass *pass) {
+    static const int c_order[RW_BLOCK_DIMS] = {0, 1, 2, 3, 4, 5};
+    int count = 0;
+    for (const rw_draft *draft = drafts; draft; draft = draft->next)
+        count++;
+    *pass = (rw_pass){0, rw_arena_take(p->kept, count, sizeof(rw_region)),
+                      kernel->ndim ? kernel->shape[0] : 1};
+    for (const rw_draft *draft = drafts; draft && pass->regions; draft = draft->next) {
+        rw_program *program = build_program(p, kernel, draft);
+        const rw_range *rows = draft->region.along;
+        if (program)
+            pass->regions[pass->count++] =
+                (rw_region){program, rows->start, rows->step, rows->count};
+    }
+    for (int k = 0; k < pass->count; k++)
+        rw_program_finish(pass->regions[k].program,
+                          pass->count > 1 || kernel->sink == RW_SINK_READER ? c_order : NULL);
+}
+
+static rw_status build_passes(planner *p, rw_plan *plan) {
+    const rw_schedule *schedule = p->schedule;
+    int count = schedule->selection->count;
+    rw_draft **drafts = rw_arena_take(p->work, schedule->nkernels, sizeof(rw_draft *));
+    int *candidates = rw_arena_take(p->work, count, sizeof(int));
+    p->made_in = rw_arena_take(p->work, count, sizeof(int));
+    p->until = rw_arena_take(p->work, count, sizeof(int));
+    if (p->work->status || rw_draft_kernels(schedule, p->work, drafts))
+        return p->work->status;
+    find_lifetimes(p);
+    plan->passes = rw_arena_take(p->kept, schedule->nkernels, sizeof *plan->passes);
+    for (const rw_kernel *kernel = schedule->first; kernel && !p->kept->status;
+         kernel = kernel->next, plan->npasses++) {
+        rw_planned_pass *pass = &plan->passes[plan->npasses];
+        if (!kernel->sink)
+            list_outputs(p, kernel, drafts[plan->npasses], plan->npasses, candidates, pass);
+        build_pass(p, kernel, drafts[plan->npasses], &pass->pass);
+    }
+    return p->work->status ? p->work->status : p->kept->status;
+}
+
+rw_status rw_plan_create(const rw_selection *selection, rw_plan **result) {
+    rw_arena work = {0}, kept = {0};
+    rw_plan *plan = rw_arena_take(&kept, 1, sizeof *plan);
+    if (!plan)
+        return kept.status;
+    rw_schedule schedule;
+    rw_status status = rw_schedule_kernels(selection, &work, &schedule);
+    if (!status)
+        status = build_passes(&(planner){&schedule, &work, &kept, NULL, NULL}, plan);
+    rw_arena_free(&work);
+    if (status) {
+        rw_arena_free(&kept);
+        return status;
+    }
+    plan->references = 1;
+    plan->arena = kept;
+    *result = plan;
+    return RW_OK;
+}
+
+void rw_plan_drop(rw_plan *plan) {
+    if (!plan || --plan->references)
+        return;
+    rw_arena arena = plan->arena;
+    rw_arena_free(&arena);
+}

@@ -1,0 +1,29 @@
+/*
+ * A *plan*: the passes that compute a selection. It names nodes by number and memory by base, so it
+ * serves every selection of the same structure, whatever the constants and addresses.
+ */
+#ifndef RW_CORE_GRAPH_PLAN_H
+#define RW_CORE_GRAPH_PLAN_H
+
+#include "core/exec/run.h"
+#include "core/graph/donors.h"
+
+typedef struct rw_planned_pass {
+    rw_pass pass;
+    int noutputs; /* none for the sink's, which is the last */
+    rw_output *outputs;
+} rw_planned_pass;
+
+typedef struct rw_plan {
+    int references;
+    int npasses;
+    rw_planned_pass *passes;
+    rw_arena arena; /* holds all of it */
+} rw_plan;
+
+rw_status rw_plan_create(const rw_selection *selection, rw_plan **result);
+
+/* NULL is allowed. */
+void rw_plan_drop(rw_plan *plan);
+
+#endif

@@ -1,0 +1,53 @@
+/*
+ * Dividing a selection into *kernels*: passes over a box that store one or more nodes. Every other
+ * node is computed inside each kernel that reads it, once for each shift at which it is read.
+ */
+#ifndef RW_CORE_GRAPH_SCHEDULE_H
+#define RW_CORE_GRAPH_SCHEDULE_H
+
+#include "core/base/arena.h"
+#include "core/graph/index_map.h"
+#include "core/graph/select.h"
+
+/* A node, or one slice of it along short axes. The map may reach past the node's ends. */
+typedef struct rw_kernel_store {
+    struct rw_kernel_store *next;
+    const rw_node *node;
+    rw_index_map map;
+} rw_kernel_store;
+
+typedef struct rw_kernel {
+    struct rw_kernel *next; /* the one that runs after it */
+    int level;              /* it reads only from kernels of higher levels */
+    rw_sink sink;
+    int ndim;
+    int64_t shape[RW_BLOCK_DIMS];
+    rw_kernel_store *stores; /* oldest node first */
+    int nstores;
+    int steps;
+    struct rw_seams *seams;
+} rw_kernel;
+
+/* How an edge's node can be computed in place of being loaded. */
+typedef struct rw_inlet {
+    bool usable;
+    rw_index_map map; /* from the reader's indices; for a piece, from those within its ranges */
+} rw_inlet;
+
+typedef struct rw_placement {
+    rw_kernel *kernel; /* that stores it, if any */
+    rw_inlet *inlets;  /* for each edge */
+    int first_edge;    /* among those of the whole selection */
+} rw_placement;
+
+typedef struct rw_schedule {
+    const rw_selection *selection;
+    rw_placement *nodes;
+    rw_kernel *first;
+    int nkernels;
+} rw_schedule;
+
+/* Everything is taken from `arena`. */
+rw_status rw_schedule_kernels(const rw_selection *selection, rw_arena *arena, rw_schedule *result);
+
+#endif

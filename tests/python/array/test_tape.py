@@ -1,0 +1,175 @@
+"""Whole steps fuse, are planned once, and keep to bounded memory."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from shown import shown_warnings
+from support import assert_same
+
+ROWS, COLUMNS = 256, 512
+BLOCK = 8 * ROWS * COLUMNS
+one_rank = pytest.mark.skipif(rw.world.size > 1, reason="each halo adds a small pass")
+
+
+def context(fusion="1"):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RW_FUSE", fusion)
+        return rw.Context()
+
+
+def fields(ctx, count, shape=(ROWS, COLUMNS)):
+    plain = np.random.default_rng(0).uniform(1, 2, (count, shape[0] * ctx.size, *shape[1:]))
+    split = [rw.asarray(a, ctx=ctx).copy() for a in plain]
+    rw.sync(ctx)
+    return list(plain), split
+
+
+def cost_of(step, count, shape=(ROWS, COLUMNS)):
+    """Checks a step against NumPy. Gives its passes, and the bytes that it adds to the peak."""
+    ctx = context()
+    plain, split = fields(ctx, count, shape)
+    before = ctx.stats()
+    split = step(*(split.pop(0) for _ in range(count)))
+    rw.sync(ctx)
+    after = ctx.stats()
+    for got, expected in zip(split, step(*plain), strict=True):
+        assert_same(got.gather(), expected)
+    return after["passes"] - before["passes"], after["bytes_peak"] - before["bytes_live"]
+
+
+def two_outputs(u, v):
+    shared = u * v
+    return u - shared, v + shared
+
+
+def in_place(u, v):
+    u += 2 * v
+    np.multiply(u, v, out=v)
+    v[1:-1, ::2] -= u[1:-1, ::2]
+    return u, v
+
+
+def rolled(u, v):
+    return (np.roll(u, 1, 0) + np.roll(u * v, -1, 1) - 2 * u,)
+
+
+def padded(u, v):
+    p = np.pad(u + v, 1, mode="wrap")
+    return (p[2:, 1:-1] - p[1:-1, :-2],)
+
+
+def with_borders(u, v):
+    u[1:-1, 1:-1] = u[2:, 1:-1] - u[1:-1, :-2] + v[1:-1, 1:-1]
+    u[0] = u[1]
+    u[:, -1] = 0
+    return (u,)
+
+
+def sliced_and_broadcast(u, v):
+    w = u * v
+    return (w[:, 1:] - w[:, :-1] + w[:, :1],)
+
+
+def masked(u, v):
+    np.copyto(u, v * 2, where=u > v)
+    return (u + 1,)
+
+
+@one_rank
+@pytest.mark.parametrize(
+    "step", [two_outputs, in_place, rolled, padded, with_borders, sliced_and_broadcast, masked]
+)
+def test_a_step_is_one_pass_with_at_most_one_more_block(step):
+    passes, added = cost_of(step, 2)
+    assert passes == 1
+    assert added < 1.1 * BLOCK
+
+
+@pytest.mark.parametrize("step", [two_outputs, in_place])
+def test_a_step_without_shifts_overwrites_its_inputs(step):
+    assert cost_of(step, 2)[1] < 1.1 * BLOCK * (step is two_outputs) + 0.1 * BLOCK
+
+
+@one_rank
+def test_sweeps_along_a_short_axis_are_one_pass():
+    def sweep(t, k):
+        for j in range(1, 8):
+            t[:, j] -= k[:, j] * t[:, j - 1]
+        return (t,)
+
+    assert cost_of(sweep, 2, (20_000, 8))[0] == 1
+
+
+@one_rank
+def test_a_sum_over_a_short_axis_fuses_with_both_sides():
+    def normalise(f):
+        return (f / (f * f).sum(axis=1, keepdims=True),)
+
+    passes, added = cost_of(normalise, 1, (ROWS * COLUMNS // 2, 2))
+    assert passes == 1
+    assert added < 1.1 * BLOCK
+
+
+def test_a_small_write_that_overlaps_its_input_does_not_copy_the_array():
+    def shift(u):
+        u[:, 1:40] = 2 * u[:, :39]
+        return (u,)
+
+    assert cost_of(shift, 1)[1] < 0.3 * BLOCK
+
+
+def test_all_pairs_store_no_array_of_pairs():
+    ctx, n = context(), 600
+    plain = np.random.default_rng(0).standard_normal((n, 3))
+
+    def forces(x, others):
+        offset = others[None, :, :] - x[:, None, :]
+        return (offset / ((offset**2).sum(axis=2) + 1)[:, :, None]).sum(axis=1)
+
+    got = forces(rw.asarray(plain, ctx=ctx), plain).gather()
+    np.testing.assert_allclose(got, forces(plain, plain), rtol=0, atol=1e-11)
+    assert ctx.stats()["bytes_peak"] < 4 * n * n
+
+
+@pytest.mark.parametrize("forced", [False, True])
+def test_a_repeated_step_is_planned_once_whatever_its_scalars(forced):
+    ctx = context()
+    (expected,), (u,) = fields(ctx, 1, (8, 600))
+
+    def run(u, steps):
+        for step in range(steps):
+            u[:, 1:-1] += (u[:, 2:] - u[:, :-2]) / (step + 9)
+            if forced:
+                u.sum()
+        return u
+
+    run(u, 1000)
+    plans = ctx.stats()["plans"]
+    run(u, 3000)
+    assert ctx.stats()["plans"] == plans
+    assert ctx.stats()["bytes_peak"] < 20 * 8 * 600 * 8 + 2**20
+    assert_same(u.gather(), run(run(expected, 1000), 3000))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c16"])
+@pytest.mark.parametrize("terms", [2, 3, 7, 10, 11])
+def test_a_short_sum_has_the_bits_and_warnings_of_any_other(dtype, terms):
+    huge = np.finfo(dtype).max
+    values = [huge, -huge, 1, 1e-3, -0.0, np.inf, np.nan]
+
+    def run(fusion, kinds):
+        plain = np.random.default_rng(0).choice(values[:kinds], (3000, terms)).astype(dtype)
+        with shown_warnings() as shown:
+            total = (+rw.asarray(plain, ctx=context(fusion))).sum(axis=1).gather()
+        return total.tobytes(), set(shown)
+
+    for kinds in (5, 7):
+        assert run("all", kinds) == run("0", kinds)
+
+
+def test_a_short_sum_is_finite_where_only_a_subtree_overflows():
+    rows = rw.asarray(np.tile([-1e308, -0.5e308, 1e308, 1e308], (2000, 1)), ctx=context("all"))
+    with shown_warnings() as shown:
+        assert_same((+rows).sum(axis=1).gather(), np.full(2000, 0.5e308))
+    assert not shown
