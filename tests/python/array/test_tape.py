@@ -15,7 +15,7 @@ one_rank = pytest.mark.skipif(rw.world.size > 1, reason="each halo adds a small 
 def context(fusion="1"):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("RW_FUSE", fusion)
-        return rw.Context()
+        return rw.Context(threads=2)  # each thread adds its scratch to the peak
 
 
 def fields(ctx, count, shape=(ROWS, COLUMNS)):
