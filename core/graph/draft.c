@@ -49,7 +49,7 @@ static head *head_of(const drafter *d, int base) {
 static bool make_room(const drafter *d, rw_growable *scratch, int count, size_t size) {
     if (!d->arena->status)
         d->arena->status = rw_growable_reserve(scratch, (size_t)(count + 1) * size);
-    return !d->arena->status;
+    return !d->arena->status && scratch->data;
 }
 
 static int add_item(drafter *d, const rw_item *item) {

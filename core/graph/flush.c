@@ -176,6 +176,11 @@ rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     rw_select_start(sink->ctx);
     if (!peek)
         rw_select_companions(sink->ctx, sink);
+    for (int k = 0; k < sink->nedges && peek; k++)
+        if (rw_node_is_pending(sink->edges[k].node)) {
+            sink->edges[k].node->peeked = true;
+            rw_node_find_stage(sink->edges[k].node);
+        }
     flush f = {sink->ctx, .selection = {.sink = RW_SINK_MEMORY, .target = *target}};
     return compute(&f, sink, !peek, NULL);
 }

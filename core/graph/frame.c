@@ -151,7 +151,6 @@ static rw_status join_pieces(const rw_frame *frame, int rows_axis, const rw_oper
         node->ranges[node->nedges].along[rows_axis] = (rw_range){
             reversed ? box->end - part.end : part.first - box->first, 1, part.end - part.first};
         rw_node_add_edge(node, &edge);
-        node->halo = true;
     }
     return finish(node, status, result);
 }

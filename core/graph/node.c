@@ -36,7 +36,7 @@ void rw_node_find_stage(rw_node *node) {
     for (int k = 0; k < node->nedges; k++)
         if (node->edges[k].node && node->edges[k].node->stage > node->stage)
             node->stage = node->edges[k].node->stage;
-    node->stage += node->halo;
+    node->stage += node->peeked;
 }
 
 void rw_node_append(rw_node *node) {

@@ -46,14 +46,14 @@ typedef struct rw_node {
     int references;    /* from edges, and from rw_node_create's caller */
     rw_node_kind kind;
     int nedges;
-    int stage;        /* how many halos in a row it depends on */
+    int stage;        /* the most peeked nodes on a path to it */
     int patches;      /* writes in a row to parts of its block, by weight */
     unsigned watched; /* the floating-point exceptions that were noted at the call */
     bool written;     /* it replaced an earlier version */
     bool computed;    /* a pass has computed it without storing it */
     bool foreign;     /* it may need a user's loop, which could fail */
     bool immediate;   /* it belongs to the call now running */
-    bool halo;        /* some of its pieces came from other ranks */
+    bool peeked;      /* a few of its elements have been computed: see rw_flush_sink */
     bool borrowed;    /* stored in memory that is not its own */
     /* For core/graph/select.c. The rest holds only while `walk` is the tape's. */
     uint64_t walk;

@@ -16,6 +16,8 @@ enum {
     FEWEST_POINTS = 64, /* of a kernel with such slices */
     MOST_USES = 256,
     MOST_STEPS = 4096, /* of a kernel */
+    MOST_NODES = 12,   /* that a kernel stores without reading them, since each is a stream */
+    MOST_FED = 4,      /* blocks stored only for one kernel, beyond those that it stores itself */
     MOST_SEAMS = 64,   /* on one axis of a kernel */
     /* A kernel is cut into regions at its seams, and a region costs some calls for each slab. */
     FEWEST_REGIONS = 32,
@@ -46,10 +48,10 @@ typedef struct facts {
     unsigned irregular; /* axes along which slices are made differently, or share work */
     /* For each axis, its loads that vary along slower axes, and along this one too or not. */
     float along[RW_BLOCK_DIMS], across[RW_BLOCK_DIMS];
-    double patched; /* the share of it that differs from a stored block, or else 1 */
-    bool apart;     /* it must be stored before its uses run */
-    bool used;
-    int level; /* the highest among its uses */
+    double patched;          /* the share of it that differs from a stored block, or else 1 */
+    bool apart;              /* it must be stored before its uses run */
+    rw_kernel *first_reader; /* the kernel of its uses that runs first, or NULL */
+    int level;               /* the highest among its uses */
     int nuses;
     use *uses;
 } facts;
@@ -146,7 +148,8 @@ static double points_within(const use *u) {
 
 static void add_use(const scheduler *s, const rw_node *node, const use *fresh) {
     facts *own = &s->facts[node->number];
-    own->used = true;
+    if (fresh->kernel->level >= own->level)
+        own->first_reader = fresh->kernel;
     own->level = (int)rw_max(own->level, fresh->kernel->level);
     if (own->apart)
         return;
@@ -210,7 +213,7 @@ static void pass_to_edge(const scheduler *s, const rw_node *node, int k, use *u)
 
 static void pass_on(const scheduler *s, const rw_node *node, const use *whole) {
     double uncovered = 1;
-    whole->kernel->steps++;
+    whole->kernel->full |= ++whole->kernel->steps > MOST_STEPS;
     for (int k = node->nedges - 1; k >= 0; k--) {
         use part = *whole;
         if (node->kind != RW_NODE_PIECES) {
@@ -279,8 +282,9 @@ static bool seams_fit(const rw_node *node, const use *u) {
     memcpy(before, seams, sizeof before);
     for (int k = 0; k < node->nedges; k++)
         add_seams(u, node->form.ndim, &node->ranges[k]);
-    bool fits = (!memcmp(before, seams, sizeof before) || !has_too_many_seams(u->kernel)) &&
-                seams_fit(node, u->next);
+    bool overflows = memcmp(before, seams, sizeof before) != 0 && has_too_many_seams(u->kernel);
+    u->kernel->full |= overflows && u->kernel->sink != RW_SINK_READER;
+    bool fits = !overflows && seams_fit(node, u->next);
     if (!fits)
         memcpy(seams, before, sizeof before);
     return fits;
@@ -289,7 +293,7 @@ static bool seams_fit(const rw_node *node, const use *u) {
 static bool is_better_stored(const rw_node *node, const facts *own) {
     double points = 0;
     for (const use *u = own->uses; u; u = u->next) {
-        if (u->kernel->steps > MOST_STEPS)
+        if (u->kernel->full)
             return true;
         points += u->points;
     }
@@ -302,7 +306,8 @@ static bool is_better_stored(const rw_node *node, const facts *own) {
 static rw_kernel *find_kernel(const scheduler *s, const rw_kernel *wanted) {
     rw_kernel **link = &s->schedule->first;
     for (; *link && (*link)->level >= wanted->level; link = &(*link)->next)
-        if ((*link)->level == wanted->level && (*link)->ndim == wanted->ndim &&
+        if ((*link)->level == wanted->level && (*link)->ndim == wanted->ndim && !(*link)->full &&
+            (*link)->nodes < MOST_NODES &&
             !memcmp((*link)->shape, wanted->shape, sizeof wanted->shape))
             return *link;
     rw_kernel *kernel = rw_arena_take(s->arena, 1, sizeof *kernel);
@@ -383,7 +388,7 @@ static const use *find_host(const rw_node *node, const facts *own) {
         if (u->kernel->level < own->level)
             continue;
         if (host ? !differ_in_slice_only(node->form.ndim, host, u)
-                 : u->kernel->sink || u->kernel->steps > MOST_STEPS || !sweeps(node, u))
+                 : u->kernel->sink || u->kernel->full || !sweeps(node, u))
             return NULL;
         host = u;
     }
@@ -423,16 +428,32 @@ static void store_slices(const scheduler *s, const rw_node *node, use *whole, in
     }
 }
 
+/* Without a bound, a loop of many turns could have every turn's temporary in memory at once. */
+static void count_as_fed(const rw_node *node, const facts *own, const rw_kernel *maker) {
+    rw_kernel *reader = own->first_reader;
+    if (reader == maker)
+        return;
+    int64_t block =
+        rw_max(node->bytes, rw_product(reader->ndim, reader->shape) * (int64_t)sizeof(double));
+    reader->fed_bytes += node->bytes;
+    reader->full |= reader->fed_bytes >= (MOST_FED + reader->nstores) * block;
+}
+
 static void store_node(const scheduler *s, const rw_node *node, rw_sink sink) {
     const facts *own = &s->facts[node->number];
     const use *host = find_host(node, own);
     use whole = host ? *host : (use){0};
+    /* What comes before a full kernel ends before that kernel's temporaries are made. */
+    int level = own->level + 1 + (own->first_reader && own->first_reader->full);
     if (!host)
-        whole.kernel = own_kernel(
-            s, node, (rw_kernel){.level = sink ? 0 : own->level + 1, .sink = sink}, &whole.map);
+        whole.kernel =
+            own_kernel(s, node, (rw_kernel){.level = sink ? 0 : level, .sink = sink}, &whole.map);
     if (!whole.kernel)
         return;
     s->schedule->nodes[node->number].kernel = whole.kernel;
+    whole.kernel->nodes++;
+    if (!sink && !rw_is_output(node))
+        count_as_fed(node, own, whole.kernel);
     store_slices(s, node, &whole, 0);
 }
 
@@ -450,7 +471,7 @@ static void set_small_write_apart(const scheduler *s, const rw_node *node) {
 static void decide(const scheduler *s, const rw_node *node, rw_sink sink) {
     const facts *own = &s->facts[node->number];
     bool wanted = sink || rw_is_output(node);
-    if (!wanted && !own->used)
+    if (!wanted && !own->first_reader)
         return;
     set_small_write_apart(s, node);
     if (wanted || own->apart || is_better_stored(node, own))

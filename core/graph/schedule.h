@@ -24,7 +24,10 @@ typedef struct rw_kernel {
     int64_t shape[RW_BLOCK_DIMS];
     rw_kernel_store *stores; /* oldest node first */
     int nstores;
-    int steps;
+    /* While it is being scheduled: */
+    int nodes, steps;
+    int64_t fed_bytes; /* of the values that are stored only for it to read */
+    bool full;         /* whatever else it reads is stored, as it would be at that time unfused */
     struct rw_seams *seams;
 } rw_kernel;
 

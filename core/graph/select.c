@@ -175,12 +175,12 @@ rw_status rw_select_finish(rw_context *ctx, rw_node *sink, bool counts, rw_selec
     for (int i = 0; i < result->count && counts && !status; i++) {
         rw_node *node = result->nodes[i];
         /* Counting or filling again costs less than loading. */
-        if (!rw_node_is_pending(node) || node == sink || !rw_is_kept(node) ||
+        if (!rw_node_is_pending(node) || node == sink ||
             (node->nedges <= 1 && (!node->nedges || !node->edges->node)))
             continue;
         if (node->computed)
             rw_select_output(node);
-        node->computed = true;
+        node->computed |= rw_is_kept(node);
     }
     return status;
 }

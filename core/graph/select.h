@@ -43,8 +43,8 @@ rw_status rw_select_window(rw_context *ctx);
 void rw_select_companions(rw_context *ctx, rw_node *sink);
 
 /*
- * Lists the wanted nodes and all that they read, until the next selection. With `counts`, a value
- * that is computed for the second time and is still wanted afterwards becomes an output.
+ * Lists the wanted nodes and all that they read, until the next selection. With `counts`, a kept
+ * value that is computed for the second time becomes an output.
  */
 rw_status rw_select_finish(rw_context *ctx, rw_node *sink, bool counts, rw_selection *result);
 

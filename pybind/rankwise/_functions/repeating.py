@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Iterable
 from itertools import product
 from typing import Any
 
@@ -20,6 +21,19 @@ from rankwise._runtime.collective import sharing_errors
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 
 
+def _shifts_and_axes(shift: Any, axis: Any) -> Iterable[tuple[Any, int]]:
+    """Time steps roll often, so the usual spellings avoid NumPy's slow broadcasting."""
+    if type(shift) is type(axis) is int:
+        return ((shift, axis),)
+    if type(shift) is type(axis) is tuple and len(shift) == len(axis):
+        if all(type(each) is int for each in shift + axis):
+            return zip(shift, axis)
+    pairs = np.broadcast(shift, axis)
+    if pairs.ndim > 1:
+        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
+    return pairs
+
+
 @implements(np.roll)
 def roll(a: Array, shift: ArrayLike, axis: int | tuple[int, ...] | None = None) -> Array:
     if not isinstance(a, Array) or isinstance(shift, Array):
@@ -27,18 +41,14 @@ def roll(a: Array, shift: ArrayLike, axis: int | tuple[int, ...] | None = None) 
     if axis is None and a.ndim > 1:
         rolled: Array = roll(a.reshape(-1), shift, 0).reshape(a.shape)
         return rolled
-    axes = normalize_axis_tuple(0 if axis is None else axis, a.ndim, allow_duplicate=True)
-    pairs = np.broadcast(shift, axes)
-    if pairs.ndim > 1:
-        raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
     shifts = [0] * a.ndim
-    for places, along in pairs:
-        shifts[along] += int(places)
+    for places, along in _shifts_and_axes(shift, 0 if axis is None else axis):
+        shifts[normalize_axis_index(along, a.ndim)] += int(places)
     moves = []
     for places, length in zip(shifts, a.shape):
-        cut = places % max(length, 1)
-        wrapped = [(slice(cut), slice(length - cut, None))] if cut else []
-        moves.append([(slice(cut, None), slice(length - cut)), *wrapped])
+        cut = places % (length or 1)
+        kept = (slice(cut, None), slice(length - cut))
+        moves.append((kept, (slice(cut), slice(length - cut, None))) if cut else (kept,))
     result = _core.empty_like(a)
     for move in product(*moves):
         target, source = zip(*move)

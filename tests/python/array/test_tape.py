@@ -173,3 +173,34 @@ def test_a_short_sum_is_finite_where_only_a_subtree_overflows():
     with shown_warnings() as shown:
         assert_same((+rows).sum(axis=1).gather(), np.full(2000, 0.5e308))
     assert not shown
+
+
+def many_shifted_temporaries(u, total):
+    for k in range(60):
+        w = np.sqrt(u + k) / (u + 1) / (u + 2) / (u + 3)
+        total[:, 1:-1] += w[:, 2:] + w[:, :-2] + w[:, 1:-1]
+    return u, total
+
+
+def many_rolls(u, total):
+    for k in range(200):
+        total += np.roll(u, k, axis=1)
+    return u, total
+
+
+@pytest.mark.parametrize("step", [many_shifted_temporaries, many_rolls])
+def test_the_temporaries_of_many_turns_are_not_stored_at_once(step):
+    assert cost_of(step, 2)[1] < 8 * BLOCK
+
+
+@one_rank
+def test_reading_a_row_each_turn_does_not_go_back_over_all_earlier_turns():
+    ctx = context()
+    (expected,), (paths,) = fields(ctx, 1, (100, 100))
+    for k in range(60):
+        expected = np.minimum(expected, expected[:, k, None] + expected[k] - 2)
+        paths = np.minimum(paths, paths[:, k, None] + paths[k] - 2)
+    before = ctx.stats()["passes"]
+    rw.sync(ctx)
+    assert ctx.stats()["passes"] - before <= 2
+    assert_same(paths.gather(), expected)
