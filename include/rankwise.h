@@ -3,8 +3,9 @@
  *
  * Every function says whether it is local or collective. All ranks of a context make its
  * collective calls in the same order with the same arguments, and succeed or fail together. The
- * exception is RW_ERR_MEMORY in a step that sends nothing: the other ranks get that from their next
- * call that communicates.
+ * exception is a failure, such as RW_ERR_MEMORY or RW_ERR_MISMATCH, in a step that makes no global
+ * call: an elementwise one, a shift, or a new array. The other ranks get that from a later call, at
+ * the latest from the next global one, such as rw_context_sync or a reduction over the ranks.
  *
  * Results come last, are new handles that the caller frees, and are NULL after a failure.
  * A context and its arrays are for one thread at a time.

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/layout_memo.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/graph/flush.h"
@@ -71,7 +72,7 @@ rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array 
     if (spec->split >= 0 && spec->layout)
         array->layout = rw_layout_keep(spec->layout);
     else if (spec->split >= 0)
-        status = rw_layout_balanced(ctx->size, spec->shape[spec->split], &array->layout);
+        status = rw_recall_balanced(ctx, spec->shape[spec->split], &array->layout);
     if (!status)
         status = rw_buffer_create(ctx, pack(array, spec->order), &array->buffer);
     if (!status)

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/array/layout_memo.h"
+
 static rw_status refuse_shapes(const char *operation, int count, const rw_array *const *arrays) {
     char shapes[RW_MESSAGE_BYTES] = "";
     for (int k = 0; k < count; k++) {
@@ -72,7 +74,7 @@ rw_status rw_follow_layout(const rw_array *leader, rw_array *result_layout) {
         leader->layout->holders < 2 && result_layout->ctx->size > 1 &&
         (rw_array_size(result_layout) > rw_array_size(leader) || repeats_elements(leader));
     if (lands_on_one_rank || rows != leader->shape[leader->split])
-        return rw_layout_balanced(result_layout->ctx->size, rows, &result_layout->layout);
+        return rw_recall_balanced(result_layout->ctx, rows, &result_layout->layout);
     result_layout->layout = rw_layout_keep(leader->layout);
     return RW_OK;
 }

@@ -30,7 +30,7 @@ static void complete(rw_layout *layout, bool descending) {
         layout->starts[rank] = row;
         row += layout->counts[rank];
     }
-    layout->hash = rw_hash_values(layout->descending, layout->ranks, layout->counts);
+    layout->hash = rw_hash(rw_hash_values(0, layout->ranks, layout->counts), layout->descending);
 }
 
 rw_status rw_layout_balanced(int ranks, int64_t rows, rw_layout **result) {
@@ -109,6 +109,33 @@ int rw_layout_owner(const rw_layout *layout, int64_t row) {
             high = middle - 1;
     }
     return rw_layout_rank_at(layout, low);
+}
+
+int64_t rw_layout_run_end(const rw_layout *layout, int64_t row, int64_t limit, int *owner) {
+    *owner = rw_layout_owner(layout, row);
+    return rw_min(limit, layout->starts[*owner] + layout->counts[*owner]);
+}
+
+static void include_sending(const rw_layout *from, const rw_layout *to, rw_distance *most) {
+    for (int rank = 0; rank < from->ranks; rank++) {
+        rw_distance sent = {0};
+        int64_t limit = from->starts[rank] + from->counts[rank], end = 0;
+        for (int64_t row = from->starts[rank]; row < limit; row = end) {
+            int peer = 0;
+            end = rw_layout_run_end(to, row, limit, &peer);
+            sent.rows += peer == rank ? 0 : end - row;
+            sent.ranks += peer != rank;
+        }
+        most->rows = rw_max(most->rows, sent.rows);
+        most->ranks = (int)rw_max(most->ranks, sent.ranks);
+    }
+}
+
+rw_distance rw_layout_distance(const rw_layout *a, const rw_layout *b) {
+    rw_distance most = {0};
+    include_sending(a, b, &most);
+    include_sending(b, a, &most);
+    return most;
 }
 
 void rw_layout_edges(const rw_layout *layout, int64_t width, int64_t *edges) {

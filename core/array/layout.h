@@ -33,6 +33,18 @@ bool rw_layout_equal(const rw_layout *a, const rw_layout *b);
 /* The rank that holds an existing row. */
 int rw_layout_owner(const rw_layout *layout, int64_t row);
 
+/* The end, up to `limit`, of the rows from an existing `row` on that one rank holds. */
+int64_t rw_layout_run_end(const rw_layout *layout, int64_t row, int64_t limit, int *owner);
+
+/* The most rows that a rank sends or receives to get from one layout to another, and its peers. */
+typedef struct rw_distance {
+    int64_t rows;
+    int ranks;
+} rw_distance;
+
+/* The two have the same number of rows. */
+rw_distance rw_layout_distance(const rw_layout *a, const rw_layout *b);
+
 /* The rank at `position` in the order of rising rows. It is its own inverse. */
 static inline int rw_layout_rank_at(const rw_layout *layout, int position) {
     return layout->descending ? layout->ranks - 1 - position : position;

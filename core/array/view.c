@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/array/check.h"
+#include "core/array/layout_memo.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -51,7 +52,8 @@ static rw_status apply_slice(const rw_array *array, int axis, const rw_index *in
         view->split = view->ndim;
         if (rows != extent || step != 1) {
             rw_layout *layout = NULL;
-            rw_status status = rw_layout_sliced(array->layout, start, step, rows, &layout);
+            rw_status status =
+                rw_recall_sliced(array->ctx, array->layout, start, step, rows, &layout);
             if (status)
                 return status;
             replace_layout(view, layout);
@@ -155,7 +157,7 @@ static rw_status broadcast_element(const rw_array *array, const rw_array *view, 
 
 static rw_status put_on_one_rank(rw_array *view, int owner, int axis) {
     rw_layout *layout = NULL;
-    rw_status status = rw_layout_on_one_rank(view->ctx->size, owner, view->shape[axis], &layout);
+    rw_status status = rw_recall_on_one_rank(view->ctx, owner, view->shape[axis], &layout);
     replace_layout(view, layout);
     view->split = axis;
     return status;

@@ -5,15 +5,17 @@
  * Invariants
  * 1. Whether a call communicates follows from what all ranks know.
  * 2. Such a call first checks and allocates, and brings its status here even if that is a failure.
- * 3. Data moves only after an agreement has succeeded. From there to the last message nothing can
- *    fail on one rank alone; a later step that can is followed by another agreement.
+ * 3. Data moves only after an agreement has succeeded, halos apart. From there to the last message
+ *    nothing can fail on one rank alone; a later step that can is followed by another agreement.
  * 4. Every rank acts on the combined message alone, so all get the same outcome, and all take part
  *    in the further messages that find out who differed or failed. Success needs no such messages.
  * 5. Every all-reduce of a message has the same size and operator. So any two match, even if the
  *    ranks are in different calls, and a mistake ends in an error, not a hang.
- * 6. What a rank did without communicating comes along: its history (history.h) and its deferred
- *    error (rw_defer_error).
+ * 6. What a rank did without communicating comes along: its history (history.h), the hash of its
+ *    numbered calls (sequence.h) and its deferred error (rw_defer_error).
  * 7. An error that came from an agreement is on all ranks, so rw_agree returns it at once.
+ * 8. A rank with a deferred error makes no numbered call before it has agreed. So it sends no halo
+ *    of a value that it failed to make, and the others stall and come to that agreement.
  *
  * States of a rank, and what the others do on meeting it
  * - In a call. The outcome is success, or the error of the lowest rank that failed. All ranks go
@@ -21,9 +23,12 @@
  *   A rank that is out of memory, or brings rw_context_agree a failure, matches any call.
  * - Skipped by lack of memory. It gave up in a step that sends nothing, while the others went on
  *   to one that does, so it is a call ahead. They get its error in the call that it left, and it
- *   sends its message again, which puts all ranks back in step. If it left out a write, the
- *   period is torn (rw_periods), and the arrays written in it are refused from then on.
- * - Catching up (rw_context_catch_up). Its message says nothing else. The others send theirs again.
+ *   sends its message again, or goes on to its numbered call, which puts all ranks back in step.
+ *   If it left out a write, or has made one that the others will now make, the period is torn
+ *   (rw_periods), and the arrays written in it are refused from then on.
+ * - Stalled or catching up (check.h). Its message says nothing else. The others send theirs again.
+ * - Stranded in a numbered call. It names no call, and fails with the error of a rank that gave up.
+ *   Without one, all go to the fatal state, and name the first call that differs.
  * - Closing (closing.c). It sends nothing more, so ranks in a call go to the fatal state unasked.
  * - Fatal. The ranks are out of step for good: every later collective fails at once, and locally.
  */
@@ -31,19 +36,27 @@
 #include <string.h>
 
 #include "core/base/hash.h"
-#include "core/comm/mpi.h"
+#include "core/comm/check.h"
 
 typedef struct call {
     char operation[RW_NAME_BYTES];
     uint64_t fingerprint;
 } call;
 
-static void encode(uint64_t pair[2], uint64_t value) {
-    pair[0] = value;
-    pair[1] = ~value;
-}
+/* Why a rank has come to an agreement. */
+typedef enum occasion {
+    IN_CALL,
+    FAILED_ANYWHERE, /* it names no call, and so matches whichever the others are in */
+    BEFORE_NUMBERING,
+    STRANDED
+} occasion;
 
-static bool differ(const uint64_t pair[2]) { return pair[0] & pair[1]; }
+typedef struct request {
+    occasion occasion;
+    rw_status status;
+    const char *operation;
+    uint64_t fingerprint;
+} request;
 
 /* Copies `data` from the lowest rank that says `mine` to all the others. */
 static rw_status bcast_from_lowest(rw_context *ctx, bool mine, void *data, int64_t bytes,
@@ -130,6 +143,40 @@ static rw_status explain_mismatch(rw_context *ctx, const char *operation, uint64
         first.operation, rank, other.operation);
 }
 
+static rw_status compare(rw_context *ctx, uint64_t value, bool *same) {
+    int64_t least[] = {(int64_t)value, (int64_t)~value};
+    rw_status status = rw_comm_allreduce(ctx, RW_CONTROL_MIN, least, 2);
+    *same = least[0] == ~least[1];
+    return status;
+}
+
+/* Running hashes that have parted stay apart, so the first call that differs can be bisected. */
+static rw_status explain_sequences(rw_context *ctx, bool inputs_differ) {
+    const rw_sequence *own = &ctx->comm->sequence;
+    int64_t low = 1, high = RW_MOST_NUMBERED_CALLS + 1;
+    rw_status status = RW_OK;
+    bool same = false;
+    while (low < high && !status) {
+        int64_t middle = (low + high) / 2;
+        status = compare(ctx, rw_sequence_hash_at(own, middle), &same);
+        *(same ? &low : &high) = middle + same;
+    }
+    const rw_numbered_call *first = low <= own->count ? &own->calls[low - 1] : NULL;
+    /* Inputs that differ before it are the cause, since they reach the tags of arrays. */
+    const rw_history *history = &ctx->comm->history;
+    rw_input_hashes inputs = first ? first->inputs : rw_history_inputs(history);
+    bool same_calls = false;
+    if (!status && !(status = compare(ctx, inputs.calls, &same_calls)))
+        status = compare(ctx, inputs.values, &same);
+    /* Ranks that have since made more calls than others cannot compare them one by one. */
+    if (!status && same_calls && !same)
+        return inputs_differ ? explain_inputs(ctx) : rw_history_blame_inputs(history);
+    const char *name = first ? first->name : ctx->comm->operation;
+    if (!status)
+        status = compare(ctx, rw_hash_text(0, name), &same);
+    return status ? status : explain_mismatch(ctx, name, rw_sequence_hash_at(own, low), same);
+}
+
 static rw_status check_usable(const rw_context *ctx, const char *operation) {
     if (!ctx->comm) {
         /* Where MPI has ended, that is the cause to name. */
@@ -151,8 +198,10 @@ bool rw_skipped_by_oom(const rw_comm *comm) {
 }
 
 void rw_note_silent_write(rw_context *ctx, uint64_t target, uint64_t fingerprint) {
-    if (ctx->comm && ctx->size > 1)
-        rw_history_add_write(&ctx->comm->history, target, fingerprint);
+    if (!ctx->comm || ctx->size == 1)
+        return;
+    rw_history_add_write(&ctx->comm->history, target, fingerprint);
+    ctx->comm->history.wrote_after_oom |= rw_skipped_by_oom(ctx->comm);
 }
 
 void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs) {
@@ -160,44 +209,60 @@ void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs) {
         rw_history_add_inputs(&ctx->comm->history, operation, inputs);
 }
 
-static rw_agreement_message make_message(const rw_context *ctx, rw_status status,
-                                         const char *operation, uint64_t fingerprint,
-                                         unsigned flags) {
-    bool skipped = !status && rw_skipped_by_oom(ctx->comm);
+static bool names_a_call(const request *r) {
+    return r->occasion == IN_CALL || r->occasion == BEFORE_NUMBERING;
+}
+
+static rw_agreement_message make_message(const rw_context *ctx, const request *r, unsigned flags) {
+    bool skipped = !r->status && rw_skipped_by_oom(ctx->comm);
     rw_agreement_message message = {.oom_rank = skipped ? rw_encode_rank(ctx->rank) : 0,
                                     .carried = ctx->comm->carried,
                                     .flags = flags};
     message.state_bits =
-        RW_IN_A_CALL | (status ? RW_FAILED : RW_SUCCEEDED) |
+        RW_IN_A_CALL | (r->status ? RW_FAILED : RW_SUCCEEDED) |
         (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP) |
-        (ctx->comm->deferred_error.status ? RW_HAS_DEFERRED_ERROR : RW_NO_DEFERRED_ERROR);
-    if (operation)
-        encode(message.operation, rw_hash_text(0, operation));
-    if (!status)
-        encode(message.fingerprint, fingerprint);
+        (ctx->comm->deferred_error.status ? RW_HAS_DEFERRED_ERROR : RW_NO_DEFERRED_ERROR) |
+        (r->occasion == FAILED_ANYWHERE ? RW_FAILED_ANYWHERE : 0) |
+        (r->occasion == STRANDED ? RW_STRANDED : 0);
+    if (r->occasion == BEFORE_NUMBERING && ctx->comm->history.wrote_after_oom)
+        message.state_bits |= RW_WROTE_AHEAD;
+    if (names_a_call(r))
+        rw_encode_pair(message.operation, rw_hash_text(0, r->operation));
+    if (names_a_call(r) && !r->status)
+        rw_encode_pair(message.fingerprint, r->fingerprint);
+    rw_add_sequence(&message, ctx->comm);
     return message;
 }
 
-static rw_status combine_once(rw_comm *comm, rw_agreement_message *message) {
-    return rw_mpi_finish(comm, rw_start_combining(message, comm->handle, comm->requests),
-                         comm->requests, true);
+static void finish_check(rw_comm *comm) {
+    for (rw_wait wait = {.comm = comm, .may_sleep = true}; !rw_check_is_idle(comm);)
+        rw_pause(&wait);
 }
 
 static rw_status combine_messages(rw_comm *comm, rw_agreement_message *message) {
-    for (rw_wait wait = {.comm = comm, .may_sleep = true}; !rw_has_caught_up(&comm->catch_up);)
-        rw_pause(&wait);
     const rw_agreement_message own = *message;
-    rw_status status = combine_once(comm, message);
-    while (!status && message->state_bits & RW_CATCHING_UP) {
+    rw_status status = RW_OK;
+    do {
+        finish_check(comm);
         *message = own;
-        status = combine_once(comm, message);
-    }
+        status = rw_mpi_finish(comm, rw_start_combining(message, comm->handle, comm->requests),
+                               comm->requests, true);
+    } while (!status && !rw_check_outcome(comm, message));
+    finish_check(comm);
     return status;
 }
 
+/* Whether a rank has given up in a way that accounts for numbered calls which it did not make. */
+static bool excuses_sequences(const rw_agreement_message *message) {
+    return message->state_bits & (RW_SKIPPED_BY_OOM | RW_FAILED_ANYWHERE);
+}
+
 static bool are_out_of_step(const rw_agreement_message *message) {
-    return message->state_bits & RW_CLOSING || differ(message->operation) ||
-           (differ(message->fingerprint) && !(message->state_bits & RW_FAILED));
+    uint32_t bits = message->state_bits;
+    return bits & RW_CLOSING || rw_pair_differs(message->operation) ||
+           (rw_pair_differs(message->fingerprint) && !(bits & RW_FAILED)) ||
+           (bits & RW_STRANDED && !(bits & RW_FAILED_ANYWHERE)) ||
+           (rw_pair_differs(message->sequence) && !excuses_sequences(message));
 }
 
 /* A rank that is closing sends nothing more. */
@@ -234,68 +299,132 @@ static void end_period(rw_periods *periods, bool torn) {
     periods->torn[periods->torn_count - 1].last = periods->ended;
 }
 
-static bool oom_skipped_writes(const rw_agreement_message *message) {
+static bool skipped_writes(const rw_agreement_message *message) {
     const uint32_t *writes = message->history.pairs[RW_WRITE_SUM];
-    return message->state_bits & RW_SKIPPED_BY_OOM && writes[0] & writes[1];
+    bool skipped = message->state_bits & RW_SKIPPED_BY_OOM ||
+                   (excuses_sequences(message) && rw_pair_differs(message->sequence));
+    /* Where a block is tried again, that write looks like the one that the others are to repeat. */
+    return (skipped && writes[0] & writes[1]) || rw_has_bits(message, RW_WROTE_AHEAD | RW_IN_STEP);
 }
 
-static rw_status agree_with_others(rw_context *ctx, rw_status status, const char *operation,
-                                   uint64_t fingerprint, unsigned *flags) {
+/* The error of ranks that are out of step for good. */
+static rw_status explain(rw_context *ctx, const request *r, const rw_agreement_message *message) {
+    if (message->state_bits & RW_CLOSING)
+        return explain_closing(ctx, message);
+    bool inputs_differ = rw_judge_histories(message) == RW_INPUTS_DIFFER;
+    if (rw_pair_differs(message->sequence)) {
+        /* A failure that only some ranks had is likely to be the cause. */
+        bool some_failed = rw_has_bits(message, RW_HAS_DEFERRED_ERROR | RW_NO_DEFERRED_ERROR);
+        return some_failed ? share_failure(ctx, ctx->comm->deferred_error, true)
+                           : explain_sequences(ctx, inputs_differ);
+    }
+    if (inputs_differ)
+        return explain_inputs(ctx);
+    if (!are_out_of_step(message))
+        return explain_writes(ctx, message->state_bits & RW_THREADED);
+    return explain_mismatch(ctx, names_a_call(r) ? r->operation : NULL, r->fingerprint,
+                            !rw_pair_differs(message->operation));
+}
+
+/* Ends an agreement that lack of memory has made void. The ranks start again from here. */
+static void start_again(rw_context *ctx) {
+    /* The count makes the tags of new arrays, so it too must come back in step. */
+    ctx->counters[RW_COUNT_AGREEMENTS]--;
+    rw_history_clear(&ctx->comm->history);
+}
+
+static rw_status agree_with_others(rw_context *ctx, const request *r, unsigned *flags) {
     rw_comm *comm = ctx->comm;
-    rw_agreement_message message = make_message(ctx, status, operation, fingerprint, *flags);
+    rw_agreement_message message = make_message(ctx, r, *flags);
     bool skipped = message.state_bits & RW_SKIPPED_BY_OOM;
     /* A rank that sends its message again, below, leaves this out. */
-    rw_add_history(&message, &comm->history);
+    if (skipped || !comm->history.partial)
+        rw_add_history(&message, &comm->history);
     rw_status outcome = combine_messages(comm, &message);
-    end_period(&ctx->periods, !outcome && oom_skipped_writes(&message));
+    end_period(&ctx->periods, !outcome && skipped_writes(&message));
     if (!outcome && are_out_of_step(&message) && rw_oom_explains(&message)) {
-        if (!skipped) {
-            /* The count makes the tags of new arrays, so it too must come back in step. */
-            ctx->counters[RW_COUNT_AGREEMENTS]--;
-            rw_history_clear(&comm->history);
+        rw_sequence_restart(&comm->sequence);
+        if (!skipped || r->occasion == STRANDED) {
+            start_again(ctx);
             return rw_fail(RW_ERR_MEMORY, "%s: %s ran out of memory and did not reach this call",
                            comm->operation, rw_decode_rank(message.oom_rank).text);
         }
+        if (r->occasion == BEFORE_NUMBERING) {
+            bool wrote = comm->history.wrote_after_oom;
+            start_again(ctx);
+            comm->history.partial = wrote;
+            return RW_OK;
+        }
         clear_errors(comm);
-        message = make_message(ctx, status, operation, fingerprint, *flags);
+        message = make_message(ctx, r, *flags);
         outcome = combine_messages(comm, &message);
     }
     *flags = message.flags;
     comm->carried = message.carried;
     rw_history_verdict verdict = rw_judge_histories(&message);
-    bool in_step = !outcome && !are_out_of_step(&message);
-    if (in_step && verdict == RW_HISTORIES_MATCH)
+    if (outcome || are_out_of_step(&message) ||
+        (verdict != RW_HISTORIES_MATCH && verdict != RW_HISTORIES_UNDECIDED)) {
+        outcome = outcome ? outcome : explain(ctx, r, &message);
+        comm->fatal_error = *rw_thread_error();
+        return outcome;
+    }
+    if (verdict == RW_HISTORIES_MATCH)
         rw_history_clear(&comm->history);
-    if (in_step && (verdict == RW_HISTORIES_MATCH || verdict == RW_HISTORIES_UNDECIDED))
-        return share_outcome(ctx, status, &message);
-    if (!outcome && message.state_bits & RW_CLOSING)
-        outcome = explain_closing(ctx, &message);
-    else if (!outcome && verdict == RW_INPUTS_DIFFER)
-        outcome = explain_inputs(ctx);
-    else if (in_step)
-        outcome = explain_writes(ctx, message.state_bits & RW_THREADED);
-    else if (!outcome)
-        outcome = explain_mismatch(ctx, operation, fingerprint, !differ(message.operation));
-    comm->fatal_error = *rw_thread_error();
-    return outcome;
+    rw_sequence_restart(&comm->sequence);
+    return share_outcome(ctx, r->status, &message);
 }
 
-/* An `anonymous` rank names no call, and so matches whichever the others are in. */
-static rw_status agree(rw_context *ctx, rw_status status, const char *operation, bool anonymous,
-                       uint64_t fingerprint, unsigned *flags) {
-    rw_status outcome = check_usable(ctx, operation);
-    if (outcome)
-        return outcome;
+static void name_call(rw_comm *comm, const char *operation) {
+    *(char *)mempcpy(comm->operation, operation, strnlen(operation, RW_NAME_BYTES - 1)) = '\0';
+}
+
+static rw_status agree(rw_context *ctx, request r, unsigned *flags) {
+    rw_status status = check_usable(ctx, r.operation);
+    if (status)
+        return status;
     ctx->counters[RW_COUNT_AGREEMENTS]++;
+    status = r.status;
     if (ctx->size > 1) {
-        strncpy(ctx->comm->operation, operation, sizeof ctx->comm->operation - 1);
-        if (!status && rw_skipped_by_oom(ctx->comm))
+        name_call(ctx->comm, r.operation);
+        if (!r.status && rw_skipped_by_oom(ctx->comm))
             rw_defer_error(ctx, RW_ERR_MEMORY);
         rw_history_note_thread(&ctx->comm->history);
-        status = agree_with_others(ctx, status, anonymous ? NULL : operation, fingerprint, flags);
+        status = agree_with_others(ctx, &r, flags);
     }
     clear_errors(ctx->comm);
     return status;
+}
+
+static rw_status mark_agreed(rw_status status) {
+    if (status)
+        rw_thread_error()->agreed = true;
+    return status;
+}
+
+rw_status rw_agree_stranded(rw_context *ctx, const char *operation) {
+    return mark_agreed(agree(ctx, (request){STRANDED, RW_OK, operation, 0}, &(unsigned){0}));
+}
+
+rw_status rw_number_call(rw_context *ctx, const char *operation, uint64_t fingerprint,
+                         uint64_t *hash) {
+    *hash = 0;
+    rw_status status = mark_agreed(check_usable(ctx, operation));
+    if (status || ctx->size == 1)
+        return status;
+    rw_comm *comm = ctx->comm;
+    if (comm->deferred_error.status || rw_skipped_by_oom(comm) ||
+        comm->sequence.count == RW_MOST_NUMBERED_CALLS) {
+        request r = {BEFORE_NUMBERING, RW_OK, operation, fingerprint};
+        status = mark_agreed(agree(ctx, r, &(unsigned){0}));
+    } else if (rw_check_is_idle(comm) && comm->check.stranded) {
+        status = rw_agree_stranded(ctx, operation);
+    }
+    if (status || (status = rw_sequence_add(&comm->sequence, operation, fingerprint,
+                                            rw_history_inputs(&comm->history))))
+        return status;
+    name_call(comm, operation);
+    *hash = rw_sequence_hash(&comm->sequence);
+    return RW_OK;
 }
 
 rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operation,
@@ -303,10 +432,9 @@ rw_status rw_agree_flags(rw_context *ctx, rw_status status, const char *operatio
     if (status && rw_thread_error()->agreed)
         return status;
     /* A rank without memory may have skipped the step of a call that the others are in. */
-    status = agree(ctx, status, operation, status == RW_ERR_MEMORY, fingerprint, flags_to_or);
-    if (status)
-        rw_thread_error()->agreed = true;
-    return status;
+    request r = {status == RW_ERR_MEMORY ? FAILED_ANYWHERE : IN_CALL, status, operation,
+                 fingerprint};
+    return mark_agreed(agree(ctx, r, flags_to_or));
 }
 
 rw_status rw_agree_carrying(rw_context *ctx, rw_status status, const char *operation,
@@ -326,28 +454,8 @@ rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *messag
         message = "agree";
     if (status)
         rw_set_error(status, 0, "%s", message);
-    return agree(ctx, status, status ? "a failed call" : message, status, 0, &(unsigned){0});
-}
-
-rw_status rw_context_catch_up(rw_context *ctx, double seconds) {
-    if (!ctx)
-        return rw_fail(RW_ERR_VALUE, "catch_up: the context is NULL");
-    rw_comm *comm = ctx->comm;
-    if (ctx->size == 1 || !comm || comm->fatal_error.status || rw_mpi_running() ||
-        !rw_has_caught_up(&comm->catch_up))
-        return RW_OK;
-    rw_catch_up *own = &comm->catch_up;
-    own->message = (rw_agreement_message){.state_bits = RW_CATCHING_UP};
-    rw_status status = rw_mpi_check(rw_start_combining(&own->message, comm->handle, &own->request));
-    own->pending = !status;
-    /* RW_TIMEOUT is for waits that might never end. */
-    if (comm->timeout && seconds > comm->timeout / 2)
-        seconds = comm->timeout / 2;
-    double end = MPI_Wtime() + seconds;
-    rw_wait wait = {.comm = comm, .may_sleep = true};
-    while (!rw_has_caught_up(own) && MPI_Wtime() < end)
-        rw_pause(&wait);
-    return status;
+    request r = {status ? FAILED_ANYWHERE : IN_CALL, status, status ? "a failed call" : message, 0};
+    return agree(ctx, r, &(unsigned){0});
 }
 
 rw_status rw_defer_error(rw_context *ctx, rw_status status) {

@@ -14,6 +14,7 @@
 
 typedef struct rw_agreement_message {
     uint64_t operation[2], fingerprint[2];
+    uint64_t sequence[2]; /* the running hash of sequence.h */
     rw_history_digest history;
     uint64_t closing_rank, oom_rank; /* which rank is in that state: see rw_encode_rank */
     uint64_t carried;                /* see rw_agree_carrying */
@@ -30,10 +31,16 @@ enum {
     RW_NO_DEFERRED_ERROR = 1 << 5,
     RW_SKIPPED_BY_OOM = 1 << 6, /* see rw_skipped_by_oom */
     RW_IN_STEP = 1 << 7,
-    RW_THREADED = 1 << 10,    /* see rw_history; it has no opposite */
-    RW_CATCHING_UP = 1 << 11, /* see rw_context_catch_up; nor has this */
+    RW_THREADED = 1 << 10,        /* see rw_history; it has no opposite */
+    RW_CATCHING_UP = 1 << 11,     /* see rw_context_catch_up; nor have this and the next five */
+    RW_STALLED = 1 << 12,         /* see check.h */
+    RW_STRANDED = 1 << 13,        /* likewise */
+    RW_SENT_HALOS = 1 << 14,      /* since the agreement before */
+    RW_FAILED_ANYWHERE = 1 << 15, /* its failure stands for whichever call the others are in */
+    RW_WROTE_AHEAD = 1 << 16,     /* it ran out of memory, and has begun other writes since */
     /* Of a rank that is closing: */
     RW_FINISHED = 1 << 8, /* it has skipped no call */
+    RW_GAVE_UP = 1 << 17, /* it may have skipped calls after a failure of its own */
     RW_ABSENT = 1 << 9    /* it is not waiting for the outcome */
 };
 
@@ -43,21 +50,12 @@ static inline int rw_start_combining(rw_agreement_message *message, MPI_Comm com
                           MPI_BOR, comm, request);
 }
 
-/* The message of rw_context_catch_up. It outlives a wait that ran out, until the rank's next one.
- */
-typedef struct rw_catch_up {
-    bool pending;
-    rw_agreement_message message;
-    MPI_Request request;
-} rw_catch_up;
-
-/* Polls once. A failure of MPI ends it too, and shows again in the next agreement. */
-static inline bool rw_has_caught_up(rw_catch_up *wait) {
-    int done = 0;
-    if (wait->pending && (MPI_Test(&wait->request, &done, MPI_STATUS_IGNORE) || done))
-        wait->pending = false;
-    return !wait->pending;
+static inline void rw_encode_pair(uint64_t pair[2], uint64_t value) {
+    pair[0] = value;
+    pair[1] = ~value;
 }
+
+static inline bool rw_pair_differs(const uint64_t pair[2]) { return pair[0] & pair[1]; }
 
 static inline bool rw_has_bits(const rw_agreement_message *message, uint32_t state_bits) {
     return (message->state_bits & state_bits) == state_bits;
@@ -81,8 +79,13 @@ static inline void rw_add_history(rw_agreement_message *message, const rw_histor
 }
 
 /* A rank that failed, or was interrupted, may have skipped some calls. */
+static inline bool rw_may_have_skipped(const rw_agreement_message *message) {
+    return message->state_bits &
+           (RW_FAILED | RW_HAS_DEFERRED_ERROR | RW_SKIPPED_BY_OOM | RW_ABSENT);
+}
+
 static inline rw_history_verdict rw_judge_histories(const rw_agreement_message *message) {
-    if (message->state_bits & (RW_FAILED | RW_HAS_DEFERRED_ERROR | RW_SKIPPED_BY_OOM | RW_ABSENT))
+    if (rw_may_have_skipped(message))
         return RW_HISTORIES_MATCH;
     return rw_history_compare(&message->history, message->state_bits & RW_THREADED,
                               message->state_bits & RW_CLOSING);

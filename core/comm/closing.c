@@ -2,7 +2,7 @@
  * Closing contexts. A context ends with an agreement, so that a rank which is still in some call
  * gets an error and not a hang.
  *
- * That agreement takes one all-reduce and nothing more, so it can go on in the background of any
+ * No step of that agreement waits, so it can go on in the background of any
  * other wait. Ranks may therefore leave their contexts in different orders, and at different times.
  */
 #include <pthread.h>
@@ -10,7 +10,7 @@
 #include <string.h>
 
 #include "core/base/pool.h"
-#include "core/comm/mpi.h"
+#include "core/comm/check.h"
 #include "core/comm/profile.h"
 
 /* Threads may use different contexts at once. */
@@ -53,35 +53,49 @@ static void leave(rw_comm *comm, int rank, uint32_t state_bits) {
             state_bits | RW_CLOSING | (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP | RW_FINISHED),
     };
     /* After a failure of its own, a rank may have skipped calls. */
-    if (!comm->deferred_error.status && !rw_program_is_failing())
+    if (comm->deferred_error.status || rw_program_is_failing())
+        state->own.state_bits |= RW_GAVE_UP;
+    else if (!comm->history.partial)
         rw_add_history(&state->own, &comm->history);
     state->stage = RW_LEAVING;
 }
 
 /* Needs the guard. */
-static void advance(rw_comm *comm) {
+static void take_outcome(rw_comm *comm) {
     rw_close_state *state = &comm->close_state;
-    if (state->stage == RW_LEAVING && rw_has_caught_up(&comm->catch_up)) {
-        state->message = state->own;
-        state->code = rw_start_combining(&state->message, comm->handle, &state->request);
-        state->stage = RW_COMBINING;
-    }
-    if (state->stage != RW_COMBINING)
-        return;
-    int done = 0;
-    if (state->code == MPI_SUCCESS)
-        state->code = MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
-    if (done && state->message.state_bits & RW_CATCHING_UP) {
+    if (!rw_check_outcome(comm, &state->message)) {
         state->stage = RW_LEAVING;
-    } else if (done && state->message.state_bits & RW_IN_A_CALL &&
-               rw_oom_explains(&state->message)) {
+    } else if (state->message.state_bits & RW_IN_A_CALL && rw_oom_explains(&state->message)) {
         state->own.state_bits =
             (state->own.state_bits & ~RW_SKIPPED_BY_OOM) | RW_IN_STEP | RW_FINISHED;
         state->own.oom_rank = 0;
+        rw_sequence_restart(&comm->sequence);
         state->stage = RW_LEAVING;
-    } else if (done || state->code != MPI_SUCCESS) {
-        state->stage = RW_CLOSED;
+    } else {
+        state->stage = RW_FINISHING;
     }
+}
+
+/* Needs the guard. */
+static void advance(rw_comm *comm) {
+    rw_close_state *state = &comm->close_state;
+    if (state->stage == RW_LEAVING && rw_check_is_idle(comm)) {
+        state->message = state->own;
+        rw_add_sequence(&state->message, comm);
+        state->code = rw_start_combining(&state->message, comm->handle, &state->request);
+        state->stage = RW_COMBINING;
+    }
+    if (state->stage == RW_COMBINING) {
+        int done = 0;
+        if (state->code == MPI_SUCCESS)
+            state->code = MPI_Test(&state->request, &done, MPI_STATUS_IGNORE);
+        if (state->code != MPI_SUCCESS)
+            state->stage = RW_CLOSED;
+        else if (done)
+            take_outcome(comm);
+    }
+    if (state->stage == RW_FINISHING && rw_check_is_idle(comm))
+        state->stage = RW_CLOSED;
 }
 
 /* Needs the guard. Without `running`, MPI has no part in it. */
@@ -93,6 +107,7 @@ static void discard(rw_comm **link, bool running) {
         rw_drain_notes(comm);
         MPI_Comm_free(&comm->handle);
     }
+    free(comm->sequence.calls);
     free(comm);
 }
 
@@ -108,6 +123,12 @@ void rw_progress_closing(void) {
             link = &state->next;
     }
     pthread_mutex_unlock(&guard);
+}
+
+static void release_attachment(rw_comm *comm) {
+    if (comm->attachment)
+        comm->attachment->release(comm->attachment);
+    comm->attachment = NULL;
 }
 
 static void give_up_handle(rw_context *ctx) {
@@ -130,6 +151,7 @@ static bool close_without_mpi(rw_context *ctx) {
 void rw_context_abandon(rw_context *ctx) {
     if (!ctx || close_without_mpi(ctx))
         return;
+    release_attachment(ctx->comm);
     pthread_mutex_lock(&guard);
     leave(ctx->comm, ctx->rank, RW_ABSENT);
     ctx->comm->close_state.ctx = NULL;
@@ -139,10 +161,15 @@ void rw_context_abandon(rw_context *ctx) {
 
 /* Other ranks may be busy closing other contexts, so they cannot be asked which call differed. */
 static rw_status check_histories(const rw_comm *comm) {
-    rw_history_verdict verdict = rw_judge_histories(&comm->close_state.message);
+    const rw_agreement_message *message = &comm->close_state.message;
+    rw_history_verdict verdict = rw_judge_histories(message);
     if (verdict == RW_INPUTS_DIFFER)
-        return rw_fail(RW_ERR_MISMATCH, "the ranks passed different values to %s; %s",
-                       rw_history_names(&comm->history).text, rw_differing_inputs_advice);
+        return rw_history_blame_inputs(&comm->history);
+    if (rw_pair_differs(message->sequence) && !rw_may_have_skipped(message) &&
+        !(message->state_bits & RW_GAVE_UP))
+        return rw_fail(RW_ERR_MISMATCH,
+                       "the ranks made different arrays, or took different shifts of them, before "
+                       "the end of the program or context; every rank must make the same calls");
     if (verdict == RW_WRITES_DIFFER)
         return rw_fail(RW_ERR_MISMATCH,
                        "the ranks made different writes to split arrays before the end of the "
@@ -177,6 +204,7 @@ static rw_status conclude(rw_comm *comm, bool *all_close) {
     *all_close = !(comm->close_state.message.state_bits & RW_IN_A_CALL);
     if (!status && ctx && ctx->profile && !(comm->close_state.message.state_bits & RW_ABSENT))
         status = rw_profile_report(ctx);
+    release_attachment(comm);
     pthread_mutex_lock(&guard);
     discard(link_to(comm), !running);
     pthread_mutex_unlock(&guard);

@@ -2,7 +2,8 @@
  * Communication. Every wait yields the processor, and no count is limited to 32 bits.
  *
  * A collective checks and allocates, calls rw_agree whatever came of that, and only then moves
- * data. It agrees again after any later step that can fail on one rank alone.
+ * data. It agrees again after any later step that can fail on one rank alone. Halos and new arrays
+ * are the exception: they are only numbered, and compared later.
  */
 #ifndef RW_CORE_COMM_H
 #define RW_CORE_COMM_H
@@ -28,6 +29,14 @@ static inline rw_status rw_agree(rw_context *ctx, rw_status status, const char *
     rw_status agreed = rw_agree_flags(ctx, status, operation, fingerprint, &flags);
     return agreed ? agreed : status; /* `agreed` already covers `status`; this tells analysers */
 }
+
+/*
+ * For a call that every rank must make, and that has gone well on this one: the next halo or
+ * agreement fails unless all ranks have made the same such calls. `*hash` then stands for this call
+ * and all before it. It agrees first if this rank has an error to share, or the history is full.
+ */
+rw_status rw_number_call(rw_context *ctx, const char *operation, uint64_t fingerprint,
+                         uint64_t *hash);
 
 /*
  * For a failure in a call that does not communicate. The next agreement fails with it, unless
@@ -56,6 +65,15 @@ typedef struct rw_message {
 /* Sends and receives at once. At most three messages per rank of the context; none to oneself. */
 rw_status rw_comm_exchange(rw_context *ctx, int count, const rw_message *messages);
 
+enum { RW_STAMP_BYTES = 8 };
+
+/*
+ * rw_number_call, and then an exchange that needs no agreement. Each message is under 1 GiB, and
+ * has room for RW_STAMP_BYTES after its data. At most one goes each way between two ranks.
+ */
+rw_status rw_comm_exchange_halos(rw_context *ctx, const char *operation, uint64_t fingerprint,
+                                 int count, const rw_message *messages);
+
 rw_status rw_comm_send(rw_context *ctx, int peer, const void *data, int64_t bytes);
 rw_status rw_comm_receive(rw_context *ctx, int peer, void *data, int64_t bytes);
 rw_status rw_comm_bcast(rw_context *ctx, int root, void *data, int64_t bytes);
@@ -71,5 +89,13 @@ typedef enum rw_control_op { RW_CONTROL_SUM, RW_CONTROL_MIN, RW_CONTROL_MAX } rw
 
 /* Combines `count` values over the ranks, in place. */
 rw_status rw_comm_allreduce(rw_context *ctx, rw_control_op op, int64_t *values, int count);
+
+/* The start of something that a higher layer keeps for as long as the context is open. */
+typedef struct rw_attachment {
+    void (*release)(struct rw_attachment *attachment);
+} rw_attachment;
+
+/* Where it is kept; NULL in a closed context. */
+rw_attachment **rw_attachment_of(rw_context *ctx);
 
 #endif

@@ -54,17 +54,18 @@ void rw_history_add_inputs(rw_history *history, const char *operation, uint64_t 
 
 void rw_history_clear(rw_history *history) {
     memset(history->hashes, 0, sizeof history->hashes);
-    history->threaded = false;
+    history->threaded = history->wrote_after_oom = history->partial = false;
     history->count = 0;
 }
 
-rw_text rw_history_names(const rw_history *history) {
+rw_status rw_history_blame_inputs(const rw_history *history) {
     rw_text names = {""};
     size_t used = 0;
     for (int k = 0; k < history->count && used < sizeof names.text; k++)
         used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s",
                                  k ? " or " : "", history->calls[k].name);
-    return names;
+    return rw_fail(RW_ERR_MISMATCH, "the ranks passed different values to %s; %s", names.text,
+                   rw_differing_inputs_advice);
 }
 
 rw_history_digest rw_history_encode(const rw_history *history) {

@@ -33,8 +33,10 @@ typedef struct rw_call_inputs {
 
 typedef struct rw_history {
     uint64_t hashes[RW_HISTORY_HASHES];
-    const void *thread; /* stands for the latest thread that called */
-    bool threaded;      /* it covers the calls of several threads */
+    const void *thread;   /* stands for the latest thread that called */
+    bool threaded;        /* it covers the calls of several threads */
+    bool wrote_after_oom; /* see rw_skipped_by_oom */
+    bool partial;         /* it lacks writes that the others will note, so it is not compared */
     int count;
     rw_call_inputs calls[RW_NAMED_CALLS];
 } rw_history;
@@ -56,8 +58,18 @@ void rw_history_add_write(rw_history *history, uint64_t target, uint64_t fingerp
 void rw_history_add_inputs(rw_history *history, const char *operation, uint64_t inputs);
 void rw_history_clear(rw_history *history);
 
-/* The calls that had replicated inputs, as in "add or multiply". */
-rw_text rw_history_names(const rw_history *history);
+/* Of the names of the calls that had replicated inputs, and of those inputs. */
+typedef struct rw_input_hashes {
+    uint32_t calls, values;
+} rw_input_hashes;
+
+static inline rw_input_hashes rw_history_inputs(const rw_history *history) {
+    return (rw_input_hashes){(uint32_t)history->hashes[RW_CALL_SEQUENCE],
+                             (uint32_t)history->hashes[RW_INPUT_SEQUENCE]};
+}
+
+/* The error of ranks whose inputs differ, where it is not known in which of the calls. */
+rw_status rw_history_blame_inputs(const rw_history *history);
 
 rw_history_digest rw_history_encode(const rw_history *history);
 

@@ -53,13 +53,15 @@ static rw_status read_settings(rw_context *ctx, const rw_context_options *given)
 /* One allocation holds the state and the arrays that it points to. */
 static rw_status copy_to_heap(const rw_comm *comm, int ranks, rw_comm **result) {
     size_t most = (size_t)ranks * RW_MESSAGES_PER_RANK;
+    size_t counts = (size_t)ranks * sizeof *comm->halos.sent;
     size_t each = sizeof(MPI_Request) + sizeof(MPI_Status);
-    rw_status status = rw_allocate(1, (int64_t)(sizeof *comm + (most + 1) * each), result);
+    rw_status status = rw_allocate(1, (int64_t)(sizeof *comm + counts + (most + 1) * each), result);
     if (status)
         return status;
     rw_comm *copy = *result;
     *copy = *comm;
-    copy->requests = (MPI_Request *)(copy + 1);
+    copy->halos.sent = (int64_t *)(copy + 1);
+    copy->requests = (MPI_Request *)(copy->halos.sent + ranks);
     copy->statuses = (MPI_Status *)(copy->requests + most + most % 2);
     return RW_OK;
 }
@@ -112,6 +114,10 @@ static rw_status share_id(rw_context *ctx, uint64_t *id) {
 
 uint64_t rw_context_id(const rw_context *ctx) { return ctx && ctx->comm ? ctx->comm->id : 0; }
 
+rw_attachment **rw_attachment_of(rw_context *ctx) {
+    return ctx->comm ? &ctx->comm->attachment : NULL;
+}
+
 rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw_context **result) {
     if (!result)
         return rw_fail(RW_ERR_VALUE, "context: the result pointer is NULL");
@@ -161,6 +167,7 @@ rw_status rw_context_create(MPI_Comm comm, const rw_context_options *options, rw
     ctx->threads = draft.threads ? draft.threads : share.cores;
     memset(ctx->counters, 0, sizeof ctx->counters);
     ctx->comm = heap_comm;
+    rw_sequence_restart(&heap_comm->sequence);
     heap_comm->oversubscribed = draft_comm.oversubscribed;
     rw_register_context(ctx);
     *result = ctx;

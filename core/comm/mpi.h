@@ -6,11 +6,12 @@
 
 #include "core/comm/agreement_message.h"
 #include "core/comm/comm.h"
+#include "core/comm/sequence.h"
 #include "rankwise/context.h"
 
 enum { RW_MESSAGES_PER_RANK = 3 };
 
-typedef enum rw_stage { RW_IN_USE, RW_LEAVING, RW_COMBINING, RW_CLOSED } rw_stage;
+typedef enum rw_stage { RW_IN_USE, RW_LEAVING, RW_COMBINING, RW_FINISHING, RW_CLOSED } rw_stage;
 
 /* The last agreement of a context, which goes on in the background. Only closing.c touches it. */
 typedef struct rw_close_state {
@@ -23,6 +24,35 @@ typedef struct rw_close_state {
     struct rw_comm *next;
 } rw_close_state;
 
+typedef enum rw_check_stage {
+    RW_CHECK_IDLE,
+    RW_CHECK_JOINING,
+    RW_CHECK_FINDING_LOWEST,
+    RW_CHECK_COMPARING,
+    RW_CHECK_COUNTING_HALOS,
+    RW_CHECK_DISCARDING
+} rw_check_stage;
+
+/* See check.h. */
+typedef struct rw_check {
+    rw_check_stage stage;
+    uint32_t role;          /* RW_STALLED, RW_CATCHING_UP, or 0 in an agreement */
+    bool stranded;          /* the calls differ */
+    int64_t lowest_stalled; /* the call number that the latest check found, or INT64_MAX */
+    rw_agreement_message message;
+    int64_t values[2];
+    void *discarded;
+    MPI_Request request;
+} rw_check;
+
+/* Counts of halo messages, by which those that are left over can be found. */
+typedef struct rw_halo_counts {
+    int64_t *sent; /* to each rank */
+    int64_t received;
+    bool any_sent;  /* since the latest agreement */
+    bool other_tag; /* changes whenever some are discarded */
+} rw_halo_counts;
+
 typedef struct rw_comm {
     MPI_Comm handle;
     uint64_t id;         /* see rw_context_id */
@@ -30,19 +60,30 @@ typedef struct rw_comm {
     bool timed;          /* for the profile, `waited` counts the nanoseconds spent waiting */
     int64_t waited;
     double timeout;                /* RW_TIMEOUT in seconds, or 0 */
-    char operation[RW_NAME_BYTES]; /* of the latest agreement, for the timeout to name */
+    char operation[RW_NAME_BYTES]; /* of the latest call, for the timeout to name */
     rw_error fatal_error;          /* set for good once the ranks are out of step */
     rw_error deferred_error;       /* see rw_defer_error */
     int64_t default_gather_limit;
     rw_gathered gathered;
     uint64_t carried; /* for rw_agree_carrying; other agreements ignore it */
     rw_history history;
-    rw_catch_up catch_up;
+    rw_sequence sequence;
+    rw_halo_counts halos;
+    rw_check check;
+    rw_attachment *attachment;
     rw_close_state close_state;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;
     MPI_Status *statuses;
 } rw_comm;
+
+/* Transfers use tag 0, and failure.c the next two. */
+static inline int rw_halo_tag(const rw_comm *comm) { return 3 + comm->halos.other_tag; }
+
+static inline void rw_add_sequence(rw_agreement_message *message, const rw_comm *comm) {
+    rw_encode_pair(message->sequence, rw_sequence_hash(&comm->sequence));
+    message->state_bits |= comm->halos.any_sent ? RW_SENT_HALOS : 0;
+}
 
 /* wait.c */
 
@@ -75,6 +116,9 @@ rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_
 
 /* Whether this rank has left a call for lack of memory, and no agreement has come since. */
 bool rw_skipped_by_oom(const rw_comm *comm);
+
+/* The agreement of a rank whose numbered calls are known to differ from another's. It fails. */
+rw_status rw_agree_stranded(rw_context *ctx, const char *operation);
 
 /* closing.c */
 

@@ -51,7 +51,7 @@ static rw_status make_stored(rw_context *ctx, const rw_header *header, int split
     if (header->fortran_order && split != RW_REPLICATED)
         split = last - split;
     rw_status status = rw_empty(ctx, header->descr.dtype, header->ndim, shape, split, stored);
-    return split == RW_REPLICATED ? rw_agree(ctx, status, "load", 0) : status;
+    return rw_agree(ctx, status, "load", 0);
 }
 
 static rw_status finish(rw_array *stored, const rw_header *header, rw_array **result) {

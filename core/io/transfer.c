@@ -206,8 +206,7 @@ static rw_status exchange_box(const rw_file *file, rw_pages *pages, int64_t star
                               int split) {
     rw_array *stage = NULL;
     rw_status status = rw_empty(box->ctx, box->dtype, box->ndim, box->shape, split, &stage);
-    if (!status && pages)
-        status = agree(file, box->ctx, rw_assign(stage, box));
+    status = agree(file, box->ctx, status || !pages ? status : rw_assign(stage, box));
     if (!status)
         status =
             agree(file, box->ctx,

@@ -11,10 +11,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/graph/evaluate.h"
-#include "core/graph/flush.h"
-
-/* The rows that a pending array sends need more rows of its inputs with each halo behind it. */
-enum { MOST_STAGES = 6 };
+#include "core/move/rows.h"
 
 typedef struct message_box {
     rw_box box;
@@ -137,10 +134,7 @@ static rw_status copy_own_box(const plan *p) {
 static rw_status prepare(plan *p, int64_t *target_shape) {
     const rw_context *ctx = p->array->ctx;
     rw_local_shape(p->array, p->source_shape);
-    const rw_buffer *buffer = p->array->buffer;
-    rw_status status = rw_check_current(p->array);
-    while (!status && buffer->pending && buffer->pending->stage >= MOST_STAGES)
-        status = rw_flush_window(buffer->ctx);
+    rw_status status = rw_prepare_to_send(p->array);
     if (status || (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->boxes, &p->boxes)) ||
         (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)))
         return status;
@@ -195,62 +189,10 @@ rw_status rw_exchange(rw_status status, const char *operation, const rw_array *a
     return status;
 }
 
-/* The axis of `array` that lines up with the target's split axis; -1 if it is broadcast there. */
-static int aligned_axis(const rw_array *array, const rw_array *target) {
-    int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
-    return axis >= 0 && array->shape[axis] == target->shape[target->split] ? axis : -1;
-}
-
 bool rw_must_fetch(const rw_array *array, const rw_array *target) {
     return rw_is_split(array) && rw_array_size(target) > 0 &&
-           (aligned_axis(array, target) != array->split ||
+           (rw_aligned_axis(array, target) != array->split ||
             !rw_layout_equal(array->layout, target->layout));
-}
-
-bool rw_fetches_halo(const rw_array *array, const rw_array *target) {
-    return rw_is_split(array) && aligned_axis(array, target) == array->split &&
-           array->layout->descending == target->layout->descending;
-}
-
-static rw_status add_piece(rw_operand *operand, const rw_array *array, int axis, int64_t first,
-                           int64_t end) {
-    return rw_piece_create(array, array->shape, axis, first, end,
-                           &operand->pieces[operand->count++]);
-}
-
-static rw_status plan_halos(const rw_array *array, const rw_box *box, rw_operand *result) {
-    rw_box own = rw_box_of(array);
-    own = common_rows(own, *box);
-    if (own.first == own.end)
-        return add_piece(result, array, own.axis, box->first, box->end);
-    rw_status status = RW_OK;
-    if (box->first < own.first &&
-        (status = add_piece(result, array, own.axis, box->first, own.first)))
-        return status;
-    rw_piece *kept = &result->pieces[result->count++];
-    *kept = (rw_piece){NULL, rw_local_start(array, array->split), own.end, true};
-    status = rw_array_share(array, &kept->array);
-    if (status || own.end == box->end)
-        return status;
-    return add_piece(result, array, own.axis, own.end, box->end);
-}
-
-/* Undoes rw_broadcast_to, so that repeated elements are sent once. */
-static rw_status drop_repeats(rw_array *view) {
-    for (int axis = 0; axis < view->ndim; axis++) {
-        if (view->whole_strides[axis] || view->shape[axis] < 2)
-            continue;
-        view->shape[axis] = 1;
-        if (axis != view->split)
-            continue;
-        rw_layout *first_row = NULL;
-        rw_status status = rw_layout_sliced(view->layout, 0, 1, 1, &first_row);
-        if (status)
-            return status;
-        rw_layout_drop(view->layout);
-        view->layout = first_row;
-    }
-    return RW_OK;
 }
 
 rw_status rw_fetch(rw_status status, const char *operation, const rw_array *array,
@@ -261,17 +203,17 @@ rw_status rw_fetch(rw_status status, const char *operation, const rw_array *arra
         return status;
     }
     result->count = 0;
-    rw_array view = *array;
-    rw_layout_keep(view.layout);
-    if (!status)
-        status = drop_repeats(&view);
-    int axis = aligned_axis(&view, target);
+    rw_array view;
+    rw_status viewed = rw_without_repeats(array, &view);
+    status = status ? status : viewed;
+    int axis = rw_aligned_axis(&view, target);
     rw_wanted_rows wants = {axis < 0 ? NULL : target->layout, axis, RW_ALL_RANKS,
                             axis == view.split};
     if (!status && wants.keep_own)
-        status = plan_halos(&view, &box, result);
+        status = rw_room_around_own_rows(&view, &box, result);
     else if (!status)
-        status = add_piece(result, &view, axis, axis < 0 ? 0 : box.first, box.end);
+        status = rw_piece_create(&view, view.shape, axis, axis < 0 ? 0 : box.first, box.end,
+                                 &result->pieces[result->count++]);
     status = rw_exchange(status, operation, &view, &wants, result);
     rw_layout_drop(view.layout);
     if (status)

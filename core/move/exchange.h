@@ -23,9 +23,6 @@ rw_status rw_exchange(rw_status status, const char *operation, const rw_array *a
 /* With `array` broadcast to `target`: whether any rank needs rows of it that another rank holds. */
 bool rw_must_fetch(const rw_array *array, const rw_array *target);
 
-/* Whether such a fetch only shifts the boundaries between the ranks, as a stencil's does. */
-bool rw_fetches_halo(const rw_array *array, const rw_array *target);
-
 /*
  * Makes `array` an operand for this rank's block of `target`, of which only the shape and the
  * layout matter. Collective if rw_must_fetch, with `status` as above; otherwise local.

@@ -157,9 +157,9 @@ RW_API rw_status rw_byteswap(const rw_array *array, const rw_dtype *dtype, rw_ar
 RW_API rw_status rw_assign(rw_array *target, const rw_array *source);
 
 /**
- * Has the next call that communicates check that a replicated array has the same values on every
- * rank, as the library does for its own inputs. If not, that call fails with RW_ERR_MISMATCH, and
- * its message names `operation`.
+ * Has the next global call check that a replicated array has the same values on every rank, as the
+ * library does for its own inputs. If not, that call fails with RW_ERR_MISMATCH, and its message
+ * names `operation`.
  *
  * Collective, but sends nothing.
  */

@@ -5,10 +5,10 @@
 
 /* array.h, context.h */
 CALL(context, AT_ONCE, rw_context_create(MPI_COMM_WORLD, NULL, &r->ctx))
-CALL(empty, AT_ONCE, rw_empty(world, rw_float64, 1, COUNTS(0), 0, r->made))
-CALL(full, AT_ONCE, rw_full(world, rw_float64, 2, COUNTS(ROWS, COLUMNS), 1, NULL, r->made))
-CALL(empty_like, AT_ONCE, rw_empty_like(o->nothing, NULL, r->made))
-CALL(arange, AT_ONCE, rw_arange(world, 0, ROWS, 1, r->made))
+CALL(empty, NUMBERED, rw_empty(world, rw_float64, 1, COUNTS(0), 0, r->made))
+CALL(full, NUMBERED, rw_full(world, rw_float64, 2, COUNTS(ROWS, COLUMNS), 1, NULL, r->made))
+CALL(empty_like, NUMBERED, rw_empty_like(o->nothing, NULL, r->made))
+CALL(arange, NUMBERED, rw_arange(world, 0, ROWS, 1, r->made))
 CALL(from_local, AT_ONCE, rw_from_local(o->whole, 0, true, r->made))
 CALL(from_local_shared, AT_ONCE, rw_from_local(o->whole, 0, false, r->made))
 CALL(split_whole, AT_ONCE, rw_redistribute(o->whole, 0, o->counts, r->made))
@@ -17,25 +17,25 @@ CALL(resplit, AT_ONCE, rw_redistribute(o->matrix, 1, NULL, r->made))
 CALL(gather, AT_ONCE, rw_gather(o->by_columns, RW_ALL_RANKS, r->made))
 CALL(gather_to_root, AT_ONCE, rw_gather(o->reversed, 0, r->made))
 CALL(astype, SILENT, rw_astype(o->vector, rw_float32, r->made))
-CALL(assign, AT_ONCE, rw_assign(o->target, o->reversed))
+CALL(assign, NUMBERED, rw_assign(o->target, o->reversed))
 CALL(assign_to_whole, AT_ONCE, rw_assign(o->whole_target, o->vector))
 
 /* view.h */
 CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
 CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
-CALL(concatenate, AT_ONCE,
+CALL(concatenate, NUMBERED,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
-CALL(concatenate_across, AT_ONCE,
+CALL(concatenate_across, NUMBERED,
      rw_concatenate(2, READ(o->matrix, o->by_columns), 1, NULL, r->made))
 
 /* ufunc.h */
 CALL(aligned, SILENT, rw_call(ADD, INPUTS(o->vector, o->one), r->made, NULL))
-CALL(halo, LATER, rw_call(ADD, INPUTS(o->vector, o->balanced), r->made, NULL))
+CALL(halo, NUMBERED, rw_call(ADD, INPUTS(o->vector, o->balanced), r->made, NULL))
 CALL(transposed, AT_ONCE, rw_call(ADD, INPUTS(o->matrix, o->by_columns), r->made, NULL))
-CALL(two_results, LATER,
+CALL(two_results, NUMBERED,
      rw_call(rw_builtin("divmod"), INPUTS(o->vector, o->indices), r->made, NULL))
-CALL(masked_out, AT_ONCE,
+CALL(masked_out, NUMBERED,
      rw_call(ADD, INPUTS(o->reversed, o->indices), r->made,
              RW_OPTIONS(rw_call_options, .out = &o->target, .where = o->mask)))
 CALL(whole_out, SAME_CALL,
@@ -44,7 +44,7 @@ CALL(whole_out, SAME_CALL,
 CALL(fallible, AT_ONCE, rw_call(o->fallible, INPUTS(o->vector, o->reversed), r->made, NULL))
 CALL(chain, LATER, sum_of_a_chain(o, r))
 CALL(outer, SAME_CALL, rw_outer(ADD, INPUTS(o->vector, o->reversed), r->made, NULL))
-CALL(where, SAME_CALL, rw_where(o->mask, o->reversed, o->one, r->made))
+CALL(where, NUMBERED, rw_where(o->mask, o->reversed, o->one, r->made))
 CALL(gufunc, AT_ONCE, rw_call(o->first, INPUTS(o->matrix), r->made, NULL))
 CALL(gufunc_on_split_core, AT_ONCE, rw_call(o->first, INPUTS(o->by_columns), r->made, NULL))
 CALL(vecdot, AT_ONCE, rw_call(rw_builtin("vecdot"), INPUTS(o->vector, o->reversed), r->made, NULL))

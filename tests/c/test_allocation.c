@@ -62,7 +62,8 @@ typedef enum news {
     AT_ONCE,   /* in the call */
     SAME_CALL, /* the same, but they may wait there until this rank next communicates */
     SILENT,    /* by their next agreement, since the call sends nothing */
-    LATER      /* the same, if it comes in a step that sends nothing; the call has others that do */
+    LATER,     /* the same, if it comes in a step that sends nothing; the call has others that do */
+    NUMBERED   /* in the call or in the agreement that follows it, which this rank skips */
 } news;
 
 #define CALL(name, when, expression)                                                               \
@@ -227,6 +228,16 @@ static void list_targets(const operands *o, rw_buffer *targets[TARGETS]) {
     targets[2] = o->long_target->buffer;
 }
 
+/* A write that was left pending may give its target another block, with some bytes to spare. */
+static int64_t bytes_beside_targets(const operands *o) {
+    rw_buffer *targets[TARGETS];
+    list_targets(o, targets);
+    int64_t bytes = world->counters[RW_COUNT_BYTES_LIVE];
+    for (int k = 0; k < TARGETS; k++)
+        bytes -= targets[k]->memory.capacity;
+    return bytes;
+}
+
 static void renew_targets(const operands *o) {
     rw_buffer *targets[TARGETS];
     list_targets(o, targets);
@@ -255,7 +266,7 @@ static void assert_untouched_or_refused(const operands *o, const char *place) {
 /* Gives whether the call made so many allocations on that rank. */
 static bool attempt(const struct collective *each, const operands *o, int victim, int64_t number) {
     renew_targets(o);
-    int64_t live = world->counters[RW_COUNT_BYTES_LIVE], references = world->references;
+    int64_t live = bytes_beside_targets(o), references = world->references;
     int64_t before = count_communication();
     results r = {0};
     fault.countdown = number;
@@ -263,6 +274,11 @@ static bool attempt(const struct collective *each, const operands *o, int victim
     rw_allocation_fault = world->rank == victim ? refuse : NULL;
     rw_status status = each->call(o, &r);
     rw_allocation_fault = NULL;
+    if (each->when == NUMBERED && !status &&
+        (status = rw_context_agree(world, RW_OK, "the end of the block"))) {
+        free_results(&r);
+        r = (results){0};
+    }
     char place[RW_MESSAGE_BYTES + 100];
     snprintf(place, sizeof place, "%s, allocation %d on rank %d: %s", each->name, (int)number,
              victim, status ? rw_last_error() : "no error here");
@@ -274,6 +290,7 @@ static bool attempt(const struct collective *each, const operands *o, int victim
     rw_status next = rw_context_agree(world, RW_OK, "the next call");
     ck_assert_msg(!next || next == RW_ERR_MEMORY, "after %s", place);
     tally[HEARD_LATER] = next != RW_OK;
+    assert_ok(rw_flush_all(world)); /* a pending write holds its inputs */
     assert_ok(rw_comm_allreduce(world, RW_CONTROL_SUM, tally, TALLIES));
 
     bool at_once = tally[FAILED] == world->size && !tally[HEARD_LATER];
@@ -282,7 +299,7 @@ static bool attempt(const struct collective *each, const operands *o, int victim
         ck_assert_msg(!tally[FAILED] && !tally[HEARD_LATER], "%s", place);
     else if (each->when == AT_ONCE)
         ck_assert_msg(at_once && !tally[MISSED], "not every rank heard at once: %s", place);
-    else if (each->when == SAME_CALL)
+    else if (each->when == SAME_CALL || each->when == NUMBERED)
         ck_assert_msg(at_once, "not every rank heard in the call: %s", place);
     else
         ck_assert_msg(at_once || later, "not every rank heard: %s", place);
@@ -290,8 +307,8 @@ static bool attempt(const struct collective *each, const operands *o, int victim
         assert_untouched_or_refused(o, place);
     free_results(&r);
     assert_ok(rw_flush_all(world));
-    ck_assert_msg(world->counters[RW_COUNT_BYTES_LIVE] == live && world->references == references,
-                  "a leak: %s", place);
+    ck_assert_msg(bytes_beside_targets(o) == live && world->references == references, "a leak: %s",
+                  place);
     return tally[STRUCK];
 }
 

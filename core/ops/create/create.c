@@ -6,17 +6,10 @@
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
 #include "rankwise/context.h"
-
-static rw_status agree_on_new(rw_context *ctx, rw_status status, const char *operation,
-                              uint64_t arguments, rw_array **result) {
-    status = rw_agree(ctx, status, operation, rw_array_fingerprint(arguments, *result));
-    return rw_array_keep_if(status, result);
-}
 
 static rw_status fill(const rw_array *array, const void *value) {
     const rw_dtype *dtype = array->dtype;
@@ -30,7 +23,7 @@ static rw_status fill(const rw_array *array, const void *value) {
     else
         memset(element->buffer->data, 0, (size_t)dtype->itemsize);
     if (value && rw_is_split(array))
-        rw_input_fingerprint(0, "full", element); /* the agreement that follows compares it */
+        rw_input_fingerprint(0, "full", element); /* the next agreement compares it */
     rw_box box = rw_box_of(array);
     rw_operand from = rw_operand_of(element, &box), to = rw_operand_of(array, &box);
     bool recorded = false;
@@ -47,7 +40,6 @@ static rw_status make(rw_context *ctx, const char *operation, rw_array_spec spec
         return status;
     RW_PROFILED(ctx, operation);
     bool collective = spec.split != RW_REPLICATED && spec.ndim != 0;
-    spec.tag = rw_new_tag(ctx);
     status = spec.dtype ? rw_check_shape(operation, spec.ndim, spec.shape, spec.dtype->itemsize)
                         : rw_fail(RW_ERR_VALUE, "%s: the dtype is NULL", operation);
     if (!status)
@@ -57,7 +49,7 @@ static rw_status make(rw_context *ctx, const char *operation, rw_array_spec spec
     /* Even an array that is left pending has had its memory, so a lack of that shows here. */
     if (!status)
         status = filled ? fill(*result, value) : rw_record_fill(*result, NULL, &(bool){false});
-    return collective ? agree_on_new(ctx, status, operation, 0, result)
+    return collective ? rw_finish_new_array(ctx, status, operation, &spec, 0, result)
                       : rw_array_keep_if(status, result);
 }
 
@@ -81,6 +73,7 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
     rw_order_by_stride(model->ndim, model->whole_strides, order);
     rw_array_spec spec = rw_array_spec_like(model, dtype ? dtype : model->dtype);
     spec.order = order;
+    spec.tag = 0;
     return make(model->ctx, "empty_like", spec, false, NULL, result);
 }
 
@@ -104,8 +97,9 @@ rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step, 
     else if (step > 0 ? start < stop : start > stop)
         length = (distance - 1) / stride < INT64_MAX ? (int64_t)((distance - 1) / stride) + 1
                                                      : INT64_MAX;
+    rw_array_spec spec = {rw_int64, 1, &length, .split = 0};
     if (!status)
-        status = count(ctx, &(rw_array_spec){rw_int64, 1, &length, .tag = rw_new_tag(ctx)}, start,
-                       &step, result);
-    return agree_on_new(ctx, status, "arange", rw_hash((uint64_t)start, (uint64_t)step), result);
+        status = count(ctx, &spec, start, &step, result);
+    return rw_finish_new_array(ctx, status, "arange", &spec,
+                               rw_hash((uint64_t)start, (uint64_t)step), result);
 }

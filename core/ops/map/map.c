@@ -20,6 +20,7 @@
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
 #include "core/move/exchange.h"
+#include "core/move/halo.h"
 #include "rankwise/context.h"
 
 enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
@@ -235,32 +236,45 @@ static rw_status run_one_call(const map_plan *plan) {
     return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
 }
 
-/* Each fetch starts with an agreement, which shares any failure so far. */
+static bool must_agree(const map_plan *plan) {
+    return plan->any_split &&
+           (plan->can_fail || plan->any_staged || plan->result_layout.ctx->fp.shared);
+}
+
+/*
+ * In a call that agrees anyway, each fetch starts with an agreement, which shares any failure so
+ * far. In any other, a rank that has failed sends nothing, and the others learn of it later.
+ */
+static rw_status fetch_operands(map_plan *plan, rw_status status) {
+    const rw_array *target = &plan->result_layout;
+    bool fetches[RW_MAX_ARGS];
+    for (int k = 0; k < plan->nread; k++) {
+        plan->operands[k].count = 0;
+        fetches[k] = rw_must_fetch(plan->arrays[k], target);
+        plan->beyond_halo |= fetches[k] && !rw_fetches_halo(plan->arrays[k], target);
+    }
+    const char *operation = plan->call->operation;
+    bool agrees = plan->beyond_halo || must_agree(plan);
+    for (int k = 0; k < plan->nread; k++)
+        if (agrees || !fetches[k])
+            status = rw_fetch(status, operation, plan->arrays[k], target, &plan->operands[k]);
+        else if (!status)
+            status = rw_fetch_halo(operation, plan->arrays[k], target, &plan->operands[k]);
+    return status;
+}
+
 static rw_status produce(map_plan *plan) {
     rw_status status = choose_layout(plan);
     if (!status)
         status = declare_results(plan);
     if (!status && is_one_call(plan))
         return run_one_call(plan);
-    for (int k = 0; k < plan->nread; k++) {
-        const rw_array *array = plan->arrays[k];
-        plan->operands[k].count = 0;
-        plan->beyond_halo |= rw_must_fetch(array, &plan->result_layout) &&
-                             !rw_fetches_halo(array, &plan->result_layout);
-    }
-    for (int k = 0; k < plan->nread; k++)
-        status = rw_fetch(status, plan->call->operation, plan->arrays[k], &plan->result_layout,
-                          &plan->operands[k]);
+    status = fetch_operands(plan, status);
     if (!status)
         status = compute(plan);
     for (int k = 0; k < plan->nread; k++)
         rw_operand_free(&plan->operands[k]);
     return status;
-}
-
-static bool must_agree(const map_plan *plan) {
-    return plan->any_split &&
-           (plan->can_fail || plan->any_staged || plan->result_layout.ctx->fp.shared);
 }
 
 static rw_status copy(const char *operation, const rw_array *target, const rw_array *source,

@@ -1,15 +1,13 @@
-/* Joining arrays: each is assigned to its slice of the result, which fetches what a rank lacks. */
-#include <stdlib.h>
-
+/* Joining arrays: each is assigned to its slice of a blank result, and so can stay pending. */
 #include "core/array/broadcast.h"
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
-#include "core/exec/fp.h"
 #include "core/exec/loop.h"
-#include "core/move/block.h"
+#include "core/graph/record.h"
+#include "core/ops/map/map.h"
 #include "rankwise/view.h"
 
 static const char operation[] = "concatenate";
@@ -55,9 +53,8 @@ static rw_status choose_dtype(int count, const rw_array *const *arrays, const rw
     return status;
 }
 
-/* All slices are made before the agreement, so that no rank drops out between two fetches. */
-static rw_status cut(const rw_array *whole, int count, const rw_array *const *arrays, int axis,
-                     rw_array **slices) {
+static rw_status assign_parts(const rw_array *whole, int count, const rw_array *const *arrays,
+                              int axis) {
     rw_index index[RW_MAX_DIMS];
     for (int other = 0; other < axis; other++)
         index[other] = (rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, 1};
@@ -66,9 +63,12 @@ static rw_status cut(const rw_array *whole, int count, const rw_array *const *ar
     for (int k = 0; k < count && !status; k++) {
         index[axis] = (rw_index){RW_INDEX_SLICE, end, end + arrays[k]->shape[axis], 1};
         end = index[axis].stop;
-        status = rw_slice(whole, axis + 1, index, &slices[k]);
+        rw_array *slice = NULL;
+        if (!(status = rw_slice(whole, axis + 1, index, &slice)))
+            status = rw_map_assign(operation, slice, arrays[k], NULL);
+        rw_array_free(slice);
     }
-    return status;
+    return rw_is_split(whole) ? rw_defer_error(whole->ctx, status) : status;
 }
 
 static rw_status join(int count, const rw_array *const *arrays, int axis, rw_array_spec spec,
@@ -77,30 +77,19 @@ static rw_status join(int count, const rw_array *const *arrays, int axis, rw_arr
     rw_context *ctx = leader->ctx;
     RW_PROFILED(ctx, operation);
     spec.split = leader->split;
-    spec.tag = rw_new_tag(ctx);
     /* Rows of a matrix each lie on one rank, and the result must not pile up on the first's. */
     if (rw_is_split(leader) && leader->split != axis && leader->layout->holders > 1)
         spec.layout = leader->layout;
-    rw_array **slices = NULL;
-    rw_status status = rw_allocate(count, sizeof(rw_array *), (void *)&slices);
     uint64_t fingerprint = rw_hash(spec.dtype->hash, (uint64_t)axis);
     fingerprint = rw_call_fingerprint(fingerprint, "concatenate", count, count,
                                       (const rw_array *const *)arrays);
+    rw_status status = rw_array_create(ctx, &spec, result);
     if (!status)
-        status = rw_array_create(ctx, &spec, result);
-    if (!status)
-        status = cut(*result, count, arrays, axis, slices);
+        status = rw_record_fill(*result, NULL, &(bool){false});
     if (rw_is_split(leader))
-        status = rw_agree(ctx, status, operation, fingerprint);
-    if (!status) {
-        for (int k = 0; k < count; k++)
-            status = rw_block_fill(status, operation, arrays[k], slices[k]);
-        if (rw_is_split(leader))
-            status = rw_agree_outcome(ctx, status, operation, fingerprint);
-    }
-    for (int k = 0; k < count && slices; k++)
-        rw_array_free(slices[k]);
-    free((void *)slices);
+        status = rw_finish_new_array(ctx, status, operation, &spec, fingerprint, result);
+    if (!status)
+        status = assign_parts(*result, count, arrays, axis);
     return rw_array_keep_if(status, result);
 }
 

@@ -110,7 +110,7 @@ def test_ranks_disagree():
     # A context takes no more calls after a mismatch, so this one gets its own.
     ctx = rw.Context()
     with pytest.raises(rw.CollectiveError):
-        rw.ones(10 + 4 * ctx.rank, ctx=ctx)
+        rw.ones(10 + 4 * ctx.rank, ctx=ctx).sum()
 
 
 @pytest.mark.launches

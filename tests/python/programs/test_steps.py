@@ -27,6 +27,23 @@ def test_every_step_gives_numpys_result(least_split, split_from, monkeypatch):
             compare(got, want)
 
 
+def test_a_step_without_a_reduction_over_the_ranks_makes_no_global_call(split_from, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from bench.steps import STEPS, with_rankwise
+
+    split_from(1000)
+    for step in STEPS.values():
+        # These sum over the ranks, need every point, or check an array of indices.
+        if step.name in ("conjugate_gradients", "k_means", "all_pairs", "particles"):
+            continue
+        run = with_rankwise.Run(step)
+        run.load(step.inputs(2**17))
+        before = run.counters()
+        run.advance(2)
+        for name in ("agreements", "collectives"):
+            assert run.counters()[name] == before[name], (step.name, name)
+
+
 @pytest.mark.launches
 def test_the_benchmark_checks_the_steps_in_c_and_times_another_build():
     other = os.path.relpath(Path(rw.__file__).parents[1], ROOT)

@@ -63,7 +63,7 @@ def test_an_exception_on_one_rank_leaves_a_with_block_without_waiting():
     with pytest.raises(KeyError if rw.world.rank == 0 else rw.CollectiveError), rw.Context() as ctx:
         if ctx.rank == 0:
             raise KeyError("only here")
-        rw.ones(3, ctx=ctx)
+        rw.ones(3, ctx=ctx).sum()
     assert rw.ones(3).sum() == 3
 
 
@@ -71,13 +71,13 @@ def test_an_exception_on_one_rank_leaves_a_with_block_without_waiting():
 def test_closing_while_others_call_is_an_error_on_every_rank():
     ctx = rw.Context()
     with pytest.raises(rw.CollectiveError, match="rank 0 reached the end"):
-        ctx.close() if ctx.rank == 0 else rw.ones(3, ctx=ctx)
+        ctx.close() if ctx.rank == 0 else rw.ones(3, ctx=ctx).sum()
 
 
 MISMATCHES = {
-    "shape": lambda x, y, odd: rw.ones(4 + odd, ctx=x.ctx),
-    "dtype": lambda x, y, odd: rw.ones(4, "f4" if odd else "f8", ctx=x.ctx),
-    "split": lambda x, y, odd: rw.ones((4, 4), split=odd, ctx=x.ctx),
+    "shape": lambda x, y, odd: (rw.ones(4 + odd, ctx=x.ctx), rw.sync(x.ctx)),
+    "dtype": lambda x, y, odd: (rw.ones(4, "f4" if odd else "f8", ctx=x.ctx), rw.sync(x.ctx)),
+    "split": lambda x, y, odd: (rw.ones((4, 4), split=odd, ctx=x.ctx), rw.sync(x.ctx)),
     "axes": lambda x, y, odd: x.sum(axis=None if odd else 0),
     "operator": lambda x, y, odd: x.max() if odd else x.min(),
     "method": lambda x, y, odd: x.cumsum(0) if odd else x.sum(0),

@@ -62,7 +62,7 @@ def test_a_difference_between_ranks_raises_on_all(name):
     def run(k):
         ctx = rw.Context(mpi.COMM_WORLD)
         CALLS[name](rw.asarray(np.arange(36.0).reshape(6, 6), ctx=ctx), k)
-        rw.zeros(1, ctx=ctx)
+        rw.sync(ctx)
 
     run(0)
     run(1)

@@ -86,7 +86,7 @@ def test_a_masked_array_is_kept_or_refused_rather_than_unmasked():
 def test_ranks_that_disagree_get_a_collective_error_and_only_that_context_stops():
     ctx = rw.Context()
     with pytest.raises(rw.CollectiveError):
-        rw.ones(10 + 4 * ctx.rank, ctx=ctx)
+        rw.ones(10 + 4 * ctx.rank, ctx=ctx).sum()
     with pytest.raises(rw.CollectiveError):
         rw.ones(10, ctx=ctx)
     assert rw.ones(10).sum() == 10

@@ -1,0 +1,18 @@
+/*
+ * What a context remembers of its recent layouts. Working one out takes time in proportion to the
+ * ranks, and a time step asks for the same ones again and again. Equal layouts also become the same
+ * object, so comparing them takes no time either.
+ */
+#ifndef RW_CORE_LAYOUT_MEMO_H
+#define RW_CORE_LAYOUT_MEMO_H
+
+#include "core/array/layout.h"
+
+/* As rw_layout_balanced, rw_layout_on_one_rank, rw_layout_sliced and rw_layout_distance. */
+rw_status rw_recall_balanced(rw_context *ctx, int64_t rows, rw_layout **result);
+rw_status rw_recall_on_one_rank(rw_context *ctx, int owner, int64_t rows, rw_layout **result);
+rw_status rw_recall_sliced(rw_context *ctx, const rw_layout *layout, int64_t start, int64_t step,
+                           int64_t rows, rw_layout **result);
+rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_layout *b);
+
+#endif

@@ -1,0 +1,74 @@
+#include "core/move/rows.h"
+
+#include "core/comm/comm.h"
+#include "core/graph/flush.h"
+
+/* The rows that a pending array sends need more rows of its inputs with each halo behind it. */
+enum { MOST_STAGES = 6 };
+
+int rw_aligned_axis(const rw_array *array, const rw_array *target) {
+    int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
+    return axis >= 0 && array->shape[axis] == target->shape[target->split] ? axis : -1;
+}
+
+rw_status rw_without_repeats(const rw_array *array, rw_array *view) {
+    *view = *array;
+    rw_layout_keep(view->layout);
+    for (int axis = 0; axis < view->ndim; axis++) {
+        if (view->whole_strides[axis] || view->shape[axis] < 2)
+            continue;
+        view->shape[axis] = 1;
+        if (axis != view->split)
+            continue;
+        rw_layout *first_row = NULL;
+        rw_status status = rw_layout_sliced(view->layout, 0, 1, 1, &first_row);
+        if (status)
+            return status;
+        rw_layout_drop(view->layout);
+        view->layout = first_row;
+    }
+    return RW_OK;
+}
+
+rw_status rw_prepare_to_send(const rw_array *array) {
+    const rw_buffer *buffer = array->buffer;
+    rw_status status = rw_check_current(array);
+    while (!status && buffer->pending && buffer->pending->stage >= MOST_STAGES)
+        status = rw_flush_window(buffer->ctx);
+    return status;
+}
+
+rw_status rw_room_for_rows(const rw_array *array, int axis, int64_t first, int64_t end,
+                           rw_piece *result) {
+    int64_t extents[RW_MAX_DIMS];
+    for (int i = 0; i < array->ndim; i++)
+        extents[i] = i == axis ? end - first : array->shape[i];
+    *result = (rw_piece){NULL, first, end, true};
+    rw_array_spec spec = {array->dtype, array->ndim, extents, .split = RW_REPLICATED};
+    rw_status status = rw_array_declare(array->ctx, &spec, &result->array);
+    if (status)
+        return status;
+    rw_buffer *buffer = result->array->buffer;
+    buffer->bytes += RW_STAMP_BYTES;
+    status = rw_buffer_allocate(buffer);
+    buffer->bytes -= RW_STAMP_BYTES;
+    return rw_array_keep_if(status, &result->array);
+}
+
+static rw_status add_room(rw_operand *operand, const rw_array *array, int64_t first, int64_t end) {
+    return rw_room_for_rows(array, array->split, first, end, &operand->pieces[operand->count++]);
+}
+
+rw_status rw_room_around_own_rows(const rw_array *array, const rw_box *box, rw_operand *result) {
+    rw_box own = rw_box_of(array);
+    int64_t first = rw_max(own.first, box->first), end = rw_min(own.end, box->end);
+    if (first >= end)
+        return add_room(result, array, box->first, box->end);
+    rw_status status = RW_OK;
+    if (box->first < first && (status = add_room(result, array, box->first, first)))
+        return status;
+    rw_piece *kept = &result->pieces[result->count++];
+    *kept = (rw_piece){NULL, own.first, end, true};
+    status = rw_array_share(array, &kept->array);
+    return status || end == box->end ? status : add_room(result, array, end, box->end);
+}

@@ -1,0 +1,26 @@
+/* What halos and larger fetches share: which rows to send, and room for those that come. Local. */
+#ifndef RW_CORE_MOVE_ROWS_H
+#define RW_CORE_MOVE_ROWS_H
+
+#include "core/graph/operand.h"
+
+/* The axis of `array` that lines up with the target's split axis; -1 if it is broadcast there. */
+int rw_aligned_axis(const rw_array *array, const rw_array *target);
+
+/*
+ * Undoes rw_broadcast_to, so that repeated elements are sent once. `view` borrows the buffer, and
+ * has a reference to its layout even after a failure.
+ */
+rw_status rw_without_repeats(const rw_array *array, rw_array *view);
+
+/* Checks an array, and flushes enough that the rows it sends are cheap to compute. */
+rw_status rw_prepare_to_send(const rw_array *array);
+
+/* A new block, as from rw_piece_create, that has room for a halo's stamp after it. */
+rw_status rw_room_for_rows(const rw_array *array, int axis, int64_t first, int64_t end,
+                           rw_piece *result);
+
+/* Adds pieces for the rows of `box` to an empty operand: this rank's own, and room for the rest. */
+rw_status rw_room_around_own_rows(const rw_array *array, const rw_box *box, rw_operand *result);
+
+#endif

@@ -1,0 +1,290 @@
+"""Halos and new arrays make no global call, and ranks that disagree still get an error."""
+
+import time
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from support import assert_same, distribute, launch, several_ranks
+
+pytestmark = pytest.mark.usefixtures("time_limit")
+
+# Rows that MPI sends at once, and rows that it sends only when the receiver asks for them.
+widths = pytest.mark.parametrize("width", [3, 40_000], ids=["short rows", "long rows"])
+SLOW = 0.06  # seconds: several times as long as a rank waits before it checks on the others
+
+
+def grid(ctx, width):
+    a = np.random.default_rng(0).random((4 * ctx.size, width))
+    return a, rw.asarray(a, ctx=ctx)
+
+
+def smooth(u, shift=1):
+    u[shift:-shift] = 0.5 * (u[: -2 * shift] + u[2 * shift :])
+
+
+def long_row(one, length):
+    """Takes memory on rank 0 alone, in a step that sends nothing."""
+    return (np.broadcast_to(one, (1, length)) + 1).local
+
+
+def global_calls(ctx):
+    stats = ctx.stats()
+    return stats["agreements"], stats["collectives"]
+
+
+def assigned(a, target, source):
+    a = a.copy()
+    a[target] = a[source]
+    return a
+
+
+LOCAL = {
+    "a shift": lambda a: a[2:] - a[:-2],
+    "steps": lambda a: a[:-1:2] + a[1::2],
+    "a shifted assignment": lambda a: assigned(a, np.s_[1:], np.s_[:-1]),
+    "a row from the far end": lambda a: assigned(a, 0, -2),
+    "a row that is repeated": lambda a: assigned(a, np.s_[:3], -1),
+    "a reversed margin": lambda a: assigned(a, np.s_[:5], np.s_[9:4:-1]),
+    "roll": lambda a: np.roll(a, (-2, 1), (0, 1)),
+    **{
+        f"pad by {mode}": lambda a, mode=mode: np.pad(a, 2, mode)
+        for mode in ("constant", "edge", "wrap", "reflect", "symmetric")
+    },
+    "concatenate": lambda a: np.concatenate([a[-1:], a, a[:1]]),
+    "stack": lambda a: np.stack([a[1:], a[:-1]], axis=-1),
+    "zeros_like": lambda a: np.zeros_like(a) + a,
+}
+
+
+@pytest.mark.parametrize("call", LOCAL.values(), ids=LOCAL)
+def test_work_among_neighbours_makes_no_global_call(call):
+    a = np.random.default_rng(0).random((14, 6))
+    for rng in (None, *map(np.random.default_rng, range(4))):
+        x = distribute(a, rng, split=0)
+        before = global_calls(rw.world)
+        result = call(x)
+        assert global_calls(rw.world) == before
+        assert_same(result, call(a))
+
+
+def test_a_slice_of_one_layout_is_never_taken_for_that_of_another():
+    rest = [2] * (rw.world.size - 1)
+    for rows in range(1, 40):
+        a = np.arange(rows + sum(rest))
+        for descending in (False, True):
+            x = distribute(a, counts=[rows, *rest], descending=descending)
+            assert_same(x[:3], a[:3])
+
+
+def test_new_arrays_make_no_global_call():
+    before = global_calls(rw.world)
+    made = [rw.zeros(9), rw.ones(9), rw.arange(9), np.full_like(rw.empty(9), 2)]
+    assert global_calls(rw.world) == before
+    assert_same(sum(made), np.arange(9) + 3.0)
+
+
+def test_a_halo_has_what_its_owner_alone_wrote_before_the_call():
+    x = rw.zeros(2 * rw.world.size)
+    first = x[1:] + x[:-1]
+    if rw.world.rank == rw.world.size - 1:
+        x.local[:] = 1
+    second = x[1:] + x[:-1]
+    a = x.gather()
+    assert not first.any()
+    assert_same(second, a[1:] + a[:-1])
+
+
+@several_ranks
+def test_a_long_run_of_halos_agrees_only_now_and_then():
+    with rw.Context() as ctx:
+        x = rw.arange(2.0 * ctx.size, ctx=ctx)
+        for _ in range(5000):
+            y = x[1:] - x[:-1]
+        assert global_calls(ctx) == (1, 0)
+        assert y.sum() == y.size
+
+
+@widths
+def test_slow_ranks_cause_no_error(width):
+    with rw.Context() as ctx:
+        a, u = grid(ctx, width)
+        for step in range(6):
+            if ctx.rank == step % ctx.size:
+                time.sleep(SLOW)
+            smooth(u)
+            smooth(a)
+            if step == 2:
+                assert u.max() == a.max()
+        assert_same(u, a)
+        # The others are closing while this rank's neighbour is stalled.
+        time.sleep(SLOW * (ctx.rank == ctx.size - 1))
+        smooth(u)
+
+
+def skipped_call(u, odd):
+    if not odd:
+        u[1:] - u[:-1]
+    u[2:] * u[:-2]
+
+
+def extra_sum(u, odd):
+    if odd:
+        u.sum()
+    u[1:] - u[:-1]
+
+
+def other_direction(u, odd):
+    u[:-1] - u[1:] if odd else u[1:] - u[:-1]
+
+
+def extra_array(u, odd):
+    if odd:
+        np.empty_like(u)
+    u[1:] - u[:-1]
+
+
+FAULTS = {
+    "a skipped call": (skipped_call, "reached (subtract|multiply) while rank . reached"),
+    "an extra sum": (extra_sum, "reached (subtract|add.reduce) while rank . reached"),
+    "an extra array": (extra_array, "reached (subtract|empty_like) while rank . reached"),
+    "another shift": (lambda u, odd: smooth(u, 1 + odd), "called add with different arrays"),
+    "another direction": (other_direction, "called subtract with different arrays"),
+    "another number": (lambda u, odd: smooth(u * odd), "passed different values to .*multiply"),
+    "another array": (lambda u, odd: smooth(-u if odd else u), "called add with different arrays"),
+}
+
+
+@several_ranks
+@widths
+@pytest.mark.parametrize("fault", FAULTS)
+def test_ranks_that_differ_get_an_error_that_names_the_calls(fault, width):
+    call, message = FAULTS[fault]
+    for odd_rank in (0, rw.world.size // 2):
+        with rw.Context() as ctx:
+            _, u = grid(ctx, width)
+            smooth(u)
+            with pytest.raises(rw.CollectiveError, match=message):
+                call(u, ctx.rank == odd_rank)
+                for _ in range(2 * ctx.size):
+                    smooth(u)
+                rw.sync(ctx)
+            with pytest.raises(rw.CollectiveError, match="no more collectives"):
+                smooth(u)
+
+
+@several_ranks
+def test_rows_of_another_array_are_never_used():
+    with rw.Context() as ctx:
+        zeros, ones = rw.zeros(4 * ctx.size, ctx=ctx), rw.ones(4 * ctx.size, ctx=ctx)
+        x = ones if ctx.rank % 2 else zeros
+        with pytest.raises(rw.CollectiveError, match="called subtract with different arrays"):
+            assert not (x[1:] - x[:-1]).local.any()
+            rw.sync(ctx)
+
+
+@several_ranks
+@widths
+@pytest.mark.parametrize("how", ["closes", "raises"])
+def test_a_rank_that_ends_early_releases_its_neighbours(how, width):
+    leaves = rw.world.rank == 1
+    with pytest.raises(KeyError if leaves and how == "raises" else rw.CollectiveError) as raised:  # noqa: SIM117
+        with rw.Context() as ctx:
+            _, u = grid(ctx, width)
+            for _ in range(1 if leaves else 2 * ctx.size):
+                smooth(u)
+            if leaves and how == "raises":
+                raise KeyError("rank 1 reached the end")
+    assert "reached the end" in str(raised.value)
+    assert rw.ones(3).sum() == 3
+
+
+@several_ranks
+def test_a_difference_in_the_last_calls_shows_when_the_context_closes():
+    with pytest.raises(rw.CollectiveError, match="made different arrays"), rw.Context() as ctx:
+        rw.empty(9 + ctx.rank, ctx=ctx)
+
+
+@several_ranks
+def test_an_array_that_one_rank_cannot_make_is_an_error_on_all():
+    with rw.Context() as ctx, pytest.raises(ValueError, match="out of bounds|negative"):
+        try:
+            rw.empty(-1 if ctx.rank == 1 else 9, ctx=ctx)
+        finally:
+            rw.sync(ctx)
+
+
+@several_ranks
+@widths
+@pytest.mark.parametrize("next_call", ["a halo", "a new array", "a sum"])
+def test_the_ranks_get_back_in_step_after_one_had_no_memory_between_halos(next_call, width):
+    with rw.Context() as ctx:
+        (a, u), (_, lost) = grid(ctx, width), grid(ctx, width)
+        with pytest.raises(MemoryError):
+            long_row(rw.ones((1, 1), ctx=ctx), 2**55)
+            for _ in range(2 * ctx.size):
+                smooth(lost)
+            rw.sync(ctx)
+        if next_call == "a new array":
+            u = np.zeros_like(u) + u
+        elif next_call == "a sum":
+            assert u.max() == a.max()
+        u[1:], a[1:] = u[:-1], a[:-1]
+        assert_same(u, a)
+
+
+@several_ranks
+def test_a_write_that_some_ranks_would_repeat_after_a_lack_of_memory_is_refused():
+    with rw.Context() as ctx:
+        x, one = rw.zeros(9, ctx=ctx), rw.ones((1, 1), ctx=ctx)
+
+        def attempt(length):
+            try:
+                long_row(one, length)
+                np.add(x, 1, out=x)
+                np.empty_like(x)
+            except MemoryError:
+                if length > 1:
+                    raise
+            return x.sum()
+
+        with pytest.raises(MemoryError):
+            attempt(2**55)
+        with pytest.raises(MemoryError, match="only in part"):
+            attempt(1)
+
+
+@pytest.mark.launches
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [("sys.exit(0)", "rank 1 reached the end of the program"), ("1 / 0", "ZeroDivisionError")],
+)
+def test_a_job_ends_when_a_rank_leaves_a_loop_of_large_halos(ending, message):
+    script = f"""
+        import sys
+        import rankwise as rw
+        u = rw.ones((12, 100_000))
+        for step in range(10**6):
+            if step == 3 and rw.world.rank == 1:
+                {ending}
+            u[1:-1] = 0.5 * (u[:-2] + u[2:])
+    """
+    job = launch(script, 4, timeout=30)
+    assert job.returncode != 0
+    assert message in job.stderr
+
+
+@pytest.mark.launches
+def test_no_message_is_left_for_mpi_to_warn_of_after_the_ranks_differed():
+    script = """
+        import contextlib
+        import rankwise as rw
+        for width in (1, 100_000):
+            with rw.Context() as ctx, contextlib.suppress(rw.CollectiveError):
+                u = rw.ones((9, width), ctx=ctx)
+                u[:-1] - u[1:] if ctx.rank == 1 else u[1:] - u[:-1]
+                print(u.sum())
+    """
+    job = launch(script, 3, timeout=30)
+    assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
