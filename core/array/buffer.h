@@ -20,6 +20,7 @@ typedef struct rw_buffer {
     int64_t exposed;    /* how many pointers the user has, through which it may change unseen */
     int64_t bytes;
     rw_block_form form;
+    bool pinned;             /* a replicated array shares it, and those are never pending */
     char *data;              /* NULL until allocated, and while it is pending */
     struct rw_node *pending; /* its version, if that has not been computed */
     struct rw_node *stored;  /* its version, if that is in memory and pending nodes read it */

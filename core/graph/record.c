@@ -182,7 +182,8 @@ rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
     rw_frame frame;
     *recorded = false;
     if (!(is_large(target) || buffer->pending || buffer->stored || rw_has_pending_input(job)) ||
-        !may_record(target) || rw_buffer_is_reachable(buffer) || must_read_now(job) ||
+        !may_record(target) || rw_buffer_is_reachable(buffer) || buffer->pinned ||
+        must_read_now(job) ||
         (job->masked && !(only_copies(job) && (buffer->data || buffer->pending))) ||
         !rw_frame_of(box, job->outputs, &frame))
         return RW_OK;

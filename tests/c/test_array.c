@@ -43,6 +43,15 @@ START_TEST(joined_blocks_can_share_the_callers_memory) {
 }
 END_TEST
 
+START_TEST(a_write_to_joined_blocks_reaches_a_replicated_block_at_once) {
+    rw_array *block = NULL, *x = NULL;
+    assert_ok(rw_full(world, rw_int64, 1, (int64_t[]){LONG}, RW_REPLICATED, &(int64_t){3}, &block));
+    assert_ok(rw_from_local(keep(block), 0, false, &x));
+    assert_ok(rw_assign(x, call("multiply", keep(x), x)));
+    ck_assert_int_eq(((const int64_t *)gather_values(call("add", block, block)))[LONG - 1], 18);
+}
+END_TEST
+
 START_TEST(operands_may_be_cut_and_split_differently) {
     const int64_t shape[] = {9, 300}, size = shape[0] * shape[1];
     for (blocks kind = 0; kind < BLOCK_KINDS; kind++) {
@@ -91,7 +100,7 @@ START_TEST(pending_work_sees_its_inputs_as_they_were_at_the_call) {
 }
 END_TEST
 
-START_TEST(a_chain_longer_than_a_program_is_run_in_parts) {
+START_TEST(a_long_expression_is_right) {
     rw_array *y = make_vector(rw_int64, LONG, counting(LONG, 0, 1), BALANCED), *x = y;
     for (int step = 1; step < 200; step++) {
         rw_array *next = NULL;
@@ -152,7 +161,9 @@ END_TEST
 
 TEST_MAIN(an_element_is_set_after_the_pending_work_that_reads_it, only_a_lone_rank_can_peek,
           a_byte_swap_makes_swapped_numbers_native, new_blocks_differ_by_at_most_one_row,
-          joined_blocks_can_share_the_callers_memory, operands_may_be_cut_and_split_differently,
-          a_shifted_operand_sends_only_its_boundary_rows, an_assignment_may_overlap_its_source,
-          pending_work_sees_its_inputs_as_they_were_at_the_call,
-          a_chain_longer_than_a_program_is_run_in_parts, bad_shapes_fail_on_every_rank)
+          joined_blocks_can_share_the_callers_memory,
+          a_write_to_joined_blocks_reaches_a_replicated_block_at_once,
+          operands_may_be_cut_and_split_differently, a_shifted_operand_sends_only_its_boundary_rows,
+          an_assignment_may_overlap_its_source,
+          pending_work_sees_its_inputs_as_they_were_at_the_call, a_long_expression_is_right,
+          bad_shapes_fail_on_every_rank)

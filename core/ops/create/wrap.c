@@ -49,6 +49,7 @@ static void share_block_memory(rw_array *array, const rw_array *block, const int
     rw_buffer_drop(array->buffer);
     array->buffer = block->buffer;
     array->buffer->references++;
+    array->buffer->pinned = true;
     array->offset = block->offset;
     memcpy(array->strides, block->strides, (size_t)block->ndim * sizeof *block->strides);
     bool irregular = false;

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
@@ -25,9 +25,9 @@ def _shifts_and_axes(shift: Any, axis: Any) -> Iterable[tuple[Any, int]]:
     """Time steps roll often, so the usual spellings avoid NumPy's slow broadcasting."""
     if type(shift) is type(axis) is int:
         return ((shift, axis),)
-    if type(shift) is type(axis) is tuple and len(shift) == len(axis):
-        if all(type(each) is int for each in shift + axis):
-            return zip(shift, axis)
+    tuples = type(shift) is type(axis) is tuple and len(shift) == len(axis)
+    if tuples and all(type(each) is int for each in shift + axis):
+        return zip(shift, axis)
     pairs = np.broadcast(shift, axis)
     if pairs.ndim > 1:
         raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")

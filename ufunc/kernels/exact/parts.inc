@@ -5,8 +5,10 @@
  * at most one too large, and a fused product then leaves an exact rest, with no exception.
  */
 static inline T NAME(fmod)(T a, T b) {
-#ifdef FP_FAST_FMA
     const T x = fabs(a), y = fabs(b);
+    if (isless(x, y))
+        return a;
+#ifdef FP_FAST_FMA
     if (isless(x, (T)0x1p100) && isgreater(y, (T)0x1p-100) && isless(y, x) &&
         x < y * (1 / (4 * EPSILON))) {
         const T rest = fma(-trunc(x / y), y, x);
