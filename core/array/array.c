@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/array/layout_memo.h"
+#include "core/array/link.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/graph/flush.h"
@@ -117,7 +118,10 @@ void rw_array_free(rw_array *array) {
     rw_buffer *buffer = array->buffer;
     rw_layout_drop(array->layout);
     free(array);
-    rw_buffer_drop(buffer);
+    if (buffer && buffer->origin)
+        rw_drop_relative(buffer);
+    else
+        rw_buffer_drop(buffer);
 }
 
 rw_status rw_array_keep_if(rw_status status, rw_array **array) {
@@ -137,8 +141,9 @@ int rw_array_split(const rw_array *array) { return array->split; }
 const int64_t *rw_array_strides(const rw_array *array) { return array->strides; }
 
 bool rw_array_writable(const rw_array *array) {
-    return !array->readonly && !array->buffer->outdated && !rw_buffer_has_source(array->buffer) &&
-           !rw_buffer_has_reshape_copy(array->buffer);
+    const rw_buffer *buffer = array->buffer;
+    return !array->readonly && !buffer->outdated && !rw_buffer_has_source(buffer) &&
+           !rw_buffer_has_watched_copy(buffer) && !rw_has_held_relative(buffer);
 }
 
 const int64_t *rw_array_counts(const rw_array *array) {
@@ -167,6 +172,18 @@ rw_array rw_own_block(const rw_array *array) {
     block.layout = NULL;
     block.split = RW_REPLICATED;
     return block;
+}
+
+rw_watched_bytes rw_exposed_bytes(const rw_array *array) {
+    rw_watched_bytes bytes = {0};
+    if (!array->buffer->exposed || !rw_local_shape(array, NULL))
+        return bytes;
+    bytes.first = array->buffer->data + array->offset;
+    bytes.end = bytes.first + array->dtype->itemsize;
+    for (int axis = 0; axis < array->ndim; axis++)
+        *(array->strides[axis] < 0 ? &bytes.first : &bytes.end) +=
+            (rw_local_extent(array, axis) - 1) * array->strides[axis];
+    return bytes;
 }
 
 bool rw_is_packed(const rw_array *array, const int *order) {
@@ -200,12 +217,16 @@ rw_status rw_check_current(const rw_array *array) {
     if (rw_is_split(array) && rw_buffer_is_torn(array->buffer))
         return rw_fail(RW_ERR_MEMORY, "this array may have been written only in part, because a "
                                       "rank ran out of memory; make it again");
+    if (array->buffer->origin && rw_has_missed_write(array->buffer))
+        return rw_fail(RW_ERR_VALUE,
+                       "this array comes from a reshape that moved data between ranks, and has "
+                       "missed a write to its source that failed or went through a rank's own "
+                       "block; reshape again");
     if (!rw_buffer_is_outdated(array->buffer))
         return RW_OK;
     return rw_fail(RW_ERR_VALUE,
-                   "this array comes from a reshape that had to copy where NumPy gives a view, or "
-                   "a call like it, and its source has been written since; "
-                   "reshape again or repeat that call, or keep a copy() of it");
+                   "this array comes from a call that had to copy where NumPy gives a view, and "
+                   "its source has been written since; repeat that call, or keep a copy() of it");
 }
 
 rw_status rw_check_writable(const char *operation, const rw_array *array) {
@@ -213,12 +234,11 @@ rw_status rw_check_writable(const char *operation, const rw_array *array) {
         return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only; write to a copy of it",
                        operation);
     if (rw_buffer_has_source(array->buffer))
-        return rw_fail(
-            RW_ERR_VALUE,
-            "%s: the destination is read-only while its source is held: it comes from a "
-            "reshape that had to copy where NumPy gives a view, or a call like it; write "
-            "to the source, or to a copy() of the result",
-            operation);
+        return rw_fail(RW_ERR_VALUE,
+                       "%s: the destination is read-only while its source is held: it comes from a "
+                       "call that had to copy where NumPy gives a view; write "
+                       "to the source, or to a copy() of the result",
+                       operation);
     return rw_check_current(array);
 }
 
@@ -251,11 +271,12 @@ rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
     if (!array || !data)
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = *data = NULL;
-    /* Only a write that every rank knows of can mark a reshape copy as outdated. */
-    if (access != RW_READ && rw_buffer_has_reshape_copy(array->buffer))
+    /* Only a write that every rank knows of can reach a copy that stands for a view. */
+    if (access != RW_READ &&
+        (rw_buffer_has_watched_copy(array->buffer) || rw_has_held_relative(array->buffer)))
         return rw_fail(RW_ERR_VALUE,
-                       "acquire: the block is read-only while a reshape of it that had to copy is "
-                       "held; free that first, or reshape with RW_COPY_ALWAYS");
+                       "acquire: the block is read-only while the array is tied to a mirror or a "
+                       "watched copy; free the other first, or reshape with RW_COPY_ALWAYS");
     rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
                                          : rw_array_prepare_write(array, &start);
     array->buffer->exposed += !status;

@@ -63,14 +63,12 @@ rw_status rw_array_share(const rw_array *array, rw_array **result);
 
 rw_status rw_check_same_context(const char *operation, const rw_array *a, const rw_array *b);
 
-/*
- * Fails for a reshape copy (see buffer.h) whose source has changed. All ranks get the same answer.
- */
+/* Fails for a copy that stands for a view and has missed a write, and for a torn array. */
 rw_status rw_check_current(const rw_array *array);
 
 /*
  * rw_check_current, and also fails if the array is read-only or a write would not reach the source
- * of a reshape copy. All ranks get the same answer.
+ * of a watched copy. All ranks get the same answer.
  */
 rw_status rw_check_writable(const char *operation, const rw_array *array);
 
@@ -116,6 +114,9 @@ int64_t rw_local_shape(const rw_array *array, int64_t *shape);
 
 /* This rank's block as an array that is not split: a description, which holds no reference. */
 rw_array rw_own_block(const rw_array *array);
+
+/* The span of this rank's block if the user has a pointer into its buffer; otherwise empty. */
+rw_watched_bytes rw_exposed_bytes(const rw_array *array);
 
 /* Whether this rank's block is packed with its axes in `order`, slowest first; NULL is C order. */
 bool rw_is_packed(const rw_array *array, const int *order);

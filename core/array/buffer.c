@@ -37,11 +37,12 @@ static void outdate_copies(rw_buffer *source) {
         source->newer->outdated = true;
         unlink_buffer(source->newer);
     }
-    source->watched = source->watched_end = NULL;
+    source->watched = (rw_watched_bytes){0};
 }
 
 /* Several lanes, so that the multiplications overlap. */
-static uint64_t hash_bytes(const char *at, const char *end) {
+uint64_t rw_hash_watched(const rw_watched_bytes *watched) {
+    const char *at = watched->first, *end = watched->end;
     enum { LANES = 4 };
     uint64_t lanes[LANES] = {0}, words[LANES], hash = 0;
     for (; (size_t)(end - at) >= sizeof words; at += sizeof words) {
@@ -58,23 +59,23 @@ static uint64_t hash_bytes(const char *at, const char *end) {
 
 /* New pointers to a source are read-only, so hashing can stop once the last old one is gone. */
 static void check_watched(rw_buffer *source) {
-    if (!source->watched)
+    if (!source->watched.first)
         return;
-    if (source->newer && hash_bytes(source->watched, source->watched_end) != source->watched_hash)
+    if (source->newer && rw_hash_watched(&source->watched) != source->watched.hash)
         outdate_copies(source);
     if (!source->newer || !source->exposed)
-        source->watched = source->watched_end = NULL;
+        source->watched = (rw_watched_bytes){0};
 }
 
-void rw_buffer_mark_reshape_copy(rw_buffer *copy, rw_buffer *source, const char *first,
-                                 const char *end) {
+void rw_buffer_watch(rw_buffer *copy, rw_buffer *source, rw_watched_bytes exposed) {
+    rw_watched_bytes *watched = &source->watched;
     check_watched(source);
-    if (source->exposed && first != end) {
-        if (!source->watched || first < source->watched)
-            source->watched = first;
-        if (!source->watched_end || end > source->watched_end)
-            source->watched_end = end;
-        source->watched_hash = hash_bytes(source->watched, source->watched_end);
+    if (exposed.first) {
+        if (!watched->first || exposed.first < watched->first)
+            watched->first = exposed.first;
+        if (!watched->end || exposed.end > watched->end)
+            watched->end = exposed.end;
+        watched->hash = rw_hash_watched(watched);
     }
     while (source->newer)
         source = source->newer;
@@ -90,7 +91,7 @@ bool rw_buffer_is_outdated(rw_buffer *buffer) {
 
 bool rw_buffer_has_source(const rw_buffer *buffer) { return buffer->older != NULL; }
 
-bool rw_buffer_has_reshape_copy(const rw_buffer *buffer) { return buffer->newer != NULL; }
+bool rw_buffer_has_watched_copy(const rw_buffer *buffer) { return buffer->newer != NULL; }
 
 bool rw_buffer_is_torn(const rw_buffer *buffer) {
     const rw_periods *periods = &buffer->ctx->periods;
@@ -107,14 +108,24 @@ void rw_buffer_note_write(rw_buffer *buffer) {
     outdate_copies(buffer);
 }
 
-void rw_buffer_drop(rw_buffer *buffer) {
-    if (!buffer || --buffer->references)
+void rw_buffer_vacate(rw_buffer *buffer) {
+    if (buffer->vacant)
         return;
+    buffer->vacant = true;
     check_watched(buffer);
     unlink_buffer(buffer);
     rw_node_detach(buffer);
     rw_context_drop(buffer->ctx);
     if (buffer->release) /* last, because it may free other arrays */
         buffer->release(buffer->owner);
-    free(buffer);
+}
+
+void rw_buffer_drop(rw_buffer *buffer) {
+    while (buffer && !--buffer->references) {
+        rw_buffer *origin = buffer->origin == buffer ? NULL : buffer->origin;
+        rw_buffer_vacate(buffer);
+        free(buffer);
+        if ((buffer = origin))
+            origin->kept--;
+    }
 }

@@ -14,9 +14,15 @@ typedef struct rw_block_form {
     int64_t shape[RW_BLOCK_DIMS];
 } rw_block_form;
 
+/* Bytes that the user may change through a pointer, and their hash when they were copied. */
+typedef struct rw_watched_bytes {
+    const char *first, *end;
+    uint64_t hash;
+} rw_watched_bytes;
+
 typedef struct rw_buffer {
     rw_context *ctx;
-    int64_t references; /* one per array handle */
+    int64_t references; /* one per array handle, and those that are `kept` */
     int64_t exposed;    /* how many pointers the user has, through which it may change unseen */
     int64_t bytes;
     rw_block_form form;
@@ -28,15 +34,19 @@ typedef struct rw_buffer {
     uint64_t note;           /* the user's: see rw_array_note */
     uint64_t written_in;     /* the period (rw_periods) of the latest write, or 0 */
     bool torn;               /* a write ran out of memory, and may have been made in part */
-    /*
-     * A *reshape copy* is made where NumPy would give a view but the data had to move. This list
-     * links the copies to their source, which is the oldest.
-     */
+    int writing;             /* how many calls that write to it are under way */
+    /* A *watched copy* stands for a view that takes no write. The oldest in this list is the
+     * source. */
     struct rw_buffer *older, *newer;
-    bool outdated; /* a reshape copy whose source has been written since */
-    /* If the user has a pointer into the source: the bytes that were copied, and their hash. */
-    const char *watched, *watched_end;
-    uint64_t watched_hash;
+    rw_watched_bytes watched; /* of such a source */
+    bool outdated;            /* a copy that has missed a write to its source, for good */
+    /* For mirrors: see link.h. */
+    bool vacant;              /* its memory is gone, and only its family keeps it */
+    int links;                /* to its source and to its mirrors */
+    int64_t kept;             /* the references of links, and of buffers whose origin it is */
+    struct rw_buffer *origin; /* the first buffer of its family, or NULL */
+    struct rw_link *family;   /* in an origin: all the links */
+    struct rw_link *link;     /* to its source */
     rw_memory memory;
     void (*release)(void *owner);
     void *owner;
@@ -55,26 +65,30 @@ static inline bool rw_buffer_is_reachable(const rw_buffer *buffer) {
 
 void rw_buffer_drop(rw_buffer *buffer);
 
-/* Marks a new buffer as a reshape copy of the bytes `first:end` of `source`. */
-void rw_buffer_mark_reshape_copy(rw_buffer *copy, rw_buffer *source, const char *first,
-                                 const char *end);
+/* Gives up its memory and its watched copies, as the last rw_buffer_drop does. */
+void rw_buffer_vacate(rw_buffer *buffer);
+
+uint64_t rw_hash_watched(const rw_watched_bytes *watched);
+
+/* Marks a new buffer as a watched copy of `source`, in which the user can reach `exposed`. */
+void rw_buffer_watch(rw_buffer *copy, rw_buffer *source, rw_watched_bytes exposed);
 
 /*
- * Whether it is a reshape copy whose source has been written since. A write through the user's
+ * Whether it is a watched copy whose source has been written since. A write through the user's
  * pointer is found by hashing, and so only on the ranks whose blocks it changed.
  */
 bool rw_buffer_is_outdated(rw_buffer *buffer);
 
-/* Whether it is a reshape copy of something that the user still holds. */
+/* Whether it is a watched copy of something that the user still holds. */
 bool rw_buffer_has_source(const rw_buffer *buffer);
 
-/* Whether the user holds a reshape copy of it. */
-bool rw_buffer_has_reshape_copy(const rw_buffer *buffer);
+/* Whether the user holds a watched copy of it. */
+bool rw_buffer_has_watched_copy(const rw_buffer *buffer);
 
 /* Whether it has `torn` set, or was written in a torn period. The ranks may differ in this. */
 bool rw_buffer_is_torn(const rw_buffer *buffer);
 
-/* Counts a write, and marks its reshape copies as outdated. Every rank must call it. */
+/* Counts a write, and marks its watched copies as outdated. Every rank must call it. */
 void rw_buffer_note_write(rw_buffer *buffer);
 
 #endif

@@ -279,7 +279,10 @@ rw_status rw_reinterpret(const rw_array *array, const rw_dtype *dtype, rw_array 
     return RW_OK;
 }
 
-uint64_t *rw_array_note(const rw_array *array) { return &array->buffer->note; }
+uint64_t *rw_array_note(const rw_array *array) {
+    return &(array->buffer->origin ? array->buffer->origin : array->buffer)->note;
+}
+
 bool rw_array_readonly(const rw_array *array) { return array->readonly; }
 void rw_array_set_readonly(rw_array *array, bool readonly) { array->readonly = readonly; }
 

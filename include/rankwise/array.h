@@ -83,7 +83,6 @@ RW_API const int64_t *rw_array_counts(const rw_array *array);
 RW_API const int64_t *rw_array_offsets(const rw_array *array);
 /** The strides of this rank's block, in bytes. */
 RW_API const int64_t *rw_array_strides(const rw_array *array);
-/** False if the array is read-only, or is a watched copy (see rw_reshape) that takes no write. */
 /** Whether rw_array_acquire would allow RW_WRITE. */
 RW_API bool rw_array_writable(const rw_array *array);
 

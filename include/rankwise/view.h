@@ -72,16 +72,31 @@ typedef enum rw_copying {
  * as in flattening an array that is split on its first axis. The result is then split on that axis,
  * and is a view wherever NumPy's is. Otherwise it is a copy in balanced blocks.
  *
- * A copy that stands where NumPy has a view is watched. Writing to it fails while a handle on its
- * source exists, and reading it fails once a call has written to its source. A write through a
- * pointer that was acquired earlier fails the read on the ranks whose blocks it changed.
+ * Where NumPy has a view but rows must move, the result is a view too on one rank, and a mirror
+ * (see rw_mirror) on several. RW_COPY_NEVER refuses that at any rank count.
  */
 RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape,
                             rw_copying copying, rw_array **result);
 
 /**
- * Has a new array watched, as rw_reshape does, because it stands for a view of `source`. Both must
- * be split, and `copy` must not be watched already. Local, but every rank must call it.
+ * Makes a new array, which has the dtype of `source` and its elements in C order, a mirror of it.
+ * Both must be split. Collective.
+ *
+ * A mirror acts as a view. While both are held, each call that writes to either, or to a view of
+ * either, is collective and ends by copying one to the other; and rw_array_acquire refuses
+ * RW_WRITE. After a write through an older pointer, using the mirror fails on the ranks whose
+ * blocks changed, until a call writes to the source. Wrapped memory must outlive its array's
+ * mirrors.
+ */
+RW_API rw_status rw_mirror(rw_array *copy, const rw_array *source);
+
+/**
+ * Has a new array watched, because it stands for a view of `source` that is no reshape. Both must
+ * be split. Local, but every rank must call it.
+ *
+ * Writing to it fails while a handle on its source exists, and reading it fails once a call has
+ * written to its source. A write through a pointer that was acquired earlier fails the read on the
+ * ranks whose blocks it changed.
  */
 RW_API rw_status rw_watch(rw_array *copy, const rw_array *source);
 
@@ -104,8 +119,8 @@ RW_API const int64_t *rw_array_whole_strides(const rw_array *array);
 RW_API uint64_t rw_array_version(const rw_array *array);
 
 /**
- * A number for the caller's own use, which starts at 0. All views of the same data share it, so its
- * address tells whether two arrays do. Local.
+ * A number for the caller's own use, which starts at 0. All views and mirrors of the same data
+ * share it, so its address tells whether two arrays do. Local.
  */
 RW_API uint64_t *rw_array_note(const rw_array *array);
 

@@ -150,3 +150,4 @@ CALL(strings_match_aligned, SILENT,
      rw_strings_match(o->strings, RW_STRINGS_LESS, o->strings, 0, INT64_MAX, r->made))
 CALL(strings_match, AT_ONCE,
      rw_strings_match(o->strings, RW_STRINGS_LESS, o->balanced_strings, 0, INT64_MAX, r->made))
+CALL(write_to_a_mirror, SAME_CALL, write_to_a_mirror(o, r))

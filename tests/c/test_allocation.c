@@ -57,6 +57,24 @@ static rw_status sum_of_a_chain(const operands *o, results *r) {
     return status;
 }
 
+/* The write goes up one link and down another. */
+static rw_status write_to_a_mirror(const operands *o, results *r) {
+    rw_array *source = NULL, *mirror = NULL, *sibling = NULL;
+    rw_status status = rw_redistribute(o->vector, 0, NULL, &source);
+    if (!status)
+        status = rw_reshape(source, 2, COUNTS(4, -1), RW_COPY_IF_NEEDED, &mirror);
+    if (!status)
+        status = rw_reshape(source, 2, COUNTS(2, -1), RW_COPY_IF_NEEDED, &sibling);
+    if (!status)
+        status = rw_assign(mirror, o->one);
+    if (!status)
+        status = rw_gather(sibling, RW_ALL_RANKS, r->made);
+    rw_array_free(source);
+    rw_array_free(mirror);
+    rw_array_free(sibling);
+    return status;
+}
+
 /* When the other ranks hear of a failure. */
 typedef enum news {
     AT_ONCE,   /* in the call */

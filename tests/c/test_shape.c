@@ -36,20 +36,23 @@ START_TEST(flattening_is_a_view_with_the_same_blocks) {
 }
 END_TEST
 
-START_TEST(a_copy_in_place_of_a_view_is_watched) {
+START_TEST(a_reshape_that_moves_rows_acts_as_a_view) {
     rw_array *x = NULL, *refused = NULL;
     assert_ok(rw_arange(world, 0, 4, 1, &x));
     const int64_t square[] = {2, 2};
     assert_fails(rw_reshape(x, 2, square, RW_COPY_NEVER, &refused), RW_ERR_VALUE, "would move");
     rw_array *early = reshaped(x, 2, square);
-    assert_fails(rw_assign(early, number(1)), RW_ERR_VALUE, "had to copy");
-    assert_ok(rw_assign(x, number(2)));
-    assert_fails(rw_gather(early, RW_ALL_RANKS, &refused), RW_ERR_VALUE, "written since");
     rw_array *late = reshaped(x, 2, square);
-    ck_assert(!rw_array_writable(late));
+    assert_ok(rw_assign(early, number(1)));
+    assert_values(x, rw_int64, 4, (int64_t[]){1, 1, 1, 1});
+    assert_ok(rw_set_element(x, (int64_t[]){2}, &(int64_t){2}));
+    assert_values(early, rw_int64, 4, (int64_t[]){1, 1, 2, 1});
+    ck_assert(rw_array_note(late) == rw_array_note(x));
+    ck_assert(rw_array_writable(late) == (rw_context_size(world) == 1));
+    assert_fails(rw_mirror(late, x), RW_ERR_VALUE, "must be a new array");
     rw_array_free(x);
     assert_ok(rw_assign(late, number(3)));
-    assert_values(late, rw_int64, 4, (int64_t[]){3, 3, 3, 3});
+    assert_values(early, rw_int64, 4, (int64_t[]){3, 3, 3, 3});
 }
 END_TEST
 
@@ -102,5 +105,5 @@ START_TEST(bad_arguments_fail) {
 END_TEST
 
 TEST_MAIN(every_reshape_keeps_the_c_order, flattening_is_a_view_with_the_same_blocks,
-          a_copy_in_place_of_a_view_is_watched, split_and_replicated_arrays_join,
+          a_reshape_that_moves_rows_acts_as_a_view, split_and_replicated_arrays_join,
           a_diagonal_is_read_where_it_lies, bad_arguments_fail)

@@ -10,6 +10,7 @@
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/profile.h"
+#include "core/move/mirror.h"
 #include "ufunc/gufunc/plan.h"
 #include "ufunc/gufunc/product.h"
 
@@ -127,13 +128,17 @@ rw_status rw_call_generalised(const rw_ufunc *ufunc, const rw_signature *signatu
     int outputs_end = status ? 0 : call.nargs;
     uint64_t writes[RW_MAX_ARGS] = {0};
     for (int k = call.nin; k < outputs_end; k++)
-        writes[k] = call.arrays[k] ? call.arrays[k]->buffer->writes : 0;
+        writes[k] = rw_begin_write(call.arrays[k]);
+    if (!status)
+        status = rw_check_outputs_apart(ufunc->name, call.nargs - call.nin, call.arrays + call.nin);
     if (!status && ufunc->flags & RW_UFUNC_PRODUCT)
         status = rw_multiply(&call, ufunc->flags & RW_UFUNC_CONJUGATES, blocks);
     else if (!status)
         status = compute(&call);
     status = rw_core_finish(&call, status, results);
     for (int k = call.nin; k < outputs_end; k++)
-        rw_note_failed_write(call.arrays[k], writes[k], status);
+        status = rw_end_write(call.arrays[k], writes[k], status);
+    for (int k = call.nin; results && k < outputs_end; k++)
+        rw_array_keep_if(status, &results[k - call.nin]);
     return status;
 }

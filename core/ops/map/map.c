@@ -21,6 +21,7 @@
 #include "core/graph/record.h"
 #include "core/move/exchange.h"
 #include "core/move/halo.h"
+#include "core/move/mirror.h"
 #include "rankwise/context.h"
 
 enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
@@ -90,6 +91,8 @@ static rw_status check_call(map_plan *plan) {
     for (int k = 0; k < loop->nout && !status; k++)
         if (out_of(plan, k) && !(status = check_out(plan, out_of(plan, k))))
             status = check_cast(loop->dtypes[loop->nin + k], out_of(plan, k)->dtype);
+    if (!status && loop->nout > 1)
+        status = rw_check_outputs_apart(call->operation, loop->nout, plan->arrays + plan->nread);
     for (int k = 0; k < count; k++)
         plan->any_split |= plan->arrays[k] && rw_is_split(plan->arrays[k]);
     if (!status)
@@ -339,10 +342,10 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
                                      plan.fingerprint);
         uint64_t writes[RW_MAX_ARGS] = {0};
         for (int k = 0; k < call->loop->nout; k++)
-            writes[k] = out_of(&plan, k) ? out_of(&plan, k)->buffer->writes : 0;
+            writes[k] = rw_begin_write(out_of(&plan, k));
         status = conclude(&plan, produce(&plan), results);
-        for (int k = 0; status && k < call->loop->nout; k++)
-            rw_note_failed_write(out_of(&plan, k), writes[k], status);
+        for (int k = 0; k < call->loop->nout; k++)
+            status = rw_end_write(out_of(&plan, k), writes[k], status);
         rw_layout_drop(plan.result_layout.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {

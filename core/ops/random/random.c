@@ -11,6 +11,7 @@
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
+#include "core/move/mirror.h"
 #include "core/ops/map/map.h"
 #include "core/ops/map/scalar.h"
 #include "core/ops/random/draw.h"
@@ -61,7 +62,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
     bool collective = rw_is_split(out) || call->split_bounds;
-    uint64_t writes = out->buffer->writes;
+    uint64_t begun = rw_begin_write(out);
     rw_array *packed = NULL;
     char *data = NULL;
     if (!status && end < stream->position)
@@ -82,9 +83,9 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
         if (collective && copies)
             status = rw_agree(out->ctx, status, call->operation, 0);
     }
+    status = rw_end_write(out, begun, status);
     if (!status)
         stream->position = end;
-    rw_note_failed_write(out, writes, status);
     rw_array_free(packed);
     return status;
 }

@@ -10,6 +10,7 @@
 
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
+#include "core/move/mirror.h"
 #include "core/ops/scatter/block.h"
 #include "core/ops/scatter/chunks.h"
 #include "core/ops/scatter/order.h"
@@ -101,7 +102,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     if (status)
         return status;
     rw_scatter_plan plan;
-    uint64_t writes = call->target->buffer->writes;
+    uint64_t begun = rw_begin_write(call->target);
     status = rw_scatter_arrange(call, &plan);
     if (!status && !plan.collective && rw_is_split(call->target))
         rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
@@ -109,7 +110,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     if (!status)
         status = choose_and_run(&plan, &gave_up);
     rw_scatter_plan_free(&plan);
-    rw_note_failed_write(call->target, writes, status);
+    status = rw_end_write(call->target, begun, status);
     if (!gave_up)
         return status;
     rw_scatter_call sequential = *call;

@@ -10,8 +10,8 @@
 #include "core/exec/parallel.h"
 #include "core/move/block.h"
 #include "core/move/redistribute.h"
+#include "core/move/redistribute_flat.h"
 #include "core/ops/select/picks.h"
-#include "core/ops/shape/redistribute_flat.h"
 #include "rankwise/select.h"
 
 static const char operation[] = "nonzero";

@@ -9,10 +9,11 @@
 #include "core/exec/fp.h"
 #include "core/exec/loop.h"
 #include "core/move/block.h"
+#include "core/move/mirror.h"
+#include "core/move/redistribute_flat.h"
 #include "core/ops/map/scalar.h"
 #include "core/ops/select/route.h"
 #include "core/ops/select/selection.h"
-#include "core/ops/shape/redistribute_flat.h"
 
 /* `series` has the selection's shape, with `axes` axes for the picks. */
 static rw_status move(const rw_selection *s, const rw_array *series, int axes, bool uniform) {
@@ -275,10 +276,10 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         s.value = converted;
     status = rw_selection_agree(&s, target->ctx, status);
     if (!status) {
-        uint64_t writes = target->buffer->writes;
+        uint64_t begun = rw_begin_write(target);
         status = s.count ? write_items(&s)
                          : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
-        rw_note_failed_write(target, writes, status);
+        status = rw_end_write(target, begun, status);
     }
     rw_selection_free(&s);
     rw_array_free(converted);

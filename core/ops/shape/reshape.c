@@ -13,7 +13,8 @@
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
-#include "core/ops/shape/redistribute_flat.h"
+#include "core/move/mirror.h"
+#include "core/move/redistribute_flat.h"
 #include "rankwise/view.h"
 
 static const char operation[] = "reshape";
@@ -170,29 +171,6 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
     return rw_redistribute_flat(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
 }
 
-static void watch_source(const rw_array *source, const rw_array *copy) {
-    const char *first = NULL, *end = NULL;
-    if (source->buffer->exposed && rw_local_shape(source, NULL)) {
-        first = source->buffer->data + source->offset;
-        end = first + source->dtype->itemsize;
-        for (int axis = 0; axis < source->ndim; axis++)
-            *(source->strides[axis] < 0 ? &first : &end) +=
-                (rw_local_extent(source, axis) - 1) * source->strides[axis];
-    }
-    rw_buffer_mark_reshape_copy(copy->buffer, source->buffer, first, end);
-}
-
-rw_status rw_watch(rw_array *copy, const rw_array *source) {
-    if (!copy || !source || !copy->layout || !source->layout)
-        return rw_fail(RW_ERR_VALUE, "watch: needs two split arrays");
-    if (copy->buffer == source->buffer || copy->buffer->older || copy->buffer->newer)
-        return rw_fail(RW_ERR_VALUE, "watch: the copy must be a new array");
-    rw_status status = rw_check_current(source);
-    if (!status)
-        watch_source(source, copy);
-    return status;
-}
-
 /*
  * Gives a copy the order of axes, and the gaps, of the view that NumPy has in its place, since they
  * decide which reshapes of it are views. `strides` are that view's.
@@ -239,17 +217,17 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
             RW_ERR_VALUE, "reshape: unable to avoid a copy from shape %s to %s, as %s",
             rw_shape_text(array->ndim, array->shape).text, rw_shape_text(to.ndim, to.shape).text,
             numpy_views ? "rows of the split axis would move" : "the strides do not fit");
+    if (numpy_views && to.ndim && array->ctx->size == 1)
+        return make_view(array, &to, result);
     status = make_copy(array, &to, result);
     if (status || !numpy_views)
         return status;
+    if (!to.ndim) {
+        /* It is replicated, so the user gets pointers to it and its writes cannot be tracked. */
+        (*result)->readonly = true;
+        return RW_OK;
+    }
+    RW_PROFILED(array->ctx, operation);
     status = lie_as_view(strides, result);
-    if (status)
-        return status;
-    /*
-     * A 0-d copy is replicated, so the user gets pointers to it and its writes cannot be tracked.
-     */
-    (*result)->readonly = array->readonly || !to.ndim;
-    if (to.ndim)
-        watch_source(array, *result);
-    return RW_OK;
+    return rw_array_keep_if(rw_make_mirror(status, operation, *result, array), result);
 }

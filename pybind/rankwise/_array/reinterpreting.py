@@ -34,7 +34,7 @@ def _resized_items(array: Array, dtype: DType) -> Array:
     rows = array[..., None] if group == 1 else array.reshape(*leading, length // group, group)
     if rows.split == rows.ndim - 1:  # the new axis is of length 1, or the array is empty
         moved = rows.redistribute(0)
-        _core.watch(moved, array)
+        _core.mirror(moved, rows)
         rows = moved
     view: Array = _core.reinterpret(rows, dtype).reshape(*leading, count)
     return view

@@ -63,7 +63,7 @@ def _reshape(
 def reshape(
     self: Array, *shape: ShapeLike, order: str | None = "C", copy: bool | None = None
 ) -> AnyArray:
-    """Like `ndarray.reshape`. A view if the split axis keeps its rows; otherwise a watched copy."""
+    """Like `ndarray.reshape`. Where NumPy has a view but rows must move, it gives a mirror."""
     if not shape:
         raise TypeError("reshape() takes exactly 1 argument (0 given)")
     result: AnyArray = _reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)

@@ -127,7 +127,7 @@ static PyObject *version_of(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromUnsignedLongLong(version);
 }
 
-static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) {
+static PyObject *tie(rw_status (*function)(rw_array *, const rw_array *), PyObject *args) {
     PyObject *given[2];
     if (!PyArg_ParseTuple(args, "O!O!", rwpy_array_type, &given[0], rwpy_array_type, &given[1]))
         return NULL;
@@ -135,8 +135,14 @@ static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_begin(&call, given, 2);
     if (rwpy_enter(&call))
         return NULL;
-    rw_status status = rw_watch(rwpy_handle(given[0]), rwpy_handle(given[1]));
+    rw_status status = function(rwpy_handle(given[0]), rwpy_handle(given[1]));
     return rwpy_finish(&call, status, NULL, Py_None);
+}
+
+static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) { return tie(rw_watch, args); }
+
+static PyObject *mirror(PyObject *Py_UNUSED(module), PyObject *args) {
+    return tie(rw_mirror, args);
 }
 
 static PyObject *whole_strides(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -155,6 +161,7 @@ PyMethodDef rwpy_select_functions[] = {
     {"take", take, METH_VARARGS, "take(array, indices, axis, mode)"},
     {"nonzero", nonzero, METH_VARARGS, "nonzero(array, flat): a tuple of vectors."},
     {"watch", watch, METH_VARARGS, "watch(copy, source): the copy stands for a view."},
+    {"mirror", mirror, METH_VARARGS, "mirror(copy, source): each takes the other's writes."},
     {"version_of", version_of, METH_VARARGS, "version_of(array): changes with every write."},
     {0},
 };

@@ -1,7 +1,6 @@
 """The order of axes in memory is NumPy's, since it decides which reshapes are views."""
 
 import copy
-import functools
 import itertools
 
 import numpy as np
@@ -164,20 +163,9 @@ def random_step(rng, shape):
     return steps[rng.integers(len(steps))]
 
 
-def refused(action):
-    """Whether a copy that stands in for a view raised."""
-    try:
-        action()
-    except ValueError as error:
-        if "had to copy" not in str(error):
-            raise
-        return True
-    return False
-
-
 @pytest.mark.parametrize("seed", range(4))
-def test_a_write_reaches_the_arrays_that_it_reaches_in_numpy_or_raises(seed):
-    rng, compared = np.random.default_rng(seed), 0
+def test_a_write_reaches_the_arrays_that_it_reaches_in_numpy(seed):
+    rng = np.random.default_rng(seed)
     for trial in range(40):
         theirs = [np.arange(48.0).reshape(4, 2, 6)]
         ours = [distribute(theirs[0], rng, descending=False)]
@@ -185,12 +173,10 @@ def test_a_write_reaches_the_arrays_that_it_reaches_in_numpy_or_raises(seed):
             step = random_step(rng, theirs[-1].shape)
             theirs.append(step(theirs[-1]))
             ours.append(step(ours[-1]))
-        first = rng.integers(5)  # without its source, a reshaped copy can be written
+        first = rng.integers(5)
         del ours[:first], theirs[:first]
         target = rng.integers(len(ours))
-        if refused(functools.partial(ours[target].fill, -1)):
-            continue
+        ours[target].fill(-1)
         theirs[target].fill(-1)
         for x, a in zip(ours, theirs):
-            compared += not refused(functools.partial(assert_same, x, a, trial))
-    assert compared > 80
+            assert_same(x, a, trial)

@@ -106,45 +106,6 @@ def test_an_element_that_was_written_through_local_raises_where_it_lies():
             float(z)
 
 
-@pytest.mark.parametrize("view", [lambda x: x, lambda x: x[::-2]], ids=["whole", "strided"])
-def test_a_write_through_an_earlier_local_outdates_a_reshape(view):
-    for read in (
-        np.sum,
-        rw.Array.gather,
-        lambda y: (y + 1).max(),
-        lambda y: y.reshape(6, -1).sum(),
-    ):
-        x = rw.zeros(1200)
-        block = x.local
-        y = view(x).reshape(30, -1)
-        read(y)
-        block += 1
-        with pytest.raises(ValueError, match="reshape again"):
-            read(y)
-        assert view(x).reshape(30, -1).sum() == y.size
-
-
-def test_such_a_write_on_one_rank_raises_on_all_even_once_the_source_is_gone():
-    x = rw.zeros(1200)
-    block = x.local
-    y = x.reshape(30, 40)
-    if rw.world.rank == rw.world.size - 1:
-        block[-1] = 1
-    del block, x
-    with pytest.raises(ValueError, match="reshape again"):
-        y.sum()
-
-
-def test_a_write_to_shared_memory_outdates_a_reshape():
-    mine = np.zeros(12)
-    x = rw.from_local(mine, copy=False)
-    y = x.reshape(-1, 4)
-    assert y.sum() == 0
-    mine[3] = 1
-    with pytest.raises(ValueError, match="reshape again"):
-        y.sum()
-
-
 def test_rows_parts_diagonals_and_dtype_views_are_true_views():
     a = np.arange(16).reshape(4, 4) * 1j
     takes = [lambda a: a[2], np.diagonal, np.real, np.imag, lambda a: a.real.view("i8"), np.diag]

@@ -48,16 +48,10 @@ def test_random_reshapes_have_numpys_values_and_never_lose_a_write():
         shape, order = random_shape(rng, a.size), "CCCFA"[rng.integers(5)]
         expected, actual = a.reshape(shape, order=order), x.reshape(shape, order=order)
         assert_same(actual, expected, (a.shape, x.split, shape))
-        try:
-            actual[...] = -1
-        except ValueError:
-            assert np.shares_memory(base, expected)
-            outcomes.add("refused")
-        else:
-            expected[...] = -1
-            outcomes.add("view" if np.shares_memory(base, expected) else "copy")
+        actual[...] = expected[...] = -1
+        outcomes.add("view" if np.shares_memory(base, expected) else "copy")
         assert_same(ours, base, (a.shape, x.split, shape))
-    assert outcomes == {"refused", "view", "copy"}
+    assert outcomes == {"view", "copy"}
 
 
 def test_a_reshape_that_keeps_the_rows_is_a_view_and_sends_nothing():
@@ -74,48 +68,6 @@ def test_a_reshape_that_keeps_the_rows_is_a_view_and_sends_nothing():
     copied[...] = 0
     assert_same(x, (CUBE + 1) * 2)
     assert_same(y, np.full_like(CUBE, 7))
-
-
-def test_a_copy_in_place_of_a_view_takes_no_write_while_its_source_is_held():
-    x = rw.arange(12)
-    y = x.reshape(3, 4)
-    z = y[1:].reshape(4, 2)
-    for target in (y, y[0], z):
-        with pytest.raises(ValueError, match="reshape that had to copy"):
-            target += 1
-    assert not y.local.flags.writeable
-    with pytest.raises(ValueError, match="avoid a copy"):
-        x.reshape(3, 4, copy=False)
-    x.reshape(3, 4, copy=True)[...] = 0
-    assert_same(x, np.arange(12))
-    del x, z, target
-    y += 1
-    assert_same(y, np.arange(1, 13).reshape(3, 4))
-
-
-def test_a_copy_in_place_of_a_view_cannot_be_read_after_its_source_changes():
-    x = rw.arange(12)
-    y = x.reshape(3, 4)
-    kept, doubled = y.copy(), 2 * y
-    x[0] = 100  # only one rank has anything to write
-    for read in (y.gather, y.copy, y.T.flatten, lambda: y + 1, lambda: y[0, 0], lambda: y.local):
-        with pytest.raises(ValueError, match="written since"):
-            read()
-    assert_same(kept + kept, doubled)
-    assert_same(kept, np.arange(12).reshape(3, 4))
-    x += x.reshape(4, 3).reshape(12)
-    assert_same(x.reshape(3, 4)[0], np.array([200, 2, 4, 6]))
-
-
-def test_a_block_takes_no_write_that_a_copy_in_place_of_a_view_would_miss():
-    x = rw.arange(12)
-    y = x.reshape(3, 4)
-    with pytest.raises(ValueError, match="read-only"):
-        x.local[...] = 0
-    doubled = 2 * y
-    del y
-    x.local[...] = 0
-    assert (x.sum(), doubled.sum()) == (0, 132)
 
 
 def test_ravel_follows_the_order_that_is_asked_for():

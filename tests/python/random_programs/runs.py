@@ -107,17 +107,7 @@ class SplitRun(Run):
 
     def __init__(self, ctx):
         super().__init__()
-        self.ctx, self.stopped = ctx, False
-
-    def execute(self, code):
-        try:
-            super().execute(code)
-        except ValueError as error:
-            # Where NumPy's reshape is a view, ours may be a copy that refuses to stand in for one.
-            if "reshape" not in str(error) or "copy" not in str(error):
-                raise
-            self.stopped = True
-        return self
+        self.ctx = ctx
 
     def input(self, seed, shape, dtype, axis, blocks):
         a, rng = super().input(seed, shape, dtype, axis, blocks), np.random.default_rng(seed)
@@ -163,17 +153,9 @@ class UnfusedRun(SplitRun):
 class NumpyRun(Run):
     def __init__(self, unfused):
         super().__init__()
-        self.log, self.stopped = unfused.log, unfused.stopped
+        self.log = unfused.log
         led = {name: functools.partial(self.call, name) for name in SUMS + ROUNDED + EXTREMES}
         self.np = with_functions(**led)
-
-    def execute(self, code):
-        try:
-            super().execute(code)
-        except IndexError:
-            if self.log or not self.stopped:
-                raise
-        return self
 
     def call(self, name, *args, **keywords):
         ours, function = self.log.popleft(), getattr(np, name)
@@ -244,10 +226,7 @@ def mismatch(code, fusion):
     complaint = ""
     try:
         expected = NumpyRun(unfused).execute(code).seen
-        expected = expected[: len(unfused.seen)] if unfused.stopped else expected
         compare("unfused against NumPy", unfused.seen, expected, equal)
-        if fused.stopped != unfused.stopped or len(fused.seen) != len(unfused.seen):
-            raise MismatchError("the fused run and the unfused one stop at different places")
         compare("fused against unfused", fused.seen, unfused.seen, same_bits)
     except MismatchError as error:
         complaint = str(error)

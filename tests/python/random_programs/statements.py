@@ -31,7 +31,7 @@ class Program(Expressions):
         super().__init__(seed, 400_000 if large else 4000)
         self.blocks = []  # the names of `.local` views
         self.looping = False  # then every name must keep its shape and dtype
-        # While a reshape can be a watched copy, `.local` can be read-only on one rank alone.
+        # While a mirror and its source are held, `.local` takes no write.
         self.names_reshapes = self.chance(0.2)
         shape = self.large_shape() if large else self.small_shape()
         for margin in (0, 0.3, 0.6):
@@ -234,10 +234,11 @@ class Program(Expressions):
         weights = {self.define: 8, self.rebind: 4, self.name_view: 2, self.swap: 0.7}
         weights |= {self.assign: 5, self.update: 4, self.call_with_out: 3, self.assign_selected: 1}
         weights |= {self.see: 1.5, self.see_error: 0.3, self.sync: 0.2, self.update_mask: 0.4}
+        weights |= {self.force_alone: 1.5}
         if self.names_reshapes:
             weights |= {self.name_reshape: 3}
         else:
-            weights |= {self.force_alone: 1.5, self.write_alone: 2.5}
+            weights |= {self.write_alone: 2.5}
         if not self.looping:
             weights |= {self.drop: 2.5, self.loop: 2.5, self.long_chain: 0.4}
         if not self.looping and not self.names_reshapes:

@@ -8,6 +8,7 @@
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
+#include "core/move/mirror.h"
 
 void *rw_array_peek(rw_array *array, rw_access access) {
     if (!array)
@@ -15,7 +16,7 @@ void *rw_array_peek(rw_array *array, rw_access access) {
     rw_buffer *buffer = array->buffer;
     const rw_context *ctx = array->ctx;
     if (ctx->size > 1 || !ctx->comm || ctx->profile || buffer->pending || !buffer->data ||
-        buffer->older || buffer->newer || buffer->outdated)
+        buffer->older || buffer->newer || buffer->outdated || buffer->links)
         return NULL;
     if (access != RW_READ) {
         if (array->readonly || buffer->stored)
@@ -54,9 +55,10 @@ rw_status rw_set_element(rw_array *array, const int64_t *index, const void *valu
         rw_note_silent_write(ctx, rw_hash(array->tag, place), rw_hash(place, bytes));
     }
     char *data = NULL;
+    uint64_t begun = rw_begin_write(array);
     status = rw_array_write(array, &data);
-    rw_note_failed_write(array, array->buffer->writes, status);
     if (!status && mine)
         memmove(data + offset, value, (size_t)array->dtype->itemsize);
+    status = rw_end_write(array, begun, status);
     return rw_is_split(array) ? rw_defer_error(ctx, status) : status;
 }

@@ -4,7 +4,7 @@
  * both list the elements that they share in the same order. A share that is one stretch of a block
  * travels straight from or to it; the others are staged.
  */
-#include "core/ops/shape/redistribute_flat.h"
+#include "core/move/redistribute_flat.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,16 +113,15 @@ static rw_status move(const side *from, const side *to, rw_message *messages) {
     return status;
 }
 
-rw_status rw_redistribute_flat(rw_status status, const char *operation, const rw_array *array,
-                               int ndim, const int64_t *shape, int split, rw_array **result) {
+static rw_status copy_as(rw_status status, const char *operation, const rw_array *array,
+                         const rw_array_spec *spec, rw_array **result) {
     rw_context *ctx = array->ctx;
     rw_array *packed = NULL;
     rw_message *messages = NULL;
     *result = NULL;
     status = rw_block_of(status, operation, array, array, array->dtype, &packed);
-    rw_array_spec spec = {array->dtype, ndim, shape, split, .tag = rw_new_tag(ctx)};
     if (!status)
-        status = rw_array_create(ctx, &spec, result);
+        status = rw_array_create(ctx, spec, result);
     side from = {.block = packed, .other = *result}, to = {.block = *result, .other = packed};
     if (!status)
         status = plan_side(&from);
@@ -141,4 +140,16 @@ rw_status rw_redistribute_flat(rw_status status, const char *operation, const rw
     rw_pool_give(ctx, &to.staging);
     rw_array_free(packed);
     return rw_array_keep_if(status, result);
+}
+
+rw_status rw_redistribute_flat(rw_status status, const char *operation, const rw_array *array,
+                               int ndim, const int64_t *shape, int split, rw_array **result) {
+    rw_array_spec spec = {array->dtype, ndim, shape, split, .tag = rw_new_tag(array->ctx)};
+    return copy_as(status, operation, array, &spec, result);
+}
+
+rw_status rw_redistribute_flat_as(rw_status status, const char *operation, const rw_array *array,
+                                  const rw_array *model, rw_array **result) {
+    rw_array_spec spec = rw_array_spec_like(model, array->dtype);
+    return copy_as(status, operation, array, &spec, result);
 }

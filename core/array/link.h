@@ -1,0 +1,54 @@
+/*
+ * A *mirror* is a copy that stands for a view, where NumPy gives one but the data had to move. A
+ * *link* joins it to its source, and the links of a *family* of buffers form a tree. This is each
+ * rank's own record of them; core/move/mirror.h keeps the data equal.
+ *
+ * The ranks may free handles at different times, yet must have the same links. So a rank frees the
+ * memory of a leaf that it no longer holds, but cuts the link only by agreement, or once it holds
+ * nothing of the family.
+ */
+#ifndef RW_CORE_ARRAY_LINK_H
+#define RW_CORE_ARRAY_LINK_H
+
+#include "core/array/buffer.h"
+#include "core/array/layout.h"
+
+typedef enum rw_side { RW_SOURCE, RW_MIRROR } rw_side;
+
+typedef struct rw_link {
+    struct rw_link *next; /* in the family; a buffer's own link comes before those of its mirrors */
+    rw_buffer *buffers[2];
+    rw_layout *layouts[2];
+    rw_watched_bytes watched; /* of the source, if the user had a pointer into it */
+    bool broken;              /* the mirror has missed a write; the ranks may differ in this */
+} rw_link;
+
+/* Takes over a link from malloc, whose mirror is a new buffer. Keeps its buffers and layouts. */
+void rw_link_add(rw_link *link);
+
+/* Takes a link to a leaf out of its family, and frees it and whatever only it kept. */
+void rw_link_cut(rw_link **place);
+
+/* Notes that the two sides are equal again. */
+void rw_link_mend(rw_link *link);
+
+/* The oldest link of a buffer's family, or NULL. */
+static inline rw_link *rw_first_link(const rw_buffer *buffer) {
+    return buffer->origin ? buffer->origin->family : NULL;
+}
+
+/* Whether the user can still see this buffer on this rank, if only through a watched copy. */
+static inline bool rw_is_held(const rw_buffer *buffer) {
+    return buffer->references > buffer->kept || buffer->newer;
+}
+
+/* Whether another buffer of its family is held. */
+bool rw_has_held_relative(const rw_buffer *buffer);
+
+/* Whether it is a mirror that has missed a write, or a mirror of one. */
+bool rw_has_missed_write(rw_buffer *buffer);
+
+/* rw_buffer_drop, for the reference of a handle on a buffer that has a family. */
+void rw_drop_relative(rw_buffer *buffer);
+
+#endif

@@ -1,0 +1,28 @@
+/* The bracket around every call that writes to an array, whose end updates its mirrors. */
+#ifndef RW_CORE_MOVE_MIRROR_H
+#define RW_CORE_MOVE_MIRROR_H
+
+#include "core/array/array.h"
+
+/* `target` may be NULL. Brackets may nest. Gives what rw_end_write needs. */
+static inline uint64_t rw_begin_write(const rw_array *target) {
+    if (!target)
+        return 0;
+    target->buffer->writing++;
+    return target->buffer->writes;
+}
+
+/*
+ * rw_note_failed_write, and then copies what was written to the rest of the target's family (see
+ * core/array/link.h). If it has one, this is collective, and brings `status` to an agreement.
+ */
+rw_status rw_end_write(const rw_array *target, uint64_t begun, rw_status status);
+
+/* Fails if two outputs mirror each other, since one would undo the other. NULLs are allowed. */
+rw_status rw_check_outputs_apart(const char *operation, int count, const rw_array *const *outputs);
+
+/* rw_mirror, which brings `status` to its agreement. After a failure `copy` may be NULL. */
+rw_status rw_make_mirror(rw_status status, const char *operation, rw_array *copy,
+                         const rw_array *source);
+
+#endif
