@@ -200,6 +200,7 @@ def test_reading_a_row_each_turn_does_not_go_back_over_all_earlier_turns():
     for k in range(60):
         expected = np.minimum(expected, expected[:, k, None] + expected[k] - 2)
         paths = np.minimum(paths, paths[:, k, None] + paths[k] - 2)
+        assert paths[k].min() == expected[k].min()
     before = ctx.stats()["passes"]
     rw.sync(ctx)
     assert ctx.stats()["passes"] - before <= 2
