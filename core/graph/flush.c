@@ -37,7 +37,8 @@ static rw_status bind(flush *f) {
     f->bases[RW_BASE_ZEROS] = (uintptr_t)zeros;
     uintptr_t *constants = f->bases + RW_FIRST_NODE_BASE + selection->count;
     for (int i = 0; i < selection->count; i++) {
-        const rw_node *node = selection->nodes[i];
+        rw_node *node = selection->nodes[i];
+        node->tried = true;
         f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
         for (int k = 0; k < node->nedges; k++)
             *constants++ = (uintptr_t)node->edges[k].constant;
@@ -148,15 +149,31 @@ rw_status rw_flush_all(rw_context *ctx) {
     if (!ctx->tape.length)
         return RW_OK;
     rw_select_start(ctx);
-    rw_select_all(ctx);
+    rw_select_all(ctx, true);
     return compute_outputs(ctx);
 }
 
+static bool may_have_failed(const rw_context *ctx) {
+    const rw_node *node = ctx->tape.oldest;
+    while (node && !(node->foreign && node->tried))
+        node = node->newer;
+    return node != NULL;
+}
+
 rw_status rw_flush_window(rw_context *ctx) {
-    rw_select_start(ctx);
-    rw_status status = rw_select_window(ctx);
-    if (!status)
+    int length = ctx->tape.length;
+    rw_status status = RW_OK;
+    /* A user's loop that has failed would fail again, in a call that has nothing to do with it. */
+    if (may_have_failed(ctx)) {
+        rw_select_start(ctx);
+        rw_select_all(ctx, false);
         status = compute_outputs(ctx);
+    }
+    if (!status && ctx->tape.length == length) {
+        rw_select_start(ctx);
+        if (!(status = rw_select_window(ctx)))
+            status = compute_outputs(ctx);
+    }
     for (rw_node *node = ctx->tape.oldest; node; node = node->newer)
         rw_node_find_stage(node);
     return status;

@@ -51,6 +51,7 @@ typedef struct rw_node {
     unsigned watched; /* the floating-point exceptions that were noted at the call */
     bool written;     /* it replaced an earlier version */
     bool computed;    /* a pass has computed it without storing it */
+    bool tried;       /* a flush has needed it */
     bool foreign;     /* it may need a user's loop, which could fail */
     bool immediate;   /* it belongs to the call now running */
     bool peeked;      /* a few of its elements have been computed: see rw_flush_sink */

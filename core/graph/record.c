@@ -109,7 +109,15 @@ static bool locate_patch(const rw_frame *frame, const rw_edge *view, const rw_bu
     return true;
 }
 
-/* A stored block takes a small write at once, unless that would force other work. */
+static bool has_large_reader(const rw_buffer *buffer) {
+    for (const rw_node *node = buffer->ctx->tape.newest; node && buffer->stored; node = node->older)
+        for (int k = 0; k < node->nedges; k++)
+            if (node->edges[k].node == buffer->stored && node->bytes >= buffer->bytes / 4)
+                return true;
+    return false;
+}
+
+/* A stored block takes a small write at once, unless that would force much other work. */
 static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
     const rw_buffer *buffer = job->outputs->array->buffer;
     bool thin = bytes < buffer->bytes / THIN_BELOW;
@@ -117,7 +125,7 @@ static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
     if (buffer->pending)
         return p->weight <= MOST_PATCHES;
     if (thin)
-        return buffer->stored && !rw_has_pending_input(job);
+        return !rw_has_pending_input(job) && has_large_reader(buffer);
     return buffer->stored || rw_has_pending_input(job) || bytes >= buffer->bytes / 2;
 }
 

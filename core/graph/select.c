@@ -42,9 +42,9 @@ void rw_select_readers(rw_buffer *buffer) {
     }
 }
 
-void rw_select_all(rw_context *ctx) {
+void rw_select_all(rw_context *ctx, bool foreign) {
     for (rw_node *node = ctx->tape.oldest; node; node = node->newer)
-        if (node->buffer)
+        if (node->buffer && (foreign || !node->foreign))
             rw_select_output(node);
 }
 

@@ -28,7 +28,8 @@ void rw_select_output(rw_node *node);
 /* The live nodes that need a buffer's version. */
 void rw_select_readers(rw_buffer *buffer);
 
-void rw_select_all(rw_context *ctx);
+/* The live nodes, with or without those that may need a user's loop. */
+void rw_select_all(rw_context *ctx, bool foreign);
 
 /*
  * The values that outlast a cut in the newer half of the tape, where they take the fewest bytes.

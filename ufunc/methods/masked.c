@@ -97,9 +97,6 @@ static rw_status reduce_pairs(rw_status status, const rw_fold *fold, const rw_ar
         status = rw_field(totals, loop->dtypes[0], 0, &values);
     if (!status)
         status = rw_astype(values, NULL, result);
-    /* The caller may drop axes from the handle, which a pending result does not allow. */
-    if (!status)
-        status = rw_array_keep_if(rw_array_read(*result, &(const char *){NULL}), result);
     rw_array *made[] = {yes, first, pairs, totals, values};
     for (int k = 0; k < 5; k++)
         rw_array_free(made[k]);

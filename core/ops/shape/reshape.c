@@ -159,7 +159,6 @@ static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array *
 }
 
 static rw_status make_copy(const rw_array *array, const goal *to, rw_array **result) {
-    RW_PROFILED(array->ctx, operation);
     if (rw_is_split(array) && !to->ndim) {
         rw_status status = rw_gather(array, RW_ALL_RANKS, result);
         if (!status)
@@ -219,6 +218,7 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
             numpy_views ? "rows of the split axis would move" : "the strides do not fit");
     if (numpy_views && to.ndim && array->ctx->size == 1)
         return make_view(array, &to, result);
+    RW_PROFILED(array->ctx, operation);
     status = make_copy(array, &to, result);
     if (status || !numpy_views)
         return status;
@@ -227,7 +227,6 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
         (*result)->readonly = true;
         return RW_OK;
     }
-    RW_PROFILED(array->ctx, operation);
     status = lie_as_view(strides, result);
     return rw_array_keep_if(rw_make_mirror(status, operation, *result, array), result);
 }

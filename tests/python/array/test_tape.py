@@ -205,3 +205,30 @@ def test_reading_a_row_each_turn_does_not_go_back_over_all_earlier_turns():
     rw.sync(ctx)
     assert ctx.stats()["passes"] - before <= 2
     assert_same(paths.gather(), expected)
+
+
+def test_a_thin_write_beside_a_small_pending_reader_does_not_copy_the_array():
+    ctx = context()
+    (expected,), (a,) = fields(ctx, 1, (100, 5000))
+    before = ctx.stats()["bytes_live"]
+    row = a[3] * 2
+    a[3] = 0
+    assert a[3, 0] == 0
+    assert ctx.stats()["bytes_peak"] < 1.1 * before
+    assert_same(row.gather(), expected[3] * 2)
+
+
+@one_rank
+@pytest.mark.filterwarnings("error")
+def test_a_result_whose_loop_failed_does_not_fail_other_calls():
+    special = pytest.importorskip("scipy.special")
+    with np.errstate(all="ignore"):
+        n = rw.ones(5000)
+        n[0] = 1.5  # SciPy warns of a count that is no integer
+        failed = special.bdtr(n, n, 0.5)
+        with pytest.raises(DeprecationWarning):
+            failed.sum()
+        u = rw.ones(5000)
+        for _ in range(2500):
+            u = u + 1
+        assert u.max() == 2501
