@@ -431,7 +431,7 @@ static void store_slices(const scheduler *s, const rw_node *node, use *whole, in
 /* Without a bound, a loop of many turns could have every turn's temporary in memory at once. */
 static void count_as_fed(const rw_node *node, const facts *own, const rw_kernel *maker) {
     rw_kernel *reader = own->first_reader;
-    if (reader == maker)
+    if (!reader || reader == maker)
         return;
     int64_t block =
         rw_max(node->bytes, rw_product(reader->ndim, reader->shape) * (int64_t)sizeof(double));

@@ -223,10 +223,9 @@ def test_a_thin_write_beside_a_small_pending_reader_does_not_copy_the_array():
 def test_a_result_whose_loop_failed_does_not_fail_other_calls():
     special = pytest.importorskip("scipy.special")
     with np.errstate(all="ignore"):
-        n = rw.ones(5000)
-        n[0] = 1.5  # SciPy warns of a count that is no integer
+        n = rw.full(5000, 1.5)  # SciPy warns of a count that is no integer
         failed = special.bdtr(n, n, 0.5)
-        with pytest.raises(DeprecationWarning):
+        with pytest.raises((DeprecationWarning, SystemError), match="[Dd]eprecat"):  # as in NumPy
             failed.sum()
         u = rw.ones(5000)
         for _ in range(2500):
