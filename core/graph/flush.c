@@ -10,6 +10,7 @@
 
 enum {
     LONGEST_TAPE = 1024,
+    ITEMS_PER_STAGE = 768,
     /* Blocks that only the tape may hold, beyond those that pending versions will take over. */
     MOST_RETAINED = 3,
     SMALLEST_RETAINED_BYTES = 64 << 10
@@ -189,17 +190,31 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
     return status;
 }
 
+/* Each shift behind a sink multiplies its steps, and the time to plan them. */
+static void note_peek(const rw_node *sink, int64_t items) {
+    for (int k = 0; k < sink->nedges; k++) {
+        rw_node *source = sink->edges[k].node;
+        if (rw_node_is_pending(source)) {
+            source->peeked = (int)rw_max(source->peeked, 1 + items / ITEMS_PER_STAGE);
+            rw_node_find_stage(source);
+        }
+    }
+}
+
 rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     rw_select_start(sink->ctx);
     if (!peek)
         rw_select_companions(sink->ctx, sink);
-    for (int k = 0; k < sink->nedges && peek; k++)
-        if (rw_node_is_pending(sink->edges[k].node)) {
-            sink->edges[k].node->peeked = true;
-            rw_node_find_stage(sink->edges[k].node);
-        }
     flush f = {sink->ctx, .selection = {.sink = RW_SINK_MEMORY, .target = *target}};
-    return compute(&f, sink, !peek, NULL);
+    rw_open_pass done = {0};
+    rw_status status = compute(&f, sink, !peek, &done);
+    int64_t items = 0;
+    for (int k = 0; done.pass && k < done.pass->count; k++)
+        items += done.pass->regions[k].program->nvalues;
+    if (peek)
+        note_peek(sink, items);
+    rw_open_pass_free(&done);
+    return status;
 }
 
 rw_status rw_flush_for_reader(rw_node *sink, rw_open_pass *result) {

@@ -46,15 +46,15 @@ typedef struct rw_node {
     int references;    /* from edges, and from rw_node_create's caller */
     rw_node_kind kind;
     int nedges;
-    int stage;        /* the most peeked nodes on a path to it */
-    int patches;      /* writes in a row to parts of its block, by weight */
+    int peeked;  /* what computing a few of its elements has cost, in stages: see rw_flush_sink */
+    int stage;   /* the most of that on a path to it */
+    int patches; /* writes in a row to parts of its block, by weight */
     unsigned watched; /* the floating-point exceptions that were noted at the call */
     bool written;     /* it replaced an earlier version */
     bool computed;    /* a pass has computed it without storing it */
     bool tried;       /* a flush has needed it */
     bool foreign;     /* it may need a user's loop, which could fail */
     bool immediate;   /* it belongs to the call now running */
-    bool peeked;      /* a few of its elements have been computed: see rw_flush_sink */
     bool borrowed;    /* stored in memory that is not its own */
     /* For core/graph/select.c. The rest holds only while `walk` is the tape's. */
     uint64_t walk;

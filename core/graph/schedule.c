@@ -290,7 +290,15 @@ static bool seams_fit(const rw_node *node, const use *u) {
     return fits;
 }
 
+/* A kernel that reads such a node must gather every one of its loads. */
+static bool is_interleaved(const rw_node *node) {
+    return node->kind == RW_NODE_PIECES && node->written && node->form.ndim &&
+           node->ranges[1].along[node->form.ndim - 1].step > 1;
+}
+
 static bool is_better_stored(const rw_node *node, const facts *own) {
+    if (is_interleaved(node) && own->nuses > 2)
+        return true;
     double points = 0;
     for (const use *u = own->uses; u; u = u->next) {
         if (u->kernel->full)

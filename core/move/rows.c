@@ -4,7 +4,7 @@
 #include "core/graph/flush.h"
 
 /* The rows that a pending array sends need more rows of its inputs with each halo behind it. */
-enum { MOST_STAGES = 6 };
+enum { MOST_STAGES = 4 };
 
 int rw_aligned_axis(const rw_array *array, const rw_array *target) {
     int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
