@@ -56,5 +56,7 @@ def test_the_benchmark_checks_the_steps_in_c_and_times_another_build():
     )
     ours, *peers = map(float, times)
     assert list(map(float, ratios)) == pytest.approx([t / ours for t in peers], rel=0.02, abs=0.01)
-    assert counters[0].strip() == counters[1].strip()
-    assert float(counters[0].split("/")[2]) > 0  # the halo's messages
+    (passes, *sent), (other_passes, *other_sent) = (map(float, c.split("/")) for c in counters)
+    assert sent == other_sent
+    assert sent[1] > 0  # the halo's messages
+    assert passes == pytest.approx(other_passes, abs=1)  # turns of other lengths cut other windows
