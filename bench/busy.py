@@ -38,10 +38,11 @@ def busy_processes(count: int) -> Iterator[None]:
 
 def microseconds_a_step(u: NDArray[np.float64] | rw.Array, seconds: float) -> float:
     start, steps = time.perf_counter(), 0
-    while (elapsed := time.perf_counter() - start) < seconds:
+    while time.perf_counter() - start < seconds:
         u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
         steps += 1
-    return 1e6 * elapsed / steps
+    u[0, 0]  # runs the steps that are pending
+    return 1e6 * (time.perf_counter() - start) / steps
 
 
 def main() -> None:

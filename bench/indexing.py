@@ -58,11 +58,16 @@ def operands(size: int) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def best_ms(statement: str, names: dict[str, Any], repeats: int) -> float:
-    code, times = compile(statement, statement, "exec"), []
+    # A result that nothing holds would never be computed.
+    kept = statement if " = " in statement or not statement else f"result = {statement}"
+    code, times = compile(kept, statement, "exec"), []
     for _ in range(repeats):
-        rw.zeros(1)  # starts the ranks together
+        rw.sync()  # starts the ranks together
         start = time.perf_counter()
         exec(code, names)
+        if names["rw"] is rw:
+            rw.sync()
+        names.pop("result", None)
         times.append(time.perf_counter() - start)
     return 1e3 * min(times)
 

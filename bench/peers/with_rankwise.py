@@ -8,7 +8,7 @@ from bench.workloads import Workload
 
 
 def barrier() -> None:
-    rw.empty(1)  # making an array is an agreement between the ranks
+    rw.sync()
 
 
 def is_pending(x: rw.Array) -> bool:
