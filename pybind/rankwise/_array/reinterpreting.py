@@ -40,6 +40,11 @@ def _resized_items(array: Array, dtype: DType) -> Array:
     return view
 
 
+def _bytes_in_fields(dtype: DType) -> set[int]:
+    fields = (dtype.fields or {}).values()
+    return {offset + k for member, offset, *_ in fields for k in range(member.itemsize)}
+
+
 def _as_dtype(array: Array, dtype: DType) -> Array:
     if dtype.hasobject:
         raise TypeError("Cannot change data-type for array of references.")
@@ -51,7 +56,11 @@ def _as_dtype(array: Array, dtype: DType) -> Array:
             )
         return array.getfield(dtype)
     if dtype == np.dtype("V") or dtype.itemsize == array.itemsize:
-        return _core.field(array, dtype if dtype.itemsize else np.dtype(f"V{array.itemsize}"), 0)
+        view = _core.field(array, dtype if dtype.itemsize else np.dtype(f"V{array.itemsize}"), 0)
+        # Elements are written whole, so a gap over one of the source's fields would destroy it.
+        if dtype.names and _bytes_in_fields(array.dtype) - _bytes_in_fields(dtype):
+            _core.protect(view, True)
+        return view
     return _resized_items(array, dtype)
 
 

@@ -185,3 +185,12 @@ def test_casts_that_cannot_be_split(shared_tmp):
     assert_same(rw.asarray(days).astype("M8"), days.astype("M8"))
     x.dump(shared_tmp / "x")
     assert_same(pickle.loads((shared_tmp / "x").read_bytes()), A)
+
+
+def test_a_view_with_a_gap_over_a_field_cannot_destroy_it():
+    x = rw.ones(9, "f8,f8,f8")
+    partial = np.dtype({"names": ["a", "b"], "formats": ["f8", "f8"], "itemsize": 24})
+    with pytest.raises(ValueError, match="read-only"):
+        x.view(partial)[5:] = np.zeros((), partial)
+    x.view("i8,f8,f8")[5:] = (0, 0, 2)
+    assert x["f2"].gather().tolist() == [1] * 5 + [2] * 4
