@@ -191,7 +191,10 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
 }
 
 /* Each shift behind a sink multiplies its steps, and the time to plan them. */
-static void note_peek(const rw_node *sink, int64_t items) {
+static void note_peek(const rw_node *sink, const rw_pass *pass) {
+    int64_t items = 0;
+    for (int k = 0; pass && k < pass->count; k++)
+        items += pass->regions[k].program->nvalues;
     for (int k = 0; k < sink->nedges; k++) {
         rw_node *source = sink->edges[k].node;
         if (rw_node_is_pending(source)) {
@@ -208,11 +211,8 @@ rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     flush f = {sink->ctx, .selection = {.sink = RW_SINK_MEMORY, .target = *target}};
     rw_open_pass done = {0};
     rw_status status = compute(&f, sink, !peek, &done);
-    int64_t items = 0;
-    for (int k = 0; done.pass && k < done.pass->count; k++)
-        items += done.pass->regions[k].program->nvalues;
     if (peek)
-        note_peek(sink, items);
+        note_peek(sink, done.pass);
     rw_open_pass_free(&done);
     return status;
 }

@@ -104,12 +104,19 @@ bool rw_blocks_overlap(const rw_array *source, const rw_array *target) {
     return !source->buffer->pending && meet(reach_of_block(source), reach_of_block(target));
 }
 
-rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, int64_t first,
-                          int64_t end, rw_piece *result) {
+rw_status rw_piece_declare(const rw_array *like, const int64_t *shape, int axis, int64_t first,
+                           int64_t end, rw_piece *result) {
     int64_t extents[RW_MAX_DIMS];
     for (int i = 0; i < like->ndim; i++)
         extents[i] = i == axis ? end - first : shape[i];
     *result = (rw_piece){NULL, first, end, true};
     rw_array_spec spec = {like->dtype, like->ndim, extents, .split = RW_REPLICATED};
-    return rw_array_create(like->ctx, &spec, &result->array);
+    return rw_array_declare(like->ctx, &spec, &result->array);
+}
+
+rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, int64_t first,
+                          int64_t end, rw_piece *result) {
+    rw_status status = rw_piece_declare(like, shape, axis, first, end, result);
+    return status ? status
+                  : rw_array_keep_if(rw_buffer_allocate(result->array->buffer), &result->array);
 }

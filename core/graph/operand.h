@@ -64,4 +64,8 @@ rw_box rw_part_in(const rw_piece *piece, const rw_box *box);
 rw_status rw_piece_create(const rw_array *like, const int64_t *shape, int axis, int64_t first,
                           int64_t end, rw_piece *result);
 
+/* The same, but its buffer has no memory yet. */
+rw_status rw_piece_declare(const rw_array *like, const int64_t *shape, int axis, int64_t first,
+                           int64_t end, rw_piece *result);
+
 #endif

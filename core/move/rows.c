@@ -40,12 +40,7 @@ rw_status rw_prepare_to_send(const rw_array *array) {
 
 rw_status rw_room_for_rows(const rw_array *array, int axis, int64_t first, int64_t end,
                            rw_piece *result) {
-    int64_t extents[RW_MAX_DIMS];
-    for (int i = 0; i < array->ndim; i++)
-        extents[i] = i == axis ? end - first : array->shape[i];
-    *result = (rw_piece){NULL, first, end, true};
-    rw_array_spec spec = {array->dtype, array->ndim, extents, .split = RW_REPLICATED};
-    rw_status status = rw_array_declare(array->ctx, &spec, &result->array);
+    rw_status status = rw_piece_declare(array, array->shape, axis, first, end, result);
     if (status)
         return status;
     rw_buffer *buffer = result->array->buffer;

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,24 @@ NUMBERS = [np.dtype(bool), *INTEGERS, *FLOATS, *COMPLEXES]
 fuses = pytest.mark.skipif(os.environ.get("RW_FUSE") == "0", reason="fusion is off")
 # As text, so that an import does not start MPI.
 several_ranks = pytest.mark.skipif("rw.world.size == 1", reason="one rank cannot disagree")
+
+
+def context(fusion, threads=0):
+    """A new context with that value of RW_FUSE."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RW_FUSE", fusion)
+        return rw.Context(threads=threads)
+
+
+def outcome(action, *args):
+    """The result, or the type of what was raised, and the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = action(*args)
+        except Exception as error:
+            result = type(error)
+    return result, sorted(f"{each.category.__name__}: {each.message}" for each in caught)
 
 
 def barrier():

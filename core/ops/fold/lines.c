@@ -53,6 +53,16 @@ void rw_lines_describe(const rw_fold *fold, const rw_array *array, rw_lines *lin
     }
 }
 
+rw_array_spec rw_lines_result(const rw_lines *lines, const rw_array *array, bool scan,
+                              int64_t *shape) {
+    const rw_fold *fold = lines->fold;
+    for (int axis = 0; axis < array->ndim; axis++)
+        shape[axis] = !scan && rw_folds_axis(fold, axis) ? 1 : array->shape[axis];
+    int split = !scan && lines->layout ? RW_REPLICATED : array->split;
+    return (rw_array_spec){fold->loop->dtypes[0], array->ndim,      shape, split, array->layout,
+                           lines->order,          fold->fingerprint};
+}
+
 static void plan_tiles(rw_lines *lines) {
     int64_t length = rw_max(1, lines->end - lines->first), piece = lines->piece;
     if (lines->inner > 1) {

@@ -32,6 +32,11 @@ typedef struct rw_lines {
 /* Local, and cannot fail. Folded axes before a folded split axis must have an extent of 1. */
 void rw_lines_describe(const rw_fold *fold, const rw_array *array, rw_lines *lines);
 
+/* The array that a fold of these lines gives. It points to `lines`, and to `shape`, which it fills.
+ */
+rw_array_spec rw_lines_result(const rw_lines *lines, const rw_array *array, bool scan,
+                              int64_t *shape);
+
 /* Starts reading; see rw_reader_open. */
 rw_status rw_lines_open(rw_lines *lines, const rw_array *array);
 void rw_lines_close(rw_lines *lines);

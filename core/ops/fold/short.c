@@ -111,11 +111,7 @@ rw_status rw_record_short_fold(const rw_fold *fold, const rw_array *array, rw_ar
     rw_lines lines;
     rw_lines_describe(fold, array, &lines);
     int64_t shape[RW_MAX_DIMS];
-    memcpy(shape, array->shape, (size_t)array->ndim * sizeof *shape);
-    shape[axis] = 1;
-    rw_array_spec spec = {fold->loop->dtypes[0], array->ndim,   shape,
-                          array->split,          array->layout, lines.order,
-                          fold->fingerprint};
+    rw_array_spec spec = rw_lines_result(&lines, array, false, shape);
     rw_status status = rw_check_current(array);
     if (status || (status = rw_array_declare(array->ctx, &spec, result)))
         return status;

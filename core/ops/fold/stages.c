@@ -9,15 +9,8 @@
 
 static rw_status make_result(const rw_lines *lines, const rw_array *array, bool scan,
                              rw_array **result) {
-    const rw_fold *fold = lines->fold;
     int64_t shape[RW_MAX_DIMS];
-    for (int axis = 0; axis < array->ndim; axis++)
-        shape[axis] = !scan && rw_folds_axis(fold, axis) ? 1 : array->shape[axis];
-    rw_array_spec spec = {fold->loop->dtypes[0], array->ndim,   shape,
-                          array->split,          array->layout, lines->order,
-                          fold->fingerprint};
-    if (!scan && lines->layout)
-        spec.split = RW_REPLICATED;
+    rw_array_spec spec = rw_lines_result(lines, array, scan, shape);
     return rw_array_create(array->ctx, &spec, result);
 }
 

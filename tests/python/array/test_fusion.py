@@ -8,13 +8,7 @@ import pytest
 
 import rankwise as rw
 from shown import shown_warnings
-from support import assert_same
-
-
-def context(fusion, threads=0):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RW_FUSE", fusion)
-        return rw.Context(threads=threads)
+from support import assert_same, context
 
 
 @pytest.mark.parametrize("shape", [(70_000,), (9, 333)])

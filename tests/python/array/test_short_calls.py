@@ -1,13 +1,21 @@
 """Elements and short vectors of split arrays, which have paths of their own on one rank."""
 
 import operator
-import warnings
 
 import numpy as np
 import pytest
 
 import rankwise as rw
-from support import NUMBERS, assert_close, assert_same, counted, distribute, layouts, random_array
+from support import (
+    NUMBERS,
+    assert_close,
+    assert_same,
+    counted,
+    distribute,
+    layouts,
+    outcome,
+    random_array,
+)
 
 ARITHMETIC = [
     (operator.add, operator.iadd, np.add),
@@ -17,17 +25,6 @@ ARITHMETIC = [
 ]
 VALUES = [3, -1, 300, 2**63, 2**70, True, 2.5, 1e300, np.nan, 1 + 2j]
 VALUES += [np.float32(0.1), np.float64(-7.5), np.int8(-3), np.complex64(2j), np.bool_(True)]
-
-
-def outcome(action, *args):
-    """The result, or the type of what was raised, and the types of the warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = action(*args)
-        except Exception as error:
-            result = type(error)
-    return result, {warning.category for warning in caught}
 
 
 @pytest.mark.parametrize("dtype", [*NUMBERS, ">f8", "longdouble"], ids=str)

@@ -4,7 +4,6 @@ import gc
 import itertools
 import operator
 import sys
-import warnings
 
 import numpy
 import pytest
@@ -12,7 +11,7 @@ import pytest
 import rankwise as rw
 import rankwise.numpy as np
 from rankwise._core import SmallArray
-from support import assert_same, random_array
+from support import assert_same, outcome, random_array
 
 DTYPES = ["?", "i1", "u1", "i4", "i8", "u8", "f2", "f4", "f8", ">f8", "c16"]
 SCALARS = [0, 2, -1, 300, 2**31, 2**63, 2**70, True, 0.5, -0.0, 1e-50, 1e300, numpy.nan, 2j]
@@ -21,17 +20,6 @@ OPERATORS = """
     add sub mul truediv floordiv mod lshift and_ or_ xor lt le eq ne gt ge
     iadd isub imul itruediv ifloordiv imod irshift iand
 """
-
-
-def outcome(action, *args):
-    """The result, or the type of what was raised, and the warnings."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            result = action(*args)
-        except Exception as error:
-            result = type(error)
-    return result, sorted(f"{each.category.__name__}: {each.message}" for each in caught)
 
 
 def small(value):

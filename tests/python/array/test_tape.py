@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+import support
 from shown import shown_warnings
 from support import assert_same
 
@@ -13,9 +14,7 @@ one_rank = pytest.mark.skipif(rw.world.size > 1, reason="each halo adds a small 
 
 
 def context(fusion="1"):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("RW_FUSE", fusion)
-        return rw.Context(threads=2)  # each thread adds its scratch to the peak
+    return support.context(fusion, threads=2)  # each thread adds its scratch to the peak
 
 
 def fields(ctx, count, shape=(ROWS, COLUMNS)):

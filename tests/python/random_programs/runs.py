@@ -7,15 +7,14 @@ then goes on with the one that the unfused run got.
 
 import functools
 import itertools
-import os
 from collections import deque
 from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 
 import rankwise as rw
 import rankwise.numpy
+import support
 from support import ROOT, distribute, random_array, random_counts, whole
 
 SUMS = ["sum", "mean", "cumsum"]
@@ -41,8 +40,7 @@ class MismatchError(AssertionError):
 
 @functools.cache
 def context(fusion):
-    with mock.patch.dict(os.environ, RW_FUSE=fusion):
-        return rw.Context(threads=1 if fusion == "0" else 3)
+    return support.context(fusion, threads=1 if fusion == "0" else 3)
 
 
 def values(seed, shape, dtype):
