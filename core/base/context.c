@@ -3,7 +3,7 @@
 #include "core/base/isa.h"
 #include "rankwise/context.h"
 
-_Static_assert(RW_COUNT_PLANS + 1 == RW_COUNTERS, "every counter needs a slot");
+_Static_assert(RW_COUNT_COMPILED + 1 == RW_COUNTERS, "every counter needs a slot");
 
 int rw_context_rank(const rw_context *ctx) { return ctx->rank; }
 int rw_context_size(const rw_context *ctx) { return ctx->size; }

@@ -7,7 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/memory.h"
 
-enum { RW_COUNTERS = 9, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
+enum { RW_COUNTERS = 10, RW_FP_RECORDS = 16, RW_NAME_BYTES = 64 };
 
 /* Which elementwise calls are left pending: `RW_FUSE` is 0, 1 or "all". */
 typedef enum rw_fusion { RW_FUSE_NONE, RW_FUSE_LARGE, RW_FUSE_ALL } rw_fusion;

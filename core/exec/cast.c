@@ -125,7 +125,8 @@ rw_status rw_cast_loop(const rw_dtype *from, const rw_dtype *to, rw_loop *result
                         .nin = 1,
                         .nout = 1,
                         .flags = RW_LOOP_BUILTIN | (is_quiet(from, to) ? RW_LOOP_QUIET : 0),
-                        .dtypes = {from, to}};
+                        .dtypes = {from, to},
+                        .operation = "cast"};
     if (from == to) {
         result->function = movers_for(from->itemsize)->copy;
         result->data = (void *)from;
@@ -144,5 +145,6 @@ void rw_select_loop(const rw_dtype *dtype, rw_loop *result) {
                         .nin = 3,
                         .nout = 1,
                         .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
-                        .dtypes = {rw_bool, dtype, dtype, dtype}};
+                        .dtypes = {rw_bool, dtype, dtype, dtype},
+                        .operation = "where"};
 }

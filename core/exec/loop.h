@@ -85,7 +85,8 @@ typedef struct rw_loop {
     unsigned flags;
     const rw_folds *folds; /* may be NULL */
     const rw_dtype *dtypes[RW_MAX_ARGS];
-    rw_owner *owner; /* of a user's loop that can be left pending: keeps its data and name */
+    rw_owner *owner;       /* of a user's loop that can be left pending: keeps its data and name */
+    const char *operation; /* of a built-in loop: what core/compile/operations.c knows it as */
 } rw_loop;
 
 /*

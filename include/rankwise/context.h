@@ -120,7 +120,8 @@ typedef enum rw_counter {
     RW_COUNT_BYTES_LIVE,   /**< bytes of array data held now */
     RW_COUNT_BYTES_PEAK,   /**< the most that was ever held */
     RW_COUNT_BYTES_POOLED, /**< freed bytes kept for reuse */
-    RW_COUNT_PLANS         /**< plans made for pending work; one that is used again counts once */
+    RW_COUNT_PLANS,        /**< plans made for pending work; one that is used again counts once */
+    RW_COUNT_COMPILED      /**< elements that compiled kernels have computed */
 } rw_counter;
 
 /** Reads a counter, or gives -1 for an unknown one. Local. */

@@ -128,7 +128,8 @@ static void add_row(const rw_kernel_row *row) {
                     .nin = ufunc->nin,
                     .nout = ufunc->nout,
                     .flags = row->flags | RW_LOOP_BUILTIN,
-                    .folds = row->folds};
+                    .folds = row->folds,
+                    .operation = row->ufunc};
     const char *outputs = row->types + ufunc->nin + strlen("->");
     for (int k = 0; k < loop.nin; k++)
         loop.dtypes[k] = rw_dtype_from_letter(row->types[k]);

@@ -147,6 +147,7 @@ void rw_mark_exceptions(const rw_fold *fold, rw_marking_fold *result) {
     result->loop.function = apply_marking;
     result->loop.data = (void *)fold;
     result->loop.folds = NULL;
+    result->loop.operation = NULL;
     result->fold = *fold;
     result->fold.loop = &result->loop;
 }

@@ -101,8 +101,12 @@ void rw_short_sum_loop(const rw_loop *add, int terms, rw_loop *result) {
     static const rw_loop_fn functions[RW_MOST_SHORT_TERMS + 1] = {
         NULL,     NULL,     sum_of_2, sum_of_3, sum_of_4, sum_of_5,
         sum_of_6, sum_of_7, sum_of_8, sum_of_9, sum_of_10};
-    *result = (rw_loop){functions[terms], (void *)add, .nin = terms + 1, .nout = 1,
-                        .flags = RW_LOOP_BUILTIN};
+    *result = (rw_loop){.function = functions[terms],
+                        .data = (void *)add,
+                        .nin = terms + 1,
+                        .nout = 1,
+                        .flags = RW_LOOP_BUILTIN,
+                        .operation = "short sum"};
     for (int k = 0; k < terms + 2; k++)
         result->dtypes[k] = add->dtypes[0];
 }

@@ -129,7 +129,7 @@ static PyObject *context_stats(PyObject *self, PyObject *Py_UNUSED(unused)) {
         [RW_COUNT_MESSAGES] = "messages",     [RW_COUNT_BYTES_SENT] = "bytes_sent",
         [RW_COUNT_PASSES] = "passes",         [RW_COUNT_BYTES_LIVE] = "bytes_live",
         [RW_COUNT_BYTES_PEAK] = "bytes_peak", [RW_COUNT_BYTES_POOLED] = "bytes_pooled",
-        [RW_COUNT_PLANS] = "plans",
+        [RW_COUNT_PLANS] = "plans",           [RW_COUNT_COMPILED] = "compiled",
     };
     enum { COUNTERS = sizeof names / sizeof *names };
     rwpy_context *ctx = started((rwpy_context *)self);
