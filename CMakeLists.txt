@@ -30,7 +30,7 @@ target_compile_definitions(rankwise_settings INTERFACE _GNU_SOURCE
 target_compile_options(rankwise_settings INTERFACE -Wall -Wextra -Wshadow -ffp-contract=off
                        -fno-math-errno)
 target_link_libraries(rankwise_settings INTERFACE MPI::MPI_C OpenMP::OpenMP_C Threads::Threads
-                      ${SLEEF_LIBRARY} m)
+                      ${SLEEF_LIBRARY} ${CMAKE_DL_LIBS} m)
 if(RANKWISE_WERROR)
   target_compile_options(rankwise_settings INTERFACE -Werror)
 endif()

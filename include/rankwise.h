@@ -15,6 +15,7 @@
 
 #include "rankwise/array.h"
 #include "rankwise/base.h"
+#include "rankwise/compiler.h"
 #include "rankwise/context.h"
 #include "rankwise/datatype.h"
 #include "rankwise/dtype.h"

@@ -23,6 +23,7 @@ set(environment
     PYTHONPATH=${PROJECT_BINARY_DIR}/python
     # Without bytecode, each rank and each launch would spend seconds on compiling its imports.
     PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX=${PROJECT_BINARY_DIR}/bytecode
+    XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache
     # There are more ranks and threads than cores, so none may spin.
     OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1
     # Nor may calls fall back to one thread for that reason.

@@ -9,6 +9,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/mpi.h"
 #include "core/comm/profile.h"
+#include "core/toolchain/settings.h"
 #include "rankwise/process.h"
 
 enum { MOST_THREADS = 1024 };
@@ -47,7 +48,8 @@ static rw_status read_settings(rw_context *ctx, const rw_context_options *given)
         ctx->fusion = RW_FUSE_ALL;
     else if (strcmp(fuse, "0") != 0)
         return rw_fail(RW_ERR_VALUE, "RW_FUSE=%s is not 0, 1 or all", fuse);
-    return rw_isa_check();
+    status = rw_compile_mode_check();
+    return status ? status : rw_isa_check();
 }
 
 /* One allocation holds the state and the arrays that it points to. */

@@ -345,6 +345,13 @@ static PyObject *launch_identity(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
                          launch.disconnected ? Py_True : Py_False);
 }
 
+static PyObject *check_compiler(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    const char *compiler = NULL;
+    rw_status status = rw_compiler_check(&compiler);
+    return Py_BuildValue("ON", status ? Py_False : Py_True,
+                         PyUnicode_DecodeFSDefault(status ? rw_last_error() : compiler));
+}
+
 static PyObject *is_launcher_variable(PyObject *Py_UNUSED(module), PyObject *name) {
     PyObject *bytes = PyUnicode_EncodeFSDefault(name);
     PyObject *answer =
@@ -386,6 +393,7 @@ PyMethodDef rwpy_runtime_functions[] = {
     {"note_failing_exit", note_failing_exit, METH_NOARGS, "The exit code will not be 0."},
     {"renew_world", renew_world, METH_NOARGS, "The `world` of a forked child."},
     {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
+    {"check_compiler", check_compiler, METH_NOARGS, "(True, its path) or (False, the reason)"},
     {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},
     {"rank_among_peers", rank_among_peers, METH_NOARGS,
      "This rank's number if other ranks may be waiting for it, or else None."},
