@@ -13,6 +13,7 @@
 #ifndef RANKWISE_H
 #define RANKWISE_H
 
+#include "rankwise/account.h"
 #include "rankwise/array.h"
 #include "rankwise/base.h"
 #include "rankwise/compiler.h"

@@ -132,6 +132,7 @@ static rw_status broadcast_element(const rw_array *array, const rw_array *view, 
                                    rw_array **result) {
     rw_context *ctx = array->ctx;
     RW_PROFILED(ctx, "reading an element");
+    rw_profile_element(ctx);
     const char *data = NULL;
     rw_status status = rw_array_read(view, &data);
     if (!status && ctx->rank == owner)

@@ -27,6 +27,9 @@ typedef struct rw_profile {
     table own, first_rank;
     table gathered; /* by caller: CALLS are fallbacks */
     row *open;
+    int64_t opened; /* when */
+    bool for_accounts_only;
+    rw_ledger ledger;
     int64_t sums[MOST_ROWS][FIGURES], maxima[MOST_ROWS][FIGURES];
 } rw_profile;
 
@@ -50,9 +53,24 @@ rw_status rw_profile_create(rw_context *ctx) {
     return status;
 }
 
+rw_ledger *rw_ledger_of(rw_context *ctx) { return &ctx->profile->ledger; }
+
+rw_status rw_context_charge(rw_context *ctx, rw_account *account) {
+    if (!ctx || !ctx->comm)
+        return rw_fail(RW_ERR_VALUE, "charge: the context is NULL or closed");
+    if (!ctx->profile) {
+        rw_status status = rw_profile_create(ctx);
+        if (status)
+            return status;
+        ctx->profile->for_accounts_only = true;
+    }
+    rw_ledger_settle(ctx, rw_ledger_of(ctx));
+    rw_ledger_switch(ctx, rw_ledger_of(ctx), account);
+    return RW_OK;
+}
+
 /* A span subtracts the running totals when it opens, and adds them when it closes. */
-static void add_totals(const rw_context *ctx, row *to, int64_t sign) {
-    int64_t now = rw_now();
+static void add_totals(const rw_context *ctx, row *to, int64_t now, int64_t sign) {
     to->figures[TIME] += sign * now;
     to->figures[BUSY] += sign * (now - ctx->comm->waited);
     to->figures[BYTES] += sign * ctx->counters[RW_COUNT_BYTES_SENT];
@@ -65,19 +83,35 @@ rw_context *rw_profile_open(rw_context *ctx, const char *operation) {
     ctx->comm->timed = true;
     profile->open = find(&profile->own, operation, true);
     profile->open->figures[CALLS]++;
-    add_totals(ctx, profile->open, -1);
+    profile->opened = rw_now();
+    add_totals(ctx, profile->open, profile->opened, -1);
     return ctx;
 }
 
 void rw_profile_close(rw_context *ctx) {
-    add_totals(ctx, ctx->profile->open, 1);
-    ctx->profile->open = NULL;
+    rw_profile *profile = ctx->profile;
+    rw_ledger_settle(ctx, &profile->ledger);
+    int64_t now = rw_now();
+    add_totals(ctx, profile->open, now, 1);
+    profile->open = NULL;
+    rw_account *account = profile->ledger.current;
+    if (account) {
+        account->calls++;
+        account->in_calls += now - profile->opened;
+    }
 }
 
 void rw_profile_gathered(rw_context *ctx, const char *caller, int64_t fallbacks, int64_t bytes) {
     row *line = find(&ctx->profile->gathered, caller, true);
     line->figures[CALLS] += fallbacks;
     line->figures[BYTES] += bytes;
+    rw_account *account = ctx->profile->ledger.current;
+    if (!account)
+        return;
+    if (fallbacks || !account->gathered.fallbacks)
+        snprintf(account->gathered_for, sizeof account->gathered_for, "%s", caller);
+    account->gathered.fallbacks += fallbacks;
+    account->gathered.bytes += bytes;
 }
 
 static void print_gathered(const table *callers) {
@@ -116,6 +150,8 @@ static void print_table(const rw_context *ctx) {
 /* Local calls may differ between ranks, so the first rank's operations name the rows. */
 rw_status rw_profile_report(rw_context *ctx) {
     rw_profile *profile = ctx->profile;
+    if (profile->for_accounts_only)
+        return RW_OK;
     table *named = &profile->first_rank;
     *named = profile->own;
     qsort(named->rows + 1, (size_t)named->count - 1, sizeof(row), slowest_first);

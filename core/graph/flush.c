@@ -6,6 +6,7 @@
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/profile.h"
+#include "core/graph/charge.h"
 #include "core/graph/plan_cache.h"
 
 enum {
@@ -106,8 +107,12 @@ static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *res
     rw_status status = rw_select_finish(f->ctx, sink, counts, &f->selection);
     if (status || !f->selection.count)
         return status;
+    if (f->ctx->profile)
+        rw_charge_begin(f->ctx, &f->selection);
     if (!(status = rw_find_plan(f->ctx, &f->selection, &f->plan)) && !(status = bind(f)))
         status = run_passes(f);
+    if (f->ctx->profile)
+        rw_charge_end(f->ctx, &f->selection);
     while (f->nowners)
         rw_owner_drop(f->owners[--f->nowners]);
     rw_open_pass open = {f->plan, NULL, f->bases};

@@ -5,6 +5,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
+#include "core/comm/profile.h"
 
 rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form *form, int nedges,
                          rw_node **result) {
@@ -15,6 +16,7 @@ rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form
     rw_node *node = *result;
     memset(node, 0, offsetof(rw_node, form));
     node->ctx = ctx;
+    node->account = rw_current_account(ctx);
     node->references = 1;
     node->kind = kind;
     node->watched = ctx->fp.noted;

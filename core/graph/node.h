@@ -42,8 +42,9 @@ typedef enum rw_node_kind {
 typedef struct rw_node {
     struct rw_node *older, *newer; /* on the tape, until it is stored */
     rw_context *ctx;
-    rw_buffer *buffer; /* whose current version it is; then it is *live* */
-    int references;    /* from edges, and from rw_node_create's caller */
+    struct rw_account *account; /* that asked for it, if accounts are kept */
+    rw_buffer *buffer;          /* whose current version it is; then it is *live* */
+    int references;             /* from edges, and from rw_node_create's caller */
     rw_node_kind kind;
     int nedges;
     int peeked;  /* what computing a few of its elements has cost, in stages: see rw_flush_sink */

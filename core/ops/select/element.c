@@ -31,6 +31,7 @@ rw_status rw_set_element(rw_array *array, const int64_t *index, const void *valu
         return rw_fail(RW_ERR_VALUE, "assignment: the array, the index or the value is NULL");
     rw_context *ctx = array->ctx;
     RW_PROFILED(ctx, "assignment");
+    rw_profile_element(ctx);
     bool mine = true;
     int64_t offset = 0;
     uint64_t place = 0;
