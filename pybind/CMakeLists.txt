@@ -9,6 +9,8 @@ set(package ${CMAKE_BINARY_DIR}/python/rankwise)
 file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS src/*.c)
 Python_add_library(rankwise_python MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(rankwise_python PRIVATE rankwise_static Python::NumPy)
+set_source_files_properties(src/launch/process.c PROPERTIES COMPILE_DEFINITIONS
+                            RWPY_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 # Another copy of the library in the process must not take this one's calls.
 target_link_options(rankwise_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(rankwise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}

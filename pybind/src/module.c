@@ -7,12 +7,14 @@
  *     types    Array, Ufunc and the column of strings, with their properties
  *     ops      the operations on them
  *     loops    loops from users and from other libraries
+ *     launch   the parts of the command `rankwise` that cannot be Python
  *
  * A new function or method goes in its file's PyMethodDef table, which is declared in the folder's
  * header and listed here. Unless it says otherwise, a function needs the GIL, and on failure raises
  * and gives NULL or -1.
  */
 #define RWPY_IMPORTS_NUMPY
+#include "pybind/src/launch/launch.h"
 #include "pybind/src/loops/loops.h"
 #include "pybind/src/ops/ops.h"
 #include "pybind/src/small/small.h"
@@ -24,7 +26,8 @@ static PyMethodDef *const functions[] = {
     rwpy_handle_functions,    rwpy_hooks_functions,   rwpy_interop_functions,
     rwpy_loops_functions,     rwpy_random_functions,  rwpy_runtime_functions,
     rwpy_select_functions,    rwpy_small_functions,   rwpy_sort_functions,
-    rwpy_transform_functions, rwpy_wrapper_functions, NULL,
+    rwpy_transform_functions, rwpy_wrapper_functions, rwpy_import_functions,
+    rwpy_line_functions,      rwpy_process_functions, NULL,
 };
 
 static const PyType_Slot *const array_slots[] = {rwpy_buffer_slots, rwpy_operator_slots,

@@ -18,7 +18,7 @@ def gather_limit(ctx: Context) -> int:
     return _core.gather_limit(ctx)
 
 
-def _size_text(size: int) -> str:
+def size_text(size: int) -> str:
     power = min(max(size.bit_length() - 1, 0) // 10, len(_UNITS) - 1)
     return f"{size / 1024**power:.4g} {_UNITS[power]}"
 
@@ -30,7 +30,7 @@ def check_size(
     if size > (limit := gather_limit(ctx)):
         raise TypeError(
             f"{caller} needs all of shape {' and '.join(map(str, shapes))} on each rank: "
-            f"{_size_text(size)}, over the RW_GATHER_LIMIT of {_size_text(limit)}\n"
+            f"{size_text(size)}, over the RW_GATHER_LIMIT of {size_text(limit)}\n"
             + (way_out or "Pass it a slice or rw.gather(x), or raise the limit.")
         )
     _core.note_gathered(ctx, caller, 0, size)

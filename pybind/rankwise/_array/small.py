@@ -34,7 +34,7 @@ _core.set_split_from(_read_limit())
 
 
 @functools.cache
-def _is_installed(file: str) -> bool:
+def is_installed(file: str) -> bool:
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     parts = file.split(os.sep)
     return (
@@ -59,7 +59,7 @@ def is_users(names: Mapping[str, object]) -> bool:
     if str(names.get("__name__")).partition(".")[0] == "rankwise":
         return False
     file = names.get("__file__")
-    if not isinstance(file, str) or not _is_installed(file):
+    if not isinstance(file, str) or not is_installed(file):
         return True
     return any(map(_is_namespace, list(names.values())))
 

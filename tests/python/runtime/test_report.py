@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from rankwise.__main__ import _Rank, _table, _warnings
+from rankwise._launcher.report import _Rank, _table, _warnings
 from support import launch
 
 pytestmark = pytest.mark.launches
