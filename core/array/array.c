@@ -6,6 +6,7 @@
 
 #include "core/array/layout_memo.h"
 #include "core/array/link.h"
+#include "core/array/watch.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/graph/flush.h"
@@ -118,10 +119,7 @@ void rw_array_free(rw_array *array) {
     rw_buffer *buffer = array->buffer;
     rw_layout_drop(array->layout);
     free(array);
-    if (buffer && buffer->origin)
-        rw_drop_relative(buffer);
-    else
-        rw_buffer_drop(buffer);
+    rw_drop_handle(buffer);
 }
 
 rw_status rw_array_keep_if(rw_status status, rw_array **array) {
@@ -140,10 +138,22 @@ int64_t rw_array_size(const rw_array *array) { return rw_product(array->ndim, ar
 int rw_array_split(const rw_array *array) { return array->split; }
 const int64_t *rw_array_strides(const rw_array *array) { return array->strides; }
 
+bool rw_may_repeat(const rw_array *array) {
+    for (int axis = 0; axis < array->ndim && rw_array_size(array); axis++) {
+        int64_t stride = rw_abs(array->whole_strides[axis]), span = array->dtype->itemsize;
+        for (int faster = 0; faster < array->ndim; faster++)
+            if (faster != axis && rw_abs(array->whole_strides[faster]) <= stride)
+                span += (array->shape[faster] - 1) * rw_abs(array->whole_strides[faster]);
+        if (array->shape[axis] > 1 && span > stride)
+            return true;
+    }
+    return false;
+}
+
 bool rw_array_writable(const rw_array *array) {
     const rw_buffer *buffer = array->buffer;
-    return !array->readonly && !buffer->outdated && !rw_buffer_has_source(buffer) &&
-           !rw_buffer_has_watched_copy(buffer) && !rw_has_held_relative(buffer);
+    return !array->readonly && !buffer->outdated && !buffer->one_way &&
+           !(buffer->has_repeats && rw_may_repeat(array)) && !rw_has_held_relative(buffer);
 }
 
 const int64_t *rw_array_counts(const rw_array *array) {
@@ -174,16 +184,23 @@ rw_array rw_own_block(const rw_array *array) {
     return block;
 }
 
-rw_watched_bytes rw_exposed_bytes(const rw_array *array) {
-    rw_watched_bytes bytes = {0};
-    if (!array->buffer->exposed || !rw_local_shape(array, NULL))
-        return bytes;
-    bytes.first = array->buffer->data + array->offset;
-    bytes.end = bytes.first + array->dtype->itemsize;
+void rw_block_span(const rw_array *array, int64_t *first, int64_t *end) {
+    *first = *end = 0;
+    if (!rw_local_shape(array, NULL))
+        return;
+    *first = array->offset;
+    *end = *first + array->dtype->itemsize;
     for (int axis = 0; axis < array->ndim; axis++)
-        *(array->strides[axis] < 0 ? &bytes.first : &bytes.end) +=
+        *(array->strides[axis] < 0 ? first : end) +=
             (rw_local_extent(array, axis) - 1) * array->strides[axis];
-    return bytes;
+}
+
+rw_watched_bytes rw_exposed_bytes(const rw_array *array) {
+    int64_t first = 0, end = 0;
+    rw_block_span(array, &first, &end);
+    const char *data = array->buffer->data;
+    return array->buffer->exposed && first < end ? (rw_watched_bytes){data + first, data + end, 0}
+                                                 : (rw_watched_bytes){0};
 }
 
 bool rw_is_packed(const rw_array *array, const int *order) {
@@ -219,25 +236,20 @@ rw_status rw_check_current(const rw_array *array) {
                                       "rank ran out of memory; make it again");
     if (array->buffer->origin && rw_has_missed_write(array->buffer))
         return rw_fail(RW_ERR_VALUE,
-                       "this array comes from a reshape that moved data between ranks, and has "
-                       "missed a write to its source that failed or went through a rank's own "
-                       "block; reshape again");
-    if (!rw_buffer_is_outdated(array->buffer))
-        return RW_OK;
-    return rw_fail(RW_ERR_VALUE,
-                   "this array comes from a call that had to copy where NumPy gives a view, and "
-                   "its source has been written since; repeat that call, or keep a copy() of it");
+                       "this array comes from a reshape, or from windows, that moved data between "
+                       "ranks, and has missed a write to its source that failed or went through a "
+                       "rank's own block; reshape again, or take the windows again");
+    return RW_OK;
 }
 
 rw_status rw_check_writable(const char *operation, const rw_array *array) {
-    if (array->readonly)
+    if (array->readonly || array->buffer->one_way)
         return rw_fail(RW_ERR_VALUE, "%s: the destination is read-only; write to a copy of it",
                        operation);
-    if (rw_buffer_has_source(array->buffer))
+    if (array->buffer->has_repeats && rw_may_repeat(array))
         return rw_fail(RW_ERR_VALUE,
-                       "%s: the destination is read-only while its source is held: it comes from a "
-                       "call that had to copy where NumPy gives a view; write "
-                       "to the source, or to a copy() of the result",
+                       "%s: elements of the destination overlap, as sliding windows do; write to "
+                       "its source, to one window at a time, or to a copy()",
                        operation);
     return rw_check_current(array);
 }
@@ -271,14 +283,15 @@ rw_status rw_array_acquire(rw_array *array, rw_access access, void **data) {
     if (!array || !data)
         return rw_fail(RW_ERR_VALUE, "acquire: the array or the result pointer is NULL");
     char *start = *data = NULL;
-    /* Only a write that every rank knows of can reach a copy that stands for a view. */
-    if (access != RW_READ &&
-        (rw_buffer_has_watched_copy(array->buffer) || rw_has_held_relative(array->buffer)))
+    /* Only a write that every rank knows of can reach a mirror. */
+    if (access != RW_READ && rw_has_held_relative(array->buffer))
         return rw_fail(RW_ERR_VALUE,
-                       "acquire: the block is read-only while the array is tied to a mirror or a "
-                       "watched copy; free the other first, or reshape with RW_COPY_ALWAYS");
+                       "acquire: the block is read-only while the array is tied to a mirror; free "
+                       "the other first, or reshape with RW_COPY_ALWAYS");
     rw_status status = access == RW_READ ? rw_array_read(array, (const char **)&start)
                                          : rw_array_prepare_write(array, &start);
+    if (!status && access != RW_READ)
+        rw_arm_watches(array->buffer);
     array->buffer->exposed += !status;
     *data = start;
     return status;

@@ -15,9 +15,10 @@ struct rw_array {
     rw_context *ctx;
     const rw_dtype *dtype;
     rw_buffer *buffer;
-    int64_t offset;    /* bytes from the buffer's start to this rank's first element */
-    rw_layout *layout; /* NULL if replicated */
-    uint64_t tag;      /* a hash of how the array was made; the same on every rank */
+    int64_t offset;       /* bytes from the buffer's start to this rank's first element */
+    int64_t whole_offset; /* the same on one rank, where a mirror would be a view of its source */
+    rw_layout *layout;    /* NULL if replicated */
+    uint64_t tag;         /* a hash of how the array was made; the same on every rank */
     int ndim;
     int split;    /* from 0, or RW_REPLICATED */
     rw_weak weak; /* a weak integer is stored as int64, else uint64, else float64 */
@@ -63,12 +64,16 @@ rw_status rw_array_share(const rw_array *array, rw_array **result);
 
 rw_status rw_check_same_context(const char *operation, const rw_array *a, const rw_array *b);
 
-/* Fails for a copy that stands for a view and has missed a write, and for a torn array. */
+/* Fails for a mirror that has missed a write, and for a torn array. */
 rw_status rw_check_current(const rw_array *array);
 
+/* Whether two of its elements may share memory on one rank: false if each axis steps past the next.
+ */
+bool rw_may_repeat(const rw_array *array);
+
 /*
- * rw_check_current, and also fails if the array is read-only or a write would not reach the source
- * of a watched copy. All ranks get the same answer.
+ * rw_check_current, and also fails if the array is read-only or has repeats, of which the last
+ * write would have to win. All ranks get the same answer.
  */
 rw_status rw_check_writable(const char *operation, const rw_array *array);
 
@@ -114,6 +119,9 @@ int64_t rw_local_shape(const rw_array *array, int64_t *shape);
 
 /* This rank's block as an array that is not split: a description, which holds no reference. */
 rw_array rw_own_block(const rw_array *array);
+
+/* The bytes of its buffer from this rank's lowest element to the end of its highest. */
+void rw_block_span(const rw_array *array, int64_t *first, int64_t *end);
 
 /* The span of this rank's block if the user has a pointer into its buffer; otherwise empty. */
 rw_watched_bytes rw_exposed_bytes(const rw_array *array);

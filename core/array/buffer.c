@@ -24,22 +24,6 @@ rw_status rw_buffer_allocate(rw_buffer *buffer) {
     return status;
 }
 
-static void unlink_buffer(rw_buffer *buffer) {
-    if (buffer->older)
-        buffer->older->newer = buffer->newer;
-    if (buffer->newer)
-        buffer->newer->older = buffer->older;
-    buffer->older = buffer->newer = NULL;
-}
-
-static void outdate_copies(rw_buffer *source) {
-    while (source->newer) {
-        source->newer->outdated = true;
-        unlink_buffer(source->newer);
-    }
-    source->watched = (rw_watched_bytes){0};
-}
-
 /* Several lanes, so that the multiplications overlap. */
 uint64_t rw_hash_watched(const rw_watched_bytes *watched) {
     const char *at = watched->first, *end = watched->end;
@@ -57,42 +41,6 @@ uint64_t rw_hash_watched(const rw_watched_bytes *watched) {
     return hash;
 }
 
-/* New pointers to a source are read-only, so hashing can stop once the last old one is gone. */
-static void check_watched(rw_buffer *source) {
-    if (!source->watched.first)
-        return;
-    if (source->newer && rw_hash_watched(&source->watched) != source->watched.hash)
-        outdate_copies(source);
-    if (!source->newer || !source->exposed)
-        source->watched = (rw_watched_bytes){0};
-}
-
-void rw_buffer_watch(rw_buffer *copy, rw_buffer *source, rw_watched_bytes exposed) {
-    rw_watched_bytes *watched = &source->watched;
-    check_watched(source);
-    if (exposed.first) {
-        if (!watched->first || exposed.first < watched->first)
-            watched->first = exposed.first;
-        if (!watched->end || exposed.end > watched->end)
-            watched->end = exposed.end;
-        watched->hash = rw_hash_watched(watched);
-    }
-    while (source->newer)
-        source = source->newer;
-    source->newer = copy;
-    copy->older = source;
-}
-
-bool rw_buffer_is_outdated(rw_buffer *buffer) {
-    for (rw_buffer *source = buffer->older; source; source = source->older)
-        check_watched(source);
-    return buffer->outdated;
-}
-
-bool rw_buffer_has_source(const rw_buffer *buffer) { return buffer->older != NULL; }
-
-bool rw_buffer_has_watched_copy(const rw_buffer *buffer) { return buffer->newer != NULL; }
-
 bool rw_buffer_is_torn(const rw_buffer *buffer) {
     const rw_periods *periods = &buffer->ctx->periods;
     bool torn = buffer->torn;
@@ -105,15 +53,12 @@ bool rw_buffer_is_torn(const rw_buffer *buffer) {
 void rw_buffer_note_write(rw_buffer *buffer) {
     buffer->written_in = buffer->ctx->periods.ended + 1;
     buffer->writes++;
-    outdate_copies(buffer);
 }
 
 void rw_buffer_vacate(rw_buffer *buffer) {
     if (buffer->vacant)
         return;
     buffer->vacant = true;
-    check_watched(buffer);
-    unlink_buffer(buffer);
     rw_node_detach(buffer);
     rw_context_drop(buffer->ctx);
     if (buffer->release) /* last, because it may free other arrays */

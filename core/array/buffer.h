@@ -35,15 +35,14 @@ typedef struct rw_buffer {
     uint64_t written_in;     /* the period (rw_periods) of the latest write, or 0 */
     bool torn;               /* a write ran out of memory, and may have been made in part */
     int writing;             /* how many calls that write to it are under way */
-    /* A *watched copy* stands for a view that takes no write. The oldest in this list is the
-     * source. */
-    struct rw_buffer *older, *newer;
-    rw_watched_bytes watched; /* of such a source */
-    bool outdated;            /* a copy that has missed a write to its source, for good */
+    bool has_repeats;        /* some view of it reaches an element twice, as windows do */
+    struct rw_watched_buffer *watched; /* see watch.h; NULL if it has no watches */
     /* For mirrors: see link.h. */
-    bool vacant;              /* its memory is gone, and only its family keeps it */
-    int links;                /* to its source and to its mirrors */
-    int64_t kept;             /* the references of links, and of buffers whose origin it is */
+    bool outdated; /* it missed a write to its source before its link was cut */
+    bool one_way;  /* it takes no write, which could not reach its source or its own repeats */
+    bool vacant;   /* its memory is gone, and only its family keeps it */
+    int links;     /* to its source and to its mirrors, by weight */
+    int64_t kept;  /* the references of links, and of buffers whose origin it is */
     struct rw_buffer *origin; /* the first buffer of its family, or NULL */
     struct rw_link *family;   /* in an origin: all the links */
     struct rw_link *link;     /* to its source */
@@ -65,30 +64,15 @@ static inline bool rw_buffer_is_reachable(const rw_buffer *buffer) {
 
 void rw_buffer_drop(rw_buffer *buffer);
 
-/* Gives up its memory and its watched copies, as the last rw_buffer_drop does. */
+/* Gives up its memory, as the last rw_buffer_drop does. */
 void rw_buffer_vacate(rw_buffer *buffer);
 
 uint64_t rw_hash_watched(const rw_watched_bytes *watched);
 
-/* Marks a new buffer as a watched copy of `source`, in which the user can reach `exposed`. */
-void rw_buffer_watch(rw_buffer *copy, rw_buffer *source, rw_watched_bytes exposed);
-
-/*
- * Whether it is a watched copy whose source has been written since. A write through the user's
- * pointer is found by hashing, and so only on the ranks whose blocks it changed.
- */
-bool rw_buffer_is_outdated(rw_buffer *buffer);
-
-/* Whether it is a watched copy of something that the user still holds. */
-bool rw_buffer_has_source(const rw_buffer *buffer);
-
-/* Whether the user holds a watched copy of it. */
-bool rw_buffer_has_watched_copy(const rw_buffer *buffer);
-
 /* Whether it has `torn` set, or was written in a torn period. The ranks may differ in this. */
 bool rw_buffer_is_torn(const rw_buffer *buffer);
 
-/* Counts a write, and marks its watched copies as outdated. Every rank must call it. */
+/* Counts a write. Every rank must call it. */
 void rw_buffer_note_write(rw_buffer *buffer);
 
 #endif

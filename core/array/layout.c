@@ -82,6 +82,11 @@ rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step,
     return RW_OK;
 }
 
+void rw_layout_hash_ranges(rw_layout *layout) {
+    uint64_t starts = rw_hash_values(1, layout->ranks, layout->starts);
+    layout->hash = rw_hash_values(starts, layout->ranks, layout->counts);
+}
+
 rw_layout *rw_layout_keep(rw_layout *layout) {
     if (layout)
         layout->references++;

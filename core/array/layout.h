@@ -24,6 +24,12 @@ rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **
 rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,
                            rw_layout **result);
 
+/*
+ * For a new layout whose `starts` and `counts` have been set to any ranges, which may overlap. It
+ * then serves only to say which rows each rank wants or keeps: see rw_fetch.
+ */
+void rw_layout_hash_ranges(rw_layout *layout);
+
 /* Both allow NULL. */
 rw_layout *rw_layout_keep(rw_layout *layout);
 void rw_layout_drop(rw_layout *layout);

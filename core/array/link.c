@@ -20,7 +20,7 @@ void rw_link_add(rw_link *link) {
     mirror->link = link;
     for (rw_side side = RW_SOURCE; side <= RW_MIRROR; side++) {
         keep(link->buffers[side]);
-        link->buffers[side]->links++;
+        link->buffers[side]->links += rw_link_weight(link, side);
         rw_layout_keep(link->layouts[side]);
     }
     rw_link **end = &source->origin->family;
@@ -55,7 +55,7 @@ bool rw_has_missed_write(rw_buffer *buffer) {
 
 /* A buffer with two links or more still passes writes on. */
 static void vacate_if_unused(rw_buffer *buffer) {
-    if (buffer->references > buffer->kept || buffer->links > (buffer->newer ? 0 : 1))
+    if (buffer->references > buffer->kept || buffer->links > 1)
         return;
     for (rw_link *link = rw_first_link(buffer); link; link = link->next)
         if (link->buffers[RW_SOURCE] == buffer) {
@@ -72,9 +72,10 @@ void rw_link_cut(rw_link **place) {
         mirror->outdated |= rw_has_missed_write(mirror);
     mirror->link = NULL;
     *place = link->next;
+    const int weights[] = {rw_link_weight(link, RW_SOURCE), rw_link_weight(link, RW_MIRROR)};
     for (rw_side side = RW_SOURCE; side <= RW_MIRROR; side++) {
         rw_layout_drop(link->layouts[side]);
-        link->buffers[side]->links--;
+        link->buffers[side]->links -= weights[side];
         vacate_if_unused(link->buffers[side]);
         let_go(link->buffers[side]);
     }
@@ -98,7 +99,7 @@ static bool family_has_handle(const rw_buffer *buffer) {
 }
 
 /* The reference counts as kept meanwhile, so that the buffer outlasts its links. */
-void rw_drop_relative(rw_buffer *buffer) {
+static void drop_relative(rw_buffer *buffer) {
     if (++buffer->kept == buffer->references) {
         if (!family_has_handle(buffer))
             while (buffer->origin->family)
@@ -106,4 +107,11 @@ void rw_drop_relative(rw_buffer *buffer) {
         vacate_if_unused(buffer);
     }
     let_go(buffer);
+}
+
+void rw_drop_handle(rw_buffer *buffer) {
+    if (buffer && buffer->origin)
+        drop_relative(buffer);
+    else
+        rw_buffer_drop(buffer);
 }

@@ -22,6 +22,7 @@ static void narrow(rw_array *view, const rw_member *member) {
     view->ndim += member->ndim;
     view->dtype = member->dtype;
     view->offset += member->offset;
+    view->whole_offset += member->offset;
     view->tag = rw_hash(view->tag, (uint64_t)member->offset);
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/array/check.h"
 #include "core/array/layout_memo.h"
+#include "core/array/watch.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
@@ -48,6 +49,7 @@ static rw_status apply_slice(const rw_array *array, int axis, const rw_index *in
     if (rows < 2)
         step = 1;
     view->tag = rw_hash(rw_hash(view->tag, (uint64_t)start), (uint64_t)step);
+    view->whole_offset += rows ? start * array->whole_strides[axis] : 0;
     if (axis == array->split) {
         view->split = view->ndim;
         if (rows != extent || step != 1) {
@@ -77,6 +79,7 @@ static rw_status apply_integer(const rw_array *array, int axis, int64_t row, rw_
                        axis, extent);
     row += row < 0 ? extent : 0;
     view->tag = rw_hash(view->tag, ~(uint64_t)row);
+    view->whole_offset += row * array->whole_strides[axis];
     if (axis == array->split) {
         *owner = rw_layout_owner(array->layout, row);
         row = *owner == array->ctx->rank ? row - array->layout->starts[*owner] : 0;
@@ -254,6 +257,7 @@ rw_status rw_field(const rw_array *array, const rw_dtype *dtype, int64_t offset,
     if ((status = start_view("field", array, result)))
         return status;
     (*result)->offset += offset;
+    (*result)->whole_offset += offset;
     (*result)->dtype = dtype;
     (*result)->tag = rw_hash(array->tag, (uint64_t)offset);
     return RW_OK;
@@ -336,5 +340,30 @@ rw_status rw_diagonal(const rw_array *array, int64_t offset, int axis1, int axis
 }
 
 const int64_t *rw_array_whole_strides(const rw_array *array) { return array->whole_strides; }
+
+int64_t rw_array_whole_offset(const rw_array *array) { return array->whole_offset; }
+
+rw_status rw_watch_create(const rw_array *array, const int64_t *index, rw_watch **result) {
+    if (!array || !result)
+        return rw_fail(RW_ERR_VALUE, "watch: the array or the result pointer is NULL");
+    *result = NULL;
+    int64_t first = array->offset, end = 0;
+    bool mine = true;
+    for (int axis = 0; index && axis < array->ndim; axis++) {
+        int64_t row = index[axis] + (index[axis] < 0 ? array->shape[axis] : 0);
+        if (row < 0 || row >= array->shape[axis])
+            return rw_fail(RW_ERR_INDEX, "watch: the index is out of bounds for axis %d", axis);
+        row -= rw_local_start(array, axis);
+        mine &= row >= 0 && row < rw_local_extent(array, axis);
+        first += row * array->strides[axis];
+    }
+    if (!index)
+        rw_block_span(array, &first, &end);
+    else if (mine)
+        end = first + array->dtype->itemsize;
+    else
+        first = 0;
+    return rw_watch_bytes(array->buffer, first, end, result);
+}
 
 uint64_t rw_array_version(const rw_array *array) { return array->buffer->writes; }

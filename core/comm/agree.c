@@ -223,7 +223,7 @@ static rw_agreement_message make_message(const rw_context *ctx, const request *r
         (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP) |
         (ctx->comm->deferred_error.status ? RW_HAS_DEFERRED_ERROR : RW_NO_DEFERRED_ERROR) |
         (r->occasion == FAILED_ANYWHERE ? RW_FAILED_ANYWHERE : 0) |
-        (r->occasion == STRANDED ? RW_STRANDED : 0);
+        (r->occasion == STRANDED ? RW_STRANDED : 0) | rw_poll_watches(ctx->comm, false);
     if (r->occasion == BEFORE_NUMBERING && ctx->comm->history.wrote_after_oom)
         message.state_bits |= RW_WROTE_AHEAD;
     if (names_a_call(r))
@@ -282,7 +282,7 @@ static rw_status share_outcome(rw_context *ctx, rw_status status,
     }
     if (rw_has_bits(message, RW_HAS_DEFERRED_ERROR | RW_NO_DEFERRED_ERROR))
         return share_failure(ctx, ctx->comm->deferred_error, true);
-    return RW_OK;
+    return message->state_bits & RW_STALE_COPY ? rw_fail_stale_copy() : RW_OK;
 }
 
 static void clear_errors(rw_comm *comm) {
@@ -390,6 +390,8 @@ static rw_status agree(rw_context *ctx, request r, unsigned *flags) {
             rw_defer_error(ctx, RW_ERR_MEMORY);
         rw_history_note_thread(&ctx->comm->history);
         status = agree_with_others(ctx, &r, flags);
+    } else if (!status && rw_poll_watches(ctx->comm, false)) {
+        status = rw_fail_stale_copy();
     }
     clear_errors(ctx->comm);
     return status;

@@ -52,6 +52,8 @@ static void leave(rw_comm *comm, int rank, uint32_t state_bits) {
         .state_bits =
             state_bits | RW_CLOSING | (skipped ? RW_SKIPPED_BY_OOM : RW_IN_STEP | RW_FINISHED),
     };
+    if (!state_bits && !rw_program_is_failing())
+        state->own.state_bits |= rw_poll_watches(comm, true);
     /* After a failure of its own, a rank may have skipped calls. */
     if (comm->deferred_error.status || rw_program_is_failing())
         state->own.state_bits |= RW_GAVE_UP;
@@ -175,7 +177,7 @@ static rw_status check_histories(const rw_comm *comm) {
                        "the ranks made different writes to split arrays before the end of the "
                        "program or context; %s",
                        rw_differing_writes_advice);
-    return RW_OK;
+    return message->state_bits & RW_STALE_COPY ? rw_fail_stale_copy() : RW_OK;
 }
 
 static rw_status await(rw_comm *comm) {

@@ -90,6 +90,16 @@ typedef enum rw_control_op { RW_CONTROL_SUM, RW_CONTROL_MIN, RW_CONTROL_MAX } rw
 /* Combines `count` values over the ranks, in place. */
 rw_status rw_comm_allreduce(rw_context *ctx, rw_control_op op, int64_t *values, int count);
 
+/* The watches of core/array/watch.h, which each agreement and the closing look at first. */
+typedef struct rw_watch_list {
+    bool (*any_is_stale)(struct rw_watch_list *list, bool counts_reported); /* or NULL */
+    struct rw_watched_buffer *first;
+    bool freed_stale;
+} rw_watch_list;
+
+/* NULL in a closed context. */
+rw_watch_list *rw_watch_list_of(rw_context *ctx);
+
 /* The start of something that a higher layer keeps for as long as the context is open. */
 typedef struct rw_attachment {
     void (*release)(struct rw_attachment *attachment);

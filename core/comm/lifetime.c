@@ -116,6 +116,8 @@ static rw_status share_id(rw_context *ctx, uint64_t *id) {
 
 uint64_t rw_context_id(const rw_context *ctx) { return ctx && ctx->comm ? ctx->comm->id : 0; }
 
+rw_watch_list *rw_watch_list_of(rw_context *ctx) { return ctx->comm ? &ctx->comm->watches : NULL; }
+
 rw_attachment **rw_attachment_of(rw_context *ctx) {
     return ctx->comm ? &ctx->comm->attachment : NULL;
 }

@@ -71,6 +71,7 @@ typedef struct rw_comm {
     rw_halo_counts halos;
     rw_check check;
     rw_attachment *attachment;
+    rw_watch_list watches;
     rw_close_state close_state;
     /* Allocated up front, so that nothing can fail between an agreement and the transfer. */
     MPI_Request *requests;
@@ -83,6 +84,19 @@ static inline int rw_halo_tag(const rw_comm *comm) { return 3 + comm->halos.othe
 static inline void rw_add_sequence(rw_agreement_message *message, const rw_comm *comm) {
     rw_encode_pair(message->sequence, rw_sequence_hash(&comm->sequence));
     message->state_bits |= comm->halos.any_sent ? RW_SENT_HALOS : 0;
+}
+
+/* The state bit for this rank's watches. One that has been reported does not fail the closing. */
+static inline uint32_t rw_poll_watches(rw_comm *comm, bool closing) {
+    rw_watch_list *list = &comm->watches;
+    return list->any_is_stale && list->any_is_stale(list, !closing) ? RW_STALE_COPY : 0;
+}
+
+static inline rw_status rw_fail_stale_copy(void) {
+    return rw_fail(RW_ERR_VALUE,
+                   "an array was written through .local, or memory that it shares, while the "
+                   "program held one of its records, a 0-d view or another copy that follows it, "
+                   "which has missed that write; before such a write, del it or take a copy()");
 }
 
 /* wait.c */

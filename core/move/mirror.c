@@ -1,6 +1,7 @@
 /*
- * Keeping mirrors equal to their sources. A write is passed on at once and whole, so that reading
- * any of them, which one rank may do alone, never has to communicate.
+ * Keeping mirrors equal to their sources. A write is passed on at once, so that reading any of
+ * them, which one rank may do alone, never has to communicate. A small write is sent run by run
+ * (written.h), and a large one by copying the whole mirror.
  */
 #include "core/move/mirror.h"
 
@@ -10,19 +11,28 @@
 #include "core/array/link.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
+#include "core/graph/evaluate.h"
 #include "core/graph/flush.h"
+#include "core/graph/record.h"
 #include "core/move/block.h"
+#include "core/move/exchange.h"
 #include "core/move/redistribute_flat.h"
+#include "core/move/written.h"
 #include "rankwise/view.h"
 
 /* What is so of a link on some rank. The first two go by rw_side. */
-enum { HELD = 1, SOURCE_MAY_LAG = 4, FACT_BITS = 4, LINKS_PER_WORD = 64 / FACT_BITS };
+enum {
+    HELD = 1,
+    SOURCE_MAY_LAG = 4,
+    MIRROR_MAY_LAG = 8,
+    FACT_BITS = 4,
+    LINKS_PER_WORD = 64 / FACT_BITS
+};
 
 typedef struct pair {
     rw_link link;
     rw_array views[2]; /* with the same elements in C order; the link holds their references */
     unsigned facts;
-    bool done; /* the write that is being passed on has come this way */
 } pair;
 
 static pair *pair_of(rw_link *link) { return (pair *)link; }
@@ -31,7 +41,8 @@ static unsigned own_facts(const rw_link *link) {
     const rw_buffer *source = link->buffers[RW_SOURCE], *mirror = link->buffers[RW_MIRROR];
     return (rw_is_held(source) ? HELD << RW_SOURCE : 0) |
            (rw_is_held(mirror) ? HELD << RW_MIRROR : 0) |
-           (source->vacant || mirror->exposed ? SOURCE_MAY_LAG : 0);
+           (source->vacant || mirror->exposed ? SOURCE_MAY_LAG : 0) |
+           (link->broken || link->watched.first ? MIRROR_MAY_LAG : 0);
 }
 
 static rw_status share_facts(rw_status status, const char *operation, const rw_buffer *buffer) {
@@ -68,39 +79,90 @@ static rw_status prune(rw_status status, const char *operation, const rw_buffer 
     return status;
 }
 
-static const char passing_on[] = "write to a reshaped array";
+static const char passing_on[] = "write to a mirrored array";
 
-/* A rank that has freed its block of the destination only sends. */
-static rw_status pass_to(rw_status status, rw_link *link, rw_side side) {
-    const rw_array *to = &pair_of(link)->views[side], *from = &pair_of(link)->views[!side];
+/* Here and below, a rank that has freed its block of the destination only sends. */
+static rw_status copy_reshaped(rw_status status, const rw_array *from, const rw_array *to) {
     rw_buffer *buffer = to->buffer;
     rw_array *moved = NULL;
     if (!status && !buffer->vacant)
         status = rw_flush_for_write(buffer);
     if ((status = rw_redistribute_flat_as(status, passing_on, from, to, &moved)))
         return status;
-    rw_buffer_note_write(buffer);
     if (!buffer->vacant && rw_local_shape(to, NULL))
         status = rw_copy_block(moved, to);
     buffer->torn |= status != RW_OK;
     rw_array_free(moved);
-    rw_link_mend(link);
-    pair_of(link)->done = true;
     return status;
 }
 
-/* Up to the root, and from there down the other branches. */
-static rw_status pass_on(const rw_buffer *written) {
-    RW_PROFILED(written->ctx, "reshape");
-    rw_status status = RW_OK;
-    for (rw_link *link = rw_first_link(written); link; link = link->next)
-        pair_of(link)->done = false;
-    for (rw_link *link = written->link; link; link = link->buffers[RW_SOURCE]->link)
-        status = pass_to(status, link, RW_SOURCE);
-    for (rw_link *link = rw_first_link(written); link; link = link->next)
-        if (!pair_of(link)->done)
-            status = pass_to(status, link, RW_MIRROR);
-    return rw_defer_error(written->ctx, status);
+/* It stays pending if it can, so that short windows read the source's block where it lies. */
+static rw_status store_rows(const rw_operand *rows, const rw_array *to) {
+    rw_buffer *buffer = to->buffer;
+    if (!rw_local_shape(to, NULL))
+        return rw_buffer_allocate(buffer);
+    rw_box box = rw_box_of(to);
+    rw_operand output = rw_operand_of(to, &box);
+    rw_job job = {.inputs = rows, .outputs = output.pieces};
+    bool recorded = false;
+    rw_status status = rw_record(&box, &job, &recorded);
+    if (status || recorded || (status = rw_flush_for_write(buffer)) ||
+        (status = rw_buffer_allocate(buffer)))
+        return status;
+    return rw_evaluate(&box, &job);
+}
+
+static rw_status copy_with_halo(rw_status status, const char *operation, const rw_array *from,
+                                const rw_array *to) {
+    rw_operand rows = {0};
+    status = rw_fetch(status, operation, from, to, &rows);
+    if (!status && !to->buffer->vacant) {
+        status = store_rows(&rows, to);
+        to->buffer->torn |= status != RW_OK;
+    }
+    rw_operand_free(&rows);
+    return status;
+}
+
+/* Of the rows that several ranks keep, only those just written are current. */
+static bool sends_runs(const pair *across, rw_side to, const rw_written *written) {
+    const rw_array *source = &across->views[RW_SOURCE];
+    if (across->link.has_halo && to == RW_SOURCE)
+        return true;
+    return !(across->facts & MIRROR_MAY_LAG) && !rw_may_repeat(source) &&
+           written->cost < (double)rw_array_size(source) * (double)source->dtype->itemsize;
+}
+
+static rw_status pass_on(rw_status status, const rw_buffer *buffer, rw_written *written,
+                         const rw_link *came_by);
+
+static rw_status pass_to(rw_status status, rw_link *link, rw_side side, rw_written *written) {
+    const rw_array *to = &pair_of(link)->views[side], *from = &pair_of(link)->views[!side];
+    bool to_halo = link->has_halo && side == RW_MIRROR;
+    bool in_part = sends_runs(pair_of(link), side, written);
+    rw_written arrived = rw_written_in(to, 0, NULL);
+    if (in_part)
+        status = rw_send_written(status, passing_on, written, from, to, to_halo, &arrived);
+    else if (to_halo)
+        status = copy_with_halo(status, passing_on, from, to);
+    else
+        status = copy_reshaped(status, from, to);
+    rw_buffer_note_write(to->buffer);
+    if (!status && (to_halo || !link->has_halo))
+        rw_link_mend(link);
+    /* The other ranks' halos hear of a write to one of them from the source. */
+    status = pass_on(status, to->buffer, &arrived, link->has_halo && !to_halo ? NULL : link);
+    free(arrived.runs);
+    return status;
+}
+
+static rw_status pass_on(rw_status status, const rw_buffer *buffer, rw_written *written,
+                         const rw_link *came_by) {
+    for (rw_link *link = rw_first_link(buffer); link; link = link->next)
+        for (rw_side side = RW_SOURCE; side <= RW_MIRROR; side++)
+            if (link != came_by && link->buffers[!side] == buffer)
+                status = pass_to(status, link, side, written);
+    return status;
 }
 
 static void break_links(const rw_buffer *written) {
@@ -109,29 +171,87 @@ static void break_links(const rw_buffer *written) {
             link->broken = true;
 }
 
-rw_status rw_end_write(const rw_array *target, uint64_t begun, rw_status status) {
-    if (!target)
-        return status;
-    rw_buffer *buffer = target->buffer;
-    rw_note_failed_write(target, begun, status);
-    if (--buffer->writing || !buffer->links)
-        return status;
+/* Gives true if mirrors are left, to which the caller passes the write before `finish`. */
+static bool has_mirrors(const rw_array *target, uint64_t begun, rw_status *status) {
+    rw_note_failed_write(target, begun, *status);
+    const rw_buffer *buffer = target->buffer;
     /* A handle that is not split, such as the block given to rw_from_local, is one rank's own. */
-    if (rw_is_split(target) && !(status = prune(status, passing_on, buffer)) && buffer->links)
-        status = pass_on(buffer);
-    if ((status || !rw_is_split(target)) && (buffer->writes != begun || buffer->torn))
+    return buffer->writing == 1 && buffer->links && rw_is_split(target) &&
+           !(*status = prune(*status, passing_on, buffer)) && buffer->links;
+}
+
+static rw_status pass_on_all(const rw_buffer *buffer, rw_written written) {
+    RW_PROFILED(buffer->ctx, "reshape");
+    rw_status status = pass_on(RW_OK, buffer, &written, NULL);
+    if (written.capacity)
+        free(written.runs);
+    return rw_defer_error(buffer->ctx, status);
+}
+
+static rw_status finish(const rw_array *target, uint64_t begun, rw_status status) {
+    rw_buffer *buffer = target->buffer;
+    if (--buffer->writing || !(buffer->watched || buffer->links))
+        return status;
+    if (buffer->links && (status || !rw_is_split(target)) &&
+        (buffer->writes != begun || buffer->torn))
         break_links(buffer);
+    rw_renew_watches(buffer);
     return status;
+}
+
+rw_status rw_end_indexed_write(const rw_array *target, int count, const rw_array *const *indices,
+                               uint64_t begun, rw_status status) {
+    if (has_mirrors(target, begun, &status))
+        status = pass_on_all(target->buffer, rw_written_in(target, count, indices));
+    return finish(target, begun, status);
+}
+
+rw_status rw_end_write(const rw_array *target, uint64_t begun, rw_status status) {
+    return target ? rw_end_indexed_write(target, 0, NULL, begun, status) : status;
+}
+
+rw_status rw_end_writes(int count, const rw_array *const *targets, const uint64_t *begun,
+                        rw_status status) {
+    for (int k = 0; k < count; k++) {
+        if (!targets[k])
+            continue;
+        /* Brackets on one buffer stand side by side here, so each passes on its own part. */
+        int later = 0;
+        for (int i = k + 1; i < count; i++)
+            later += targets[i] && targets[i]->buffer == targets[k]->buffer;
+        targets[k]->buffer->writing -= later;
+        status = rw_end_write(targets[k], begun[k], status);
+        targets[k]->buffer->writing += later;
+    }
+    return status;
+}
+
+rw_status rw_end_element_write(const rw_array *element, bool mine, uint64_t begun,
+                               rw_status status) {
+    if (has_mirrors(element, begun, &status)) {
+        rw_run run = {element->offset, element->dtype->itemsize};
+        double cost = rw_written_in(element, 0, NULL).cost;
+        status = pass_on_all(element->buffer, (rw_written){cost, .runs = &run, .count = mine});
+    }
+    return finish(element, begun, status);
+}
+
+/* Then what is written to it comes back from its source, over whatever has not gone there yet. */
+static bool is_behind_halo(const rw_buffer *buffer) {
+    while (buffer->link && !buffer->link->has_halo)
+        buffer = buffer->link->buffers[RW_SOURCE];
+    return buffer->link != NULL;
 }
 
 rw_status rw_check_outputs_apart(const char *operation, int count, const rw_array *const *outputs) {
     for (int i = 0; i < count; i++)
         for (int k = 0; k < i; k++)
-            if (outputs[i] && outputs[k] && outputs[i]->buffer != outputs[k]->buffer &&
-                rw_array_note(outputs[i]) == rw_array_note(outputs[k]))
+            if (outputs[i] && outputs[k] &&
+                rw_array_note(outputs[i]) == rw_array_note(outputs[k]) &&
+                (outputs[i]->buffer != outputs[k]->buffer || is_behind_halo(outputs[i]->buffer)))
                 return rw_fail(RW_ERR_VALUE,
-                               "%s: two outputs are views of one array, through a reshape that "
-                               "moved data between ranks; assign one of them afterwards",
+                               "%s: two outputs are views of one array, through a reshape or "
+                               "windows that moved data between ranks; assign one afterwards",
                                operation);
     return RW_OK;
 }
@@ -154,7 +274,8 @@ static int stretches(const rw_array *array, int64_t found[][2]) {
 /* A reshape of a whole mirror is linked to that one's source, or a loop would build a chain. */
 static const rw_array *nearest_to_root(const rw_array *source) {
     const pair *own = pair_of(source->buffer->link);
-    if (!own || own->facts & SOURCE_MAY_LAG || source->dtype != own->views[RW_MIRROR].dtype)
+    if (!own || own->link.has_halo || own->facts & SOURCE_MAY_LAG ||
+        source->dtype != own->views[RW_MIRROR].dtype)
         return source;
     int64_t ours[RW_MAX_DIMS][2], whole[RW_MAX_DIMS][2];
     int count = stretches(source, ours);
@@ -163,58 +284,64 @@ static const rw_array *nearest_to_root(const rw_array *source) {
     return same ? &own->views[RW_SOURCE] : source;
 }
 
-static void link_views(pair *new, const rw_array *source, const rw_array *copy) {
+static rw_status link_views(rw_status status, const char *operation, rw_array *copy,
+                            const rw_array *source, bool has_halo) {
+    pair *new = NULL;
+    if (!status)
+        status = rw_allocate(1, sizeof *new, &new);
+    if ((status = rw_agree(source->ctx, status, operation, 0)) ||
+        (status = prune(RW_OK, operation, source->buffer))) {
+        free(new);
+        return status;
+    }
+    copy->readonly = source->readonly;
+    copy->buffer->one_way |= source->buffer->one_way || rw_may_repeat(source);
+    if (!rw_array_size(source)) {
+        free(new);
+        return RW_OK;
+    }
+    source = has_halo ? source : nearest_to_root(source);
     new->views[RW_SOURCE] = *source;
     new->views[RW_MIRROR] = *copy;
     new->link = (rw_link){.buffers = {source->buffer, copy->buffer},
                           .layouts = {source->layout, copy->layout},
-                          .watched = rw_exposed_bytes(source)};
+                          .watched = rw_exposed_bytes(source),
+                          .has_halo = has_halo};
     rw_link_add(&new->link);
+    return RW_OK;
 }
 
 rw_status rw_make_mirror(rw_status status, const char *operation, rw_array *copy,
                          const rw_array *source) {
-    pair *new = NULL;
-    if (!status)
-        status = rw_allocate(1, sizeof *new, &new);
-    /* A watched copy takes no write, and nor may what stands for a view of it. */
-    unsigned watched = rw_buffer_has_source(source->buffer);
-    rw_status agreed = rw_agree_flags(source->ctx, status, operation, 0, &watched);
-    if (!(status = agreed ? agreed : status) && !(status = prune(RW_OK, operation, source->buffer)))
-        copy->readonly = source->readonly;
-    if (!status && !watched && rw_array_size(source)) {
-        link_views(new, nearest_to_root(source), copy);
-        return RW_OK;
-    }
-    if (!status && watched)
-        rw_buffer_watch(copy->buffer, source->buffer, rw_exposed_bytes(source));
-    free(new);
-    return status;
+    return link_views(status, operation, copy, source, false);
 }
 
-static rw_status check_copy(const char *operation, const rw_array *copy, const rw_array *source) {
-    if (!copy || !source || !copy->layout || !source->layout)
-        return rw_fail(RW_ERR_VALUE, "%s: needs two split arrays", operation);
-    const rw_buffer *own = copy->buffer;
-    if (own == source->buffer || own->older || own->newer || own->origin)
-        return rw_fail(RW_ERR_VALUE, "%s: the copy must be a new array", operation);
-    rw_status status = rw_check_same_context(operation, copy, source);
-    return status ? status : rw_check_current(source);
+rw_status rw_make_halo_mirror(rw_status status, const char *operation, rw_array *copy,
+                              const rw_array *source, bool writable) {
+    if (status)
+        return rw_agree(source->ctx, status, operation, 0);
+    copy->buffer->one_way = !writable;
+    return link_views(copy_with_halo(RW_OK, operation, source, copy), operation, copy, source,
+                      true);
 }
 
 rw_status rw_mirror(rw_array *copy, const rw_array *source) {
-    rw_status status = check_copy("mirror", copy, source);
-    if (status)
-        return status;
+    static const char operation[] = "mirror";
+    if (!copy || !source || !copy->layout || !source->layout)
+        return rw_fail(RW_ERR_VALUE, "mirror: needs two split arrays");
+    if (copy->buffer == source->buffer || copy->buffer->origin)
+        return rw_fail(RW_ERR_VALUE, "mirror: the copy must be a new array");
     if (copy->dtype != source->dtype || rw_array_size(copy) != rw_array_size(source))
         return rw_fail(RW_ERR_VALUE, "mirror: the copy must have its source's dtype and size");
-    RW_PROFILED(source->ctx, "mirror");
-    return rw_make_mirror(RW_OK, "mirror", copy, source);
-}
-
-rw_status rw_watch(rw_array *copy, const rw_array *source) {
-    rw_status status = check_copy("watch", copy, source);
-    if (!status)
-        rw_buffer_watch(copy->buffer, source->buffer, rw_exposed_bytes(source));
-    return status;
+    rw_status status = rw_check_same_context(operation, copy, source);
+    if (status || (status = rw_check_current(source)))
+        return status;
+    RW_PROFILED(source->ctx, operation);
+    if ((status = rw_make_mirror(RW_OK, operation, copy, source)))
+        return status;
+    size_t bytes = (size_t)copy->ndim * sizeof *copy->shape;
+    if (copy->ndim == source->ndim && !memcmp(copy->shape, source->shape, bytes))
+        memcpy(copy->whole_strides, source->whole_strides, bytes);
+    copy->whole_offset = source->whole_offset;
+    return RW_OK;
 }

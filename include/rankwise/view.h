@@ -83,7 +83,7 @@ RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shap
  * Both must be split. Collective.
  *
  * A mirror acts as a view. While both are held, each call that writes to either, or to a view of
- * either, is collective and ends by copying one to the other; and rw_array_acquire refuses
+ * either, is collective and ends by passing on what it wrote; and rw_array_acquire refuses
  * RW_WRITE. After a write through an older pointer, using the mirror fails on the ranks whose
  * blocks changed, until a call writes to the source. Wrapped memory must outlive its array's
  * mirrors.
@@ -91,14 +91,42 @@ RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shap
 RW_API rw_status rw_mirror(rw_array *copy, const rw_array *source);
 
 /**
- * Has a new array watched, because it stands for a view of `source` that is no reshape. Both must
- * be split. Local, but every rank must call it.
+ * The view of `shape` whose element (i, j, ...) is that of `array` at `start + i * steps[0] +
+ * j * steps[1] + ...`. `start` has an entry for each axis of `array`, and `steps` has such a row
+ * for each new axis. So `{1}, {1}` gives the sliding windows of a vector. It must stay within
+ * `array`, and is split on the axis `split` if `array` is split.
  *
- * Writing to it fails while a handle on its source exists, and reading it fails once a call has
- * written to its source. A write through a pointer that was acquired earlier fails the read on the
- * ranks whose blocks it changed.
+ * Collective. If another axis than `split` moves along the split axis of `array`, then on several
+ * ranks the view lies on a mirror (see rw_mirror), which has each rank's rows and a halo.
+ * Otherwise it sends nothing. A call may write to any part of a `writable` view whose elements do
+ * not overlap.
  */
-RW_API rw_status rw_watch(rw_array *copy, const rw_array *source);
+RW_API rw_status rw_affine_view(const rw_array *array, int ndim, const int64_t *shape, int split,
+                                const int64_t *start, const int64_t *steps, bool writable,
+                                rw_array **result);
+
+/**
+ * Gives each rank r a copy of the `counts[r]` rows from `starts[r]` on of the split axis, such as
+ * its own with a halo. The ranges may overlap. The result is not split, and is in C order.
+ * Collective.
+ */
+RW_API rw_status rw_fetch_rows(const rw_array *array, const int64_t *starts, const int64_t *counts,
+                               rw_array **result);
+
+typedef struct rw_watch rw_watch;
+
+/**
+ * For a caller that keeps a copy of one element on every rank, or with a NULL `index` of the whole
+ * array, and fetches it again after each call that writes. Local, but every rank must call it.
+ *
+ * If a rank changes it through rw_array_acquire or in wrapped memory, the next global call fails on
+ * every rank with RW_ERR_VALUE, and so does each one until the watch is freed. The result may be
+ * NULL on a rank that has nothing to watch.
+ */
+RW_API rw_status rw_watch_create(const rw_array *array, const int64_t *index, rw_watch **result);
+
+/** NULL is allowed. Local. */
+RW_API void rw_watch_free(rw_watch *watch);
 
 /**
  * Like `numpy.concatenate`, with any cast. A NULL `dtype` stands for the arrays' common one.
@@ -111,6 +139,9 @@ RW_API rw_status rw_concatenate(int count, const rw_array *const *arrays, int ax
 
 /** The strides that the array would have on one rank, which decide views. Local. */
 RW_API const int64_t *rw_array_whole_strides(const rw_array *array);
+
+/** Where on one rank its first element would lie among those of the same rw_array_note. Local. */
+RW_API int64_t rw_array_whole_offset(const rw_array *array);
 
 /**
  * A number that changes, on every rank, with each call that writes to the array or to any view of

@@ -9,6 +9,7 @@ from rankwise._array.creation import asarray, empty, from_local, full, ones, zer
 from rankwise._array.indexing import take
 from rankwise._array.ranges import arange, fromfunction, linspace
 from rankwise._core import Array, CollectiveError, Context, Ufunc, world
+from rankwise._functions.windows import map_overlap
 from rankwise._interop import libraries as _libraries  # noqa: F401
 from rankwise._interop import writers as _writers  # noqa: F401
 from rankwise._interop.blockcyclic import from_blockcyclic, to_blockcyclic
@@ -44,6 +45,7 @@ __all__ = [
     "guvectorize",
     "linspace",
     "load",
+    "map_overlap",
     "mpi_datatype",
     "ones",
     "random",

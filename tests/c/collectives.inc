@@ -24,6 +24,7 @@ CALL(assign_to_whole, AT_ONCE, rw_assign(o->whole_target, o->vector))
 CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
 CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
+CALL(fetch_rows, AT_ONCE, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts, r->made))
 CALL(concatenate, NUMBERED,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
 CALL(concatenate_across, NUMBERED,
@@ -151,3 +152,4 @@ CALL(strings_match_aligned, SILENT,
 CALL(strings_match, AT_ONCE,
      rw_strings_match(o->strings, RW_STRINGS_LESS, o->balanced_strings, 0, INT64_MAX, r->made))
 CALL(write_to_a_mirror, SAME_CALL, write_to_a_mirror(o, r))
+CALL(write_to_windows, SAME_CALL, write_to_windows(o, r))

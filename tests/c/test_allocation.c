@@ -75,6 +75,22 @@ static rw_status write_to_a_mirror(const operands *o, results *r) {
     return status;
 }
 
+/* The write goes to the source run by run, and comes back to the halos. */
+static rw_status write_to_windows(const operands *o, results *r) {
+    rw_array *source = NULL, *windows = NULL;
+    rw_status status = rw_redistribute(o->vector, 0, NULL, &source);
+    if (!status)
+        status = rw_affine_view(source, 2, COUNTS(rw_array_size(source) - 2, 3), 0, COUNTS(0),
+                                COUNTS(1, 1), true, &windows);
+    if (!status)
+        status = rw_set_element(windows, COUNTS(3, 2), &(double){5});
+    if (!status)
+        status = rw_gather(windows, RW_ALL_RANKS, r->made);
+    rw_array_free(source);
+    rw_array_free(windows);
+    return status;
+}
+
 /* When the other ranks hear of a failure. */
 typedef enum news {
     AT_ONCE,   /* in the call */

@@ -56,6 +56,31 @@ START_TEST(a_reshape_that_moves_rows_acts_as_a_view) {
 }
 END_TEST
 
+START_TEST(windows_follow_their_source_and_a_watch_guards_its_copy) {
+    rw_array *x = NULL, *windows = NULL, *refused = NULL;
+    assert_ok(rw_arange(world, 0, 4, 1, &x));
+    const int64_t start[] = {0}, steps[] = {1, 1};
+    assert_fails(rw_affine_view(x, 2, (int64_t[]){4, 2}, 0, start, steps, true, &refused),
+                 RW_ERR_VALUE, "reaches outside");
+    assert_ok(rw_affine_view(x, 2, (int64_t[]){3, 2}, 0, start, steps, true, &windows));
+    assert_ok(rw_set_element(windows, (int64_t[]){1, 1}, &(int64_t){9}));
+    assert_values(windows, rw_int64, 6, (int64_t[]){0, 1, 1, 9, 9, 3});
+    assert_fails(rw_assign(windows, number(1)), RW_ERR_VALUE, "overlap");
+    rw_array_free(windows);
+
+    rw_watch *watch = NULL;
+    void *block = NULL;
+    assert_ok(rw_watch_create(x, start, &watch));
+    assert_ok(rw_array_acquire(x, RW_WRITE, &block));
+    if (rw_context_rank(world) == 0)
+        *(int64_t *)block = 7;
+    rw_array_release(x);
+    assert_fails(rw_context_sync(world), RW_ERR_VALUE, "has missed that write");
+    rw_watch_free(watch);
+    assert_values(keep(x), rw_int64, 4, (int64_t[]){7, 1, 9, 3});
+}
+END_TEST
+
 START_TEST(split_and_replicated_arrays_join) {
     const int64_t shape[] = {2, 2};
     for (int split = 0; split < 2; split++) {
@@ -105,5 +130,6 @@ START_TEST(bad_arguments_fail) {
 END_TEST
 
 TEST_MAIN(every_reshape_keeps_the_c_order, flattening_is_a_view_with_the_same_blocks,
-          a_reshape_that_moves_rows_acts_as_a_view, split_and_replicated_arrays_join,
+          a_reshape_that_moves_rows_acts_as_a_view,
+          windows_follow_their_source_and_a_watch_guards_its_copy, split_and_replicated_arrays_join,
           a_diagonal_is_read_where_it_lies, bad_arguments_fail)

@@ -136,8 +136,8 @@ rw_status rw_call_generalised(const rw_ufunc *ufunc, const rw_signature *signatu
     else if (!status)
         status = compute(&call);
     status = rw_core_finish(&call, status, results);
-    for (int k = call.nin; k < outputs_end; k++)
-        status = rw_end_write(call.arrays[k], writes[k], status);
+    status =
+        rw_end_writes(outputs_end - call.nin, call.arrays + call.nin, writes + call.nin, status);
     for (int k = call.nin; results && k < outputs_end; k++)
         rw_array_keep_if(status, &results[k - call.nin]);
     return status;

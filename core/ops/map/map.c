@@ -344,8 +344,7 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
         for (int k = 0; k < call->loop->nout; k++)
             writes[k] = rw_begin_write(out_of(&plan, k));
         status = conclude(&plan, produce(&plan), results);
-        for (int k = 0; k < call->loop->nout; k++)
-            status = rw_end_write(out_of(&plan, k), writes[k], status);
+        status = rw_end_writes(call->loop->nout, plan.arrays + plan.nread, writes, status);
         rw_layout_drop(plan.result_layout.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {

@@ -110,7 +110,7 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     if (!status)
         status = choose_and_run(&plan, &gave_up);
     rw_scatter_plan_free(&plan);
-    status = rw_end_write(call->target, begun, status);
+    status = rw_end_indexed_write(call->target, call->count, call->indices, begun, status);
     if (!gave_up)
         return status;
     rw_scatter_call sequential = *call;

@@ -16,10 +16,10 @@ void *rw_array_peek(rw_array *array, rw_access access) {
     rw_buffer *buffer = array->buffer;
     const rw_context *ctx = array->ctx;
     if (ctx->size > 1 || !ctx->comm || ctx->profile || buffer->pending || !buffer->data ||
-        buffer->older || buffer->newer || buffer->outdated || buffer->links)
+        buffer->outdated || buffer->links)
         return NULL;
     if (access != RW_READ) {
-        if (array->readonly || buffer->stored)
+        if (array->readonly || buffer->stored || (buffer->has_repeats && rw_may_repeat(array)))
             return NULL;
         rw_buffer_note_write(buffer);
     }
@@ -47,7 +47,12 @@ rw_status rw_set_element(rw_array *array, const int64_t *index, const void *valu
         mine &= row >= 0 && row < rw_local_extent(array, axis);
         offset += row * array->strides[axis];
     }
-    rw_status status = rw_check_writable("assignment", array);
+    /* To write to one element is right even where others share its memory. */
+    rw_array element;
+    memcpy(&element, array, offsetof(rw_array, shape));
+    element.offset += mine ? offset : 0;
+    element.ndim = 0;
+    rw_status status = rw_check_writable("assignment", &element);
     if (status)
         return status;
     if (rw_is_split(array)) {
@@ -57,9 +62,9 @@ rw_status rw_set_element(rw_array *array, const int64_t *index, const void *valu
     }
     char *data = NULL;
     uint64_t begun = rw_begin_write(array);
-    status = rw_array_write(array, &data);
+    status = rw_array_write(&element, &data);
     if (!status && mine)
-        memmove(data + offset, value, (size_t)array->dtype->itemsize);
-    status = rw_end_write(array, begun, status);
+        memmove(data, value, (size_t)array->dtype->itemsize);
+    status = rw_end_element_write(&element, mine, begun, status);
     return rw_is_split(array) ? rw_defer_error(ctx, status) : status;
 }

@@ -279,7 +279,11 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         uint64_t begun = rw_begin_write(target);
         status = s.count ? write_items(&s)
                          : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
-        status = rw_end_write(target, begun, status);
+        const rw_array *indices[RW_MAX_DIMS] = {0};
+        for (int i = 0; i < s.count; i++)
+            indices[s.first + i] = s.is_mask[i] ? NULL : s.arrays[i];
+        status =
+            rw_end_indexed_write(s.view, s.count ? s.first + s.count : 0, indices, begun, status);
     }
     rw_selection_free(&s);
     rw_array_free(converted);

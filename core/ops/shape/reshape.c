@@ -228,5 +228,7 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
         return RW_OK;
     }
     status = lie_as_view(strides, result);
+    if (!status)
+        (*result)->whole_offset = array->whole_offset;
     return rw_array_keep_if(rw_make_mirror(status, operation, *result, array), result);
 }

@@ -1,7 +1,7 @@
 """Single elements that are views in NumPy, such as `records[5]` and `x[2, ...]`.
 
-Every rank has a copy, which `followers.py` keeps current. It is read-only to NumPy, so that a write
-either comes through here and reaches the array, or fails.
+On several ranks each has a copy, which `followers.py` keeps current. It is read-only to NumPy, so
+that a write either comes through here and reaches the array, or fails.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.followers import Follower, bytes_of
+from rankwise._array.followers import Follower, Shared, bytes_of
 from rankwise._core import Array
 from rankwise._types import NumpyArray
 
@@ -161,7 +161,7 @@ def element_view(array: Array, key: object, memory: NumpyArray) -> Any:
     """`array[key]`, a single element, of which `memory` is a writable 0-d copy."""
     entries = key if isinstance(key, tuple) else (key,)
     index = tuple(entry.__index__() for entry in entries if entry is not ...)
-    source = Follower(array, index, memory)
+    source = (Shared if array.ctx.size == 1 else Follower)(array, index, memory)
     frozen = np.asarray(source).view(memory.dtype)
     if len(index) < len(entries):
         return _viewing(frozen, source)

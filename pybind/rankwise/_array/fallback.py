@@ -10,9 +10,12 @@ from rankwise._array.arguments import compare_arguments
 from rankwise._array.columns import StringArray, is_text
 from rankwise._array.creation import asarray, from_local, long_axis
 from rankwise._array.elements import refresh_all
+from rankwise._array.followers import Lender
 from rankwise._array.gathering import check_limit, count_fallback
 from rankwise._array.order import gather_in_order
 from rankwise._array.small import is_large, plain, wrap_array
+from rankwise._array.snapshot import FollowingCopy
+from rankwise._array.strided import Strided, strided_view
 from rankwise._core import Array, Context
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
@@ -53,18 +56,31 @@ class _Copy:
     def __init__(self, array: Array) -> None:
         # A broadcast array stays one, and so is read-only.
         repeats = [n > 1 and not step for n, step in zip(array.shape, _core.whole_strides(array))]
-        self.array = array
+        self.array = self._once = array
         if any(repeats) and array.size:
-            once = array[tuple(slice(1 if repeated else None) for repeated in repeats)]
-            self.whole = np.broadcast_to(gather_in_order(once), array.shape)
-            self._rows = np.empty(0)
-        else:
-            self.whole = gather_in_order(array)
+            self._once = array[tuple(slice(1 if repeated else None) for repeated in repeats)]
+        self._memory = Lender(gather_in_order(self._once), writable=True)
+        self.whole = self._memory.lend()
+        if self._once is array:
             self._rows = _own_rows(self.whole, array).view(f"V{array.itemsize}")
+        else:
+            self.whole, self._rows = np.broadcast_to(self.whole, array.shape), np.empty(0)
         self._before = self._rows.tobytes("A")
 
     def was_written(self) -> bool:
         return self._rows.tobytes("A") != self._before
+
+    def standing_for(self, view: NumpyArray) -> Array | NumpyArray:
+        """For a view of `whole`: that view of the array, or else a read-only one that follows it."""
+        if can_split(view):
+            own, wanted = (Strided(a.shape, a.strides, a.ctypes.data) for a in (self.whole, view))
+            split = strided_view(self.array, own, wanted, view.dtype, view.flags.writeable)
+            if split is not None:
+                return split
+        view.flags.writeable = False
+        if self._memory.following is None:
+            self._memory.following = FollowingCopy(self._memory.values, self._once)
+        return view
 
 
 def _gathered_column(column: StringArray, caller: str) -> NumpyArray:
@@ -109,23 +125,6 @@ def can_split(value: NumpyArray) -> bool:
     return type(value) is np.ndarray and bool(value.ndim and holdable)
 
 
-def standing_for_view(view: NumpyArray, source: Array) -> Array | NumpyArray:
-    """A watched copy, which takes no write and goes out of date aloud; or else a read-only one."""
-    if not can_split(view):
-        view.flags.writeable = False
-        return view
-    ctx, split = source.ctx, long_axis(view.shape)
-    if view.nbytes > source.nbytes and view.flags.aligned:
-        # Elements repeat, as in sliding windows. Packed, they might fill all memory.
-        result = from_local(
-            np.array_split(view, ctx.size, split)[ctx.rank], False, split=split, ctx=ctx
-        )
-    else:
-        result = asarray(view, split=split, ctx=ctx)
-    _core.watch(result, source)
-    return result
-
-
 def _fewest_threads(ctx: Context) -> int:
     """The bits of LAPACK's results change with its thread count, so all ranks take the same."""
     return int(from_local(np.array([ctx.threads]), ctx=ctx).min())
@@ -143,7 +142,7 @@ def call_numpy(
     """`function(*args, **kwargs)` on every rank, with whole copies of the split arrays. Collective.
 
     What it writes to a copy is written back, even if it then fails. A large result is split. One
-    that is an argument is the caller's own object, and a view of a split one is a watched copy.
+    that is an argument is the caller's own object, and a view of a split one is a view of that.
     `sees_overlap` is for code that, unlike NumPy, may read through one argument what it has
     written through another.
     """
@@ -191,7 +190,7 @@ def call_numpy(
             return asarray(value, ctx=ctx)
         for copy in copies:
             if np.may_share_memory(value, copy.whole):
-                return standing_for_view(value, copy.array)
+                return copy.standing_for(value)
         shared = any(np.may_share_memory(value, other) for other in others)
         if shared or not can_split(value) or not is_large(value.shape):
             return wrap_array(value, split=False) if ctx is _core.world else value

@@ -2,6 +2,8 @@
 
 NumPy reads the memory of a record, a 0-d array or a masked array without calling any hook. So a
 call that writes to an array ends by fetching those of its copies that the program still holds.
+A write through `.local` is no call, and a watch turns it into an error on every rank. A lone rank
+needs neither, since it can give a true view.
 """
 
 import weakref
@@ -23,13 +25,26 @@ def bytes_of(element: NumpyArray) -> NumpyArray:
     return element.view(f"V{element.itemsize}")
 
 
+class Lender:
+    """Lends the memory of `values`. Every NumPy array on it then keeps this object alive."""
+
+    def __init__(self, values: NumpyArray, *, writable: bool = False) -> None:
+        self.values = values
+        self.following: Following | None = None
+        raw = bytes_of(values).__array_interface__
+        self.__array_interface__ = raw | {"data": (raw["data"][0], not writable)}
+
+    def lend(self) -> NumpyArray:
+        return np.asarray(self).view(self.values.dtype)
+
+
 class Following:
-    """Whatever is fetched again after each write to `array`."""
+    """Whatever is fetched again after each write to `array`: all of it, or what is at `index`."""
 
-    __slots__ = ("__weakref__", "array", "table")
+    __slots__ = ("__weakref__", "array", "table", "watch")
 
-    def __init__(self, array: Array) -> None:
-        self.array = array
+    def __init__(self, array: Array, index: tuple[int, ...] = ()) -> None:
+        self.array, self.watch = array, _core.watch(array, index)
         self.table = _tables.setdefault(_core.data_id(array), weakref.WeakValueDictionary())
         self.table[_core.follower_number(array)] = self
 
@@ -46,7 +61,7 @@ class Follower(Following):
 
     def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
         self.index, self.memory, self.version = index, memory, _core.version_of(array)
-        super().__init__(array)
+        super().__init__(array, index)
 
     @property
     def __array_interface__(self) -> dict[str, object]:
@@ -61,7 +76,7 @@ class Follower(Following):
         elif _core.element_differs(self.array, self.index, self.memory):
             raise ValueError(
                 f"element {list(self.index)} has been written through .local since it was read, "
-                "and NumPy would give a view of it; index the array again, or keep a copy()"
+                "and NumPy would give a view of it; del it before such a write, or take a copy()"
             )
 
     @classmethod
@@ -73,6 +88,20 @@ class Follower(Following):
         for follower, value in zip(group, values):
             bytes_of(follower.memory)[...] = value
             follower.version = version
+
+
+class Shared(Follower):
+    """On one rank: `memory` is the element itself."""
+
+    __slots__ = ()
+
+    def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
+        # A handle of its own, which `array.shape = ...` leaves alone.
+        self.array, self.index = array[...], index
+        self.memory = array.local[(*index, ...)].view(memory.dtype)
+
+    def refresh(self) -> None:
+        pass
 
 
 def _held_everywhere(array: Array) -> list[Following]:

@@ -32,7 +32,10 @@ def _resized_items(array: Array, dtype: DType) -> Array:
         return _core.reinterpret(array, dtype)
     group = max(dtype.itemsize // math.gcd(dtype.itemsize, array.itemsize), 1)
     rows = array[..., None] if group == 1 else array.reshape(*leading, length // group, group)
-    if rows.split == rows.ndim - 1:  # the new axis is of length 1, or the array is empty
+    if rows.split == rows.ndim - 1 and array.ctx.size == 1:
+        steps = np.eye(rows.ndim + 1, rows.ndim, -1, np.int64)
+        rows = _core.affine_view(rows, rows.shape, 0, steps, True)
+    elif rows.split == rows.ndim - 1:  # the new axis is of length 1, or the array is empty
         moved = rows.redistribute(0)
         _core.mirror(moved, rows)
         rows = moved

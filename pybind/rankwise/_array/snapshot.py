@@ -6,7 +6,7 @@ import zlib
 
 import numpy as np
 
-from rankwise._array.followers import Following, bytes_of
+from rankwise._array.followers import Following, Lender, bytes_of
 from rankwise._array.gathering import gathered
 from rankwise._array.order import axes_by_stride
 from rankwise._core import Array
@@ -35,18 +35,31 @@ class _Memory:
             )
 
 
-class _FollowingMemory(_Memory, Following):
+class FollowingCopy(Following):
+    """Keeps `whole` equal to `source`."""
+
     def __init__(self, whole: NumpyArray, source: Array) -> None:
-        _Memory.__init__(self, whole, source)
         Following.__init__(self, source)
         self.whole = whole
 
+    def take(self, values: NumpyArray) -> None:
+        bytes_of(self.whole)[...] = values
+
     @classmethod
-    def fetch(cls, group: list["_FollowingMemory"]) -> None:
+    def fetch(cls, group: list["FollowingCopy"]) -> None:
         values = bytes_of(gathered(group[0].array, "a copy that follows"))
-        for memory in group:
-            bytes_of(memory.whole)[...] = values
-            memory.checksum = zlib.crc32(memory.bytes.data)
+        for copy in group:
+            copy.take(values)
+
+
+class _FollowingMemory(_Memory, FollowingCopy):
+    def __init__(self, whole: NumpyArray, source: Array) -> None:
+        _Memory.__init__(self, whole, source)
+        FollowingCopy.__init__(self, whole, source)
+
+    def take(self, values: NumpyArray) -> None:
+        super().take(values)
+        self.checksum = zlib.crc32(self.bytes.data)
 
 
 def snapshot(whole: NumpyArray, source: Array, *, follows: bool = False) -> NumpyArray:
@@ -57,6 +70,8 @@ def snapshot(whole: NumpyArray, source: Array, *, follows: bool = False) -> Nump
     if not whole.nbytes:
         whole.flags.writeable = False
         return whole
+    if follows and source.ctx.size == 1:
+        return Lender(source.local.view(whole.dtype)).lend()
     memory = np.asarray((_FollowingMemory if follows else _Memory)(whole, source))
     return np.ndarray(whole.shape, whole.dtype, memory.data, 0, whole.strides)
 

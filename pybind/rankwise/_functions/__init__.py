@@ -38,6 +38,7 @@ from rankwise._functions import (  # noqa: F401
     text,
     unique,
     unordered,
+    windows,
 )
 
 # isort: split

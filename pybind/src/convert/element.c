@@ -90,6 +90,31 @@ static PyObject *element_differs(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, NULL, differs ? Py_True : Py_False);
 }
 
+static void free_watch(void *watch) { rw_watch_free(watch); }
+
+static void release_watch(PyObject *capsule) {
+    rwpy_when_idle(free_watch, PyCapsule_GetPointer(capsule, "rankwise.watch"));
+}
+
+static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) {
+    rwpy_array *array = NULL;
+    rwpy_shape index = {0};
+    if (!PyArg_ParseTuple(args, "O!O&", rwpy_array_type, &array, rwpy_convert_shape, &index))
+        return NULL;
+    if (index.ndim && index.ndim != rw_array_ndim(array->handle))
+        return PyErr_Format(PyExc_ValueError, "the index does not fit the array");
+    rw_watch *made = NULL;
+    if (rwpy_lock() ||
+        rwpy_unlock_with(rw_watch_create(array->handle, index.ndim ? index.extents : NULL, &made)))
+        return NULL;
+    if (!made)
+        Py_RETURN_NONE;
+    PyObject *capsule = PyCapsule_New(made, "rankwise.watch", release_watch);
+    if (!capsule)
+        rwpy_when_idle(free_watch, made);
+    return capsule;
+}
+
 static PyObject *follower_number(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *array = NULL;
     if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array))
@@ -108,6 +133,8 @@ static PyObject *forget_followers(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef rwpy_element_functions[] = {
     {"follower_number", follower_number, METH_VARARGS,
      "follower_number(array): the next one. Writes to its data then call refresh_followers."},
+    {"watch", watch, METH_VARARGS,
+     "watch(array, index): keep it beside a copy of that element, or with () of all of them."},
     {"forget_followers", forget_followers, METH_VARARGS, "forget_followers(array): they stop."},
     {"register_element_view", register_element_view, METH_VARARGS,
      "register_element_view(type): operands of this type are refreshed first."},

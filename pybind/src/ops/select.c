@@ -127,7 +127,7 @@ static PyObject *version_of(PyObject *Py_UNUSED(module), PyObject *args) {
     return PyLong_FromUnsignedLongLong(version);
 }
 
-static PyObject *tie(rw_status (*function)(rw_array *, const rw_array *), PyObject *args) {
+static PyObject *mirror(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *given[2];
     if (!PyArg_ParseTuple(args, "O!O!", rwpy_array_type, &given[0], rwpy_array_type, &given[1]))
         return NULL;
@@ -135,14 +135,66 @@ static PyObject *tie(rw_status (*function)(rw_array *, const rw_array *), PyObje
     rwpy_begin(&call, given, 2);
     if (rwpy_enter(&call))
         return NULL;
-    rw_status status = function(rwpy_handle(given[0]), rwpy_handle(given[1]));
+    rw_status status = rw_mirror(rwpy_handle(given[0]), rwpy_handle(given[1]));
     return rwpy_finish(&call, status, NULL, Py_None);
 }
 
-static PyObject *watch(PyObject *Py_UNUSED(module), PyObject *args) { return tie(rw_watch, args); }
+static const int64_t *table_of(PyArrayObject *table, npy_intp rows, npy_intp columns) {
+    if (PyArray_TYPE(table) == NPY_INT64 && PyArray_ISCARRAY_RO(table) &&
+        PyArray_NDIM(table) == 2 && PyArray_DIM(table, 0) == rows &&
+        PyArray_DIM(table, 1) == columns)
+        return PyArray_DATA(table);
+    PyErr_Format(PyExc_ValueError, "expected packed int64 of shape (%zd, %zd)", rows, columns);
+    return NULL;
+}
 
-static PyObject *mirror(PyObject *Py_UNUSED(module), PyObject *args) {
-    return tie(rw_mirror, args);
+static PyObject *affine_view(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *array = NULL;
+    PyArrayObject *table = NULL;
+    rwpy_shape shape;
+    int split = 0, writable = 0;
+    if (!PyArg_ParseTuple(args, "O!O&iO!p", rwpy_array_type, &array, rwpy_convert_shape, &shape,
+                          &split, &PyArray_Type, &table, &writable))
+        return NULL;
+    int ndim = rw_array_ndim(rwpy_handle(array));
+    const int64_t *start = table_of(table, shape.ndim + 1, ndim);
+    if (!start)
+        return NULL;
+    rwpy_call call;
+    rwpy_begin(&call, &array, 1);
+    rw_array *input = rwpy_stored(&call, array), *result = NULL;
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_status status = rw_affine_view(input, shape.ndim, shape.extents, split, start, start + ndim,
+                                      writable, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
+static PyObject *fetch_rows(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *array = NULL;
+    PyArrayObject *table = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", rwpy_array_type, &array, &PyArray_Type, &table))
+        return NULL;
+    int ranks = rw_context_size(((rwpy_array *)array)->ctx->handle);
+    const int64_t *starts = table_of(table, 2, ranks);
+    if (!starts)
+        return NULL;
+    rwpy_call call;
+    rwpy_begin(&call, &array, 1);
+    rw_array *input = rwpy_stored(&call, array), *result = NULL;
+    if (rwpy_enter(&call))
+        return NULL;
+    if (!rwpy_leave(&call, rw_fetch_rows(input, starts, starts + ranks, &result)))
+        return rwpy_result(call.ctx, result, true);
+    rwpy_discard(result);
+    return NULL;
+}
+
+static PyObject *whole_offset(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *array = NULL;
+    if (!PyArg_ParseTuple(args, "O!", rwpy_array_type, &array))
+        return NULL;
+    return PyLong_FromLongLong(rw_array_whole_offset(rwpy_handle(array)));
 }
 
 static PyObject *whole_strides(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -160,7 +212,11 @@ PyMethodDef rwpy_select_functions[] = {
     {"concatenate", concatenate, METH_VARARGS, "concatenate(arrays, axis, dtype)"},
     {"take", take, METH_VARARGS, "take(array, indices, axis, mode)"},
     {"nonzero", nonzero, METH_VARARGS, "nonzero(array, flat): a tuple of vectors."},
-    {"watch", watch, METH_VARARGS, "watch(copy, source): the copy stands for a view."},
+    {"whole_offset", whole_offset, METH_VARARGS, "whole_offset(array): as on one rank."},
+    {"affine_view", affine_view, METH_VARARGS,
+     "affine_view(array, shape, split, table, writable): its rows are the start and the steps."},
+    {"fetch_rows", fetch_rows, METH_VARARGS,
+     "fetch_rows(array, table): its rows are each rank's start and count."},
     {"mirror", mirror, METH_VARARGS, "mirror(copy, source): each takes the other's writes."},
     {"version_of", version_of, METH_VARARGS, "version_of(array): changes with every write."},
     {0},

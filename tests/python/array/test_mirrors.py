@@ -1,10 +1,13 @@
 """A reshape that moves data between ranks acts as NumPy's view."""
 
+import itertools
+
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import rankwise as rw
-from support import assert_same, layouts
+from support import assert_same, distribute, layouts
 
 FLAT = np.arange(24.0)
 LAST = rw.world.rank == rw.world.size - 1
@@ -157,14 +160,109 @@ def test_a_refused_write_changes_nothing():
     assert_same(y, np.arange(12).reshape(3, 4))
 
 
-def test_a_watched_copy_of_a_dropped_mirror_notices_a_write_to_the_source():
-    x = rw.arange(12)
-    windows = np.lib.stride_tricks.sliding_window_view(x.reshape(3, 4), 2, axis=0)
+def test_windows_of_a_dropped_mirror_follow_its_source():
+    x, a = rw.arange(12), np.arange(12)
+    ours, theirs = (sliding_window_view(b.reshape(3, 4), 2, axis=0) for b in (x, a))
     with pytest.raises(ValueError, match="read-only"):
-        windows.reshape(2, 2, 2, 2)[0] = 1
-    x[0] = 1
-    with pytest.raises(ValueError, match="written since"):
-        windows.sum()
+        ours.reshape(2, 2, 2, 2)[0] = 1
+    x[5] = a[5] = -1
+    assert_same(ours, theirs)
+
+
+def random_key(rng, shape):
+    """It picks a few elements, or a line of them."""
+    key = [int(rng.integers(-n, n)) for n in shape]
+    axis, kind = rng.integers(len(shape)), rng.integers(5)
+    if kind == 1:
+        key[axis] = slice(key[axis], None, int(rng.choice([-3, -1, 1, 2])))
+    elif kind == 2:
+        key[axis] = slice(key[axis] % shape[axis], key[axis] % shape[axis] + 3)
+    elif kind == 3:
+        key[axis] = rng.integers(-shape[axis], shape[axis], 3)
+    elif kind == 4:
+        key = [rng.integers(n, size=4) for n in shape]
+    return tuple(key)
+
+
+def large_relatives(x):
+    y = x[7:-23].reshape(30, 7, 7)
+    return [
+        x,
+        y,
+        y[::-2, 1:].transpose(2, 0, 1).reshape(7, 3, 5, 6),
+        x[::-3].reshape(20, 25),
+        x.view("u2")[3:-3].reshape(-1, 9),
+        x.view("V16").view("i4"),
+        x.reshape(50, 30).T.reshape(5, 6, 50),
+    ]
+
+
+@pytest.mark.parametrize("dropped", [(), (0, 1), (1, 3, 4, 5)])
+def test_small_writes_reach_every_relative(dropped):
+    rng, a = np.random.default_rng(len(dropped)), np.arange(1500)
+    ours, theirs = (
+        [b for k, b in enumerate(large_relatives(x)) if k not in dropped]
+        for x in (distribute(a, rng, descending=False), a)
+    )
+    for step in range(40):
+        which = rng.integers(len(ours))
+        key = random_key(rng, theirs[which].shape)
+        for b in (ours[which], theirs[which]):
+            if step % 4:
+                b[key] = 2000 + step
+            else:
+                np.add.at(b, key, 3)
+        for x, b in zip(ours, theirs):
+            assert_same(x, b, (step, key))
+
+
+def test_two_outputs_in_one_array_both_reach_its_mirror():
+    x, a = rw.arange(2400), np.arange(2400)
+    y = x.reshape(40, 60)
+    for b in (x, a):
+        np.divmod(b[100:104], 7, out=(b[:4], b[-4:]))
+    assert_same(y, a.reshape(40, 60))
+
+
+def test_an_index_that_its_own_assignment_changes():
+    x, a = rw.arange(2400)[::-1].copy(), np.arange(2400)[::-1].copy()
+    y = x.reshape(40, 60)
+    for b in (x, a):
+        b[b[-3:]] = 5
+        b[2] = 2
+        b[b[2:3]] = 9
+    assert_same(y, a.reshape(40, 60))
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        "x[5] = 1",
+        "y[7, 3] = 1",
+        "y[:, 3] += 1",
+        "y[9] = 1",
+        "x[[3, -2]] = 1",
+        "x[rw.asarray([3, -2])] = 1",
+        "np.add.at(y, ([1, 2], [0, 0]), 1)",
+    ],
+)
+def test_a_small_write_costs_only_its_size(write):
+    x = distribute(np.zeros(10**6), np.random.default_rng(3), descending=False)[::-1]
+    y = x.reshape(1000, 1000)
+    names = {"np": np, "rw": rw, "x": x, "y": y}
+    assert sent_by(lambda: exec(write, names))[1] < 100_000
+    assert x.sum() == y.sum() > 0
+
+
+def test_mirrors_share_memory_as_numpys_views_do():
+    x, a = rw.arange(1500), np.arange(1500)
+    ours, theirs = (
+        [*(b[1:2] for b in large_relatives(whole)), sliding_window_view(whole, 50)[:9], whole + 0]
+        for whole in (x, a)
+    )
+    for function in (np.shares_memory, np.may_share_memory):
+        found = [[function(*pair) for pair in itertools.product(b, b)] for b in (ours, theirs)]
+        assert found[0] == found[1]
 
 
 def sent_by(action):

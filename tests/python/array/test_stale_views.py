@@ -5,10 +5,11 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import rankwise as rw
 import rankwise.numpy as rnp
-from support import assert_same, layouts
+from support import assert_same, launch, layouts, several_ranks
 
 RECORD = np.dtype([("a", "i8"), ("at", "f4", (2,)), ("inner", [("k", "u1")])])
 
@@ -97,13 +98,81 @@ def test_an_array_without_axes_follows_its_source(take):
         np.asarray(z)[...] = 0
 
 
-def test_an_element_that_was_written_through_local_raises_where_it_lies():
-    x = rw.zeros(4)
-    z = x[0, ...]
-    x.local[...] = 1
-    if x.offsets[rw.world.rank] == 0 and x.local.size:
+FOLLOWERS = {
+    "a record": lambda r: r[5],
+    "a 0-d view": lambda r: r["a"][5, ...],
+    "an item of a loop": lambda r: list(r)[5],
+    "a mirror's record": lambda r: r.reshape(2, 4)[1, 1],
+    "a window's record": lambda r: sliding_window_view(r, 3)[4, 1],
+    "a masked array": lambda r: np.ma.array(r["a"])[5:6],
+    "a recarray": lambda r: r.view(np.recarray)[5:6],
+}
+
+
+def field_by_numpy(p):
+    """NumPy calls no hook here."""
+    plain = np.array(p)
+    return (plain["a"] if plain.dtype.names else plain).item()
+
+
+@pytest.mark.parametrize("kind", FOLLOWERS)
+@pytest.mark.parametrize("block", ["new", "older", "shared"])
+def test_a_write_through_local_reaches_a_held_element_or_raises_on_all(kind, block):
+    records = rw.zeros(8, RECORD)
+    mine = records.local.copy() if block == "shared" else records.local
+    if block == "shared":
+        records = rw.from_local(mine, copy=False)
+    elif block == "new":
+        del mine
+    p = FOLLOWERS[kind](records)
+    records["a"] += 1
+    assert records["a"].sum() == 8
+    if block == "new":
+        mine = records.local
+    if not mine.flags.writeable:  # a mirror is held
+        assert rw.world.size > 1
+        return
+    mine["a"] = 5
+    del mine
+    if rw.world.size == 1:
+        assert field_by_numpy(p) == 5
+        return
+    for _ in range(2):
         with pytest.raises(ValueError, match=r"written through \.local"):
-            float(z)
+            rw.sync()
+    del p
+    assert records["a"].sum() == 40
+
+
+@several_ranks
+@pytest.mark.parametrize("then", ["del p", "records['a'] = 0", "del p, records"])
+def test_nothing_hides_that_an_element_has_missed_a_write(then):
+    names = {"records": rw.zeros(8, RECORD)}
+    exec("p = records[5]; records.local['a'] = 1", names)
+    with pytest.raises(ValueError, match=r"written through \.local"):
+        exec(f"{then}; rw.sync()", {"rw": rw}, names)
+    names.clear()
+
+
+def test_a_write_through_local_beside_an_element_is_no_error():
+    x = rw.zeros(8)
+    z, first = x[0, ...], int(x.offsets[rw.world.rank] == 0)
+    x.local[first:] = 1
+    assert (x.sum(), np.array(z)) == (7, 0)
+
+
+@pytest.mark.launches
+def test_an_element_that_missed_a_write_fails_the_job_at_its_end():
+    script = """
+        import numpy as np, rankwise as rw
+        records = rw.zeros(8, [("a", "i8")])
+        p = records[5]
+        records.local["a"] = 1
+        np.array(p)
+    """
+    job = launch(script, 2)
+    assert job.returncode
+    assert "written through .local" in job.stderr
 
 
 def test_rows_parts_diagonals_and_dtype_views_are_true_views():

@@ -5,14 +5,13 @@ import warnings
 
 import numpy as np
 import pytest
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib import recfunctions
 
 import rankwise as rw
 import rankwise.numpy as rnp
 from parity import check
 from rankwise._array.fallback import call_numpy
-from rankwise._functions.overlap import as_strided
-from support import assert_close, assert_same, layouts, several_ranks
+from support import assert_same, layouts, several_ranks
 
 M = np.random.default_rng(0).random((5, 4))
 
@@ -42,9 +41,9 @@ def test_a_write_before_a_failure_arrives():
 
 def test_what_was_not_written_is_not_written_back():
     x = rw.asarray([np.nan, 1, 2, 3, 4, 5])
-    watched = sliding_window_view(x, 2)
+    x.flags.writeable = False
     np.polyadd(x, x)
-    assert watched[1, 1] == 2
+    x.flags.writeable = True
     call_numpy(np.negative, [x[:3]], {"out": x[1:4]})
     assert_same(x, np.array([np.nan, np.nan, -1, -2, 4, 5]))
     with pytest.raises(ValueError, match="read-only"):
@@ -76,36 +75,31 @@ def test_large_results_are_split_along_their_long_axis():
     assert isinstance(np.where(ends[:, None] > 5, [1, 2], None), np.ndarray)
 
 
-def test_a_view_takes_no_write_and_does_not_go_stale():
+def test_a_view_of_an_argument_is_a_view_of_the_split_array():
     for view_of in (
-        lambda a: sliding_window_view(a, 3, axis=0, writeable=True),
-        lambda a: as_strided(a[1:], (2, 4)),
+        lambda a: call_numpy(lambda b: b[::-2, 1:].T, [a], {}),
+        lambda a: call_numpy(lambda b: b.T.view("i8")[1:], [a], {}),
+        lambda a: call_numpy(lambda b: b[1:3, :, None].view("u2"), [a], {}),
     ):
         for x in layouts(M):
-            view = view_of(x)
-            assert_same(view, view_of(M))
-            assert_close(view.sum(axis=-1), view_of(M).sum(axis=-1))
-            with pytest.raises(ValueError, match="read-only"):
-                view[0] = 1
-            x[0] = 1
-            with pytest.raises(ValueError, match="written since"):
-                view.sum()
+            a = M.copy()
+            ours, theirs = view_of(x), view_of(a)
+            x += 1
+            a += 1
+            assert_same(ours, theirs)
+            ours[0] = theirs[0] = 7
+            assert_same(x, a)
+    records = rw.zeros(9, "f8,f8")
+    recfunctions.structured_to_unstructured(records)[4, 1] = 2
+    assert records[4]["f1"] == 2
 
 
-def test_sliding_windows_are_not_packed():
-    windows = sliding_window_view(rw.arange(400000.0), 200000)  # 320 GB
-    assert windows[-1, -1] == 399999
-
-
-def test_as_strided_counts_the_gaps_of_a_view():
-    x = rw.asarray(M)
-    assert_same(as_strided(x, (4,), (40,)), M.diagonal())
-    assert_same(
-        as_strided(x[::-2, 1], (2, 2), (-64, -64)), as_strided(M[::-2, 1], (2, 2), (-64, -64))
-    )
-    for view, strides in ((x, (80,)), (x[:, 0], (8,))):
-        with pytest.raises(ValueError, match="outside"):
-            as_strided(view, (3,), strides)
+def test_a_view_that_cannot_be_split_follows_its_source():
+    x = rw.arange(6.0)
+    views = call_numpy(lambda a: (a[4, ...], a[4:5].view(np.recarray)), [x], {})
+    x += 1
+    assert [view.item() for view in views] == [5, 5]
+    assert not any(view.flags.writeable for view in views)
 
 
 def test_errors_and_warnings_are_numpys():

@@ -90,7 +90,7 @@ def test_a_subclass_over_an_array_sees_later_writes(make):
 def test_writes_stop_gathering_once_the_subclass_is_gone():
     x = rw.zeros(5)
     masked = np.ma.array(x)
-    assert counted("bytes_gathered", lambda: x.fill(1)) == masked.nbytes
+    assert counted("bytes_gathered", lambda: x.fill(1)) == masked.nbytes * (rw.world.size > 1)
     del masked
     gc.collect()
     assert counted("bytes_gathered", lambda: x.fill(2)) == 0
