@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 import sys
 from fnmatch import fnmatch
+from pathlib import Path
 
 from bench import report
 from bench.candidate import Candidate
@@ -31,6 +32,19 @@ def element_count(text: str) -> int:
     return int(float(base)) ** int(power or 1)
 
 
+def package_folder(text: str) -> Path:
+    for folder in (Path(text, "build", "python"), Path(text)):
+        if any(folder.glob("rankwise/_core*.so")):
+            return folder.resolve()
+    raise argparse.ArgumentTypeError(f"no built rankwise in {text} or {text}/build/python")
+
+
+def in_other_build(ours: Candidate, folder: Path) -> Candidate:
+    name = f"{report.OTHER_BUILD} {report.short_name(ours)}"
+    environment = {"PYTHONPATH": str(folder)}
+    return Candidate(name, ours.module, ours.ranks, ours.threads, ours.worker, environment)
+
+
 def parse_options() -> tuple[argparse.Namespace, dict[str, list[Workload]]]:
     parser = argparse.ArgumentParser("./dev bench", description=__doc__)
     add, names = parser.add_argument, list(all_candidates(2))
@@ -40,13 +54,14 @@ def parse_options() -> tuple[argparse.Namespace, dict[str, list[Workload]]]:
     add("--size", type=element_count, default=2**25, help="elements, as 1e6 or 2^25 (default)")
     add("--repeats", type=int, default=9, help="turns for each candidate (default: 9)")
     add("--cores", type=int, default=2, help="default: 2")
+    add("--against", type=package_folder, metavar="FOLDER", help="also time another build")
     add("--list", action="store_true", help="print the workloads' names")
     add("--write", action="store_true", help="rewrite the tables and the chart in docs/")
     options = parser.parse_args()
     if options.size < 1000 or options.repeats < 1 or options.cores < 2:
         parser.error("the least --size is 1000, the least --repeats 1, and the least --cores 2")
-    if options.write and options.workloads:
-        parser.error("--write replaces whole tables, so it does not go with --workloads")
+    if options.write and (options.workloads or options.against):
+        parser.error("--write replaces whole tables, so it goes with no --workloads or --against")
     sets = options.sets or (SETS if options.workloads or options.list else ["peers"])
     chosen = {name: SETS[name](options.size) for name in sets}
     patterns = options.workloads or ["*"]
@@ -71,7 +86,9 @@ def run_set(
         report.conditions(candidates, options.size, options.cores, options.repeats),
         report.times_table(rows, candidates),
     ]
-    if name == "peers":
+    if options.against:
+        parts.append(report.builds_table(rows, candidates))
+    elif name == "peers":
         bandwidth = memory_bandwidth(options.size, options.cores)
         parts.append(f"The measured memory bandwidth is {bandwidth / 1e9:.1f} GB/s.")
         parts.append(report.peers_table(rows, candidates, bandwidth))
@@ -91,6 +108,8 @@ def main() -> int:
             print(f"{name}: {' '.join(each.name for each in workloads)}")
         return 0
     candidates = [c for key, c in all_candidates(options.cores).items() if key in options.peers]
+    if options.against:
+        candidates += [in_other_build(each, options.against) for each in candidates if each.ours]
     against_numpy = [each for each in candidates if each.ours or each.name == report.NUMPY]
     rows = []
     try:

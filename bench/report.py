@@ -9,6 +9,7 @@ from bench.candidate import Candidate
 from bench.measure import Row, Timings
 
 NUMPY = "NumPy"
+OTHER_BUILD = "other"
 PAGE = Path(__file__).parent.parent / "docs" / "performance.md"
 
 
@@ -65,6 +66,17 @@ def times_table(rows: list[Row], candidates: list[Candidate]) -> str:
         for row in rows
     ]
     return table(header, cells)
+
+
+def builds_table(rows: list[Row], candidates: list[Candidate]) -> str:
+    """The other build's time over ours, in the same layout."""
+    layouts = [short_name(each) for each in candidates if each.name.startswith("rankwise")]
+    cells = [
+        [f"`{row.workload.title}`"]
+        + [number(ratio(row, f"{OTHER_BUILD} {each}", f"rankwise {each}")) for each in layouts]
+        for row in rows
+    ]
+    return table(["Workload", *(f"{OTHER_BUILD} ÷ {each}" for each in layouts)], cells)
 
 
 def bandwidth_cell(row: Row, name: str, bandwidth: float) -> str:

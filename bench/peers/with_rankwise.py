@@ -8,7 +8,7 @@ from bench.workloads import Workload
 
 
 def barrier() -> None:
-    rw.sync()
+    rw.zeros(1).sum()  # as `rw.sync()`, which not every build for --against has
 
 
 def is_pending(x: rw.Array) -> bool:
