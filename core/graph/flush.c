@@ -185,12 +185,16 @@ rw_status rw_flush_window(rw_context *ctx) {
     return status;
 }
 
-rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
+bool rw_tape_is_full(const rw_context *ctx, int64_t bytes) {
     const rw_tape *tape = &ctx->tape;
-    rw_status status = RW_OK;
     int64_t spare = MOST_RETAINED * rw_max(rw_max(bytes, tape->largest), SMALLEST_RETAINED_BYTES);
-    while (!status && tape->length &&
-           (tape->length >= LONGEST_TAPE || tape->retained > tape->promised + spare))
+    return tape->length >= LONGEST_TAPE ||
+           (tape->length && tape->retained > tape->promised + spare);
+}
+
+rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
+    rw_status status = RW_OK;
+    while (!status && rw_tape_is_full(ctx, bytes))
         status = rw_flush_window(ctx);
     return status;
 }

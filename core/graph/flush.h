@@ -21,6 +21,9 @@ rw_status rw_flush_window(rw_context *ctx);
 /* Before recording a block of `bytes`: keeps the tape, and the memory that it holds, bounded. */
 rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes);
 
+/* Whether that would flush anything. */
+bool rw_tape_is_full(const rw_context *ctx, int64_t bytes);
+
 /*
  * Computes a *sink*, the tape's newest node, into memory that no other node reads. A `peek` takes
  * a few of the elements of its inputs, and so does not count as reading them.

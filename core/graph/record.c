@@ -19,15 +19,21 @@ enum {
     MOST_PATCHES = 128 /* by weight, in a row */
 };
 
+static bool is_recording(const rw_context *ctx) {
+    return ctx->fusion != RW_FUSE_NONE && !ctx->fp.shared && fegetround() == FE_TONEAREST;
+}
+
 static bool may_record(const rw_array *result) {
-    const rw_context *ctx = result->ctx;
-    return rw_is_split(result) && ctx->fusion != RW_FUSE_NONE && !ctx->fp.shared &&
-           result->dtype->itemsize && result->buffer->form.ndim >= 0 &&
-           fegetround() == FE_TONEAREST;
+    return rw_is_split(result) && result->dtype->itemsize && result->buffer->form.ndim >= 0 &&
+           is_recording(result->ctx);
+}
+
+static int64_t least_size(const rw_context *ctx) {
+    return ctx->fusion == RW_FUSE_ALL ? 1 : RECORDED_FROM;
 }
 
 static bool is_large(const rw_array *result) {
-    return rw_local_shape(result, NULL) >= (result->ctx->fusion == RW_FUSE_ALL ? 1 : RECORDED_FROM);
+    return rw_local_shape(result, NULL) >= least_size(result->ctx);
 }
 
 bool rw_is_worth_recording(const rw_array *result) {
@@ -63,15 +69,64 @@ static rw_status record_value(const rw_frame *frame, const rw_job *job, rw_edge 
                        : rw_frame_call(frame, job->loop, job->inputs, frame->form.dtype, result);
 }
 
+/* Takes the node. */
+static void replace_version(rw_buffer *buffer, rw_node *node) {
+    node->written = buffer->data || (buffer->pending && buffer->pending->nedges);
+    rw_node_attach(node, buffer);
+    rw_node_drop(node);
+}
+
 static rw_status record_whole(const rw_frame *frame, const rw_job *job) {
-    rw_buffer *buffer = job->outputs->array->buffer;
     rw_edge value;
     rw_status status = record_value(frame, job, &value);
-    if (status)
+    if (!status)
+        replace_version(job->outputs->array->buffer, value.node);
+    return status;
+}
+
+bool rw_may_record_aligned(int count, const rw_array *const *inputs, const rw_array *model,
+                           int64_t size) {
+    bool worth = size >= least_size(model->ctx);
+    for (int k = 0; k < count; k++) {
+        if (inputs[k]->ndim && rw_buffer_is_reachable(inputs[k]->buffer))
+            return false;
+        worth |= size && inputs[k]->buffer->pending;
+    }
+    return worth && model->ndim <= RW_BLOCK_DIMS && is_recording(model->ctx);
+}
+
+static rw_status read_aligned(const rw_array *input, rw_edge *edge) {
+    edge->dtype = input->dtype;
+    edge->node = NULL;
+    if (!input->ndim) {
+        memcpy(edge->constant, input->buffer->data + input->offset, (size_t)input->dtype->itemsize);
+        return RW_OK;
+    }
+    edge->offset = input->offset;
+    for (int axis = 0, own = 0; axis < input->ndim; axis++)
+        if (rw_local_extent(input, axis) != 1)
+            edge->strides[own++] = input->strides[axis];
+    return rw_node_of(input->buffer, &edge->node);
+}
+
+rw_status rw_record_aligned(const rw_loop *loop, const rw_array *const *inputs,
+                            const rw_array *result) {
+    rw_block_form form = {.dtype = result->dtype};
+    for (int axis = 0; axis < result->ndim; axis++)
+        if (rw_local_extent(result, axis) != 1)
+            form.shape[form.ndim++] = rw_local_extent(result, axis);
+    rw_node *node = NULL;
+    rw_status status = rw_node_create(result->ctx, RW_NODE_MAP, &form, loop->nin, &node);
+    for (int k = 0; k < loop->nin && !status; k++)
+        if (!(status = read_aligned(inputs[k], &node->edges[k])))
+            rw_node_add_edge(node, &node->edges[k]);
+    if (status) {
+        rw_node_drop(node);
         return status;
-    value.node->written = buffer->data || (buffer->pending && buffer->pending->nedges);
-    rw_node_attach(value.node, buffer);
-    rw_node_drop(value.node);
+    }
+    node->loop = *loop;
+    rw_node_append(node);
+    replace_version(result->buffer, node);
     return RW_OK;
 }
 

@@ -13,6 +13,15 @@ bool rw_is_worth_recording(const rw_array *result);
  */
 rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded);
 
+/*
+ * The same two steps without a job, for inputs that are scalars or lie as `model` does, with `size`
+ * elements here. The result lies so too, and is a whole block in C order. The tape must have room.
+ */
+bool rw_may_record_aligned(int count, const rw_array *const *inputs, const rw_array *model,
+                           int64_t size);
+rw_status rw_record_aligned(const rw_loop *loop, const rw_array *const *inputs,
+                            const rw_array *result);
+
 /* Leaves a new array pending on one value, or with a NULL `value` on none, if that is worth it. */
 rw_status rw_record_fill(const rw_array *result, const void *value, bool *recorded);
 

@@ -16,15 +16,12 @@
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
 #include "core/exec/fp.h"
-#include "core/exec/parallel.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
 #include "core/move/exchange.h"
 #include "core/move/halo.h"
 #include "core/move/mirror.h"
-#include "rankwise/context.h"
-
-enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
+#include "core/ops/map/aligned.h"
 
 typedef struct map_plan {
     const rw_map_call *call;
@@ -200,43 +197,11 @@ static rw_status compute(map_plan *plan) {
     return status || recorded ? status : run_now(plan, &box);
 }
 
-/* A short block whose inputs are scalars, or lie just as it does, needs no program. */
 static bool is_one_call(const map_plan *plan) {
-    const rw_loop *loop = plan->call->loop;
     const rw_array *made = plan->made[0];
-    if (loop->nout > 1 || plan->call->where || out_of(plan, 0) || !rw_is_contiguous(made))
-        return false;
-    for (int k = 0; k < loop->nin; k++) {
-        const rw_array *input = plan->arrays[k];
-        if (input->dtype != loop->dtypes[k] || input->buffer->pending || !rw_starts_aligned(input))
-            return false;
-        if (input->ndim &&
-            (input->ndim != made->ndim || !rw_layout_equal(input->layout, made->layout) ||
-             input->split != made->split || rw_array_size(input) != rw_array_size(made) ||
-             !rw_is_contiguous(input)))
-            return false;
-    }
-    int64_t size = rw_local_shape(made, NULL);
-    return size && size < ONE_CALL_BELOW && !(may_record(plan) && rw_is_worth_recording(made));
-}
-
-static rw_status run_one_call(const map_plan *plan) {
-    const rw_loop *loop = plan->call->loop;
-    const rw_array *made = plan->made[0];
-    rw_status status = rw_buffer_allocate(made->buffer);
-    if (status)
-        return status;
-    char *args[RW_MAX_ARGS];
-    intptr_t steps[RW_MAX_ARGS], count = rw_local_shape(made, NULL);
-    for (int k = 0; k <= loop->nin; k++) {
-        const rw_array *array = k < loop->nin ? plan->arrays[k] : made;
-        args[k] = array->buffer->data + array->offset;
-        steps[k] = array->ndim || array == made ? array->dtype->itemsize : 0;
-    }
-    made->ctx->counters[RW_COUNT_PASSES]++;
-    rw_begin_loops();
-    loop->function(args, &count, steps, loop->data);
-    return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
+    return !plan->call->where && !out_of(plan, 0) &&
+           rw_is_one_call(plan->call->loop, plan->arrays, made) &&
+           !(may_record(plan) && rw_is_worth_recording(made));
 }
 
 static bool must_agree(const map_plan *plan) {
@@ -271,7 +236,7 @@ static rw_status produce(map_plan *plan) {
     if (!status)
         status = declare_results(plan);
     if (!status && is_one_call(plan))
-        return run_one_call(plan);
+        return rw_run_one_call(plan->call->loop, plan->arrays, plan->made[0]);
     status = fetch_operands(plan, status);
     if (!status)
         status = compute(plan);
@@ -330,11 +295,15 @@ static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) 
 }
 
 rw_status rw_map(const rw_map_call *call, rw_array **results) {
+    bool done = false;
+    rw_status status = call->out || !results ? RW_OK : rw_map_aligned(call, results, &done);
+    if (done)
+        return status;
     RW_PROFILED(call->inputs[0]->ctx, call->operation);
     map_plan plan;
     memset(&plan, 0, offsetof(map_plan, operands));
     plan.call = call;
-    rw_status status = check_call(&plan);
+    status = check_call(&plan);
     if (!status) {
         for (int k = 0; k < call->loop->nout; k++)
             if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))

@@ -127,6 +127,9 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     Py_ssize_t count = rwpy_count_arguments(nargs, kwnames);
     if (rwpy_overridden(args, count))
         return rwpy_call_override(ufunc, method, args, nargs, kwnames);
+    PyObject *result = NULL;
+    if (!outer && !kwnames && rwpy_call_aligned(ufunc->handle, args, nargs, &result))
+        return result;
     request job;
     job.ufunc = ufunc->handle;
     job.nin = rw_ufunc_nin(job.ufunc);
@@ -162,7 +165,7 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
         status = rwpy_matmul(ufunc->numpy, job.inputs, results, &job.options);
     else
         status = (outer ? rw_outer : rw_call)(job.ufunc, job.inputs, results, &job.options);
-    PyObject *result = finish(&job, status, results);
+    result = finish(&job, status, results);
     return result && job.order ? in_order(&job, result, args) : result;
 }
 

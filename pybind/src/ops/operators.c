@@ -125,7 +125,13 @@ static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result)
     return false;
 }
 
+static bool is_usual(PyObject *object) {
+    return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+}
+
 static PyObject *binary(operation which, PyObject *a, PyObject *b) {
+    if (is_usual(a) && is_usual(b))
+        return apply(which, (PyObject *[]){a, b}, 2);
     PyObject *result = NULL;
     if (opts_out(a) || opts_out(b))
         Py_RETURN_NOTIMPLEMENTED;

@@ -158,3 +158,21 @@ int rwpy_take_fp(rwpy_context *ctx, PyObject **records) {
     }
     return 0;
 }
+
+bool rwpy_follows_errstate(const rwpy_context *ctx) {
+    PyObject *state = NULL;
+    if (!ctx->policy || ctx->policy != rwpy_unchanged_warning_policy())
+        return false;
+    PyContextVar_Get(errstate_variable, NULL, &state); /* fails only for another type */
+    Py_XDECREF(state);
+    return state == ctx->errstate;
+}
+
+int rwpy_report_new_fp(rwpy_context *ctx) {
+    PyObject *records = NULL;
+    int outcome = rwpy_take_fp(ctx, &records);
+    if (records && !outcome)
+        outcome = rwpy_report_fp(records, ctx->noted | ctx->shared);
+    Py_XDECREF(records);
+    return outcome;
+}

@@ -93,6 +93,12 @@ static int refresh(PyObject *filters, PyObject *showwarning) {
     return policy ? 0 : -1;
 }
 
+PyObject *rwpy_unchanged_warning_policy(void) {
+    PyObject *filters = PyDict_GetItemWithError(warnings_globals, filters_key);
+    PyObject *showwarning = PyDict_GetItemWithError(warnings_globals, showwarning_key);
+    return filters && is_unchanged(filters, showwarning) ? latest.policy : NULL;
+}
+
 PyObject *rwpy_warning_policy(void) {
     PyObject *filters = PyDict_GetItem(warnings_globals, filters_key);
     PyObject *showwarning = PyDict_GetItem(warnings_globals, showwarning_key);

@@ -161,8 +161,12 @@ int rwpy_unlock_with(rw_status status) {
 }
 
 void rwpy_when_idle(void (*action)(void *), void *pointer) {
-    push(&for_library, (deferred_action){action, pointer});
-    if (try_lock())
+    bool idle = rwpy_is_idle();
+    if (idle) /* no thread can enter meanwhile, so the lock is needed only for what is left over */
+        action(pointer);
+    else
+        push(&for_library, (deferred_action){action, pointer});
+    if ((!idle || for_python.end) && try_lock())
         rwpy_unlock();
 }
 

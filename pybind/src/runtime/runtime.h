@@ -69,6 +69,13 @@ int rwpy_leave(rwpy_call *call, rw_status status);
 /* Ends a call that was not entered. */
 void rwpy_abandon(rwpy_call *call);
 
+/* errstate.c, for a call that finds the library idle and takes no lock. */
+
+/* Whether the context is in step with np.errstate and the warning filters. Runs no Python code. */
+bool rwpy_follows_errstate(const rwpy_context *ctx);
+/* Reports the floating-point exceptions that the call has met. */
+int rwpy_report_new_fp(rwpy_context *ctx);
+
 /* errors.c */
 
 extern PyObject *rwpy_collective_error;

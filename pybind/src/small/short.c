@@ -265,8 +265,11 @@ bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t na
                      PyObject **result) {
     if (nargs != 2 && !(nargs == 3 && args[2] == args[0]))
         return false;
-    rwpy_context *ctx = context_of(args[0], args[1]);
-    const arithmetic *kind = ctx ? find_arithmetic(ufunc) : NULL;
+    PyObject *split = args[!rwpy_is_array(args[0])];
+    if (!rwpy_is_array(split) || rw_array_size(rwpy_handle(split)) >= RWPY_TINY)
+        return false;
+    rwpy_context *ctx = ((rwpy_array *)split)->ctx;
+    const arithmetic *kind = find_arithmetic(ufunc);
     vector a, b;
     if (!kind || !read_doubles(args[0], ctx, &a) || !read_doubles(args[1], ctx, &b))
         return false;

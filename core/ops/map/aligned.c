@@ -1,0 +1,141 @@
+#include "core/ops/map/aligned.h"
+
+#include "core/array/fingerprint.h"
+#include "core/base/hash.h"
+#include "core/comm/comm.h"
+#include "core/exec/parallel.h"
+#include "core/graph/flush.h"
+#include "core/graph/record.h"
+#include "rankwise/context.h"
+
+enum { ONE_CALL_BELOW = 4096 }; /* elements, too few for threads even with a costly loop */
+
+static bool lie_alike(const rw_array *a, const rw_array *b) {
+    bool alike = a->ndim == b->ndim && a->split == b->split;
+    for (int axis = 0; alike && axis < a->ndim; axis++)
+        alike = a->shape[axis] == b->shape[axis];
+    return alike && rw_layout_equal(a->layout, b->layout);
+}
+
+bool rw_is_one_call(const rw_loop *loop, const rw_array *const *inputs, const rw_array *made) {
+    int64_t size = rw_local_shape(made, NULL);
+    bool fits = size && size < ONE_CALL_BELOW && loop->nout == 1 && rw_is_contiguous(made);
+    for (int k = 0; fits && k < loop->nin; k++)
+        fits = inputs[k]->dtype == loop->dtypes[k] && !inputs[k]->buffer->pending &&
+               rw_starts_aligned(inputs[k]) &&
+               (!inputs[k]->ndim || (lie_alike(inputs[k], made) && rw_is_contiguous(inputs[k])));
+    return fits;
+}
+
+rw_status rw_run_one_call(const rw_loop *loop, const rw_array *const *inputs,
+                          const rw_array *made) {
+    rw_status status = rw_buffer_allocate(made->buffer);
+    if (status)
+        return status;
+    char *args[RW_MAX_ARGS];
+    intptr_t steps[RW_MAX_ARGS], count = rw_local_shape(made, NULL);
+    for (int k = 0; k <= loop->nin; k++) {
+        const rw_array *array = k < loop->nin ? inputs[k] : made;
+        args[k] = array->buffer->data + array->offset;
+        steps[k] = array->ndim || array == made ? array->dtype->itemsize : 0;
+    }
+    made->ctx->counters[RW_COUNT_PASSES]++;
+    rw_begin_loops();
+    loop->function(args, &count, steps, loop->data);
+    return rw_end_loops(made->ctx, loop->flags & RW_LOOP_QUIET ? NULL : loop->name);
+}
+
+/* A result of such inputs is in C order, and has their layout. */
+static bool has_falling_strides(const rw_array *array) {
+    int64_t limit = INT64_MAX;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        int64_t stride = rw_abs(array->whole_strides[axis]);
+        if (array->shape[axis] == 1)
+            continue;
+        if (!stride || stride > limit)
+            return false;
+        limit = stride;
+    }
+    return true;
+}
+
+/* The first split input, or NULL if the inputs are not of the usual kind. */
+static const rw_array *find_leader(const rw_map_call *call) {
+    const rw_array *leader = NULL;
+    for (int k = 0; k < call->loop->nin; k++) {
+        const rw_array *input = call->inputs[k];
+        if (input->ctx != call->inputs[0]->ctx || input->dtype->type == RW_TYPE_OPAQUE)
+            return NULL;
+        if (input->ndim && (!rw_is_split(input) || (leader && !lie_alike(leader, input)) ||
+                            !has_falling_strides(input)))
+            return NULL;
+        if (rw_check_current(input))
+            return NULL;
+        leader = leader || !input->ndim ? leader : input;
+    }
+    return leader;
+}
+
+static bool is_whole_and_writable(const rw_array *target, const rw_dtype *dtype, int64_t size) {
+    const rw_buffer *buffer = target->buffer;
+    return target->ndim && target->dtype == dtype && !buffer->origin && !buffer->pinned &&
+           size * dtype->itemsize == buffer->bytes && rw_is_contiguous(target) &&
+           rw_array_writable(target);
+}
+
+static uint64_t fingerprint_of(const rw_map_call *call) {
+    int nin = call->loop->nin;
+    const rw_array *arrays[RW_MAX_ARGS];
+    for (int k = 0; k < nin; k++)
+        arrays[k] = call->inputs[k];
+    arrays[nin] = call->out ? *call->out : NULL;
+    return rw_call_fingerprint(rw_hash_text(0, call->operation), call->operation, nin, nin + 1,
+                               arrays);
+}
+
+static rw_status update(const rw_map_call *call) {
+    const rw_array *target = *call->out;
+    rw_note_silent_write(target->ctx, target->tag, fingerprint_of(call));
+    rw_status status = rw_record_aligned(call->loop, call->inputs, target);
+    if (status)
+        rw_note_failed_write(target, target->buffer->writes, status);
+    else
+        rw_buffer_note_write(target->buffer);
+    return status;
+}
+
+static rw_status create(const rw_map_call *call, const rw_array *leader, bool records,
+                        rw_array **result) {
+    rw_array_spec spec = rw_array_spec_like(leader, call->loop->dtypes[call->loop->nin]);
+    spec.tag = fingerprint_of(call);
+    rw_status status = rw_array_declare(leader->ctx, &spec, result);
+    if (!status)
+        status = (records ? rw_record_aligned : rw_run_one_call)(call->loop, call->inputs, *result);
+    return rw_array_keep_if(status, result);
+}
+
+rw_status rw_map_aligned(const rw_map_call *call, rw_array **result, bool *done) {
+    const rw_loop *loop = call->loop;
+    const rw_dtype *dtype = loop->dtypes[loop->nin];
+    rw_context *ctx = call->inputs[0]->ctx;
+    *done = false;
+    if (loop->nout > 1 || (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) != RW_LOOP_BUILTIN ||
+        dtype->type == RW_TYPE_OPAQUE || call->where || call->at_once || ctx->fp.shared ||
+        ctx->profile)
+        return RW_OK;
+    const rw_array *leader = find_leader(call);
+    if (!leader)
+        return RW_OK;
+    int64_t size = rw_local_shape(leader, NULL);
+    bool records = rw_may_record_aligned(loop->nin, call->inputs, leader, size);
+    if (records && rw_tape_is_full(ctx, size * dtype->itemsize))
+        return RW_OK;
+    if (call->out)
+        *done = records && *call->out == leader && is_whole_and_writable(leader, dtype, size);
+    else
+        *done = records || rw_is_one_call(loop, call->inputs, leader);
+    if (!*done)
+        return RW_OK;
+    rw_status status = call->out ? update(call) : create(call, leader, records, result);
+    return status ? rw_defer_error(ctx, status) : RW_OK;
+}

@@ -1,0 +1,77 @@
+"""The usual calls have a short route, which each rank may take or leave by itself."""
+
+import contextlib
+import itertools
+import operator
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+import support
+from support import assert_same, distribute
+
+NUMBERS = [2, -(2**62) - 1, 2**63, 0.1, 1e-50, 1e300, float("nan"), np.float64(0.1), True]
+OPERATORS = [operator.add, operator.truediv, operator.lt, operator.pow, operator.imul]
+OPERATORS += [np.logical_and, np.ldexp]
+
+
+def values(dtype, rows):
+    return (np.arange(rows * 6).reshape(rows, 6) % 7 + 1).astype(dtype)
+
+
+def result_or_error(function, *args):
+    try:
+        return function(*args)
+    except (TypeError, ValueError, OverflowError) as error:
+        return next(kind for kind in type(error).__mro__ if kind.__module__ == "builtins")
+
+
+@pytest.mark.parametrize("fusion", ["1", "all"])
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i1", "c16"])
+@np.errstate(all="ignore")
+def test_ranks_on_different_routes_agree_with_each_other_and_with_numpy(dtype, fusion):
+    ctx = support.context(fusion)
+    plain = values(dtype, 3 * ctx.size)
+    split = distribute(plain, split=0, ctx=ctx)
+    for function, number, swap in itertools.product(OPERATORS, [*NUMBERS, None], [1, -1]):
+        theirs = (plain.copy(), plain + 1 if number is None else number)
+        ours = (split.copy(), split + 1 if number is None else number)
+        expected = result_or_error(function, *theirs[::swap])
+        # The last of several ranks has a block that the user can reach, and a new errstate.
+        apart = ctx.rank == ctx.size - 1 > 0
+        held = ours[0].local if apart else None
+        with np.errstate(all="ignore") if apart else contextlib.nullcontext():
+            got = result_or_error(function, *ours[::swap])
+        note = f"{function.__name__} {number!r} {swap}"
+        if isinstance(expected, np.ndarray):
+            support.assert_close(got.gather(), expected, note)
+        else:
+            assert got is expected, note
+        del held
+
+
+@pytest.mark.parametrize(
+    "view",
+    [lambda a: a.T, lambda a: a[::-1, ::2], lambda a: a[:, :1], lambda a: a[1:2], lambda a: a[1]],
+)
+def test_views_keep_their_values_and_their_order_in_memory(view):
+    ctx = support.context("all")
+    plain = values("f8", 2 * ctx.size + 1)
+    x = distribute(plain, split=0, ctx=ctx).copy()
+    got, expected = 2 * view(x) - view(x + 1), 2 * view(plain) - view(plain + 1)
+    assert got.flags.f_contiguous == expected.flags.f_contiguous
+    for target in (view(x), view(plain)):
+        target += target
+    assert_same(got.gather(), expected)
+    assert_same(x.gather(), plain)
+
+
+def test_a_change_of_errstate_or_of_the_filters_is_followed():
+    x = rw.zeros(8 * rw.world.size).copy()
+    with np.errstate(all="ignore"):
+        (1 / x).gather()
+        with np.errstate(divide="raise"), pytest.raises(FloatingPointError):
+            1 / x
+    with pytest.warns(RuntimeWarning, match="divide by zero"):
+        1 / x
