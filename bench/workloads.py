@@ -33,11 +33,12 @@ class Workload:
     in_mean: bool = False
 
     def make_inputs(self) -> list[np.ndarray]:
-        """Floats in [0, 1) and indices of bins, the same in every process."""
+        """Floats in [0, 1), indices of bins, bytes and bools, the same in every process."""
         rng = np.random.default_rng(0)
+        limits = {"i8": BINS, "u1": 256, "?": 2}
         return [
-            rng.integers(BINS, size=operand.shape)
-            if operand.dtype == "i8"
+            rng.integers(limits[operand.dtype], size=operand.shape, dtype=operand.dtype)
+            if operand.dtype in limits
             else rng.random(operand.shape, dtype=operand.dtype)
             for operand in self.operands
         ]
@@ -69,6 +70,10 @@ def distance(a: Any, b: Any) -> Any:
 
 def column_sums(m: Any) -> Any:
     return m.sum(axis=0)
+
+
+def outer_sums(a: Any) -> Any:
+    return a.sum(axis=(0, 2))
 
 
 def stencil(u: Any, v: Any) -> Any:
@@ -117,7 +122,10 @@ def other_layouts(size: int) -> list[Workload]:
     side = math.isqrt(size)
     f, points, m = Operand((size,), "f4"), Operand((size // 3, 3)), Operand((side, side))
     row, column = Operand((side,), split=False), Operand((side, 1))
-    centre = Operand((3,), split=False)
+    centre, edge = Operand((3,), split=False), round(size ** (1 / 3))
+    mask, image = Operand((size,), "?"), Operand((side, side), "u1")
+    cube, cells = Operand((edge, edge, edge)), Operand((max(size // 300, 1), 100, 3))
+    rows, half = Operand((max(size // 100, 1), 100)), Operand((size // 2,))
     return [
         Workload("float32-add", "a + b, float32", add, (f, f)),
         Workload("float32-exp", "exp(a), float32", np.exp, (f,)),
@@ -133,6 +141,14 @@ def other_layouts(size: int) -> list[Workload]:
         Workload("transposed-both", "m.T + n.T", lambda m, n: m.T + n.T, (m, m)),
         Workload("transposed-one", "m + n.T", lambda m, n: m + n.T, (m, m)),
         Workload("transposed-sum", "m.T.sum(0)", lambda m: m.T.sum(axis=0), (m,)),
+        Workload("any", "mask.any(), half true", lambda mask: mask.any(), (mask,)),
+        Workload("all", "(a < 2).all(), float32", lambda a: (a < 2).all(), (f,)),
+        Workload("argmax-rows", "argmax(axis=1), N x 100", lambda m: m.argmax(axis=1), (rows,)),
+        Workload("bytes-sum", "sum(axis=0), uint8", column_sums, (image,)),
+        Workload("cube-sum", "sum(axis=(0, 2)), cube", outer_sums, (cube,)),
+        Workload("cells-sum", "sum(axis=(0, 2)), N x 100 x 3", outer_sums, (cells,)),
+        Workload("matrix-vector", "m @ row", lambda m, v: m @ v, (m, row)),
+        Workload("repeat", "a.repeat(2)", lambda a: a.repeat(2), (half,)),
     ]
 
 

@@ -110,7 +110,7 @@ static void plan_store(rw_program *program, rw_data_access *store) {
     bool in_place = is_loaded(program, store), masked = program->mask != RW_NO_VALUE;
     program->overwrites |= in_place;
     store->streaming = store->kind == RW_ACCESS_MEMORY && store->mode == RW_MODE_IN_PLACE &&
-                       !in_place && !masked &&
+                       !in_place && !masked && !store->cached &&
                        store->strides[program->ndim - 1] == store->itemsize &&
                        program->shape[program->ndim - 1] * store->itemsize >= STREAMED_SPAN_BYTES &&
                        program->size * store->itemsize >= UNCACHED_BYTES;
@@ -154,7 +154,7 @@ static void plan_traffic(rw_program *program) {
     int64_t bytes_read = 0;
     for (const rw_data_access *load = program->loads; load < program->loads + program->nloads;
          load++)
-        if (load->kind == RW_ACCESS_MEMORY && rw_starts_stream(program, load))
+        if (load->kind == RW_ACCESS_MEMORY && !load->cached && rw_starts_stream(program, load))
             bytes_read += program->size * load->itemsize;
     program->exceeds_cache = bytes_read >= UNCACHED_BYTES;
 }

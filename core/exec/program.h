@@ -47,6 +47,7 @@ typedef struct rw_data_access {
     rw_address address; /* a counter's first number is the offset */
     int64_t itemsize;
     int64_t *strides;
+    bool cached; /* may be set before finishing: its memory stays in the cache, however large */
     /* Set by rw_program_finish: */
     rw_access_mode mode;
     bool direct;    /* a store that its step writes to by itself */

@@ -99,8 +99,7 @@ static void accept(const gift *g) {
             }
 }
 
-/* A loop that fails would leave the donor half overwritten. */
-static bool has_users_loop(const rw_draft *draft) {
+bool rw_has_users_loop(const rw_draft *draft) {
     for (; draft; draft = draft->next)
         for (const rw_item *item = draft->items; item < draft->items + draft->nitems; item++)
             if (item->kind == RW_ITEM_STEP &&
@@ -111,7 +110,7 @@ static bool has_users_loop(const rw_draft *draft) {
 
 void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts, int count,
                       int *candidates, int noutputs, rw_output *outputs) {
-    if (!count || has_users_loop(drafts))
+    if (!count || rw_has_users_loop(drafts))
         return;
     /* First the pairs in which the donor is an earlier version. */
     for (int round = 0; round < 2; round++)

@@ -15,4 +15,7 @@ typedef struct rw_output {
 void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts, int count,
                       int *candidates, int noutputs, rw_output *outputs);
 
+/* A loop that fails would leave the donor half overwritten. */
+bool rw_has_users_loop(const rw_draft *draft);
+
 #endif

@@ -172,9 +172,9 @@ static int draft_node(drafter *d, const rw_node *node, const rw_index_map *map) 
     for (int at = known->memo; memos && at >= 0; at = memos[at].earlier)
         if (rw_index_maps_equal(node->form.ndim, &memos[at].map, map))
             return memos[at].item;
-    int item = node->kind == RW_NODE_MAP      ? draft_map(d, node, map)
+    int item = node->kind == RW_NODE_COUNTER  ? draft_counter(d, node, map)
                : node->kind == RW_NODE_PIECES ? draft_pieces(d, node, map)
-                                              : draft_counter(d, node, map);
+                                              : draft_map(d, node, map);
     if (item == STOPPED || !make_room(d, &d->memos, d->nmemos, sizeof(memo)))
         return STOPPED;
     ((memo *)d->memos.data)[d->nmemos] = (memo){known->memo, item, *map};

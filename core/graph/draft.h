@@ -13,6 +13,12 @@ enum { RW_BASE_ABSOLUTE, RW_BASE_ZEROS, RW_FIRST_NODE_BASE };
 
 static inline int rw_node_base(const rw_node *node) { return RW_FIRST_NODE_BASE + node->number; }
 
+/* NULL for a base that is no node's. */
+static inline const rw_node *rw_node_at_base(const rw_selection *selection, int base) {
+    int number = base - RW_FIRST_NODE_BASE;
+    return number >= 0 && number < selection->count ? selection->nodes[number] : NULL;
+}
+
 static inline int rw_count_bases(const rw_selection *selection) {
     return RW_FIRST_NODE_BASE + selection->count + selection->nedges;
 }

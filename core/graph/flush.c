@@ -20,6 +20,7 @@ enum {
 typedef struct flush {
     rw_context *ctx;
     rw_selection selection;
+    bool leaves_feeder;
     rw_plan *plan;
     uintptr_t *bases;
     rw_owner **owners; /* kept until the end, since dropping one may free arrays */
@@ -59,7 +60,6 @@ static void store_outputs(const flush *f, const rw_planned_pass *pass) {
         node->references++;
         if (output->donor >= 0)
             node->memory = rw_node_take_memory(nodes[output->donor]);
-        f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
     }
     for (const rw_output *output = pass->outputs; output < end; output++)
         rw_node_store(nodes[output->node]);
@@ -67,20 +67,34 @@ static void store_outputs(const flush *f, const rw_planned_pass *pass) {
         rw_node_drop(nodes[output->node]);
 }
 
-static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
+static rw_status place_outputs(const flush *f, const rw_planned_pass *pass) {
     rw_status status = RW_OK;
     const rw_output *end = pass->outputs + pass->noutputs;
     for (const rw_output *output = pass->outputs; output < end && !status; output++) {
         rw_node *node = f->selection.nodes[output->node];
         if (output->donor < 0 && !(status = rw_pool_take(f->ctx, node->bytes, &node->memory)))
             f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
+        else if (!status)
+            f->bases[rw_node_base(node)] = f->bases[RW_FIRST_NODE_BASE + output->donor];
     }
-    if (!status)
-        status = rw_run_pass(f->ctx, &pass->pass, f->bases);
-    if (!status)
+    return status;
+}
+
+static void end_pass(const flush *f, const rw_planned_pass *pass, bool has_run) {
+    if (has_run)
         store_outputs(f, pass);
-    for (const rw_output *output = pass->outputs; output < end && status; output++)
-        rw_pool_give(f->ctx, &f->selection.nodes[output->node]->memory);
+    for (int k = 0; k < pass->noutputs && !has_run; k++)
+        rw_pool_give(f->ctx, &f->selection.nodes[pass->outputs[k].node]->memory);
+}
+
+static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
+    rw_status status = place_outputs(f, pass);
+    if (!status && pass->feeds_reader && f->leaves_feeder)
+        return RW_OK;
+    if (!status)
+        status = pass->band ? rw_run_band(f->ctx, pass->band, f->bases)
+                            : rw_run_pass(f->ctx, &pass->pass, f->bases);
+    end_pass(f, pass, !status);
     return status;
 }
 
@@ -90,8 +104,10 @@ static rw_status run_passes(const flush *f) {
     rw_status status = RW_OK;
     if (rounding != FE_TONEAREST)
         fesetround(FE_TONEAREST);
-    for (int k = 0; k < count && !status; k++)
+    for (int k = 0; k < count && !status; k++) {
+        k += f->plan->passes[k].band ? f->plan->passes[k].band->nstages - 1 : 0;
         status = run_pass(f, &f->plan->passes[k]);
+    }
     if (rounding != FE_TONEAREST)
         fesetround(rounding);
     return status;
@@ -115,12 +131,15 @@ static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *res
         rw_charge_end(f->ctx, &f->selection);
     while (f->nowners)
         rw_owner_drop(f->owners[--f->nowners]);
-    rw_open_pass open = {f->plan, NULL, f->bases};
+    rw_open_pass open = {.plan = f->plan, .bases = f->bases, .nodes = f->selection.nodes};
     if (status || !result) {
         rw_open_pass_free(&open);
         return status;
     }
     open.pass = &f->plan->passes[f->plan->npasses - 1].pass;
+    if (f->leaves_feeder && f->plan->npasses > 1 &&
+        f->plan->passes[f->plan->npasses - 2].feeds_reader)
+        open.feeder = &f->plan->passes[f->plan->npasses - 2];
     *result = open;
     return RW_OK;
 }
@@ -226,10 +245,15 @@ rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     return status;
 }
 
-rw_status rw_flush_for_reader(rw_node *sink, rw_open_pass *result) {
+rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result) {
     rw_select_start(sink->ctx);
     rw_select_companions(sink->ctx, sink);
-    return compute(&(flush){sink->ctx, .selection.sink = RW_SINK_READER}, sink, true, result);
+    flush f = {sink->ctx, .selection.sink = RW_SINK_READER, .leaves_feeder = alone};
+    return compute(&f, sink, true, result);
+}
+
+void rw_open_pass_end_feeder(rw_context *ctx, const rw_open_pass *open, bool has_run) {
+    end_pass(&(flush){ctx, .selection.nodes = open->nodes}, open->feeder, has_run);
 }
 
 void rw_open_pass_free(rw_open_pass *open) {

@@ -35,10 +35,19 @@ typedef struct rw_open_pass {
     struct rw_plan *plan;
     const struct rw_pass *pass;
     uintptr_t *bases;
+    const struct rw_planned_pass
+        *feeder; /* NULL, or the pass before, if the caller is to run it too */
+    rw_node **nodes;
 } rw_open_pass;
 
-/* Does all that must come before a reader's pass. It is valid until the next flush. */
-rw_status rw_flush_for_reader(rw_node *sink, rw_open_pass *result);
+/*
+ * Does all that must come before a reader's pass, which is valid until the next flush. For a reader
+ * that is `alone`, it may leave a feeder, whose outputs have their memory.
+ */
+rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result);
+
+/* Ends a feeder that has been run whole, or not at all. */
+void rw_open_pass_end_feeder(rw_context *ctx, const rw_open_pass *open, bool has_run);
 
 /* A zeroed one is allowed. */
 void rw_open_pass_free(rw_open_pass *open);

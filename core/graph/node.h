@@ -32,10 +32,16 @@ typedef struct rw_ranges {
     rw_range along[RW_BLOCK_DIMS];
 } rw_ranges;
 
+/* Of integers, as int64. Both are included. */
+typedef struct rw_bounds {
+    int64_t low, high;
+} rw_bounds;
+
 typedef enum rw_node_kind {
     RW_NODE_STORED,
     RW_NODE_MAP,    /* a loop over its edges, which are cast for it, as its result is to `dtype` */
     RW_NODE_PIECES, /* each edge fills its ranges, over the earlier ones; the rest is undefined */
+    RW_NODE_FOLD,   /* an rw_reduction of the lines of one edge, whose last stride is along them */
     RW_NODE_COUNTER /* its one edge has no node, and yields the offsets themselves as int64 */
 } rw_node_kind;
 
@@ -57,6 +63,7 @@ typedef struct rw_node {
     bool foreign;     /* it may need a user's loop, which could fail */
     bool immediate;   /* it belongs to the call now running */
     bool borrowed;    /* stored in memory that is not its own */
+    bool bounded;     /* its elements are known to lie within `bounds` */
     /* For core/graph/select.c. The rest holds only while `walk` is the tape's. */
     uint64_t walk;
     unsigned marks;
@@ -66,6 +73,8 @@ typedef struct rw_node {
     int64_t bytes;
     rw_memory memory; /* once stored. A live node's is its buffer's. */
     rw_ranges *ranges;
+    int64_t length; /* of a fold's lines */
+    rw_bounds bounds;
     rw_loop loop;
     rw_edge edges[];
 } rw_node;

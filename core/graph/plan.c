@@ -3,13 +3,19 @@
 #include <limits.h>
 
 #include "core/base/numbers.h"
+#include "core/graph/band.h"
 
 typedef struct planner {
-    const rw_schedule *schedule;
+    rw_schedule *schedule;
     rw_arena *work, *kept;
     int *made_in; /* for each node: the pass that stores it; -1 before all, INT_MAX for none */
     int *until;   /* the last pass after which something still refers to it */
 } planner;
+
+/* The stages of a band end together. */
+static int end_of(const rw_kernel *kernel) {
+    return kernel->band ? kernel->band->first + kernel->band->count - 1 : kernel->place;
+}
 
 static void find_lifetimes(const planner *p) {
     const rw_selection *selection = p->schedule->selection;
@@ -17,11 +23,11 @@ static void find_lifetimes(const planner *p) {
         p->made_in[i] = rw_node_is_pending(selection->nodes[i]) ? INT_MAX : -1;
         p->until[i] = rw_is_kept(selection->nodes[i]) ? INT_MAX : -1;
     }
-    int pass = 0;
-    for (const rw_kernel *kernel = p->schedule->first; kernel; kernel = kernel->next, pass++)
+    for (const rw_kernel *kernel = p->schedule->first; kernel; kernel = kernel->next)
         for (const rw_kernel_store *store = kernel->stores; store && !kernel->sink;
              store = store->next)
-            p->made_in[store->node->number] = pass;
+            if (!p->schedule->nodes[store->node->number].temporary)
+                p->made_in[store->node->number] = end_of(kernel);
     for (int i = selection->count - 1; i >= 0; i--) {
         const rw_node *node = selection->nodes[i];
         int until = p->made_in[i] == INT_MAX ? p->until[i] : p->made_in[i];
@@ -33,20 +39,30 @@ static void find_lifetimes(const planner *p) {
     }
 }
 
-static void list_outputs(const planner *p, const rw_kernel *kernel, rw_draft *drafts, int pass,
+static void list_outputs(const planner *p, const rw_kernel *kernel, rw_draft *drafts,
                          int *candidates, rw_planned_pass *result) {
     const rw_selection *selection = p->schedule->selection;
-    if (!(result->outputs = rw_arena_take(p->kept, kernel->nstores, sizeof(rw_output))))
+    int pass = end_of(kernel), most = 0, before = result->noutputs, count = 0;
+    for (const rw_kernel *stage = kernel; stage && stage->place <= pass; stage = stage->next)
+        most += stage->nodes;
+    if (!result->outputs && !(result->outputs = rw_arena_take(p->kept, most, sizeof(rw_output))))
         return;
     for (const rw_kernel_store *store = kernel->stores; store; store = store->next)
-        if (!store->next || store->next->node != store->node)
+        if ((!store->next || store->next->node != store->node) &&
+            p->made_in[store->node->number] == pass)
             result->outputs[result->noutputs++] = (rw_output){store->node->number, -1};
-    int count = 0;
-    for (int i = 0; i < selection->count; i++)
-        if (p->until[i] == pass && p->made_in[i] < pass)
+    for (int i = 0; i < selection->count && result->noutputs > before; i++)
+        if (p->until[i] == pass && p->made_in[i] < pass &&
+            (!kernel->band ||
+             rw_band_allows_donor(kernel->band, kernel->place, selection->nodes[i])))
             candidates[count++] = i;
-    rw_choose_donors(selection, kernel->ndim, drafts, count, candidates, result->noutputs,
-                     result->outputs);
+    rw_choose_donors(selection, kernel->ndim, drafts, count, candidates, result->noutputs - before,
+                     result->outputs + before);
+    for (int k = before; k < result->noutputs && kernel->band; k++)
+        if (result->outputs[k].donor >= 0) {
+            p->until[result->outputs[k].donor] = -1;
+            kernel->band->band->overwrites = true;
+        }
 }
 
 /* Sets `values` to 1 for the items that a store needs. */
@@ -101,6 +117,8 @@ static rw_program *build_program(const planner *p, const rw_kernel *kernel, cons
         else if (store->item >= 0)
             rw_program_store(program, values[store->item], store->walk.address,
                              store->walk.strides);
+    if (kernel->band || kernel->feeds_reader)
+        rw_mark_cached(p->schedule, kernel, program);
     return program;
 }
 
@@ -119,13 +137,14 @@ static void build_pass(const planner *p, const rw_kernel *kernel, const rw_draft
             pass->regions[pass->count++] =
                 (rw_region){program, rows->start, rows->step, rows->count};
     }
+    bool by_rows =
+        pass->count > 1 || kernel->sink == RW_SINK_READER || kernel->band || kernel->feeds_reader;
     for (int k = 0; k < pass->count; k++)
-        rw_program_finish(pass->regions[k].program,
-                          pass->count > 1 || kernel->sink == RW_SINK_READER ? c_order : NULL);
+        rw_program_finish(pass->regions[k].program, by_rows ? c_order : NULL);
 }
 
 static rw_status build_passes(planner *p, rw_plan *plan) {
-    const rw_schedule *schedule = p->schedule;
+    rw_schedule *schedule = p->schedule;
     int count = schedule->selection->count;
     rw_draft **drafts = rw_arena_take(p->work, schedule->nkernels, sizeof(rw_draft *));
     int *candidates = rw_arena_take(p->work, count, sizeof(int));
@@ -133,14 +152,24 @@ static rw_status build_passes(planner *p, rw_plan *plan) {
     p->until = rw_arena_take(p->work, count, sizeof(int));
     if (p->work->status || rw_draft_kernels(schedule, p->work, drafts))
         return p->work->status;
+    rw_status status = rw_form_bands(schedule, drafts, p->work, p->kept);
+    if (status)
+        return status;
     find_lifetimes(p);
     plan->passes = rw_arena_take(p->kept, schedule->nkernels, sizeof *plan->passes);
     for (const rw_kernel *kernel = schedule->first; kernel && !p->kept->status;
          kernel = kernel->next, plan->npasses++) {
         rw_planned_pass *pass = &plan->passes[plan->npasses];
         if (!kernel->sink)
-            list_outputs(p, kernel, drafts[plan->npasses], plan->npasses, candidates, pass);
-        build_pass(p, kernel, drafts[plan->npasses], &pass->pass);
+            list_outputs(p, kernel, drafts[plan->npasses], candidates,
+                         &plan->passes[end_of(kernel)]);
+        if (!kernel->reduces)
+            build_pass(p, kernel, drafts[plan->npasses], &pass->pass);
+        pass->feeds_reader = kernel->feeds_reader;
+        if (kernel->band) {
+            pass->band = kernel->band->band;
+            pass->band->stages[kernel->place - kernel->band->first].pass = &pass->pass;
+        }
     }
     return p->work->status ? p->work->status : p->kept->status;
 }

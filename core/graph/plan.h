@@ -5,13 +5,15 @@
 #ifndef RW_CORE_GRAPH_PLAN_H
 #define RW_CORE_GRAPH_PLAN_H
 
-#include "core/exec/run.h"
+#include "core/exec/band.h"
 #include "core/graph/donors.h"
 
 typedef struct rw_planned_pass {
     rw_pass pass;
     int noutputs; /* none for the sink's, which is the last */
     rw_output *outputs;
+    bool feeds_reader;   /* it may run on demand, as the next and last pass is read */
+    const rw_band *band; /* if it is a stage of one. The last stage has the outputs of all. */
 } rw_planned_pass;
 
 typedef struct rw_plan {

@@ -11,7 +11,7 @@ enum {
     SETS = 256,
     WAYS = 4,
     MOST_BYTES = 16 << 20,
-    NODE_WORDS = 9 + RW_BLOCK_DIMS, /* at most */
+    NODE_WORDS = 10 + RW_BLOCK_DIMS, /* at most */
     EDGE_WORDS = 4 + 4 * RW_BLOCK_DIMS
 };
 
@@ -63,8 +63,12 @@ static uint64_t *describe_node(const rw_node *node, uint64_t *next) {
     *next++ = (uintptr_t)node->form.dtype;
     for (int axis = 0; axis < ndim; axis++)
         *next++ = (uint64_t)node->form.shape[axis];
-    if (node->kind == RW_NODE_MAP)
+    if (node->kind == RW_NODE_MAP || node->kind == RW_NODE_FOLD)
         next = describe_loop(&node->loop, next);
+    if (node->kind == RW_NODE_FOLD) {
+        *next++ = (uint64_t)node->length;
+        ndim++;
+    }
     for (int k = 0; k < node->nedges; k++) {
         const rw_edge *edge = &node->edges[k];
         next = describe_edge(edge, ndim, edge->node || node->kind == RW_NODE_COUNTER, next);

@@ -6,10 +6,11 @@
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/exec/fp.h"
-#include "core/exec/run.h"
+#include "core/exec/on_demand.h"
 #include "core/exec/worker.h"
 #include "core/graph/flush.h"
 #include "core/graph/frame.h"
+#include "core/graph/plan.h"
 #include "rankwise/context.h"
 
 /* The programs that give the elements, one after another. */
@@ -19,6 +20,8 @@ typedef struct rw_reading {
     /* For a pending array: */
     rw_node *sink;
     rw_open_pass open;
+    rw_on_demand feeder;
+    int64_t row_size; /* of the elements that need one of its rows */
     /* For a stored one: */
     rw_pass own_pass;
     rw_region own_region;
@@ -56,7 +59,7 @@ static rw_status read_pending(rw_reader *reader, const rw_frame *frame, const rw
         value.node->watched = 0;
     }
     rw_reading *reading = reader->reading;
-    status = rw_flush_for_reader(reading->sink = value.node, &reading->open);
+    status = rw_flush_for_reader(reading->sink = value.node, reader->alone, &reading->open);
     reading->pass = reading->open.pass;
     reading->bases = reading->open.bases;
     return status;
@@ -104,14 +107,16 @@ static rw_status start_reading(rw_reader *reader, const rw_array *array, const r
     return RW_OK;
 }
 
-rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
-                         rw_reader *reader) {
-    return rw_reader_open_through(array, dtype, NULL, order, reader);
+static int64_t cost_of(const rw_pass *pass) {
+    int64_t cost = 0;
+    for (int k = 0; k < pass->count; k++)
+        cost = rw_max(cost, pass->regions[k].program->cost);
+    return cost;
 }
 
-rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
-                                 const int *order, rw_reader *reader) {
-    *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize};
+static rw_status open_reader(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
+                             const int *order, bool alone, rw_reader *reader) {
+    *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize, .alone = alone};
     rw_status status = rw_check_current(array);
     if (status || !rw_local_shape(array, NULL))
         return status;
@@ -123,10 +128,23 @@ rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, c
     if ((status = start_reading(reader, array, dtype, loop, order)) || !reader->reading)
         return status;
     reader->ctx->counters[RW_COUNT_PASSES]++;
-    const rw_pass *pass = reader->reading->pass;
-    for (int k = 0; k < pass->count; k++)
-        reader->cost = rw_max(reader->cost, pass->regions[k].program->cost / slices_of(reader));
+    rw_reading *reading = reader->reading;
+    reader->cost = cost_of(reading->pass) / slices_of(reader);
+    if (reading->open.feeder) {
+        reader->cost += cost_of(&reading->open.feeder->pass);
+        reading->row_size = rw_local_shape(array, NULL) / reading->pass->rows;
+    }
     return RW_OK;
+}
+
+rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
+                         rw_reader *reader) {
+    return open_reader(array, dtype, NULL, order, false, reader);
+}
+
+rw_status rw_reader_open_alone(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
+                               const int *order, rw_reader *reader) {
+    return open_reader(array, dtype, loop, order, true, reader);
 }
 
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
@@ -152,7 +170,21 @@ rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {
             own->workers[k] =
                 rw_worker_start(next, pass->regions[k].program, reader->reading->bases);
     }
-    return RW_OK;
+    rw_reading *reading = reader->reading;
+    return reading->open.feeder ? rw_on_demand_start(reader->ctx, &reading->open.feeder->pass,
+                                                     reading->bases, threads, &reading->feeder)
+                                : RW_OK;
+}
+
+static void feed(const rw_reader *reader, int thread, int64_t first, int64_t count) {
+    const rw_reading *reading = reader->reading;
+    if (!reading->open.feeder)
+        return;
+    int64_t row = first / reading->row_size, last = (first + count - 1) / reading->row_size;
+    if (rw_on_demand_has(&reading->feeder, row, last))
+        return;
+    lane_of(reader, thread)->set_aside |= rw_take_fp();
+    rw_on_demand_need(&reading->feeder, thread, row, last);
 }
 
 /* The worker that has an element. `*first` becomes its number there. */
@@ -168,6 +200,7 @@ bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, 
     lane *own = lane_of(reader, thread);
     if (own->cannot_fold || slices_of(reader) > 1)
         return false;
+    feed(reader, thread, first, count);
     const rw_worker *worker = *worker_of(own, &first);
     if (first + count > worker->program->size)
         return false;
@@ -182,6 +215,7 @@ bool rw_reader_fold(const rw_reader *reader, int thread, const rw_folds *folds, 
 const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first, int64_t count) {
     lane *own = lane_of(reader, thread);
     int64_t slices = slices_of(reader), skipped = 0;
+    feed(reader, thread, first, count);
     if (slices > 1) {
         skipped = first % slices;
         first /= slices;
@@ -204,7 +238,12 @@ const char *rw_reader_compute(const rw_reader *reader, int thread, int64_t first
 
 void rw_reader_close(rw_reader *reader, const char *operation) {
     rw_reading *reading = reader->reading;
-    for (int k = 0; reader->threads && k < reading->pass->count; k++)
+    bool fed = reading && reading->feeder.states;
+    if (fed)
+        rw_on_demand_finish(reader->ctx, &reading->feeder);
+    if (reading && reading->open.feeder)
+        rw_open_pass_end_feeder(reader->ctx, &reading->open, fed);
+    for (int k = 0; reading && reader->threads && k < reading->pass->count; k++)
         rw_program_report(reader->ctx, reading->pass->regions[k].program);
     for (int thread = 0; thread < reader->threads; thread++) {
         unsigned raised = lane_of(reader, thread)->set_aside;

@@ -14,6 +14,7 @@ typedef struct rw_reader {
     int64_t itemsize;
     int64_t cost; /* work per element, in the units of rw_threads_for */
     int threads;
+    bool alone;
     struct rw_reading *reading; /* NULL if it is direct or empty */
     int64_t lane_bytes;
     rw_memory buffers;
@@ -28,10 +29,12 @@ typedef struct rw_reader {
 rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
                          rw_reader *reader);
 
-/* The same, but each element then goes through `loop`, from `dtype` to `dtype`, unless it is NULL.
+/*
+ * The same where no other reader is open, so that what the array needs can be stored as it is read.
+ * Each element then goes through `loop`, from `dtype` to `dtype`, unless that is NULL.
  */
-rw_status rw_reader_open_through(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
-                                 const int *order, rw_reader *reader);
+rw_status rw_reader_open_alone(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
+                               const int *order, rw_reader *reader);
 
 /* Must come before reading: makes room for `threads` threads to read `most` elements at a time. */
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most);

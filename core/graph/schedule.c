@@ -109,7 +109,7 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
     double cost = source ? LOAD : 0,
            share = (double)rw_product(node->form.ndim, shape) / size_of(node);
     inlet->usable =
-        rw_node_is_pending(source) &&
+        rw_node_is_pending(source) && source->kind != RW_NODE_FOLD &&
         rw_index_map_of(&node->edges[k], node->form.ndim, shape, &source->form, &inlet->map);
     if (source)
         count_loads(node, &node->edges[k], inlet, &s->facts[source->number], own);
@@ -135,7 +135,7 @@ static void study(const scheduler *s, const rw_node *node) {
     own->patched = rw_node_is_pending(node);
     if (node->kind == RW_NODE_MAP && !(node->loop.flags & RW_LOOP_COPIES))
         own->cost = rw_loop_cost(&node->loop) * (node->loop.flags & RW_LOOP_DIVIDES ? 3 : 1);
-    for (int k = 0; k < node->nedges; k++)
+    for (int k = 0; k < node->nedges && node->kind != RW_NODE_FOLD; k++)
         study_edge(s, node, k);
 }
 
@@ -315,7 +315,7 @@ static rw_kernel *find_kernel(const scheduler *s, const rw_kernel *wanted) {
     rw_kernel **link = &s->schedule->first;
     for (; *link && (*link)->level >= wanted->level; link = &(*link)->next)
         if ((*link)->level == wanted->level && (*link)->ndim == wanted->ndim && !(*link)->full &&
-            (*link)->nodes < MOST_NODES &&
+            (*link)->nodes < MOST_NODES && !(*link)->reduces && !wanted->reduces &&
             !memcmp((*link)->shape, wanted->shape, sizeof wanted->shape))
             return *link;
     rw_kernel *kernel = rw_arena_take(s->arena, 1, sizeof *kernel);
@@ -357,6 +357,7 @@ static unsigned choose_unrolled(const rw_node *node, const facts *own, rw_sink s
 static rw_kernel *own_kernel(const scheduler *s, const rw_node *node, rw_kernel wanted,
                              rw_index_map *map) {
     unsigned unrolled = choose_unrolled(node, &s->facts[node->number], wanted.sink);
+    wanted.reduces = node->kind == RW_NODE_FOLD;
     for (int axis = 0; axis < node->form.ndim; axis++) {
         map->rules[axis] =
             unrolled >> axis & 1 ? rw_fixed_index(0) : (rw_index_rule){wanted.ndim, 0, 1, 1};
@@ -497,7 +498,7 @@ rw_status rw_schedule_kernels(const rw_selection *selection, rw_arena *arena, rw
     if (arena->status)
         return arena->status;
     for (int i = 0, edge = 0; i < selection->count; edge += selection->nodes[i++]->nedges) {
-        result->nodes[i] = (rw_placement){NULL, inlets + edge, edge};
+        result->nodes[i] = (rw_placement){.inlets = inlets + edge, .first_edge = edge};
         if (rw_node_is_pending(selection->nodes[i]))
             study(&s, selection->nodes[i]);
     }

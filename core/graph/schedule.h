@@ -24,6 +24,11 @@ typedef struct rw_kernel {
     int64_t shape[RW_BLOCK_DIMS];
     rw_kernel_store *stores; /* oldest node first */
     int nstores;
+    bool reduces; /* its one store is a fold */
+    /* Set by rw_form_bands: */
+    int place;
+    struct rw_band_draft *band;
+    bool feeds_reader; /* it comes last but for a reader, which needs only whole rows of it */
     /* While it is being scheduled: */
     int nodes, steps;
     int64_t fed_bytes; /* of the values that are stored only for it to read */
@@ -41,6 +46,9 @@ typedef struct rw_placement {
     rw_kernel *kernel; /* that stores it, if any */
     rw_inlet *inlets;  /* for each edge */
     int first_edge;    /* among those of the whole selection */
+    /* Set by rw_form_bands: */
+    bool read_in_band, read_later;
+    bool temporary; /* its kernel stores it in scratch, and it stays pending */
 } rw_placement;
 
 typedef struct rw_schedule {

@@ -30,6 +30,8 @@ typedef void (*rw_seek_fn)(const rw_tile *tile, int64_t width, int64_t first, bo
 
 typedef struct rw_seek_table {
     rw_seek_fn by_type[RW_TYPE_OPAQUE];
+    /* The loops of an rw_reduction, for real types. Their `data` is NULL for a minimum. */
+    rw_loop_fn of_lines[RW_TYPE_OPAQUE];
 } rw_seek_table;
 
 #endif

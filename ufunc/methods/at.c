@@ -1,4 +1,6 @@
 /* `at`: choosing the loop, and what may be regrouped. Every check is of what all ranks know. */
+#include "ufunc/methods/at.h"
+
 #include "core/comm/profile.h"
 #include "core/ops/map/scalar.h"
 #include "core/ops/scatter/scatter.h"
@@ -89,13 +91,18 @@ static rw_status run(const rw_ufunc *ufunc, rw_scatter_call call) {
 
 rw_status rw_at(const rw_ufunc *ufunc, rw_array *target, int count, const rw_array *const *indices,
                 const rw_array *values) {
+    return rw_update_at(ufunc, target, count, indices, values, false);
+}
+
+rw_status rw_update_at(const rw_ufunc *ufunc, rw_array *target, int count,
+                       const rw_array *const *indices, const rw_array *values, bool from_zero) {
     rw_status status = check_ufunc(ufunc, values);
     if (status)
         return status;
     rw_name name;
     rw_name_method(ufunc, "at", &name);
-    rw_scatter_call call = {name.text, .target = target, .count = count, .indices = indices,
-                            .values = values};
+    rw_scatter_call call = {name.text,          .target = target, .count = count,
+                            .indices = indices, .values = values, .from_zero = from_zero};
     status = check_indices(&call);
     if (status)
         return status;

@@ -7,8 +7,10 @@
 #include "core/comm/profile.h"
 #include "core/exec/interrupt.h"
 #include "core/exec/parallel.h"
+#include "core/graph/node.h"
 #include "core/move/block.h"
 #include "core/ops/fold/lines.h"
+#include "core/ops/fold/rows.h"
 #include "rankwise/view.h"
 #include "ufunc/kernels/seek.h"
 #include "ufunc/methods/method.h"
@@ -187,6 +189,37 @@ static void keep_indices_in_place(rw_array *winners) {
     winners->dtype = rw_int64;
 }
 
+/* NumPy's positions are in C order, however the array lies. A node's follow the array. */
+static bool keeps_c_order(const rw_fold *fold, const rw_array *array) {
+    rw_lines lines;
+    rw_lines_describe(fold, array, &lines);
+    for (int i = 0; i < array->ndim; i++)
+        if (lines.order[i] != i)
+            return false;
+    return true;
+}
+
+static rw_status record(rw_fold fold, const rw_array *array, bool largest, rw_array **result) {
+    static char for_maximum;
+    rw_loop loop = {.function = RW_PICK_ISA(rw_seek_kernels)->of_lines[array->dtype->type],
+                    .data = largest ? &for_maximum : NULL,
+                    .name = fold.fp_name,
+                    .nin = 1,
+                    .nout = 1,
+                    .flags = RW_LOOP_BUILTIN | RW_LOOP_QUIET,
+                    .dtypes = {array->dtype, rw_int64}};
+    fold.loop = &loop;
+    if (rw_folds_axis(&fold, array->split) || !loop.function || !keeps_c_order(&fold, array))
+        return RW_OK;
+    rw_status status = rw_record_row_fold(&fold, &loop, array, result);
+    rw_node *node = *result ? (*result)->buffer->pending : NULL;
+    if (node) {
+        node->bounds = (rw_bounds){0, node->length - 1};
+        node->bounded = true;
+    }
+    return status ? rw_defer_error(array->ctx, status) : status;
+}
+
 static rw_status find(const char *operation, bool largest, const rw_array *array,
                       const rw_reduce_options *options, rw_array **result) {
     rw_reduce_options given;
@@ -202,6 +235,11 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
     fold.fingerprint = rw_array_fingerprint(rw_array_fingerprint(hash, array), given.out);
 
     rw_array *winners = NULL, *indices = NULL, *found = NULL;
+    if ((status = record(fold, array, largest, &found)) || found) {
+        if (found && !given.keepdims)
+            rw_drop_axes(found, fold.axes);
+        return rw_deliver(status, operation, found, given.out, result);
+    }
     status = find_winners(fold, array, largest, &winners);
     if (!status && !given.keepdims)
         rw_drop_axes(winners, fold.axes);
@@ -218,6 +256,8 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
         status = rw_field(winners, rw_int64, offsetof(rw_candidate, index), &indices);
     if (!status)
         status = rw_block_copy(RW_OK, operation, indices, indices, rw_int64, &found);
+    if (!status)
+        found->tag = fold.fingerprint; /* as on the ranks that have recorded it */
     rw_array_free(indices);
     rw_array_free(winners);
     return rw_deliver(status, operation, found, given.out, result);

@@ -8,6 +8,7 @@
 #include "core/ops/map/map.h"
 #include "rankwise/indexed.h"
 #include "rankwise/view.h"
+#include "ufunc/methods/at.h"
 #include "ufunc/methods/bins.h"
 #include "ufunc/methods/method.h"
 
@@ -20,9 +21,9 @@ static rw_status add_up(rw_status status, const char *operation, const rw_array 
         status = rw_full(model->ctx, dtype, ndim, shape, RW_REPLICATED, NULL, result);
     if (!status && !weights)
         status = rw_scalar_int(model->ctx, 1, &one);
-    status = rw_refuse(status, operation, model);
-    if (!status)
-        status = rw_at(rw_builtin("add"), *result, ndim, bins, weights ? weights : one);
+    status = status ? rw_refuse(status, operation, model)
+                    : rw_update_at(rw_builtin("add"), *result, ndim, bins, weights ? weights : one,
+                                   true);
     rw_array_free(one);
     return rw_array_keep_if(status, result);
 }
@@ -80,13 +81,16 @@ rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t m
     if ((status = check_bincount(values, weights, minlength)))
         return rw_refuse(status, "bincount", model);
     rw_array *numbers = NULL;
-    if (values->shape[0] && (status = find_length(values, &minlength)))
-        return status;
     if (values->dtype == rw_bool)
         status = rw_field(values, rw_uint8, 0, &numbers);
     const rw_array *bins = numbers ? numbers : values;
-    status = add_up(status, "bincount", model, 1, &minlength, &bins, weights,
-                    weights ? rw_float64 : rw_int64, result);
+    const rw_dtype *dtype = weights ? rw_float64 : rw_int64;
+    /* A `minlength` is most often the length, and the counting itself shows if it is not. */
+    bool guesses = status || minlength || !values->shape[0];
+    if (guesses)
+        status = add_up(status, "bincount", model, 1, &minlength, &bins, weights, dtype, result);
+    if ((!guesses || status == RW_ERR_INDEX) && !(status = find_length(values, &minlength)))
+        status = add_up(status, "bincount", model, 1, &minlength, &bins, weights, dtype, result);
     rw_array_free(numbers);
     return status;
 }

@@ -11,6 +11,8 @@
 #include "core/exec/program.h"
 #include "core/ops/fold/lines.h"
 #include "core/ops/fold/overflow.h"
+#include "core/ops/fold/row_loop.h"
+#include "core/ops/fold/rows.h"
 #include "core/ops/fold/short.h"
 #include "core/ops/fold/stages.h"
 #include "core/ops/map/map.h"
@@ -149,10 +151,20 @@ static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array 
     return conclude(status, fold, array, call.may_fail, result);
 }
 
+static rw_status record(const rw_fold *fold, const rw_array *array, rw_array **result) {
+    if (rw_folds_axis(fold, array->split))
+        return RW_OK;
+    rw_loop loop;
+    rw_status status = rw_record_short_fold(fold, array, result);
+    return status || *result || !rw_row_loop(fold, array->dtype, &loop)
+               ? status
+               : rw_record_row_fold(fold, &loop, array, result);
+}
+
 rw_status rw_fold_reduce(rw_status status, const rw_fold *fold, const rw_array *array,
                          rw_array **result) {
     *result = NULL;
-    if (status || (!(status = rw_record_short_fold(fold, array, result)) && !*result))
+    if (status || (!(status = record(fold, array, result)) && !*result))
         return run_call(status, fold, array, false, result);
     return conclude(status, fold, array, false, result);
 }

@@ -1,5 +1,7 @@
 #include "core/ops/fold/grouped.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/comm.h"
@@ -22,7 +24,7 @@ static int count_chunks(const rw_grouped *plan, bool scan) {
     int64_t threads = lines->threads;
     /* Chunks cost a scan an extra pass, but let a reduction read whole rows. */
     bool enough_lines = scan ? lines->outer >= threads || lines->inner >= WIDE_SHARE * threads
-                             : lines->outer >= 4 * threads;
+                             : lines->outer >= 4 * threads && !lines->interleaved;
     int chunks = lines->threads * (scan ? SCAN_CHUNKS_PER_THREAD : 1);
     bool long_enough = lines->end - lines->first >= (int64_t)4 * plan->capacity * chunks;
     return threads > 1 && !enough_lines && long_enough ? chunks : 1;
@@ -110,8 +112,19 @@ static void finish_lines(const rw_grouped *plan, const rw_partial *partial, int6
         rw_apply(fold->loop, partial->width, fold->start, 0, out, size, out, size);
 }
 
+/* Fills the rest of a line with the value that decides it, once that has come up. */
+static void stop_if_decided(rw_grouped *plan, share *part) {
+    rw_partial *partial = &part->partial;
+    int absorbing = plan->lines->absorbing;
+    if (!plan->decided && !memchr(partial->values, absorbing, (size_t)partial->depth))
+        return;
+    plan->decided = plan->lines->count == 1;
+    rw_partial_assume(partial, 1, part->first, part->end);
+    memset(partial->values, absorbing, (size_t)partial->depth);
+}
+
 static void fold_share(void *job, int64_t task, int thread) {
-    const rw_grouped *plan = job;
+    rw_grouped *plan = job;
     rw_poll poll = {.ctx = plan->lines->ctx, .thread = thread};
     share part = share_of(plan, task, thread, 1);
     rw_partial *partial = &part.partial;
@@ -121,11 +134,9 @@ static void fold_share(void *job, int64_t task, int thread) {
         while (rw_partial_end(partial) < part.end) {
             if (rw_interrupted(&poll))
                 return;
-            if (rw_lines_fold_directly(plan->lines, thread, line, part.end, partial))
-                continue;
-            rw_tile tile = rw_lines_read(plan->lines, thread, line, partial->width,
-                                         rw_partial_end(partial), part.end);
-            rw_tile_fold(partial, &tile, &part.scratch);
+            rw_lines_fold(plan->lines, thread, line, part.end, partial, &part.scratch);
+            if (plan->lines->absorbing >= 0 && partial->width == 1)
+                stop_if_decided(plan, &part);
         }
         if (plan->joins)
             rw_partial_copy(&plan->parts[part.chunk], line - plan->line, partial, 0,

@@ -15,6 +15,7 @@ typedef struct rw_grouped {
     int bits, capacity;
     bool crosses, joins; /* whether partials are joined between ranks; between ranks or chunks */
     int chunks;
+    atomic_bool decided;        /* a chunk of the only line has an absorbing value */
     int64_t round, line, width; /* the most lines in a round, and those of the current one */
     int64_t room, thread_bytes;
     char *thread_memory;

@@ -1,16 +1,22 @@
 #include "core/ops/fold/lines.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "core/exec/interrupt.h"
 #include "core/exec/parallel.h"
 #include "core/exec/program.h"
+#include "core/graph/node.h"
+#include "core/ops/fold/row_loop.h"
 
 enum {
     PIECE_BYTES = 8 << 10, /* short, since memory idles while a computed piece is folded */
     SERIAL_PIECE_BYTES = 256 << 10,
     NARROW = 16, /* fewer inner lines than this are folded one by one, a scan tile at a time */
     SEQUENTIAL_PANEL = 16,
-    LONGEST_DIRECT_NODE = 1 << 16, /* bounds the work that a NaN wastes */
+    LONGEST_DIRECT_NODE = 1 << 15, /* bounds what a NaN wastes, and what is stored for it */
+    DECISIVE_TILE = 1 << 14,       /* positions between looks at whether a line is decided */
+    INTERLEAVED_PANEL = 128,
     COSTLY_WORK = 8
 };
 
@@ -21,6 +27,12 @@ static void order_axes(const rw_fold *fold, const rw_array *array, rw_lines *lin
     for (int i = 0; i < ndim; i++)
         if (rw_folds_axis(fold, by_stride[i]) && array->shape[by_stride[i]] != 1)
             cut = i;
+    bool after_folded = false;
+    lines->interleaved = false;
+    for (int i = 0; i < cut && cut < ndim; i++)
+        if (rw_local_extent(array, by_stride[i]) > 1)
+            *(rw_folds_axis(fold, by_stride[i]) ? &after_folded : &lines->interleaved) |=
+                after_folded || rw_folds_axis(fold, by_stride[i]);
     for (int i = 0; i <= ndim; i++) {
         for (int axis = 0; i == cut && axis < ndim; axis++)
             if (rw_folds_axis(fold, axis))
@@ -39,6 +51,7 @@ void rw_lines_describe(const rw_fold *fold, const rw_array *array, rw_lines *lin
     lines->outer = lines->inner = lines->per_row = 1;
     lines->reader = (rw_reader){0};
     lines->held = NULL;
+    lines->reduces = false;
     order_axes(fold, array, lines);
     lines->count = lines->outer * lines->inner;
     for (int axis = 0; axis < array->ndim; axis++)
@@ -79,13 +92,38 @@ static void plan_tiles(rw_lines *lines) {
         if (lines->fold->sequential && lines->inner == 1)
             lines->panel = rw_max(lines->panel, SEQUENTIAL_PANEL);
     }
+    if (lines->reader.direct && lines->absorbing >= 0 && lines->count == 1)
+        lines->tile_positions = DECISIVE_TILE;
+    lines->interleaved &=
+        lines->reduces && lines->inner == 1 && lines->panel == 1 && !lines->reader.direct;
+    if (lines->interleaved)
+        lines->panel = INTERLEAVED_PANEL;
     lines->panel = rw_min(lines->panel, rw_max(1, lines->count));
+}
+
+/* A user's loop must see every element, since it may fail on any. */
+static int find_absorbing(const rw_loop *loop, const rw_array *array) {
+    if (loop->dtypes[0] != rw_bool || !(loop->flags & RW_LOOP_EXACT) ||
+        (array->buffer->pending && array->buffer->pending->foreign))
+        return -1;
+    char results[3];
+    rw_apply(loop, 3, (char[]){0, 0, 1}, 1, (char[]){0, 1, 1}, 1, results, 1);
+    return results[1] == results[results[1] ? 2 : 0] ? results[1] : -1;
+}
+
+/* Then starting threads would take longer than the reduction. */
+static bool is_decided_early(const rw_lines *lines) {
+    size_t bytes = (size_t)rw_min(DECISIVE_TILE, lines->end - lines->first);
+    return lines->absorbing >= 0 && lines->count == 1 && lines->reader.direct &&
+           memchr(lines->reader.direct, lines->absorbing, bytes);
 }
 
 rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
     const rw_loop *loop = lines->fold->loop;
-    rw_status status = rw_reader_open_through(array, loop->dtypes[1], lines->fold->prepare,
-                                              lines->order, &lines->reader);
+    lines->widening = lines->reduces ? rw_widening_sum(lines->fold, array->dtype) : NULL;
+    lines->absorbing = lines->reduces ? find_absorbing(loop, array) : -1;
+    rw_status status = rw_reader_open_alone(array, lines->widening ? array->dtype : loop->dtypes[1],
+                                            lines->fold->prepare, lines->order, &lines->reader);
     if (status)
         return status;
     lines->reader.held = lines->held;
@@ -94,7 +132,8 @@ rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
     bool cheap = (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_COSTLY)) == RW_LOOP_BUILTIN;
     int64_t size = lines->count * (lines->end - lines->first);
     int64_t cost = lines->reader.cost + (cheap ? 1 : COSTLY_WORK);
-    lines->threads = serial ? 1 : rw_threads_for(lines->ctx, size * cost);
+    lines->threads =
+        serial || is_decided_early(lines) ? 1 : rw_threads_for(lines->ctx, size * cost);
     int64_t bytes = serial ? SERIAL_PIECE_BYTES : PIECE_BYTES;
     lines->piece =
         rw_max(RW_SCAN_TILE, rw_power_below(rw_max(1, bytes / rw_max(1, lines->reader.itemsize))));
@@ -117,8 +156,9 @@ int64_t rw_panel_width(const rw_lines *lines, int64_t line, int64_t end) {
     return lines->inner > 1 ? rw_min(width, lines->inner - line % lines->inner) : width;
 }
 
-bool rw_lines_fold_directly(const rw_lines *lines, int thread, int64_t line, int64_t end,
-                            rw_partial *partial) {
+/* Takes a line's next node straight from a pending array's inputs, if a kernel can. */
+static bool fold_directly(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                          rw_partial *partial) {
     const rw_folds *folds = partial->loop->folds;
     if (lines->reader.direct || lines->inner > 1 || partial->width > 1 ||
         partial->bits != RW_TREE_BITS || !folds || !folds->tree_of_products)
@@ -144,4 +184,49 @@ rw_tile rw_lines_read(const rw_lines *lines, int thread, int64_t line, int64_t w
     const char *values =
         rw_reader_read(&lines->reader, thread, rw_lines_number(lines, line, position), span);
     return (rw_tile){values, count, lines->inner * size, apart * size};
+}
+
+static void fold_node(const rw_lines *lines, const rw_tile *tile, int64_t width,
+                      const rw_scratch *scratch, char *totals) {
+    if (lines->widening)
+        lines->widening((char *[]){(char *)tile->values, totals, NULL},
+                        (intptr_t[]){width, tile->count},
+                        (intptr_t[]){tile->line_step, sizeof(int64_t), tile->step}, NULL);
+    else
+        rw_tile_tree(lines->fold->loop, tile, scratch, totals);
+}
+
+/* The same node of each line in turn, so that their common memory is read once. */
+static void fold_interleaved(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                             rw_partial *partial, const rw_scratch *scratch) {
+    int64_t first = rw_partial_end(partial), size = rw_partial_itemsize(partial);
+    int64_t length = rw_longest_node(first, rw_min(end - first, RW_SCAN_TILE));
+    char *totals = rw_partial_entry(partial, partial->depth);
+    for (int64_t k = 0; k < partial->width; k++) {
+        rw_tile tile = rw_lines_read(lines, thread, line + k, 1, first, first + length);
+        fold_node(lines, &tile, 1, scratch, totals + k * size);
+    }
+    rw_partial_push(partial, totals, size, first + length);
+}
+
+void rw_lines_fold(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                   rw_partial *partial, const rw_scratch *scratch) {
+    if (lines->interleaved) {
+        fold_interleaved(lines, thread, line, end, partial, scratch);
+        return;
+    }
+    if (fold_directly(lines, thread, line, end, partial))
+        return;
+    rw_tile rest = rw_lines_read(lines, thread, line, partial->width, rw_partial_end(partial), end);
+    if (!lines->widening)
+        rw_tile_fold(partial, &rest, scratch);
+    while (lines->widening && rest.count) {
+        rw_tile node = rest;
+        node.count = rw_longest_node(rw_partial_end(partial), rest.count);
+        char *totals = rw_partial_entry(partial, partial->depth);
+        fold_node(lines, &node, partial->width, scratch, totals);
+        rw_partial_push(partial, totals, sizeof(int64_t), rw_partial_end(partial) + node.count);
+        rest.values += node.count * rest.step;
+        rest.count -= node.count;
+    }
 }

@@ -21,8 +21,12 @@ typedef struct rw_lines {
     int64_t per_row;    /* positions in one row of the split axis */
     int64_t first, end; /* this rank's positions */
     int order[RW_MAX_DIMS];
-    unsigned *held; /* NULL, or where the exceptions of the fold's loop go; see exec/held.h */
+    unsigned *held;   /* NULL, or where the exceptions of the fold's loop go; see exec/held.h */
+    bool interleaved; /* in memory, other lines lie between the stretches of one */
+    bool reduces;     /* by a tree; may be set before rw_lines_open */
     /* Set by rw_lines_open: */
+    rw_loop_fn widening; /* see rw_widening_sum; with it the reader does not cast */
+    int absorbing;       /* the bool that decides a reduction, as True does `any`; or -1 */
     int threads;
     int64_t piece; /* elements that are best worked on together */
     int64_t panel, tile_positions;
@@ -54,9 +58,9 @@ static inline int64_t rw_lines_number(const rw_lines *lines, int64_t line, int64
            (position - lines->first) * lines->inner + within;
 }
 
-/* Takes a line's next node straight from a pending array's inputs, if a kernel can. */
-bool rw_lines_fold_directly(const rw_lines *lines, int thread, int64_t line, int64_t end,
-                            rw_partial *partial);
+/* Takes the next positions of a panel into its partial, up to `end` at most. */
+void rw_lines_fold(const rw_lines *lines, int thread, int64_t line, int64_t end,
+                   rw_partial *partial, const rw_scratch *scratch);
 
 /* A panel's next tile, which ends at `end` or before. */
 rw_tile rw_lines_read(const rw_lines *lines, int thread, int64_t line, int64_t width,

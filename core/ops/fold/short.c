@@ -77,8 +77,8 @@ static rw_status record_sum(const slices *s, int64_t count, rw_edge *result) {
 
 static bool is_short(const rw_fold *fold, const rw_array *array) {
     const rw_loop *loop = fold->loop;
-    if (!fold->axes || fold->axes & (fold->axes - 1) || rw_folds_axis(fold, array->split) ||
-        fold->sequential || fold->prepare || loop->dtypes[0]->type == RW_TYPE_OPAQUE ||
+    if (!fold->axes || fold->axes & (fold->axes - 1) || fold->sequential || fold->prepare ||
+        loop->dtypes[0]->type == RW_TYPE_OPAQUE ||
         (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) != RW_LOOP_BUILTIN)
         return false;
     int64_t count = array->shape[__builtin_ctzll(fold->axes)];

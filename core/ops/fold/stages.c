@@ -54,6 +54,7 @@ rw_status rw_fold_stage(rw_status status, const rw_fold *fold, const rw_array *a
     rw_lines lines;
     rw_lines_describe(fold, array, &lines);
     lines.held = fold->retry_on ? &call->raised : NULL;
+    lines.reduces = !scan && !fold->sequential;
     *may_fail = lines.layout && may_run_users_loop(array);
     if (!status)
         status = rw_check_current(array);

@@ -39,6 +39,13 @@ static void fold_tree(const rw_loop *loop, const char *values, int64_t step, int
     }
 }
 
+void rw_tile_tree(const rw_loop *loop, const rw_tile *tile, const rw_scratch *scratch,
+                  char *total) {
+    if (tile->count == 1)
+        rw_copy_strided(total, 0, tile->values, 0, 1, loop->dtypes[0]->itemsize);
+    fold_tree(loop, tile->values, tile->step, tile->count, scratch->data, total);
+}
+
 /* The functions below take the next node or nodes, and return how many positions those had. */
 
 static int64_t fold_position(rw_partial *partial, const rw_tile *tile) {

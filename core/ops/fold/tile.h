@@ -19,6 +19,9 @@ typedef struct rw_scratch {
     int64_t room;
 } rw_scratch;
 
+/* The tree over one line, whose `count` is a power of two within the scratch's room. */
+void rw_tile_tree(const rw_loop *loop, const rw_tile *tile, const rw_scratch *scratch, char *total);
+
 void rw_tile_fold(rw_partial *partial, const rw_tile *tile, const rw_scratch *scratch);
 
 /*

@@ -12,6 +12,7 @@ typedef struct rw_scatter_call {
     /* For a loop with `folds->at`, either of these spares tables a record of the bins in use: */
     const void *neutral; /* NULL, or a value that leaves every bit of the other operand alone */
     bool idempotent;
+    bool from_zero;    /* a negative index is out of bounds */
     unsigned retry_on; /* exceptions after which regrouped updates are done again in order */
     const rw_array *target;
     int count;                      /* at most the target's `ndim` */

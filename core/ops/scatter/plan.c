@@ -182,9 +182,10 @@ static rw_status fetch(rw_scatter_plan *plan, int k) {
     return status;
 }
 
-rw_status rw_scatter_distribute(rw_scatter_plan *plan, int axis, rw_layout *layout) {
+rw_status rw_scatter_distribute(rw_scatter_plan *plan, int axis, rw_layout *layout,
+                                bool agrees_next) {
     rw_status status = split_domain(plan, axis, layout);
-    if (plan->collective)
+    if (plan->collective && (status || !agrees_next))
         status = rw_agree(plan->ctx, status, plan->call->operation, plan->fingerprint);
     for (int k = 0; k < count_operands(plan) && !status; k++)
         status = fetch(plan, k);

@@ -36,9 +36,10 @@ const rw_array *rw_scatter_largest_operand(const rw_scatter_plan *plan);
 /*
  * Splits the domain on `axis`, unless that is RW_REPLICATED, and gives each rank its part of the
  * operands. With a NULL `layout` it follows the largest split operand where it can. Collective if
- * the plan is.
+ * the plan is. It needs no agreement of its own if the caller's next step starts with one.
  */
-rw_status rw_scatter_distribute(rw_scatter_plan *plan, int axis, rw_layout *layout);
+rw_status rw_scatter_distribute(rw_scatter_plan *plan, int axis, rw_layout *layout,
+                                bool agrees_next);
 
 void rw_scatter_plan_free(rw_scatter_plan *plan);
 

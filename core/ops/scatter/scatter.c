@@ -46,7 +46,8 @@ static bool suits_tables(const rw_scatter_plan *plan) {
 
 static rw_status by_tables(rw_scatter_plan *plan, bool *gave_up) {
     int axis = choose_axis(plan, plan->call->algebra == RW_COMMUTATIVE ? INT64_MAX : 1);
-    rw_status status = rw_scatter_distribute(plan, plan->collective ? axis : RW_REPLICATED, NULL);
+    rw_status status =
+        rw_scatter_distribute(plan, plan->collective ? axis : RW_REPLICATED, NULL, true);
     return status ? status : rw_scatter_by_tables(plan, gave_up);
 }
 
@@ -54,12 +55,12 @@ static rw_status in_order(rw_scatter_plan *plan) {
     const rw_array *target = &plan->target;
     rw_status status = RW_OK;
     if (!rw_is_split(target))
-        status = rw_scatter_distribute(plan, RW_REPLICATED, NULL);
+        status = rw_scatter_distribute(plan, RW_REPLICATED, NULL, false);
     else if (target->split < plan->naxes)
-        status = rw_scatter_distribute(plan, choose_axis(plan, MOST_PHASES), NULL);
+        status = rw_scatter_distribute(plan, choose_axis(plan, MOST_PHASES), NULL, false);
     else
         status = rw_scatter_distribute(plan, target->split - plan->naxes + plan->index_ndim,
-                                       target->layout);
+                                       target->layout, false);
     return status ? status : rw_scatter_in_order(plan);
 }
 

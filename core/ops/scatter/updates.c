@@ -132,9 +132,13 @@ static bool all_within(const int64_t *index, int64_t count, int64_t low, int64_t
     return !(signs >> 63);
 }
 
+static int64_t lowest_index(const rw_updates *updates, int k) {
+    return updates->plan->call->from_zero ? 0 : -updates->extents[k];
+}
+
 static void report_bad_index(const rw_updates *updates, int k, const int64_t *index) {
     int64_t extent = updates->extents[k];
-    while (*index >= -extent && *index < extent)
+    while (*index >= lowest_index(updates, k) && *index < extent)
         index++;
     char message[RW_MESSAGE_BYTES];
     snprintf(message, sizeof message,
@@ -158,7 +162,7 @@ const int64_t *rw_updates_cells(const rw_updates *updates, int thread, int64_t f
         int64_t extent = updates->extents[k];
         if (updates->naxes == 1 && all_within(index, count, 0, extent - 1))
             return index;
-        if (!all_within(index, count, -extent, extent - 1)) {
+        if (!all_within(index, count, lowest_index(updates, k), extent - 1)) {
             report_bad_index(updates, k, index);
             return NULL;
         }

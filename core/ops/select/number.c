@@ -7,14 +7,10 @@
 #include "core/move/block.h"
 #include "core/ops/select/selection.h"
 
-int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode mode) {
-    if ((uint64_t)index < (uint64_t)extent || !extent)
-        return index;
-    if (mode == RW_TAKE_CLIP)
-        return index < 0 ? 0 : extent - 1;
-    if (mode == RW_TAKE_WRAP)
-        index %= extent;
-    return index < 0 ? index + extent : index;
+rw_status rw_refuse_index(int64_t index, int axis, int64_t extent) {
+    return rw_fail(RW_ERR_INDEX,
+                   "index %" PRId64 " is out of bounds for axis %d with size %" PRId64, index, axis,
+                   extent);
 }
 
 typedef struct job {
@@ -80,9 +76,7 @@ static rw_status refuse_index(const job *j, int axis) {
     int64_t i = 0;
     while (i + 1 < j->count && j->indices[i] >= -j->extent && j->indices[i] < j->extent)
         i++;
-    return rw_fail(RW_ERR_INDEX,
-                   "index %" PRId64 " is out of bounds for axis %d with size %" PRId64,
-                   j->indices[i], axis, j->extent);
+    return rw_refuse_index(j->indices[i], axis, j->extent);
 }
 
 static rw_status add_array(rw_selection *s, int k, const rw_array *indices) {

@@ -166,6 +166,13 @@ static rw_status put_split_axis_first(rw_selection *s) {
     return RW_OK;
 }
 
+rw_status rw_selection_lay_out(rw_selection *selection) {
+    rw_layout_drop(selection->grid.layout);
+    selection->grid.layout = NULL;
+    rw_status status = plan_grid(selection);
+    return status ? status : plan_result_layout(selection);
+}
+
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
     rw_context *ctx = selection->view->ctx;
     if (mask_applies_in_place(selection))
@@ -174,9 +181,7 @@ rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
     *agreed = true;
     if (status)
         return status;
-    status = plan_grid(selection);
-    if (!status)
-        status = plan_result_layout(selection);
+    status = rw_selection_lay_out(selection);
     if (!status && selection->routed)
         status = put_split_axis_first(selection);
     selection->fingerprint += (uint64_t)rw_array_size(&selection->grid);

@@ -12,6 +12,7 @@
 #include "core/move/mirror.h"
 #include "core/move/redistribute_flat.h"
 #include "core/ops/map/scalar.h"
+#include "core/ops/select/lookup.h"
 #include "core/ops/select/route.h"
 #include "core/ops/select/selection.h"
 
@@ -60,18 +61,25 @@ static void order_items(const rw_selection *s, int *order) {
             order[placed++] = by_stride[i] + added;
 }
 
-/* The picks are read in C order, but NumPy lays single elements out as the index arrays lie. */
-static rw_status follow_index_arrays(const rw_selection *s, int *order, rw_array **result) {
+/* NumPy lays single elements out as the index arrays lie. Gives whether that changes `order`. */
+static bool follow_index_arrays(const rw_selection *s, int *order) {
     if (s->in_c_order || s->grid.ndim < 2 ||
         rw_array_size(&s->result_layout) > rw_array_size(&s->grid))
-        return RW_OK;
+        return false;
     rw_result_order(s->count, (const rw_array *const *)s->arrays, &s->grid, order);
     bool same = true;
     for (int i = 0; i < s->grid.ndim; i++) {
         same &= order[i] == i;
         order[i] += s->first;
     }
-    return same ? RW_OK : rw_repack(order, result);
+    return !same;
+}
+
+static rw_status look_up(const rw_selection *s, rw_array **result) {
+    int order[RW_MAX_DIMS];
+    order_items(s, order);
+    follow_index_arrays(s, order);
+    return rw_look_up(s, s->in_c_order ? NULL : order, result);
 }
 
 /* A key of integers and 0-d arrays. */
@@ -108,19 +116,24 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
         status = fetch_small_table(s);
     if (!status)
         status = move(s, *result, s->grid.ndim, false);
-    return status ? status : follow_index_arrays(s, order, result);
+    return status || !follow_index_arrays(s, order) ? status : rw_repack(order, result);
+}
+
+static rw_status read_planned(rw_selection *s, rw_array **result) {
+    if (s->one_element)
+        return rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
+    return s->count ? read_items(s, result)
+                    : rw_selection_agree(s, s->view->ctx, copy_view(s, result));
 }
 
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
                                 const rw_selector *key, rw_array **result) {
     RW_PROFILED(array->ctx, s->operation);
-    rw_status status = rw_selection_agree(s, array->ctx, rw_selection_read(s, array, count, key));
-    if (!status && s->one_element)
-        status = rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
-    else if (!status && s->count)
-        status = read_items(s, result);
-    else if (!status)
-        status = rw_selection_agree(s, array->ctx, copy_view(s, result));
+    rw_status status = rw_selection_read(s, array, count, key);
+    bool is_lookup = !status && rw_is_lookup(s);
+    status = is_lookup ? look_up(s, result) : rw_selection_agree(s, array->ctx, status);
+    if (!status && !is_lookup)
+        status = read_planned(s, result);
     rw_selection_free(s);
     return rw_array_keep_if(status, result);
 }

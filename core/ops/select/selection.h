@@ -42,6 +42,9 @@ rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int 
  */
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
 
+/* Its first step for a key without masks: fills in `grid` and `result_layout`. Local. */
+rw_status rw_selection_lay_out(rw_selection *selection);
+
 /* rw_agree, unless every operand is replicated. */
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status);
 
@@ -49,7 +52,18 @@ rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_
 rw_status rw_selection_number(rw_selection *selection);
 
 /* An index brought into range as `mode` says. It stays out of range if that is an error. */
-int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode mode);
+static inline int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode mode) {
+    if ((uint64_t)index < (uint64_t)extent || !extent)
+        return index;
+    if (mode == RW_TAKE_CLIP)
+        return index < 0 ? 0 : extent - 1;
+    if (mode == RW_TAKE_WRAP)
+        index %= extent;
+    return index < 0 ? index + extent : index;
+}
+
+/* Fails with the error for an index that is out of bounds. */
+rw_status rw_refuse_index(int64_t index, int axis, int64_t extent);
 
 /* An operand's block as rw_block_of gives it, but never in memory that an assignment writes. */
 rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,

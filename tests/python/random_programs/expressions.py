@@ -10,6 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from random_programs.runs import Run
+
 MOST_AXES = 4
 DTYPES = ["f8"] * 8 + ["f4"] * 3 + ["i8", "i4", "i2", "u1", "?", "c16", "f2"]
 
@@ -76,7 +78,7 @@ def kind_of(*terms):
 
 def apply(template, *terms):
     names = {f"_{k}": term.value for k, term in enumerate(terms)}
-    value = eval(template.format(*names), {"np": np}, names)
+    value = eval(template.format(*names), {"np": np, "run": Run()}, names)
     return Term(template.format(*(term.text for term in terms)), np.asarray(value))
 
 
@@ -201,7 +203,7 @@ class Expressions:
         if depth <= 0:
             return self.leaf(shape)
         weights = {self.unary: 5, self.binary: 12, self.choice: 1.5, self.conversion: 1}
-        weights |= {self.sliced: 2, self.transposed: 0.7, self.reshaped: 0.7, self.looked_up: 0.5}
+        weights |= {self.sliced: 2, self.transposed: 0.7, self.reshaped: 0.7, self.looked_up: 0.8}
         weights |= {self.rolled: 2, self.padded: 1.5, self.joined: 1, self.stacked: 0.4}
         weights |= {self.folded: 2, self.scanned: 0.4, self.normalised: 0.8, self.reflected: 1}
         return self.weighted(weights)(shape, depth - 1)
@@ -276,7 +278,11 @@ class Expressions:
     def looked_up(self, shape, depth):
         length = self.between(1, 7)
         index = apply(f"({{}} % {length})", converted(self.expression(shape, depth), "i8"))
-        return apply("np.take({}, {})", self.leaf((length,)), index)
+        table, mode = self.leaf((length,)), self.pick(["raise"] * 4 + ["wrap", "clip"])
+        if self.chance(0.7):
+            table = apply("run.replicated({})", table)
+        shift = self.pick([0, 0, length]) if mode == "raise" else self.between(-3, 3)
+        return apply(f"np.take({{}}, {{}} - {shift}, mode={mode!r})", table, index)
 
     def rolled(self, shape, depth):
         axes = tuple(self.random.sample(range(len(shape)), self.between(1, min(2, len(shape)))))
@@ -321,7 +327,7 @@ class Expressions:
         axes = sorted(self.random.sample(range(len(shape) + extra), extra))
         larger = list(shape)
         for axis in axes:
-            larger.insert(axis, self.pick([1, 2, 3, 3, 5, 9]))
+            larger.insert(axis, self.pick([1, 2, 3, 3, 5, 9, 11, 17, 40]))
         term = self.expression(tuple(larger), depth)
         return self.fold(term, axes[0] if extra == 1 else tuple(axes))
 

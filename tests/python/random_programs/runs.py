@@ -83,6 +83,9 @@ class Run:
     def see(self, x):
         self.seen.append(None if isinstance(x, Elsewhere) else np.array(whole(x)))
 
+    def replicated(self, x):
+        return np.array(whole(x))
+
     def strictly(self, function, x):
         try:
             with np.errstate(invalid="raise"):

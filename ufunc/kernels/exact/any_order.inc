@@ -17,6 +17,7 @@
 #define LEAVE(value) (value)
 #endif
 
+/* Any `count` will do. */
 __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t count, char *total) {
     enum { HALF = CACHE_LINE / sizeof(T), LANES = 2 * HALF };
     const T *values = (const T *)bytes;
@@ -28,13 +29,14 @@ __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t coun
         return;
     }
     /* A core reads two streams faster than one. */
-    const T *later = values + count / 2;
+    const int64_t half = count / LANES * HALF;
+    const T *later = values + half;
     RUNNING lanes[LANES];
     for (int k = 0; k < HALF; k++) {
         lanes[k] = ENTER(values[k]);
         lanes[HALF + k] = ENTER(later[k]);
     }
-    for (int64_t i = HALF; i < count / 2; i += HALF) {
+    for (int64_t i = HALF; i < half; i += HALF) {
 #pragma GCC unroll 4
         for (int k = 0; k < HALF; k++)
             lanes[k] = MERGE(lanes[k], ENTER(values[i + k]));
@@ -46,7 +48,10 @@ __attribute__((noinline)) static void FOLD(tree)(const char *bytes, int64_t coun
     for (int width = LANES / 2; width > 0; width /= 2)
         for (int k = 0; k < width; k++)
             lanes[k] = MERGE(lanes[k], lanes[width + k]);
-    *(T *)total = LEAVE(lanes[0]);
+    RUNNING running = lanes[0];
+    for (int64_t i = 2 * half; i < count; i++)
+        running = MERGE(running, ENTER(values[i]));
+    *(T *)total = LEAVE(running);
 }
 
 static void FOLD(scan_total)(const char *values, char *total) {

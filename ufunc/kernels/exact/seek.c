@@ -3,7 +3,7 @@
 
 #include "ufunc/kernels/exact/walk.h"
 
-enum { MOST_ACROSS = 512 };
+enum { MOST_ACROSS = 512, SHORTEST_PACKED = 16, LINES_AT_ONCE = 32 };
 
 #define SIGNED int8_t
 #define SUFFIX boolean
@@ -103,4 +103,6 @@ static void seek_complex128(const rw_tile *tile, int64_t width, int64_t first, b
 const rw_seek_table RW_PER_ISA(rw_seek_kernels) = {
     {seek_boolean, seek_int8, seek_uint8, seek_int16, seek_uint16, seek_int32, seek_uint32,
      seek_int64, seek_uint64, seek_float16, seek_float32, seek_float64, seek_complex64,
-     seek_complex128}};
+     seek_complex128},
+    {lines_boolean, lines_int8, lines_uint8, lines_int16, lines_uint16, lines_int32, lines_uint32,
+     lines_int64, lines_uint64, lines_float16, lines_float32, lines_float64}};

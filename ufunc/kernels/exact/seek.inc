@@ -28,34 +28,43 @@ static rw_candidate NAME(seek_strided)(const char *values, int64_t step, int64_t
     return best;
 }
 
+static inline SIGNED NAME(least)(const SIGNED *values, int count, SIGNED flip) {
+    SIGNED least = (SIGNED)~LEAST;
+#pragma GCC unroll 2
+    for (int i = 0; i < count; i++) {
+        const SIGNED key = NAME(key)(values[i], flip);
+        least = (SIGNED)(key < least ? key : least);
+    }
+    return least;
+}
+
+/* An element's number within a block, no narrower than the element. */
+typedef __typeof__((SIGNED)0 + 0) NAME(place);
+
+static inline int64_t NAME(first_with)(const SIGNED *values, int count, SIGNED flip, SIGNED key) {
+    NAME(place) first = count;
+    for (NAME(place) i = 0; i < count; i++) {
+        const NAME(place) found = i | (NAME(key)(values[i], flip) == key ? 0 : INT32_MAX);
+        first = found < first ? found : first;
+    }
+    return first;
+}
+
 /* Finds the first block with the least key by vectors, and looks for the element in it alone. */
 static rw_candidate NAME(seek_packed)(const SIGNED *values, int64_t count, SIGNED flip) {
-    enum { LANES = 128 / sizeof(SIGNED), BLOCK = 16 * LANES };
+    enum { BLOCK = 2048 / sizeof(SIGNED) };
+    if (count < SHORTEST_PACKED)
+        return NAME(seek_strided)((const char *)values, sizeof(SIGNED), count, flip);
     rw_candidate best = RW_NO_CANDIDATE;
-    const int64_t whole = count / BLOCK * BLOCK;
-    for (int64_t block = 0; block < whole; block += BLOCK) {
-        SIGNED lanes[LANES];
-        for (int k = 0; k < LANES; k++)
-            lanes[k] = NAME(key)(values[block + k], flip);
-        for (int i = LANES; i < BLOCK; i += LANES)
-#pragma GCC unroll 4
-            for (int k = 0; k < LANES; k++) {
-                const SIGNED key = NAME(key)(values[block + i + k], flip);
-                lanes[k] = (SIGNED)(key < lanes[k] ? key : lanes[k]);
-            }
-        SIGNED least = lanes[0];
-        for (int k = 0; k < LANES; k++)
-            least = (SIGNED)(lanes[k] < least ? lanes[k] : least);
+    for (int64_t block = 0; block < count; block += BLOCK) {
+        const SIGNED least = count - block >= BLOCK
+                                 ? NAME(least)(values + block, BLOCK, flip)
+                                 : NAME(least)(values + block, (int)(count - block), flip);
         best = rw_winner(best, (rw_candidate){least, 0, block});
     }
-    while (whole && NAME(key)(values[best.index], flip) != best.key)
-        best.index++;
-    if (whole == count)
-        return best;
-    rw_candidate last =
-        NAME(seek_strided)((const char *)(values + whole), sizeof(SIGNED), count - whole, flip);
-    last.index += whole;
-    return rw_winner(best, last);
+    best.index += NAME(first_with)(values + best.index, (int)rw_min(BLOCK, count - best.index),
+                                   flip, (SIGNED)best.key);
+    return best;
 }
 
 static void NAME(seek_across)(const rw_tile *tile, int64_t line, int64_t width, int64_t first,
@@ -93,6 +102,49 @@ static void NAME(seek)(const rw_tile *tile, int64_t width, int64_t first, bool l
                                  : NAME(seek_strided)(values, tile->step, tile->count, flip);
         found.index += first;
         best[line] = rw_winner(best[line], found);
+    }
+}
+
+/* LINES_AT_ONCE adjacent lines, whose running keys stay in registers. */
+static void NAME(adjacent_lines)(const char *values, int64_t step, int count, SIGNED flip,
+                                 char *out, int64_t out_step) {
+    SIGNED keys[LINES_AT_ONCE];
+    NAME(place) places[LINES_AT_ONCE] = {0};
+    for (int k = 0; k < LINES_AT_ONCE; k++)
+        keys[k] = (SIGNED)~LEAST;
+    for (NAME(place) i = 0; i < count; i++, values += step)
+        for (int k = 0; k < LINES_AT_ONCE; k++) {
+            const SIGNED key = NAME(key)(((const SIGNED *)values)[k], flip);
+            places[k] = key < keys[k] ? i : places[k];
+            keys[k] = (SIGNED)(key < keys[k] ? key : keys[k]);
+        }
+    if (out_step == sizeof(int64_t))
+        for (int k = 0; k < LINES_AT_ONCE; k++)
+            ((int64_t *)out)[k] = places[k];
+    else
+        for (int k = 0; k < LINES_AT_ONCE; k++)
+            *(int64_t *)(out + k * out_step) = places[k];
+}
+
+static void NAME(lines)(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                        void *data) {
+    const SIGNED flip = data ? -1 : 0;
+    const int64_t width = dimensions[0], count = dimensions[1];
+    if (steps[0] == sizeof(SIGNED) && width >= LINES_AT_ONCE && count <= INT32_MAX) {
+        for (int64_t next = 0; next < width; next += LINES_AT_ONCE) {
+            const int64_t line = rw_min(next, width - LINES_AT_ONCE);
+            NAME(adjacent_lines)
+            (args[0] + line * steps[0], steps[2], (int)count, flip, args[1] + line * steps[1],
+             steps[1]);
+        }
+        return;
+    }
+    for (int64_t line = 0; line < width; line++) {
+        const char *values = args[0] + line * steps[0];
+        const rw_candidate found = steps[2] == sizeof(SIGNED)
+                                       ? NAME(seek_packed)((const SIGNED *)values, count, flip)
+                                       : NAME(seek_strided)(values, steps[2], count, flip);
+        *(int64_t *)(args[1] + line * steps[1]) = found.index;
     }
 }
 

@@ -1,0 +1,170 @@
+#include "core/exec/band.h"
+
+#include <string.h>
+
+#include "core/base/numbers.h"
+#include "core/base/pool.h"
+#include "core/exec/copy.h"
+#include "core/exec/fp.h"
+#include "core/exec/interrupt.h"
+#include "core/exec/parallel.h"
+#include "core/exec/worker.h"
+#include "rankwise/context.h"
+
+/* A thread's part of the memory. Its scratch and its worker follow the bases. */
+typedef struct lane {
+    _Atomic int64_t taken; /* how many rows of its share threads have claimed */
+    _Alignas(RW_CACHE_LINE) uintptr_t bases[];
+} lane;
+
+typedef struct band_run {
+    rw_context *ctx;
+    const rw_band *band;
+    const uintptr_t *bases;
+    int shares;
+    int64_t slab;
+    char *lanes;
+    int64_t scratch_at, worker_at, lane_bytes;
+} band_run;
+
+static lane *lane_of(const band_run *run, int64_t thread) {
+    return (lane *)(run->lanes + thread * run->lane_bytes);
+}
+
+static char *address_of(const uintptr_t *bases, rw_address address, int64_t more) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (char *)(bases[address.base] + (uintptr_t)(address.offset + more));
+}
+
+static void reduce_rows(rw_reduction *r, const uintptr_t *bases, int64_t first, int64_t end) {
+    int64_t shape[RW_MAX_DIMS], index[RW_MAX_DIMS];
+    for (int axis = 0; axis < r->ndim; axis++) {
+        shape[axis] = axis ? r->shape[axis] : end - first;
+        index[axis] = 0;
+    }
+    char *args[] = {address_of(bases, r->values, first * r->value_strides[0]),
+                    address_of(bases, r->totals, first * r->total_strides[0]),
+                    r->has_start ? address_of(bases, r->start, 0) : NULL};
+    const intptr_t dimensions[] = {shape[r->along], r->length};
+    const intptr_t steps[] = {r->value_strides[r->along], r->total_strides[r->along], r->line_step};
+    shape[r->along] = 1;
+    for (int axis = 0; axis >= 0;) {
+        r->step.function(args, dimensions, steps, r->step.data);
+        unsigned raised = r->step.flags & RW_LOOP_QUIET ? 0 : rw_take_fp() & r->step.watched;
+        if (raised)
+            r->step.raised |= raised;
+        for (axis = r->ndim - 1; axis >= 0; axis--) {
+            int64_t moved = index[axis] + 1 < shape[axis] ? 1 : -index[axis];
+            index[axis] += moved;
+            args[0] += moved * r->value_strides[axis];
+            args[1] += moved * r->total_strides[axis];
+            if (moved > 0)
+                break;
+        }
+    }
+}
+
+static int64_t rows_before(const rw_region *region, int64_t row) {
+    return row <= region->first
+               ? 0
+               : rw_min(region->rows, rw_divide_up(row - region->first, region->step));
+}
+
+void rw_run_rows(const rw_pass *pass, char *worker, const uintptr_t *bases, int64_t first,
+                 int64_t end) {
+    for (const rw_region *region = pass->regions; region < pass->regions + pass->count; region++) {
+        int64_t from = rows_before(region, first), count = rows_before(region, end) - from;
+        if (!count)
+            continue;
+        int64_t row_size = region->program->size / region->rows;
+        rw_worker_run(rw_worker_start(worker, region->program, bases), from * row_size,
+                      count * row_size, NULL);
+        if (region->program->watched_steps)
+            rw_take_fp(); /* or the next stage would take unwatched flags for its own */
+    }
+}
+
+static void run_slab(const band_run *run, lane *own, int64_t first, int64_t end) {
+    const rw_band *band = run->band;
+    uintptr_t scratch = (uintptr_t)own + (uintptr_t)run->scratch_at;
+    for (const rw_temporary *t = band->temporaries; t < band->temporaries + band->ntemporaries; t++)
+        own->bases[t->base] = scratch + (uintptr_t)(t->offset - first * t->row_step);
+    for (const rw_band_stage *stage = band->stages; stage < band->stages + band->nstages; stage++)
+        if (stage->reduction)
+            reduce_rows(stage->reduction, own->bases, first, end);
+        else
+            rw_run_rows(stage->pass, (char *)own + run->worker_at, own->bases, first, end);
+}
+
+/* A thread keeps to its own share, and so to memory near it, and then helps those that lag. */
+static void run_share(void *job, int64_t first_share, int thread) {
+    const band_run *run = job;
+    const rw_band *band = run->band;
+    lane *own = lane_of(run, thread);
+    memcpy(own->bases, run->bases, (size_t)band->nbases * sizeof *own->bases);
+    rw_poll poll = {.ctx = run->ctx, .thread = thread};
+    int64_t slabs = rw_divide_up(band->rows, run->slab);
+    for (int64_t k = 0; k < run->shares; k++) {
+        int64_t share = (first_share + k) % run->shares;
+        int64_t start = rw_share_start(slabs, run->shares, share) * run->slab;
+        int64_t end = rw_min(band->rows, rw_share_start(slabs, run->shares, share + 1) * run->slab);
+        _Atomic int64_t *taken = &lane_of(run, share)->taken;
+        for (int64_t at; (at = start + atomic_fetch_add(taken, run->slab)) < end;) {
+            if (!band->overwrites && rw_interrupted(&poll))
+                return;
+            run_slab(run, own, at, rw_min(end, at + run->slab));
+        }
+    }
+    rw_streaming_fence();
+}
+
+static void plan_run(band_run *run) {
+    const rw_band *band = run->band;
+    int64_t work = 0, worker_bytes = 0;
+    unsigned flags = 0;
+    for (const rw_band_stage *stage = band->stages; stage < band->stages + band->nstages; stage++) {
+        const rw_reduction *r = stage->reduction;
+        work += r ? rw_product(r->ndim, r->shape) * r->length : 0;
+        for (int k = 0; !r && k < stage->pass->count; k++) {
+            const rw_program *program = stage->pass->regions[k].program;
+            work += program->size * rw_max(1, program->cost);
+            flags |= program->flags;
+            worker_bytes = rw_max(worker_bytes, rw_worker_bytes(program));
+        }
+    }
+    run->shares =
+        flags & RW_LOOP_SERIAL ? 1 : (int)rw_min(band->rows, rw_threads_for(run->ctx, work));
+    run->slab = rw_min(band->slab, rw_divide_up(band->rows, run->shares));
+    run->scratch_at = rw_round_up(
+        (int64_t)(sizeof(lane) + (size_t)band->nbases * sizeof(uintptr_t)), RW_CACHE_LINE);
+    run->worker_at = run->scratch_at + band->scratch_bytes;
+    run->lane_bytes = run->worker_at + worker_bytes;
+}
+
+static void report(rw_context *ctx, const rw_band_stage *stage) {
+    if (stage->reduction) {
+        rw_step *step = &stage->reduction->step;
+        rw_record_fp(ctx, step->name, atomic_exchange(&step->raised, 0));
+    }
+    for (int k = 0; !stage->reduction && k < stage->pass->count; k++)
+        rw_program_report(ctx, stage->pass->regions[k].program);
+}
+
+rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bases) {
+    band_run run = {.ctx = ctx, .band = band, .bases = bases};
+    plan_run(&run);
+    rw_memory memory;
+    rw_status status = rw_pool_take(ctx, run.shares * run.lane_bytes, &memory);
+    if (status)
+        return status;
+    ctx->counters[RW_COUNT_PASSES]++;
+    run.lanes = memory.data;
+    for (int share = 0; share < run.shares; share++)
+        atomic_init(&lane_of(&run, share)->taken, 0);
+    rw_clear_interrupt(ctx);
+    status = rw_parallel_for(ctx, NULL, run.shares, run.shares, run_share, &run);
+    for (int k = 0; k < band->nstages; k++)
+        report(ctx, &band->stages[k]);
+    rw_pool_give(ctx, &memory);
+    return status;
+}

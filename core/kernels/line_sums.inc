@@ -1,0 +1,139 @@
+/*
+ * Included once per float type, with T and BITS defined. A line is padded with -0.0, which leaves
+ * every total as it is, and so lets an odd one out move up a level.
+ */
+
+#define VECTOR NAME(vector)
+#define LANES ((int64_t)(VECTOR_BYTES / sizeof(T)))
+#define PADDING (-(VECTOR){0})
+
+typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+typedef BITS NAME(picks) __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Every other value of `a` and then of `b`, from `first`. */
+INLINE VECTOR NAME(alternate)(VECTOR a, VECTOR b, int first) {
+    NAME(picks) picks = {0};
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        picks[i] = 2 * i + first;
+#ifdef __clang__
+    VECTOR result = a;
+#pragma GCC unroll 16
+    for (int i = 0; i < LANES; i++)
+        result[i] = picks[i] < LANES ? a[picks[i]] : b[picks[i] - LANES];
+    return result;
+#else
+    return __builtin_shuffle(a, b, picks);
+#endif
+}
+
+/* One level of the tree. */
+INLINE VECTOR NAME(pairs)(VECTOR a, VECTOR b) {
+    return NAME(alternate)(a, b, 0) + NAME(alternate)(a, b, 1);
+}
+
+INLINE VECTOR NAME(load)(const char *values, int64_t first, int64_t count, VECTOR vector) {
+    if (count >= LANES)
+        memcpy(&vector, (const T *)values + first, sizeof vector);
+    else if (count > 0)
+#ifdef __AVX512F__
+        vector = (VECTOR)_mm512_mask_loadu_epi32(
+            (__m512i)vector, (__mmask16)((1 << count * (int64_t)(sizeof(T) / 4)) - 1),
+            (const T *)values + first);
+#else
+        memcpy(&vector, (const T *)values + first, (size_t)count * sizeof(T));
+#endif
+    return vector;
+}
+
+/* Up to three levels of each line, over `vectors` vectors from `first`. */
+INLINE void NAME(levels)(const rw_line_terms *terms, int64_t first, int64_t count, int vectors,
+                         bool multiplies, VECTOR *totals) {
+    const char *a = terms->values, *b = terms->factors;
+    for (int64_t line = 0; line < terms->width; line++) {
+        VECTOR level[8];
+#pragma GCC unroll 8
+        for (int k = 0; k < vectors; k++) {
+            const int64_t at = first + k * LANES, rest = count - k * LANES;
+            level[k] = NAME(load)(a + line * terms->line_step, at, rest, PADDING);
+            if (multiplies)
+                level[k] *= NAME(load)(b + line * terms->factor_step, at, rest, (VECTOR){0});
+        }
+#pragma GCC unroll 3
+        for (int left = vectors / 2; left > 0; left /= 2) {
+#pragma GCC unroll 4
+            for (int k = 0; k < left; k++)
+                level[k] = NAME(pairs)(level[2 * k], level[2 * k + 1]);
+        }
+        totals[line] = level[0];
+    }
+}
+
+INLINE void NAME(leaves)(const rw_line_terms *terms, int64_t first, int64_t vectors,
+                         bool multiplies, VECTOR *totals) {
+    const int64_t count = terms->length - first;
+    if (count >= 8 * LANES)
+        NAME(levels)(terms, first, 8 * LANES, 8, multiplies, totals);
+    else if (vectors == 8)
+        NAME(levels)(terms, first, count, 8, multiplies, totals);
+    else if (vectors == 4)
+        NAME(levels)(terms, first, count, 4, multiplies, totals);
+    else if (vectors == 2)
+        NAME(levels)(terms, first, count, 2, multiplies, totals);
+    else
+        NAME(levels)(terms, first, count, 1, multiplies, totals);
+}
+
+/* Each lane of a line's total covers `vectors` terms, a power of two. */
+static void NAME(subtrees)(const rw_line_terms *terms, int64_t first, int64_t vectors,
+                           VECTOR *totals) {
+    if (vectors <= 8 && terms->factors) {
+        NAME(leaves)(terms, first, vectors, true, totals);
+    } else if (vectors <= 8) {
+        NAME(leaves)(terms, first, vectors, false, totals);
+    } else {
+        VECTOR later[STREAMS];
+        const int64_t middle = first + vectors / 2 * LANES;
+        NAME(subtrees)(terms, first, vectors / 2, totals);
+        if (middle < terms->length)
+            NAME(subtrees)(terms, middle, vectors / 2, later);
+        for (int64_t line = 0; line < terms->width; line++)
+            totals[line] =
+                NAME(pairs)(totals[line], middle < terms->length ? later[line] : PADDING);
+    }
+}
+
+/* The last levels take LANES lines together, which leaves the total of one in each lane. */
+static bool NAME(line_sums)(const rw_line_terms *terms, const char *start, char *totals,
+                            int64_t total_step) {
+    const int64_t vectors = rw_power_below(2 * rw_divide_up(terms->length, LANES) - 1);
+    const int64_t streams = vectors <= 8 ? LANES : STREAMS;
+    bool finite = true;
+    for (int64_t first = 0; first < terms->width; first += LANES) {
+        const int64_t count = rw_min(LANES, terms->width - first);
+        VECTOR lines[LANES];
+        for (int64_t k = 0; k < count; k += streams) {
+            rw_line_terms some = *terms;
+            some.values += (first + k) * terms->line_step;
+            if (some.factors)
+                some.factors += (first + k) * terms->factor_step;
+            some.width = rw_min(streams, count - k);
+            NAME(subtrees)(&some, 0, vectors, lines + k);
+        }
+        for (int64_t left = count, span = 1; span < LANES; span *= 2, left = (left + 1) / 2)
+            for (int64_t k = 0; k < left; k += 2)
+                lines[k / 2] = NAME(pairs)(lines[k], k + 1 < left ? lines[k + 1] : PADDING);
+        const VECTOR sums = start ? *(const T *)start + lines[0] : lines[0];
+        for (int64_t k = 0; k < count; k++) {
+            *(T *)(totals + (first + k) * total_step) = sums[k];
+            finite &= isfinite(sums[k]) != 0;
+        }
+    }
+    return finite;
+}
+
+#undef VECTOR
+#undef LANES
+#undef PADDING
+#undef T
+#undef BITS

@@ -1,0 +1,137 @@
+/* In each loop here, `data` is the fold's own loop. */
+#include "core/ops/fold/row_loop.h"
+
+#include <fenv.h>
+#include <string.h>
+
+#include "core/exec/fp.h"
+#include "core/kernels/line_sums.h"
+#include "core/kernels/wide_sums.h"
+#include "core/ops/fold/overflow.h"
+#include "core/ops/fold/tile.h"
+
+enum { PARTIAL_BYTES = 32 << 10, EDGE_BYTES = 1024, SCRATCH_BYTES = 4096 };
+
+typedef struct call {
+    const rw_loop *loop;
+    rw_tile values;
+    int64_t width, total_step;
+    char *totals;
+    const char *start;
+} call;
+
+static call call_of(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
+    return (call){data,          {args[0], dimensions[1], steps[2], steps[0]},
+                  dimensions[0], steps[1],
+                  args[1],       args[2]};
+}
+
+static void add_start(const call *c) {
+    if (c->start)
+        rw_apply(c->loop, c->width, c->start, 0, c->totals, c->total_step, c->totals,
+                 c->total_step);
+}
+
+static void fold_by_tree(const call *c) {
+    _Alignas(RW_CACHE_LINE) char memory[EDGE_BYTES + PARTIAL_BYTES], spare[SCRATCH_BYTES];
+    int64_t size = c->loop->dtypes[0]->itemsize;
+    int capacity = rw_partial_capacity(RW_TREE_BITS, c->values.count);
+    int64_t most = rw_power_below(PARTIAL_BYTES / capacity / size);
+    rw_partial partial = rw_partial_in(memory, c->loop, RW_TREE_BITS, capacity);
+    rw_tile tile = c->values;
+    for (int64_t line = 0; line < c->width; line += most, tile.values += most * tile.line_step) {
+        rw_partial_assume(&partial, rw_min(most, c->width - line), 0, 0);
+        rw_tile_fold(&partial, &tile, &(rw_scratch){spare, SCRATCH_BYTES / size});
+        rw_partial_total(&partial, c->totals + line * c->total_step, c->total_step);
+    }
+    add_start(c);
+}
+
+static void fold_lines(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
+    call c = call_of(args, dimensions, steps, data);
+    const rw_loop *loop = c.loop;
+    if (!(loop->flags & RW_LOOP_EXACT) || !loop->folds || !loop->folds->tree ||
+        c.values.step != loop->dtypes[0]->itemsize) {
+        fold_by_tree(&c);
+        return;
+    }
+    for (int64_t line = 0; line < c.width; line++)
+        loop->folds->tree(c.values.values + line * c.values.line_step, c.values.count,
+                          c.totals + line * c.total_step);
+    add_start(&c);
+}
+
+static void convert(const rw_loop *loop, intptr_t count, const char *from, intptr_t step,
+                    char *to) {
+    loop->function((char *[]){(char *)from, to}, &count,
+                   (intptr_t[]){step, loop->dtypes[0]->itemsize}, loop->data);
+}
+
+/* The second attempt of overflow.h. */
+static void add_scaled(const call *c, const rw_scaling *scaling, int64_t line) {
+    _Alignas(RW_CACHE_LINE) char memory[EDGE_BYTES + PARTIAL_BYTES], spare[SCRATCH_BYTES],
+        terms[SCRATCH_BYTES], total[RW_LARGEST_NUMBER];
+    int64_t size = c->loop->dtypes[0]->itemsize, most = SCRATCH_BYTES / size;
+    int64_t length = c->values.count, step = c->values.step;
+    rw_partial partial =
+        rw_partial_in(memory, c->loop, RW_TREE_BITS, rw_partial_capacity(RW_TREE_BITS, length));
+    rw_partial_assume(&partial, 1, 0, 0);
+    for (int64_t done = 0; done < length; done += most) {
+        rw_tile tile = {terms, rw_min(most, length - done), size, 0};
+        convert(&scaling->down, tile.count,
+                c->values.values + line * c->values.line_step + done * step, step, terms);
+        rw_tile_fold(&partial, &tile, &(rw_scratch){spare, most});
+    }
+    rw_partial_total(&partial, total, size);
+    if (c->start) {
+        convert(&scaling->down, 1, c->start, size, terms);
+        rw_apply(c->loop, 1, terms, size, total, size, total, size);
+    }
+    convert(&scaling->up, 1, total, size, c->totals + line * c->total_step);
+}
+
+/* The thread's floating-point flags are clear at each call. */
+static void sum_lines(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
+    call c = call_of(args, dimensions, steps, data);
+    const rw_dtype *dtype = c.loop->dtypes[0];
+    rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
+    rw_line_terms terms = {c.values.values, NULL, c.values.line_step, 0, c.values.count, c.width};
+    if (kernel && c.values.step == dtype->itemsize &&
+        kernel(&terms, c.start, c.totals, c.total_step))
+        return;
+    fold_by_tree(&c);
+    if (!fetestexcept(FE_OVERFLOW))
+        return;
+    rw_take_fp();
+    rw_scaling scaling;
+    rw_plan_scaling(dtype, c.values.count, &scaling);
+    for (int64_t line = 0; line < c.width; line++)
+        add_scaled(&c, &scaling, line);
+}
+
+rw_loop_fn rw_widening_sum(const rw_fold *fold, const rw_dtype *dtype) {
+    const rw_loop *loop = fold->loop;
+    bool adds = (loop->dtypes[0] == rw_int64 || loop->dtypes[0] == rw_uint64) &&
+                !fold->sequential && loop->operation && !strcmp(loop->operation, "add");
+    return adds ? RW_PICK_ISA(rw_wide_sums)->by_type[dtype->type] : NULL;
+}
+
+bool rw_row_loop(const rw_fold *fold, const rw_dtype *values, rw_loop *result) {
+    const rw_loop *loop = fold->loop;
+    const rw_dtype *dtype = loop->dtypes[0];
+    *result = (rw_loop){fold->retry_on ? sum_lines : fold_lines,
+                        (void *)loop,
+                        fold->fp_name,
+                        fold->start ? 2 : 1,
+                        1,
+                        loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_QUIET),
+                        .dtypes = {dtype, dtype, dtype}};
+    rw_loop_fn widening = rw_widening_sum(fold, values);
+    if (widening) {
+        result->function = widening;
+        result->dtypes[0] = values;
+    }
+    return !fold->sequential && !fold->prepare && dtype->type != RW_TYPE_OPAQUE &&
+           (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) == RW_LOOP_BUILTIN &&
+           (!fold->retry_on || fold->is_sum);
+}

@@ -1,0 +1,188 @@
+"""Reductions along axes that are not split are left pending, and fuse on both sides."""
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+import support
+from shown import shown_warnings
+from support import assert_same
+
+ROWS, COLUMNS = 2048, 128
+BLOCK = 8 * ROWS * COLUMNS
+
+
+def split(ctx, plain):
+    array = rw.asarray(plain, ctx=ctx).copy()
+    rw.sync(ctx)
+    return array
+
+
+def cost_of(step, *plain):
+    """Checks a step against the unfused bits. Gives its passes, agreements and added bytes."""
+    ctx, unfused = support.context("1", threads=2), support.context("0")
+    arrays = [split(ctx, a) for a in plain]
+    before = ctx.stats()
+    results = step(*(arrays.pop(0) for _ in plain))
+    for result in results:
+        result.local if isinstance(result, rw.Array) else None
+    after = ctx.stats()
+    for got, expected in zip(results, step(*(split(unfused, a) for a in plain)), strict=True):
+        assert support.whole(got).tobytes() == support.whole(expected).tobytes()
+    passes, agreements = (after[name] - before[name] for name in ("passes", "agreements"))
+    return passes, agreements, after["bytes_peak"] - before["bytes_live"]
+
+
+def matrix(rows=ROWS, columns=COLUMNS):
+    return np.random.default_rng(0).uniform(1, 2, (rows * rw.world.size, columns))
+
+
+def softmax(x):
+    weights = np.exp(x - x.max(axis=1, keepdims=True))
+    return (weights / weights.sum(axis=1, keepdims=True),)
+
+
+def standardise(x):
+    return ((x - x.mean(axis=1, keepdims=True)) / x.std(axis=1, keepdims=True),)
+
+
+def one_hot(x):
+    return ((x.argmax(axis=1)[:, None] > 50 * x) & (x > 1.01).all(1, keepdims=True),)
+
+
+def four_softmaxes(x):
+    for _ in range(4):
+        (x,) = softmax(x)
+    return (x,)
+
+
+@pytest.mark.parametrize("step", [softmax, standardise, one_hot, four_softmaxes])
+def test_a_step_along_rows_is_one_pass_without_a_global_call_or_a_temporary(step):
+    passes, agreements, added = cost_of(step, matrix())
+    assert (passes, agreements) == (1, 0)
+    assert added < 1.15 * BLOCK
+
+
+def test_a_softmax_in_place_takes_no_second_block():
+    def step(x):
+        x -= x.max(axis=1, keepdims=True)
+        np.exp(x, out=x)
+        x /= x.sum(axis=1, keepdims=True)
+        return (x,)
+
+    passes, _, added = cost_of(step, matrix())
+    assert passes == 1
+    assert added < 0.15 * BLOCK
+
+
+def test_reductions_of_one_value_share_a_pass_and_leave_it_unstored():
+    def step(x):
+        y = np.sin(x)
+        return y.min(axis=1), y.argmax(axis=1), y.sum(axis=1), (y > 0.9).sum(axis=1)
+
+    passes, agreements, added = cost_of(step, matrix())
+    assert (passes, agreements) == (1, 0)
+    assert added < 0.15 * BLOCK
+
+
+@pytest.mark.parametrize("count", [5, 16, 100])
+def test_the_nearest_centre_takes_no_array_of_distances(count):
+    centres, held = np.random.default_rng(1).uniform(1, 2, (count, 3)), []
+
+    def step(points):
+        held.append(np.sqrt(((points[:, None, :] - centres) ** 2).sum(axis=2)))
+        return (held[-1].argmin(axis=1),)
+
+    passes, agreements, added = cost_of(step, matrix(40_000, 3))
+    assert (passes, agreements) == (2, 0)  # one copies the centres
+    assert added < 3 * 8 * 40_000
+    assert_same(held[0].gather(), held[1].gather())
+
+
+def test_the_update_that_feeds_a_sum_over_the_split_axis_shares_its_pass():
+    def step(x, r, p):
+        x += 0.5 * p
+        r -= 0.25 * p
+        return x, r, (r * r).sum()
+
+    passes, _, added = cost_of(step, matrix(), 2 * matrix(), 3 * matrix())
+    assert passes == 1
+    assert added < 0.15 * BLOCK
+
+
+def test_an_update_is_whole_though_the_reduction_that_needed_it_stopped_early():
+    def step(x):
+        x += 1
+        return (x > 0).any(), x
+
+    cost_of(step, matrix())
+
+
+def both_ways(function, plain):
+    def run(fusion):
+        with shown_warnings() as shown:
+            result = function(+rw.asarray(plain, ctx=support.context(fusion))).gather()
+        return result.tobytes(), set(shown)
+
+    assert run("all") == run("0")
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
+def test_sums_of_any_length_have_the_bits_and_warnings_of_the_tree(dtype):
+    rng, huge = np.random.default_rng(0), np.finfo(dtype).max
+    for length in [11, 16, 17, 33, 64, 100, 128, 257, 1000, 4099]:
+        plain = rng.standard_normal((37, length)).astype(dtype)
+        for special in [-0.0, huge, -huge, np.inf, -np.inf, np.nan]:
+            plain[rng.integers(0, 37, 40), rng.integers(0, length, 40)] = special
+            plain[0] = -0.0
+            both_ways(lambda x: x.sum(axis=1, initial=-0.0), plain)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f8"])
+def test_exact_reductions_along_any_axes_are_numpys(dtype):
+    rng, contexts = np.random.default_rng(0), [support.context("all"), support.context("0")]
+    for shape, axes in [
+        ((9, 70, 37), [0, 1, 2, (1, 2), (0, 2)]),
+        ((700, 3), [0, None]),
+        ((5, 2100), [1]),
+    ]:
+        plain = support.random_array(rng, shape, dtype)
+        names = ["max", "any", "argmin", "argmax"] + ["sum"] * (plain.dtype.kind != "f")
+        for x in [
+            +rw.asarray(plain, ctx=ctx) if dtype != "?" else rw.asarray(plain, ctx=ctx).copy()
+            for ctx in contexts
+        ]:
+            for axis in axes:
+                for name in names:
+                    if not (name.startswith("arg") and isinstance(axis, tuple)):
+                        got, expected = (getattr(a, name)(axis=axis) for a in (x, plain))
+                        assert_same(support.whole(got), expected, f"{name} {shape} {axis}")
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u2"])
+def test_a_long_sum_of_narrow_integers_does_not_wrap(dtype):
+    info = np.iinfo(dtype)
+    plain = np.full((140_000, 3), info.min or info.max, dtype)
+    for axis in (0, None):
+        assert_same(support.whole(rw.asarray(plain).sum(axis=axis)), plain.sum(axis=axis))
+
+
+def test_sums_of_lines_that_interleave_have_the_bits_of_lines_that_do_not():
+    plain = np.random.default_rng(0).standard_normal((700, 150, 3))
+    apart = rw.asarray(plain.transpose(1, 0, 2).reshape(150, -1).copy()).sum(axis=1).gather()
+    assert_same(support.whole(rw.asarray(plain).sum(axis=(0, 2))), apart)
+
+
+@pytest.mark.parametrize("place", [0, 70_001, -1, None])
+def test_any_and_all_find_a_lone_element(place):
+    plain = np.zeros(300_000, bool)
+    if place is not None:
+        plain[place] = True
+    x = rw.asarray(plain)
+    assert (x.any(), (~x).all(), (x * 2.0).any()) == (plain.any(), not plain.any(), plain.any())
+    assert_same(x.reshape(3, -1).any(axis=1).gather(), plain.reshape(3, -1).any(axis=1))
+
+
+@support.fuses
+def test_any_stops_at_the_first_true_element():
+    assert (np.broadcast_to(rw.arange(1 << 20)[:, None], (1 << 20, 1 << 22)) > -1).any()
