@@ -132,7 +132,7 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 
 configure() {
     need_system compiler cmake ninja pkg-config mpi sleef check python
-    need_python 'numpy>=2.0' 'threadpoolctl>=3.5'
+    need_python 'cloudpickle>=3.0' 'numpy>=2.0' 'threadpoolctl>=3.5'
     quietly cmake -S . -B "$build_dir" -DPython_EXECUTABLE="$python" -DRANKWISE_PYTHON=ON \
         -DRANKWISE_WERROR="${RANKWISE_WERROR:-OFF}"
 }

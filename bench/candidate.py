@@ -36,7 +36,7 @@ class Candidate:
 
     @property
     def ours(self) -> bool:
-        return self.module == "rankwise"
+        return self.module in ("rankwise", "launcher")
 
     def start(self) -> None:
         address = os.path.join(self.cleanup.enter_context(tempfile.TemporaryDirectory()), "socket")
@@ -53,7 +53,7 @@ class Candidate:
                 stdin=subprocess.DEVNULL,
             )
             self.cleanup.callback(end_process, process)
-            for _ in range(self.ranks):
+            for _ in range(1 if self.module == "launcher" else self.ranks):
                 self.connections.append(Connection(listener.accept()[0].detach()))
 
     def ask(self, *request: Any) -> list[Any]:

@@ -42,6 +42,7 @@ def parse_options() -> argparse.Namespace:
     add("-l", "--layouts", nargs="*", type=layout, help="ranks x threads; default: 1x2 2x1")
     add("-p", "--peers", nargs="*", choices=PEERS, help="default: all; none if given alone")
     add("--against", type=package_folder, metavar="FOLDER", help="also time another build")
+    add("--launcher", action="store_true", help="also run the script on rank 0 alone")
     add("--repeats", type=int, default=5, help="turns for each candidate (default: 5)")
     add("--list", action="store_true", help="describe the steps")
     parser.set_defaults(sizes=[2**17, 2**23], layouts=[(1, 2), (2, 1)], peers=list(PEERS))
@@ -65,6 +66,11 @@ def choose_candidates(options: argparse.Namespace) -> list[Candidate]:
         Candidate(f"{build} {ranks}x{threads}", "rankwise", ranks, threads, worker, environment)
         for build, environment in builds.items()
         for ranks, threads in dict.fromkeys(options.layouts)
+    ]
+    candidates += [
+        Candidate(f"launcher {ranks}x{threads}", "launcher", ranks, threads, worker)
+        for ranks, threads in dict.fromkeys(options.layouts)
+        if options.launcher and ranks > 1
     ]
     cores = max((ranks * threads for ranks, threads in options.layouts), default=2)
     peers = [peer for peer in PEERS if peer in options.peers]

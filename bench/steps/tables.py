@@ -32,12 +32,12 @@ def times(rows: list[Row], candidates: list[Candidate]) -> str:
 
 
 def ratios(rows: list[Row], candidates: list[Candidate]) -> str:
-    """Each peer's time over ours. Another build is compared in the same layout."""
+    """Each peer's time over ours. Another build and the launcher are in the same layout."""
     columns = {}
     for ours in (each for each in candidates if each.name.startswith("rankwise")):
         layout = report.short_name(ours)
         for peer in candidates:
-            if not peer.ours or peer.name == f"{OTHER_BUILD} {layout}":
+            if not peer.ours or peer.name in (f"{OTHER_BUILD} {layout}", f"launcher {layout}"):
                 title = f"{peer.name.split()[0]} ÷ {layout}"
                 columns[title] = [report.ratio(row.timings, peer.name, ours.name) for row in rows]
     if not columns:

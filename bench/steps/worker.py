@@ -1,5 +1,6 @@
 """One process, or one rank, that runs steps for the driver."""
 
+import functools
 import importlib
 import sys
 import time
@@ -64,4 +65,8 @@ class Worker:
 
 
 if __name__ == "__main__":
-    serve(Worker(sys.argv[1]), sys.argv[2])
+    main = functools.partial(serve, Worker(sys.argv[1]), sys.argv[2])
+    if sys.argv[1] == "launcher":
+        importlib.import_module("rankwise._launcher.control").run(main)
+    else:
+        main()

@@ -6,6 +6,7 @@ rankwise, or make a Ufunc, while they are being imported.
 
 import sys
 from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 
@@ -90,7 +91,7 @@ _core.set_hooks(
         "rebuild_dtype": dtypes.rebuild,
         "rebuild_exception": errors.rebuild,
         "refresh_element": elements.refresh,
-        "refresh_followers": followers.refresh_followers,
+        "refresh_followers": partial(_core.outside_replay, followers.refresh_followers),
         "set_dtype": reinterpreting.set_dtype,
         "set_fields": indexing.set_fields,
         "set_shape": reinterpreting.set_shape,

@@ -3,6 +3,7 @@
  *
  *     runtime  MPI, contexts, the lock, errors, and the hooks by which C calls the package
  *     convert  Python objects as the library's, and back
+ *     replay   the launcher: rank 0 sends its calls to the other ranks
  *     small    SmallArray, and the wrappers of NumPy's functions that give one
  *     types    Array, Ufunc and the column of strings, with their properties
  *     ops      the operations on them
@@ -17,17 +18,24 @@
 #include "pybind/src/launch/launch.h"
 #include "pybind/src/loops/loops.h"
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/replay/replay.h"
 #include "pybind/src/small/small.h"
 
 static PyMethodDef *const functions[] = {
-    rwpy_assign_functions,    rwpy_at_functions,      rwpy_callback_functions,
-    rwpy_column_functions,    rwpy_create_functions,  rwpy_element_functions,
-    rwpy_expect_functions,    rwpy_fold_functions,    rwpy_gathering_functions,
-    rwpy_handle_functions,    rwpy_hooks_functions,   rwpy_interop_functions,
-    rwpy_loops_functions,     rwpy_random_functions,  rwpy_runtime_functions,
-    rwpy_select_functions,    rwpy_small_functions,   rwpy_sort_functions,
-    rwpy_transform_functions, rwpy_wrapper_functions, rwpy_import_functions,
-    rwpy_line_functions,      rwpy_process_functions, NULL,
+    rwpy_assign_functions,    rwpy_at_functions,
+    rwpy_callback_functions,  rwpy_column_functions,
+    rwpy_create_functions,    rwpy_element_functions,
+    rwpy_expect_functions,    rwpy_fold_functions,
+    rwpy_gathering_functions, rwpy_handle_functions,
+    rwpy_hooks_functions,     rwpy_interop_functions,
+    rwpy_loops_functions,     rwpy_random_functions,
+    rwpy_runtime_functions,   rwpy_select_functions,
+    rwpy_small_functions,     rwpy_sort_functions,
+    rwpy_transform_functions, rwpy_wrapper_functions,
+    rwpy_import_functions,    rwpy_line_functions,
+    rwpy_process_functions,   rwpy_controller_functions,
+    rwpy_name_functions,      rwpy_warning_functions,
+    rwpy_worker_functions,    NULL,
 };
 
 static const PyType_Slot *const array_slots[] = {rwpy_buffer_slots, rwpy_operator_slots,
@@ -66,7 +74,8 @@ static int fill(PyObject *module) {
         rwpy_init_dtypes() || rwpy_init_errstate() || rwpy_init_contexts() ||
         rwpy_init_arrays(array_slots) || rwpy_init_ufuncs(module, rwpy_call_ufunc) ||
         rwpy_init_small_arrays(module) || rwpy_init_wrappers(module) ||
-        rwpy_init_stand_ins(module) || rwpy_init_guards(module))
+        rwpy_init_stand_ins(module) || rwpy_init_guards(module) || rwpy_init_replayed(module) ||
+        rwpy_init_columns(module))
         return -1;
     rwpy_init_runtime();
     for (PyMethodDef *const *table = functions; *table; table++)

@@ -20,7 +20,8 @@ LAUNCHED = any(name in os.environ for name in ("PMI_RANK", "PMIX_RANK", "OMPI_CO
 
 
 def several_ranks():
-    return LAUNCHED and rw.world.size > 1
+    """Whether several run the tests. Under launched.py the others only replay their calls."""
+    return LAUNCHED and rw.world.size > 1 and not rw._core.controls()
 
 
 @pytest.hookimpl(trylast=True)
@@ -84,7 +85,9 @@ def shared_tmp():
     """A new folder with the same path on every rank."""
     first = rw.world.rank == 0
     name = os.fsencode(tempfile.mkdtemp(prefix="rankwise-")) if first else b""
-    folder = Path(os.fsdecode(rw.from_local(np.frombuffer(name, np.uint8)).gather().tobytes()))
+    if not rw._core.controls():
+        name = rw.from_local(np.frombuffer(name, np.uint8)).gather().tobytes()
+    folder = Path(os.fsdecode(name))
     yield folder
     rw.zeros(1).sum()  # every rank has finished with it
     if first:

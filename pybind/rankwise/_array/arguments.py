@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Array, Context
+from rankwise._runtime.collective import is_alone
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -81,7 +82,7 @@ def comparing_arguments(
 
     @functools.wraps(method)
     def checked(self: Array, /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if (args or kwargs) and self.ctx.size > 1:
+        if (args or kwargs) and not is_alone(self.ctx):
             compare_arguments(self.ctx, method, (self, *args), kwargs)
         return method(self, *args, **kwargs)
 

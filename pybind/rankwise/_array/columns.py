@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, final, overload
 
@@ -15,7 +15,14 @@ from rankwise._array.adapter import Distributed, adapt
 from rankwise._array.callers import converting_caller
 from rankwise._array.gathering import check_size
 from rankwise._core import Array, Context
-from rankwise._runtime.collective import agreeing, checked_root, counts_array, sharing_errors
+from rankwise._runtime.collective import (
+    agreeing,
+    checked_root,
+    counts_array,
+    is_alone,
+    sharing_errors,
+)
+from rankwise._runtime.replay import OnRankZero, replayed_without_arrays
 from rankwise._types import ArrayLike, NumpyArray
 
 if TYPE_CHECKING:
@@ -62,6 +69,13 @@ def from_block(block: NumpyArray, split: SupportsIndex | None, ctx: Context | No
     return StringArray(column.join())
 
 
+@replayed_without_arrays
+def _scattered(whole: OnRankZero[NumpyArray], ctx: Context) -> _Column:
+    with sharing_errors(ctx):
+        column = None if whole.value is None else local_column(whole.value, ctx)
+    return _core.column_scatter(ctx, column, 0, None)
+
+
 def wants_column(a: object, dtype: DTypeLike | None) -> bool:
     """Whether `asarray` is to give a column for these arguments."""
     if dtype is not None and not isinstance(a, StringArray):
@@ -84,6 +98,9 @@ def as_column(
         return a
     whole = np.asanyarray(a, dtype)
     ctx = ctx or _core.world
+    if _core.controls():
+        check_split(split)
+        return StringArray(_scattered(OnRankZero(whole), ctx))
     _core.agree(ctx, f"asarray of strings of shape {whole.shape}")
     block = np.array_split(whole, ctx.size)[ctx.rank] if whole.ndim == 1 else whole
     return from_block(block, split, ctx)
@@ -133,6 +150,7 @@ class StringArray(Distributed):
     @property
     def local(self) -> NumpyArray:
         """A read-only NumPy copy of this rank's strings."""
+        _core.refuse_on_controller("x.local")
         block = self._column.block()
         block.flags.writeable = False
         return block
@@ -247,10 +265,21 @@ class StringArray(Distributed):
     def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
         return self._gathered("pickle").__reduce_ex__(protocol)
 
+    def _text(self, show: Callable[[NumpyArray], str]) -> str:
+        """NumPy's text, for which only the strings that it shows are fetched."""
+        options = np.get_printoptions()
+        edge = options["edgeitems"]
+        if self.size <= max(options["threshold"], 2 * edge) or not edge:
+            return show(self.gather())
+        # In an array that is only ever touched at its ends, the rest takes no memory.
+        shown = np.empty(self.size, self.dtype)
+        shown[:edge], shown[-edge:] = self[:edge].gather(), self[-edge:].gather()
+        return show(shown)
+
     def __repr__(self) -> str:
         ctx = self.ctx
-        if ctx.size == 1:
-            return repr(self.local)
+        if is_alone(ctx):
+            return self._text(repr)
         first, rows = self.offsets[ctx.rank], self.counts[ctx.rank]
         return (
             f"<rankwise.strings.StringArray shape={self.shape}, rows {first}:{first + rows} on "
@@ -258,7 +287,7 @@ class StringArray(Distributed):
         )
 
     def __str__(self) -> str:
-        return str(self.local) if self.ctx.size == 1 else repr(self)
+        return self._text(str) if is_alone(self.ctx) else repr(self)
 
 
 def _as_text(name: str, value: object) -> NumpyArray:

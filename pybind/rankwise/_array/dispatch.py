@@ -20,6 +20,7 @@ from rankwise._array.arguments import compare_arguments, comparing_arguments
 from rankwise._array.fallback import call_numpy, has_no_hook
 from rankwise._array.masks import is_masked
 from rankwise._core import Array
+from rankwise._runtime.collective import is_alone
 from rankwise._runtime.errors import Unsupported
 
 Function = TypeVar("Function", bound=Callable[..., object])
@@ -150,7 +151,7 @@ def __array_function__(
     # The attribute tells a masked array without importing `numpy.ma`.
     if function not in implementations or any(hasattr(kind, "recordmask") for kind in types):
         return call_numpy(function, args, kwargs)
-    if self.ctx.size > 1 and function not in _IGNORE_VALUES:
+    if not is_alone(self.ctx) and function not in _IGNORE_VALUES:
         if function in canonical_forms:
             args, kwargs = canonical_forms[function](*args, **kwargs)
         compare_arguments(self.ctx, function, args, kwargs)

@@ -1,5 +1,6 @@
 """Calling NumPy on whole copies of split arrays, for whatever has no distributed form."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.arguments import compare_arguments
 from rankwise._array.columns import StringArray, is_text
-from rankwise._array.creation import asarray, from_local, long_axis
+from rankwise._array.creation import asarray, long_axis
 from rankwise._array.elements import refresh_all
 from rankwise._array.followers import Lender
 from rankwise._array.gathering import check_limit, count_fallback
@@ -18,7 +19,7 @@ from rankwise._array.snapshot import FollowingCopy
 from rankwise._array.strided import Strided, strided_view
 from rankwise._core import Array, Context
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import agreeing
+from rankwise._runtime.collective import agreeing, from_all_ranks, is_alone
 from rankwise._types import NumpyArray
 
 _ARRAYS = (Array, StringArray, np.ndarray)
@@ -46,6 +47,8 @@ def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
 
 
 def _own_rows(whole: NumpyArray, array: Array) -> NumpyArray:
+    if _core.controls():
+        return whole
     first, count = array.offsets[array.ctx.rank], array.counts[array.ctx.rank]
     return whole[(*[slice(None)] * array.split, slice(first, first + count))]
 
@@ -71,7 +74,7 @@ class _Copy:
         return self._rows.tobytes("A") != self._before
 
     def standing_for(self, view: NumpyArray) -> Array | NumpyArray:
-        """For a view of `whole`: that view of the array, or else a read-only one that follows it."""
+        """For a view of `whole`: that view of the array, or a read-only one that follows it."""
         if can_split(view):
             own, wanted = (Strided(a.shape, a.strides, a.ctypes.data) for a in (self.whole, view))
             split = strided_view(self.array, own, wanted, view.dtype, view.flags.writeable)
@@ -94,8 +97,8 @@ def _write_back(ctx: Context, copies: list[_Copy]) -> list[_Copy]:
     """Gives those that were written."""
     if not copies:
         return []
-    written = from_local(np.array([[copy.was_written() for copy in copies]]), ctx=ctx).any(axis=0)
-    changed = [copy for copy, flag in zip(copies, written) if flag]
+    written = from_all_ranks(ctx, [copy.was_written() for copy in copies]).T
+    changed = [copy for copy, flags in zip(copies, written) if flags.any()]
     for copy in changed:
         _core.assign(copy.array, copy.whole)
     return changed
@@ -127,7 +130,9 @@ def can_split(value: NumpyArray) -> bool:
 
 def _fewest_threads(ctx: Context) -> int:
     """The bits of LAPACK's results change with its thread count, so all ranks take the same."""
-    return int(from_local(np.array([ctx.threads]), ctx=ctx).min())
+    if _core.controls():  # the other ranks sleep
+        return sys.maxsize
+    return int(from_all_ranks(ctx, ctx.threads).min())
 
 
 def call_numpy(
@@ -157,7 +162,7 @@ def call_numpy(
     if split:
         check_limit(split, name)
     refresh_all([*args, *kwargs.values()])
-    if ctx.size > 1 and hasattr(function, "__name__"):
+    if not is_alone(ctx) and hasattr(function, "__name__"):
         compare_arguments(ctx, function, args, kwargs)
 
     if split or columns:

@@ -13,6 +13,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._core import Array
+from rankwise._runtime.collective import is_alone
 from rankwise._types import NumpyArray
 
 # For the data of each array, its followers by number. They keep the inner table alive.
@@ -107,7 +108,7 @@ class Shared(Follower):
 def _held_everywhere(array: Array) -> list[Following]:
     """The ranks may collect garbage at different times, so they must compare what they hold."""
     held = dict(_tables.get(_core.data_id(array), {}).items())
-    if array.ctx.size == 1:
+    if is_alone(array.ctx):
         return list(held.values())
     all_held = _core.from_local(array.ctx, np.array(list(held), np.int64), 0, True).gather()
     numbers, holders = np.unique(all_held, return_counts=True)

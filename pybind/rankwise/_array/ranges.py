@@ -14,6 +14,7 @@ from rankwise import _core
 from rankwise._array.creation import asarray, empty
 from rankwise._array.dtypes import native
 from rankwise._core import Array, Context
+from rankwise._runtime.replay import replayed_without_arrays
 from rankwise._types import ArrayLike, DType, Number, NumpyArray
 
 Bound = Number | NumpyArray | str | datetime.date | datetime.timedelta
@@ -22,6 +23,7 @@ Result = TypeVar("Result")
 _ROW = 4096
 
 
+@replayed_without_arrays
 def _indices(count: int, dtype: DType, ctx: Context | None) -> Array:
     """0, 1, 2 and so on in any dtype, with no array of integers beside the result."""
     result = empty(count, dtype, ctx=ctx)

@@ -16,6 +16,7 @@ from rankwise._array.gathering import gathered
 from rankwise._array.order import is_packed
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array
+from rankwise._runtime.collective import on_any_rank
 from rankwise._types import DType
 
 
@@ -155,8 +156,7 @@ def resize(self: Array, *new_shape: Any, refcheck: bool = True) -> None:
 
 def _is_viewed(array: Array) -> bool:
     """On any rank, since one of them alone may hold a `.local`."""
-    mine = np.array([len(_core.sharers(array)) > 1])
-    return bool(_core.from_local(array.ctx, mine, 0, True).any())
+    return on_any_rank(array.ctx, len(_core.sharers(array)) > 1)
 
 
 @method

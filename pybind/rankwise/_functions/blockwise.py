@@ -12,6 +12,7 @@ from rankwise._core import Array
 from rankwise._functions.common import context_of, holds_split, in_rank_order
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -64,6 +65,14 @@ def joined(
     return type(result)(*parts) if hasattr(result, "_fields") else parts  # type: ignore[return-value]
 
 
+@replayed
+def on_blocks(
+    name: str, function: Callable[..., Blocks], array: Array, /, *args: object, **keywords: object
+) -> Any:
+    """`function(block, ...)` of each rank's block, joined along the same axis."""
+    return joined(name, lambda: function(array.local, *args, **keywords), array, array.split)
+
+
 def _register_stacked(function: Callable[..., Blocks]) -> None:
     name = f"numpy.linalg.{function.__name__}"
 
@@ -72,7 +81,7 @@ def _register_stacked(function: Callable[..., Blocks]) -> None:
         if not isinstance(a, Array) or any(map(np.ndim, (*args, *keywords.values()))):
             raise unsupported(f"{name} with an array of options")
         stack = with_whole_axes(f"{name} of a single matrix", a, [a.ndim - 2, a.ndim - 1])
-        return joined(name, lambda: function(stack.local, *args, **keywords), stack, stack.split)
+        return on_blocks(name, function, stack, *args, **keywords)  # type: ignore[no-any-return]
 
 
 for _name in _STACKED.split():
@@ -84,18 +93,37 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     a, b = operand(a), operand(b)
     if a.ndim < 2:
         raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")
-    core = b.shape[-2:]
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     if not stack:
         raise unsupported("numpy.linalg.solve of a single matrix")
     # One element for each matrix, to say where that matrix goes.
     model = _core.allocate(context_of(a, b), stack, np.dtype(bool), long_axis(stack), False)
-    matrices = matching_block(a, model, stack + a.shape[-2:])
+    return _solve_blocks(a, b, model)
+
+
+@replayed
+def _solve_blocks(a: AnyArray, b: AnyArray, model: Array) -> Array:
+    matrices = matching_block(a, model, model.shape + a.shape[-2:])
     if b.ndim == 1:
         sides = b.gather() if isinstance(b, Array) else b
     else:
-        sides = matching_block(b, model, stack + core)
+        sides = matching_block(b, model, model.shape + b.shape[-2:])
     return joined("solve", lambda: np.linalg.solve(matrices, sides), model, model.split)
+
+
+@replayed
+def _on_matching_blocks(
+    name: str,
+    function: Callable[..., NumpyArray],
+    model: Array,
+    operands: list[Any],
+    /,
+    *args: object,
+    **options: object,
+) -> Array:
+    # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
+    blocks = [matching_block(operand(x), model, model.shape) if np.ndim(x) else x for x in operands]
+    return joined(name, lambda: function(*blocks, *args, **options), model, model.split)
 
 
 def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -> None:
@@ -114,9 +142,7 @@ def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -
         model = in_rank_order(split[0])
         if model.shape != shape:
             model = _core.allocate(model.ctx, shape, np.dtype(bool), long_axis(shape), False)
-        # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
-        blocks = [matching_block(operand(x), model, shape) if np.ndim(x) else x for x in given]
-        return joined(name, lambda: function(*blocks, *args[count:], **options), model, model.split)
+        return _on_matching_blocks(name, function, model, given, *args[count:], **options)
 
 
 _register_elementwise(np.busday_count, "begindates", "enddates")

@@ -2,6 +2,7 @@
 
 The ranks share out the calls of a pure function. Any other may count, draw numbers or keep what it
 sees, so every rank makes all of its calls, in NumPy's order, on one fetched batch at a time.
+Under the launcher rank 0 alone does so, with any function.
 """
 
 import pickle
@@ -11,27 +12,23 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from rankwise import _core
-from rankwise._array.creation import empty, from_local, long_axis
+from rankwise._array.creation import empty, long_axis
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.gathering import check_limit
 from rankwise._core import Array, Context
 from rankwise._functions.blockwise import joined, with_whole_axes
 from rankwise._functions.purity import constants_of
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import agreeing
+from rankwise._runtime.collective import agreeing, on_any_rank
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
 _BATCH = 1 << 16
 
 
-def _on_any_rank(ctx: Context, fact: bool) -> bool:
-    return bool(from_local(np.array([fact]), ctx=ctx).any())
-
-
 def can_share_calls(ctx: Context, name: str, *callback_and_arguments: object) -> bool:
     """Collective. The constants of a pure function are operands too, which the ranks compare."""
-    constants = constants_of(*callback_and_arguments)
-    if _on_any_rank(ctx, constants is None):
+    constants = None if _core.controls() else constants_of(*callback_and_arguments)
+    if on_any_rank(ctx, constants is None):
         return False
     data = b"".join(sorted(set(map(pickle.dumps, constants or ()))))
     _core.expect_same(ctx, name, np.frombuffer(data, np.uint8))
@@ -79,7 +76,7 @@ def _share_rows(call: _RowCaller, rows: Array) -> Array:
     whole = with_whole_axes("numpy.apply_along_axis", rows, [rows.ndim - 1])
     block = whole.local
     result = joined("apply_along_axis", lambda: call.on_block(block, sample), whole, whole.split)
-    if whole is not rows and _on_any_rank(rows.ctx, call.wrote):
+    if whole is not rows and on_any_rank(rows.ctx, call.wrote):
         rows[...] = whole
     return result
 
@@ -101,7 +98,7 @@ def _repeat_rows(call: _RowCaller, rows: Array) -> AnyArray:
             split = rows.split if rows.split < len(stack) else long_axis(stack)
             result = empty(stack + sample.shape, sample.dtype, split=split, ctx=rows.ctx)
         result[box] = values
-        if _on_any_rank(rows.ctx, call.wrote):
+        if on_any_rank(rows.ctx, call.wrote):
             rows[box] = batch
     return result
 

@@ -12,6 +12,7 @@ from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
 from rankwise._runtime.filters import warn
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc import indexed
 from rankwise._ufunc.numpy_fallback import operand, temporary_ufunc
@@ -40,6 +41,7 @@ def _extremes(a: AnyArray, needed: bool = True) -> NumpyArray:
     return np.array([a.min(), a.max()] if needed and a.size else [], a.dtype)
 
 
+@replayed
 def _bin_numbers(sample: AnyArray, edges: NumpyArray) -> AnyArray:
     """With NumPy's comparisons. Samples outside the edges get the number after the last bin's."""
 

@@ -15,6 +15,7 @@ from rankwise._functions.blockwise import joined
 from rankwise._functions.common import context_of
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.filters import warn
+from rankwise._runtime.replay import replayed
 from rankwise._types import ArrayLike, Number, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -22,6 +23,7 @@ _RUN = 4096
 _MOST_COLUMNS = _RUN // 4
 
 
+@replayed
 def _shrink(tall: Array) -> Array:
     """The triangular factors of each run of rows, one above the other."""
     runs, ranks = -(-len(tall) // _RUN), tall.ctx.size

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import implements
 from rankwise._core import Array
-from rankwise._functions.blockwise import joined, with_whole_axes
+from rankwise._functions.blockwise import on_blocks, with_whole_axes
 from rankwise._functions.common import deliver
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
@@ -21,7 +21,7 @@ Step = tuple[Transform, int | None, int]  # NumPy's function for one axis, the l
 def _transform_axis(a: Array, function: Transform, n: int | None, axis: int, norm: Norm) -> Array:
     name = f"numpy.fft.{function.__name__}"
     rows = with_whole_axes(f"{name} of a single vector", a, [normalize_axis_index(axis, a.ndim)])
-    return joined(name, lambda: function(rows.local, n, axis, norm), rows, rows.split)
+    return on_blocks(name, function, rows, n, axis, norm)  # type: ignore[no-any-return]
 
 
 def _transform(a: ArrayLike, steps: list[Step], norm: Norm, out: Any) -> AnyArray:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.creation import from_local
 from rankwise._array.dispatch import implements
 from rankwise._array.snapshot import stood_for
 from rankwise._core import Array
 from rankwise._functions.common import context_of
-from rankwise._runtime.collective import sharing_errors
+from rankwise._runtime.collective import on_any_rank, sharing_errors
+from rankwise._runtime.replay import replayed
 from rankwise._types import NumpyArray
 
 
@@ -23,18 +23,27 @@ def _in_no_memory(x: Array) -> NumpyArray:
     return np.asarray(SimpleNamespace(__array_interface__=interface | {"data": data}))
 
 
+@replayed
+def _blocks_share(
+    function: Callable[..., bool], a: object, b: object, /, *args: Any, **options: Any
+) -> bool:
+    with sharing_errors(ctx := context_of(a, b)):
+        blocks = (x.local if isinstance(x, Array) else x for x in (a, b))
+        shared = function(*blocks, *args, **options)
+    return on_any_rank(ctx, shared)
+
+
 def _register(function: Callable[..., bool]) -> None:
     @implements(function)
-    def on_any_rank(a: object, b: object, /, *args: Any, **options: Any) -> bool:
-        ctx = context_of(a, b)
+    def shares(a: object, b: object, /, *args: Any, **options: Any) -> bool:
         if function is np.may_share_memory:  # scikit-learn asks, to know whether it has a copy
             a, b = stood_for(a), stood_for(b)
         if isinstance(a, Array) and isinstance(b, Array) and _core.data_id(a) == _core.data_id(b):
             return function(_in_no_memory(a), _in_no_memory(b), *args, **options)
-        with sharing_errors(ctx):
-            blocks = (x.local if isinstance(x, Array) else x for x in (a, b))
-            shared = function(*blocks, *args, **options)
-        return bool(from_local(np.array([shared]), ctx=ctx).any())
+        # Under the launcher no other object can have the memory of a block.
+        if _core.controls() and not (isinstance(a, Array) and isinstance(b, Array)):
+            return False
+        return _blocks_share(function, a, b, *args, **options)
 
 
 _register(np.may_share_memory)

@@ -1,10 +1,15 @@
-"""An Array as text. `repr` and `str` send nothing, and NumPy's functions show the whole array."""
+"""An Array as text. NumPy's functions show the whole array.
+
+So do `repr` and `str` under the launcher. Elsewhere one rank may call them alone, so they show
+its block.
+"""
 
 import inspect
 from typing import Any
 
 import numpy as np
 
+from rankwise import _core
 from rankwise._array.dispatch import implements, method
 from rankwise._array.gathering import gathered
 from rankwise._core import Array
@@ -22,11 +27,15 @@ def _block_text(array: Array) -> str:
 
 @method
 def __repr__(self: Array) -> str:
+    if _core.controls():
+        return array_repr(self)
     return repr(self.local) if self.ctx.size == 1 else _block_text(self)
 
 
 @method
 def __str__(self: Array) -> str:
+    if _core.controls():
+        return np.array_str(self)  # type: ignore[arg-type]
     return str(self.local) if self.ctx.size == 1 else _block_text(self)
 
 

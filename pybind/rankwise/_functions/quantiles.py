@@ -16,6 +16,7 @@ from rankwise._functions.common import context_of, sortable
 from rankwise._functions.statistics import spread_weights
 from rankwise._runtime.collective import agreeing
 from rankwise._runtime.filters import warn
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -174,6 +175,7 @@ def _weighted(
     return lanes, functools.partial(_at, positions)
 
 
+@replayed
 def _over_axes(
     a: Array, axes: tuple[int, ...], leading: tuple[int, ...], sorting: Sorting, skip_nan: bool
 ) -> Any:

@@ -14,6 +14,7 @@ from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array, Ufunc
 from rankwise._functions.common import cut, truth_values
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Axes, NumpyArray
 from rankwise._ufunc import numpy_fallback, times
 
@@ -145,6 +146,7 @@ if hasattr(np, "cumulative_sum"):  # from NumPy 2.1
     _register_cumulative(np.cumulative_prod, "multiply")
 
 
+@replayed
 def _extremes(a: AnyArray, axis: SupportsIndex | None, least: bool) -> Any:
     """Where an array of an opaque dtype has its extreme along `axis`, or else a NaN or NaT."""
     if a.dtype.kind not in "SU":

@@ -18,6 +18,7 @@ from rankwise._array.ranges import arange
 from rankwise._core import Array, Context
 from rankwise._functions.common import in_rank_order
 from rankwise._runtime.collective import sharing_errors
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 
 
@@ -99,6 +100,7 @@ def _sources(repeats: Array) -> AnyArray:
     return np.maximum.accumulate(marks[:-1])
 
 
+@replayed
 def _repeat_blocks(a: Array, repeats: Array) -> Array | None:
     """Repeats each rank's rows where they lie, unless one would get far more than its share."""
     ctx, a = a.ctx, in_rank_order(a)

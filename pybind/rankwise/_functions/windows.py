@@ -18,6 +18,7 @@ from rankwise._array.strided import Strided, affine_view, strided_view
 from rankwise._core import Array
 from rankwise._functions.common import cut, in_rank_order
 from rankwise._runtime.collective import agreeing
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
 
@@ -150,11 +151,15 @@ def map_overlap(
     before, after = (min(rows, length) for rows in _depths(depth, x, axis))
     if ctx.size > 1:
         compare_arguments(ctx, map_overlap, (x, before, after), {})
-    x = in_rank_order(x)
     # At an end, a reflecting function reads as many rows inward as it reaches outward.
-    before = after = max(before, after)
-    block = _rows_with_halo(x, before, after)
-    start, count = min(x.offsets[ctx.rank], before), x.counts[ctx.rank]
+    return _map_blocks(function, in_rank_order(x), max(before, after))
+
+
+@replayed
+def _map_blocks(function: Callable[[NumpyArray], ArrayLike], x: Array, depth: int) -> Array:
+    ctx, axis = x.ctx, x.split
+    block = _rows_with_halo(x, depth, depth)
+    start, count = min(x.offsets[ctx.rank], depth), x.counts[ctx.rank]
     root = next((rank for rank, rows in enumerate(x.counts) if rows), 0)
     with agreeing(ctx, "map_overlap"):
         if count or ctx.rank == root:

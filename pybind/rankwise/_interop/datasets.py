@@ -3,7 +3,7 @@
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol, SupportsIndex
 
 import numpy as np
@@ -11,12 +11,15 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.adapter import adapt
 from rankwise._array.columns import StringArray, from_block, is_text
+from rankwise._array.creation import asarray, empty
 from rankwise._array.dispatch import method
 from rankwise._array.dtypes import native
 from rankwise._core import Array, Context
 from rankwise._interop.incomplete import check_complete, mark_incomplete
 from rankwise._interop.layouts import EncodedStrings, Subarrays, as_it_reads
-from rankwise._runtime.collective import agreeing, checked_root, sharing_errors
+from rankwise._interop.reading import scatter_into
+from rankwise._runtime.collective import agreeing, checked_root, on_any_rank, sharing_errors
+from rankwise._runtime.replay import OnRankZero
 from rankwise._types import DType, NumpyArray, Shape
 
 PIECE_BYTES = 16 << 20
@@ -37,6 +40,11 @@ def _shape_of(function: str, obj: Sliceable) -> Shape:
     return tuple(map(operator.index, obj.shape))
 
 
+def _boxes(shape: Shape, piece: Sequence[int]) -> Iterator[tuple[slice, ...]]:
+    for corner in itertools.product(*map(range, [0] * len(shape), shape, piece)):
+        yield tuple(slice(at, min(at + n, end)) for at, n, end in zip(corner, piece, shape))
+
+
 def _read(obj: Sliceable, box: tuple[slice, ...]) -> NumpyArray:
     block = np.asanyarray(adapt(obj[box or ...]))
     if np.ma.is_masked(block):
@@ -51,6 +59,21 @@ def _read(obj: Sliceable, box: tuple[slice, ...]) -> NumpyArray:
     if block.shape != extents and (block.size or math.prod(extents)):
         raise ValueError(f"from_sliceable: a slice of shape {extents} came back as {block.shape}")
     return np.asarray(block).reshape(extents)
+
+
+def _read_in_pieces(obj: Sliceable, shape: Shape, axis: int, wanted: int) -> Any:
+    """For the launcher, where rank 0 alone has the dataset."""
+    everything = tuple(slice(0, extent) for extent in shape)
+    sample = _read(obj, (slice(0, 1),) * len(shape)) if math.prod(shape) else None
+    if sample is None or is_text(sample) or not shape:
+        return asarray(_read(obj, everything), split=wanted)
+    result = empty(shape, sample.dtype, split=axis)
+    piece = _piece_shape(result, obj)
+    if isinstance(obj, Subarrays):
+        piece[obj.outer :] = shape[obj.outer :]
+    for box in _boxes(shape, piece):
+        scatter_into(result, box, OnRankZero(_read(obj, box).astype(result.dtype, copy=False)))
+    return result if axis == wanted else result.redistribute(wanted)
 
 
 def from_sliceable(obj: Sliceable, *, split: SupportsIndex = 0, ctx: Context | None = None) -> Any:
@@ -68,6 +91,8 @@ def from_sliceable(obj: Sliceable, *, split: SupportsIndex = 0, ctx: Context | N
         wanted = np.lib.array_utils.normalize_axis_index(operator.index(split), len(shape) or 1)
         # No part of an element can be read alone.
         axis = 0 if isinstance(obj, Subarrays) and wanted >= obj.outer else wanted
+        if _core.controls():
+            return _read_in_pieces(obj, shape, axis, wanted)
         box = [slice(0, extent) for extent in shape]
         if shape:
             share, extra = divmod(shape[axis], ctx.size)
@@ -180,6 +205,8 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
     private = type(obj) is np.ndarray
     with sharing_errors(ctx):
         root = checked_root("store", root, ctx)
+        if root:
+            _core.refuse_on_controller("store with another root than 0")
         writes = ctx.rank == root or private
         if writes:
             target = as_it_reads(obj)
@@ -188,11 +215,10 @@ def store(self: Any, obj: Any, root: SupportsIndex = 0) -> None:
             _check_target(self, target)
         plan = np.array(_piece_shape(self, target)) if ctx.rank == root else None
     _core.agree(ctx, "store")
-    piece = _core.bcast(ctx, plan, root).tolist()
-    to_all = _core.from_local(ctx, np.array([private and ctx.rank != root]), 0, True).any()
+    piece = np.asarray(plan if _core.controls() else _core.bcast(ctx, plan, root)).tolist()
+    to_all = on_any_rank(ctx, private and ctx.rank != root)
     mark_complete = None
-    for corner in itertools.product(*map(range, [0] * self.ndim, self.shape, piece)):
-        box = tuple(slice(at, min(at + n, end)) for at, n, end in zip(corner, piece, self.shape))
+    for box in _boxes(self.shape, piece):
         values = self[box].gather(None if to_all else root)
         with agreeing(ctx, "store"):
             if writes:

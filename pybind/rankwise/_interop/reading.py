@@ -11,7 +11,9 @@ from rankwise._array.creation import empty
 from rankwise._core import Array, Context
 from rankwise._interop.npy import Header, boxes
 from rankwise._interop.streams import OWN, from_each_rank, identity, is_plain
-from rankwise._runtime.collective import agreeing, sharing_errors
+from rankwise._runtime.collective import agreeing, is_alone, sharing_errors
+from rankwise._runtime.replay import OnRankZero, replayed
+from rankwise._types import NumpyArray
 
 
 def truncated(name: object, header: Header, present: int) -> ValueError:
@@ -28,6 +30,17 @@ def _read_up_to(file: IO[bytes], size: int) -> bytes:
     return data
 
 
+@replayed
+def scatter_into(array: Array, box: tuple[slice, ...], piece: OnRankZero[NumpyArray]) -> None:
+    """Sets the bytes of `array[box]`. The blocks must be in rank order."""
+    ctx, axis, edges = array.ctx, array.split, np.cumsum([0, *array.counts])
+    cuts = edges.clip(box[axis].start, box[axis].stop)
+    part = _core.scatter(ctx, piece.value, 0, axis, np.diff(cuts)).local
+    if part.size:
+        own = slice(*(cuts[ctx.rank : ctx.rank + 2] - edges[ctx.rank]))
+        array.local.view(part.dtype)[(*box[:axis], own, *box[axis + 1 :])] = part
+
+
 def scatter_data(
     ctx: Context, file: IO[bytes], header: Header, split: int, *, all_read: bool = False
 ) -> Array:
@@ -39,8 +52,6 @@ def scatter_data(
     result = empty(shape, header.dtype, split=axis, ctx=ctx)
     # As raw bytes, so that the padding of a record arrives too.
     raw = np.dtype((np.void, header.dtype.itemsize))
-    block = result.local.view(raw)
-    edges = np.cumsum([0, *result.counts])
     checksum = present = 0
     for box in boxes(shape, raw.itemsize):
         piece = None
@@ -54,11 +65,7 @@ def scatter_data(
                 checksum = zlib.crc32(data, checksum) if all_read else 0
                 values = np.frombuffer(data, np.uint8)
                 piece = (values != 0 if header.dtype == bool else values).view(raw).reshape(extents)
-        cuts = edges.clip(box[axis].start, box[axis].stop)
-        part = _core.scatter(ctx, None if ctx.rank else piece, 0, axis, np.diff(cuts)).local
-        if part.size:
-            own = slice(*(cuts[ctx.rank : ctx.rank + 2] - edges[ctx.rank]))
-            block[(*box[:axis], own, *box[axis + 1 :])] = part
+        scatter_into(result, box, OnRankZero(None if ctx.rank else piece))
     _core.agree(ctx, f"load of data with checksum {checksum:08x}")
     return result.T if header.fortran_order else result
 
@@ -68,7 +75,7 @@ def read_data(ctx: Context, file: IO[bytes], header: Header, split: int) -> Arra
     with sharing_errors(ctx):
         place = [identity(file), file.tell()] if is_plain(file) and file.seekable() else [OWN, 0]
     places = from_each_rank(ctx, f"load of shape {header.shape}", *place)
-    is_shared = ctx.size == 1 or (place[0] != OWN and all(other == place for other in places))
+    is_shared = is_alone(ctx) or (place[0] != OWN and all(other == place for other in places))
     result = scatter_data(ctx, file, header, split, all_read=not is_shared)
     if is_shared and ctx.rank:
         file.seek(header.nbytes, 1)

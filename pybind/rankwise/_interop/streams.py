@@ -22,7 +22,7 @@ from rankwise._array.columns import StringArray
 from rankwise._core import Array, Context
 from rankwise._interop.npy import boxes
 from rankwise._interop.writing import Path, is_path, replacing, with_suffix
-from rankwise._runtime.collective import agreeing, sharing_errors
+from rankwise._runtime.collective import agreeing, is_alone, sharing_errors
 from rankwise._types import NumpyArray
 
 File = Path | IO[Any]
@@ -80,7 +80,7 @@ def is_plain(file: object) -> bool:
 
 def from_each_rank(ctx: Context, caller: str, *numbers: int) -> list[list[int]]:
     """Every rank's numbers."""
-    if ctx.size == 1:
+    if is_alone(ctx):
         return [list(numbers)]
     _core.agree(ctx, caller)
     table = _core.from_local(ctx, np.array([numbers], np.int64), 0, True)

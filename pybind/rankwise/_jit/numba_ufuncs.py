@@ -36,7 +36,7 @@ def _wrapper(dufunc: DUFunc, frozen: bool) -> Compiled:
     compile = functools.partial(_compile, dufunc)
     wrapper = Compiled(dufunc.__name__, dufunc.nin, 1, None, None, None, compile)
     if frozen:
-        wrapper.freeze([_loop(dufunc, each) for each in dufunc._dispatcher.overloads.values()])
+        wrapper.freeze_to(lambda: [_loop(dufunc, x) for x in dufunc._dispatcher.overloads.values()])
     return wrapper
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Context
+from rankwise._types import ArrayLike, NumpyArray
 
 
 @contextmanager
@@ -28,6 +29,21 @@ def agreeing(ctx: Context | None, step: str) -> Iterator[None]:
     with sharing_errors(ctx):
         yield
     _core.agree(ctx, step)
+
+
+def is_alone(ctx: Context) -> bool:
+    """Whether no other rank runs this code, as under the launcher. They may still hold blocks."""
+    return ctx.size == 1 or _core.controls()
+
+
+def from_all_ranks(ctx: Context, row: ArrayLike) -> NumpyArray:
+    """A table with the row of each rank that runs this code."""
+    rows = np.array([row])
+    return rows if _core.controls() else _core.from_local(ctx, rows, 0, True).gather()
+
+
+def on_any_rank(ctx: Context, fact: bool) -> bool:
+    return bool(from_all_ranks(ctx, fact).any())
 
 
 def checked_root(function: str, root: SupportsIndex, ctx: Context) -> int:

@@ -9,7 +9,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,19 +65,40 @@ def _kinds_matched(message: Pattern) -> tuple[int, int]:
     return every, some
 
 
+def flag_of(text: str) -> int:
+    """The flag that a warning is about, or 0."""
+    return sum(text.startswith(f"{kind} encountered in ") << k for k, kind in enumerate(_KINDS))
+
+
+def _is_replaced() -> bool:
+    return warnings.showwarning is not vars(warnings)["_showwarning_orig"]
+
+
+def urgent_actions() -> set[str]:
+    """Those of the filters under which a warning must be given before its call returns."""
+    recorder = vars(warnings)["_showwarnmsg_impl"]
+    if _is_replaced() or not isinstance(getattr(recorder, "__self__", None), list):
+        return {"error"}
+    # pytest records throughout each test, for its summary. Its `warns` also asks for "always".
+    others = () if "pytest" in sys.modules else ("default", "module", "once")
+    return {"error", "always", "all", *others}
+
+
+def _filters() -> list[Any]:
+    return [*warnings.filters, (vars(warnings)["defaultaction"], None, Warning, None, 0)]
+
+
+def applying(module: str, line: int) -> list[tuple[str, Pattern, type[Warning]]]:
+    """The action, message and category of the filters for warnings from this place."""
+    return [each[:3] for each in _filters() if _matches(each[3], module) and each[4] in (0, line)]
+
+
 def policy(module: str, line: int) -> Policy:
     """What the filters in force do with a floating-point warning from this place."""
     recorder: Show = vars(warnings)["_showwarnmsg_impl"]
-    replaced = warnings.showwarning is not vars(warnings)["_showwarning_orig"]
-    recording = not replaced and isinstance(getattr(recorder, "__self__", None), list)
-    # pytest records throughout each test, for its summary. Its `warns` also asks for "always".
-    urgent_actions = {"error", "always", "all"} if recording else {"error"}
-    if recording and "pytest" not in sys.modules:
-        urgent_actions |= {"default", "module", "once"}
-
+    at_once = urgent_actions()
     undecided, shown, urgent, scope, filters = 0b1111, 0, 0, _ANYWHERE, []
-    last = (vars(warnings)["defaultaction"], None, Warning, None, 0)
-    for action, message, category, in_module, at_line in (*warnings.filters, last):
+    for action, message, category, in_module, at_line in _filters():
         if not issubclass(RuntimeWarning, category):
             continue
         every, some = (flags & undecided for flags in _kinds_matched(message))
@@ -87,9 +108,9 @@ def policy(module: str, line: int) -> Policy:
         if _matches(in_module, module) and at_line in (0, line):
             filters.append((action, message))
             shown |= some if action != "ignore" else 0
-            urgent |= some if action in urgent_actions else 0
+            urgent |= some if action in at_once else 0
             undecided &= ~every
-    showwarning = warnings.showwarning if replaced else None
+    showwarning = warnings.showwarning if _is_replaced() else None
     return Policy(0b1111 & ~shown, urgent, scope, tuple(filters), showwarning, recorder)
 
 

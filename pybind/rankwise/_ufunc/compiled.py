@@ -5,6 +5,7 @@ earlier calls. The first such call on split arrays is an agreement: a rank may h
 loop before, on its own, and a kernel that closes over the rank may fail on some ranks only.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -16,6 +17,7 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.dtypes import is_opaque, native, read_signature
 from rankwise._core import Array, Context, Ufunc
+from rankwise._runtime.replay import replayed, replicate
 from rankwise._types import AnyArray, DType
 from rankwise._ufunc import override
 from rankwise._ufunc.loops import DrawingLoop, Loop, make_ufunc, read_loop, refuse_repeated_draws
@@ -94,6 +96,10 @@ class Compiled(Ufunc):
     _loops: dict[tuple[tuple[DType, ...], Outputs], Loop]
     _table: list[Loop]  # without the loops that `dtype=` asked for
     _frozen: bool
+    # For the launcher, whose ranks each compile a copy.
+    _recipe: Callable[[], Sequence[Loop]] | None = None
+    _replica: "Compiled | None" = None
+    _has_addresses = False
     # By context, which a kernel must not keep open; the type itself stands for none.
     _ready: WeakKeyDictionary[object, dict[Request | None, Ready]]
 
@@ -129,8 +135,12 @@ class Compiled(Ufunc):
     def _ordered(self) -> list[Loop]:
         return self._table if self._frozen else _in_table_order(self._table, self.nin)
 
-    def freeze(self, loops: Sequence[Loop]) -> None:
-        """Makes `loops` the whole table. Of those with the same dtypes, the first is kept."""
+    def freeze_to(self, recipe: Callable[[], Sequence[Loop]]) -> None:
+        """Makes its loops the whole table. Of those with the same dtypes, the first is kept."""
+        self._freeze(recipe())
+        self._recipe = recipe
+
+    def _freeze(self, loops: Sequence[Loop]) -> None:
         firsts: dict[tuple[DType, ...], Loop] = {}
         for loop in loops:
             firsts.setdefault(loop.dtypes, loop)
@@ -138,13 +148,13 @@ class Compiled(Ufunc):
         for loop in table:
             loop.add_to(self)
         super().disable_compile()
-        self._table, self._frozen = table, True
+        self._table, self._frozen, self._replica = table, True, None
         self._ready.clear()
 
     def disable_compile(self) -> None:
         """Freezes the table, narrowest loop first. Calls are then coerced to the best loop."""
         if not self._frozen:
-            self.freeze(self._ordered())
+            self._freeze(self._ordered())
 
     def add_loop(self, types: str | Sequence[DTypeLike], pointer: object, **keywords: Any) -> None:
         """Gives the loop to use, in place of a compiled one, for exactly these inputs."""
@@ -155,6 +165,7 @@ class Compiled(Ufunc):
         if any(other.dtypes[: self.nin] == inputs for other in self._table):
             raise ValueError(f"{self.__name__}.add_loop: a loop has these input dtypes already")
         self._table.append(loop)
+        self._has_addresses, self._replica = True, None
         self._loops[inputs, outputs] = self._loops[inputs, (None,) * self.nout] = loop
 
     def find_loop(self, dtypes: Sequence[DTypeLike], /) -> str | None:
@@ -167,12 +178,15 @@ class Compiled(Ufunc):
         known = (loop for (given, _), loop in self._loops.items() if given == wanted)
         return next((loop.text(self.nin) for loop in known if loop in self._table), None)
 
+    def _note_loop(self, key: tuple[tuple[DType, ...], Outputs], loop: Loop) -> None:
+        self._loops[key] = loop
+        listed = self.signature or all(dtype is None for dtype in key[1])
+        if listed and all(other.dtypes != loop.dtypes for other in self._table):
+            self._table.append(loop)
+
     def _loop(self, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
         if (inputs, outputs) not in self._loops:
-            loop = self._loops[inputs, outputs] = self._compile(inputs, outputs)
-            listed = self.signature or all(dtype is None for dtype in outputs)
-            if listed and all(other.dtypes != loop.dtypes for other in self._table):
-                self._table.append(loop)
+            self._note_loop((inputs, outputs), self._compile(inputs, outputs))
         return self._loops[inputs, outputs]
 
     def _fold_loop(self, request: Request) -> Loop:
@@ -271,6 +285,8 @@ class Compiled(Ufunc):
         if override.overriders(operands):
             return override.method(self, name)(*args, **keywords)
         ctx = next((x.ctx for x in operands if type(x) is Array), None)
+        if ctx is not None and _core.controls():
+            return self._run_on_replicas(name, args, keywords)
         request = None if self._frozen else self._request(name, args, keywords)
         ready = self._ready.setdefault(ctx or Context, {})
         if request not in ready:
@@ -283,6 +299,32 @@ class Compiled(Ufunc):
         elif request and ("signature" in keywords or keywords.pop("dtype", None) is not None):
             keywords["signature"] = dtypes
         return getattr(ufunc, name)(*args, **keywords)
+
+    def _run_on_replicas(
+        self, name: str, args: tuple[object, ...], keywords: dict[str, Any]
+    ) -> Any:
+        """Rank 0 uses a copy too, since this one may have compiled other values of the globals."""
+        if self._replica is None:
+            self._replica = replicate(functools.partial(_itself, self))
+        result = _run(self._replica, name, *args, **keywords)
+        for key, loop in self._replica._loops.items():
+            if key not in self._loops:
+                self._note_loop(key, loop)
+        return result
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self._has_addresses:
+            raise TypeError(f"{self.__name__} has a loop that is an address in this process")
+        described = (
+            self.__name__,
+            self.nin,
+            self.nout,
+            self._identity,
+            self._algebra,
+            self.signature,
+        )
+        table = [loop.dtypes for loop in self._table] if self._frozen else None
+        return _rebuild, ((*described, self._compile), self._recipe, table)
 
     def __call__(self, *args: object, **keywords: object) -> Any:
         return self._run("__call__", args, keywords)
@@ -301,6 +343,29 @@ class Compiled(Ufunc):
 
     def at(self, a: AnyArray, indices: object, b: object = None, /) -> None:
         self._run("at", (a, indices) if b is None else (a, indices, b), {})
+
+
+def _rebuild(
+    arguments: tuple[Any, ...],
+    recipe: Callable[[], Sequence[Loop]] | None,
+    table: list[tuple[DType, ...]] | None,
+) -> Compiled:
+    made = Compiled(*arguments)
+    if recipe:
+        made.freeze_to(recipe)
+    elif table is not None:
+        nin, free = made.nin, (None,) * made.nout
+        made._freeze([made._loop(t[:nin], t[nin:] if made.signature else free) for t in table])
+    return made
+
+
+def _itself(ufunc: Compiled) -> Compiled:
+    return ufunc
+
+
+@replayed
+def _run(ufunc: Compiled, name: str, /, *args: object, **keywords: Any) -> Any:
+    return ufunc._run(name, args, keywords)
 
 
 def _agree_on_failure(ctx: Context, error: Exception) -> None:

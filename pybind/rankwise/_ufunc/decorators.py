@@ -30,7 +30,7 @@ def _make(
     functools.update_wrapper(ufunc, kernel.function, ("__doc__", "__module__", "__qualname__"), ())
     if signatures:
         listed = signatures if isinstance(signatures, list | tuple) else [signatures]
-        ufunc.freeze([kernel.compile_signature(signature) for signature in listed])
+        ufunc.freeze_to(lambda: [kernel.compile_signature(signature) for signature in listed])
     return ufunc
 
 

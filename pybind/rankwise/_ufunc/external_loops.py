@@ -1,6 +1,8 @@
 """Taking the loops of other libraries' ufuncs, so that they run as the library's own do."""
 
+import contextlib
 import functools
+import importlib
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -33,13 +35,20 @@ def _is_numpys(ufunc: np.ufunc) -> bool:
     return getattr(np, ufunc.__name__, None) is ufunc
 
 
-def _needs_this_thread(ufunc: np.ufunc) -> bool:
-    """SciPy's errstate belongs to the thread that set it, and to the moment of the call."""
+def special_modes(ufunc: np.ufunc) -> dict[str, str] | None:
+    """SciPy's errstate, if it may ask anything of this ufunc."""
     special: Any = sys.modules.get("scipy.special")
     if not hasattr(special, "geterr") or _is_numpys(ufunc):
-        return False
-    modes = special.geterr()
-    return any(modes.get(kind, "ignore") != "ignore" for kind in _SCIPY_EVENTS)
+        return None
+    modes: dict[str, str] = special.geterr()
+    return modes if any(modes.get(kind, "ignore") != "ignore" for kind in _SCIPY_EVENTS) else None
+
+
+def special_errstate(modes: dict[str, str] | None) -> contextlib.AbstractContextManager[object]:
+    """Puts rank 0's in force on a worker."""
+    if modes is None:
+        return contextlib.nullcontext()
+    return importlib.import_module("scipy.special").errstate(**modes)  # type: ignore[no-any-return]
 
 
 def _same_type(code: str, dtype: DType) -> bool:
@@ -81,7 +90,8 @@ def _wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool
 
 def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | None:
     """A Ufunc with the loop for exactly these dtypes, or None if only NumPy can run it."""
-    if _needs_this_thread(ufunc):
+    # SciPy's errstate belongs to the thread that set it, and to the moment of the call.
+    if special_modes(ufunc):
         return _wrap_external_loop(ufunc, dtypes, True) if ufunc.signature else None
     return _wrap_external_loop(ufunc, dtypes, False)
 

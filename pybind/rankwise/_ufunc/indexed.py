@@ -15,6 +15,7 @@ from rankwise._array.byte_order import is_swapped, to_native
 from rankwise._array.dtypes import is_opaque, native
 from rankwise._array.order import axes_by_stride, is_packed, miniature, packed
 from rankwise._core import Array, Ufunc
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, Axes, DType
 from rankwise._ufunc import numpy_fallback, operands
 from rankwise._ufunc.casts import warn_of_complex
@@ -110,6 +111,7 @@ def _in_numpy(ufunc: np.ufunc, *dtypes: DType) -> Ufunc:
     return numpy_fallback.updating_ufunc(ufunc, *dtypes)
 
 
+@replayed
 def at(
     ours: Any, numpy: np.ufunc | None, a: object, indices: object, b: ArrayLike | None = None, /
 ) -> None:
@@ -137,6 +139,7 @@ def _one_axis(axis: Axes, ndim: int) -> SupportsIndex:
     return axes[0]
 
 
+@replayed
 def reduceat(
     ours: Any,
     numpy: np.ufunc | None,

@@ -22,6 +22,7 @@ from rankwise._array.dtypes import is_opaque, native
 from rankwise._array.fallback import call_numpy
 from rankwise._core import Array, Ufunc
 from rankwise._runtime.filters import warn
+from rankwise._runtime.replay import CannotSend, replayed
 from rankwise._types import AnyArray, ArrayLike, Axes, DType, NumpyArray
 from rankwise._ufunc import operands, times
 from rankwise._ufunc.external_loops import (
@@ -29,6 +30,8 @@ from rankwise._ufunc.external_loops import (
     casts_natively,
     check_core_sizes,
     checking_draws,
+    special_errstate,
+    special_modes,
     wrap_external_loop,
 )
 
@@ -67,6 +70,11 @@ def _copy_piece(source: NumpyArray, target: NumpyArray) -> None:
     np.copyto(target, source, casting="unsafe")
 
 
+@replayed
+def _cast_by_numpy(array: AnyArray, dtypes: tuple[DType, DType]) -> Any:
+    return temporary_ufunc("cast", _copy_piece, 1, dtypes)(array, out=...)
+
+
 @overload
 def cast(array: Array, dtype: DTypeLike) -> Array: ...
 @overload
@@ -90,7 +98,7 @@ def cast(array: AnyArray, dtype: DTypeLike) -> AnyArray:
     if dtypes[0] == dtypes[1] or not any(map(is_opaque, dtypes)):
         result = _core.astype(array, target)
     else:
-        result = temporary_ufunc("cast", _copy_piece, 1, dtypes)(array, out=...)
+        result = _cast_by_numpy(array, dtypes)
     if isinstance(result, Array):
         return with_byte_order(result, target)
     return result.astype(target, copy=False)
@@ -350,25 +358,42 @@ METHODS: dict[str, Callable[..., Any]] = {
 }
 
 
+def _unwrapped(ufunc: Any, name: str) -> Any:
+    """For one of Numba's: a Ufunc with its loops, or else the ufunc of NumPy's in it."""
+    if not type(ufunc).__module__.startswith("numba.np.ufunc."):
+        return ufunc
+    from rankwise._jit.numba_ufuncs import wrapper_of
+
+    is_dynamic = type(ufunc).__name__ == "DUFunc" and name == "__call__"
+    return (is_dynamic and wrapper_of(ufunc)) or ufunc.ufunc
+
+
+@replayed
+def _distribute(
+    ufunc: np.ufunc, name: str, modes: dict[str, str] | None, /, *args: object, **keywords: object
+) -> Any:
+    with special_errstate(modes):
+        return checking_draws(ufunc, functools.partial(METHODS[name], ufunc))(*args, **keywords)
+
+
+def _distribute_or_gather(ufunc: np.ufunc, name: str, /, *args: object, **keywords: object) -> Any:
+    try:
+        return _distribute(ufunc, name, special_modes(ufunc), *args, **keywords)
+    except CannotSend:
+        return operands.on_whole(ufunc, name, *args, **keywords)
+
+
 def method(ufunc: Any, name: str) -> Callable[..., Any]:
     """What to call, with the user's arguments, for a method of one of NumPy's ufuncs."""
     if name == "__call__" and ufunc in implementations:
         return functools.partial(operands.apply, ufunc, name, implementations[ufunc])
     if isinstance(ufunc, Ufunc):  # handed back by a library that had overridden it
         return getattr(ufunc, name)  # type: ignore[no-any-return]
-    if type(ufunc).__module__.startswith("numba.np.ufunc."):
-        from rankwise._jit.numba_ufuncs import wrapper_of
-
-        if (
-            type(ufunc).__name__ == "DUFunc"
-            and name == "__call__"
-            and (wrapper := wrapper_of(ufunc))
-        ):
-            return wrapper
-        ufunc = ufunc.ufunc
+    if isinstance(ufunc := _unwrapped(ufunc, name), Ufunc):
+        return ufunc
     if name not in METHODS or not isinstance(ufunc, np.ufunc):
         return functools.partial(operands.on_whole, ufunc, name)
-    call = checking_draws(ufunc, functools.partial(METHODS[name], ufunc))
+    call = functools.partial(_distribute_or_gather, ufunc, name)
     return functools.partial(operands.apply, ufunc, name, call)
 
 
@@ -386,6 +411,8 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
     if value.dtype.hasobject and value.ndim:
         return call_numpy(operator.eq if equal else operator.ne, (array, value), {}, ufunc.__name__)
     if value.dtype == object and not weak and value.ndim == 0:
+        if _core.controls():  # the object's own code runs on rank 0 alone
+            return call_numpy(ufunc, (array, value), {}, ufunc.__name__)
 
         def with_object(a: NumpyArray, result: NumpyArray) -> None:
             ufunc(a, value, out=result)
@@ -397,9 +424,13 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
         pass
     else:
         return ufunc(array, other)
+    return _compare_unlike(array, value, equal)
 
+
+@replayed
+def _compare_unlike(array: Array, value: AnyArray, equal: bool) -> Any:
     def compute(a: NumpyArray, b: NumpyArray, result: NumpyArray) -> None:
         result[...] = a == b if equal else a != b
 
     dtypes = (array.dtype, value.dtype, np.dtype(bool))
-    return temporary_ufunc(ufunc.__name__, compute, 2, dtypes)(array, value)
+    return temporary_ufunc("equal" if equal else "not_equal", compute, 2, dtypes)(array, value)

@@ -16,6 +16,7 @@ from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array
 from rankwise._functions.common import stacked
+from rankwise._runtime.replay import replayed
 from rankwise._types import NumpyArray, Shape, ShapeLike
 from rankwise.numpy._small import SmallArray, is_large, wrap_result
 
@@ -59,6 +60,7 @@ def _skip(bits: Jumping, steps: int) -> None:
     bits.state = before | {"state": bits.advance(steps).state["state"]}
 
 
+@replayed
 def _fill(
     result: Array, shape: tuple[int, ...], piece: Callable[[Key], NumpyArray], bits: Any
 ) -> None:

@@ -10,13 +10,14 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._interop.versions import before_reading
 from rankwise._interop.writing import Path, is_path
+from rankwise._runtime.collective import is_alone
 
 Mode: TypeAlias = Literal["r", "c", "r+", "w+", "readonly", "copyonwrite", "readwrite", "write"]
 
 
 def check_mode(function: str, mode: object) -> None:
     """Refuses a mode that writes to the file, on several ranks."""
-    if mode in ("r+", "w+", "readwrite", "write") and _core.world.size > 1:
+    if mode in ("r+", "w+", "readwrite", "write") and not is_alone(_core.world):
         raise ValueError(
             f"{function}: mode {mode!r} would let each of the {_core.world.size} ranks apply every "
             "update to the one file; use np.load and np.save, or mode 'r' or 'c'. For a map that "

@@ -122,6 +122,8 @@ def _whole(value: Any, caller: str) -> Any:
 
 def from_first_rank(value: Value) -> Value:
     """Rank 0's value, on every rank."""
+    if _core.controls():
+        return value
     own = pickle.dumps(value) if _core.world.rank == 0 else b""
     first: Value = pickle.loads(from_local(np.frombuffer(own, np.uint8)).gather().tobytes())
     return first

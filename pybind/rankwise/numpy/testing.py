@@ -11,6 +11,7 @@ from rankwise import _core
 from rankwise._core import Array
 from rankwise._functions.common import stacked
 from rankwise._runtime.collective import agreeing
+from rankwise._runtime.replay import replayed
 from rankwise._ufunc.numpy_fallback import operand
 
 __all__ = list(np.testing.__all__)
@@ -28,6 +29,16 @@ def _own_block(value: Any, model: Array) -> Any:
         aligned[...] = value
         value = aligned
     return value.local
+
+
+@replayed
+def _compare_blocks(
+    check: Callable[..., None], model: Array, actual: Any, desired: Any, /, *args: Any, **keys: Any
+) -> None:
+    __tracebackhide__ = True
+    blocks = _own_block(actual, model), _own_block(desired, model)
+    with agreeing(model.ctx, check.__name__):
+        check(*blocks, *args, **keys)
 
 
 def _has_split_part(value: object) -> bool:
@@ -64,9 +75,7 @@ def _blockwise(check: Callable[..., None]) -> Callable[..., None]:
         model = actual if isinstance(actual, Array) else desired
         if not isinstance(model, Array):
             return check(*args, **keywords)
-        blocks = _own_block(actual, model), _own_block(desired, model)
-        with agreeing(model.ctx, check.__name__):
-            return check(*blocks, *rest, **bound.kwargs)
+        return _compare_blocks(check, model, actual, desired, *rest, **bound.kwargs)
 
     return compare
 

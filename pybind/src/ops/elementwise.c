@@ -1,6 +1,7 @@
 /* Calling a Ufunc, and its `outer`. */
 #include "pybind/src/ops/casts.h"
 #include "pybind/src/ops/gufunc.h"
+#include "pybind/src/replay/replay.h"
 #include "pybind/src/small/small.h"
 
 /* A generalised ufunc takes the last three in place of `where`. */
@@ -128,6 +129,9 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     if (rwpy_overridden(args, count))
         return rwpy_call_override(ufunc, method, args, nargs, kwnames);
     PyObject *result = NULL;
+    if (rwpy_controls() && !outer &&
+        rwpy_replay((PyObject *)ufunc, args, nargs, kwnames, RWPY_DISPATCHES, &result))
+        return result;
     if (!outer && !kwnames && rwpy_call_aligned(ufunc->handle, args, nargs, &result))
         return result;
     request job;

@@ -1,5 +1,6 @@
 /* Indexing and assignment. Names of fields go to `_array/indexing.py`. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/replay/replay.h"
 #include "pybind/src/small/small.h"
 #include "rankwise/select.h"
 
@@ -191,6 +192,9 @@ static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
 
 static PyObject *get_item(PyObject *self, PyObject *object) {
     PyObject *result = NULL;
+    if (rwpy_controls() &&
+        rwpy_replay(rwpy_getitem, (PyObject *[]){self, object}, 2, NULL, 0, &result))
+        return result;
     if (rwpy_get_element(self, object, &result))
         return result;
     basic_key key;
@@ -245,6 +249,12 @@ static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     if (!value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
+    }
+    PyObject *none = NULL;
+    if (rwpy_controls() &&
+        rwpy_replay(rwpy_setitem, (PyObject *[]){self, object, value}, 3, NULL, 0, &none)) {
+        Py_XDECREF(none);
+        return none ? 0 : -1;
     }
     int assigned = 0;
     if (rwpy_set_element(self, object, value, &assigned))

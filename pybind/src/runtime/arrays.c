@@ -6,6 +6,8 @@ PyTypeObject *rwpy_array_type, *rwpy_small_type;
 
 static rwpy_array *newest;
 
+rwpy_array *rwpy_newest_array(void) { return newest; }
+
 PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     static uint64_t made;
     rwpy_array *array = PyObject_New(rwpy_array, rwpy_array_type);
@@ -16,7 +18,7 @@ PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle) {
     array->handle = handle;
     array->ctx = (rwpy_context *)Py_NewRef(ctx);
     array->serial = ++made;
-    array->parent = 0;
+    array->name = array->parent = 0;
     array->frozen = false;
     array->index = array->descr = array->weak_references = NULL;
     array->newer = NULL;
@@ -47,6 +49,8 @@ void rwpy_dealloc_array(rwpy_array *array) {
         array->older->newer = array->newer;
     if (array->weak_references)
         PyObject_ClearWeakRefs((PyObject *)array);
+    if (array->name)
+        rwpy_release_name(array->name, array->parent ? 0 : rw_array_size(array->handle));
     rwpy_discard(array->handle);
     Py_XDECREF(array->index);
     Py_XDECREF(array->descr);

@@ -38,6 +38,8 @@ static PyObject *context_new(PyTypeObject *Py_UNUSED(type), PyObject *args, PyOb
     int threads = 0;
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|O$i:Context", names, &comm, &threads))
         return NULL;
+    if (rwpy_controls())
+        return rwpy_refuse_on_controller("rw.Context()");
     rwpy_context *ctx = unopened();
     if (ctx && rwpy_open(ctx, comm, threads))
         Py_CLEAR(ctx);

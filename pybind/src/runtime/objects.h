@@ -21,6 +21,7 @@ typedef struct rwpy_array {
     PyObject ob_base;
     rw_array *handle;
     rwpy_context *ctx;
+    uint64_t name; /* under the launcher, the same on every rank; otherwise 0 */
     uint64_t serial;
     uint64_t parent; /* in a view from basic indexing, the serial of the array indexed... */
     PyObject *index; /* ...and the bytes of the rw_index entries; otherwise NULL */

@@ -15,6 +15,7 @@
 
 #include "pybind/src/runtime/hooks.h"
 #include "pybind/src/runtime/objects.h"
+#include "pybind/src/runtime/role.h"
 
 /* call.c: one call to the library. */
 
@@ -32,6 +33,7 @@ typedef struct rwpy_call {
     bool deferred;         /* it must: `failed` is set too, but no exception */
     PyObject *followed;    /* a list of the outputs that have element views, or NULL */
     bool elementwise;      /* set by the caller: sends nothing if the operands are split alike */
+    bool collective;       /* it communicates even without a split operand */
     bool slow;             /* worth releasing the GIL for; the caller may set it too */
     bool keep_0d;          /* set by the caller: a 0-d result is an array, not a scalar */
     const int64_t *counts; /* the counts of the split operands so far */
@@ -57,7 +59,7 @@ void rwpy_begin_in(rwpy_call *call, rwpy_context *ctx);
 /* Begins a call that always communicates. A 0-d result is an array. */
 static inline void rwpy_begin_collective(rwpy_call *call, rwpy_context *ctx) {
     rwpy_begin_in(call, ctx);
-    call->slow = call->keep_0d = true;
+    call->collective = call->slow = call->keep_0d = true;
 }
 
 /* Locks the library and may release the GIL. On failure the call is over. */
@@ -122,6 +124,9 @@ int rwpy_convert_context(PyObject *object, void *ctx);
 /* Takes `handle`. */
 PyObject *rwpy_new_array(rwpy_context *ctx, rw_array *handle);
 void rwpy_dealloc_array(rwpy_array *array);
+
+/* The head of the list of live Arrays, or NULL. */
+rwpy_array *rwpy_newest_array(void);
 
 /* For module.c. */
 

@@ -64,7 +64,7 @@ static PyObject *get_ctx(rwpy_array *array, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_local(rwpy_array *array, void *Py_UNUSED(closure)) {
-    return rwpy_local_view(array);
+    return rwpy_controls() ? rwpy_refuse_on_controller("x.local") : rwpy_local_view(array);
 }
 
 static PyObject *package_key;

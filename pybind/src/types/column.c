@@ -1,4 +1,5 @@
 /* The handle inside a rankwise.strings.StringArray. The package checks the arguments. */
+#include "pybind/src/replay/replay.h"
 #include "pybind/src/types/types.h"
 
 typedef struct column {
@@ -13,7 +14,7 @@ static void free_strings(void *handle) { rw_strings_free(handle); }
 
 /* Takes `handle`. */
 static PyObject *new_column(rwpy_context *ctx, rw_strings *handle) {
-    column *result = PyType_Ready(&column_type) ? NULL : PyObject_New(column, &column_type);
+    column *result = PyObject_New(column, &column_type);
     if (!result) {
         rwpy_when_idle(free_strings, handle);
         return NULL;
@@ -24,6 +25,7 @@ static PyObject *new_column(rwpy_context *ctx, rw_strings *handle) {
 }
 
 static void column_dealloc(column *self) {
+    rwpy_forget(self);
     rwpy_when_idle(free_strings, self->handle);
     Py_DECREF(self->ctx);
     PyObject_Free(self);
@@ -234,6 +236,11 @@ static PyTypeObject column_type = {
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
     .tp_methods = methods,
 };
+
+int rwpy_init_columns(PyObject *module) {
+    rwpy_column_type = &column_type;
+    return PyModule_AddType(module, &column_type);
+}
 
 PyMethodDef rwpy_column_functions[] = {
     {"column", column_from_numpy, METH_VARARGS, "column(ctx, array)"},

@@ -23,12 +23,18 @@ static PyObject *sharers(PyObject *Py_UNUSED(module), PyObject *args) {
     return found;
 }
 
+static PyObject *live_arrays(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    PyObject *found = PyList_New(0);
+    for (rwpy_array *array = rwpy_newest_array(); found && array; array = array->older)
+        if (PyList_Append(found, (PyObject *)array))
+            Py_CLEAR(found);
+    return found;
+}
+
 static PyObject *exchange(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_array *a = NULL, *b = NULL;
     if (!PyArg_ParseTuple(args, "O!O!", rwpy_array_type, &a, rwpy_array_type, &b))
         return NULL;
-    if (a->ctx != b->ctx)
-        return PyErr_Format(PyExc_ValueError, "the arrays belong to different contexts");
     if (rwpy_lock())
         return NULL;
     rwpy_array first = *a;
@@ -36,6 +42,7 @@ static PyObject *exchange(PyObject *Py_UNUSED(module), PyObject *args) {
     b->handle = first.handle, b->serial = first.serial;
     b->parent = first.parent, b->index = first.index;
     a->descr = b->descr, b->descr = first.descr;
+    a->ctx = b->ctx, b->ctx = first.ctx;
     rwpy_unlock();
     Py_RETURN_NONE;
 }
@@ -81,6 +88,7 @@ static PyObject *buffer_base(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ar
 PyMethodDef rwpy_handle_functions[] = {
     {"data_id", data_id, METH_VARARGS, "data_id(array): the same for all views of its data."},
     {"sharers", sharers, METH_VARARGS, "sharers(array): the Arrays on its data, oldest first."},
+    {"live_arrays", live_arrays, METH_NOARGS, "Every Array of this process."},
     {"exchange", exchange, METH_VARARGS, "exchange(a, b): each becomes what the other was."},
     {"protection", protection, METH_VARARGS, "protection(array): (read-only, by `protect`)"},
     {"protect", protect, METH_VARARGS, "protect(array, readonly)"},

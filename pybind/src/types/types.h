@@ -33,6 +33,8 @@ PyObject *rwpy_loop_text(const rw_ufunc *handle, int index);
 int rwpy_init_arrays(const PyType_Slot *const *tables);
 /* Makes the built-in Ufuncs. Calling any Ufunc runs `call`. */
 int rwpy_init_ufuncs(PyObject *module, vectorcallfunc call);
+int rwpy_init_columns(PyObject *module);
+
 extern PyMethodDef rwpy_column_functions[], rwpy_handle_functions[];
 
 #endif

@@ -33,6 +33,7 @@ def test_programs_on_arrays_of_many_tiles():
     check_all(seeds(25 if rw.world.size == 1 else 5), "1", large=True)
 
 
+@pytest.mark.skipif("rw._core.controls()", reason="the launcher has one context")
 def test_the_two_runs_differ_in_whether_they_fuse():
     lines = ["a = run.input(1, (90_000,), 'f8', 0, 'even')", "run.see((a + 1) * (a - 1))"]
     contexts = runs.context("0"), runs.context("1")

@@ -149,9 +149,10 @@ def assert_files_agree(actual, expected):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_script_gives_numpys_results(script, shared_tmp, time_limit, monkeypatch):
-    if rw.world.size > 1 and script.stem in OPEN_THEIR_OWN_FILES:
+    on_every_rank = rw.world.size > 1 and not rw._core.controls()
+    if on_every_rank and script.stem in OPEN_THEIR_OWN_FILES:
         pytest.skip("it opens a file for writing")
-    if rw.world.size > 1:
+    if on_every_rank:
         # There `print(x)` shows one block, so that a rank may call it alone. These show the array.
         monkeypatch.setattr(rw.Array, "__str__", lambda x: np.array_str(x))
         monkeypatch.setattr(rw.Array, "__repr__", lambda x: np.array_repr(x))

@@ -40,6 +40,8 @@ class MismatchError(AssertionError):
 
 @functools.cache
 def context(fusion):
+    if rw._core.controls():  # the launcher has no other
+        return rw.world
     return support.context(fusion, threads=1 if fusion == "0" else 3)
 
 
@@ -48,6 +50,11 @@ def values(seed, shape, dtype):
     if np.dtype(dtype).kind in "iu":
         return rng.integers(0, 12, shape).astype(dtype)
     return random_array(rng, shape, dtype)
+
+
+def block_key(x, rank):
+    first, count = x.offsets[rank % x.ctx.size], x.counts[rank % x.ctx.size]
+    return (slice(None),) * x.split + (slice(first, first + count),)
 
 
 def with_functions(**functions):
@@ -122,6 +129,8 @@ class SplitRun(Run):
         """Only one rank asks for its block."""
         if not isinstance(x, rw.Array):
             return x
+        if rw._core.controls():
+            return x[block_key(x, rank)]
         return x.local if rank % self.ctx.size == self.ctx.rank else np.empty(0).view(Elsewhere)
 
     def sync(self):
@@ -143,11 +152,7 @@ class UnfusedRun(SplitRun):
         return result
 
     def local(self, x, rank):
-        key = ...
-        if isinstance(x, rw.Array):
-            first, count = x.offsets[rank % x.ctx.size], x.counts[rank % x.ctx.size]
-            key = (slice(None),) * x.split + (slice(first, first + count),)
-        self.log.append(key)
+        self.log.append(block_key(x, rank) if isinstance(x, rw.Array) else ...)
         return super().local(x, rank)
 
 
@@ -231,6 +236,8 @@ def mismatch(code, fusion):
         compare("fused against unfused", fused.seen, unfused.seen, same_bits)
     except MismatchError as error:
         complaint = str(error)
+    if rw._core.controls():
+        return complaint
     complaints = rw.from_local(np.array([complaint], "S300")).gather()
     return next((each.decode() for each in complaints if each), "")
 
