@@ -9,6 +9,7 @@
 #include "core/array/watch.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/comm/comm.h"
 #include "core/graph/flush.h"
 
 rw_status rw_check_shape(const char *operation, int ndim, const int64_t *shape, int64_t itemsize) {
@@ -231,9 +232,13 @@ void rw_note_failed_write(const rw_array *target, uint64_t writes_before, rw_sta
 
 rw_status rw_check_current(const rw_array *array) {
     /* As a lack of memory, since that is the one failure that some ranks may have alone. */
-    if (rw_is_split(array) && rw_buffer_is_torn(array->buffer))
-        return rw_fail(RW_ERR_MEMORY, "this array may have been written only in part, because a "
-                                      "rank ran out of memory; make it again");
+    if (rw_is_split(array) && rw_buffer_is_torn(array->buffer)) {
+        rw_status status = rw_check_in_step(array->ctx, "an array that lacks rows");
+        return status ? status
+                      : rw_fail(RW_ERR_MEMORY,
+                                "this array may have been written only in part, because a rank ran "
+                                "out of memory or its rows never came; make it again");
+    }
     if (array->buffer->origin && rw_has_missed_write(array->buffer))
         return rw_fail(RW_ERR_VALUE,
                        "this array comes from a reshape, or from windows, that moved data between "

@@ -79,6 +79,26 @@ rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step,
             rw_abs(rows_before(high, start, step, rows) - rows_before(low, start, step, rows));
     }
     complete(*result, layout->descending != (step < 0));
+    int64_t low = step > 0 ? start : start - rows + 1, above = rw_layout_rows(layout) - low - rows;
+    if (rw_abs(step) == 1)
+        (*result)->skew = step * (layout->skew + low - above);
+    return RW_OK;
+}
+
+rw_status rw_layout_centred(const rw_layout *layout, rw_layout **result) {
+    rw_status status = allocate(layout->ranks, result);
+    if (status)
+        return status;
+    int64_t rows = rw_layout_rows(layout), shift = (layout->skew - rw_middle_skew(layout)) / 2;
+    for (int rank = 0; rank < layout->ranks; rank++) {
+        int64_t edges[] = {layout->starts[rank], layout->starts[rank] + layout->counts[rank]};
+        for (int k = 0; k < 2; k++)
+            if (edges[k] && edges[k] < rows)
+                edges[k] = rw_max(0, rw_min(rows, edges[k] + shift));
+        (*result)->counts[rank] = edges[1] - edges[0];
+    }
+    complete(*result, layout->descending);
+    (*result)->skew = rw_middle_skew(layout);
     return RW_OK;
 }
 

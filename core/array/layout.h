@@ -11,6 +11,7 @@ typedef struct rw_layout {
     int ranks;
     int holders;     /* the ranks that have any rows */
     bool descending; /* never set with fewer than two holders */
+    int64_t skew;    /* the rows that slices have cut from its start, less those cut from its end */
     int64_t *starts, *counts;
 } rw_layout;
 
@@ -30,10 +31,17 @@ rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step,
  */
 void rw_layout_hash_ranges(rw_layout *layout);
 
+/* The skew of a slice that is as near to the middle as one of its length can be: 0 or -1. */
+static inline int64_t rw_middle_skew(const rw_layout *layout) { return -(layout->skew & 1); }
+
+/* The layout of that slice. */
+rw_status rw_layout_centred(const rw_layout *layout, rw_layout **result);
+
 /* Both allow NULL. */
 rw_layout *rw_layout_keep(rw_layout *layout);
 void rw_layout_drop(rw_layout *layout);
 
+/* In their rows, whatever their skews. */
 bool rw_layout_equal(const rw_layout *a, const rw_layout *b);
 
 /* The rank that holds an existing row. */

@@ -8,7 +8,16 @@
 
 enum { SETS = 64, WAYS = 8, NUMBERS = 4 };
 
-typedef enum question { UNUSED, BALANCED, ON_ONE_RANK, SLICED, EQUAL, DISTANCE } question;
+typedef enum question {
+    UNUSED,
+    BALANCED,
+    ON_ONE_RANK,
+    SLICED,
+    CENTRED,
+    EQUAL,
+    DISTANCE,
+    STAGE
+} question;
 
 typedef struct key {
     int64_t numbers[NUMBERS]; /* the question, and then its arguments */
@@ -20,6 +29,7 @@ typedef struct entry {
     key key;
     rw_layout *layout;
     rw_distance distance;
+    int stage;
 } entry;
 
 typedef struct memo {
@@ -62,14 +72,17 @@ static size_t set_of(const key *k) {
     return hash % SETS;
 }
 
-static bool matches(const key *a, const key *b) {
-    return !memcmp(a->numbers, b->numbers, sizeof a->numbers) &&
-           rw_layout_equal(a->layouts[0], b->layouts[0]) &&
-           rw_layout_equal(a->layouts[1], b->layouts[1]);
+static bool are_alike(const rw_layout *a, const rw_layout *b) {
+    return a == b || (a && b && a->skew == b->skew && rw_layout_equal(a, b));
 }
 
-static const entry *find(const memo *m, const key *k) {
-    const entry *set = m ? m->sets[set_of(k)] : NULL;
+static bool matches(const key *a, const key *b) {
+    return !memcmp(a->numbers, b->numbers, sizeof a->numbers) &&
+           are_alike(a->layouts[0], b->layouts[0]) && are_alike(a->layouts[1], b->layouts[1]);
+}
+
+static entry *find(memo *m, const key *k) {
+    entry *set = m ? m->sets[set_of(k)] : NULL;
     for (int way = 0; set && way < WAYS; way++)
         if (matches(&set[way].key, k))
             return &set[way];
@@ -88,7 +101,7 @@ static void add(memo *m, entry added) {
     *replaced = added;
 }
 
-static bool recall(const memo *m, const key *k, rw_layout **result) {
+static bool recall(memo *m, const key *k, rw_layout **result) {
     const entry *found = find(m, k);
     *result = found ? rw_layout_keep(found->layout) : NULL;
     return found;
@@ -134,6 +147,13 @@ rw_status rw_recall_sliced(rw_context *ctx, const rw_layout *layout, int64_t sta
                : remember(m, &k, rw_layout_sliced(layout, start, step, rows, result), result);
 }
 
+rw_status rw_recall_centred(rw_context *ctx, const rw_layout *layout, rw_layout **result) {
+    memo *m = memo_of(ctx);
+    key k = {{CENTRED}, {layout}};
+    return recall(m, &k, result) ? RW_OK
+                                 : remember(m, &k, rw_layout_centred(layout, result), result);
+}
+
 rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_layout *b) {
     memo *m = memo_of(ctx);
     key k = {{DISTANCE}, {a, b}};
@@ -143,4 +163,19 @@ rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_lay
     rw_distance distance = rw_layout_distance(a, b);
     add(m, (entry){k, .distance = distance});
     return distance;
+}
+
+int rw_recall_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int otherwise) {
+    const entry *found = find(memo_of(ctx), &(key){{STAGE}, {from, to}});
+    return found ? found->stage : otherwise;
+}
+
+void rw_remember_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int stage) {
+    memo *m = memo_of(ctx);
+    key k = {{STAGE}, {from, to}};
+    entry *found = find(m, &k);
+    if (found)
+        found->stage = stage;
+    else
+        add(m, (entry){k, .stage = stage});
 }

@@ -8,11 +8,16 @@
 
 #include "core/array/layout.h"
 
-/* As rw_layout_balanced, rw_layout_on_one_rank, rw_layout_sliced and rw_layout_distance. */
+/* As the functions of layout.h with these names. */
 rw_status rw_recall_balanced(rw_context *ctx, int64_t rows, rw_layout **result);
 rw_status rw_recall_on_one_rank(rw_context *ctx, int owner, int64_t rows, rw_layout **result);
 rw_status rw_recall_sliced(rw_context *ctx, const rw_layout *layout, int64_t start, int64_t step,
                            int64_t rows, rw_layout **result);
+rw_status rw_recall_centred(rw_context *ctx, const rw_layout *layout, rw_layout **result);
 rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_layout *b);
+
+/* The stage (core/graph/stage.h) of a halo from one layout to another, or else `otherwise`. */
+int rw_recall_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int otherwise);
+void rw_remember_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int stage);
 
 #endif

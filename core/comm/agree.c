@@ -16,6 +16,7 @@
  * 7. An error that came from an agreement is on all ranks, so rw_agree returns it at once.
  * 8. A rank with a deferred error makes no numbered call before it has agreed. So it sends no halo
  *    of a value that it failed to make, and the others stall and come to that agreement.
+ * 9. A rank first waits for the halos of its earlier calls, and leaves with none on their way.
  *
  * States of a rank, and what the others do on meeting it
  * - In a call. The outcome is success, or the error of the lowest rank that failed. All ranks go
@@ -37,6 +38,7 @@
 
 #include "core/base/hash.h"
 #include "core/comm/check.h"
+#include "core/comm/halo.h"
 
 typedef struct call {
     char operation[RW_NAME_BYTES];
@@ -177,6 +179,13 @@ static rw_status explain_sequences(rw_context *ctx, bool inputs_differ) {
     return status ? status : explain_mismatch(ctx, name, rw_sequence_hash_at(own, low), same);
 }
 
+rw_status rw_check_in_step(const rw_context *ctx, const char *operation) {
+    if (!ctx->comm || !ctx->comm->fatal_error.status)
+        return RW_OK;
+    return rw_fail(ctx->comm->fatal_error.status, "%s: the context takes no more collectives: %s",
+                   operation, ctx->comm->fatal_error.message);
+}
+
 static rw_status check_usable(const rw_context *ctx, const char *operation) {
     if (!ctx->comm) {
         /* Where MPI has ended, that is the cause to name. */
@@ -184,11 +193,8 @@ static rw_status check_usable(const rw_context *ctx, const char *operation) {
         return status ? status
                       : rw_fail(RW_ERR_VALUE, "%s: the context has been closed", operation);
     }
-    if (ctx->comm->fatal_error.status)
-        return rw_fail(ctx->comm->fatal_error.status,
-                       "%s: the context takes no more collectives: %s", operation,
-                       ctx->comm->fatal_error.message);
-    return ctx->size > 1 ? rw_mpi_running() : RW_OK;
+    rw_status status = rw_check_in_step(ctx, operation);
+    return status || ctx->size == 1 ? status : rw_mpi_running();
 }
 
 bool rw_skipped_by_oom(const rw_comm *comm) {
@@ -380,7 +386,7 @@ static void name_call(rw_comm *comm, const char *operation) {
 
 static rw_status agree(rw_context *ctx, request r, unsigned *flags) {
     rw_status status = check_usable(ctx, r.operation);
-    if (status)
+    if (status || (r.occasion != STRANDED && (status = rw_await_halos(ctx, UINT64_MAX))))
         return status;
     ctx->counters[RW_COUNT_AGREEMENTS]++;
     status = r.status;
@@ -390,6 +396,7 @@ static rw_status agree(rw_context *ctx, request r, unsigned *flags) {
             rw_defer_error(ctx, RW_ERR_MEMORY);
         rw_history_note_thread(&ctx->comm->history);
         status = agree_with_others(ctx, &r, flags);
+        rw_end_halos(ctx->comm, status != RW_ERR_MPI);
     } else if (!status && rw_poll_watches(ctx->comm, false)) {
         status = rw_fail_stale_copy();
     }
@@ -403,7 +410,9 @@ static rw_status mark_agreed(rw_status status) {
     return status;
 }
 
-rw_status rw_agree_stranded(rw_context *ctx, const char *operation) {
+rw_status rw_agree_stranded(rw_context *ctx) {
+    char operation[RW_NAME_BYTES];
+    memcpy(operation, ctx->comm->operation, sizeof operation);
     return mark_agreed(agree(ctx, (request){STRANDED, RW_OK, operation, 0}, &(unsigned){0}));
 }
 
@@ -419,7 +428,8 @@ rw_status rw_number_call(rw_context *ctx, const char *operation, uint64_t finger
         request r = {BEFORE_NUMBERING, RW_OK, operation, fingerprint};
         status = mark_agreed(agree(ctx, r, &(unsigned){0}));
     } else if (rw_check_is_idle(comm) && comm->check.stranded) {
-        status = rw_agree_stranded(ctx, operation);
+        name_call(comm, operation);
+        status = rw_agree_stranded(ctx);
     }
     if (status || (status = rw_sequence_add(&comm->sequence, operation, fingerprint,
                                             rw_history_inputs(&comm->history))))

@@ -38,7 +38,7 @@ static void count_halos(rw_comm *comm) {
 /* False if it must be tried again later. */
 static bool discard_next(rw_comm *comm) {
     rw_check *check = &comm->check;
-    rw_halo_counts *halos = &comm->halos;
+    rw_halo_state *halos = &comm->halos;
     free(check->discarded);
     check->discarded = NULL;
     if (halos->received == check->values[0]) {

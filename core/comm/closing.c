@@ -11,7 +11,9 @@
 
 #include "core/base/pool.h"
 #include "core/comm/check.h"
+#include "core/comm/halo.h"
 #include "core/comm/profile.h"
+#include "rankwise/process.h"
 
 /* Threads may use different contexts at once. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
@@ -96,7 +98,7 @@ static void advance(rw_comm *comm) {
         else if (done)
             take_outcome(comm);
     }
-    if (state->stage == RW_FINISHING && rw_check_is_idle(comm))
+    if (state->stage == RW_FINISHING && rw_check_is_idle(comm) && rw_halos_are_sent(comm))
         state->stage = RW_CLOSED;
 }
 
@@ -109,6 +111,8 @@ static void discard(rw_comm **link, bool running) {
         rw_drain_notes(comm);
         MPI_Comm_free(&comm->handle);
     }
+    rw_end_halos(comm, false);
+    free(comm->halos.incoming.items);
     free(comm->sequence.calls);
     free(comm);
 }
@@ -153,6 +157,8 @@ static bool close_without_mpi(rw_context *ctx) {
 void rw_context_abandon(rw_context *ctx) {
     if (!ctx || close_without_mpi(ctx))
         return;
+    /* Arrays may outlive it. This wait is one that earlier calls have put off. */
+    rw_await_halos(ctx, UINT64_MAX);
     release_attachment(ctx->comm);
     pthread_mutex_lock(&guard);
     leave(ctx->comm, ctx->rank, RW_ABSENT);
@@ -218,14 +224,38 @@ static rw_status conclude(rw_comm *comm, bool *all_close) {
 rw_status rw_context_free(rw_context *ctx) {
     if (!ctx || close_without_mpi(ctx))
         return RW_OK;
+    rw_status status = rw_await_halos(ctx, UINT64_MAX);
     pthread_mutex_lock(&guard);
     ctx->comm->close_state.awaited = true;
     leave(ctx->comm, ctx->rank, 0);
     pthread_mutex_unlock(&guard);
-    return conclude(ctx->comm, &(bool){false});
+    rw_status closed = conclude(ctx->comm, &(bool){false});
+    return closed ? closed : status;
+}
+
+/* Not while the guard is held, which a wait needs to move other contexts along. */
+static rw_context *next_with_halos(void) {
+    pthread_mutex_lock(&guard);
+    const rw_comm *comm = oldest;
+    while (comm && !(comm->close_state.ctx && comm->halos.incoming.end))
+        comm = comm->close_state.next;
+    rw_context *ctx = comm ? comm->close_state.ctx : NULL;
+    pthread_mutex_unlock(&guard);
+    return ctx;
+}
+
+rw_status rw_prepare_to_fork(void) {
+    rw_status status = RW_OK;
+    for (rw_context *ctx; !status && (ctx = next_with_halos());)
+        status = rw_await_halos(ctx, UINT64_MAX);
+    return status;
 }
 
 rw_status rw_context_free_all(void) {
+    rw_error first = {.status = RW_OK};
+    for (rw_context *ctx; (ctx = next_with_halos());)
+        if (rw_await_halos(ctx, UINT64_MAX) && !first.status)
+            first = *rw_thread_error();
     pthread_mutex_lock(&guard);
     for (rw_comm *comm = oldest; comm; comm = comm->close_state.next) {
         comm->close_state.awaited = true;
@@ -233,7 +263,6 @@ rw_status rw_context_free_all(void) {
             leave(comm, comm->close_state.ctx->rank, 0);
     }
     pthread_mutex_unlock(&guard);
-    rw_error first = {.status = RW_OK};
     /* Any two ranks made the contexts that they share in the same order. */
     repeated = false;
     while (oldest) {

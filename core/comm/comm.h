@@ -54,6 +54,9 @@ void rw_note_silent_write(rw_context *ctx, uint64_t target, uint64_t fingerprint
 /* The next agreement fails if the ranks have noted the same operations with other `inputs`. */
 void rw_note_inputs(rw_context *ctx, const char *operation, uint64_t inputs);
 
+/* Fails as a collective would, if the ranks are out of step for good. */
+rw_status rw_check_in_step(const rw_context *ctx, const char *operation);
+
 /* One message to or from another rank. Both sides know its size; an empty one is skipped. */
 typedef struct rw_message {
     int peer;
@@ -64,15 +67,6 @@ typedef struct rw_message {
 
 /* Sends and receives at once. At most three messages per rank of the context; none to oneself. */
 rw_status rw_comm_exchange(rw_context *ctx, int count, const rw_message *messages);
-
-enum { RW_STAMP_BYTES = 8 };
-
-/*
- * rw_number_call, and then an exchange that needs no agreement. Each message is under 1 GiB, and
- * has room for RW_STAMP_BYTES after its data. At most one goes each way between two ranks.
- */
-rw_status rw_comm_exchange_halos(rw_context *ctx, const char *operation, uint64_t fingerprint,
-                                 int count, const rw_message *messages);
 
 rw_status rw_comm_send(rw_context *ctx, int peer, const void *data, int64_t bytes);
 rw_status rw_comm_receive(rw_context *ctx, int peer, void *data, int64_t bytes);

@@ -45,13 +45,25 @@ typedef struct rw_check {
     MPI_Request request;
 } rw_check;
 
-/* Counts of halo messages, by which those that are left over can be found. */
-typedef struct rw_halo_counts {
+/* In the order of their calls. MPI has those from `first` to `started`. */
+typedef struct rw_halo_queue {
+    struct rw_queued_halo *items;
+    int first, started, end;
+} rw_halo_queue;
+
+/* See halo.c. */
+typedef struct rw_halo_state {
+    rw_halo_queue incoming, outgoing; /* in one allocation, which is the first's */
+    uint64_t tickets;
+    int64_t calls, bytes; /* since the latest call that settled */
+    bool stranded;        /* a message was not the one expected */
+    int code;             /* MPI's first failure */
+    /* By these, the messages that are left over can be found. */
     int64_t *sent; /* to each rank */
     int64_t received;
     bool any_sent;  /* since the latest agreement */
     bool other_tag; /* changes whenever some are discarded */
-} rw_halo_counts;
+} rw_halo_state;
 
 typedef struct rw_comm {
     MPI_Comm handle;
@@ -68,7 +80,7 @@ typedef struct rw_comm {
     uint64_t carried; /* for rw_agree_carrying; other agreements ignore it */
     rw_history history;
     rw_sequence sequence;
-    rw_halo_counts halos;
+    rw_halo_state halos;
     rw_check check;
     rw_attachment *attachment;
     rw_watch_list watches;
@@ -107,6 +119,8 @@ rw_status rw_mpi_check(int code);
 /* Fails unless MPI is between MPI_Init and MPI_Finalize, and this process and thread may use it. */
 rw_status rw_mpi_running(void);
 
+bool rw_any_thread_may_call(void);
+
 /*
  * One wait; start with `{comm, may_sleep}`. Set `may_sleep` where the other ranks may be far behind
  * and no bulk data is moving: a long wait then sleeps between polls.
@@ -132,7 +146,18 @@ rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_
 bool rw_skipped_by_oom(const rw_comm *comm);
 
 /* The agreement of a rank whose numbered calls are known to differ from another's. It fails. */
-rw_status rw_agree_stranded(rw_context *ctx, const char *operation);
+rw_status rw_agree_stranded(rw_context *ctx);
+
+/* halo.c */
+
+/* Releases the outgoing halos that have gone. True if none is left. */
+bool rw_halos_are_sent(rw_comm *comm);
+
+/*
+ * Empties the queues after an agreement, by which every halo has been received or is being
+ * discarded. Without `running`, MPI has no part in it, and all are lost.
+ */
+void rw_end_halos(rw_comm *comm, bool running);
 
 /* closing.c */
 

@@ -29,10 +29,14 @@ rw_status rw_mpi_check(int code) {
     return rw_fail(RW_ERR_MPI, "MPI failed: %s", text);
 }
 
+bool rw_any_thread_may_call(void) {
+    int level = MPI_THREAD_SINGLE;
+    return MPI_Query_thread(&level) == MPI_SUCCESS && level >= MPI_THREAD_SERIALIZED;
+}
+
 static bool thread_may_call(void) {
     static _Thread_local int allowed;
-    int level = MPI_THREAD_SINGLE;
-    if (!allowed && MPI_Query_thread(&level) == MPI_SUCCESS && level >= MPI_THREAD_SERIALIZED)
+    if (!allowed && rw_any_thread_may_call())
         allowed = 1;
     if (!allowed)
         MPI_Is_thread_main(&allowed);

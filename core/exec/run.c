@@ -137,27 +137,46 @@ static void plan_run(const rw_context *ctx, whole_run *whole) {
     whole->shares = flags & RW_LOOP_SERIAL ? 1 : rw_threads_for(ctx, work);
 }
 
-rw_status rw_run_pass(rw_context *ctx, const rw_pass *pass, const uintptr_t *bases) {
-    whole_run whole = {.pass = pass, .bases = bases};
-    plan_run(ctx, &whole);
-    if (!whole.row_size)
+static rw_status run_whole(rw_context *ctx, whole_run *whole, char *lanes) {
+    if (!whole->row_size)
+        return RW_OK;
+    whole->lanes = lanes;
+    for (int share = 0; share < whole->shares; share++)
+        atomic_init(&lane_of(whole, share)->taken, 0);
+    rw_status status = rw_parallel_for(ctx, NULL, whole->shares, whole->shares, run_share, whole);
+    for (int k = 0; k < whole->pass->count; k++)
+        rw_program_report(ctx, whole->pass->regions[k].program);
+    return status;
+}
+
+rw_status rw_run_two_passes(rw_context *ctx, const rw_pass *first, const rw_pass *second,
+                            const uintptr_t *bases, void (*between)(void *job), void *job) {
+    whole_run parts[] = {{.pass = first, .bases = bases}, {.pass = second, .bases = bases}};
+    plan_run(ctx, &parts[0]);
+    if (second)
+        plan_run(ctx, &parts[1]);
+    if (!parts[0].row_size && !parts[1].row_size)
         return RW_OK;
     _Alignas(RW_CACHE_LINE) char on_stack[STACK_BYTES];
     rw_memory memory = {.data = on_stack};
-    int64_t bytes = whole.shares * whole.lane_bytes;
+    int64_t bytes =
+        rw_max(parts[0].shares * parts[0].lane_bytes, parts[1].shares * parts[1].lane_bytes);
     rw_status status = bytes > STACK_BYTES ? rw_pool_take(ctx, bytes, &memory) : RW_OK;
     if (status)
         return status;
     ctx->counters[RW_COUNT_PASSES]++;
-    whole.lanes = memory.data;
-    for (int share = 0; share < whole.shares; share++)
-        atomic_init(&lane_of(&whole, share)->taken, 0);
-    status = rw_parallel_for(ctx, NULL, whole.shares, whole.shares, run_share, &whole);
-    for (int k = 0; k < pass->count; k++)
-        rw_program_report(ctx, pass->regions[k].program);
+    status = run_whole(ctx, &parts[0], memory.data);
+    if (!status && second) {
+        between(job);
+        status = run_whole(ctx, &parts[1], memory.data);
+    }
     if (bytes > STACK_BYTES)
         rw_pool_give(ctx, &memory);
     return status;
+}
+
+rw_status rw_run_pass(rw_context *ctx, const rw_pass *pass, const uintptr_t *bases) {
+    return rw_run_two_passes(ctx, pass, NULL, bases, NULL, NULL);
 }
 
 rw_status rw_program_run(rw_context *ctx, rw_program *program) {

@@ -6,12 +6,12 @@
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/profile.h"
+#include "core/graph/arrival.h"
 #include "core/graph/charge.h"
 #include "core/graph/plan_cache.h"
 
 enum {
     LONGEST_TAPE = 1024,
-    ITEMS_PER_STAGE = 768,
     /* Blocks that only the tape may hold, beyond those that pending versions will take over. */
     MOST_RETAINED = 3,
     SMALLEST_RETAINED_BYTES = 64 << 10
@@ -25,6 +25,7 @@ typedef struct flush {
     uintptr_t *bases;
     rw_owner **owners; /* kept until the end, since dropping one may free arrays */
     int nowners;
+    uint64_t ticket; /* the latest of its halos */
 } flush;
 
 static rw_status bind(flush *f) {
@@ -42,6 +43,7 @@ static rw_status bind(flush *f) {
     for (int i = 0; i < selection->count; i++) {
         rw_node *node = selection->nodes[i];
         node->tried = true;
+        f->ticket = node->ticket > f->ticket ? node->ticket : f->ticket;
         f->bases[rw_node_base(node)] = (uintptr_t)node->memory.data;
         for (int k = 0; k < node->nedges; k++)
             *constants++ = (uintptr_t)node->edges[k].constant;
@@ -88,14 +90,20 @@ static void end_pass(const flush *f, const rw_planned_pass *pass, bool has_run) 
 }
 
 static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
-    rw_status status = place_outputs(f, pass);
-    if (!status && pass->feeds_reader && f->leaves_feeder)
+    bool left = pass->feeds_reader && f->leaves_feeder;
+    rw_status status = left || pass->band ? rw_await_halos(f->ctx, f->ticket) : RW_OK, lost = RW_OK;
+    if (status)
+        return status;
+    if (!(status = place_outputs(f, pass)) && left)
         return RW_OK;
-    if (!status)
-        status = pass->band ? rw_run_band(f->ctx, pass->band, f->bases)
-                            : rw_run_pass(f->ctx, &pass->pass, f->bases);
+    if (!status && pass->band)
+        status = rw_run_band(f->ctx, pass->band, f->bases);
+    else if (!status && f->ticket)
+        status = rw_run_pass_with_halos(f->ctx, &f->selection, &pass->pass, f->bases, &lost);
+    else if (!status)
+        status = rw_run_pass(f->ctx, &pass->pass, f->bases);
     end_pass(f, pass, !status);
-    return status;
+    return lost ? lost : status;
 }
 
 /* Nodes are recorded only in the default rounding mode, so that they need not note one. */
@@ -110,7 +118,7 @@ static rw_status run_passes(const flush *f) {
     }
     if (rounding != FE_TONEAREST)
         fesetround(rounding);
-    return status;
+    return status || count == f->plan->npasses ? status : rw_await_halos(f->ctx, f->ticket);
 }
 
 static void forget(rw_context *ctx) {
@@ -200,7 +208,7 @@ rw_status rw_flush_window(rw_context *ctx) {
             status = compute_outputs(ctx);
     }
     for (rw_node *node = ctx->tape.oldest; node; node = node->newer)
-        rw_node_find_stage(node);
+        node->staged = false;
     return status;
 }
 
@@ -218,31 +226,12 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
     return status;
 }
 
-/* Each shift behind a sink multiplies its steps, and the time to plan them. */
-static void note_peek(const rw_node *sink, const rw_pass *pass) {
-    int64_t items = 0;
-    for (int k = 0; pass && k < pass->count; k++)
-        items += pass->regions[k].program->nvalues;
-    for (int k = 0; k < sink->nedges; k++) {
-        rw_node *source = sink->edges[k].node;
-        if (rw_node_is_pending(source)) {
-            source->peeked = (int)rw_max(source->peeked, 1 + items / ITEMS_PER_STAGE);
-            rw_node_find_stage(source);
-        }
-    }
-}
-
 rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     rw_select_start(sink->ctx);
     if (!peek)
         rw_select_companions(sink->ctx, sink);
     flush f = {sink->ctx, .selection = {.sink = RW_SINK_MEMORY, .target = *target}};
-    rw_open_pass done = {0};
-    rw_status status = compute(&f, sink, !peek, &done);
-    if (peek)
-        note_peek(sink, done.pass);
-    rw_open_pass_free(&done);
-    return status;
+    return compute(&f, sink, !peek, NULL);
 }
 
 rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result) {

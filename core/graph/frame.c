@@ -93,7 +93,7 @@ static rw_status read_part(const rw_frame *frame, const rw_box *part, const rw_p
                            rw_edge *result) {
     rw_buffer *buffer = piece->array->buffer;
     view_part(frame, part, piece, result);
-    if (buffer->pending)
+    if (buffer->pending || (buffer->stored && buffer->stored->ticket))
         return rw_node_of(buffer, &result->node);
     if (is_constant(frame, result)) {
         memcpy(result->constant, buffer->data + result->offset, (size_t)result->dtype->itemsize);

@@ -34,6 +34,19 @@ void rw_packed_strides(const rw_block_form *form, int64_t *strides) {
         strides[axis] = stride;
 }
 
+void rw_shape_of_edge(const rw_node *node, int k, int64_t *shape) {
+    for (int axis = 0; axis < node->form.ndim; axis++)
+        shape[axis] = node->kind == RW_NODE_PIECES ? node->ranges[k].along[axis].count
+                                                   : node->form.shape[axis];
+}
+
+bool rw_forms_equal(const rw_block_form *a, const rw_block_form *b) {
+    bool equal = a->dtype == b->dtype && a->ndim == b->ndim;
+    for (int axis = 0; equal && axis < a->ndim; axis++)
+        equal = a->shape[axis] == b->shape[axis];
+    return equal;
+}
+
 rw_ranges rw_whole_ranges(const rw_block_form *form) {
     rw_ranges ranges = {0};
     for (int axis = 0; axis < form->ndim; axis++)

@@ -46,6 +46,11 @@ typedef struct rw_overlap {
 /* Among the points `0:count`; a fixed index has the one point 0. None has `first >= end`. */
 rw_overlap rw_overlap_of(const rw_index_rule *rule, int64_t count, const rw_range *range);
 
+/* The box over which a node reads its edge `k`. */
+void rw_shape_of_edge(const rw_node *node, int k, int64_t *shape);
+
+bool rw_forms_equal(const rw_block_form *a, const rw_block_form *b);
+
 /* Every index of a block. */
 rw_ranges rw_whole_ranges(const rw_block_form *form);
 

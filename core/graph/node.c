@@ -33,17 +33,8 @@ void rw_node_add_edge(rw_node *node, const rw_edge *edge) {
     node->foreign |= edge->node && edge->node->foreign;
 }
 
-void rw_node_find_stage(rw_node *node) {
-    node->stage = 0;
-    for (int k = 0; k < node->nedges; k++)
-        if (node->edges[k].node && node->edges[k].node->stage > node->stage)
-            node->stage = node->edges[k].node->stage;
-    node->stage += node->peeked;
-}
-
 void rw_node_append(rw_node *node) {
     rw_tape *tape = &node->ctx->tape;
-    rw_node_find_stage(node);
     node->older = tape->newest;
     *(tape->newest ? &tape->newest->newer : &tape->oldest) = node;
     tape->newest = node;

@@ -2,7 +2,7 @@
  * The tape: a rank's pending work, in single-assignment form. A *node* is one version of a block.
  * A write makes a new version, so what an earlier call reads never changes.
  *
- * A node never communicates and reads no memory that the user can reach, so each rank may compute
+ * A node never sends and reads no memory that the user can reach, so each rank may compute
  * it whenever it likes. It lasts while a buffer has it as its version or another node reads it.
  */
 #ifndef RW_CORE_GRAPH_NODE_H
@@ -53,17 +53,19 @@ typedef struct rw_node {
     int references;             /* from edges, and from rw_node_create's caller */
     rw_node_kind kind;
     int nedges;
-    int peeked;  /* what computing a few of its elements has cost, in stages: see rw_flush_sink */
-    int stage;   /* the most of that on a path to it */
-    int patches; /* writes in a row to parts of its block, by weight */
-    unsigned watched; /* the floating-point exceptions that were noted at the call */
-    bool written;     /* it replaced an earlier version */
-    bool computed;    /* a pass has computed it without storing it */
-    bool tried;       /* a flush has needed it */
-    bool foreign;     /* it may need a user's loop, which could fail */
-    bool immediate;   /* it belongs to the call now running */
-    bool borrowed;    /* stored in memory that is not its own */
-    bool bounded;     /* its elements are known to lie within `bounds` */
+    int stage, least_stage; /* see stage.h */
+    int patches;            /* writes in a row to parts of its block, by weight */
+    unsigned watched;       /* the floating-point exceptions that were noted at the call */
+    bool written;           /* it replaced an earlier version */
+    bool computed;          /* a pass has computed it without storing it */
+    bool tried;             /* a flush has needed it */
+    bool foreign;           /* it may need a user's loop, which could fail */
+    bool immediate;         /* it belongs to the call now running */
+    bool borrowed;          /* stored in memory that is not its own */
+    bool bounded;           /* its elements are known to lie within `bounds` */
+    bool staged;            /* its `stage` has been found, and so have those of older nodes */
+    bool torn;              /* it needs the rows of a halo that was lost */
+    uint64_t ticket;        /* of the halo that fills its memory (core/comm/halo.h), or 0 */
     /* For core/graph/select.c. The rest holds only while `walk` is the tape's. */
     uint64_t walk;
     unsigned marks;
@@ -108,9 +110,6 @@ void rw_node_store(rw_node *node);
 
 /* Takes the memory of a stored node that is not live. */
 rw_memory rw_node_take_memory(rw_node *node);
-
-/* Sets the `stage` of a pending node from those of its edges. */
-void rw_node_find_stage(rw_node *node);
 
 static inline bool rw_node_is_pending(const rw_node *node) {
     return node && node->kind != RW_NODE_STORED;

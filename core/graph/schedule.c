@@ -66,12 +66,6 @@ static double size_of(const rw_node *node) {
     return (double)rw_product(node->form.ndim, node->form.shape);
 }
 
-static void shape_of_edge(const rw_node *node, int k, int64_t *shape) {
-    for (int axis = 0; axis < node->form.ndim; axis++)
-        shape[axis] = node->kind == RW_NODE_PIECES ? node->ranges[k].along[axis].count
-                                                   : node->form.shape[axis];
-}
-
 static unsigned irregular_through(const rw_node *node, const int64_t *shape, const rw_inlet *inlet,
                                   int source_ndim, const facts *source) {
     unsigned irregular = 0, followed = 0;
@@ -105,7 +99,7 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
     const rw_node *source = node->edges[k].node;
     rw_inlet *inlet = &s->schedule->nodes[node->number].inlets[k];
     int64_t shape[RW_BLOCK_DIMS];
-    shape_of_edge(node, k, shape);
+    rw_shape_of_edge(node, k, shape);
     double cost = source ? LOAD : 0,
            share = (double)rw_product(node->form.ndim, shape) / size_of(node);
     inlet->usable =

@@ -52,7 +52,7 @@ rw_status rw_select_finish(rw_context *ctx, rw_node *sink, bool counts, rw_selec
 /* For the nodes of a finished selection. A *kept* node can be asked for again. */
 bool rw_is_output(const rw_node *node);
 static inline bool rw_is_kept(const rw_node *node) {
-    return node->buffer || node->borrowed || node->references > node->readers;
+    return node->buffer || node->borrowed || node->ticket || node->references > node->readers;
 }
 
 #endif

@@ -11,6 +11,8 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/node.h"
+#include "core/graph/stage.h"
 #include "core/move/rows.h"
 
 typedef struct message_box {
@@ -134,7 +136,11 @@ static rw_status copy_own_box(const plan *p) {
 static rw_status prepare(plan *p, int64_t *target_shape) {
     const rw_context *ctx = p->array->ctx;
     rw_local_shape(p->array, p->source_shape);
-    rw_status status = rw_prepare_to_send(p->array);
+    int stage = 0;
+    rw_status status = rw_prepare_to_send(p->array, RW_LAST_STAGE, &stage);
+    /* What comes of the rows is off the tape, so their source takes the stage. */
+    if (!status && p->array->buffer->pending && !p->array->buffer->pending->least_stage)
+        rw_raise_stage(p->array->buffer, stage + 1);
     if (status || (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->boxes, &p->boxes)) ||
         (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)))
         return status;

@@ -1,9 +1,11 @@
 /* Neighbours are found by searching the layouts, so nothing here takes time for each rank. */
 #include "core/move/halo.h"
 
+#include <stdlib.h>
+
 #include "core/array/layout_memo.h"
 #include "core/base/hash.h"
-#include "core/comm/comm.h"
+#include "core/graph/arrival.h"
 #include "core/graph/evaluate.h"
 #include "core/move/rows.h"
 
@@ -11,19 +13,49 @@
  * A halo is copied into its messages. Beyond these limits that would cost more, in time and memory,
  * than the agreement after which rows are sent from where they lie.
  */
-enum { MOST_NEIGHBOURS = 8, THIN_ROWS = 16, THICK_BYTES = 8 << 20, THIN_BYTES = 256 << 20 };
+enum { THIN_ROWS = 16, THICK_BYTES = 8 << 20, THIN_BYTES = 256 << 20 };
 
-typedef struct message_block {
-    rw_piece rows;         /* without an array if the message uses another's */
-    const rw_piece *piece; /* where they go, if they are incoming */
-} message_block;
+/* Rows from one of several ranks that share a piece. They are copied there once they have come. */
+typedef struct staged_rows {
+    rw_piece rows;
+    const rw_piece *piece;
+} staged_rows;
 
 typedef struct plan {
     const rw_array *array;
-    int count;
-    rw_message messages[2 * MOST_NEIGHBOURS];
-    message_block blocks[2 * MOST_NEIGHBOURS];
+    int nstaged;
+    staged_rows staged[RW_MOST_NEIGHBOURS];
+    rw_halo_call call;
 } plan;
+
+/* Whether `other` lies across the middle from `layout`, or on it, and both are near. */
+static bool is_opposite(const rw_layout *layout, const rw_layout *other) {
+    int64_t own = layout->skew - rw_middle_skew(layout),
+            theirs = other->skew - rw_middle_skew(other);
+    return own && rw_max(rw_abs(own), rw_abs(theirs)) <= 2 * (int64_t)THIN_ROWS &&
+           own * theirs <= 0;
+}
+
+rw_status rw_centre_layout(int count, const rw_array *const *operands, rw_array *result_layout) {
+    rw_status status = RW_OK;
+    for (int k = 0; k < count && !status; k++) {
+        const rw_array *other = operands[k];
+        rw_layout *layout = result_layout->layout, *own = NULL, *theirs = NULL;
+        if (!rw_is_split(other) || !is_opposite(layout, other->layout) ||
+            rw_layout_equal(layout, other->layout) ||
+            rw_aligned_axis(other, result_layout) != other->split)
+            continue;
+        if (!(status = rw_recall_centred(other->ctx, layout, &own)) &&
+            !(status = rw_recall_centred(other->ctx, other->layout, &theirs)) &&
+            rw_layout_equal(own, theirs)) {
+            result_layout->layout = own;
+            own = layout;
+        }
+        rw_layout_drop(own);
+        rw_layout_drop(theirs);
+    }
+    return status;
+}
 
 static int64_t bytes_without_repeats(const rw_array *array) {
     int64_t bytes = array->dtype->itemsize;
@@ -38,13 +70,13 @@ bool rw_fetches_halo(const rw_array *array, const rw_array *target) {
     int64_t bytes = bytes_without_repeats(array);
     if (axis < 0)
         return array->layout->holders == 1 && rw_is_split(target) &&
-               target->layout->holders <= MOST_NEIGHBOURS && bytes <= THIN_BYTES;
+               target->layout->holders <= RW_MOST_NEIGHBOURS && bytes <= THIN_BYTES;
     if (axis != array->split || (rows > 1 && !array->whole_strides[axis]))
         return false;
     rw_distance distance = rw_recall_distance(array->ctx, array->layout, target->layout);
     bool thin =
         distance.rows <= THIN_ROWS || (array->layout->holders == 1 && target->layout->holders == 1);
-    return distance.ranks <= MOST_NEIGHBOURS &&
+    return distance.ranks <= RW_MOST_NEIGHBOURS &&
            bytes / rows * distance.rows <= (thin ? THIN_BYTES : THICK_BYTES);
 }
 
@@ -52,34 +84,51 @@ static rw_box rows_of(const rw_array *array, int64_t first, int64_t end) {
     return (rw_box){array->ndim, array->shape, array->split, first, end};
 }
 
-static void add_message(plan *p, int peer, bool outgoing, const rw_piece *block,
-                        message_block held) {
-    const rw_buffer *buffer = block->array->buffer;
-    p->blocks[p->count] = held;
-    p->messages[p->count++] = (rw_message){peer, outgoing, buffer->data, buffer->bytes};
+static void free_data(void *data, bool lost) {
+    (void)lost;
+    free(data);
 }
 
+/* The memory is not the pool's, because the message may outlast its context. */
 static rw_status add_outgoing(plan *p, int peer, int64_t first, int64_t end) {
     rw_piece block;
-    rw_status status = rw_room_for_rows(p->array, p->array->split, first, end, &block);
+    rw_status status =
+        rw_piece_declare(p->array, p->array->shape, p->array->split, first, end, &block);
     if (status)
         return status;
-    add_message(p, peer, true, &block, (message_block){.rows = block});
-    rw_box box = rows_of(p->array, first, end);
-    rw_operand source = rw_operand_of(p->array, &box);
-    return rw_evaluate(&box, &(rw_job){.inputs = &source, .peek = true, .outputs = &block});
+    rw_buffer *buffer = block.array->buffer;
+    if (!(status = rw_allocate_raw((size_t)buffer->bytes + RW_STAMP_BYTES, &buffer->data))) {
+        p->call.halos[p->call.count++] =
+            (rw_halo){{peer, true, buffer->data, buffer->bytes}, free_data, buffer->data};
+        rw_box box = rows_of(p->array, first, end);
+        rw_operand source = rw_operand_of(p->array, &box);
+        status = rw_evaluate(&box, &(rw_job){.inputs = &source, .peek = true, .outputs = &block});
+    }
+    rw_array_free(block.array);
+    return status;
+}
+
+/* The same rows as the message before. Messages are released in order, so the last frees them. */
+static void repeat_outgoing(plan *p, int peer) {
+    rw_halo *halo = &p->call.halos[p->call.count++];
+    *halo = halo[-1];
+    halo->message.peer = peer;
+    halo[-1].release = NULL;
 }
 
 static rw_status add_incoming(plan *p, int peer, int64_t first, int64_t end,
                               const rw_piece *piece) {
-    if (first == piece->first && end == piece->end) {
-        add_message(p, peer, false, piece, (message_block){0});
-        return RW_OK;
+    rw_status status = RW_OK;
+    if (first != piece->first || end != piece->end) {
+        staged_rows *staged = &p->staged[p->nstaged];
+        if ((status = rw_room_for_rows(p->array, p->array->split, first, end, &staged->rows)))
+            return status;
+        p->nstaged++;
+        staged->piece = piece;
+        piece = &staged->rows;
     }
-    rw_piece block;
-    rw_status status = rw_room_for_rows(p->array, p->array->split, first, end, &block);
-    if (!status)
-        add_message(p, peer, false, &block, (message_block){block, piece});
+    status = rw_expect_rows(piece->array->buffer, peer, &p->call.halos[p->call.count]);
+    p->call.count += !status;
     return status;
 }
 
@@ -108,54 +157,83 @@ static rw_status plan_broadcast(plan *p, const rw_array *target, rw_operand *res
     rw_piece *piece = &result->pieces[result->count++];
     rw_status status = RW_OK;
     if (rank != owner && target->layout->counts[rank]) {
-        if (!(status = rw_room_for_rows(array, -1, 0, INT64_MAX, piece)))
-            add_message(p, owner, false, piece, (message_block){0});
-        return status;
+        status = rw_room_for_rows(array, -1, 0, INT64_MAX, piece);
+        return status ? status : add_incoming(p, owner, 0, INT64_MAX, piece);
     }
     *piece = (rw_piece){NULL, 0, INT64_MAX, true};
     status = rw_array_share(array, &piece->array);
     int64_t rows = rank == owner ? target->shape[target->split] : 0;
     for (int64_t row = 0; row < rows && !status;) {
         row = rw_layout_run_end(target->layout, row, rows, &peer);
-        if (peer != rank && p->count)
-            add_message(p, peer, true, &p->blocks->rows, (message_block){0});
+        if (peer != rank && p->call.count)
+            repeat_outgoing(p, peer);
         else if (peer != rank)
             status = add_outgoing(p, peer, 0, array->shape[array->split]);
     }
     return status;
 }
 
-static rw_status unpack(const plan *p) {
-    rw_status status = RW_OK;
-    for (const message_block *each = p->blocks; each < p->blocks + p->count && !status; each++) {
+static rw_status unpack(const plan *p, uint64_t ticket) {
+    rw_status status = p->nstaged ? rw_await_halos(p->array->ctx, ticket) : RW_OK;
+    for (const staged_rows *each = p->staged; each < p->staged + p->nstaged && !status; each++) {
         rw_box box = rows_of(p->array, each->rows.first, each->rows.end);
-        if (each->piece)
-            status = rw_copy_piece(&box, &each->rows, each->piece);
+        status = rw_copy_piece(&box, &each->rows, each->piece);
     }
     return status;
 }
 
-rw_status rw_fetch_halo(const char *operation, const rw_array *array, const rw_array *target,
+/*
+ * A halo that comes again at a later stage means that the time step has come round. All ranks flush
+ * there. If they did so at different calls, each would wait in turn for the other's whole pass.
+ */
+static rw_status prepare(const rw_array *array, const rw_array *target, int *stage) {
+    int own = 0, last = rw_recall_stage(array->ctx, array->layout, target->layout, RW_LAST_STAGE);
+    rw_status status = rw_prepare_to_send(array, last, &own);
+    if (own < last)
+        rw_remember_stage(array->ctx, array->layout, target->layout, own);
+    *stage = (int)rw_max(*stage, own + 1);
+    return status;
+}
+
+static rw_status start(plan *p, const rw_halo_reader *reader, const rw_array *target,
+                       rw_status status) {
+    const rw_array *array = p->array;
+    if (status) {
+        for (const rw_halo *halo = p->call.halos; halo < p->call.halos + p->call.count; halo++)
+            if (halo->release)
+                halo->release(halo->owner, false);
+        return status;
+    }
+    int axis = rw_aligned_axis(array, target);
+    p->call.operation = reader->operation;
+    p->call.fingerprint = rw_array_fingerprint(
+        rw_hash(reader->fingerprint ^ target->layout->hash, (uint64_t)axis), array);
+    p->call.most_bytes = bytes_without_repeats(array);
+    if (axis >= 0)
+        p->call.most_bytes = p->call.most_bytes / array->shape[axis] *
+                             rw_recall_distance(array->ctx, array->layout, target->layout).rows;
+    return rw_start_halos(array->ctx, &p->call);
+}
+
+rw_status rw_fetch_halo(rw_halo_reader *reader, const rw_array *array, const rw_array *target,
                         rw_operand *result) {
     rw_array view;
     plan p;
     p.array = &view;
-    p.count = result->count = 0;
+    p.nstaged = p.call.count = result->count = 0;
+    uint64_t ticket = rw_next_halo_ticket(array->ctx);
     rw_status status = rw_without_repeats(array, &view);
     if (!status)
-        status = rw_prepare_to_send(&view);
+        status = prepare(&view, target, &reader->stage);
     if (!status)
         status = rw_aligned_axis(array, target) < 0 ? plan_broadcast(&p, target, result)
                                                     : plan_shift(&p, target, result);
-    uint64_t wanted = rw_hash(target->layout->hash, (uint64_t)rw_aligned_axis(array, target));
-    if (!status)
-        status = rw_comm_exchange_halos(array->ctx, operation, rw_array_fingerprint(wanted, &view),
-                                        p.count, p.messages);
-    if (!status)
-        status = unpack(&p);
-    for (int i = 0; i < p.count; i++)
-        rw_array_free(p.blocks[i].rows.array);
+    if (!(status = start(&p, reader, target, status)))
+        status = unpack(&p, ticket);
+    for (int i = 0; i < p.nstaged; i++)
+        rw_array_free(p.staged[i].rows.array);
     rw_layout_drop(view.layout);
+    reader->ticket = ticket;
     if (status)
         rw_operand_free(result);
     return status;

@@ -1,10 +1,8 @@
 #include "core/move/rows.h"
 
-#include "core/comm/comm.h"
+#include "core/comm/halo.h"
 #include "core/graph/flush.h"
-
-/* The rows that a pending array sends need more rows of its inputs with each halo behind it. */
-enum { MOST_STAGES = 4 };
+#include "core/graph/stage.h"
 
 int rw_aligned_axis(const rw_array *array, const rw_array *target) {
     int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
@@ -30,11 +28,10 @@ rw_status rw_without_repeats(const rw_array *array, rw_array *view) {
     return RW_OK;
 }
 
-rw_status rw_prepare_to_send(const rw_array *array) {
-    const rw_buffer *buffer = array->buffer;
+rw_status rw_prepare_to_send(const rw_array *array, int last_stage, int *stage) {
     rw_status status = rw_check_current(array);
-    while (!status && buffer->pending && buffer->pending->stage >= MOST_STAGES)
-        status = rw_flush_window(buffer->ctx);
+    while (!status && (*stage = rw_stage_of(array)) > last_stage)
+        status = rw_flush_window(array->ctx);
     return status;
 }
 

@@ -13,8 +13,10 @@ int rw_aligned_axis(const rw_array *array, const rw_array *target);
  */
 rw_status rw_without_repeats(const rw_array *array, rw_array *view);
 
-/* Checks an array, and flushes enough that the rows it sends are cheap to compute. */
-rw_status rw_prepare_to_send(const rw_array *array);
+enum { RW_LAST_STAGE = 3 }; /* beyond which the rows to send would take too long to compute */
+
+/* Checks an array, and flushes until its `*stage` (core/graph/stage.h) is at most `last_stage`. */
+rw_status rw_prepare_to_send(const rw_array *array, int last_stage, int *stage);
 
 /* A new block, as from rw_piece_create, that has room for a halo's stamp after it. */
 rw_status rw_room_for_rows(const rw_array *array, int axis, int64_t first, int64_t end,

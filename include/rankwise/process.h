@@ -10,6 +10,13 @@ RW_API int rw_fork_depth(void);
 /** Whether MPI had been started before the last of those forks. It cannot be used here then. */
 RW_API bool rw_forked_from_mpi(void);
 
+/**
+ * Waits for the rows that are on their way from other ranks, in all contexts. Call it before a fork
+ * whose child will read arrays, since the child cannot receive them. No other thread may be in a
+ * call.
+ */
+RW_API rw_status rw_prepare_to_fork(void);
+
 /** What the launcher's variables say. Without a launcher: rank 0 of 1, and 0 for the rest. */
 typedef struct rw_launch {
     int rank, ranks;

@@ -13,11 +13,12 @@
 #include "core/array/broadcast.h"
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
-#include "core/comm/comm.h"
+#include "core/comm/halo.h"
 #include "core/comm/profile.h"
 #include "core/exec/fp.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
+#include "core/graph/stage.h"
 #include "core/move/exchange.h"
 #include "core/move/halo.h"
 #include "core/move/mirror.h"
@@ -28,6 +29,7 @@ typedef struct map_plan {
     int nread; /* the inputs and the mask */
     bool can_fail, any_split, any_staged;
     bool beyond_halo; /* fetches more than a halo, so an extra agreement costs little */
+    rw_halo_reader halos;
     uint64_t fingerprint;
     const rw_array *arrays[RW_MAX_ARGS + 1]; /* the inputs, the mask, and `out` or NULLs */
     rw_array *made[RW_MAX_ARGS];             /* new or staged results; NULL to write `out` */
@@ -110,7 +112,10 @@ static rw_status choose_layout(map_plan *plan) {
         leader = out;
     rw_result_order(plan->nread + call->loop->nout, plan->arrays, &plan->result_layout,
                     plan->order);
-    return rw_follow_layout(leader, &plan->result_layout);
+    rw_status status = rw_follow_layout(leader, &plan->result_layout);
+    if (status || out || call->model || !rw_is_split(leader) || leader->ctx->size == 1)
+        return status;
+    return rw_centre_layout(plan->nread, plan->arrays, &plan->result_layout);
 }
 
 static bool is_staged(const map_plan *plan, const rw_array *out) {
@@ -147,6 +152,8 @@ static rw_status record(const map_plan *plan, const rw_box *box, bool *recorded)
     rw_job job = {plan->call->loop, plan->operands, plan->call->where != NULL,
                   .outputs = output.pieces};
     rw_status status = rw_record(box, &job, recorded);
+    if (!status && *recorded && plan->halos.stage)
+        rw_raise_stage(target->buffer, plan->halos.stage);
     if (!status && *recorded && !plan->made[0])
         rw_buffer_note_write(target->buffer);
     return status;
@@ -171,7 +178,7 @@ static rw_status avoid_collisions(map_plan *plan, const rw_piece *target, const 
 static rw_status run_now(map_plan *plan, const rw_box *box) {
     const rw_loop *loop = plan->call->loop;
     rw_piece outputs[RW_MAX_ARGS];
-    rw_status status = RW_OK;
+    rw_status status = rw_await_halos(plan->result_layout.ctx, plan->halos.ticket);
     for (int k = 0; k < loop->nout && !status; k++) {
         const rw_array *made = plan->made[k];
         outputs[k] = rw_operand_of(made ? made : out_of(plan, k), box).pieces[0];
@@ -222,12 +229,13 @@ static rw_status fetch_operands(map_plan *plan, rw_status status) {
         plan->beyond_halo |= fetches[k] && !rw_fetches_halo(plan->arrays[k], target);
     }
     const char *operation = plan->call->operation;
+    plan->halos = (rw_halo_reader){operation, plan->fingerprint, 0, 0};
     bool agrees = plan->beyond_halo || must_agree(plan);
     for (int k = 0; k < plan->nread; k++)
         if (agrees || !fetches[k])
             status = rw_fetch(status, operation, plan->arrays[k], target, &plan->operands[k]);
         else if (!status)
-            status = rw_fetch_halo(operation, plan->arrays[k], target, &plan->operands[k]);
+            status = rw_fetch_halo(&plan->halos, plan->arrays[k], target, &plan->operands[k]);
     return status;
 }
 

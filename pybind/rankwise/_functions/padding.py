@@ -1,6 +1,7 @@
 """`numpy.pad`: the array is copied into a larger one, whose margins are filled axis by axis."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,10 +25,13 @@ _STATISTICS: dict[str, Callable[..., AnyArray]] = {
 
 def _pairs(value: ArrayLike | None, ndim: int) -> NumpyArray:
     """A value for before and one for after each axis."""
-    return np.broadcast_to(np.asarray(value), (ndim, 2))
+    values = np.asarray(value)
+    return np.broadcast_to(values, (ndim, 2)) if values.ndim else np.full((ndim, 2), values)
 
 
 def widths_of(pad_width: PadWidth, ndim: int) -> list[list[int]]:
+    if type(pad_width) is int and 0 <= pad_width < 2**63:  # time steps pad often
+        return [[pad_width, pad_width] for _ in range(ndim)]
     if isinstance(pad_width, dict):
         widths = np.zeros((ndim, 2), np.intp)
         for axis, width in pad_width.items():
@@ -73,35 +77,44 @@ def _margin(inside: Array, axis: int, width: int, mode: str, setting: Any) -> An
     return _ramp(edge, axis, width, setting) if mode == "linear_ramp" else edge
 
 
-def _repeat(sides: list[Array], axis: int, gaps: list[int], mode: str, odd: bool) -> None:
-    """Fills the `gaps` first rows of both `sides`, from a filled part that grows each round."""
-    total = sides[0].shape[axis]
+def _as_slice(rows: range) -> slice:
+    return slice(rows.start, None if rows.stop < 0 else rows.stop, rows.step)
+
+
+@lru_cache(maxsize=256)
+def _copies(length: int, before: int, after: int, mode: str) -> list[tuple[slice, slice, slice]]:
+    """The target, source and edge of each copy, from a filled part that grows each round."""
+    total, gaps, copies = before + length + after, [before, after], []
     skip = int(mode == "reflect")  # the edge itself is not mirrored
-    period = total - sum(gaps) - skip
+    period = length - skip
     while any(gaps):
         usable = (total - sum(gaps) - skip) // period * period
-        for k, (side, gap) in enumerate(zip(sides, gaps)):
+        # The far margin is the near one of the reversed rows.
+        for k, side in enumerate((range(total), range(total)[::-1])):
+            gap = gaps[k]
             if not (count := min(gap, usable)):
                 continue
             if mode == "wrap":
-                source = cut(side, axis, gap + usable - count, gap + usable)
+                source = side[gap + usable - count : gap + usable]
             else:
-                source = cut(cut(side, axis, gap + skip, gap + skip + count), axis, None, None, -1)
-            if odd:
-                source = 2 * cut(side, axis, gap, gap + 1) - source
-            cut(side, axis, gap - count, gap)[...] = source
+                source = side[gap + skip : gap + skip + count][::-1]
+            target, edge = side[gap - count : gap], side[gap : gap + 1]
+            copies.append((_as_slice(target), _as_slice(source), _as_slice(edge)))
             gaps[k] -= count
+    return copies
 
 
 def _fill(region: Array, axis: int, widths: list[int], mode: str, settings: NumpyArray) -> None:
-    # The far margin is the near one of the reversed view.
-    sides = [region, cut(region, axis, None, None, -1)]
     length = region.shape[axis] - sum(widths)
     if mode == "wrap" or (mode in ("reflect", "symmetric") and length > 1):
-        _repeat(sides, axis, list(widths), mode, odd=settings[0] == "odd")
+        leading, odd = (slice(None),) * axis, settings[0] == "odd"
+        for target, source, edge in _copies(length, *widths, mode):
+            rows = region[(*leading, source)]
+            region[(*leading, target)] = 2 * region[(*leading, edge)] - rows if odd else rows
         return
-    for side, width, setting in zip(sides, widths, settings):
+    for step, width, setting in zip((1, -1), widths, settings):
         if width:
+            side = region if step == 1 else cut(region, axis, None, None, -1)
             inside = cut(side, axis, width, width + length)
             cut(side, axis, 0, width)[...] = _margin(inside, axis, width, mode, setting)
 

@@ -41,4 +41,4 @@ def _after_fork() -> None:
 
 
 _sign_or_leave()
-os.register_at_fork(after_in_child=_after_fork)
+os.register_at_fork(before=_core.prepare_to_fork, after_in_child=_after_fork)

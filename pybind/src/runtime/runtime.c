@@ -282,6 +282,15 @@ static int own_rank(void) {
     return launch.ranks > 1 && !launch.disconnected ? launch.rank : -1;
 }
 
+/* If another thread is in a call, the child cannot use the library anyway. */
+static PyObject *prepare_to_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (stopped || own_rank() < 0 || !rwpy_is_idle())
+        Py_RETURN_NONE;
+    if (rwpy_lock())
+        return NULL;
+    return rwpy_unlock_with(rw_prepare_to_fork()) ? NULL : Py_NewRef(Py_None);
+}
+
 static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
     int rank = own_rank();
     return rank < 0 ? Py_NewRef(Py_None) : PyLong_FromLong(rank);
@@ -395,6 +404,7 @@ PyMethodDef rwpy_runtime_functions[] = {
     {"launch_identity", launch_identity, METH_NOARGS, "(id, connection, disconnected)"},
     {"check_compiler", check_compiler, METH_NOARGS, "(True, its path) or (False, the reason)"},
     {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},
+    {"prepare_to_fork", prepare_to_fork, METH_NOARGS, "Waits for the halos on their way."},
     {"rank_among_peers", rank_among_peers, METH_NOARGS,
      "This rank's number if other ranks may be waiting for it, or else None."},
     {0},

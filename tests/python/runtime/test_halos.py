@@ -1,17 +1,21 @@
 """Halos and new arrays make no global call, and ranks that disagree still get an error."""
 
+import contextlib
+import os
 import time
 
 import numpy as np
 import pytest
+from mpi4py import MPI
 
 import rankwise as rw
-from support import assert_same, distribute, launch, several_ranks
+from support import assert_same, context, distribute, launch, several_ranks
 
 pytestmark = pytest.mark.usefixtures("time_limit")
 
 # Rows that MPI sends at once, and rows that it sends only when the receiver asks for them.
-widths = pytest.mark.parametrize("width", [3, 40_000], ids=["short rows", "long rows"])
+# The longest are awaited at the call, and only the shortest are not left pending.
+widths = pytest.mark.parametrize("width", [3, 6000, 40_000])
 SLOW = 0.06  # seconds: several times as long as a rank waits before it checks on the others
 
 
@@ -94,6 +98,149 @@ def test_a_halo_has_what_its_owner_alone_wrote_before_the_call():
     a = x.gather()
     assert not first.any()
     assert_same(second, a[1:] + a[:-1])
+
+
+def five_points(u):
+    u[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
+
+
+def weighted_from_the_left(u):
+    u[1:-1] = 0.25 * u[:-2] + 0.5 * u[1:-1] + 0.25 * u[2:]
+
+
+def fluxes(u):
+    flux = u[1:] - u[:-1]
+    u[1:-1] += 0.1 * (flux[1:] - flux[:-1])
+
+
+def rolled(u):
+    u[...] = np.roll(u, 1, 0) - np.roll(u, -1, 0)
+
+
+def fourth_order(u):
+    u[2:-2] += (8 * (u[3:-1] - u[1:-3]) - (u[4:] - u[:-4])) / 120
+
+
+# The messages that a step sends to each neighbour.
+STENCILS = {five_points: 1, weighted_from_the_left: 1, fluxes: 1, rolled: 1, fourth_order: 2}
+
+
+@several_ranks
+@pytest.mark.parametrize("step", STENCILS)
+def test_a_stencil_sends_one_message_to_each_neighbour_for_each_distance(step):
+    with context("1") as ctx:
+        a, u = grid(ctx, 1100)
+        for _ in range(5):
+            step(u)
+            step(a)
+        neighbours = 2 if step is rolled else (ctx.rank > 0) + (ctx.rank < ctx.size - 1)
+        assert ctx.stats()["messages"] == 5 * STENCILS[step] * neighbours
+        assert_same(u, a)
+
+
+@several_ranks
+def test_all_ranks_flush_at_the_same_call_once_a_step():
+    def step(f):
+        density = f[0] + f[1] + f[2]
+        for k in range(3):
+            f[k] = np.roll(f[k] + 0.1 * (density - 3 * f[k]), k - 1, 0)
+
+    with context("1") as ctx:
+        a = np.random.default_rng(0).random((3, 64 * ctx.size, 128))
+        f, plans = rw.asarray(a, split=1, ctx=ctx).copy(), []
+        for _ in range(12):
+            before = ctx.stats()
+            step(f)
+            step(a)
+            plans.append(ctx.stats()["plans"] - before["plans"])
+        assert not any(plans[4:])
+        assert 3 <= ctx.stats()["passes"] - before["passes"] <= 4  # two are the rows sent
+        assert_same(f, a)
+
+
+@several_ranks
+@pytest.mark.parametrize("width", [1, 6000])
+def test_a_rank_records_on_until_it_needs_the_rows_of_a_neighbour(width):
+    with context("all") as ctx:
+        a, u = grid(ctx, width)
+        u = u + 0
+        if ctx.rank == 1:  # it makes the call only once rank 0 has left it
+            MPI.COMM_WORLD.recv(source=0)
+        result = 2 * (u[2:] - u[:-2])
+        if ctx.rank == 0:
+            MPI.COMM_WORLD.send(None, 1)
+        assert_same(result, 2 * (a[2:] - a[:-2]))
+
+
+@several_ranks
+def test_a_pass_that_must_wait_for_its_border_gives_the_same_result_in_place():
+    with context("1") as ctx:
+        (a, u), (b, v) = grid(ctx, 6000), grid(ctx, 6000)
+        u, v = u + 0, v + 0
+        rw.sync(ctx)
+        time.sleep(SLOW * (ctx.rank == 1))
+        v[1:-1] -= u[2:] * u[:-2]
+        b[1:-1] -= a[2:] * a[:-2]
+        assert_same(v.local, b[4 * ctx.rank : 4 * ctx.rank + 4])
+
+
+@several_ranks
+@widths
+@pytest.mark.parametrize("alone", [0, 1])
+def test_one_rank_alone_can_read_its_block_while_the_others_wait_in_their_own_mpi(alone, width):
+    with rw.Context() as ctx:
+        a, u = grid(ctx, width)
+        for _ in range(3):
+            smooth(u)
+            smooth(a)
+        block = u.local.copy() if ctx.rank == alone else None
+        assert_same(MPI.COMM_WORLD.bcast(block, alone), a[4 * alone : 4 * alone + 4])
+        assert_same(u, a)
+
+
+@several_ranks
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_read_what_needs_rows_that_came_late():
+    with context("all") as ctx:
+        a, u = grid(ctx, 3)
+        time.sleep(SLOW * (ctx.rank == 1))
+        result = u[2:] - u[:-2]
+        if ctx.rank == 0:
+            if not (child := os.fork()):
+                try:
+                    os._exit(int(not np.array_equal(result.local, (a[2:] - a[:-2])[:3])))
+                finally:
+                    os._exit(2)
+            status = os.waitpid(child, 0)[1]
+        assert MPI.COMM_WORLD.bcast(status if ctx.rank == 0 else None) == 0
+
+
+@several_ranks
+@widths
+@pytest.mark.parametrize("ending", ["close", "raise"])
+def test_a_result_outlives_its_context(ending, width):
+    with contextlib.suppress(KeyError), rw.Context() as ctx:
+        a, u = grid(ctx, width)
+        time.sleep(SLOW * (ctx.rank == 1))
+        smooth(u)
+        smooth(a)
+        if ending == "raise":
+            raise KeyError
+    assert_same(u.local, a[4 * rw.world.rank : 4 * rw.world.rank + 4])
+
+
+@several_ranks
+def test_a_result_whose_rows_never_came_cannot_be_read_and_earlier_ones_can():
+    with context("all") as ctx:
+        a, u = grid(ctx, 3)
+        earlier = u[2:] + u[:-2]
+        lost = None if ctx.rank == 1 else 2 * (u[2:] - u[:-2])
+        with pytest.raises(rw.CollectiveError):
+            rw.sync(ctx)
+        if ctx.rank == 0:
+            with pytest.raises(rw.CollectiveError, match="lacks rows"):
+                lost.local  # noqa: B018
+            assert_same(earlier.local, (a[2:] + a[:-2])[:3])
 
 
 @several_ranks

@@ -1,0 +1,76 @@
+#include "core/graph/stage.h"
+
+#include "core/graph/index_map.h"
+
+static bool is_patch(const rw_node *node) { return node->kind == RW_NODE_PIECES && node->written; }
+
+static bool reaches(const rw_node *patch, const int64_t *shape, const rw_index_map *map) {
+    for (int own = 0; own < patch->form.ndim; own++) {
+        const rw_index_rule *rule = &map->rules[own];
+        rw_overlap overlap = rw_overlap_of(rule, rule->axis < 0 ? 1 : shape[rule->axis],
+                                           &patch->ranges[1].along[own]);
+        if (overlap.first >= overlap.end)
+            return false;
+    }
+    return true;
+}
+
+/* `f[1]` does not depend on what was assigned to `f[0]`. */
+static int stage_of_view(const rw_edge *view, int ndim, const int64_t *shape) {
+    const rw_node *node = view->node;
+    rw_index_map map;
+    if (!is_patch(node) || !rw_index_map_of(view, ndim, shape, &node->form, &map))
+        return node->stage;
+    while (node->stage && is_patch(node) && rw_forms_equal(&node->form, &view->node->form) &&
+           !reaches(node, shape, &map))
+        node = node->edges[0].node;
+    return node->stage;
+}
+
+static void find_stage(rw_node *node) {
+    node->staged = true;
+    node->stage = node->least_stage;
+    for (int k = 0; k < node->nedges; k++) {
+        const rw_edge *edge = &node->edges[k];
+        if (!edge->node || edge->node->stage <= node->stage)
+            continue;
+        int64_t shape[RW_BLOCK_DIMS];
+        rw_shape_of_edge(node, k, shape);
+        node->stage = (int)rw_max(node->stage, stage_of_view(edge, node->form.ndim, shape));
+    }
+}
+
+static void find_new_stages(const rw_tape *tape) {
+    rw_node *node = tape->newest;
+    while (node->older && !node->older->staged)
+        node = node->older;
+    for (; node; node = node->newer)
+        find_stage(node);
+}
+
+int rw_stage_of(const rw_array *array) {
+    rw_edge view = {array->buffer->pending, array->dtype, .offset = array->offset};
+    if (!view.node)
+        return 0;
+    find_new_stages(&array->ctx->tape);
+    int64_t shape[RW_BLOCK_DIMS];
+    int ndim = 0;
+    for (int axis = 0; axis < array->ndim; axis++) {
+        int64_t extent = rw_local_extent(array, axis);
+        if (extent == 1)
+            continue;
+        if (!extent || ndim == RW_BLOCK_DIMS)
+            return view.node->stage;
+        shape[ndim] = extent;
+        view.strides[ndim++] = array->strides[axis];
+    }
+    return stage_of_view(&view, ndim, shape);
+}
+
+void rw_raise_stage(const rw_buffer *buffer, int stage) {
+    rw_node *node = buffer->pending;
+    if (node) {
+        node->least_stage = (int)rw_max(node->least_stage, stage);
+        node->stage = (int)rw_max(node->stage, stage);
+    }
+}
