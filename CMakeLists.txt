@@ -47,6 +47,13 @@ list(FILTER sources EXCLUDE REGEX "/(core|ufunc)/kernels/")
 
 add_library(rankwise_objects OBJECT ${sources})
 target_link_libraries(rankwise_objects PRIVATE rankwise_settings)
+set(prelude core/compile/prelude.inc)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
+file(READ ${prelude} prelude_bytes HEX)
+string(REGEX REPLACE ".." "0x\\0," prelude_bytes ${prelude_bytes})
+file(CONFIGURE OUTPUT generated/prelude_bytes.inc CONTENT "${prelude_bytes}0")
+set_property(SOURCE core/compile/source.c PROPERTY INCLUDE_DIRECTORIES
+             ${PROJECT_BINARY_DIR}/generated)
 set(objects $<TARGET_OBJECTS:rankwise_objects>)
 
 set(isas baseline)

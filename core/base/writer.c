@@ -1,6 +1,5 @@
 #include "core/base/writer.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,9 +33,13 @@ void rw_write_text(rw_writer *writer, const char *text) {
 }
 
 void rw_write_integer(rw_writer *writer, int64_t value) {
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    rw_write_text(writer, digits);
+    char digits[sizeof "-9223372036854775808"], *end = digits + sizeof digits, *first = end;
+    for (uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value; rest || first == end;
+         rest /= 10)
+        *--first = (char)('0' + rest % 10);
+    if (value < 0)
+        *--first = '-';
+    rw_write_bytes(writer, first, end - first);
 }
 
 void rw_write_tuple(rw_writer *writer, int count, const int64_t *values) {

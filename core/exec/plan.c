@@ -108,7 +108,7 @@ static bool is_loaded(const rw_program *program, const rw_data_access *store) {
 
 static void plan_store(rw_program *program, rw_data_access *store) {
     bool in_place = is_loaded(program, store), masked = program->mask != RW_NO_VALUE;
-    program->overwrites |= in_place;
+    program->overwrites |= store->in_place = in_place;
     store->streaming = store->kind == RW_ACCESS_MEMORY && store->mode == RW_MODE_IN_PLACE &&
                        !in_place && !masked && !store->cached &&
                        store->strides[program->ndim - 1] == store->itemsize &&

@@ -5,6 +5,7 @@
 
 #include "core/base/numbers.h"
 #include "core/exec/fp.h"
+#include "rankwise/context.h"
 
 enum { COSTLY_WORK = 8 };
 
@@ -72,14 +73,17 @@ int rw_program_step(rw_program *program, const rw_loop *loop, const int *inputs,
     *step = (rw_step){.function = loop->function,
                       .data = loop->data,
                       .name = loop->name,
+                      .operation = loop->operation,
                       .flags = loop->flags,
                       .watched = loop->flags & RW_LOOP_QUIET ? 0 : watched,
                       .deferred = deferred,
                       .nin = loop->nin,
                       .nargs = loop->nin + loop->nout};
-    for (int k = 0; k < step->nargs && k < RW_MAX_ARGS; k++)
+    for (int k = 0; k < step->nargs && k < RW_MAX_ARGS; k++) {
         step->values[k] =
             k < loop->nin ? inputs[k] : new_value(program, loop->dtypes[k]->itemsize, -1);
+        step->types[k] = (uint8_t)(loop->operation ? loop->dtypes[k]->type : RW_TYPE_OPAQUE);
+    }
     program->flags |= loop->flags;
     program->watched |= step->watched;
     program->cost += rw_loop_cost(loop);
@@ -107,6 +111,10 @@ void rw_program_store_caller_buffer(rw_program *program, int value, int slice, i
 }
 
 void rw_program_report(rw_context *ctx, rw_program *program) {
+    if (program->ran_native)
+        ctx->counters[RW_COUNT_COMPILED] += rw_max(0, program->size - program->left_out);
+    atomic_store_explicit(&program->ran_native, false, memory_order_relaxed);
+    atomic_store_explicit(&program->left_out, 0, memory_order_relaxed);
     for (int s = 0; s < program->nsteps && program->watched; s++) {
         rw_step *step = &program->steps[s];
         if (step->raised)

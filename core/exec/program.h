@@ -50,6 +50,7 @@ typedef struct rw_data_access {
     bool cached; /* may be set before finishing: its memory stays in the cache, however large */
     /* Set by rw_program_finish: */
     rw_access_mode mode;
+    bool in_place;  /* a store to the memory of a load */
     bool direct;    /* a store that its step writes to by itself */
     bool streaming; /* a store that bypasses the cache */
     bool periodic;  /* a load that is the same in every row */
@@ -61,13 +62,14 @@ typedef struct rw_data_access {
 typedef struct rw_step {
     rw_loop_fn function;
     void *data;
-    const char *name;
+    const char *name, *operation;
     unsigned flags;          /* of the loop */
     unsigned watched;        /* the floating-point exceptions to report */
     _Atomic unsigned raised; /* those that workers have met since the last report */
     bool deferred;           /* left pending by an earlier call */
     int nin, nargs;
     int values[RW_MAX_ARGS];
+    uint8_t types[RW_MAX_ARGS]; /* rw_type */
 } rw_step;
 
 /* Consecutive steps that run as one formula, or else a single step. */
@@ -111,6 +113,9 @@ typedef struct rw_program {
     bool overwrites;    /* a store goes to the memory of a load */
     bool transposed;    /* a load's neighbours in memory lie along the last axis but one */
     const rw_data_access *streamed; /* the first store that bypasses the cache, if any */
+    struct rw_native *native;       /* its compiled form, once that is ready */
+    _Atomic bool ran_native;        /* since the last report */
+    _Atomic int64_t left_out;       /* elements that it has passed to the interpreter since then */
     int64_t *shape;
     rw_data_access *loads, *stores;
     rw_step *steps;

@@ -12,6 +12,7 @@
 #include "core/base/numbers.h"
 #include "core/exec/copy.h"
 #include "core/exec/fp.h"
+#include "core/exec/native.h"
 #include "core/exec/tiles.h"
 
 enum {
@@ -26,8 +27,17 @@ static int64_t header_bytes(const rw_program *program) {
     return rw_round_up((int64_t)bytes, RW_CACHE_LINE);
 }
 
-int64_t rw_worker_bytes(const rw_program *program) {
+static int64_t interpreter_bytes(const rw_program *program) {
     return header_bytes(program) + program->scratch_bytes;
+}
+
+int64_t rw_worker_bytes(const rw_program *program) {
+    return interpreter_bytes(program) + (program->native ? rw_native_bytes(program->native) : 0);
+}
+
+static rw_native_run native_run(rw_worker *worker) {
+    return (rw_native_run){worker->program, worker->bases,
+                           (char *)worker + interpreter_bytes(worker->program)};
 }
 
 static char *origin_of(const rw_worker *worker, const rw_data_access *access) {
@@ -55,9 +65,10 @@ static rw_place *place_of_store(const rw_worker *worker, int k) {
     return store->direct ? &worker->values[store->value] : &worker->stores[k];
 }
 
-rw_worker *rw_worker_start(char *memory, rw_program *program, const uintptr_t *bases) {
-    rw_worker *worker = (rw_worker *)memory;
-    *worker = (rw_worker){program, bases, .scratch = memory + header_bytes(program)};
+static void prepare_to_interpret(rw_worker *worker) {
+    const rw_program *program = worker->program;
+    worker->ready = true;
+    worker->scratch = (char *)worker + header_bytes(program);
     worker->values = (rw_place *)(worker + 1);
     worker->stores = worker->values + program->nvalues;
     worker->cursors = (rw_cursor *)(worker->stores + program->nstores);
@@ -75,6 +86,14 @@ rw_worker *rw_worker_start(char *memory, rw_program *program, const uintptr_t *b
         worker->scatters |= program->stores[k].mode == RW_MODE_GATHERED;
         worker->copies |= !program->stores[k].direct;
     }
+}
+
+rw_worker *rw_worker_start(char *memory, rw_program *program, const uintptr_t *bases) {
+    rw_worker *worker = (rw_worker *)memory;
+    *worker = (rw_worker){.program = program, .bases = bases};
+    rw_native_run run = native_run(worker);
+    if (program->native)
+        rw_native_start(&run);
     return worker;
 }
 
@@ -204,19 +223,24 @@ static void run_batch(rw_worker *worker, int64_t first, int64_t end, char *calle
     }
 }
 
+static char *skip(const rw_program *program, char *caller_buffer, int64_t count) {
+    return caller_buffer ? caller_buffer + count * program->slices * program->stores->itemsize
+                         : NULL;
+}
+
 /*
  * Reading the floating-point flags is slow. So they are read once for each batch of tiles. If one
  * is raised, the batch runs again and reads them after each step, as do later batches until one
  * raises nothing. A program that overwrites its input must read them before each tile's stores.
  */
-void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer) {
+static void interpret(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer) {
     rw_program *program = worker->program;
+    if (!worker->ready)
+        prepare_to_interpret(worker);
     bool batches = program->watched_steps > 1 && program->watched;
     for (int64_t done = 0, end = 0; done < count; done = end) {
         end = batches ? rw_min(count, done + BATCH) : count;
-        char *out = caller_buffer
-                        ? caller_buffer + done * program->slices * program->stores->itemsize
-                        : NULL;
+        char *out = skip(program, caller_buffer, done);
         bool check_each_step = worker->check_each_step;
         worker->check_each_step = false;
         run_batch(worker, first + done, first + end, out, check_each_step);
@@ -227,6 +251,18 @@ void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller
         unsigned raised = rw_take_fp() & program->watched;
         for (int s = 0; raised && s < program->nsteps; s++)
             program->steps[s].raised |= raised & program->steps[s].watched;
+    }
+}
+
+void rw_worker_run(rw_worker *worker, int64_t first, int64_t count, char *caller_buffer) {
+    const rw_program *program = worker->program;
+    rw_native_run run = native_run(worker);
+    for (int64_t at = first, end = first + count, resume = end; at < end; at = resume) {
+        if (program->native)
+            at =
+                rw_native_compute(&run, at, end, skip(program, caller_buffer, at - first), &resume);
+        if (at < resume)
+            interpret(worker, at, resume - at, skip(program, caller_buffer, at - first));
     }
 }
 

@@ -16,6 +16,7 @@ typedef struct rw_cursor {
 typedef struct rw_worker {
     rw_program *program;
     const uintptr_t *bases;
+    bool ready; /* for the interpreter, which is what the rest is for */
     char *scratch;
     bool check_each_step; /* the latest batch of tiles raised a watched exception */
     bool patterns_filled; /* the periodic loads are in their buffers */

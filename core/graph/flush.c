@@ -110,6 +110,7 @@ static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
 static rw_status run_passes(const flush *f) {
     int count = f->plan->npasses - (f->selection.sink == RW_SINK_READER), rounding = fegetround();
     rw_status status = RW_OK;
+    rw_plan_warm(f->ctx, f->plan);
     if (rounding != FE_TONEAREST)
         fesetround(FE_TONEAREST);
     for (int k = 0; k < count && !status; k++) {

@@ -194,9 +194,16 @@ rw_status rw_plan_create(const rw_selection *selection, rw_plan **result) {
     return RW_OK;
 }
 
+void rw_plan_warm(const rw_context *ctx, rw_plan *plan) {
+    for (int k = 0; k < plan->npasses; k++)
+        rw_warm_pass(ctx, &plan->passes[k].pass, &plan->passes[k].heat);
+}
+
 void rw_plan_drop(rw_plan *plan) {
     if (!plan || --plan->references)
         return;
+    for (int k = 0; k < plan->npasses; k++)
+        rw_heat_free(&plan->passes[k].heat);
     rw_arena arena = plan->arena;
     rw_arena_free(&arena);
 }

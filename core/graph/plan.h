@@ -5,6 +5,7 @@
 #ifndef RW_CORE_GRAPH_PLAN_H
 #define RW_CORE_GRAPH_PLAN_H
 
+#include "core/compile/hot.h"
 #include "core/exec/band.h"
 #include "core/graph/donors.h"
 
@@ -14,6 +15,7 @@ typedef struct rw_planned_pass {
     rw_output *outputs;
     bool feeds_reader;   /* it may run on demand, as the next and last pass is read */
     const rw_band *band; /* if it is a stage of one. The last stage has the outputs of all. */
+    rw_heat heat;
 } rw_planned_pass;
 
 typedef struct rw_plan {
@@ -24,6 +26,9 @@ typedef struct rw_plan {
 } rw_plan;
 
 rw_status rw_plan_create(const rw_selection *selection, rw_plan **result);
+
+/* Before each run: its passes are compiled as they prove hot. */
+void rw_plan_warm(const rw_context *ctx, rw_plan *plan);
 
 /* NULL is allowed. */
 void rw_plan_drop(rw_plan *plan);

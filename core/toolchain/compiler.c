@@ -21,8 +21,9 @@
 
 enum { MOST_JOBS = 16, MOST_ARGUMENTS = 48, FIRST_KEPT = 3, KEPT = 3 };
 
-static const char *const common_options[] = {
-    "-std=gnu11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fPIC", "-shared", "-pipe", NULL};
+static const char *const common_options[] = {"-std=gnu11",      "-O1",   "-ffp-contract=off",
+                                             "-fno-math-errno", "-fPIC", "-shared",
+                                             "-nostdlib",       "-pipe", NULL};
 
 static const char *const isa_options[][MOST_ARGUMENTS / 4] = {
     [RW_ISA_AVX2] = {"-mavx2", "-mf16c", "-mbmi2"},
