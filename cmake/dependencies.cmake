@@ -22,6 +22,13 @@ if(NOT sleef_version VERSION_GREATER_EQUAL 3.5)
                       "version '${sleef_version}'. Set SLEEF_INCLUDE_DIR and SLEEF_LIBRARY.")
 endif()
 
+# The command `rankwise` starts this mpiexec. FindMPI would take the first in PATH, of any MPI.
+if(IS_ABSOLUTE "${MPI_C_COMPILER}")
+  cmake_path(GET MPI_C_COMPILER PARENT_PATH mpi_folder)
+  cmake_path(GET MPI_C_COMPILER FILENAME mpi_wrapper)
+  string(REGEX MATCH "\\..*" mpi_suffix "${mpi_wrapper}")  # as in Debian's mpicc.mpich
+  find_program(MPIEXEC_EXECUTABLE NAMES mpiexec${mpi_suffix} HINTS ${mpi_folder} NO_DEFAULT_PATH)
+endif()
 find_package(MPI REQUIRED COMPONENTS C)
 find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)

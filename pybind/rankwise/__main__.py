@@ -1,6 +1,6 @@
-"""`python -m rankwise`."""
+"""`python -m rankwise` is the command `rankwise`."""
 
-from rankwise._launcher.report import print_report
+from rankwise._launcher.command import main
 
 if __name__ == "__main__":
-    print_report()
+    main()
