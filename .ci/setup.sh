@@ -22,6 +22,7 @@ declare -rA system_packages=(
     [ccache]="ccache | ccache | ccache"
     [git]="git | git | git"
     [ip]="iproute2 | iproute | -"
+    [slurmd]="slurmd slurmctld slurm-client munge | slurm-slurmd slurm-slurmctld munge | -"
     [qemu-aarch64]="qemu-user | qemu-user | -"
     [c++]="g++ | gcc-c++ | cxx-compiler"
     [aarch64-linux-gnu-gcc]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross | - | -"
