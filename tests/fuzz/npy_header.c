@@ -1,4 +1,4 @@
-/* A libFuzzer target for the parser of .npy headers. docs/files.md says how to run it. */
+/* A libFuzzer target for the parser of .npy headers. docs/building.md says how to run it. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -21,5 +21,12 @@ def check_page(title, header, rows):
         assert before[1] == table
 
 
+def divided(distributed, others):
+    """Two cells, of which only the shorter has its names."""
+    if len(distributed) > len(others):
+        return ["the rest" if others else "all", listed(others)]
+    return [listed(distributed), "the rest" if distributed else "all"]
+
+
 def listed(names):
     return f"`{' '.join(names)}`" if names else ""

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
-from listing import check_page, listed
+from listing import check_page, divided
 from members import ABSENT, NOT_SAMPLED, SAMPLES, A
 from support import assert_close, assert_same, distribute, layouts
 
@@ -50,7 +50,7 @@ def test_members_give_numpys_values_and_are_listed(gather_limit):
     special = [name for name in NAMES if name.startswith("_")]
     kinds = {"Methods and attributes": sorted(set(NAMES) - set(special)), "Special": special}
     rows = [
-        [kind, *(listed([n for n in names if (n in gathering) == way]) for way in (False, True))]
+        [kind, *divided(*([n for n in names if (n in gathering) == way] for way in (False, True)))]
         for kind, names in kinds.items()
     ]
     check_page("Members of ndarray", ["Kind", "Distributed", "Gathers"], rows)

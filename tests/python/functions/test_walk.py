@@ -15,7 +15,7 @@ import pytest
 import rankwise as rw
 import rankwise.numpy as rnp
 from calls import ARRAYS, CASES, MODULES, SAMPLES, WITHOUT_SAMPLE
-from listing import check_page, listed
+from listing import check_page, divided, listed
 from support import distribute, whole
 
 pytestmark = pytest.mark.skipif("rw.world.size == 4", reason="slow, and run on 1 and 3 ranks")
@@ -147,7 +147,7 @@ def test_every_function_gives_numpys_values_and_is_listed(gather_limit):
     check_page(
         "Functions",
         ["Module", "Distributed", "Falls back"],
-        [[kind, listed(names[True]), listed(names[False])] for kind, names in rows.items()],
+        [[kind, *divided(names[True], names[False])] for kind, names in rows.items()],
     )
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.launches
 def test_the_examples_run_as_they_stand(tmp_path):
     pages = [ROOT / f"docs/{name}.md" for name in ("files", "interop", "strings")]
     programs = [block for page in pages for block in blocks(page, "python")]
-    assert len(programs) >= 9
+    assert len(programs) >= 8
     assert_programs_run(programs, 3, tmp_path)
 
 

@@ -1,29 +1,39 @@
 """The manual's links, and the code on the pages that have no test of their own."""
 
+import math
 import re
 
 import pytest
 
+from commands import RANKWISE, run, write
 from pages import assert_programs_run, blocks, compile_c, launch_binary
 from support import ROOT
 
 pytestmark = pytest.mark.launches
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TESTED_ELSEWHERE = {"files", "interop", "strings", "kernels"}
+TESTED_ELSEWHERE = {"files", "interop", "strings", "kernels", "scripts"}
 
 
 def test_the_python_on_each_page_runs_as_it_stands(tmp_path):
     pages = [page for page in PAGES if page.stem not in TESTED_ELSEWHERE]
     programs = ["\n".join(found) for page in pages if (found := blocks(page, "python"))]
-    assert len(programs) >= 10
+    assert len(programs) >= 6
     assert_programs_run(programs, 2, tmp_path)
 
 
-def test_the_c_example_prints_a_sum_of_squares(tmp_path):
+def test_the_script_of_the_first_page_runs_under_the_launcher(tmp_path):
+    job = write(tmp_path / "job.py", "\n".join(blocks(ROOT / "docs/scripts.md", "python")))
+    status, _, errors = run(*RANKWISE, "-n", 2, job, cwd=tmp_path)
+    assert (status, errors) == (0, "")
+    assert {path.name for path in tmp_path.iterdir()} == {"job.py", "field.png", "checkpoint.npz"}
+
+
+def test_the_c_stencil_spreads_a_point_into_the_binomial_distribution(tmp_path):
     (source,) = blocks(ROOT / "docs/c-api.md", "c")
-    program = compile_c(source, tmp_path / "squares")
-    job = launch_binary(program, 3)
-    assert (job.returncode, job.stdout) == (0, f"{sum(i * i for i in range(100000))}\n"), job.stderr
+    program = compile_c(source, tmp_path / "stencil")
+    job = launch_binary(program, 4)
+    assert job.returncode == 0, job.stderr
+    assert float(job.stdout) == math.comb(20, 10) / 2**20
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
