@@ -11,9 +11,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from bench.candidate import Candidate, WorkerError
+from bench.compiled import await_compilers
 from bench.workloads import Workload
 
 TURN_SECONDS = 0.05  # a turn repeats a quick call for about this long
+WARMING_TURNS, MOST_WARMINGS = 4, 8
 SETTLE_SECONDS = 0.03  # the last candidate's threads spin for a while before they sleep
 
 
@@ -44,6 +46,17 @@ def calls_in_a_turn(candidate: Candidate) -> int:
     return math.ceil(TURN_SECONDS / seconds)
 
 
+def warm_up_kernels(candidate: Candidate, job: tuple[object, ...]) -> None:
+    """Runs until nothing more gets compiled, and then checks the result again."""
+    kernels = await_compilers()
+    for _ in range(MOST_WARMINGS):
+        candidate.time(WARMING_TURNS * calls_in_a_turn(candidate))
+        before, kernels = kernels, await_compilers()
+        if kernels == before:
+            break
+    candidate.ask("prepare", *job)
+
+
 def take_turns(candidates: list[Candidate], repeats: int, *job: object) -> Timings:
     """`job` is what the workers need to prepare."""
     timings = Timings()
@@ -51,6 +64,8 @@ def take_turns(candidates: list[Candidate], repeats: int, *job: object) -> Timin
     for candidate in candidates:
         with noting_failure(timings, candidate):
             if all(candidate.ask("prepare", *job)):
+                if candidate.ours:
+                    warm_up_kernels(candidate, job)
                 ready.append((candidate, calls_in_a_turn(candidate), []))
     for _ in range(repeats):
         for candidate, calls, turns in ready:

@@ -4,9 +4,13 @@ import re
 import statistics
 from importlib import metadata
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from bench.candidate import Candidate
 from bench.measure import Row, Timings
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 NUMPY = "NumPy"
 OTHER_BUILD = "other"
@@ -139,28 +143,39 @@ def write_section(name: str, text: str) -> None:
     PAGE.write_text(f"{before}{start}\n{text}\n{end}{rest.partition(end)[2] or chr(10)}")
 
 
-def write_chart(rows: list[Row], candidates: list[Candidate]) -> None:
-    from matplotlib.figure import Figure  # slow to import, and only --write needs it
+class Marks:
+    """The style of each candidate's points in turn."""
 
-    rows = [row for row in rows if row.workload.traffic]
-    shown = [each for each in candidates if each.name != NUMPY]
-    figure = Figure(figsize=(8, 0.42 * len(rows) + 1.4), layout="constrained")
-    axes = figure.subplots()
-    peer_marks, our_colours = iter("s^vPX"), iter(["#c0392b", "#e67e22"])
-    for each in shown:
-        points = [(x, y) for y, row in enumerate(rows) if (x := ratio(row, NUMPY, each.name))]
-        style = (
-            {"marker": "o", "color": next(our_colours), "markersize": 9, "alpha": 0.85, "zorder": 3}
-            if each.ours
-            else {"marker": next(peer_marks), "color": "#44546a", "fillstyle": "none"}
-        )
-        axes.plot([x for x, _ in points], [y for _, y in points], ls="", label=each.name, **style)
+    def __init__(self) -> None:
+        self.shapes, self.colours = iter("s^vPX"), iter(["#c0392b", "#e67e22"])
+
+    def next(self, ours: bool) -> dict[str, Any]:
+        if ours:
+            colour = next(self.colours)
+            return {"marker": "o", "color": colour, "markersize": 9, "alpha": 0.85, "zorder": 3}
+        return {"marker": next(self.shapes), "color": "#44546a", "fillstyle": "none"}
+
+
+def label_axes(axes: "Axes", rows: list[str]) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.set_xlabel("Times as fast as NumPy on one core")
-    axes.set_yticks(range(len(rows)), [row.workload.title for row in rows])
-    axes.invert_yaxis()
+    axes.set_yticks(range(len(rows)), rows)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.grid(alpha=0.3)
+
+
+def write_chart(rows: list[Row], candidates: list[Candidate]) -> None:
+    from matplotlib.figure import Figure  # slow to import, and only --write needs it
+
+    rows = [row for row in rows if row.workload.traffic]
+    figure = Figure(figsize=(8, 0.42 * len(rows) + 1.4), layout="constrained")
+    axes, marks = figure.subplots(), Marks()
+    for each in (each for each in candidates if each.name != NUMPY):
+        points = [(x, y) for y, row in enumerate(rows) if (x := ratio(row, NUMPY, each.name))]
+        style = marks.next(each.ours)
+        axes.plot([x for x, _ in points], [y for _, y in points], ls="", label=each.name, **style)
+    label_axes(axes, [row.workload.title for row in rows])
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
     figure.savefig(PAGE.with_suffix(".png"), dpi=110)

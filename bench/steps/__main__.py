@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from bench import report
-from bench.__main__ import element_count
+from bench.__main__ import element_count, in_other_build, package_folder
 from bench.candidate import Candidate
 from bench.measure import take_turns
-from bench.steps import STEPS, tables, with_numpy
+from bench.steps import STEPS, page, tables, with_numpy
 from bench.steps.step import CHECKED_STEPS, Step
 
 PEERS = {"numpy": report.NUMPY, "jax": "JAX", "c": "C"}
@@ -25,13 +25,6 @@ def layout(text: str) -> tuple[int, int]:
     if not (parts := re.fullmatch(r"([1-9]\d*)x([1-9]\d*)", text)):
         raise argparse.ArgumentTypeError(f"'{text}' is not RANKSxTHREADS, as in 2x1")
     return int(parts[1]), int(parts[2])
-
-
-def package_folder(text: str) -> Path:
-    for folder in (Path(text, "build", "python"), Path(text)):
-        if any(folder.glob("rankwise/_core*.so")):
-            return folder.resolve()
-    raise argparse.ArgumentTypeError(f"no built rankwise in {text} or {text}/build/python")
 
 
 def parse_options() -> argparse.Namespace:
@@ -45,10 +38,16 @@ def parse_options() -> argparse.Namespace:
     add("--launcher", action="store_true", help="also run the script on rank 0 alone")
     add("--repeats", type=int, default=5, help="turns for each candidate (default: 5)")
     add("--list", action="store_true", help="describe the steps")
+    add("--write", action="store_true", help="rewrite the tables and the chart in docs/")
     parser.set_defaults(sizes=[2**17, 2**23], layouts=[(1, 2), (2, 1)], peers=list(PEERS))
     options = parser.parse_args()
     if min(options.sizes) < LEAST_SIZE or options.repeats < 1:
         parser.error(f"the least size is {LEAST_SIZE}, and the least --repeats 1")
+    chosen = ("steps", "sizes", "layouts", "peers")
+    if options.write and any(getattr(options, name) != parser.get_default(name) for name in chosen):
+        parser.error(
+            "--write replaces whole tables, so it takes all steps, sizes, layouts and peers"
+        )
     if not options.layouts and not options.peers:
         parser.error("there is nothing to time without a layout or a peer")
     for pattern in options.steps:
@@ -59,14 +58,13 @@ def parse_options() -> argparse.Namespace:
 
 
 def choose_candidates(options: argparse.Namespace) -> list[Candidate]:
-    worker, builds = "bench.steps.worker", {"rankwise": {}}
-    if options.against:
-        builds[tables.OTHER_BUILD] = {"PYTHONPATH": str(options.against)}
+    worker = "bench.steps.worker"
     candidates = [
-        Candidate(f"{build} {ranks}x{threads}", "rankwise", ranks, threads, worker, environment)
-        for build, environment in builds.items()
+        Candidate(f"rankwise {ranks}x{threads}", "rankwise", ranks, threads, worker)
         for ranks, threads in dict.fromkeys(options.layouts)
     ]
+    if options.against:
+        candidates += [in_other_build(each, options.against) for each in candidates]
     candidates += [
         Candidate(f"launcher {ranks}x{threads}", "launcher", ranks, threads, worker)
         for ranks, threads in dict.fromkeys(options.layouts)
@@ -106,22 +104,25 @@ def main() -> int:
         for step in options.steps:
             print(f"{step.name:20} {step.function.__doc__}")
         return 0
-    candidates, failed = choose_candidates(options), False
+    candidates = choose_candidates(options)
     libraries = ["numpy", *(["jax"] if "jax" in options.peers else [])]
     versions = ", ".join(f"{name} {metadata.version(name)}" for name in libraries)
+    conditions = (
+        f"{report.processor()}, {versions}. Each time is the median of {options.repeats} turns."
+    )
+    measured = {}
     try:
         for size in options.sizes:
             rows = [measure(step, size, candidates, options.repeats) for step in options.steps]
-            print(
-                f"\n{size:,} elements on {report.processor()}, {versions}. "
-                f"Each time is the median of {options.repeats} turns.\n\n"
-                f"{tables.tables(rows, candidates)}\n",
-                flush=True,
-            )
-            failed |= any(row.timings.failures for row in rows)
+            measured[size] = rows
+            print(f"\n{size:,} elements on {conditions}\n")
+            print(tables.tables(rows, candidates), end="\n\n", flush=True)
     finally:
         for candidate in candidates:
             candidate.stop()
+    failed = any(row.timings.failures for rows in measured.values() for row in rows)
+    if options.write and not failed:
+        page.write(measured, conditions)
     return int(failed)
 
 

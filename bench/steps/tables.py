@@ -8,7 +8,6 @@ from bench.candidate import Candidate
 from bench.measure import Timings
 
 COUNTERS = ("passes", "agreements", "messages")
-OTHER_BUILD = "other"
 
 
 @dataclass
@@ -37,7 +36,10 @@ def ratios(rows: list[Row], candidates: list[Candidate]) -> str:
     for ours in (each for each in candidates if each.name.startswith("rankwise")):
         layout = report.short_name(ours)
         for peer in candidates:
-            if not peer.ours or peer.name in (f"{OTHER_BUILD} {layout}", f"launcher {layout}"):
+            if not peer.ours or peer.name in (
+                f"{report.OTHER_BUILD} {layout}",
+                f"launcher {layout}",
+            ):
                 title = f"{peer.name.split()[0]} ÷ {layout}"
                 columns[title] = [report.ratio(row.timings, peer.name, ours.name) for row in rows]
     if not columns:
