@@ -121,5 +121,9 @@ def print_report() -> None:
     print(f"{_mpi_version()}, from {_mpi_file()}")
     print(f"{_count(len(ranks), 'rank')} on {_count(len({rank.host for rank in ranks}), 'host')}\n")
     print(*_table(ranks), sep="\n", flush=True)
+    works, detail = _core.check_compiler()
+    print(
+        f"\nKernels are compiled by {detail}" if works else f"\nKernels are interpreted: {detail}"
+    )
     for warning in _warnings(ranks):
         print(f"warning: {warning}", file=sys.stderr)

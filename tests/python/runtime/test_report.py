@@ -35,12 +35,25 @@ def test_one_process_reports_its_libraries_and_has_no_warning():
     assert "warning" not in warnings
 
 
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({}, r"compiled by /.*cc$"),
+        ({"RW_COMPILE": "0"}, "interpreted: RW_COMPILE is 0"),
+        ({"RW_CC": "no-such-cc"}, "interpreted: the C compiler 'no-such-cc' is not on PATH"),
+    ],
+)
+def test_it_says_whether_kernels_are_compiled_and_why_not(settings, expected):
+    lines, _ = report(None, 1, **{"RW_COMPILE": "1", "RW_CC": "cc", **settings})
+    assert re.match(f"Kernels are {expected}", lines[-1])
+
+
 def test_ranks_on_one_cpu_are_listed_and_get_one_warning():
     lines, warnings = report(2, 3, RW_ISA="baseline")
     assert lines[2] == "2 ranks on 1 host"
     isa = "neon" if platform.machine() == "aarch64" else "baseline"
     binding = f"CPU {CPU}" if os.cpu_count() > 1 else "none (1 CPU)"
-    rows = [line.split(maxsplit=4) for line in lines[5:]]
+    rows = [line.split(maxsplit=4) for line in lines[5:7]]
     assert rows == [[rank, platform.node(), "3", isa, binding] for rank in "01"]
     assert warnings.count(f"oversubscribed: 6 threads of 2 ranks share 1 CPU ({CPU})") == 1
 
