@@ -45,7 +45,11 @@ def _collect(
     values: Iterable[object], words: list[str], arrays: list[NDArray[np.generic]], depth: int = 0
 ) -> None:
     for value in values:
-        if isinstance(value, _SCALARS):
+        if type(value) is Array:
+            continue
+        if type(value) is int:
+            words.append(hex(value))
+        elif isinstance(value, _SCALARS):
             words.append(hex(value) if isinstance(value, int | np.integer) else str(value))
         elif isinstance(value, np.ndarray):
             if value.dtype.kind in "biufcmM" and value.ndim <= 32:
@@ -70,7 +74,7 @@ def compare_arguments(
         _collect([kwargs[key] for key in sorted(kwargs) if key not in _OUTPUTS], words, arrays)
     if words:
         text = " ".join(words).encode(errors="backslashreplace")
-        arrays.append(np.frombuffer(text, np.uint8))
+        _core.expect_same(ctx, function.__name__, text)
     for array in arrays:
         _core.expect_same(ctx, function.__name__, array)
 

@@ -47,6 +47,8 @@ _IGNORE_VALUES = {
 WRITERS = {np.save, np.savetxt, np.savez, np.savez_compressed}
 _IGNORE_VALUES |= WRITERS
 
+_USUAL = frozenset((Array, bool, float, int, str, type, type(None)))
+
 # NumPy's mark for a keyword that was left out. The compiled methods know it too.
 ABSENT: Any = vars(np)["_NoValue"]
 
@@ -99,16 +101,19 @@ def _falling_back(ours: Callable[..., Any], numpys: Callable[..., Any]) -> Calla
 def _is_foreign(value: object) -> bool:
     if isinstance(value, list | tuple):
         # The set of types is quick to make, even of a long list of numbers.
-        nested = any(issubclass(t, list | tuple | np.ndarray) for t in set(map(type, value)))
+        unusual = set(map(type, value)) - _USUAL
+        nested = bool(unusual) and any(issubclass(t, list | tuple | np.ndarray) for t in unusual)
         return nested and any(map(_is_foreign, value))
     return is_masked(value) or (isinstance(value, np.ndarray) and value.dtype.kind == "O")
 
 
 def _needs_numpy(args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
     """Whether there are masks or Python objects, which each function treats in its own way."""
+    if not kwargs:
+        return not _USUAL.issuperset(map(type, args)) and any(map(_is_foreign, args))
     dtype = kwargs.get("dtype")
     of_objects = dtype is object or (isinstance(dtype, str | np.dtype) and dtype in ("O", "object"))
-    return of_objects or any(map(_is_foreign, (*args, *kwargs.values())))
+    return of_objects or _needs_numpy((*args, *kwargs.values()), {})
 
 
 def _call(
@@ -144,12 +149,14 @@ def __array_function__(
     args: tuple[object, ...],
     kwargs: Mapping[str, object],
 ) -> object:
-    if not all(kind is Array or has_no_hook(kind) for kind in types):
+    mixed = types != (Array,)
+    if mixed and not all(kind is Array or has_no_hook(kind) for kind in types):
         return NotImplemented
     if function in made_like:
         return made_like[function](self.ctx, *args, **kwargs)
     # The attribute tells a masked array without importing `numpy.ma`.
-    if function not in implementations or any(hasattr(kind, "recordmask") for kind in types):
+    masked = mixed and any(hasattr(kind, "recordmask") for kind in types)
+    if masked or function not in implementations:
         return call_numpy(function, args, kwargs)
     if not is_alone(self.ctx) and function not in _IGNORE_VALUES:
         if function in canonical_forms:

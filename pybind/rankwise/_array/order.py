@@ -17,6 +17,8 @@ Transposable = TypeVar("Transposable", Array, NumpyArray)
 
 def read_order(order: str | None, default: str) -> str:
     """One of the letters C, F, A and K, or NumPy's error."""
+    if type(order) is str and order in ("C", "K"):
+        return order
     np.empty(0).ravel(order)  # type: ignore[arg-type]
     return (order or default).upper()
 

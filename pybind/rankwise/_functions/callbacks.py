@@ -31,7 +31,7 @@ def can_share_calls(ctx: Context, name: str, *callback_and_arguments: object) ->
     if on_any_rank(ctx, constants is None):
         return False
     data = b"".join(sorted(set(map(pickle.dumps, constants or ()))))
-    _core.expect_same(ctx, name, np.frombuffer(data, np.uint8))
+    _core.expect_same(ctx, name, data)
     return True
 
 
