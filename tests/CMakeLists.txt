@@ -98,6 +98,13 @@ if(RANKWISE_PYTHON)
   # These spend much of their time waiting, so they run side by side.
   add_suite(python.launches.runtime 0 400 "" ${pytest} -m launches tests/python/runtime)
   add_suite(python.launches.rest 0 400 "" ${pytest} -m launches --ignore tests/python/runtime)
+  # On rank 0 alone, as under the launcher.
+  set(launched ${Python_EXECUTABLE} tests/python/launched.py --quiet --exitfirst)
+  add_suite(python.launched 3 400 "${settings_3}" ${launched} tests/python/runtime/test_replay.py
+            tests/python/array/test_members.py tests/python/programs/test_random_programs.py
+            tests/python/functions/test_walk.py::test_every_function_gives_numpys_values_and_is_listed)
+  add_suite(python.launched.all 3 900 "" ${launched} -m "not kernels and not launches and not large"
+            CONFIGURATIONS matrix)
   # Only `ctest -C large` sees it.
   add_suite(python.large 2 900 "" ${pytest} -m large CONFIGURATIONS large)
 endif()

@@ -24,17 +24,15 @@ _MOST_COLUMNS = _RUN // 4
 
 
 @replayed
-def _shrink(tall: Array) -> Array:
+def _shrink(tall: Array, run: int) -> Array:
     """The triangular factors of each run of rows, one above the other."""
-    runs, ranks = -(-len(tall) // _RUN), tall.ctx.size
-    ends = [min(runs * rank // ranks * _RUN, len(tall)) for rank in range(ranks + 1)]
+    runs, ranks = -(-len(tall) // run), tall.ctx.size
+    ends = [min(runs * rank // ranks * run, len(tall)) for rank in range(ranks + 1)]
     block = tall.redistribute(0, np.diff(ends).tolist()).local
 
     def factorise() -> NumpyArray:
-        starts = range(0, len(block), _RUN)
-        return np.concatenate(
-            [block[:0], *(np.linalg.qr(block[k : k + _RUN], "r") for k in starts)]
-        )
+        starts = range(0, len(block), run)
+        return np.concatenate([block[:0], *(np.linalg.qr(block[k : k + run], "r") for k in starts)])
 
     return joined("lstsq", factorise, tall, 0)
 
@@ -56,7 +54,7 @@ def lstsq(
     tall = empty((rows, columns), np.result_type(dtype, float), ctx=context_of(a, b))
     tall[:, :unknowns], tall[:, unknowns:] = a, sides
     while len(tall) > columns:
-        tall = _shrink(tall)
+        tall = _shrink(tall, _RUN)
     small = tall.gather()
     rcond = np.finfo(float).eps * max(rows, unknowns) if rcond is None else rcond
     right = small[:, unknowns:] if b.ndim == 2 else small[:, -1]

@@ -14,6 +14,8 @@ from rankwise._array.dispatch import implements, method
 from rankwise._array.gathering import gathered
 from rankwise._core import Array
 
+_ALWAYS_SHOWN = 1000  # NumPy's threshold. `print` works under any limit on gathers.
+
 
 def _block_text(array: Array) -> str:
     ctx = array.ctx
@@ -60,6 +62,8 @@ def array2string(*args: Any, **kwargs: Any) -> str:
     if array.size > threshold and edge > 0:
         options["threshold"] = 0
         return np.array2string(_corners(array, edge).gather(), **options)
+    if _core.controls() and array.size <= _ALWAYS_SHOWN:
+        return np.array2string(array.gather(), **options)
     way_out = "Print a slice, or lower the threshold of np.set_printoptions."
     return np.array2string(gathered(array, "numpy.array2string", way_out), **options)
 

@@ -15,7 +15,8 @@ from rankwise._functions.common import stacked
 from rankwise._interop.npy import read_header
 from rankwise._interop.reading import read_data, truncated
 from rankwise._interop.writing import Path, checked_writes, replacing
-from rankwise._runtime.collective import agreeing, sharing_errors
+from rankwise._runtime.collective import agreeing, from_all_ranks, sharing_errors
+from rankwise._runtime.replay import replayed_without_arrays
 from rankwise._types import ArrayLike
 
 _MOST_HEADER_BYTES = 1 << 20  # as in the library
@@ -51,10 +52,27 @@ def _load_as_numpy_parses(ctx: Context, name: bytes, split: int) -> Any:
         return read_data(ctx, file, header, split)
 
 
+@replayed_without_arrays
+def _is_one_file(name: bytes) -> bool:
+    """On another node the name may be another file's, and so may /dev/stdin on another rank."""
+    try:
+        # Opening it has an NFS client ask the server.
+        with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            status = os.fstat(file.fileno())
+        own = np.array([status.st_ino, status.st_size, status.st_mtime_ns % 2**64], np.uint64)
+    except OSError:
+        own = np.zeros(3, np.uint64)
+    table = from_all_ranks(_core.world, own)
+    return bool((table == table[0]).all())
+
+
 def load(path: Path, *, split: SupportsIndex = 0, ctx: Context | None = None) -> Array:
     """Reads a .npy file, each rank its own block. A 0-d array comes back as NumPy's."""
     with sharing_errors(ctx):
         name, split = _encoded(path), operator.index(split)
+    if _core.controls() and not _is_one_file(name):
+        whole: Array | None = _load_as_numpy_parses(_core.world, name, split)
+        return np.load(name) if whole is None else whole
     try:
         return _core.load(ctx, name, split)
     except (ValueError, NotImplementedError):

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from rankwise import _core
 from rankwise._array.columns import StringArray
 from rankwise._array.dispatch import implements, method
 from rankwise._array.gathering import gathered
@@ -79,7 +80,9 @@ def save(
         key = identity(path) if path and can_rename_to(path) else OWN
     names = from_each_rank(array.ctx, "save", key)
     if is_path(file) and key != OWN and all(name == [key] for name in names):
-        return files.save(file, array)
+        # Under the launcher the file is rank 0's, even in a folder that other nodes cannot see.
+        with contextlib.suppress(*[FileNotFoundError] * _core.controls()):
+            return files.save(file, array)
     header, source = _as_npy(array)
 
     def write(target: File, feeds: list[Pieces]) -> None:

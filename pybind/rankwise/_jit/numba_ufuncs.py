@@ -1,14 +1,18 @@
 """The ufuncs that Numba's own decorators make."""
 
 import functools
+import gc
 
+import numpy as np
 from numba.core.compiler import CompileResult
 from numba.np.numpy_support import as_dtype
 from numba.np.ufunc.dufunc import DUFunc
+from numba.np.ufunc.gufunc import GUFunc
 
 from rankwise._jit.draws import with_draws
 from rankwise._jit.effects import effects_of
 from rankwise._jit.kernel import numba_type
+from rankwise._runtime.replay import replicate
 from rankwise._types import DType
 from rankwise._ufunc.compiled import Compiled, Outputs
 from rankwise._ufunc.loops import Loop
@@ -45,3 +49,11 @@ def wrapper_of(dufunc: DUFunc) -> Compiled | None:
     if any(each.objectmode for each in dufunc._dispatcher.overloads.values()):
         return None
     return _wrapper(dufunc, bool(dufunc._frozen))
+
+
+@functools.lru_cache(256)
+def replica_of(ufunc: np.ufunc, loops: int) -> object:
+    """Each rank's copy of the object that holds `ufunc`, while that has so many loops."""
+    owners = (each for each in gc.get_objects() if type(each) in (DUFunc, GUFunc))
+    owner = next((each for each in owners if each.ufunc is ufunc), None)
+    return ufunc if owner is None else replicate(owner)

@@ -14,6 +14,7 @@ import numpy as np
 from rankwise import _core
 from rankwise._core import Array, Context, Ufunc
 from rankwise._launcher.packing import LARGE_BYTES
+from rankwise._runtime.collective import from_all_ranks, sharing_errors
 from rankwise._runtime.replay import (
     BROADCASTS,
     DISPATCHES,
@@ -64,6 +65,13 @@ def _gather(function: Callable[..., object], array: object, /, *root: int) -> ob
     return function(array, *(root or ((0,) if _core.controls() else ())))
 
 
+def _gather_limit(function: Callable[[Context], int], ctx: Context, /) -> int:
+    """The program may have set it, on rank 0 alone."""
+    with sharing_errors(ctx):
+        limit = function(ctx)
+    return int(from_all_ranks(ctx, limit)[0])
+
+
 @replayed_without_arrays
 def _scatter(
     ctx: Context | None, whole: OnRankZero[NumpyArray], split: SupportsIndex, counts: Any = None
@@ -84,6 +92,7 @@ _INSTEAD: dict[str, Callable[..., object]] = {
     **dict.fromkeys(_NEEDLESS.split(), _needless),
     **{name: functools.partial(_refused, public) for name, public in _REFUSED.items()},
     "gather": _gather,
+    "gather_limit": _gather_limit,
     "redistribute": _redistribute,
     "_Column.gather": _gather,
 }

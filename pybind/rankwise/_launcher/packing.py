@@ -4,7 +4,6 @@ import ctypes
 import importlib
 import io
 import operator
-import os
 import pickle
 import pkgutil
 import sys
@@ -17,7 +16,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.adapter import adapt
-from rankwise._array.creation import asarray
+from rankwise._array.creation import asarray, long_axis
 from rankwise._array.dispatch import ABSENT
 from rankwise._array.elements import ElementView
 from rankwise._array.masks import is_masked
@@ -32,6 +31,7 @@ from rankwise._runtime.replay import (
     replayed_without_arrays,
 )
 from rankwise._types import DType, NumpyArray, Shape
+from rankwise._ufunc.operands import holds_split
 from rankwise._ufunc.override import flatten, overriders
 
 LARGE_BYTES = 1 << 19  # as in values.c
@@ -86,11 +86,20 @@ def _scattered(value: Any, model: object) -> Any:
     return asarray(value, split=axis)
 
 
+def _split_if_large(value: Any, axis: int) -> Any:
+    return asarray(value, split=axis) if _is_large(value) and axis < value.ndim else value
+
+
 def _with_operands_scattered(function: object, args: Arguments, traits: int) -> Arguments:
+    if function is _core.concatenate:
+        split = next(part for part in args[0] if isinstance(part, Array)).split
+        return tuple(_split_if_large(part, split) for part in args[0]), *args[1:]
     if not any(map(_is_large, args)):
         return args
     if function is operator.setitem:
         array, key, value = args
+        if holds_split(key) and _is_large(value):
+            return array, key, asarray(value, split=long_axis(value.shape))
         is_basic = all(isinstance(entry, _BASIC_INDICES) for entry in flatten([key]))
         return array, key, _scattered(value, array[key] if is_basic else None)
     if function is _core.assign and not isinstance(args[0], Array):
@@ -250,11 +259,12 @@ def pack(
     pickler = _Pickler(file := io.BytesIO(), names_constants=function is not _remember)
     try:
         pickler.dump((function, keywords, args))
+    except CannotSend:
+        raise
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise CannotSend(
             f"the other ranks need a copy of an argument, which cannot be pickled: {error}\n"
-            f"Pass rw.gather(x), or run the program with `mpiexec -n {_core.world.size} python "
-            f"{os.path.basename(sys.argv[0])}`."
+            "Pass rw.gather(x), or start the program with `mpiexec -n 4 python job.py`."
         ) from error
     finally:
         for module in pickler.by_value:

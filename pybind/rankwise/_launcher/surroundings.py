@@ -15,7 +15,6 @@ from rankwise._runtime.replay import replayed_without_arrays
 class _Surroundings(NamedTuple):
     folder: str | None
     path: list[str]
-    gather_limit: str | None
 
 
 _sent: _Surroundings | None = None
@@ -25,7 +24,7 @@ def _current() -> _Surroundings:
     folder = None
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    return _Surroundings(folder, list(map(str, sys.path)), os.environ.get("RW_GATHER_LIMIT"))
+    return _Surroundings(folder, list(map(str, sys.path)))
 
 
 @replayed_without_arrays
@@ -40,9 +39,6 @@ def follow(new: _Surroundings) -> None:
     except OSError:
         os.chdir("/proc/self")
     sys.path[:] = new.path
-    os.environ.pop("RW_GATHER_LIMIT", None)
-    if new.gather_limit is not None:
-        os.environ["RW_GATHER_LIMIT"] = new.gather_limit
 
 
 def share() -> None:

@@ -3,13 +3,13 @@
 There rank 0 runs the package's Python alone, and the others repeat only its calls of `_core`. So
 code that works on a rank's own block, or makes a Ufunc, must be in a function that is `@replayed`.
 The other ranks get copies of its arguments. Every Array that it makes must be in its result, bare
-or in tuples and lists, and it must not call the program's own code.
+or in tuples and lists. The program's own code, if it calls any, cannot use split arrays.
 """
 
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 from rankwise import _core
 from rankwise._runtime.errors import Unsupported
@@ -49,15 +49,12 @@ def replayed_without_arrays(function: Function) -> Function:
     return replayed(function, WITHOUT_ARRAYS)
 
 
-def _replicate(make: Callable[[], Value]) -> Value:
-    made = make()
-    _core.remember(made)
+def _replicate(copy: Value) -> Value:
+    _core.remember(copy)
     if _core.world.rank == 0:
-        weakref.finalize(made, _core.forget, id(made))
-    return made
+        weakref.finalize(copy, _core.forget, id(copy))
+    return copy
 
 
-# `make()` on every rank. As an argument, what it gives stands for each rank's own.
-replicate: Callable[[Callable[[], Any]], Any] = replayed(
-    _replicate, WITHOUT_ARRAYS | ON_COPIES, f"{__name__}:replicate"
-)
+# A copy on every rank. As an argument, rank 0's then stands for each rank's own.
+replicate = replayed(_replicate, WITHOUT_ARRAYS | ON_COPIES, f"{__name__}:replicate")

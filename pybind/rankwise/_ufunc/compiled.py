@@ -5,7 +5,6 @@ earlier calls. The first such call on split arrays is an agreement: a rank may h
 loop before, on its own, and a kernel that closes over the rank may fail on some ranks only.
 """
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -16,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from rankwise import _core
 from rankwise._array.dtypes import is_opaque, native, read_signature
+from rankwise._array.fallback import call_numpy
 from rankwise._core import Array, Context, Ufunc
 from rankwise._runtime.replay import replayed, replicate
 from rankwise._types import AnyArray, DType
@@ -178,15 +178,12 @@ class Compiled(Ufunc):
         known = (loop for (given, _), loop in self._loops.items() if given == wanted)
         return next((loop.text(self.nin) for loop in known if loop in self._table), None)
 
-    def _note_loop(self, key: tuple[tuple[DType, ...], Outputs], loop: Loop) -> None:
-        self._loops[key] = loop
-        listed = self.signature or all(dtype is None for dtype in key[1])
-        if listed and all(other.dtypes != loop.dtypes for other in self._table):
-            self._table.append(loop)
-
     def _loop(self, inputs: tuple[DType, ...], outputs: Outputs) -> Loop:
         if (inputs, outputs) not in self._loops:
-            self._note_loop((inputs, outputs), self._compile(inputs, outputs))
+            loop = self._loops[inputs, outputs] = self._compile(inputs, outputs)
+            listed = self.signature or all(dtype is None for dtype in outputs)
+            if listed and all(other.dtypes != loop.dtypes for other in self._table):
+                self._table.append(loop)
         return self._loops[inputs, outputs]
 
     def _fold_loop(self, request: Request) -> Loop:
@@ -285,9 +282,9 @@ class Compiled(Ufunc):
         if override.overriders(operands):
             return override.method(self, name)(*args, **keywords)
         ctx = next((x.ctx for x in operands if type(x) is Array), None)
-        if ctx is not None and _core.controls():
-            return self._run_on_replicas(name, args, keywords)
         request = None if self._frozen else self._request(name, args, keywords)
+        if ctx is not None and _core.controls():
+            return self._run_under_launcher(request, name, args, keywords)
         ready = self._ready.setdefault(ctx or Context, {})
         if request not in ready:
             ready[request] = self._prepare(ctx, request)
@@ -300,17 +297,15 @@ class Compiled(Ufunc):
             keywords["signature"] = dtypes
         return getattr(ufunc, name)(*args, **keywords)
 
-    def _run_on_replicas(
-        self, name: str, args: tuple[object, ...], keywords: dict[str, Any]
+    def _run_under_launcher(
+        self, request: Request | None, name: str, args: tuple[object, ...], keywords: dict[str, Any]
     ) -> Any:
-        """Rank 0 uses a copy too, since this one may have compiled other values of the globals."""
-        if self._replica is None:
-            self._replica = replicate(functools.partial(_itself, self))
-        result = _run(self._replica, name, *args, **keywords)
-        for key, loop in self._replica._loops.items():
-            if key not in self._loops:
-                self._note_loop(key, loop)
-        return result
+        loops = self._table if request is None else [self.choose(request)]
+        if any(isinstance(loop, DrawingLoop) for loop in loops):  # only rank 0 has the seed
+            return call_numpy(getattr(self, name), args, keywords, f"{self.__name__}, which draws,")
+        # Rank 0 runs a copy too, since this one may have compiled other values of the globals.
+        self._replica = self._replica or replicate(self)
+        return _run(self._replica, name, *args, **keywords)
 
     def __reduce__(self) -> tuple[object, ...]:
         if self._has_addresses:
@@ -357,10 +352,6 @@ def _rebuild(
         nin, free = made.nin, (None,) * made.nout
         made._freeze([made._loop(t[:nin], t[nin:] if made.signature else free) for t in table])
     return made
-
-
-def _itself(ufunc: Compiled) -> Compiled:
-    return ufunc
 
 
 @replayed

@@ -96,11 +96,15 @@ def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | No
     return _wrap_external_loop(ufunc, dtypes, False)
 
 
+def is_numbas(ufunc: np.ufunc) -> bool:
+    if "numba" not in sys.modules or _is_numpys(ufunc):
+        return False
+    return not all(in_library for _, _, in_library in _core.numpy_table(ufunc)[0])
+
+
 def checking_draws(ufunc: np.ufunc, call: Callable[..., object]) -> Callable[..., object]:
     """`call`, raising if Numba made the ufunc and the ranks' blocks got the same random numbers."""
-    if "numba" not in sys.modules or _is_numpys(ufunc):
-        return call
-    if all(in_library for _, _, in_library in _core.numpy_table(ufunc)[0]):
+    if not is_numbas(ufunc):
         return call
     from rankwise._jit.draws import run_checking_draws
 

@@ -30,6 +30,7 @@ from rankwise._ufunc.external_loops import (
     casts_natively,
     check_core_sizes,
     checking_draws,
+    is_numbas,
     special_errstate,
     special_modes,
     wrap_external_loop,
@@ -370,15 +371,25 @@ def _unwrapped(ufunc: Any, name: str) -> Any:
 
 @replayed
 def _distribute(
-    ufunc: np.ufunc, name: str, modes: dict[str, str] | None, /, *args: object, **keywords: object
+    owner: Any, name: str, modes: dict[str, str] | None, /, *args: object, **keywords: object
 ) -> Any:
+    ufunc = getattr(owner, "ufunc", owner)
     with special_errstate(modes):
         return checking_draws(ufunc, functools.partial(METHODS[name], ufunc))(*args, **keywords)
 
 
+def _sendable(ufunc: np.ufunc) -> object:
+    """One that Numba has made cannot be pickled, but the object that holds it can."""
+    if not _core.controls() or not is_numbas(ufunc):
+        return ufunc
+    from rankwise._jit.numba_ufuncs import replica_of
+
+    return replica_of(ufunc, ufunc.ntypes)
+
+
 def _distribute_or_gather(ufunc: np.ufunc, name: str, /, *args: object, **keywords: object) -> Any:
     try:
-        return _distribute(ufunc, name, special_modes(ufunc), *args, **keywords)
+        return _distribute(_sendable(ufunc), name, special_modes(ufunc), *args, **keywords)
     except CannotSend:
         return operands.on_whole(ufunc, name, *args, **keywords)
 
@@ -411,13 +422,10 @@ def compare(array: Array, other: Any, equal: bool) -> Any:
     if value.dtype.hasobject and value.ndim:
         return call_numpy(operator.eq if equal else operator.ne, (array, value), {}, ufunc.__name__)
     if value.dtype == object and not weak and value.ndim == 0:
-        if _core.controls():  # the object's own code runs on rank 0 alone
+        try:
+            return _compare_with_object(ufunc, array, value)
+        except CannotSend:
             return call_numpy(ufunc, (array, value), {}, ufunc.__name__)
-
-        def with_object(a: NumpyArray, result: NumpyArray) -> None:
-            ufunc(a, value, out=result)
-
-        return temporary_ufunc(ufunc.__name__, with_object, 1, (array.dtype, np.dtype(bool)))(array)
     try:
         ufunc.resolve_dtypes((array.dtype, type(other) if weak else value.dtype, None))
     except TypeError:
@@ -434,3 +442,11 @@ def _compare_unlike(array: Array, value: AnyArray, equal: bool) -> Any:
 
     dtypes = (array.dtype, value.dtype, np.dtype(bool))
     return temporary_ufunc("equal" if equal else "not_equal", compute, 2, dtypes)(array, value)
+
+
+@replayed
+def _compare_with_object(ufunc: np.ufunc, array: Array, value: NumpyArray) -> Any:
+    def compute(a: NumpyArray, result: NumpyArray) -> None:
+        ufunc(a, value, out=result)
+
+    return temporary_ufunc(ufunc.__name__, compute, 1, (array.dtype, np.dtype(bool)))(array)

@@ -27,14 +27,14 @@ Stream: TypeAlias = np.random.Generator | np.random.RandomState
 Jumping: TypeAlias = np.random.PCG64 | np.random.PCG64DXSM
 
 
-def _pieces(shape: tuple[int, ...]) -> Iterator[Key]:
-    """Boxes of at most `_PIECE` elements, each a run in C order, that cover the shape in turn."""
+def _pieces(shape: Shape, most: int) -> Iterator[Key]:
+    """Boxes of at most `most` elements, each a run in C order, that cover the shape in turn."""
     row = math.prod(shape[1:])
-    if row > _PIECE:
+    if row > most:
         for index in range(shape[0]):
-            yield from ((slice(index, index + 1), *rest) for rest in _pieces(shape[1:]))
+            yield from ((slice(index, index + 1), *rest) for rest in _pieces(shape[1:], most))
     elif row:
-        for first in range(0, shape[0], rows := _PIECE // row):
+        for first in range(0, shape[0], rows := most // row):
             yield slice(first, min(first + rows, shape[0])), *(slice(0, n) for n in shape[1:])
 
 
@@ -62,12 +62,12 @@ def _skip(bits: Jumping, steps: int) -> None:
 
 @replayed
 def _fill(
-    result: Array, shape: tuple[int, ...], piece: Callable[[Key], NumpyArray], bits: Any
+    result: Array, shape: Shape, most: int, piece: Callable[[Key], NumpyArray], bits: Any
 ) -> None:
     """`bits` is the bit generator if it can jump over other ranks' pieces, and otherwise None."""
     axis, block = result.split, result.local
     first = result.offsets[result.ctx.rank]
-    for key in _pieces(shape):
+    for key in _pieces(shape, most):
         low, high = max(key[axis].start, first), min(key[axis].stop, first + block.shape[axis])
         if low >= high and bits:
             _skip(bits, math.prod(rows.stop - rows.start for rows in key))
@@ -136,5 +136,5 @@ def draw(
         and not any(map(np.ndim, parameters))
     )
     result = empty(shape + model.shape[len(shape) :], model.dtype, split=axis)
-    _fill(result, shape, piece, bits if jumps else None)
+    _fill(result, shape, _PIECE, piece, bits if jumps else None)
     return result

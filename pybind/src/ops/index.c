@@ -245,18 +245,33 @@ static int widen_integers(const rwpy_array *array, basic_key *key) {
     return 0;
 }
 
+/* NumPy writes a list item by item, and those may be views that only the controller has. */
+static bool set_on_every_rank(PyObject *self, PyObject *object, PyObject *value, int *outcome) {
+    basic_key key;
+    bool has_views = (PyList_Check(value) || PyTuple_Check(value)) && rwpy_holds_split(&value, 1);
+    reading kind = has_views ? read_key(object, &key) : NOT_BASIC;
+    PyObject *result = NULL;
+    if (kind == BASIC && !picks_element((rwpy_array *)self, &key)) {
+        result = get_item(self, object);
+        *outcome = result ? rwpy_assign(result, value) : -1;
+    } else if (kind == FAILED || rwpy_replay(rwpy_setitem, (PyObject *[]){self, object, value}, 3,
+                                             NULL, 0, &result)) {
+        *outcome = result ? 0 : -1;
+    } else {
+        return false;
+    }
+    Py_XDECREF(result);
+    return true;
+}
+
 static int set_item(PyObject *self, PyObject *object, PyObject *value) {
     if (!value) {
         PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
         return -1;
     }
-    PyObject *none = NULL;
-    if (rwpy_controls() &&
-        rwpy_replay(rwpy_setitem, (PyObject *[]){self, object, value}, 3, NULL, 0, &none)) {
-        Py_XDECREF(none);
-        return none ? 0 : -1;
-    }
     int assigned = 0;
+    if (rwpy_controls() && set_on_every_rank(self, object, value, &assigned))
+        return assigned;
     if (rwpy_set_element(self, object, value, &assigned))
         return assigned;
     rwpy_array *array = (rwpy_array *)self;

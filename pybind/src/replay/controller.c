@@ -2,6 +2,7 @@
 #include "pybind/src/replay/internal.h"
 #include "pybind/src/runtime/filters.h"
 
+#include <fenv.h>
 #include <pthread.h>
 
 /* The release of so large an array does not wait for the next call, which may be far off. */
@@ -17,7 +18,10 @@ static bool stopped;
 static rwpy_message message, releases;
 static PyObject *postponed; /* a list of (function, arguments), or NULL */
 
-static struct { PyObject *errstate, *policy; } rules_sent;
+static struct {
+    PyObject *errstate, *policy;
+    int rounding;
+} rules_sent;
 
 static void begin_message(void) {
     rwpy_begin_message(&message);
@@ -55,10 +59,12 @@ static void put_pickle(rwpy_record record, PyObject *bytes) {
 static PyObject *changed_rules(void) {
     PyObject *errstate = NULL, *policy = Py_XNewRef(rwpy_warning_policy()), *rules = NULL;
     if (policy && !PyContextVar_Get(errstate_variable, NULL, &errstate)) {
-        bool same = errstate == rules_sent.errstate && policy == rules_sent.policy;
+        bool same = errstate == rules_sent.errstate && policy == rules_sent.policy &&
+                    fegetround() == rules_sent.rounding;
         rules = same ? Py_NewRef(Py_None) : PyObject_CallNoArgs(describe_rules);
     }
     if (rules) {
+        rules_sent.rounding = fegetround();
         Py_XSETREF(rules_sent.errstate, Py_XNewRef(errstate));
         Py_XSETREF(rules_sent.policy, Py_NewRef(policy));
     }
@@ -80,8 +86,10 @@ static int send_call(const call *own) {
     if (!rules)
         return -1;
     begin_message();
-    if (rules != Py_None)
+    if (rules != Py_None) {
         put_pickle(RWPY_RULES, rules);
+        rwpy_put_number(&message, rules_sent.rounding);
+    }
     Py_DECREF(rules);
     size_t preamble = message.size;
     if (own->pickle) {
@@ -170,6 +178,7 @@ static bool take_turn(void) {
         PyEval_RestoreThread(thread);
     }
     rwpy_replaying = true;
+    rwpy_replay_frame = PyEval_GetFrame();
     return PyGC_Disable();
 }
 

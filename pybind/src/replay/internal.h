@@ -8,7 +8,7 @@
 /* A message is any number of the first two records, and then at most one of the others. */
 typedef enum rwpy_record {
     RWPY_RELEASE,      /* a name */
-    RWPY_RULES,        /* a pickle of the errstate and the warning filters */
+    RWPY_RULES,        /* a pickle of the errstate and the warning filters, and the rounding mode */
     RWPY_CALL,         /* the function, the keywords' names and the arguments, by values.c */
     RWPY_PICKLED_CALL, /* a pickle of the same */
     RWPY_FAILED,       /* the latest call has raised on the controller */

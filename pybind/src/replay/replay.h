@@ -7,6 +7,7 @@
  * 2. Within one, nothing more is sent: every rank runs the same code, as it would under mpiexec.
  * 3. They take turns, in the order of their messages. None of the program's own code starts in the
  *    middle of one: the garbage collector is off, and signals' handlers wait for its end.
+ *    What the call itself runs of that code, such as a handler of warnings, cannot use split data.
  * 4. A worker holds exactly the objects that have names. It lets go of one before the call that
  *    follows the controller's doing so, so every rank's tape sees the same live values.
  * 5. A call that raises on any rank is followed by an agreement, which fails unless all are there.

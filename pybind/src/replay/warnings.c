@@ -35,31 +35,16 @@ static void keep(const rwpy_notice *notice) {
     Py_XDECREF(entry);
 }
 
-/* Borrowed from the frame. */
-static PyObject *module_of(PyFrameObject *frame) {
-    static PyObject *key;
-    key = key ? key : PyUnicode_InternFromString("__name__");
-    PyObject *globals = PyFrame_GetGlobals(frame);
-    PyObject *name = key ? PyDict_GetItem(globals, key) : NULL;
-    Py_DECREF(globals);
-    return name && PyUnicode_Check(name) ? name : NULL;
-}
-
-static bool is_in_package(PyObject *name) {
-    return name && PyUnicode_IS_ASCII(name) &&
-           !strncmp(PyUnicode_DATA(name), "rankwise.", strlen("rankwise."));
-}
-
 void rwpy_note_site(void) {
     PyFrameObject *frame = (PyFrameObject *)Py_XNewRef(PyEval_GetFrame());
-    while (frame && is_in_package(module_of(frame)))
+    while (frame && rwpy_is_our_frame(frame))
         Py_SETREF(frame, PyFrame_GetBack(frame));
     if (frame) {
         site *at = &sites[++newest % SITES];
         at->call = rwpy_call_number;
         at->instruction = PyFrame_GetLasti(frame);
         Py_XSETREF(at->code, PyFrame_GetCode(frame));
-        Py_XSETREF(at->module, Py_XNewRef(module_of(frame)));
+        Py_XSETREF(at->module, Py_XNewRef(rwpy_module_of(frame)));
         Py_DECREF(frame);
     }
     for (rwpy_notice notice; rwpy_receive_notice(&notice, false);)

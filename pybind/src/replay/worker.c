@@ -1,6 +1,8 @@
 /* The other ranks' side: reading messages, and making the calls in them. */
 #include "pybind/src/replay/internal.h"
 
+#include <fenv.h>
+
 static rwpy_message message;
 
 /* Calls `function` with a view of the pickle that comes next. */
@@ -62,6 +64,7 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *unpickle = NULL, *follow_rules = NULL;
     if (!PyArg_ParseTuple(args, "OO", &unpickle, &follow_rules))
         return NULL;
+    rwpy_replay_frame = PyEval_GetFrame();
     for (;;) {
         int record = next_record();
         if (record == RWPY_RULES) {
@@ -69,6 +72,7 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
             if (!none)
                 return NULL;
             Py_DECREF(none);
+            fesetround((int)rwpy_take_number(&message));
             record = message.position < message.size ? rwpy_take_tag(&message) : NO_RECORD;
         }
         switch (record) {

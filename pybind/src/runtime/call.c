@@ -55,8 +55,8 @@ static bool may_wait_for_ranks(const rwpy_call *call) {
 }
 
 int rwpy_enter(rwpy_call *call) {
-    if (rwpy_controls() && !call->failed && (call->counts || call->collective))
-        call->failed = !rwpy_refuse_on_controller("this call");
+    if (rwpy_own_role != RWPY_PEER && !call->failed && (call->counts || call->collective))
+        call->failed = rwpy_check_replayed();
     rwpy_request_context(call->ctx); /* converting an operand may have made other calls */
     if (call->failed || rwpy_lock_with_errstate(call->ctx)) {
         rwpy_abandon(call);

@@ -25,6 +25,17 @@ static inline bool rwpy_controls(void) {
 /* Raises for `what`, which only a program that runs on every rank can use. Gives NULL. */
 PyObject *rwpy_refuse_on_controller(const char *what);
 
+/* Where this thread's replayed call was made, or on a worker `serve`. Borrowed. */
+extern _Thread_local PyFrameObject *rwpy_replay_frame;
+
+/* Before a call on split data, unless the role is RWPY_PEER: raises if a rank may be alone in it.
+ */
+int rwpy_check_replayed(void);
+
+/* The `__name__` among its globals, borrowed, or NULL. */
+PyObject *rwpy_module_of(PyFrameObject *frame);
+bool rwpy_is_our_frame(PyFrameObject *frame);
+
 /* Told of the end of each Array that has a name on the controller. */
 extern void (*rwpy_release_name)(uint64_t name, int64_t elements);
 
