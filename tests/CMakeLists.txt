@@ -105,6 +105,8 @@ if(RANKWISE_PYTHON)
             tests/python/functions/test_walk.py::test_every_function_gives_numpys_values_and_is_listed)
   add_suite(python.launched.all 3 900 "" ${launched} -m "not kernels and not launches and not large"
             CONFIGURATIONS matrix)
+  add_suite(python.launched.scripts 0 900 RW_TEST_ALL_SCRIPTS=1 ${pytest} -m launches
+            tests/python/programs/test_scripts.py CONFIGURATIONS matrix)
   # Only `ctest -C large` sees it.
   add_suite(python.large 2 900 "" ${pytest} -m large CONFIGURATIONS large)
 endif()

@@ -445,7 +445,7 @@ def _compare_unlike(array: Array, value: AnyArray, equal: bool) -> Any:
 
 
 @replayed
-def _compare_with_object(ufunc: np.ufunc, array: Array, value: NumpyArray) -> Any:
+def _compare_with_object(ufunc: np.ufunc, array: Array, value: AnyArray) -> Any:
     def compute(a: NumpyArray, result: NumpyArray) -> None:
         ufunc(a, value, out=result)
 

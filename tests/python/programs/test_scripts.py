@@ -6,6 +6,7 @@ Never alter one to avoid a fault of rankwise.
 import contextlib
 import gc
 import io
+import os
 import pickle
 import re
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import commands
 import rankwise as rw
 from support import barrier, whole
 
@@ -171,3 +173,16 @@ def test_script_gives_numpys_results(script, shared_tmp, time_limit, monkeypatch
     assert_all_agree(as_numpy(variables), values)
     if rw.world.rank == 0:
         assert_files_agree(shared_tmp / "rankwise", shared_tmp / "numpy")
+
+
+@pytest.mark.launches
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_script_runs_unedited_under_the_command(script, tmp_path):
+    if script.stem != "md_lennard_jones" and not os.environ.get("RW_TEST_ALL_SCRIPTS"):
+        pytest.skip("./dev test --matrix runs them all")
+    (tmp_path / "rankwise").mkdir()
+    with contextlib.chdir(tmp_path / "rankwise"):
+        status, printed, errors = commands.run(*commands.RANKWISE, "-n", 3, script)
+    assert status == 0, errors
+    assert_texts_agree(printed, run(script, "numpy", tmp_path / "numpy")[0], "standard output")
+    assert_files_agree(tmp_path / "rankwise", tmp_path / "numpy")

@@ -36,7 +36,7 @@ def test_threads_and_exit_handlers_still_have_the_workers_and_their_warnings_are
     assert job.stderr == "<string>:12: RuntimeWarning: invalid value encountered in sqrt\n"
 
 
-@pytest.mark.parametrize("then", ["x.sum()", "x[0] = np.zeros(10**6)[:1]; time.sleep(100)", "pass"])
+@pytest.mark.parametrize("then", ["x[np.zeros(10**6, int)] = 1; time.sleep(100)", "pass"])
 def test_a_call_that_fails_on_one_worker_ends_the_job_with_its_error(then):
     job = run(f"""
         class Fragile:
