@@ -45,13 +45,25 @@ rw_status rw_broadcast_shapes(const char *operation, int count, const rw_array *
     return rw_check_shape(operation, result_layout->ndim, result_layout->shape, 1);
 }
 
+/* As `x[:, None]` against `x[None, :]`: of all pairs, each rank then has whole rows. */
+static bool gives_rows(const rw_array *array, const rw_array *other) {
+    int axis = array->split - array->ndim + other->ndim;
+    return rw_is_split(array) && axis < other->split && (axis < 0 || other->shape[axis] == 1);
+}
+
+static bool leads(const rw_array *array, const rw_array *other) {
+    if (rw_is_split(array) != rw_is_split(other))
+        return rw_is_split(array);
+    int64_t size = rw_array_size(array), other_size = rw_array_size(other);
+    return size > other_size ||
+           (size == other_size && gives_rows(array, other) && array->shape[array->split] > 1);
+}
+
 const rw_array *rw_leading_array(int count, const rw_array *const *arrays) {
     const rw_array *leader = NULL;
     for (int k = 0; k < count; k++) {
         const rw_array *array = arrays[k];
-        if (array && (!leader || (rw_is_split(array) != rw_is_split(leader)
-                                      ? rw_is_split(array)
-                                      : rw_array_size(array) > rw_array_size(leader))))
+        if (array && (!leader || leads(array, leader)))
             leader = array;
     }
     return leader;

@@ -12,7 +12,10 @@
 rw_status rw_broadcast_shapes(const char *operation, int count, const rw_array *const *arrays,
                               rw_array *result_layout);
 
-/* The largest split array, the first on a tie; else the largest. NULLs are skipped. */
+/*
+ * The largest split array, or else the largest. A tie goes to the first, except that a column goes
+ * before a row. NULLs are skipped.
+ */
 const rw_array *rw_leading_array(int count, const rw_array *const *arrays);
 
 /*

@@ -281,13 +281,21 @@ static rw_parts take(rw_code *code, const rw_dtype *dtype, const rw_parts *input
     return result;
 }
 
+/* The inputs are an index, the position among the axes before its own, and its axis's extent. */
+static int place(rw_code *code, const rw_parts *inputs) {
+    int index = rw_compute(code, "TABLE_INDEX($S, $U, $a, $b)", rw_unsigned_lanes(8),
+                           inputs[0].real, inputs[2].real, NONE);
+    return apply(code, "add", rw_int64, index,
+                 apply(code, "multiply", rw_int64, inputs[1].real, inputs[2].real));
+}
+
 bool rw_has_operation(const rw_step *step) {
     const char *operation = step->operation;
     if (!operation || step->nargs != step->nin + 1 ||
         memchr(step->types, RW_TYPE_OPAQUE, (size_t)step->nargs))
         return false;
     const rw_dtype *dtype = rw_step_dtype(step, 0), *result = rw_step_dtype(step, step->nin);
-    if (is_listed(operation, "where take"))
+    if (is_listed(operation, "where take place"))
         return true;
     if (!strcmp(operation, "cast"))
         return result == rw_bool || (dtype != rw_float16 && result != rw_float16);
@@ -310,6 +318,8 @@ rw_parts rw_add_operation(rw_code *code, const rw_step *step, const rw_parts *in
         return where(code, inputs);
     if (!strcmp(operation, "take"))
         return take(code, result, inputs);
+    if (!strcmp(operation, "place"))
+        return real(place(code, inputs));
     if (!strcmp(operation, "short sum"))
         return short_sum(code, step, inputs);
     if (!strcmp(operation, "clip"))

@@ -11,6 +11,7 @@
 /* Consecutive kernels. */
 typedef struct rw_band_draft {
     int first, count; /* their places in the schedule */
+    int depth;        /* how many leading axes number its rows */
     rw_draft **drafts;
     rw_band *band;
 } rw_band_draft;
@@ -23,6 +24,9 @@ rw_status rw_form_bands(rw_schedule *schedule, rw_draft **drafts, rw_arena *work
 
 /* Whether the rest of its band allows the kernel at `place` to store in the memory of `donor`. */
 bool rw_band_allows_donor(const rw_band_draft *band, int place, const rw_node *donor);
+
+/* Counts the regions of a stage in its band's rows. */
+void rw_count_band_rows(const rw_kernel *kernel, rw_pass *pass);
 
 /* Marks the accesses of an unfinished program that its band or reader finds in the cache. */
 void rw_mark_cached(const rw_schedule *schedule, const rw_kernel *kernel, rw_program *program);

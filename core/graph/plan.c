@@ -165,6 +165,8 @@ static rw_status build_passes(planner *p, rw_plan *plan) {
                          &plan->passes[end_of(kernel)]);
         if (!kernel->reduces)
             build_pass(p, kernel, drafts[plan->npasses], &pass->pass);
+        if (kernel->band && !kernel->reduces)
+            rw_count_band_rows(kernel, &pass->pass);
         pass->feeds_reader = kernel->feeds_reader;
         if (kernel->band) {
             pass->band = kernel->band->band;

@@ -50,6 +50,7 @@ typedef struct facts {
     float along[RW_BLOCK_DIMS], across[RW_BLOCK_DIMS];
     double patched;          /* the share of it that differs from a stored block, or else 1 */
     bool apart;              /* it must be stored before its uses run */
+    int row_axes;            /* leading axes that a fold needs, to take its rows one by one */
     rw_kernel *first_reader; /* the kernel of its uses that runs first, or NULL */
     int level;               /* the highest among its uses */
     int nuses;
@@ -124,11 +125,31 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
         own->patched = k ? own->patched + share : s->facts[source->number].patched;
 }
 
+static void keep_rows(const scheduler *s, const rw_node *node) {
+    int *axes = &s->facts[node->number].row_axes;
+    for (*axes = 1; *axes < node->form.ndim - 1; ++*axes)
+        if (rw_product(*axes, node->form.shape) > MOST_UNROLLED)
+            return;
+}
+
+/* A fold, what feeds it and what uses it can share a band only if none has those axes unrolled. */
+static void study_rows(const scheduler *s, const rw_node *node) {
+    if (node->kind == RW_NODE_FOLD)
+        keep_rows(s, node->edges->node);
+    for (int k = 0; k < node->nedges; k++) {
+        const rw_node *source = node->edges[k].node;
+        if (source && s->facts[source->number].row_axes && node->form.ndim &&
+            (node->kind == RW_NODE_FOLD || source->form.shape[0] == node->form.shape[0]))
+            keep_rows(s, node);
+    }
+}
+
 static void study(const scheduler *s, const rw_node *node) {
     facts *own = &s->facts[node->number];
     own->patched = rw_node_is_pending(node);
     if (node->kind == RW_NODE_MAP && !(node->loop.flags & RW_LOOP_COPIES))
         own->cost = rw_loop_cost(&node->loop) * (node->loop.flags & RW_LOOP_DIVIDES ? 3 : 1);
+    study_rows(s, node);
     for (int k = 0; k < node->nedges && node->kind != RW_NODE_FOLD; k++)
         study_edge(s, node, k);
 }
@@ -337,7 +358,8 @@ static unsigned choose_unrolled(const rw_node *node, const facts *own, rw_sink s
         int64_t more = slices * node->form.shape[axis];
         bool gains =
             own->irregular >> axis & 1 || (fastest && own->across[axis] > own->along[axis] + 1);
-        if (gains && more <= MOST_UNROLLED && points / more >= FEWEST_POINTS) {
+        if (gains && axis >= own->row_axes && more <= MOST_UNROLLED &&
+            points / more >= FEWEST_POINTS) {
             slices = more;
             unrolled |= 1U << axis;
         } else {

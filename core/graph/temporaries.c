@@ -6,7 +6,7 @@
 
 enum {
     SLAB_BYTES = 16 << 10, /* of the widest stage, so that the next finds them in the L1 cache */
-    FEWEST_POINTS = 512,   /* of that stage's kernel, so that its loops are long */
+    FEWEST_POINTS = 256,   /* of that stage's kernel, so that its loops are long */
     WHOLE_VECTORS = 16     /* rows */
 };
 
@@ -48,7 +48,7 @@ void rw_choose_temporaries(const rw_schedule *schedule, rw_draft *const *drafts,
 static int64_t choose_slab(const rw_kernel *kernel, int count, int64_t rows) {
     int64_t widest = 1, most_points = 1;
     for (; count--; kernel = kernel->next) {
-        int64_t points = rw_product(kernel->ndim - 1, kernel->shape + 1), bytes = 0;
+        int64_t points = rw_product(kernel->ndim, kernel->shape) / rows, bytes = 0;
         for (const rw_kernel_store *store = kernel->stores; store; store = store->next) {
             const rw_node *node = store->node;
             points *= kernel->reduces ? node->length : 1;

@@ -14,7 +14,10 @@
 #define VECTOR_BYTES 16
 #endif
 
-enum { STREAMS = 8 }; /* long lines are read side by side, since memory serves several faster */
+enum {
+    STREAMS = 8, /* long lines are read side by side, since memory serves several faster */
+    AHEAD = 4096 /* bytes that are prefetched */
+};
 
 #define NAME(name) RW_JOIN(name, T)
 #define INLINE static inline __attribute__((always_inline))

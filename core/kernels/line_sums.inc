@@ -50,12 +50,15 @@ INLINE VECTOR NAME(load)(const char *values, int64_t first, int64_t count, VECTO
 INLINE void NAME(levels)(const rw_line_terms *terms, int64_t first, int64_t count, int vectors,
                          bool multiplies, VECTOR *totals) {
     const char *a = terms->values, *b = terms->factors;
+    const int64_t ahead = terms->length > 8 * LANES ? AHEAD / 4 : AHEAD;
     for (int64_t line = 0; line < terms->width; line++) {
         VECTOR level[8];
 #pragma GCC unroll 8
         for (int k = 0; k < vectors; k++) {
             const int64_t at = first + k * LANES, rest = count - k * LANES;
             level[k] = NAME(load)(a + line * terms->line_step, at, rest, PADDING);
+            if (k * VECTOR_BYTES % 64 == 0)
+                __builtin_prefetch(a + line * terms->line_step + at * (int64_t)sizeof(T) + ahead);
             if (multiplies)
                 level[k] *= NAME(load)(b + line * terms->factor_step, at, rest, (VECTOR){0});
         }

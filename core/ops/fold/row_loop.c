@@ -47,9 +47,21 @@ static void fold_by_tree(const call *c) {
     add_start(c);
 }
 
+/* Gives true only if the totals are all finite. */
+static bool add_by_kernel(const call *c) {
+    const rw_dtype *dtype = c->loop->dtypes[0];
+    rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
+    rw_line_terms terms = {c->values.values, NULL,    c->values.line_step, 0,
+                           c->values.count,  c->width};
+    return c->loop->flags & RW_LOOP_ADDS && kernel && c->values.step == dtype->itemsize &&
+           kernel(&terms, c->start, c->totals, c->total_step);
+}
+
 static void fold_lines(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
     call c = call_of(args, dimensions, steps, data);
     const rw_loop *loop = c.loop;
+    if (add_by_kernel(&c))
+        return;
     if (!(loop->flags & RW_LOOP_EXACT) || !loop->folds || !loop->folds->tree ||
         c.values.step != loop->dtypes[0]->itemsize) {
         fold_by_tree(&c);
@@ -93,18 +105,14 @@ static void add_scaled(const call *c, const rw_scaling *scaling, int64_t line) {
 /* The thread's floating-point flags are clear at each call. */
 static void sum_lines(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
     call c = call_of(args, dimensions, steps, data);
-    const rw_dtype *dtype = c.loop->dtypes[0];
-    rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
-    rw_line_terms terms = {c.values.values, NULL, c.values.line_step, 0, c.values.count, c.width};
-    if (kernel && c.values.step == dtype->itemsize &&
-        kernel(&terms, c.start, c.totals, c.total_step))
+    if (add_by_kernel(&c))
         return;
     fold_by_tree(&c);
     if (!fetestexcept(FE_OVERFLOW))
         return;
     rw_take_fp();
     rw_scaling scaling;
-    rw_plan_scaling(dtype, c.values.count, &scaling);
+    rw_plan_scaling(c.loop->dtypes[0], c.values.count, &scaling);
     for (int64_t line = 0; line < c.width; line++)
         add_scaled(&c, &scaling, line);
 }

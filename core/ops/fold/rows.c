@@ -9,17 +9,15 @@
 
 enum {
     /* Threads share out rows, and each holds one. A longer row has left the cache by its end. */
-    FEWEST_ROWS = 32,
+    ROWS_PER_THREAD = 4,
     LONGEST_ROW_BYTES = 1 << 20
 };
 
-static bool suits_rows(const rw_lines *lines, const rw_loop *loop, const rw_array *array) {
-    int64_t rows = 1;
-    for (int i = 0; i < array->ndim && rows == 1; i++)
-        rows = rw_local_extent(array, lines->order[i]);
-    return lines->outer > 1 && lines->positions > 1 &&
-           (rows >= FEWEST_ROWS || array->ctx->fusion == RW_FUSE_ALL) &&
-           rw_local_shape(array, NULL) / rows <= LONGEST_ROW_BYTES / loop->dtypes[0]->itemsize;
+static bool suits_rows(const rw_lines *lines, const rw_loop *loop) {
+    const rw_context *ctx = lines->ctx;
+    int64_t fewest = ctx->fusion == RW_FUSE_ALL ? 2 : ROWS_PER_THREAD * ctx->threads;
+    return lines->outer >= fewest && lines->positions > 1 &&
+           lines->positions * lines->inner <= LONGEST_ROW_BYTES / loop->dtypes[0]->itemsize;
 }
 
 /* The step along a line, if one serves all the folded axes; otherwise 0. */
@@ -107,8 +105,7 @@ rw_status rw_record_row_fold(const rw_fold *fold, const rw_loop *loop, const rw_
     rw_lines_describe(fold, array, &lines);
     rw_box box = rw_box_of(array);
     rw_frame frame;
-    if (!suits_rows(&lines, loop, array) ||
-        !rw_frame_in_order(&box, lines.order, loop->dtypes[0], &frame))
+    if (!suits_rows(&lines, loop) || !rw_frame_in_order(&box, lines.order, loop->dtypes[0], &frame))
         return RW_OK;
     int64_t shape[RW_MAX_DIMS];
     rw_array_spec spec = rw_lines_result(&lines, array, false, shape);

@@ -3,9 +3,13 @@
 #include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/exec/copy.h"
+#include "core/exec/held.h"
 #include "core/graph/node.h"
 #include "core/ops/fold/grouped.h"
+#include "core/ops/fold/row_loop.h"
 #include "core/ops/fold/sequential.h"
+
+enum { ONE_CALL_BELOW = 1 << 14 }; /* elements */
 
 static rw_status make_result(const rw_lines *lines, const rw_array *array, bool scan,
                              rw_array **result) {
@@ -29,9 +33,32 @@ static rw_status agree_to_start(const rw_lines *lines, rw_status status, unsigne
     return agreed ? agreed : status;
 }
 
+/* A few whole lines in memory need no plan. */
+static bool is_one_call(const rw_lines *lines, rw_loop *loop) {
+    rw_fold once = *lines->fold;
+    once.retry_on = 0; /* a second attempt is for the whole call, with all its stages */
+    return lines->reduces && lines->reader.direct && !lines->widening && lines->inner == 1 &&
+           (!lines->layout || lines->ctx->size == 1) &&
+           lines->count * lines->positions < ONE_CALL_BELOW &&
+           rw_row_loop(&once, once.loop->dtypes[1], loop);
+}
+
+static rw_status run_one_call(const rw_lines *lines, const rw_loop *loop, char *out) {
+    intptr_t size = lines->reader.itemsize;
+    rw_begin_loops();
+    loop->function((char *[]){(char *)lines->reader.direct, out, (char *)lines->fold->start},
+                   (intptr_t[]){lines->count, lines->positions},
+                   (intptr_t[]){lines->positions * size, size, size}, loop->data);
+    return rw_end_loops_holding(lines->ctx, loop->name, lines->held);
+}
+
 static rw_status run_lines(rw_lines *lines, bool scan, char *out, unsigned *may_fail) {
     rw_status status = RW_OK;
-    if (lines->fold->sequential) {
+    rw_loop loop;
+    if (is_one_call(lines, &loop)) {
+        if (!(status = agree_to_start(lines, RW_OK, may_fail)))
+            status = run_one_call(lines, &loop, out);
+    } else if (lines->fold->sequential) {
         rw_sequential plan;
         status = agree_to_start(lines, rw_sequential_plan(lines, scan, out, &plan), may_fail);
         if (!status)

@@ -51,9 +51,13 @@ static int64_t fill_fast_path(const rw_tables *tables, int thread, char *table, 
     for (int64_t count = 0, done = 0; first < end && done == count; first += done) {
         count = rw_min(RW_BATCH, end - first);
         const char *index = rw_reader_read(updates->indices, thread, first, count);
-        const char *values = rw_updates_values(updates, thread, first, count);
-        done = folds->at(table, (uint64_t)tables->bins - 1, (const int64_t *)index, values,
-                         updates->constant ? 0 : tables->itemsize, count);
+        int64_t step = updates->column     ? updates->column_step
+                       : updates->constant ? 0
+                                           : tables->itemsize;
+        const char *values = updates->column ? updates->column + first * step
+                                             : rw_updates_values(updates, thread, first, count);
+        done = folds->at(table, (uint64_t)tables->bins - 1, (const int64_t *)index, values, step,
+                         count);
     }
     return first;
 }

@@ -80,6 +80,19 @@ static rw_status read_constant(rw_updates *updates) {
     return status ? status : rw_array_read(updates->converted, &updates->constant);
 }
 
+/* As in `weights=points[:, 0]`. A loop that waits for its table can fetch them meanwhile. */
+static void find_column(rw_updates *updates) {
+    const rw_scatter_plan *plan = updates->plan;
+    const rw_array *values = &plan->operands[plan->naxes];
+    if (values->ndim != 1 || values->shape[0] != plan->domain.shape[0] || !updates->cells ||
+        values->buffer->pending || values->dtype != plan->call->loop->dtypes[1] ||
+        !rw_is_aligned(values))
+        return;
+    int64_t first = rw_is_split(values) ? 0 : rw_local_start(&plan->domain, 0);
+    updates->column_step = values->strides[0];
+    updates->column = values->buffer->data + values->offset + first * updates->column_step;
+}
+
 rw_status rw_updates_open(const rw_scatter_plan *plan, int slowest, int threads,
                           rw_updates *updates) {
     int64_t shape[RW_MAX_DIMS];
@@ -94,7 +107,9 @@ rw_status rw_updates_open(const rw_scatter_plan *plan, int slowest, int threads,
     rw_status status = rw_pool_take(plan->ctx, threads * bytes, &updates->scratch);
     if (status || (status = read_constant(updates)))
         return status;
-    return open_readers(updates, slowest);
+    if (!(status = open_readers(updates, slowest)) && plan->call->values)
+        find_column(updates);
+    return status;
 }
 
 void rw_updates_close(rw_updates *updates) {
@@ -110,6 +125,7 @@ void rw_updates_in_memory(const rw_updates *like, int64_t count, const int64_t *
                           int64_t limit, const char *values, rw_updates *updates) {
     *updates = *like;
     updates->cells = count;
+    updates->column = NULL;
     updates->naxes = 1;
     updates->extents[0] = limit;
     updates->indices[0] = (rw_reader){.direct = (const char *)cells, .itemsize = sizeof *cells};

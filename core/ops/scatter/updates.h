@@ -23,7 +23,9 @@ typedef struct rw_updates {
     int64_t extents[RW_MAX_DIMS];
     rw_reader indices[RW_MAX_DIMS], values;
     const char *constant; /* the value, if all updates have the same */
-    rw_array *converted;  /* what holds it */
+    const char *column;   /* the values, if they lie in memory `column_step` apart */
+    int64_t column_step;
+    rw_array *converted; /* what holds it */
     rw_memory scratch;
 } rw_updates;
 

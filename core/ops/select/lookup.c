@@ -141,6 +141,7 @@ static rw_status add_axis(const rw_array *index, int64_t extent, rw_take_mode mo
                     1,
                     RW_LOOP_BUILTIN | RW_LOOP_QUIET,
                     .dtypes = {rw_int64, rw_int64, rw_int64, rw_int64}};
+    loop.operation = mode == RW_TAKE_RAISE ? "place" : NULL;
     rw_array *before = *position;
     *position = NULL;
     rw_status status =

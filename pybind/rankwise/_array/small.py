@@ -134,7 +134,7 @@ def split_if_large(inputs: list[Any]) -> list[Any]:
     arrays = [x for x in inputs if type(x) is np.ndarray]
     if math.prod([x.size for x in arrays]) < _core.split_from():
         return inputs
-    shape = np.broadcast_shapes(*(x.shape for x in arrays))
+    shape = np.broadcast(*arrays).shape
     others_are_scalars = all(type(x) is np.ndarray or np.isscalar(x) for x in inputs)
     if not others_are_scalars or not all(is_large(shape, x.dtype) for x in arrays):
         return inputs

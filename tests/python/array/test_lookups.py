@@ -127,6 +127,15 @@ def test_rows_columns_and_pairs_of_indices_give_numpys_values_and_strides(dtype)
         assert got.strides == expected.strides
 
 
+def test_weights_may_be_a_column_of_a_split_or_a_replicated_array():
+    plain, x = positions(rw.world)
+    rows = np.arange(3.0 * len(plain)).reshape(-1, 3)
+    for weights in (rows, rw.asarray(rows)):
+        for column in (np.s_[:, 1], np.s_[::-1, 2]):
+            expected = np.bincount(plain.astype(int), rows[column])
+            assert_same(np.bincount(x.astype(int), weights[column]), expected)
+
+
 @pytest.mark.parametrize(("minlength", "most"), [(CELLS, 3), (0, 4), (7, 5)])
 def test_bincount_takes_few_agreements(minlength, most):
     ctx = support.context("1")

@@ -75,6 +75,31 @@ def test_a_softmax_in_place_takes_no_second_block():
     assert added < 0.15 * BLOCK
 
 
+@pytest.mark.parametrize("shape", [(2, 1024, 128), (2, 3, 400, 110)])
+def test_a_short_batch_of_large_matrices_fuses_row_by_row(shape):
+    def step(x, bias):
+        x = x + np.cos(bias[:, :1])
+        x -= x.max(axis=-1, keepdims=True)
+        weights = np.exp(x)
+        return (weights / weights.sum(axis=-1, keepdims=True),)
+
+    plain = matrix(np.prod(shape[:-1]), shape[-1]).reshape(-1, *shape[1:])
+    passes, agreements, added = cost_of(step, plain, 2 * plain)
+    assert (passes, agreements) == (2, 0)  # one is for the cosines
+    assert added < 1.5 * BLOCK
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_all_pairs_of_split_points_are_split_by_rows_and_never_stored(order):
+    def step(x):
+        offset = np.subtract(*(x[None, :, :], x[:, None, :])[::order])
+        assert offset.split == 0
+        return ((offset / ((offset**2).sum(axis=2) + 1)[:, :, None] ** 1.5).sum(axis=1),)
+
+    points = matrix(700 // rw.world.size, 3)
+    assert cost_of(step, points)[2] < 20 * points.nbytes
+
+
 def test_reductions_of_one_value_share_a_pass_and_leave_it_unstored():
     def step(x):
         y = np.sin(x)

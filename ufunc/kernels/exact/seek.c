@@ -1,9 +1,11 @@
 /* argmin and argmax, on integer keys made from the bits, which raise nothing for a NaN. */
 #include "ufunc/kernels/seek.h"
 
+#include <string.h>
+
 #include "ufunc/kernels/exact/walk.h"
 
-enum { MOST_ACROSS = 512, SHORTEST_PACKED = 16, LINES_AT_ONCE = 32 };
+enum { MOST_ACROSS = 512, LINES_AT_ONCE = 32 };
 
 #define SIGNED int8_t
 #define SUFFIX boolean

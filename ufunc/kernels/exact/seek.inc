@@ -28,42 +28,71 @@ static rw_candidate NAME(seek_strided)(const char *values, int64_t step, int64_t
     return best;
 }
 
-static inline SIGNED NAME(least)(const SIGNED *values, int count, SIGNED flip) {
-    SIGNED least = (SIGNED)~LEAST;
-#pragma GCC unroll 2
-    for (int i = 0; i < count; i++) {
-        const SIGNED key = NAME(key)(values[i], flip);
-        least = (SIGNED)(key < least ? key : least);
-    }
-    return least;
-}
+#define VECTOR NAME(vector)
+#define LANES ((int64_t)(VECTOR_BYTES / sizeof(SIGNED)))
 
-/* An element's number within a block, no narrower than the element. */
+/* An element's number within a line, no narrower than the element. */
 typedef __typeof__((SIGNED)0 + 0) NAME(place);
 
-static inline int64_t NAME(first_with)(const SIGNED *values, int count, SIGNED flip, SIGNED key) {
-    NAME(place) first = count;
-    for (NAME(place) i = 0; i < count; i++) {
-        const NAME(place) found = i | (NAME(key)(values[i], flip) == key ? 0 : INT32_MAX);
-        first = found < first ? found : first;
-    }
-    return first;
+typedef SIGNED VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+
+static inline VECTOR NAME(choose)(VECTOR mask, VECTOR a, VECTOR b) { return ((a ^ b) & mask) ^ b; }
+
+/* NAME(key), for a vector. */
+static inline VECTOR NAME(keys_at)(const SIGNED *values, SIGNED flip) {
+    VECTOR bits;
+    memcpy(&bits, values, sizeof bits);
+#if defined(INFINITE)
+    const VECTOR magnitude = bits & (SIGNED)~LEAST;
+    return NAME(choose)(magnitude > INFINITE, (VECTOR){0} + LEAST,
+                        NAME(choose)(bits < 0, -magnitude, magnitude) ^ flip);
+#elif defined(BIAS)
+    return bits ^ (SIGNED)(BIAS ^ flip);
+#else
+    return ((bits != 0) & 1) ^ flip;
+#endif
 }
 
-/* Finds the first block with the least key by vectors, and looks for the element in it alone. */
+/* Each lane keeps its least key, and the turn in which it came. At most 127 turns. */
+static inline rw_candidate NAME(seek_block)(const SIGNED *values, int64_t count, SIGNED flip) {
+    VECTOR best = NAME(keys_at)(values, flip), when = {0}, turn = {0};
+    const int64_t last = count - LANES; /* the last turn overlaps the one before */
+    for (int64_t next = LANES; next < count; next += LANES) {
+        const VECTOR key = NAME(keys_at)(values + rw_min(next, last), flip);
+        prefetch(values + next, PREFETCH_AHEAD, 1);
+        turn += 1;
+        when = NAME(choose)(key < best, turn, when);
+        best = NAME(choose)(key < best, key, best);
+    }
+    SIGNED keys[LANES], turns[LANES];
+    memcpy(keys, &best, sizeof keys);
+    memcpy(turns, &when, sizeof turns);
+    SIGNED least = (SIGNED)~LEAST;
+#pragma GCC unroll 1
+    for (int k = 0; k < LANES; k++)
+        least = (SIGNED)(keys[k] < least ? keys[k] : least);
+    NAME(place) first = INT32_MAX;
+#pragma GCC unroll 1
+    for (NAME(place) k = 0; k < LANES; k++) {
+        NAME(place) start = turns[k] * (NAME(place))LANES;
+        start = start < (NAME(place))last ? start : (NAME(place))last;
+        const NAME(place) found = (start + k) | (keys[k] == least ? 0 : INT32_MAX);
+        first = found < first ? found : first;
+    }
+    return (rw_candidate){least, 0, first};
+}
+
 static rw_candidate NAME(seek_packed)(const SIGNED *values, int64_t count, SIGNED flip) {
-    enum { BLOCK = 2048 / sizeof(SIGNED) };
-    if (count < SHORTEST_PACKED)
+    enum { BLOCK = 127 * LANES };
+    if (count < LANES)
         return NAME(seek_strided)((const char *)values, sizeof(SIGNED), count, flip);
     rw_candidate best = RW_NO_CANDIDATE;
-    for (int64_t block = 0; block < count; block += BLOCK) {
-        const SIGNED least = count - block >= BLOCK
-                                 ? NAME(least)(values + block, BLOCK, flip)
-                                 : NAME(least)(values + block, (int)(count - block), flip);
-        best = rw_winner(best, (rw_candidate){least, 0, block});
+    for (int64_t next = 0; next < count; next += BLOCK) {
+        const int64_t first = rw_min(next, count - LANES);
+        rw_candidate found = NAME(seek_block)(values + first, rw_min(BLOCK, count - first), flip);
+        found.index += first;
+        best = rw_winner(best, found);
     }
-    best.index += NAME(first_with)(values + best.index, (int)rw_min(BLOCK, count - best.index),
-                                   flip, (SIGNED)best.key);
     return best;
 }
 
@@ -148,6 +177,8 @@ static void NAME(lines)(char **args, const intptr_t *dimensions, const intptr_t 
     }
 }
 
+#undef VECTOR
+#undef LANES
 #undef LEAST
 #undef SIGNED
 #undef INFINITE
