@@ -109,10 +109,7 @@ def main() -> None:
         signal.signal(number, signal.SIG_IGN)
     if rank is None and (options.ranks or 1) > 1:
         _start_ranks(options.ranks, program)
-    try:
-        size = rw.world.size
-    except (RuntimeError, ValueError) as error:
-        sys.exit(f"rankwise: {error}")
+    size = hosting.open_world(rank)
     if options.ranks not in (None, size):
         message = f"rankwise: this job has {size} ranks, not {options.ranks}; leave out -n"
         sys.exit(1 if rw.world.rank else message)

@@ -42,14 +42,22 @@ def _start_supervisor(ranks: int, command: list[str]) -> tuple[int, socket.socke
     return process.pid, ours
 
 
+def open_world(rank: int | None) -> int:
+    """Gives its size, or exits with the reason."""
+    try:
+        return _core.world.size
+    except ValueError as error:  # a wrong setting, of which rank 0 has heard
+        sys.exit(1 if rank else f"rankwise: {error}")
+    except RuntimeError as error:
+        sys.exit(f"rankwise: {error}")
+
+
 def _join(variables: dict[str, str]) -> None:
     """The launcher's variables are for MPI alone. The script's children must not inherit them."""
     for name, value in variables.items():
         os.putenv(name, value)
     try:
-        _ = _core.world.size
-    except (RuntimeError, ValueError) as error:
-        sys.exit(f"rankwise: {error}")
+        open_world(rank=0)
     finally:
         for name in variables:
             if name in os.environ and not _core.is_launcher_variable(name):
@@ -69,5 +77,5 @@ def start_job(ranks: int, command: list[str]) -> None:
         variables["PMI_FD"] = str(connection)
     # While a child held the link open, the supervisor would not see this process die.
     os.register_at_fork(after_in_child=link.close)
-    _join(variables)
     _core.release_at_exit(link, pid)
+    _join(variables)

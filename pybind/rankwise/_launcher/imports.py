@@ -69,10 +69,16 @@ def _for_function(name: str, package: str | None = None) -> ModuleType | None:
     return _ours(name, wants_top=False)
 
 
+class _Hook(functools.partial[object]):
+    """Runs in C, because a frame of ours would be blamed for the warnings of imported modules."""
+
+    def __reduce__(self) -> str:
+        """By name, as the function that it replaces."""
+        return str(vars(self)["__name__"])
+
+
 def _intercept(original: Callable[..., object], redirect: Callable[..., object]) -> object:
-    # In C, because a frame of ours would be blamed for the warnings of every imported module.
-    hook = functools.partial(_core.intercept_import, original, redirect)
-    return functools.update_wrapper(hook, original)
+    return functools.update_wrapper(_Hook(_core.intercept_import, original, redirect), original)
 
 
 def redirect_numpy(main_package: str | None) -> None:

@@ -156,7 +156,7 @@ def _supervise(
     if not placeholder:
         _say(f"{mpiexec[0]} did not start the job; its status is {job.process.returncode}")
     elif os.getppid() == parent:
-        _say("a rank has died, as it would if memory ran out, and the script is killed with it")
+        _say("a rank has died, and the script is killed with it; signal 9 often means no memory")
         os.kill(parent, signal.SIGKILL)
 
 

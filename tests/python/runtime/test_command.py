@@ -101,6 +101,9 @@ def test_the_users_code_gets_split_arrays_by_any_import_and_libraries_keep_numpy
         made = zeros(10**5), late()(10**5), default_rng().random(10**5), fft.fftfreq(10**5)
         assert {type(x) for x in made} == {rankwise.Array}
         assert library.numpy is library.names["numpy"] is sys.modules["numpy"] is not np
+        for function in __import__, importlib.import_module:
+            assert pickle.loads(pickle.dumps(function)) is function
+        assert rankwise.map_overlap(lambda block: np.sqrt(block), ones(10**5), 1).all()
         assert own.relative.__name__ == "own.numpy"
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -204,9 +207,10 @@ def test_without_a_script_the_ranks_are_reported():
         ([*RANKWISE, "missing.py"], {}, 2, "can't open file"),
         ([*TWO, "-c", "1"], {"RW_MPIEXEC": "/missing/mpiexec"}, 1, "cannot run '/missing/mpiexec'"),
         ([*TWO, "-c", "1"], {"RW_MPIEXEC": "false"}, 1, "false did not start the job"),
+        ([*TWO, "-c", "1"], {"RW_FUSE": "x"}, 1, "RW_FUSE=x is not"),
         ([*MPIEXEC, "-n", 2, *RANKWISE, "-n", 3, "-c", "1"], {}, 1, "has 2 ranks, not 3"),
     ],
-    ids=["count", "script", "no mpiexec", "failing mpiexec", "another count"],
+    ids=["count", "script", "no mpiexec", "failing mpiexec", "setting", "another count"],
 )
 def test_a_wrong_command_is_explained_once(command, env, status, message):
     result = run(*command, env=env)
