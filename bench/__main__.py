@@ -94,7 +94,7 @@ def run_set(
         parts.append(report.peers_table(rows, candidates, bandwidth))
     text = "\n\n".join(filter(None, [*parts, report.failures(rows)]))
     print(f"\n{text}\n")
-    if options.write:
+    if options.write and name != "sizes":
         report.write_section(name, text)
         if name == "peers":
             report.write_chart(rows, candidates)

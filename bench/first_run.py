@@ -42,7 +42,9 @@ def launch(
 
 
 def measure(name: str, options: argparse.Namespace) -> list[str]:
-    steps = max(1, round(options.seconds / launch(name, 20, options, RW_COMPILE="0")[1]))
+    steps = 5
+    for _ in range(2):  # the first steps are slow
+        steps = max(1, round(options.seconds / launch(name, steps, options, RW_COMPILE="0")[1]))
     turns = []
     for _ in range(options.repeats):
         with tempfile.TemporaryDirectory() as cache:

@@ -157,7 +157,7 @@ def main(arguments: list[str]) -> None:
     add("-w", "--workloads", nargs="+", default=["*"], metavar="PATTERN")
     add("--sizes", nargs="+", type=int, default=[3, 100, 10_000], help="of the small arrays")
     add("--repeats", type=int, default=15, help="turns for each call (default: 15)")
-    add("--write", action="store_true", help="rewrite the tables in docs/performance.md")
+    add("--write", action="store_true", help="rewrite the summary in docs/performance.md")
     options = parser.parse_args(arguments)
 
     def chosen(part: str, names: Any) -> list[str]:
@@ -165,15 +165,17 @@ def main(arguments: list[str]) -> None:
         return [x for x in names if wanted and any(fnmatch(x, p) for p in options.workloads)]
 
     parts = [f"{report.processor()}, numpy {numpy.__version__}, {rw.world.size} rank(s)."]
+    summary = parts.copy()
     if names := chosen("small", SMALL):
         times = [[time_call(x, n, options.repeats) for n in options.sizes] for x in names]
         ratios = [ours / theirs for line in times for theirs, ours in line]
         rows = [row(f"`{name}`", line) for name, line in zip(names, times)]
         parts.append(report.table(["Small arrays", *(f"n = {n:,}" for n in options.sizes)], rows))
         parts.append(
-            f"The geometric mean is {statistics.geometric_mean(ratios):.2f} (aim: {MEAN_TARGET}), "
-            f"and the worst is {max(ratios):.2f} (aim: {WORST_TARGET})."
+            f"On small arrays the geometric mean is {statistics.geometric_mean(ratios):.2f} "
+            f"(aim: {MEAN_TARGET}), and the worst is {max(ratios):.2f} (aim: {WORST_TARGET})."
         )
+        summary.append(parts[-1])
     if names := chosen("split", SPLIT):
         rows = [row(f"`{x}`", [time_call(x, 300 * 300, options.repeats)]) for x in names]
         parts.append(report.table(["A split matrix", "300 x 300"], rows))
@@ -183,10 +185,11 @@ def main(arguments: list[str]) -> None:
             row(x, [time_program(loops.PROGRAMS[x], n, turns) for n in (64, 300)]) for x in names
         ]
         parts.append(report.table(["Program", "64 x 64, small", "300 x 300, split"], rows))
+        summary.append(parts[-1])
     if rw.world.rank == 0:
-        print(text := "\n\n".join(parts))
+        print("\n\n".join(parts))
         if options.write:
-            report.write_section("short", text)
+            report.write_section("short", "\n\n".join(summary))
 
 
 if __name__ == "__main__":
