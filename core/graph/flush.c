@@ -8,10 +8,12 @@
 #include "core/comm/profile.h"
 #include "core/graph/arrival.h"
 #include "core/graph/charge.h"
+#include "core/graph/cuts.h"
 #include "core/graph/plan_cache.h"
 
 enum {
     LONGEST_TAPE = 1024,
+    SHORTEST_CUT_TAPE = 12,
     /* Blocks that only the tape may hold, beyond those that pending versions will take over. */
     MOST_RETAINED = 3,
     SMALLEST_RETAINED_BYTES = 64 << 10
@@ -158,9 +160,32 @@ static rw_status compute_outputs(rw_context *ctx) {
     return compute(&(flush){.ctx = ctx}, NULL, true, NULL);
 }
 
-rw_status rw_flush(rw_buffer *buffer) {
-    if (!buffer->pending)
+static rw_status flush_to_cuts(rw_context *ctx, bool window) {
+    int length = ctx->tape.length;
+    if (!window && length < SHORTEST_CUT_TAPE)
         return RW_OK;
+    rw_place_on_tape *places = NULL;
+    rw_status status = rw_find_cuts(ctx, window, &places);
+    for (int cut = 0, next = 0; cut < length && !status; cut++) {
+        if (!places[cut].cut)
+            continue;
+        RW_PROFILED(ctx, "(pending work)");
+        rw_select_start(ctx);
+        for (; next <= cut; next++)
+            if (places[next].last_reader > cut)
+                rw_select_output(places[next].node);
+        status = compute(&(flush){ctx, .selection.newest = places[cut].node}, NULL, true, NULL);
+    }
+    free(places);
+    return status;
+}
+
+rw_status rw_flush_earlier_steps(rw_context *ctx) { return flush_to_cuts(ctx, false); }
+
+rw_status rw_flush(rw_buffer *buffer) {
+    rw_status status = buffer->pending ? rw_flush_earlier_steps(buffer->ctx) : RW_OK;
+    if (status || !buffer->pending)
+        return status;
     rw_select_start(buffer->ctx);
     rw_select_output(buffer->pending);
     rw_select_companions(buffer->ctx, NULL);
@@ -171,6 +196,9 @@ rw_status rw_flush_for_write(rw_buffer *buffer) {
     rw_context *ctx = buffer->ctx;
     if (!buffer->pending && !buffer->stored)
         return RW_OK;
+    rw_status status = rw_flush_earlier_steps(ctx);
+    if (status || (!buffer->pending && !buffer->stored))
+        return status;
     rw_select_start(ctx);
     rw_select_readers(buffer);
     if (buffer->pending)
@@ -180,8 +208,9 @@ rw_status rw_flush_for_write(rw_buffer *buffer) {
 }
 
 rw_status rw_flush_all(rw_context *ctx) {
-    if (!ctx->tape.length)
-        return RW_OK;
+    rw_status status = rw_flush_earlier_steps(ctx);
+    if (status || !ctx->tape.length)
+        return status;
     rw_select_start(ctx);
     rw_select_all(ctx, true);
     return compute_outputs(ctx);
@@ -203,11 +232,8 @@ rw_status rw_flush_window(rw_context *ctx) {
         rw_select_all(ctx, false);
         status = compute_outputs(ctx);
     }
-    if (!status && ctx->tape.length == length) {
-        rw_select_start(ctx);
-        if (!(status = rw_select_window(ctx)))
-            status = compute_outputs(ctx);
-    }
+    if (!status && ctx->tape.length == length)
+        status = flush_to_cuts(ctx, true);
     for (rw_node *node = ctx->tape.oldest; node; node = node->newer)
         node->staged = false;
     return status;
@@ -228,6 +254,9 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
 }
 
 rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
+    rw_status status = peek ? RW_OK : rw_flush_earlier_steps(sink->ctx);
+    if (status)
+        return status;
     rw_select_start(sink->ctx);
     if (!peek)
         rw_select_companions(sink->ctx, sink);
@@ -236,6 +265,9 @@ rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
 }
 
 rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result) {
+    rw_status status = rw_flush_earlier_steps(sink->ctx);
+    if (status)
+        return status;
     rw_select_start(sink->ctx);
     rw_select_companions(sink->ctx, sink);
     flush f = {sink->ctx, .selection.sink = RW_SINK_READER, .leaves_feeder = alone};

@@ -15,6 +15,9 @@ rw_status rw_flush_for_write(rw_buffer *buffer);
 
 rw_status rw_flush_all(rw_context *ctx);
 
+/* Flushes the time steps that are better not fused with later ones: see cuts.h. */
+rw_status rw_flush_earlier_steps(rw_context *ctx);
+
 /* Flushes the older part of the tape. */
 rw_status rw_flush_window(rw_context *ctx);
 

@@ -172,6 +172,21 @@ static bool has_large_reader(const rw_buffer *buffer) {
     return false;
 }
 
+/* The count would otherwise run over in the middle of some time step, and flush there. */
+static rw_status recount_patches(const rw_buffer *buffer) {
+    if (!buffer->pending || buffer->pending->patches + THIN_PATCH_WEIGHT <= MOST_PATCHES)
+        return RW_OK;
+    rw_status status = rw_flush_earlier_steps(buffer->ctx);
+    rw_node *base = buffer->pending;
+    while (rw_node_is_pending(base) && base->patches)
+        base = base->edges[0].node;
+    for (rw_node *node = buffer->pending; node != base; node = node->edges[0].node)
+        node->patches -= base->patches;
+    if (base)
+        base->patches = 0;
+    return status;
+}
+
 /* A stored block takes a small write at once, unless that would force much other work. */
 static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
     const rw_buffer *buffer = job->outputs->array->buffer;
@@ -257,6 +272,8 @@ rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
     rw_frame_view(&frame, job->outputs, &view);
     if ((*recorded = is_whole(&frame, &view, buffer)))
         return record_whole(&frame, job);
+    if ((status = recount_patches(buffer)))
+        return status;
     patch p;
     int64_t bytes = rw_product(frame.form.ndim, frame.form.shape) * view.dtype->itemsize;
     *recorded = is_worth_patching(job, bytes, &p) && locate_patch(&frame, &view, buffer, &p);

@@ -17,6 +17,7 @@ enum {
     MOST_USES = 256,
     MOST_STEPS = 4096, /* of a kernel */
     MOST_NODES = 12,   /* that a kernel stores without reading them, since each is a stream */
+    LONG_SLICE = 256,  /* points, which are enough for a region of their own */
     MOST_FED = 4,      /* blocks stored only for one kernel, beyond those that it stores itself */
     MOST_SEAMS = 64,   /* on one axis of a kernel */
     /* A kernel is cut into regions at its seams, and a region costs some calls for each slab. */
@@ -53,6 +54,9 @@ typedef struct facts {
     int row_axes;            /* leading axes that a fold needs, to take its rows one by one */
     rw_kernel *first_reader; /* the kernel of its uses that runs first, or NULL */
     int level;               /* the highest among its uses */
+    int last_reader;         /* its number */
+    /* For each axis, the writes to a part of it that have made the node. */
+    int pieces[RW_BLOCK_DIMS];
     int nuses;
     use *uses;
 } facts;
@@ -95,6 +99,12 @@ static void count_loads(const rw_node *node, const rw_edge *edge, const rw_inlet
         (edge->strides[axis] ? own->along : own->across)[axis] += (float)varies;
 }
 
+/* A border or a halo on an axis with long slices is better off as a region. */
+static bool has_short_parts(const rw_node *node, int axis, int pieces) {
+    return rw_product(node->form.ndim - axis - 1, node->form.shape + axis + 1) < LONG_SLICE ||
+           2 * (int64_t)pieces >= node->form.shape[axis];
+}
+
 static void study_edge(const scheduler *s, const rw_node *node, int k) {
     facts *own = &s->facts[node->number];
     const rw_node *source = node->edges[k].node;
@@ -106,8 +116,10 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
     inlet->usable =
         rw_node_is_pending(source) && source->kind != RW_NODE_FOLD &&
         rw_index_map_of(&node->edges[k], node->form.ndim, shape, &source->form, &inlet->map);
-    if (source)
+    if (source) {
         count_loads(node, &node->edges[k], inlet, &s->facts[source->number], own);
+        s->facts[source->number].last_reader = node->number;
+    }
     if (inlet->usable) {
         const facts *theirs = &s->facts[source->number];
         own->irregular |= irregular_through(node, shape, inlet, source->form.ndim, theirs);
@@ -119,8 +131,13 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
         return;
     }
     own->cost += share * (cost - (k && node->written ? own->cost : 0));
+    if (!k && node->written && source && rw_forms_equal(&node->form, &source->form))
+        memcpy(own->pieces, s->facts[source->number].pieces, sizeof own->pieces);
     for (int axis = 0; axis < node->form.ndim; axis++)
-        own->irregular |= shape[axis] < node->form.shape[axis] ? 1U << axis : 0;
+        if (shape[axis] < node->form.shape[axis]) {
+            own->pieces[axis] += node->written;
+            own->irregular |= (unsigned)has_short_parts(node, axis, own->pieces[axis]) << axis;
+        }
     if (node->written && source)
         own->patched = k ? own->patched + share : s->facts[source->number].patched;
 }
@@ -461,7 +478,11 @@ static void count_as_fed(const rw_node *node, const facts *own, const rw_kernel 
     int64_t block =
         rw_max(node->bytes, rw_product(reader->ndim, reader->shape) * (int64_t)sizeof(double));
     reader->fed_bytes += node->bytes;
-    reader->full |= reader->fed_bytes >= (MOST_FED + reader->nstores) * block;
+    /* Unfused, this one would have gone before the next was made. */
+    bool of_earlier_turn = own->last_reader < reader->oldest_fed;
+    reader->full |=
+        reader->fed_bytes >= ((of_earlier_turn ? 1 : MOST_FED) + reader->nstores) * block;
+    reader->oldest_fed = node->number;
 }
 
 static void store_node(const scheduler *s, const rw_node *node, rw_sink sink) {

@@ -32,6 +32,7 @@ typedef struct rw_kernel {
     /* While it is being scheduled: */
     int nodes, steps;
     int64_t fed_bytes; /* of the values that are stored only for it to read */
+    int oldest_fed;    /* the number of the oldest of those */
     bool full;         /* whatever else it reads is stored, as it would be at that time unfused */
     struct rw_seams *seams;
 } rw_kernel;

@@ -1,7 +1,5 @@
 #include "core/graph/select.h"
 
-#include <stdlib.h>
-
 #include "core/base/arena.h"
 
 enum {
@@ -48,41 +46,10 @@ void rw_select_all(rw_context *ctx, bool foreign) {
             rw_select_output(node);
 }
 
-rw_status rw_select_window(rw_context *ctx) {
-    int length = ctx->tape.length, place = 0, cut = length - 1;
-    int64_t *freed = NULL; /* by the node at each place */
-    rw_status status = rw_allocate(length + 1, sizeof *freed, &freed);
-    if (status)
-        return status;
-    /* For now a node's `number` is the place of its last reader. */
-    for (rw_node *node = ctx->tape.oldest; node; node = node->newer, place++) {
-        node->number = node->buffer ? length : place;
-        for (int k = 0; k < node->nedges; k++)
-            if (node->edges[k].node && !node->edges[k].node->buffer)
-                node->edges[k].node->number = place;
-    }
-    int64_t bytes = 0, fewest = INT64_MAX;
-    place = 0;
-    for (const rw_node *node = ctx->tape.oldest; node; node = node->newer, place++) {
-        freed[node->number] += node->bytes;
-        bytes += node->bytes - freed[place];
-        if (place >= length / 2 && bytes <= fewest) {
-            fewest = bytes;
-            cut = place;
-        }
-    }
-    free(freed);
-    place = 0;
-    for (rw_node *node = ctx->tape.oldest; node && place <= cut; node = node->newer, place++)
-        if (node->number > cut)
-            rw_select_output(node);
-    return RW_OK;
-}
-
-static void mark_needed(rw_context *ctx, rw_node *sink) {
+static void mark_needed(rw_node *newest, rw_node *sink) {
     if (sink)
         *marks_of(sink) |= NEEDED;
-    for (rw_node *node = ctx->tape.newest; node; node = node->older)
+    for (rw_node *node = newest; node; node = node->older)
         if (*marks_of(node) & NEEDED)
             for (int k = 0; k < node->nedges; k++)
                 if (node->edges[k].node)
@@ -125,7 +92,7 @@ static bool is_companion(const rw_node *node, const rw_node *sink, unsigned need
 void rw_select_companions(rw_context *ctx, rw_node *sink) {
     for (bool grown = true; grown;) {
         grown = false;
-        mark_needed(ctx, sink);
+        mark_needed(ctx->tape.newest, sink);
         for (rw_node *node = ctx->tape.oldest; node; node = node->newer) {
             unsigned needed = node->marks & NEEDED;
             inherit_marks(node);
@@ -153,12 +120,13 @@ static rw_status add_node(rw_tape *tape, rw_node *node, rw_selection *selection)
 rw_status rw_select_finish(rw_context *ctx, rw_node *sink, bool counts, rw_selection *result) {
     rw_tape *tape = &ctx->tape;
     rw_status status = RW_OK;
-    mark_needed(ctx, sink);
+    const rw_node *end = result->newest ? result->newest->newer : NULL;
+    mark_needed(result->newest ? result->newest : tape->newest, sink);
     if (result->sink == RW_SINK_MEMORY) {
         marks_of(result->target.node);
         status = add_node(tape, result->target.node, result);
     }
-    for (rw_node *node = tape->oldest; node && !status; node = node->newer) {
+    for (rw_node *node = tape->oldest; node != end && !status; node = node->newer) {
         if (!(node->marks & NEEDED))
             continue;
         for (int k = 0; k < node->nedges && !status; k++) {

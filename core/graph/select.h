@@ -17,6 +17,7 @@ typedef struct rw_selection {
     rw_node **nodes;
     rw_sink sink;
     rw_edge target;
+    rw_node *newest; /* if it is set, no newer node is wanted */
 } rw_selection;
 
 /* A selection starts with this, and then says which nodes it wants. */
@@ -30,12 +31,6 @@ void rw_select_readers(rw_buffer *buffer);
 
 /* The live nodes, with or without those that may need a user's loop. */
 void rw_select_all(rw_context *ctx, bool foreign);
-
-/*
- * The values that outlast a cut in the newer half of the tape, where they take the fewest bytes.
- * That is the end of a time step, so the next such cut gives the same plan.
- */
-rw_status rw_select_window(rw_context *ctx);
 
 /*
  * Adds the live nodes that are best computed in the same passes. `sink` is the tape's newest node,

@@ -189,7 +189,37 @@ def many_rolls(u, total):
 
 @pytest.mark.parametrize("step", [many_shifted_temporaries, many_rolls])
 def test_the_temporaries_of_many_turns_are_not_stored_at_once(step):
-    assert cost_of(step, 2)[1] < 8 * BLOCK
+    assert cost_of(step, 2)[1] < 2.5 * BLOCK
+
+
+def relaxed(f):
+    density = f[0] + f[1] + f[2]
+    for k in range(3):
+        f[k] = np.roll(f[k] + 0.1 * (density - 3 * f[k]), k - 1, 1)
+    return (f,)
+
+
+def staggered(h, u):
+    u[:, :-1] -= 0.1 * (h[:, 1:] - h[:, :-1])
+    h[:, 1:] -= 0.1 * (u[:, 1:] - u[:, :-1])
+    h[:, 0] = h[:, 1]
+    return h, u
+
+
+@one_rank
+@pytest.mark.parametrize(("step", "count"), [(relaxed, 1), (staggered, 2)])
+def test_steps_of_stencils_have_the_same_plans_however_many_are_pending(step, count):
+    ctx = context()
+    plain, split = fields(ctx, count, (3, 40, 200))
+    costs = []
+    for steps in (3, 1, 2, 7, 150):
+        before = ctx.stats()
+        for _ in range(steps):
+            plain, split = step(*plain), step(*split)
+        rw.sync(ctx)
+        costs.append(ctx.stats()["plans"] - before["plans"])
+    assert costs[2:] == [0, 0, 0]
+    assert_same(split[0].gather(), plain[0])
 
 
 @one_rank
