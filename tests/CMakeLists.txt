@@ -107,6 +107,8 @@ if(RANKWISE_PYTHON)
             CONFIGURATIONS matrix)
   add_suite(python.launched.scripts 0 900 RW_TEST_ALL_SCRIPTS=1 ${pytest} -m launches
             tests/python/programs/test_scripts.py CONFIGURATIONS matrix)
+  add_suite(python.compiled 0 3600 "RW_TEST_COMPILED=all" ${pytest} tests/python/compiled
+            CONFIGURATIONS matrix)
   # Only `ctest -C large` sees it.
   add_suite(python.large 2 900 "" ${pytest} -m large CONFIGURATIONS large)
 endif()

@@ -66,6 +66,8 @@ typedef struct rw_code {
     rw_arena *work, *kept; /* streams are kept */
     bool failed;           /* for a lack of memory, or something that cannot be printed */
     int lanes;
+    bool any_steps;  /* see rw_native */
+    bool uncached;   /* its data comes from main memory */
     unsigned redone; /* see rw_native */
     int count;
     rw_growable ops, earlier;
@@ -79,6 +81,11 @@ static inline rw_op *rw_op_at(const rw_code *code, int number) {
 
 static inline rw_lane_type rw_unsigned_lanes(int64_t size) {
     return (rw_lane_type){'u', (char)size};
+}
+
+/* Whether GATHER_EIGHT serves lanes of that size. */
+static inline bool rw_can_gather(const rw_code *code, int64_t size) {
+    return rw_isa_chosen() == RW_ISA_AVX512 && code->lanes == 8 && size >= 4;
 }
 
 /* Gives false for a lack of memory. rw_code_free is due either way. */

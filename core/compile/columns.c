@@ -113,6 +113,9 @@ int rw_load_column(rw_code *code, rw_column column, int64_t first, int64_t end) 
         if (end - first >= bytes)
             return keep(code, &column, load_transposed(code, &column, first, end));
     }
+    /* The instruction is slow on some processors, but it spares the compiler much time. */
+    if (code->any_steps && rw_can_gather(code, size))
+        return load(code, "GATHER_EIGHT($x, $T, $p, COUNT(0, $s), 1)", &column, column.offset);
     return load(code, "GATHER($T, $p, $s)", &column, column.offset);
 }
 

@@ -45,6 +45,15 @@ static uint64_t uses;
 
 static bool is_eager(void) { return rw_compile_mode_chosen() == RW_COMPILE_ALL; }
 
+static bool is_strided(const rw_program *program, int count, const rw_data_access *accesses) {
+    bool strided = false;
+    for (int k = 0; k < count; k++) {
+        int64_t step = rw_abs(accesses[k].strides[program->ndim - 1]);
+        strided |= step > accesses[k].itemsize && step < RW_CACHE_LINE;
+    }
+    return strided;
+}
+
 /* A single loop over contiguous memory is as fast already, and so are loops that are only called.
  */
 static bool can_gain(const rw_program *program) {
@@ -52,7 +61,8 @@ static bool can_gain(const rw_program *program) {
     for (int s = 0; s < program->nsteps && printable < 2; s++)
         printable += rw_has_operation(&program->steps[s]);
     return printable + program->nstores > 2 || (printable && program->nsteps > 1) ||
-           program->short_rows;
+           program->short_rows || is_strided(program, program->nloads, program->loads) ||
+           is_strided(program, program->nstores, program->stores);
 }
 
 static void estimate(const rw_context *ctx, const rw_pass *pass, rw_heat *heat) {

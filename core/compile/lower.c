@@ -7,6 +7,7 @@
 #include "core/compile/operations.h"
 
 enum {
+    CACHED_BYTES = 8 << 20,
     MOST_UNROLLED = 32,
     MOST_UNROLLED_STEPS = 1024,
     LONGEST_KNOWN_STEP = 1024 /* bytes; a longer one is likely a size of the problem */
@@ -176,7 +177,8 @@ static bool can_pass_as_it_lies(const lowering *l, int number, const location *a
         return at->stream;
     const rw_data_access *load = &l->program->loads[value->load];
     return load->mode == RW_MODE_FIXED ||
-           (load->mode == RW_MODE_IN_PLACE && l->program->ndim == 1 && !l->native->any_steps);
+           (load->mode == RW_MODE_IN_PLACE && l->program->ndim == 1 && !l->code->uncached &&
+            !l->native->any_steps);
 }
 
 static rw_pointer pass_input(const lowering *l, int value, int64_t element) {
@@ -287,6 +289,13 @@ static void store_the_rest(const lowering *l) {
         rw_store_columns(l->code, (int)(end - columns), columns);
 }
 
+static bool exceeds_cache(const rw_program *program) {
+    int64_t bytes = 0;
+    for (int k = 0; k < program->nstores; k++)
+        bytes += program->size * program->stores[k].itemsize;
+    return program->exceeds_cache || bytes >= CACHED_BYTES;
+}
+
 bool rw_lower(const rw_program *program, bool thin, rw_arena *work, rw_arena *kept, rw_code *code,
               rw_native *native) {
     lowering l = {program, code, native, thin, NULL};
@@ -295,6 +304,8 @@ bool rw_lower(const rw_program *program, bool thin, rw_arena *work, rw_arena *ke
         program->flags & RW_LOOP_SERIAL || !program->size || !choose_axes(&l) ||
         !(l.values = rw_arena_take(work, native->unrolled * program->nvalues, sizeof *l.values)))
         return false;
+    code->any_steps = native->any_steps;
+    code->uncached = !thin && exceeds_cache(program);
     for (int64_t element = 0; element < native->unrolled; element++)
         for (const rw_data_access *load = program->loads; load < program->loads + program->nloads;
              load++)
@@ -307,5 +318,6 @@ bool rw_lower(const rw_program *program, bool thin, rw_arena *work, rw_arena *ke
         }
     store_the_rest(&l);
     native->redone = program->watched | code->redone;
-    return !code->failed;
+    /* Until the end of a tile, a loop may be given a sum that has wrongly overflowed. */
+    return !code->failed && !(code->redone && program->flags & RW_LOOP_CAN_FAIL);
 }

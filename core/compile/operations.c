@@ -263,22 +263,25 @@ static rw_parts short_sum(rw_code *code, const rw_step *step, const rw_parts *in
                           add_tree(code, dtype, inputs + 1, step->nin - 1));
 }
 
+static int look_up(rw_code *code, int64_t size, int table, int index) {
+    const char *text = !rw_can_gather(code, size) ? "LOOK_UP($R, $a[0], $b)"
+                       : size == sizeof(float)    ? "GATHER_EIGHT(s, $R, $a[0], $b, 4)"
+                                                  : "GATHER_EIGHT(d, $R, $a[0], $b, 8)";
+    return rw_add_op(code, &(rw_op){text, RW_OP_COMPUTE, rw_unsigned_lanes(sizeof(int64_t)),
+                                    rw_unsigned_lanes(size), .inputs = {table, index}, 2});
+}
+
 /* The inputs are an index, the table's address and its extent. */
 static rw_parts take(rw_code *code, const rw_dtype *dtype, const rw_parts *inputs) {
-    rw_lane_type wide = rw_unsigned_lanes(8);
-    int index =
-        rw_compute(code, "TABLE_INDEX($S, $U, $a, $b)", wide, inputs[0].real, inputs[2].real, NONE);
-    rw_op op = {is_complex(dtype) ? "LOOK_UP($R, $b[0], $a * 2)" : "LOOK_UP($R, $b[0], $a)",
-                RW_OP_COMPUTE,
-                wide,
-                rw_unsigned_lanes(part_of(dtype)->itemsize),
-                {index, inputs[1].real},
-                .ninputs = 2};
-    rw_parts result = real(rw_add_op(code, &op));
-    op.text = "LOOK_UP($R, $b[0], $a * 2 + 1)";
-    if (is_complex(dtype))
-        result.imaginary = rw_add_op(code, &op);
-    return result;
+    rw_lane_type wide = rw_unsigned_lanes(sizeof(int64_t));
+    int table = inputs[1].real, index = rw_compute(code, "TABLE_INDEX($S, $U, $a, $b)", wide,
+                                                   inputs[0].real, inputs[2].real, NONE);
+    int64_t size = part_of(dtype)->itemsize;
+    if (!is_complex(dtype))
+        return real(look_up(code, size, table, index));
+    int first = look_up(code, size, table, rw_compute(code, "$a * 2", wide, index, NONE, NONE));
+    index = rw_compute(code, "$a * 2 + 1", wide, index, NONE, NONE);
+    return (rw_parts){first, look_up(code, size, table, index)};
 }
 
 /* The inputs are an index, the position among the axes before its own, and its axis's extent. */

@@ -77,6 +77,10 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
         (T){EACH_LANE(ENTRY, table, at)};                                                          \
     })
 
+#define PREFETCH(p, step)                                                                          \
+    _Pragma("GCC unroll 32") for (long k = 0; k < L * (step); k += 64)                             \
+        __builtin_prefetch(p + 2048 + k)
+
 /* `width` bytes of each point. */
 #define COPY_VECTORS(T, to, to_step, from, from_step, width)                                       \
     _Pragma("GCC unroll 32") for (long k = 0; k < L * width; k += sizeof(T)) * (T *)(to + k) =     \
@@ -171,6 +175,18 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
         mask;                                                                                      \
     })
 #define ROUNDING "vrndscalep"
+
+/* Eight lanes at `p + scale * index`. */
+#define GATHER_EIGHT(x, T, p, index, scale)                                                        \
+    ({                                                                                             \
+        T lanes = {0};                                                                             \
+        unsigned char all = 255;                                                                   \
+        __asm__ volatile("vgatherqp" #x " (%2, %3, %c4), %0%{%1%}"                                 \
+                         : "+&v"(lanes), "+Yk"(all)                                                \
+                         : "r"(p), "v"(index), "i"(scale)                                          \
+                         : "memory");                                                              \
+        lanes;                                                                                     \
+    })
 #else
 #define COMPARE(x, how, a, b) BINARY("vcmp" how "p" #x, a, b)
 #define ROUNDING "vroundp"

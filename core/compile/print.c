@@ -14,7 +14,8 @@ enum {
     NEAR = 256,
     FAR = 1 << 30,
     MOST_POINTERS = 10,
-    MOST_HELD_CONSTANTS = 12 /* in registers; the others are loaded where they are used */
+    STILL_CACHED = 128 << 10, /* bytes behind another load */
+    MOST_HELD_CONSTANTS = 12  /* in registers; the others are loaded where they are used */
 };
 
 typedef enum depth { ONCE, EACH_ROW, EACH_VECTOR, AT_EACH_USE } depth;
@@ -223,15 +224,41 @@ static void write_statements(const segment *s, depth wanted) {
 }
 
 static void write_second_index(const segment *s) {
+    const statement *widest = NULL;
     for (const statement *at = s->statements; at < s->statements + s->count; at++)
-        if (at->op.aligns) {
-            rw_write_text(s->out, "SECOND(");
-            write_address(s, at, NULL);
-            rw_write_code(s->out, ", %d)", at->op.stream->step);
-            s->printer->native->aligned = (rw_pointer){&at->op.stream->kept, at->op.address.offset};
-            return;
+        if (at->op.aligns && (!widest || at->op.stream->step > widest->op.stream->step))
+            widest = at;
+    if (!widest) {
+        rw_write_text(s->out, "L");
+        return;
+    }
+    rw_write_text(s->out, "SECOND(");
+    write_address(s, widest, NULL);
+    rw_write_code(s->out, ", %d)", widest->op.stream->step);
+    s->printer->native->aligned = (rw_pointer){&widest->op.stream->kept, widest->op.address.offset};
+}
+
+/* Whether a load is the first to reach its memory. */
+static bool leads(const segment *s, const statement *load) {
+    const rw_code_stream *stream = load->op.stream;
+    bool first = load->op.kind == RW_OP_LOAD && stream->kept.base >= 0 && stream->step_known &&
+                 stream->step > 0 && stream->step <= NEAR;
+    for (const statement *at = s->statements; first && at < s->statements + s->count; at++) {
+        if (at->op.kind != RW_OP_LOAD || at->op.stream != stream)
+            continue;
+        int64_t ahead = at->op.address.offset - load->op.address.offset;
+        first = ahead <= 0 || ahead > STILL_CACHED;
+    }
+    return first;
+}
+
+static void write_prefetches(const segment *s) {
+    for (const statement *at = s->statements; at < s->statements + s->count; at++)
+        if (leads(s, at)) {
+            rw_write_text(s->out, "            PREFETCH(");
+            write_address(s, at, "i");
+            rw_write_code(s->out, ", %d);\n", at->op.stream->step);
         }
-    rw_write_text(s->out, "L");
 }
 
 static void write_vector_loop(const segment *s) {
@@ -239,6 +266,8 @@ static void write_vector_loop(const segment *s) {
     write_second_index(s);
     rw_write_text(s->out, ";; i = next, next += L) {\n"
                           "            next = next < last ? next : last;\n");
+    if (s->printer->code->uncached)
+        write_prefetches(s);
     write_statements(s, EACH_VECTOR);
     rw_write_text(s->out, "            if (i == last) break;\n");
     for (const statement *at = s->statements; at < s->statements + s->count; at++)

@@ -13,6 +13,7 @@ enum {
     SHORTEST_CUT = 100,
     BUFFER_BYTES = 16 << 10, /* of all buffers, which are to stay in the L1 cache */
     SHORTEST_TILE = 256,
+    VECTORS_PER_CALL = 16,
     LONGEST_TILE = 16384 /* points between readings of the floating-point flags */
 };
 
@@ -107,8 +108,15 @@ static void place_buffers(rw_native *native, rw_code_stream **holders) {
             holders[at] = buffer;
             buffer->first_stage = -1;
         }
+}
+
+/* No prefetching goes on during a call, so costly ones on uncached data are kept short. */
+static int64_t choose_tile(const rw_code *code, const rw_native *native) {
+    for (int k = 0; k < native->nstages && code->uncached; k++)
+        if (native->stages[k].call && native->stages[k].call->flags & RW_LOOP_COSTLY)
+            return rw_max(SHORTEST_TILE / 2, VECTORS_PER_CALL * native->lanes);
     int64_t fitting = BUFFER_BYTES / rw_max(1, native->point_size) & -RW_CACHE_LINE;
-    native->tile = rw_max(SHORTEST_TILE, rw_min(LONGEST_TILE, fitting));
+    return rw_max(SHORTEST_TILE, rw_min(LONGEST_TILE, fitting));
 }
 
 /* Room for the most that the code can need. */
@@ -142,6 +150,7 @@ static bool cut_into_stages(rw_printer printer) {
     if (code->failed || !holders)
         return false;
     place_buffers(printer.native, holders);
+    printer.native->tile = choose_tile(code, printer.native);
     return true;
 }
 

@@ -96,22 +96,22 @@ static void undo(const rw_native_run *run, const tile *part) {
 static bool compute_tile(const rw_native_run *run, const tile *part) {
     const rw_native *native = run->program->native;
     rw_tile_operand *operands = (rw_tile_operand *)(run->memory + operands_offset(native));
-    int unusual = 0;
-    for (const rw_stage *stage = native->stages; stage < native->stages + native->nstages;
-         stage++) {
+    const rw_stage *stage = native->stages, *end = stage + native->nstages;
+    bool unusual = false; /* then no loop may see what has come of it */
+    for (; stage < end && !unusual; stage++) {
         for (int k = 0; k < stage->npointers; k++)
             operands[k] = locate(run, part, stage->pointers[k]);
         if (stage->call)
             call_loop(stage->call, operands, part->rows * part->length);
         else
-            unusual |= native->segments[stage->segment](
+            unusual = native->segments[stage->segment](
                 operands, (const uint64_t *)run->memory + stage->first_constant, part->rows,
                 part->length);
     }
-    if (!unusual && !(native->redone && rw_take_fp() & native->redone))
+    if (!(rw_take_fp() & native->redone) && !unusual)
         return true;
-    rw_take_fp();
-    undo(run, part);
+    if (stage == end) /* only the last stores in place */
+        undo(run, part);
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/exec/copy.h"
+#include "core/exec/fp.h"
 #include "core/exec/parallel.h"
 #include "core/exec/worker.h"
 #include "rankwise/context.h"
@@ -62,6 +63,8 @@ static void run_range(const whole_run *whole, char *memory, rw_program *program,
         run_in_blocks(worker, first, end);
     else
         rw_worker_run(worker, first, end - first, NULL);
+    if (whole->pass->count > 1 && program->watched_steps && !program->watched)
+        rw_take_fp(); /* or the next region would take them for its own */
 }
 
 /* How many of a region's elements come before a position. */
