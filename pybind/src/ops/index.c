@@ -190,10 +190,23 @@ static int set_fields(PyObject *self, PyObject *key, PyObject *value) {
     return none ? 0 : -1;
 }
 
+/* A key of integers and slices with a slice among them always gives a view. */
+static unsigned traits_of(PyObject *key) {
+    bool is_tuple = PyTuple_CheckExact(key), has_slice = false;
+    PyObject *const *entries = is_tuple ? PySequence_Fast_ITEMS(key) : &key;
+    for (Py_ssize_t i = 0; i < (is_tuple ? PyTuple_GET_SIZE(key) : 1); i++) {
+        has_slice |= PySlice_Check(entries[i]);
+        if (!PySlice_Check(entries[i]) && !PyLong_CheckExact(entries[i]) && entries[i] != Py_None &&
+            entries[i] != Py_Ellipsis)
+            return 0;
+    }
+    return has_slice ? RWPY_MAKES_VIEW : 0;
+}
+
 static PyObject *get_item(PyObject *self, PyObject *object) {
     PyObject *result = NULL;
-    if (rwpy_controls() &&
-        rwpy_replay(rwpy_getitem, (PyObject *[]){self, object}, 2, NULL, 0, &result))
+    if (rwpy_controls() && rwpy_replay(rwpy_getitem, (PyObject *[]){self, object}, 2, NULL,
+                                       traits_of(object), &result))
         return result;
     if (rwpy_get_element(self, object, &result))
         return result;

@@ -15,6 +15,7 @@ typedef struct rwpy_message {
     bool out_of_memory;
 } rwpy_message;
 
+/* Empties it, and leaves room for its length. */
 void rwpy_begin_message(rwpy_message *message);
 bool rwpy_grow_message(rwpy_message *message, size_t bytes);
 

@@ -8,6 +8,9 @@
 /* The release of so large an array does not wait for the next call, which may be far off. */
 enum { URGENT_ELEMENTS = 1 << 23 };
 
+/* Views wait for the next call until their records take so much room. */
+enum { WAITING_BYTES = 1024 };
+
 PyObject *rwpy_getitem, *rwpy_setitem;
 
 /* From `_launcher/control.py`, which says what each is. */
@@ -23,17 +26,23 @@ static struct {
     int rounding;
 } rules_sent;
 
-static void begin_message(void) {
-    rwpy_begin_message(&message);
+/* They have a queue of their own, since an Array may die while a record is half written. */
+static void put_releases(void) {
     if (releases.size)
         rwpy_put(&message, releases.data, releases.size);
     releases.size = 0;
 }
 
-static void send_record(rwpy_record record) {
-    begin_message();
-    rwpy_put_tag(&message, record);
+static void send_message(void) {
     rwpy_send(&message);
+    rwpy_end_message(&message);
+    rwpy_begin_message(&message);
+}
+
+static void send_record(rwpy_record record) {
+    put_releases();
+    rwpy_put_tag(&message, record);
+    send_message();
 }
 
 static void release_name(uint64_t name, int64_t elements) {
@@ -43,8 +52,8 @@ static void release_name(uint64_t name, int64_t elements) {
     memcpy(record + 1, &name, sizeof name);
     rwpy_put(&releases, record, sizeof record);
     if (elements >= URGENT_ELEMENTS && !pthread_mutex_trylock(&turn)) {
-        begin_message();
-        rwpy_send(&message);
+        put_releases();
+        send_message();
         pthread_mutex_unlock(&turn);
     }
 }
@@ -77,6 +86,7 @@ typedef struct call {
     PyObject *function, *const *args, *kwnames;
     Py_ssize_t nargs;
     PyObject *pickle; /* of all those, or NULL if none is unusual */
+    bool makes_view;
 } call;
 
 static int send_call(const call *own) {
@@ -85,7 +95,7 @@ static int send_call(const call *own) {
                               : changed_rules();
     if (!rules)
         return -1;
-    begin_message();
+    put_releases();
     if (rules != Py_None) {
         put_pickle(RWPY_RULES, rules);
         rwpy_put_number(&message, rules_sent.rounding);
@@ -106,8 +116,8 @@ static int send_call(const call *own) {
     bool fits = !message.out_of_memory;
     message.size = fits ? message.size : preamble;
     rwpy_call_number += fits;
-    rwpy_send(&message);
-    rwpy_end_message(&message);
+    if (!fits || !own->makes_view || message.size > WAITING_BYTES)
+        send_message();
     return fits ? 0 : (PyErr_NoMemory(), -1);
 }
 
@@ -210,7 +220,7 @@ bool rwpy_replay(PyObject *function, PyObject *const *args, Py_ssize_t nargs, Py
         return false;
     found |= rwpy_survey(&function, 1) | (kwnames ? rwpy_survey(&kwnames, 1) : 0);
     if (!(found & RWPY_UNUSUAL) && !(found & RWPY_SMALL && traits & RWPY_DISPATCHES)) {
-        *result = replay(&(call){function, args, kwnames, nargs, NULL});
+        *result = replay(&(call){function, args, kwnames, nargs, NULL, traits & RWPY_MAKES_VIEW});
         return true;
     }
     PyObject *packed = PyObject_CallFunction(pack, "ONOI", function, rwpy_pack(args, count),
@@ -220,7 +230,8 @@ bool rwpy_replay(PyObject *function, PyObject *const *args, Py_ssize_t nargs, Py
     *result = NULL;
     if (packed && !is_local &&
         PyArg_ParseTuple(packed, "O!SO", &PyTuple_Type, &values, &pickle, &kept))
-        *result = replay(&(call){function, PySequence_Fast_ITEMS(values), kwnames, nargs, pickle});
+        *result =
+            replay(&(call){function, PySequence_Fast_ITEMS(values), kwnames, nargs, pickle, false});
     Py_XDECREF(packed);
     return !is_local;
 }
@@ -233,7 +244,6 @@ static PyObject *start_replay(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_INCREF(args);
     rwpy_release_name = release_name;
     rwpy_own_role = rwpy_open_channel() ? RWPY_WORKER : RWPY_CONTROLLER;
-    /* A message is never without room for a record that cannot fail. */
     rwpy_begin_message(&message);
     Py_RETURN_NONE;
 }

@@ -5,7 +5,7 @@
 #include "pybind/src/replay/channel.h"
 #include "pybind/src/replay/replay.h"
 
-/* A message is any number of the first two records, and then at most one of the others. */
+/* What a message is a series of. */
 typedef enum rwpy_record {
     RWPY_RELEASE,      /* a name */
     RWPY_RULES,        /* a pickle of the errstate and the warning filters, and the rounding mode */

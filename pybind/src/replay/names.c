@@ -1,7 +1,7 @@
 /* A name is the number of the call that made the object, and the object's place in its result. */
 #include "pybind/src/replay/internal.h"
 
-enum { PLACE_BITS = 20, REMEMBERED = (1 << PLACE_BITS) - 1, MOST_DEPTH = 4 };
+enum { PLACE_BITS = 20, REMEMBERED = (1 << PLACE_BITS) - 1, MOST_DEPTH = 4, RECENT = 64 };
 
 uint64_t rwpy_call_number;
 PyTypeObject *rwpy_column_type;
@@ -16,7 +16,19 @@ int rwpy_init_names(void) {
     return names && objects ? 0 : -1;
 }
 
-static uint64_t name_for(uint64_t place) { return rwpy_call_number << PLACE_BITS | place; }
+/* A dict tells numbers apart by their low bits. */
+static uint64_t name_for(uint64_t place) { return place << (64 - PLACE_BITS) | rwpy_call_number; }
+
+/* In front of `names`, since every call looks its function up. */
+typedef struct recent_name {
+    const void *address;
+    uint64_t name;
+} recent_name;
+
+static recent_name *recent(const void *address) {
+    static recent_name table[RECENT];
+    return &table[((uintptr_t)address * 0x9E3779B97F4A7C15U >> 32) % RECENT];
+}
 
 static int give_name(PyObject *object, uint64_t name) {
     if (rwpy_is_array(object)) {
@@ -30,6 +42,7 @@ static int give_name(PyObject *object, uint64_t name) {
         outcome = PyDict_SetItem(objects, number, object);
     } else if (number) {
         PyObject *address = PyLong_FromVoidPtr(object);
+        recent(object)->address = NULL;
         outcome = address ? PyDict_SetItem(names, address, number) : -1;
         Py_XDECREF(address);
     }
@@ -59,12 +72,17 @@ int rwpy_name_results(PyObject *result) {
 uint64_t rwpy_name_of(PyObject *object) {
     if (rwpy_is_array(object))
         return ((rwpy_array *)object)->name;
+    recent_name *known = recent(object);
+    if (known->address == object)
+        return known->name;
     PyObject *address = PyLong_FromVoidPtr(object);
     PyObject *name = address ? PyDict_GetItem(names, address) : NULL;
     Py_XDECREF(address);
     if (!address)
         PyErr_Clear();
-    return name ? PyLong_AsUnsignedLongLong(name) : 0;
+    if (name)
+        *known = (recent_name){object, PyLong_AsUnsignedLongLong(name)};
+    return name ? known->name : 0;
 }
 
 void rwpy_forget(const void *object) {
@@ -77,6 +95,7 @@ void rwpy_forget(const void *object) {
     if (name) {
         rwpy_release_name(PyLong_AsUnsignedLongLong(name), 0);
         PyDict_DelItem(names, address);
+        recent(object)->address = NULL;
     }
     Py_XDECREF(address);
     PyErr_Restore(type, exception, traceback);
@@ -87,7 +106,7 @@ PyObject *rwpy_named(uint64_t name) {
     PyObject *object = number ? PyDict_GetItem(objects, number) : NULL;
     if (number && !object)
         PyErr_Format(PyExc_RuntimeError, "this rank has no result of call %llu",
-                     (unsigned long long)(name >> PLACE_BITS));
+                     (unsigned long long)(name << PLACE_BITS >> PLACE_BITS));
     Py_XDECREF(number);
     return Py_XNewRef(object);
 }

@@ -33,9 +33,12 @@ static bool is_built_in_number(PyArray_Descr *descr) {
 }
 
 static kind kind_of_ndarray(PyArrayObject *array) {
-    if (!PyArray_IS_C_CONTIGUOUS(array) || PyArray_NBYTES(array) >= LARGE_BYTES ||
-        !is_built_in_number(PyArray_DESCR(array)))
+    if (PyArray_NBYTES(array) >= LARGE_BYTES || !is_built_in_number(PyArray_DESCR(array)))
         return UNUSUAL;
+    /* A copy would not keep an axis that repeats its elements. */
+    for (int axis = 0; !PyArray_IS_C_CONTIGUOUS(array) && axis < PyArray_NDIM(array); axis++)
+        if (PyArray_DIM(array, axis) > 1 && !PyArray_STRIDE(array, axis))
+            return UNUSUAL;
     return rwpy_is_small((PyObject *)array) ? SMALL_ARRAY : NDARRAY;
 }
 
@@ -117,13 +120,28 @@ static void put_scalar(rwpy_message *message, PyObject *scalar) {
     Py_DECREF(descr);
 }
 
+/* The order of its axes in memory decides that of a result, so the strides go along. */
 static void put_ndarray(rwpy_message *message, PyArrayObject *array) {
+    PyArrayObject *packed =
+        (PyArrayObject *)(PyArray_ISONESEGMENT(array)
+                              ? Py_NewRef(array)
+                              : PyArray_NewLikeArray(array, NPY_KEEPORDER, NULL, false));
+    if (!packed || (packed != array && PyArray_CopyInto(packed, array))) {
+        Py_XDECREF(packed);
+        PyErr_Clear();
+        message->out_of_memory = true;
+        return;
+    }
+    size_t bytes_of_shape = (size_t)PyArray_NDIM(array) * sizeof(npy_intp);
     rwpy_put_tag(message, PyArray_TYPE(array));
     rwpy_put_tag(message, PyArray_ISWRITEABLE(array));
     rwpy_put_tag(message, PyArray_NDIM(array));
-    for (int axis = 0; axis < PyArray_NDIM(array); axis++)
-        rwpy_put_number(message, PyArray_DIM(array, axis));
-    rwpy_put(message, PyArray_DATA(array), (size_t)PyArray_NBYTES(array));
+    if (bytes_of_shape) {
+        rwpy_put(message, PyArray_DIMS(packed), bytes_of_shape);
+        rwpy_put(message, PyArray_STRIDES(packed), bytes_of_shape);
+    }
+    rwpy_put(message, PyArray_DATA(packed), (size_t)PyArray_NBYTES(packed));
+    Py_DECREF(packed);
 }
 
 void rwpy_put_value(rwpy_message *message, PyObject *object) {
@@ -204,10 +222,11 @@ static PyObject *take_scalar(rwpy_message *message) {
 static PyObject *take_ndarray(rwpy_message *message) {
     int type = rwpy_take_tag(message), writable = rwpy_take_tag(message);
     int ndim = rwpy_take_tag(message);
-    npy_intp shape[NPY_MAXDIMS];
-    for (int axis = 0; axis < ndim; axis++)
-        shape[axis] = rwpy_take_number(message);
-    PyArrayObject *array = (PyArrayObject *)PyArray_SimpleNew(ndim, shape, type);
+    npy_intp shape[NPY_MAXDIMS], strides[NPY_MAXDIMS];
+    take_bytes(message, shape, (size_t)ndim * sizeof *shape);
+    take_bytes(message, strides, (size_t)ndim * sizeof *strides);
+    PyArrayObject *array =
+        (PyArrayObject *)PyArray_New(&PyArray_Type, ndim, shape, type, strides, NULL, 0, 0, NULL);
     if (array)
         take_bytes(message, PyArray_DATA(array), (size_t)PyArray_NBYTES(array));
     if (array && !writable)

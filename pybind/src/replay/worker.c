@@ -31,7 +31,10 @@ static PyObject *take_call(void) {
 static int make_call(PyObject *call) {
     rwpy_call_number++;
     rwpy_name_results(Py_None);
-    rwpy_end_message(&message);
+    if (!call) /* the next record cannot be found */
+        message.position = message.size;
+    if (message.position == message.size)
+        rwpy_end_message(&message);
     if (!call)
         return -1;
     PyObject *names = PyTuple_GET_ITEM(call, 1), *args = PyTuple_GET_ITEM(call, 2);
@@ -45,19 +48,26 @@ static int make_call(PyObject *call) {
     return outcome;
 }
 
-enum { NO_RECORD = -1, NO_MESSAGE = -2 };
+enum { NO_MESSAGE = -1 };
 
-/* Receives a message, acts on its releases, and gives the record that follows them. */
+/* Acts on the releases that come next, and gives the record that follows them. */
 static int next_record(void) {
-    if (rwpy_receive(&message))
-        return NO_MESSAGE;
-    while (message.position < message.size) {
+    for (;;) {
+        while (message.position >= message.size)
+            if (rwpy_receive(&message))
+                return NO_MESSAGE;
         int record = rwpy_take_tag(&message);
         if (record != RWPY_RELEASE)
             return record;
         rwpy_drop_name((uint64_t)rwpy_take_number(&message));
     }
-    return NO_RECORD;
+}
+
+static int take_rules(PyObject *follow_rules) {
+    PyObject *none = take_pickle(follow_rules);
+    Py_XDECREF(none);
+    fesetround((int)rwpy_take_number(&message));
+    return none ? 0 : -1;
 }
 
 static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -67,17 +77,11 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_replay_frame = PyEval_GetFrame();
     for (;;) {
         int record = next_record();
-        if (record == RWPY_RULES) {
-            PyObject *none = take_pickle(follow_rules);
-            if (!none)
-                return NULL;
-            Py_DECREF(none);
-            fesetround((int)rwpy_take_number(&message));
-            record = message.position < message.size ? rwpy_take_tag(&message) : NO_RECORD;
-        }
         switch (record) {
-        case NO_MESSAGE:
-            return NULL;
+        case RWPY_RULES:
+            if (take_rules(follow_rules))
+                return NULL;
+            break;
         case RWPY_CALL:
         case RWPY_PICKLED_CALL:
             if (make_call(record == RWPY_CALL ? take_call() : take_pickle(unpickle)))
@@ -91,7 +95,7 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
             rwpy_close_channel();
             Py_RETURN_FALSE;
         default:
-            break;
+            return NULL;
         }
     }
 }

@@ -39,7 +39,7 @@ def test_windows_are_numpys_and_follow_their_source(window, axis):
 
 def test_bad_windows_raise_numpys_errors():
     for args in ((10, 0), (3,), (-1, 0), ((2, 2), 0), (2, 2)):
-        with pytest.raises(ValueError) as theirs:  # noqa: PT011
+        with pytest.raises(ValueError) as theirs:
             sliding_window_view(M, *args)
         with pytest.raises(theirs.type, match=str(theirs.value)[:25]):
             sliding_window_view(rw.asarray(M), *args)
