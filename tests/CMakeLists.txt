@@ -76,6 +76,10 @@ endfunction()
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM target)
   string(REGEX REPLACE "^test_" "c." name ${target})
+  if(name STREQUAL "c.toolchain") # slow, and the same whatever the ranks
+    add_suite(${name}.ranks3 3 120 "" $<TARGET_FILE:${target}>)
+    continue()
+  endif()
   foreach(ranks IN LISTS rank_counts)
     add_suite(${name}.ranks${ranks} ${ranks} 120 "${settings_${ranks}}" $<TARGET_FILE:${target}>
               ${only_${ranks}})
