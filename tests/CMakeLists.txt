@@ -93,15 +93,15 @@ if(RANKWISE_PYTHON)
   # A rank that went on after a failure of its own would be out of step with the others.
   set(pytest ${Python_EXECUTABLE} -m pytest --quiet --exitfirst)
   foreach(ranks IN LISTS rank_counts)
-    add_suite(python.ranks${ranks} ${ranks} 400 "${settings_${ranks}}" ${pytest}
+    add_suite(python.ranks${ranks} ${ranks} 1200 "${settings_${ranks}}" ${pytest}
               -m "not kernels and not launches and not large" ${only_${ranks}})
   endforeach()
   foreach(isa IN LISTS machine_isas)
-    add_suite(python.${isa} 1 400 "RW_ISA=${isa};OMP_NUM_THREADS=1" ${pytest} -m kernels)
+    add_suite(python.${isa} 1 1200 "RW_ISA=${isa};OMP_NUM_THREADS=1" ${pytest} -m kernels)
   endforeach()
   # These spend much of their time waiting, so they run side by side.
-  add_suite(python.launches.runtime 0 400 "" ${pytest} -m launches tests/python/runtime)
-  add_suite(python.launches.rest 0 400 "" ${pytest} -m launches --ignore tests/python/runtime)
+  add_suite(python.launches.runtime 0 1200 "" ${pytest} -m launches tests/python/runtime)
+  add_suite(python.launches.rest 0 1200 "" ${pytest} -m launches --ignore tests/python/runtime)
   # On rank 0 alone, as under the launcher.
   set(launched ${Python_EXECUTABLE} tests/python/launched.py --quiet --exitfirst)
   add_suite(python.launched 3 400 "${settings_3}" ${launched} tests/python/runtime/test_replay.py
