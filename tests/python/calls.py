@@ -220,14 +220,7 @@ CASES = {
     "a norm that needs singular values": {"linalg.matrix_norm linalg.norm": "q, ord=2"},
     "an array of tolerances": {"linalg.matrix_rank linalg.pinv": "t, rtol=x[:4] / 9"},
     "more than 1,024 columns": {"linalg.lstsq": "np.tile(m[:2], 400), x[:2]"},
-    "one vector": {
-        "fft.fft fft.fftn fft.hfft fft.ifft fft.ifftn fft.ihfft fft.irfft fft.irfftn fft.rfft "
-        "fft.rfftn": "x",
-        "apply_along_axis": "numpy.cumsum, 0, x",
-    },
-    "two vectors of more than 65,536 elements": {
-        "convolve correlate": "np.tile(x, 8200), np.tile(y, 8200), 'valid'"
-    },
+    "one vector": {"apply_along_axis": "numpy.cumsum, 0, x"},
     "vectors of two components": {"cross": "m[:, :2], m[:, 1:]"},
     "a function as the mode": {"pad": "m, 1, lambda row, *_: row.__setitem__(0, 7)"},
     "long doubles": {"argsort median sort unique": "x.astype('g')"},

@@ -285,8 +285,8 @@ def test_nothing_gathers_past_the_limit(gather_limit):
     for attempt in (np.asarray, np.array, pickle.dumps, np.arange(9).__getitem__):
         with pytest.raises(TypeError, match="gather"):
             attempt(x)
-    with pytest.raises(TypeError, match=r"(?s)numpy\.fft\.fft.*gather"):
-        np.fft.fft(x)
+    with pytest.raises(TypeError, match=r"(?s)numpy\.linalg\.eigvals.*gather"):
+        np.linalg.eigvals(x.reshape(2, 2))
 
 
 def test_an_array_can_be_weakly_referenced_but_not_constructed():

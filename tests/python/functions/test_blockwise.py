@@ -1,4 +1,4 @@
-"""Fourier transforms, stacks of matrices, least squares and einsum."""
+"""Stacks of matrices, least squares and einsum."""
 
 import numpy as np
 import pytest
@@ -16,24 +16,10 @@ STACK = STACK @ STACK.mT + np.eye(3)
 CLOSE = {"ulps": 256, "atol": 1e-12}
 
 
-def test_fourier_transforms_on_every_axis():
-    check(np.fft.fft2, CUBE[0], every_layout=True, **CLOSE)
-    for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
-        function = getattr(np.fft, name)
-        check(lambda a, f=function: (f(a), f(a, 7, 0, "ortho")), CUBE, **CLOSE)
-        for suffix in "2n" * ("h" not in name):
-            function = getattr(np.fft, name + suffix)
-            check(lambda a, f=function: (f(a), f(a, (3, -1), (2, 0))), CUBE, **CLOSE)
-    check(lambda a: (np.fft.fftshift(a), np.fft.ifftshift(a, 0)), CUBE)
-    check(lambda a, out: np.fft.fft(a, out=out) is out, CUBE, CUBE + 0j, **CLOSE)
-    for options in ({"n": 0}, {"axis": 3}, {"norm": "other"}):
-        check(lambda a, o=options: np.fft.fft(a, **o), CUBE, fails=True)
-
-
 def test_what_needs_the_whole_array_at_once_is_refused_past_the_limit(gather_limit):
     gather_limit(0)
     x = rw.asarray(STACK[0])
-    for attempt in (np.linalg.inv, lambda a: np.fft.fft(a[0]), lambda a: np.linalg.solve(a, a)):
+    for attempt in (np.linalg.inv, lambda a: np.linalg.solve(a, a)):
         with pytest.raises(TypeError, match="numpy.*single.*RW_GATHER_LIMIT"):
             attempt(x)
 

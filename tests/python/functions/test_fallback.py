@@ -18,10 +18,10 @@ M = np.random.default_rng(0).random((5, 4))
 
 def test_writes_arrive_and_the_argument_itself_is_returned():
     for x in layouts(M[0] + 1j):
-        assert np.fft.fft(x, out=x) is x
+        assert call_numpy(np.fft.fft, [x], {"out": x}) is x
         assert_same(x, np.fft.fft(M[0] + 1j))
     out = rnp.zeros(4, complex)
-    assert np.fft.fft(rw.asarray(M[0]), out=out) is out
+    assert call_numpy(np.fft.fft, [rw.asarray(M[0])], {"out": out}) is out
     assert_same(out, np.fft.fft(M[0]))
     for x in layouts(M):
         call_numpy(lambda parts: parts["a"][0].__setitem__((4, 3), -0.0), [{"a": [x]}], {})
