@@ -11,13 +11,13 @@ _DATASET = "Create the dataset by shape and dtype, and write it with x.store(dat
 _WAYS_OUT = {
     **dict.fromkeys(("matplotlib", "mpl_toolkits", "seaborn", "plotly", "PIL"), _PLOT),
     **dict.fromkeys(("h5py", "h5netcdf", "netCDF4", "zarr"), _DATASET),
-    "pandas": "Reduce or sample first, as in x[::100], or give each rank a frame of x.local.",
-    "scipy": "Use NumPy's function for the job, or pass a slice, x.local or rw.gather(x).",
-    "sklearn": "Fit on a sample, such as x[::100], and predict on x.local.",
+    "pandas": "Reduce or sample first, as in x[::100], or pass rw.gather(x).",
+    "scipy": "Use NumPy's function for the job, or rw.map_overlap, or pass a slice or rw.gather(x).",
+    "sklearn": "Fit on a sample, such as x[::100], and predict with rw.map_overlap.",
     "xarray": "Select or reduce first, or take the split array from .data and not .values.",
 }
 _DIRECT = (
-    "Use a slice, x.local or rw.gather(x). Write np.uint8(x) as x.astype(np.uint8), and for a "
+    "Use a slice or rw.gather(x). Write np.uint8(x) as x.astype(np.uint8), and for a "
     "NumPy array a, a[x] as rw.take(a, x, axis=0)."
 )
 

@@ -91,7 +91,7 @@ def to_numpy(self: Array) -> NumpyArray:
 @method
 def tolist(self: Array) -> Any:
     """The whole array as nested lists, on every rank."""
-    way_out = "Loop over x, or convert a slice, x.local or rw.gather(x)."
+    way_out = "Loop over x, or convert a slice or rw.gather(x)."
     return gathered(self, "tolist", way_out).tolist()
 
 
@@ -100,7 +100,7 @@ def tobytes(self: Array, order: Literal["K", "A", "C", "F"] | None = "C") -> byt
     """The bytes of the whole array, on every rank."""
     if order in ("A", "a"):
         order = "F" if is_packed(self.T) and not is_packed(self) else "C"
-    way_out = "Write a file with x.tofile or np.save, or convert a slice, x.local or rw.gather(x)."
+    way_out = "Write a file with x.tofile or np.save, or convert a slice or rw.gather(x)."
     return gathered(self, "tobytes", way_out).tobytes(order)
 
 

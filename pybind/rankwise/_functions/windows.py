@@ -112,7 +112,13 @@ def _depths(depth: Any, x: AnyArray, axis: int) -> tuple[int, int]:
 def _trimmed(
     function: Callable[[NumpyArray], ArrayLike], block: NumpyArray, axis: int, own: slice
 ) -> NumpyArray:
-    result = np.asarray(function(block))
+    # A script's function has `rankwise.numpy` for NumPy, and what it makes is this rank's own.
+    usual = _core.split_from()
+    _core.set_split_from(np.iinfo(np.intp).max)
+    try:
+        result = np.asarray(function(block))
+    finally:
+        _core.set_split_from(usual)
     if result.shape[axis : axis + 1] != (block.shape[axis],):
         raise ValueError(
             f"map_overlap: the function must keep the length of axis {axis}, but it made shape "

@@ -205,6 +205,19 @@ def test_map_overlap_gives_a_copy_and_never_an_empty_block_of_a_full_array():
     assert_same(rw.map_overlap(np.isnan, rw.zeros((0, 3)), 1), np.zeros((0, 3), bool))
 
 
+def test_what_the_function_of_map_overlap_makes_is_not_split(split_from):
+    def smooth(block):
+        result = rnp.zeros(block.shape)
+        result[1:-1] = rnp.array(block)[2:] + block[:-2]
+        return result
+
+    expected = smooth(V)
+    split_from(4)
+    for x in layouts(V):
+        assert_same(rw.map_overlap(smooth, x, 1), expected)
+    assert isinstance(rnp.zeros(4), rw.Array)
+
+
 def test_map_overlap_raises_on_every_rank():
     x = rw.asarray(M)
     for function, depth, message in (
