@@ -12,7 +12,7 @@ _WAYS_OUT = {
     **dict.fromkeys(("matplotlib", "mpl_toolkits", "seaborn", "plotly", "PIL"), _PLOT),
     **dict.fromkeys(("h5py", "h5netcdf", "netCDF4", "zarr"), _DATASET),
     "pandas": "Reduce or sample first, as in x[::100], or pass rw.gather(x).",
-    "scipy": "Use NumPy's function for the job, or rw.map_overlap, or pass a slice or rw.gather(x).",
+    "scipy": "Use NumPy's function for the job or rw.map_overlap, or pass a slice or rw.gather(x).",
     "sklearn": "Fit on a sample, such as x[::100], and predict with rw.map_overlap.",
     "xarray": "Select or reduce first, or take the split array from .data and not .values.",
 }
