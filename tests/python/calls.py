@@ -211,15 +211,18 @@ for _module, _prefix in _FAMILIES.items():
 
 # Other calls of functions that are distributed for their sample. A key says how the call differs.
 CASES = {
-    "one matrix": {
+    "one square matrix": {
         "linalg.cholesky linalg.cond linalg.det linalg.eigh linalg.eigvalsh linalg.inv "
         "linalg.matrix_rank linalg.pinv linalg.qr linalg.slogdet linalg.svd linalg.svdvals": "q",
         "linalg.matrix_power": "q, 3",
         "linalg.solve": "q, x[:4]",
     },
-    "a norm that needs singular values": {"linalg.matrix_norm linalg.norm": "q, ord=2"},
+    "the singular values of a square matrix": {"linalg.matrix_norm linalg.norm": "q, ord=2"},
     "an array of tolerances": {"linalg.matrix_rank linalg.pinv": "t, rtol=x[:4] / 9"},
-    "more than 1,024 columns": {"linalg.lstsq": "np.tile(m[:2], 400), x[:2]"},
+    "a square factor of a tall matrix": {"linalg.svd": "m", "linalg.qr": "m, 'complete'"},
+    "over 1,024 columns, in a matrix that is not tall or wide": {
+        "linalg.lstsq": "m, np.tile(m, 400)"
+    },
     "one vector": {"apply_along_axis": "numpy.cumsum, 0, x"},
     "vectors of two components": {"cross": "m[:, :2], m[:, 1:]"},
     "a function as the mode": {"pad": "m, 1, lambda row, *_: row.__setitem__(0, 7)"},

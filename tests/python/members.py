@@ -59,7 +59,7 @@ def written(a):
 
 PLAIN = """all any argmax argmin argsort byteswap conj conjugate copy cumprod cumsum diagonal
 flatten max mean min nonzero prod ravel round sort squeeze std sum tobytes tolist trace transpose
-var __abs__ __array__ __array_namespace__ __copy__ __dlpack_device__ __invert__ __len__ __neg__
+var __abs__ __array__ __copy__ __dlpack_device__ __invert__ __len__ __neg__
 __pos__"""
 VALUES = "T device imag itemsize mT nbytes ndim real size strides __array_priority__ __hash__"
 BINARY = "add and floordiv lshift mod mul or pow rshift sub xor"
@@ -69,6 +69,7 @@ SAMPLES |= {name: operator.attrgetter(name) for name in VALUES.split()}
 SAMPLES |= {f"__{s}{n}__": call(f"__{s}{n}__", 2) for n in BINARY.split() for s in ("", "r", "i")}
 SAMPLES |= {f"__{n}__": call(f"__{n}__", 3) for n in ("eq", "ne", "lt", "le", "gt", "ge")}
 SAMPLES |= {
+    "__array_namespace__": lambda a: a.__array_namespace__().cumulative_sum(a, axis=0),
     "argpartition": lambda a: np.take_along_axis(a, a.argpartition(1), 1)[:, 1],
     "astype": call("astype", "f4"),
     "base": lambda a: (lambda b: (b.base, b[1:].T.base is b))(a.copy()),

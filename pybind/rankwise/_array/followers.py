@@ -99,7 +99,7 @@ class Shared(Follower):
     def __init__(self, array: Array, index: tuple[int, ...], memory: NumpyArray) -> None:
         # A handle of its own, which `array.shape = ...` leaves alone.
         self.array, self.index = array[...], index
-        self.memory = array.local[(*index, ...)].view(memory.dtype)
+        self.memory = array.local[(*index, ...)].view(memory.dtype)  # type: ignore[arg-type]
 
     def refresh(self) -> None:
         pass

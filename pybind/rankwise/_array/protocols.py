@@ -4,6 +4,7 @@
 NumPy would take them in place of `__array__`. `__index__` needs an array without axes.
 """
 
+import importlib
 import types
 from typing import Any
 
@@ -14,7 +15,7 @@ from rankwise._array.callers import caller_is_pillow
 from rankwise._array.dispatch import method
 from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
-from rankwise._core import Array
+from rankwise._core import Array, SmallArray
 
 _NUMPY = np.empty(0)
 
@@ -57,9 +58,15 @@ def __dlpack__(self: Array, *, copy: bool | None = None, **request: Any) -> Any:
     return (whole if copy else snapshot(whole, self)).__dlpack__(**request)
 
 
+def namespace(api_version: Any = None) -> types.ModuleType:
+    _NUMPY.__array_namespace__(api_version=api_version)  # checks the version
+    return importlib.import_module("rankwise.array_api")
+
+
 @method
-def __array_namespace__(self: Array, *, api_version: Any = None) -> types.ModuleType:
-    return _NUMPY.__array_namespace__(api_version=api_version)
+def __array_namespace__(self: Array, /, *, api_version: Any = None) -> types.ModuleType:
+    """`rankwise.array_api`."""
+    return namespace(api_version)
 
 
 @method
@@ -74,5 +81,6 @@ def __array_finalize__(self: Array, source: object, /) -> None:
 
 method(property(device))
 method(property(__array_interface__))
+SmallArray.__array_namespace__ = __array_namespace__  # type: ignore[assignment, method-assign]
 Array.__array_priority__ = _NUMPY.__array_priority__
 Array.__class_getitem__ = classmethod(types.GenericAlias)  # type: ignore[attr-defined]

@@ -144,7 +144,7 @@ def linspace(
     dtype: DTypeLike | None = None,
     axis: int = 0,
     *,
-    split: SupportsIndex = 0,
+    split: SupportsIndex | None = 0,
     ctx: Context | None = None,
 ) -> Array: ...
 @overload
@@ -157,7 +157,7 @@ def linspace(
     dtype: DTypeLike | None = None,
     axis: int = 0,
     *,
-    split: SupportsIndex = 0,
+    split: SupportsIndex | None = 0,
     ctx: Context | None = None,
 ) -> Any: ...
 def linspace(
@@ -169,21 +169,30 @@ def linspace(
     dtype: DTypeLike | None = None,
     axis: int = 0,
     *,
-    split: SupportsIndex = 0,
+    split: SupportsIndex | None = 0,
     ctx: Context | None = None,
 ) -> Any:
     """Like `numpy.linspace`. With `retstep` it gives the step too."""
     count = operator.index(num)
     if count < 0:
         raise ValueError(f"Number of samples, {count}, must be non-negative.")
-    work = np.linspace(start, stop, 0).dtype
-    start, stop = np.asarray(start, work), np.asarray(stop, work)
+    ends = [end for end in (start, stop) if isinstance(end, Array)]
+    samples_of_ends = (np.zeros((), x.dtype) if isinstance(x, Array) else x for x in (start, stop))
+    work = np.linspace(*samples_of_ends, 0).dtype  # type: ignore[call-overload]
+    start, stop = (
+        x.astype(work, copy=False) if isinstance(x, Array) else np.asarray(x, work)
+        for x in (start, stop)
+    )
+    ctx = ends[0].ctx if ends else ctx
     span = stop - start
     intervals = count - 1 if endpoint else count
     step = span / intervals if intervals > 0 else np.nan
 
     # NumPy's stubs do not know that its ufuncs take and give an Array.
-    samples: Any = _indices(count, work, ctx)[(..., *[None] * span.ndim)]
+    samples: Any = _indices(count, work, ctx)
+    if ends and span.size >= count:  # the result is split as its ends are
+        samples = samples.gather()
+    samples = samples[(..., *[None] * span.ndim)]
     factor = step if intervals > 0 else span
     if intervals > 0 and np.any(step == 0):  # too small a step to multiply by
         samples /= intervals
@@ -197,7 +206,7 @@ def linspace(
     order.insert(normalize_axis_index(axis, samples.ndim, "linspace"), 0)
     if dtype is not None and np.issubdtype(dtype, np.integer):
         np.floor(samples, out=samples)
-    result = asarray(samples.transpose(order), dtype, split=split)
+    result = asarray(samples.transpose(order), dtype, split=split, ctx=ctx)
     return (result, step) if retstep else result
 
 

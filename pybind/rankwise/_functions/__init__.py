@@ -1,6 +1,7 @@
 """NumPy's functions on Arrays. Importing a module here registers what it implements."""
 
 from rankwise._functions import (  # noqa: F401
+    bits,
     blockwise,
     building,
     callbacks,
@@ -35,6 +36,7 @@ from rankwise._functions import (  # noqa: F401
     shapes,
     sorting,
     statistics,
+    tall,
     text,
     unique,
     unordered,

@@ -22,6 +22,9 @@ _STACKED = """
 
 Blocks = NumpyArray | tuple[NumpyArray, ...]
 
+# By name, those of them that have a distributed form for a single matrix.
+of_one_matrix: dict[str, Callable[..., Any]] = {}
+
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
     """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`.
@@ -80,6 +83,8 @@ def _register_stacked(function: Callable[..., Blocks]) -> None:
     def stacked(a: ArrayLike, *args: Any, **keywords: Any) -> Array | tuple[Array, ...]:
         if not isinstance(a, Array) or any(map(np.ndim, (*args, *keywords.values()))):
             raise unsupported(f"{name} with an array of options")
+        if a.ndim == 2 and function.__name__ in of_one_matrix:
+            return of_one_matrix[function.__name__](a, *args, **keywords)  # type: ignore[no-any-return]
         stack = with_whole_axes(f"{name} of a single matrix", a, [a.ndim - 2, a.ndim - 1])
         return on_blocks(name, function, stack, *args, **keywords)  # type: ignore[no-any-return]
 

@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from rankwise import _core
+from rankwise._array import ranges
 from rankwise._array.creation import empty, long_axis, shape_tuple
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.order import arranged, packed_like
@@ -160,6 +161,12 @@ def vander(x: Array, N: int | None = None, increasing: bool = False) -> Array:
     powers[:, :1], powers[:, 1:] = 1, x[:, None]
     np.multiply.accumulate(powers[:, 1:], axis=1, out=powers[:, 1:])
     return result
+
+
+@implements(np.linspace)
+def linspace(start: Any, stop: Any, *args: Any, device: Any = None, **options: Any) -> Any:
+    np.empty(0, device=device)
+    return ranges.linspace(start, stop, *args, split=None, **options)
 
 
 def _components(vectors: ArrayLike, axis: int) -> list[Any]:

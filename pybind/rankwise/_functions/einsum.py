@@ -1,4 +1,4 @@
-"""`numpy.einsum`: operands are contracted two at a time, from left to right."""
+"""`numpy.einsum`: operands are contracted two at a time, in the order of `einsum_path`."""
 
 import math
 import string
@@ -90,6 +90,15 @@ def _contract(left: Term, right: Term, needed: set[int]) -> Term:
     return product.reshape(product.shape[:first] + a_rows + b_columns), stack + rows + columns
 
 
+def _path(text: str, arrays: list[AnyArray], optimize: Any) -> list[tuple[int, ...]]:
+    """Each step names the terms that it replaces by their product, which goes last."""
+    if not optimize:
+        return [tuple(range(len(arrays)))]
+    models = [np.broadcast_to(np.False_, array.shape) for array in arrays]
+    steps: list[Any] = np.einsum_path(text, *models, optimize=optimize)[0]
+    return steps[1:]
+
+
 @implements(np.einsum)
 def einsum(
     *operands: Any,
@@ -118,11 +127,15 @@ def einsum(
         _without_repeats(array.astype(work, copy=False), _labels(part, array.ndim))
         for array, part in zip(arrays, inputs.split(","))
     ]
-    total = terms.pop(0)
-    while terms:
-        following = terms.pop(0)
-        total = _contract(total, following, set(wanted).union(*(term[1] for term in terms)))
-    result = _arranged(_summed(total, wanted), wanted)
+    for step in _path(text, arrays, optimize):
+        total, *factors = (terms[k] for k in step)
+        terms = [term for k, term in enumerate(terms) if k not in step]
+        while factors:
+            following = factors.pop(0)
+            needed = set(wanted).union(*(term[1] for term in terms + factors))
+            total = _contract(total, following, needed)
+        terms.append(total)
+    result = _arranged(_summed(terms[0], wanted), wanted)
     if out is None:
         return result if isinstance(result, Array) or result.ndim else result[()]
     _core.assign(out, result)

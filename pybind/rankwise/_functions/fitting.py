@@ -1,65 +1,54 @@
-"""Least squares on tall matrices.
+"""Least squares. The tree of QRs shrinks `[a | b]` to a small matrix with the same solutions."""
 
-QR factorisations of fixed runs of rows shrink `[a | b]` to a small matrix with the same solutions
-and residuals. That is as accurate as one factorisation, and does not depend on the rank count.
-"""
-
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from rankwise._array.creation import empty
+from rankwise._array.creation import asarray, empty
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.blockwise import joined
 from rankwise._functions.common import context_of
+from rankwise._functions.tall import Tree, fits_tree, svd
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.filters import warn
-from rankwise._runtime.replay import replayed
-from rankwise._types import ArrayLike, Number, NumpyArray
+from rankwise._types import AnyArray, ArrayLike, Number, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
-_RUN = 4096
-_MOST_COLUMNS = _RUN // 4
 
-
-@replayed
-def _shrink(tall: Array, run: int) -> Array:
-    """The triangular factors of each run of rows, one above the other."""
-    runs, ranks = -(-len(tall) // run), tall.ctx.size
-    ends = [min(runs * rank // ranks * run, len(tall)) for rank in range(ranks + 1)]
-    block = tall.redistribute(0, np.diff(ends).tolist()).local
-
-    def factorise() -> NumpyArray:
-        starts = range(0, len(block), run)
-        return np.concatenate([block[:0], *(np.linalg.qr(block[k : k + run], "r") for k in starts)])
-
-    return joined("lstsq", factorise, tall, 0)
+def _of_least_norm(a: Array, b: AnyArray, rcond: float) -> tuple[Any, NumpyArray, np.int32, Any]:
+    """For a wide matrix, whose solution is split."""
+    u, values, vh = svd(a, full_matrices=False)
+    kept = values > values[0] * (rcond if rcond >= 0 else np.finfo(float).eps)
+    sides = b.gather() if isinstance(b, Array) else b
+    weights = ((u[:, kept].conj().T @ sides).T / values[kept]).T
+    rank = np.int32(kept.sum())
+    return vh[:rank].conj().T @ weights, np.empty(0), rank, values
 
 
 @implements(np.linalg.lstsq)
 def lstsq(
     a: ArrayLike, b: ArrayLike, rcond: float | None = None
-) -> tuple[NumpyArray, NumpyArray, np.int32, NumpyArray]:
+) -> tuple[Any, NumpyArray, np.int32, NumpyArray]:
     a, b = operand(a), operand(b)
     if a.ndim != 2 or b.ndim not in (1, 2) or len(a) != len(b):
         raise np.linalg.LinAlgError(f"lstsq: incompatible shapes {a.shape} and {b.shape}")
     rows, unknowns = a.shape
     sides = b if b.ndim == 2 else b[:, None]
-    if (columns := unknowns + sides.shape[1]) > _MOST_COLUMNS:
-        raise unsupported(f"numpy.linalg.lstsq with more than {_MOST_COLUMNS} columns")
     samples = np.linalg.lstsq(np.ones((2, 1), a.dtype), np.ones(2, b.dtype))
-    dtype = samples[0].dtype
-    # NumPy, too, computes in double precision whatever it returns.
-    tall = empty((rows, columns), np.result_type(dtype, float), ctx=context_of(a, b))
-    tall[:, :unknowns], tall[:, unknowns:] = a, sides
-    while len(tall) > columns:
-        tall = _shrink(tall, _RUN)
-    small = tall.gather()
-    rcond = np.finfo(float).eps * max(rows, unknowns) if rcond is None else rcond
-    right = small[:, unknowns:] if b.ndim == 2 else small[:, -1]
-    with blas_threads(1):
-        solution, residuals, rank, values = np.linalg.lstsq(small[:, :unknowns], right, rcond)
+    dtype, columns, ctx = samples[0].dtype, unknowns + sides.shape[1], context_of(a, b)
+    work = np.result_type(dtype, float)  # NumPy, too, computes in double precision
+    rcond = float(np.finfo(float).eps) * max(rows, unknowns) if rcond is None else rcond
+    if fits_tree(rows, columns):
+        tall = empty((rows, columns), work, ctx=ctx)
+        tall[:, :unknowns], tall[:, unknowns:] = a, sides
+        small = Tree(tall, keeps_q=False).small
+        right = small[:, unknowns:] if b.ndim == 2 else small[:, -1]
+        with blas_threads(1):
+            solution, residuals, rank, values = np.linalg.lstsq(small[:, :unknowns], right, rcond)
+    elif 0 < 2 * rows <= unknowns and fits_tree(unknowns, rows):
+        solution, residuals, rank, values = _of_least_norm(asarray(a, work, ctx=ctx), b, rcond)
+    else:
+        raise unsupported("numpy.linalg.lstsq of a large matrix that is not tall or wide")
     real = samples[3].dtype
     return solution.astype(dtype), residuals.astype(real), rank, values.astype(real)
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
-from rankwise._array.dispatch import implements, method, unsupported
+from rankwise._array.dispatch import implements, method
 from rankwise._core import Array, Ufunc
 from rankwise._types import AnyArray, ArrayLike, DType, Shape
 from rankwise._ufunc import numpy_fallback, times
@@ -280,7 +280,13 @@ def _matrix_norm(x: Array, order: NormOrder, axes: tuple[int, ...], keepdims: bo
     if order in (None, "fro", "f"):
         return _euclidean(x, axes, keepdims)
     if order in (2, -2, "nuc"):
-        raise unsupported(f"the matrix norm of order {order!r}, which needs singular values,")
+        values = np.linalg.svdvals(_moved_last(x, axes))
+        if order == "nuc":
+            norms = values.sum(-1)
+        else:
+            norms = values.max(-1, initial=0) if order == 2 else values.min(-1)
+        kept = [1 if axis in axes else extent for axis, extent in enumerate(x.shape)]
+        return norms.reshape(kept) if keepdims else norms
     if order not in (1, -1, np.inf, -np.inf):
         raise ValueError("Invalid norm order for matrices.")
     sums = _add.reduce(abs(x), axes[0 if abs(order) == 1 else 1], keepdims=True)

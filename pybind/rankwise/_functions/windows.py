@@ -1,7 +1,6 @@
 """Sliding windows, other strided views, and functions that need their neighbours' rows."""
 
 import operator
-import types
 from collections.abc import Callable, Sequence
 from typing import Any, SupportsIndex
 
@@ -18,6 +17,7 @@ from rankwise._array.strided import Strided, affine_view, strided_view
 from rankwise._core import Array
 from rankwise._functions.common import cut, in_rank_order
 from rankwise._runtime.collective import agreeing
+from rankwise._runtime.redirecting import redirect
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 
@@ -74,24 +74,13 @@ def as_strided(
     )
 
 
-def _take_split_arrays(function: Any, ours: Callable[..., object]) -> None:
-    """NumPy's `function` does not dispatch, and has many names by now, so it changes in place."""
-    theirs = types.FunctionType(function.__code__, function.__globals__, function.__name__)
-    theirs.__defaults__, theirs.__kwdefaults__ = function.__defaults__, function.__kwdefaults__
-
-    def either(x: object, *args: object, **keywords: object) -> object:
-        return (ours if type(x) is Array else theirs)(x, *args, **keywords)
-
-    def forward(*args: object, _rankwise: Callable[..., object], **keywords: object) -> object:
-        return _rankwise(*args, **keywords)
-
-    function.__code__ = forward.__code__.replace(co_name=function.__name__)
-    function.__defaults__, function.__kwdefaults__ = None, {"_rankwise": either}
-    function.__wrapped__ = theirs
+def _as_strided(theirs: Callable[..., object], x: object, *args: Any, **keywords: Any) -> object:
+    return as_strided(x, *args, **keywords) if type(x) is Array else theirs(x, *args, **keywords)
 
 
-# On a packed snapshot, the strides of a view with gaps would reach other elements, or none.
-_take_split_arrays(stride_tricks.as_strided, as_strided)
+# NumPy's does not dispatch. On a packed snapshot, the strides of a view with gaps would reach other
+# elements, or none.
+redirect(stride_tricks.as_strided, _as_strided)
 
 
 def _depths(depth: Any, x: AnyArray, axis: int) -> tuple[int, int]:

@@ -1,13 +1,13 @@
 """Plain NumPy's functions that would destroy data before a split array got a word in."""
 
-import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from rankwise._core import Array
 from rankwise._functions.common import holds_split
+from rankwise._runtime.redirecting import redirect
 
 
 class _Shuffled(type):
@@ -37,24 +37,12 @@ def _split_within(value: Any) -> Iterator[object]:
             yield from _split_within(part)
 
 
-def _look_into_lists(dispatcher: Any) -> None:
+def _looking_into_lists(dispatcher: Any, *args: object, **keywords: object) -> list[object]:
     """NumPy's C code holds the function that names the arrays of a call, so it changes in place."""
-    theirs = types.FunctionType(
-        dispatcher.__code__, dispatcher.__globals__, None, dispatcher.__defaults__
-    )
-    theirs.__kwdefaults__ = dispatcher.__kwdefaults__
-
-    def arrays(*args: object, **keywords: object) -> list[object]:
-        return [each for value in theirs(*args, **keywords) for each in _split_within(value)]
-
-    def forward(*args: object, _rankwise: Callable[..., object], **keywords: object) -> object:
-        return _rankwise(*args, **keywords)
-
-    dispatcher.__code__ = forward.__code__.replace(co_name=dispatcher.__name__)
-    dispatcher.__defaults__, dispatcher.__kwdefaults__ = None, {"_rankwise": arrays}
+    return [each for value in dispatcher(*args, **keywords) for each in _split_within(value)]
 
 
 # The writers empty the file and then convert a list, which fails past the limit on gathers.
 for _writer in (np.save, np.savetxt, np.savez, np.savez_compressed):
     _names = _writer.__wrapped__.__globals__  # type: ignore[union-attr]
-    _look_into_lists(_names[f"_{_writer.__name__}_dispatcher"])
+    redirect(_names[f"_{_writer.__name__}_dispatcher"], _looking_into_lists)

@@ -76,7 +76,7 @@ def call_with_lists(
     if original is np.lexsort:
         return function(*(tuple(x) if isinstance(x, list) else x for x in args), **keywords)
     prepared: Callable[[Any], object]
-    if original in (np.take, np.repeat) or (
+    if original in (np.take, np.repeat, np.lib.stride_tricks.as_strided) or (
         str(original.__module__).startswith(_OF_SINGLE_ARRAYS) and original.__name__ != "as_series"
     ):
         prepared = _stacked_unless_ragged

@@ -117,6 +117,7 @@ def linspace(
     device: Literal["cpu"] | None = None,
 ) -> Any:
     """Like `numpy.linspace`, and split if large."""
+    start, stop = stacked(start), stacked(stop)
     arguments = plain(start), plain(stop), num, endpoint, retstep, dtype, axis
     scalars = isinstance(start, int | float) and isinstance(stop, int | float)
     if scalars and not axis and not device:

@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from rankwise.numpy._polynomials import at_split_points, takes_points
 from rankwise.numpy._series import is_series_class, series_class
 from rankwise.numpy._standins import FUNCTIONS, numba_type, stand_in
 
@@ -40,7 +41,7 @@ def attribute(theirs: ModuleType, name: str) -> Any:
         if _has_overlay(value.__name__) or value.__name__ in _WRITTEN_HERE:
             value = importlib.import_module(f"rankwise.{value.__name__}")
     elif type(value) in FUNCTIONS:
-        value = stand_in(value, home, name)
+        value = stand_in(value, home, name, at_split_points(value) if takes_points(value) else None)
     elif is_series_class(value):
         value = series_class(value)
     setattr(sys.modules[home], name, value)

@@ -7,6 +7,7 @@ from typing import Any
 from rankwise._core import Array
 from rankwise._functions.common import stacked
 from rankwise.numpy._likeness import LikeItsBase
+from rankwise.numpy._polynomials import at_split_points
 from rankwise.numpy._small import wrap_array, wrap_result
 
 
@@ -47,6 +48,8 @@ def series_class(theirs: Any) -> type:
         "__doc__": theirs.__doc__,
         "__init__": start,
         "__call__": evaluate,
+        "_fit": staticmethod(at_split_points(theirs._fit)),
+        "fit": classmethod(at_split_points(theirs.fit.__func__)),
         "linspace": _giving_small(theirs.linspace),
         "roots": _giving_small(theirs.roots),
     }

@@ -6,7 +6,7 @@ from threadpoolctl import threadpool_limits
 
 import rankwise as rw
 from parity import check
-from rankwise._functions import fitting
+from rankwise._functions import tall
 from support import assert_same, layouts
 
 RNG = np.random.default_rng(0)
@@ -58,7 +58,7 @@ def test_lapack_gives_the_bits_of_one_thread():
 
 @pytest.fixture
 def short_runs(monkeypatch):
-    monkeypatch.setattr(fitting, "_RUN", 16)
+    monkeypatch.setattr(tall, "_RUN_ELEMENTS", 1)
 
 
 def test_least_squares(short_runs):

@@ -19,6 +19,7 @@ CASES = {
     "deposit": ("2000 25", "x mass density slope_y", ""),
     "anomalies": ("4", "daily counts monthly anomalies series", "trend"),
     "conjugate_gradient": ("23", "b u", ""),
+    "principal_components": ("900", "spectra scores residual", "s explained"),
 }
 
 

@@ -1,0 +1,51 @@
+"""`packbits` and `unpackbits`, which NumPy does block by block."""
+
+import operator
+from typing import Any, Literal, SupportsIndex
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from rankwise._array.dispatch import implements
+from rankwise._core import Array
+from rankwise._functions.blockwise import on_blocks
+from rankwise._functions.common import cut, in_rank_order
+
+BitOrder = Literal["big", "little"]
+
+
+def _along(a: Array, axis: SupportsIndex | None) -> tuple[Array, int]:
+    if axis is None:
+        return a.ravel(), 0
+    return a, normalize_axis_index(operator.index(axis), a.ndim)
+
+
+@implements(np.packbits)
+def packbits(a: Array, /, axis: SupportsIndex | None = None, bitorder: BitOrder = "big") -> Any:
+    a, axis = _along(a, axis)
+    a = in_rank_order(a)
+    # Each block but the last must fill whole bytes.
+    ends = np.minimum(-(-np.cumsum(a.counts) // 8) * 8, a.shape[a.split])
+    if axis == a.split and (counts := np.diff(ends, prepend=0).tolist()) != list(a.counts):
+        a = a.redistribute(axis, counts)
+    return on_blocks("packbits", np.packbits, a, axis, bitorder)
+
+
+@implements(np.unpackbits)
+def unpackbits(
+    a: Array,
+    /,
+    axis: SupportsIndex | None = None,
+    count: SupportsIndex | None = None,
+    bitorder: BitOrder = "big",
+) -> Any:
+    a, axis = _along(a, axis)
+    if axis != a.split or count is None:
+        return on_blocks("unpackbits", np.unpackbits, in_rank_order(a), axis, count, bitorder)
+    length, count = 8 * a.shape[axis], operator.index(count)
+    if count < -length:
+        raise ValueError("-count larger than number of elements")
+    bits = on_blocks("unpackbits", np.unpackbits, in_rank_order(a), axis, None, bitorder)
+    if count <= length:
+        return cut(bits, axis, 0, count).copy()
+    return np.pad(bits, [(0, (count - length) * (k == axis)) for k in range(a.ndim)])
