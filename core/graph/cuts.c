@@ -121,15 +121,13 @@ rw_status rw_find_cuts(rw_context *ctx, bool window, place **places) {
     survey s = {*places, tape->length, tape->length, false};
     find_last_readers(&s, tape);
     int64_t level = count_bytes(&s, tape->largest), fewest = INT64_MAX;
-    int last = s.length - 1;
+    int last = s.length / 2;
+    for (int at = last; window && at < s.length; at++)
+        if (s.places[at].bytes <= s.places[last].bytes)
+            level = s.places[last = at].bytes;
     for (int at = s.length - 1; at >= 0; at--) {
-        int64_t bytes = s.places[at].bytes;
-        if (window && at >= s.length / 2 && bytes < fewest) {
-            level = bytes;
-            last = at;
-        }
-        fewest = rw_min(fewest, bytes);
-        s.places[at].may_cut = bytes == fewest && bytes <= level;
+        fewest = rw_min(fewest, s.places[at].bytes);
+        s.places[at].may_cut = s.places[at].bytes == fewest && fewest <= level;
     }
     int latest_cut = s.has_owner ? -1 : cut_between_stencils(&s);
     if (window && s.length && latest_cut < s.length / 2)

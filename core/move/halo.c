@@ -97,9 +97,13 @@ static rw_status add_outgoing(plan *p, int peer, int64_t first, int64_t end) {
     if (status)
         return status;
     rw_buffer *buffer = block.array->buffer;
-    if (!(status = rw_allocate_raw((size_t)buffer->bytes + RW_STAMP_BYTES, &buffer->data))) {
+    char *memory = NULL;
+    size_t bytes = (size_t)buffer->bytes + RW_STAMP_BYTES + RW_CACHE_LINE;
+    if (!(status = rw_allocate_raw(bytes, &memory))) {
+        /* The place in a cache line is part of a plan's key. */
+        buffer->data = memory + -(uintptr_t)memory % RW_CACHE_LINE;
         p->call.halos[p->call.count++] =
-            (rw_halo){{peer, true, buffer->data, buffer->bytes}, free_data, buffer->data};
+            (rw_halo){{peer, true, buffer->data, buffer->bytes}, free_data, memory};
         rw_box box = rows_of(p->array, first, end);
         rw_operand source = rw_operand_of(p->array, &box);
         status = rw_evaluate(&box, &(rw_job){.inputs = &source, .peek = true, .outputs = &block});

@@ -194,8 +194,8 @@ def test_the_temporaries_of_many_turns_are_not_stored_at_once(step):
 
 def relaxed(f):
     density = f[0] + f[1] + f[2]
-    for k in range(3):
-        f[k] = np.roll(f[k] + 0.1 * (density - 3 * f[k]), k - 1, 1)
+    for k, shift in enumerate((1, -1, 2)):
+        f[k] = np.roll(f[k] + 0.1 * (density - 3 * f[k]), shift, 1)
     return (f,)
 
 
@@ -212,7 +212,7 @@ def test_steps_of_stencils_have_the_same_plans_however_many_are_pending(step, co
     ctx = context()
     plain, split = fields(ctx, count, (3, 40, 200))
     costs = []
-    for steps in (3, 1, 2, 7, 150):
+    for steps in (3, 1, 2, 7, 400):
         before = ctx.stats()
         for _ in range(steps):
             plain, split = step(*plain), step(*split)
