@@ -21,14 +21,16 @@ REFUSING = {
 # Tests of what must hold when every rank runs the program, and cannot when one does.
 FOR_EVERY_RANK = """
     interop/test_datatypes.py interop/test_mpi4py.py runtime/test_contexts.py runtime/test_differing
-    ufunc/test_add_loop.py test_a_warning_comes_once_on_the_rank_that_meets_it
-    ufunc/test_kernel_draws.py test_njit.py::test_collectives test_a_kernel_that_raises_on_one_rank
-    test_a_failure_to_compile_on_one_rank
     runtime/test_faults.py runtime/test_halos.py runtime/test_profile.py
-    test_repr_shows_this_ranks_values test_each_rank_reads_only_its_block
-    test_a_read_that_fails_on_one_rank test_ranks_may_not_append test_a_writer_that_fails_raises_on
-    test_damaged_data_raises_on_all_ranks test_one_rank_each_rank_and_all_ranks_may_write
-    test_a_writable_map_is_refused test_a_write_is_made_again test_nothing_gathers_past_the_limit
+    test_njit.py::test_collectives ufunc/test_add_loop.py ufunc/test_kernel_draws.py
+    test_a_call_from_inside_a_loop test_a_failure_to_compile_on_one_rank
+    test_a_kernel_that_raises_on_one_rank test_a_read_that_fails_on_one_rank
+    test_a_warning_comes_once_on_the_rank_that_meets_it test_a_writable_map_is_refused
+    test_a_write_is_made_again test_a_writer_that_fails_raises_on
+    test_an_exception_of_the_users_own_type test_damaged_data_raises_on_all_ranks
+    test_each_rank_reads_only_its_block test_errstate_call_reaches_the_handler
+    test_nothing_gathers_past_the_limit test_one_rank_each_rank_and_all_ranks_may_write
+    test_ranks_may_not_append test_repr_shows_this_ranks_values
 """
 
 
