@@ -5,6 +5,7 @@ transform moves its data once, and its inverse moves it back.
 """
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -12,13 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from rankwise._array.creation import asarray
+from rankwise._array.creation import asarray, empty
 from rankwise._array.dispatch import implements
 from rankwise._array.order import axes_in_order, restored
 from rankwise._core import Array
 from rankwise._functions.common import along, deliver, in_rank_order
 from rankwise._functions.fourier_lines import Norm, Step, fit_in_cache, transform_lines
-from rankwise._functions.fourier_vector import transform_vector
+from rankwise._functions.fourier_vector import ON_ONE_RANK, transform_vector
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, Shape
 
@@ -55,13 +56,27 @@ def _plan(shape: Shape, split: int, steps: list[Step]) -> tuple[list[tuple[Step,
     plan, given = [], split
     while steps:
         step, *_ = steps = _postponed(steps, split)
-        if all(length == 1 for axis, length in enumerate(shape) if axis != step.axis):
-            split = step.axis  # a single line
+        lines = math.prod(length for axis, length in enumerate(shape) if axis != step.axis)
+        # A few long lines would leave ranks idle, and might not fit the others.
+        if lines == 1 or (split == step.axis and lines < _ENOUGH_ROWS and step.n > ON_ONE_RANK):
+            split = step.axis
         elif split == step.axis:
             split = _next_split(shape, steps)
         plan.append((step, split))
         shape, steps = step.shape_after(shape), steps[1:]
     return plan, given if _is_short(shape, split) else split
+
+
+def _line_by_line(x: Array, step: Step) -> Array:
+    """Along the split axis, which stays split."""
+    shape, on_vector = step.shape_after(x.shape), step._replace(axis=0)
+    if math.prod(shape) == shape[x.split]:
+        return along(transform_vector(x.ravel(), on_vector), x.split, x.ndim)
+    result = empty(shape, step.dtype_after(x.dtype), split=x.split, ctx=x.ctx)
+    for index in np.ndindex(shape[: x.split] + shape[x.split + 1 :]):
+        line = (*index[: x.split], slice(None), *index[x.split :])
+        result[line] = transform_vector(x[line], on_vector)
+    return result
 
 
 @replayed
@@ -73,8 +88,7 @@ def _run(x: Array, steps: list[Step], order: list[int]) -> Array:
     while plan:
         step, split = plan.pop(0)
         if split == step.axis:
-            x = transform_vector(asarray(x, split=split).ravel(), step._replace(axis=0))
-            x, ours = along(x, split, len(order)), True
+            x, ours = _line_by_line(asarray(x, split=split), step), True
             continue
         steps = [step]
         while plan and plan[0][1] == split != plan[0][0].axis:

@@ -28,7 +28,7 @@ from rankwise._functions.fourier_lines import (
 from rankwise._runtime.collective import agreeing
 from rankwise._types import DType, NumpyArray
 
-_ON_ONE_RANK = 2**16  # up to this length, three exchanges cost more than they gain
+ON_ONE_RANK = 2**16  # up to this length, three exchanges cost more than they gain
 _MOST_SKEW = 32  # no line is longer than so many times the square root of the length
 
 
@@ -205,8 +205,9 @@ def _bluestein(x: Array, step: Step, dtype: DType) -> Array:
     real = np.finfo(dtype).dtype.type
     scaled = (step.norm == "forward") != inverse
     divisor = np.sqrt(real(n)) if step.norm == "ortho" else real(n if scaled else 1)
-    result = _chirp(ctx, 0, count, n, sign, dtype) * result * (np.sqrt(real(length)) / divisor)
-    return result.real.copy() if step.function is np.fft.irfft else result
+    scale = np.sqrt(real(length)) / divisor
+    values: Array = _chirp(ctx, 0, count, n, sign, dtype) * result * scale
+    return values.real.copy() if step.function is np.fft.irfft else values
 
 
 def _real_frequencies(n: int, count: int) -> list[int]:
@@ -228,7 +229,7 @@ def transform_vector(x: Array, step: Step) -> Array:
     """A new vector in even blocks."""
     n, final = step.n, step.dtype_after(x.dtype)
     x = x[: n // 2 + 1 if step.function is np.fft.irfft else n]
-    if n <= _ON_ONE_RANK:
+    if n <= ON_ONE_RANK:
         return _on_one_rank(x, step)
     dtype = np.result_type(final, np.complex64)
     if not x.size:
