@@ -156,6 +156,8 @@ static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *res
 }
 
 static rw_status compute_outputs(rw_context *ctx) {
+    if (!ctx->tape.length)
+        return RW_OK;
     RW_PROFILED(ctx, "(pending work)");
     return compute(&(flush){.ctx = ctx}, NULL, true, NULL);
 }
@@ -209,7 +211,7 @@ rw_status rw_flush_for_write(rw_buffer *buffer) {
 
 rw_status rw_flush_all(rw_context *ctx) {
     rw_status status = rw_flush_earlier_steps(ctx);
-    if (status || !ctx->tape.length)
+    if (status)
         return status;
     rw_select_start(ctx);
     rw_select_all(ctx, true);
