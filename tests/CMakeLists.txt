@@ -104,8 +104,9 @@ if(RANKWISE_PYTHON)
   add_suite(python.launches.rest 0 1200 "" ${pytest} -m launches --ignore tests/python/runtime)
   # On rank 0 alone, as under the launcher.
   set(launched ${Python_EXECUTABLE} tests/python/launched.py --quiet --exitfirst)
-  add_suite(python.launched 3 400 "${settings_3}" ${launched} tests/python/runtime/test_replay.py
-            tests/python/array/test_members.py tests/python/programs/test_random_programs.py
+  add_suite(python.launched 3 400 "${settings_3};RW_TEST_SEEDS=2000:2020" ${launched}
+            tests/python/runtime/test_replay.py tests/python/array/test_members.py
+            tests/python/programs/test_random_programs.py::test_programs_on_small_arrays_with_every_call_deferred
             tests/python/functions/test_walk.py::test_every_function_gives_numpys_values_and_is_listed)
   add_suite(python.launched.all 3 900 "" ${launched} -m "not kernels and not launches and not large"
             CONFIGURATIONS matrix)

@@ -30,14 +30,14 @@ def _block_text(array: Array) -> str:
 @method
 def __repr__(self: Array) -> str:
     if _core.controls():
-        return array_repr(self)
+        return repr(self.gather()) if self.size <= _ALWAYS_SHOWN else array_repr(self)
     return repr(self.local) if self.ctx.size == 1 else _block_text(self)
 
 
 @method
 def __str__(self: Array) -> str:
     if _core.controls():
-        return np.array_str(self)  # type: ignore[arg-type]
+        return np.array_str(self.gather() if self.size <= _ALWAYS_SHOWN else self)  # type: ignore[arg-type]
     return str(self.local) if self.ctx.size == 1 else _block_text(self)
 
 
@@ -62,8 +62,6 @@ def array2string(*args: Any, **kwargs: Any) -> str:
     if array.size > threshold and edge > 0:
         options["threshold"] = 0
         return np.array2string(_corners(array, edge).gather(), **options)
-    if _core.controls() and array.size <= _ALWAYS_SHOWN:
-        return np.array2string(array.gather(), **options)
     way_out = "Print a slice, or lower the threshold of np.set_printoptions."
     return np.array2string(gathered(array, "numpy.array2string", way_out), **options)
 
