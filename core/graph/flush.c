@@ -130,6 +130,7 @@ static void forget(rw_context *ctx) {
 }
 
 static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *result) {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only RW_PROFILED allows for NULL */
     f->ctx->tape.forget = forget;
     rw_status status = rw_select_finish(f->ctx, sink, counts, &f->selection);
     if (status || !f->selection.count)

@@ -151,8 +151,16 @@ static void keep_rows(const scheduler *s, const rw_node *node) {
 
 /* A fold, what feeds it and what uses it can share a band only if none has those axes unrolled. */
 static void study_rows(const scheduler *s, const rw_node *node) {
-    if (node->kind == RW_NODE_FOLD)
-        keep_rows(s, node->edges->node);
+    if (node->kind == RW_NODE_FOLD) {
+        const rw_node *lines = node->edges->node;
+        keep_rows(s, lines);
+        /* A copy that brings slow axes to the back is to compute their planes side by side. */
+        bool copies =
+            lines->kind == RW_NODE_MAP && lines->loop.flags & RW_LOOP_COPIES && lines->edges->node;
+        for (int axis = 1; copies && axis < lines->form.ndim; axis++)
+            if (rw_abs(lines->edges->strides[axis]) > rw_abs(lines->edges->strides[0]))
+                s->facts[lines->number].irregular |= 1U << axis;
+    }
     for (int k = 0; k < node->nedges; k++) {
         const rw_node *source = node->edges[k].node;
         if (source && s->facts[source->number].row_axes && node->form.ndim &&

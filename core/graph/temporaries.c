@@ -51,8 +51,10 @@ static int64_t choose_slab(const rw_kernel *kernel, int count, int64_t rows) {
         int64_t points = rw_product(kernel->ndim, kernel->shape) / rows, bytes = 0;
         for (const rw_kernel_store *store = kernel->stores; store; store = store->next) {
             const rw_node *node = store->node;
-            points *= kernel->reduces ? node->length : 1;
-            bytes += points * (kernel->reduces ? node->edges->dtype : node->form.dtype)->itemsize;
+            int64_t size = (kernel->reduces ? node->edges->dtype : node->form.dtype)->itemsize;
+            bytes += points * size * (kernel->reduces ? node->length : 1);
+            if (kernel->reduces && node->edges->strides[kernel->ndim] == size)
+                points *= node->length;
         }
         if (bytes > widest) {
             widest = bytes;
@@ -114,13 +116,13 @@ static int64_t padded(int64_t bytes) { return rw_round_up(bytes, RW_CACHE_LINE) 
 static int64_t set_strides(layout *l, int64_t slab) {
     const rw_block_form *form = &l->node->form;
     int64_t bytes = form->dtype->itemsize;
-    for (int own = (int)rw_max(1, form->ndim) - 1; own >= 0; own--)
-        if (!(l->planes >> own & 1)) {
+    for (int own = RW_BLOCK_DIMS - 1; own >= 0; own--)
+        if (own < form->ndim && !(l->planes >> own & 1)) {
             l->strides[own] = bytes;
             bytes *= own ? form->shape[own] : slab;
         }
     bytes = padded(bytes);
-    for (int own = form->ndim - 1; own > 0; own--)
+    for (int own = RW_BLOCK_DIMS - 1; own > 0; own--)
         if (l->planes >> own & 1) {
             l->strides[own] = bytes;
             bytes *= form->shape[own];

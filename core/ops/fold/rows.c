@@ -10,7 +10,8 @@
 enum {
     /* Threads share out rows, and each holds one. A longer row has left the cache by its end. */
     ROWS_PER_THREAD = 4,
-    LONGEST_ROW_BYTES = 1 << 20
+    LONGEST_ROW_BYTES = 1 << 20,
+    MOST_PLANES = 32 /* that a kernel computes side by side */
 };
 
 static bool suits_rows(const rw_lines *lines, const rw_loop *loop) {
@@ -18,6 +19,18 @@ static bool suits_rows(const rw_lines *lines, const rw_loop *loop) {
     int64_t fewest = ctx->fusion == RW_FUSE_ALL ? 2 : ROWS_PER_THREAD * ctx->threads;
     return lines->outer >= fewest && lines->positions > 1 &&
            lines->positions * lines->inner <= LONGEST_ROW_BYTES / loop->dtypes[0]->itemsize;
+}
+
+/* For a short axis that is slower than the rows, as that of a lattice's populations is. */
+static void put_folded_axes_last(rw_lines *lines, int ndim) {
+    int order[RW_MAX_DIMS], placed = 0;
+    for (int folded = 0; folded < 2; folded++)
+        for (int i = 0; i < ndim; i++)
+            if (rw_folds_axis(lines->fold, lines->order[i]) == folded)
+                order[placed++] = lines->order[i];
+    memcpy(lines->order, order, (size_t)ndim * sizeof *order);
+    lines->outer = lines->count;
+    lines->inner = 1;
 }
 
 /* The step along a line, if one serves all the folded axes; otherwise 0. */
@@ -101,14 +114,17 @@ rw_status rw_record_row_fold(const rw_fold *fold, const rw_loop *loop, const rw_
     *result = NULL;
     if (!rw_is_worth_recording(array) || rw_buffer_is_reachable(array->buffer))
         return RW_OK;
-    rw_lines lines;
-    rw_lines_describe(fold, array, &lines);
+    rw_lines as_it_lies;
+    rw_lines_describe(fold, array, &as_it_lies);
+    rw_lines lines = as_it_lies;
+    if (!suits_rows(&lines, loop) && lines.positions <= MOST_PLANES)
+        put_folded_axes_last(&lines, array->ndim);
     rw_box box = rw_box_of(array);
     rw_frame frame;
     if (!suits_rows(&lines, loop) || !rw_frame_in_order(&box, lines.order, loop->dtypes[0], &frame))
         return RW_OK;
     int64_t shape[RW_MAX_DIMS];
-    rw_array_spec spec = rw_lines_result(&lines, array, false, shape);
+    rw_array_spec spec = rw_lines_result(&as_it_lies, array, false, shape);
     spec.dtype = loop->dtypes[loop->nin];
     rw_status status = rw_check_current(array);
     if (status || (status = rw_array_declare(array->ctx, &spec, result)))

@@ -12,22 +12,22 @@ ROWS, COLUMNS = 2048, 128
 BLOCK = 8 * ROWS * COLUMNS
 
 
-def split(ctx, plain):
-    array = rw.asarray(plain, ctx=ctx).copy()
+def split(ctx, plain, axis):
+    array = rw.asarray(plain, split=axis, ctx=ctx).copy()
     rw.sync(ctx)
     return array
 
 
-def cost_of(step, *plain):
+def cost_of(step, *plain, axis=0):
     """Checks a step against the unfused bits. Gives its passes, agreements and added bytes."""
     ctx, unfused = support.context("1", threads=2), support.context("0")
-    arrays = [split(ctx, a) for a in plain]
+    arrays = [split(ctx, a, axis) for a in plain]
     before = ctx.stats()
     results = step(*(arrays.pop(0) for _ in plain))
     for result in results:
         result.local if isinstance(result, rw.Array) else None
     after = ctx.stats()
-    for got, expected in zip(results, step(*(split(unfused, a) for a in plain)), strict=True):
+    for got, expected in zip(results, step(*(split(unfused, a, axis) for a in plain)), strict=True):
         assert support.whole(got).tobytes() == support.whole(expected).tobytes()
     passes, agreements = (after[name] - before[name] for name in ("passes", "agreements"))
     return passes, agreements, after["bytes_peak"] - before["bytes_live"]
@@ -98,6 +98,17 @@ def test_all_pairs_of_split_points_are_split_by_rows_and_never_stored(order):
 
     points = matrix(700 // rw.world.size, 3)
     assert cost_of(step, points)[2] < 20 * points.nbytes
+
+
+def test_reductions_along_a_short_leading_axis_share_one_pass():
+    def step(f):
+        density, energy, largest = f.sum(axis=0), (f * f).sum(axis=0), np.sin(f).argmax(axis=0)
+        return (f - np.sqrt(energy / density) + largest,)
+
+    plain = matrix(20_000, 19).T.copy()
+    passes, agreements, added = cost_of(step, plain, axis=1)
+    assert (passes, agreements) == (2, 0)  # the result has that axis, and so other rows
+    assert added < 1.3 * plain.nbytes / rw.world.size
 
 
 def test_reductions_of_one_value_share_a_pass_and_leave_it_unstored():
