@@ -1,13 +1,7 @@
-/*
- * Philox4x64-10 (Salmon, Moraes, Dror and Shaw, 2011) and the Box-Muller transform.
- *
- * The streams are a promise, so the logarithm, sine and cosine are series of plain additions and
- * multiplications here: a maths library's last bit varies with its version and instruction set.
- */
+/* Philox4x64-10 (Salmon, Moraes, Dror and Shaw, 2011), and transforms that reject nothing. */
 #include "core/kernels/random.h"
 
-#include <math.h>
-#include <string.h>
+#include "core/kernels/random_math.h"
 
 #ifdef __AVX2__
 #include <immintrin.h>
@@ -102,21 +96,6 @@ static void philox(const uint64_t *key, uint64_t series, uint64_t first, int64_t
         one_block(own_key, series, first + (uint64_t)i, words + i * RW_PHILOX_WORDS);
 }
 
-static inline double from_bits(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline uint64_t to_bits(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* The top 52 bits as the fraction of a number in [1, 2). */
-static inline double one_to_two(uint64_t word) { return from_bits(to_bits(1) | word >> 12); }
-
 static void uniform(const uint64_t *words, int64_t count, uint64_t mask, double offset,
                     double scale, double *out) {
     for (int64_t i = 0; i < count; i++) {
@@ -125,25 +104,6 @@ static void uniform(const uint64_t *words, int64_t count, uint64_t mask, double 
         double last_bit = from_bits(-(word >> 11 & 1) & to_bits(0x1p-53));
         out[i] = offset + scale * (one_to_two(word) - 1 + last_bit);
     }
-}
-
-static inline double polynomial(const double *coefficients, int count, double x) {
-    double sum = coefficients[count - 1];
-#pragma GCC unroll 16
-    for (int k = count - 2; k >= 0; k--)
-        sum = sum * x + coefficients[k];
-    return sum;
-}
-
-/* With `x = 2^k m` and `m` within a factor sqrt(2) of 1, `log m = 2 atanh((m - 1) / (m + 1))`. */
-static inline double logarithm(double x) {
-    static const double series[] = {2.0,      2.0 / 3,  2.0 / 5,  2.0 / 7,  2.0 / 9, 2.0 / 11,
-                                    2.0 / 13, 2.0 / 15, 2.0 / 17, 2.0 / 19, 2.0 / 21};
-    uint64_t shifted = to_bits(x) + (to_bits(1) - to_bits(M_SQRT1_2));
-    double k = from_bits(to_bits(0x1p52) | shifted >> 52) - (0x1p52 + 1023);
-    double m = from_bits((shifted & (UINT64_MAX >> 12)) + to_bits(M_SQRT1_2));
-    double s = (m - 1) / (m + 1);
-    return k * M_LN2 + s * polynomial(series, 11, s * s);
 }
 
 /* Taylor's series, which reach full precision up to pi/4. */
@@ -166,7 +126,7 @@ static void normal(const uint64_t *restrict words, int64_t pairs, double offset,
     const uint64_t sign = UINT64_C(1) << 63;
     for (int64_t i = 0; i < pairs; i++) {
         uint64_t turn = words[2 * i + 1];
-        double radius = sqrt(-2 * logarithm(one_to_two(words[2 * i]) - (1 - 0x1p-53)));
+        double radius = sqrt(-2 * logarithm(open_unit(words[2 * i])));
         double t = (one_to_two(turn << 2) - 1.5) * M_PI_2;
         uint64_t cosine = to_bits(polynomial(cosine_series, 9, t * t));
         uint64_t sine = to_bits(t * polynomial(sine_series, 8, t * t));
@@ -178,4 +138,16 @@ static void normal(const uint64_t *restrict words, int64_t pairs, double offset,
     }
 }
 
-const rw_random_kernels RW_PER_ISA(rw_random_table) = {philox, uniform, normal};
+static void standard_exponential(const uint64_t *restrict words, int64_t count,
+                                 double *restrict out) {
+    for (int64_t i = 0; i < count; i++)
+        out[i] = -logarithm(open_unit(words[i]));
+}
+
+static void exponentiate(int64_t count, double *values) {
+    for (int64_t i = 0; i < count; i++)
+        values[i] = exponential(values[i]);
+}
+
+const rw_random_kernels RW_PER_ISA(rw_random_table) = {philox, uniform, normal,
+                                                       standard_exponential, exponentiate};

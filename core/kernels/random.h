@@ -15,6 +15,10 @@ typedef struct rw_random_kernels {
                     double scale, double *out);
     /* `offset + scale * z`, with two standard normal numbers from each pair of words. */
     void (*normal)(const uint64_t *words, int64_t pairs, double offset, double scale, double *out);
+    /* `-log u`, with a `u` in (0, 1) from each word. */
+    void (*standard_exponential)(const uint64_t *words, int64_t count, double *out);
+    /* Replaces each value `x` by `e^x`. */
+    void (*exponentiate)(int64_t count, double *values);
 } rw_random_kernels;
 
 RW_DECLARE_PER_ISA(rw_random_kernels, rw_random_table);

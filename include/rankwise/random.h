@@ -39,4 +39,28 @@ RW_API rw_status rw_random_normal(rw_random *stream, double mean, double deviati
 RW_API rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_array *high,
                                     rw_array *out);
 
+/** Each has the parameters of NumPy's method of that name, in their order. */
+typedef enum rw_distribution {
+    RW_EXPONENTIAL, /**< scale */
+    RW_GAMMA,       /**< shape, scale */
+    RW_BETA,        /**< a, b */
+    RW_LOGNORMAL,   /**< mean, sigma */
+    RW_POISSON,     /**< lam; `out` is int64 */
+    RW_BINOMIAL     /**< n, an integer, and p; `out` is int64 */
+} rw_distribution;
+
+/**
+ * Samples of a distribution, by default as float64 or float32. The parameters are real arrays that
+ * broadcast to `out`, and `second` is NULL if there is just one. Fails with RW_ERR_VALUE for a
+ * parameter that NumPy refuses.
+ */
+RW_API rw_status rw_random_sample(rw_random *stream, rw_distribution distribution,
+                                  const rw_array *first, const rw_array *second, rw_array *out);
+
+/**
+ * The start of a random permutation of 0 to `count - 1`: distinct integers, in C order. `out` is
+ * int64, and has at most `count` elements. Time and memory follow its size, and no data is sent.
+ */
+RW_API rw_status rw_random_permutation(rw_random *stream, int64_t count, rw_array *out);
+
 #endif

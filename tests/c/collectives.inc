@@ -125,6 +125,8 @@ CALL(random_start, AT_ONCE, rw_random_start(world, NULL, STREAM))
 CALL(uniform, AT_ONCE, rw_random_uniform(STREAM, 0, 1, o->target))
 CALL(normal, AT_ONCE, rw_random_normal(STREAM, 0, 1, o->strided_target))
 CALL(normal_long, AT_ONCE, rw_random_normal(STREAM, 0, 1, o->long_strided_target))
+CALL(gamma, AT_ONCE, rw_random_sample(STREAM, RW_GAMMA, o->ranks, o->ranks, o->strided_target))
+CALL(permutation, AT_ONCE, rw_random_permutation(STREAM, INT64_MAX, o->integer_target))
 CALL(integers, AT_ONCE, rw_random_integers(STREAM, o->ranks, o->limit, o->integer_target))
 CALL(integers_whole, AT_ONCE,
      rw_random_integers(STREAM, o->ranks, o->limit, o->whole_integer_target))

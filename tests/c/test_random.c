@@ -77,6 +77,25 @@ START_TEST(the_split_does_not_change_the_numbers) {
 }
 END_TEST
 
+START_TEST(samples_and_permutations_do_not_depend_on_the_split) {
+    const int64_t shape[] = {3, 433};
+    for (int which = 0; which <= RW_BINOMIAL + 1; which++) {
+        const rw_dtype *dtype = which < RW_POISSON ? rw_float64 : rw_int64;
+        const rw_array *second = which == RW_EXPONENTIAL || which == RW_POISSON ? NULL : number(1);
+        rw_array *outs[2];
+        for (int k = 0; k < 2; k++) {
+            rw_random stream = {{5, 6}, 3};
+            outs[k] = blank(dtype, 2, shape, k ? 1 : RW_REPLICATED, k ? UNEVEN : BALANCED);
+            assert_ok(which > RW_BINOMIAL ? rw_random_permutation(&stream, INT64_MAX, outs[k])
+                                          : rw_random_sample(&stream, (rw_distribution)which,
+                                                             number(12), second, outs[k]));
+            ck_assert_uint_eq(stream.position, 3 + 3 * 433);
+        }
+        assert_values(outs[1], dtype, rw_array_size(outs[0]), gather_values(outs[0]));
+    }
+}
+END_TEST
+
 START_TEST(a_refused_draw_changes_nothing) {
     rw_random stream = {{1, 2}, 7}, spent = {{1, 2}, UINT64_MAX - 1};
     rw_array *bytes = blank(rw_int8, 1, (int64_t[]){3}, 0, BALANCED);
@@ -93,6 +112,13 @@ START_TEST(a_refused_draw_changes_nothing) {
     assert_fails(rw_random_normal(&stream, 0, -1, reals), RW_ERR_VALUE, "scale");
     assert_fails(rw_random_normal(NULL, 0, 1, reals), RW_ERR_VALUE, "NULL");
     assert_fails(rw_random_normal(&spent, 0, 1, reals), RW_ERR_VALUE, "run out");
+    assert_fails(rw_random_sample(&stream, RW_GAMMA, lows, lows, reals), RW_ERR_VALUE, "shape < 0");
+    assert_fails(rw_random_sample(&stream, RW_BETA, reals, NULL, reals), RW_ERR_VALUE, "two");
+    assert_fails(rw_random_sample(&stream, RW_POISSON, reals, NULL, reals), RW_ERR_TYPE, "int64");
+    assert_fails(rw_random_sample(&stream, (rw_distribution)7, reals, NULL, reals), RW_ERR_VALUE,
+                 "rw_distribution");
+    rw_array *longs = blank(rw_int64, 1, (int64_t[]){3}, 0, BALANCED);
+    assert_fails(rw_random_permutation(&stream, 2, longs), RW_ERR_VALUE, "distinct");
     ck_assert_uint_eq(stream.position, 7);
     assert_values(bytes, rw_int8, 3, (int8_t[3]){0});
     assert_values(reals, rw_float64, 3, (double[3]){0});
@@ -101,4 +127,4 @@ END_TEST
 
 TEST_MAIN(the_words_are_those_of_philox, vector_and_scalar_blocks_agree,
           extreme_words_stay_in_range, the_split_does_not_change_the_numbers,
-          a_refused_draw_changes_nothing)
+          samples_and_permutations_do_not_depend_on_the_split, a_refused_draw_changes_nothing)

@@ -2,6 +2,7 @@
 #include "rankwise/random.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include "core/ops/map/map.h"
 #include "core/ops/map/scalar.h"
 #include "core/ops/random/draw.h"
+#include "core/ops/random/parameters.h"
 
 rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random *result) {
     static const char operation[] = "default_rng";
@@ -43,8 +45,8 @@ typedef struct request {
     const char *operation;
     const rw_array *out;
     rw_draw draw;
-    uint64_t bounds_hash;
-    bool split_bounds;
+    uint64_t arguments_hash;
+    bool split_arguments;
 } request;
 
 static uint64_t fingerprint(const request *call) {
@@ -53,7 +55,7 @@ static uint64_t fingerprint(const request *call) {
     memcpy(values, &draw->stream, sizeof draw->stream);
     memcpy(values + 3, &draw->offset, sizeof draw->offset);
     memcpy(values + 4, &draw->scale, sizeof draw->scale);
-    return rw_array_fingerprint(rw_hash_values(call->bounds_hash, 5, values), call->out);
+    return rw_array_fingerprint(rw_hash_values(call->arguments_hash, 5, values), call->out);
 }
 
 /* `status` is the outcome of the caller's checks. */
@@ -61,7 +63,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     const rw_array *out = call->out;
     RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
-    bool collective = rw_is_split(out) || call->split_bounds;
+    bool collective = rw_is_split(out) || call->split_arguments;
     uint64_t begun = rw_begin_write(out);
     rw_array *packed = NULL;
     char *data = NULL;
@@ -119,7 +121,18 @@ rw_status rw_random_normal(rw_random *stream, double mean, double deviation, rw_
     return fill(status, &(request){"normal", out, .draw = draw}, stream);
 }
 
-/* A bound in 64 bits: 0-d, or with the blocks of `out` if it `varies`. */
+/* An argument as `dtype`: 0-d, or with the blocks of `out` if it `varies`. */
+static rw_status widen(rw_status status, const char *operation, const rw_array *argument,
+                       const rw_dtype *dtype, const rw_array *out, bool varies, rw_array **result) {
+    if (!status && varies)
+        status = create_like(out, dtype, result);
+    else if (!status)
+        status = rw_array_create(out->ctx, &(rw_array_spec){dtype, .split = RW_REPLICATED}, result);
+    if (rw_is_split(argument))
+        status = rw_agree(out->ctx, status, operation, rw_array_fingerprint(0, argument));
+    return status ? status : rw_map_copy(operation, *result, argument, NULL);
+}
+
 static rw_status widen_bound(const rw_array *bound, const rw_array *out, bool varies,
                              rw_array **result) {
     const rw_dtype *wide = out->dtype->kind == 'i' ? rw_int64 : rw_uint64;
@@ -130,14 +143,7 @@ static rw_status widen_bound(const rw_array *bound, const rw_array *out, bool va
     else if (!rw_can_cast(bound->dtype, out->dtype, RW_CAST_SAFE))
         status = rw_fail(RW_ERR_TYPE, "integers: a bound of %s does not cast safely to %s",
                          bound->dtype->name, out->dtype->name);
-    if (!status && varies)
-        status = create_like(out, wide, result);
-    else if (!status)
-        status = rw_array_create(out->ctx, &(rw_array_spec){wide, .split = RW_REPLICATED}, result);
-    if (rw_is_split(bound))
-        status = rw_agree(out->ctx, status, "integers", rw_array_fingerprint(0, bound));
-    if (!status)
-        status = rw_map_copy("integers", *result, converted ? converted : bound, NULL);
+    status = widen(status, "integers", converted ? converted : bound, wide, out, varies, result);
     rw_array_free(converted);
     return status;
 }
@@ -178,4 +184,67 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
     rw_array_free(lows);
     rw_array_free(highs);
     return status;
+}
+
+static rw_status check_int64(const char *operation, const rw_array *out) {
+    if (out->dtype == rw_int64)
+        return RW_OK;
+    return rw_fail(RW_ERR_TYPE, "%s: the dtype must be int64, not %s", operation, out->dtype->name);
+}
+
+static rw_status widen_parameter(const rw_signature *signature, int which, const rw_array *given,
+                                 const rw_array *out, rw_array **result) {
+    const rw_dtype *dtype = signature->domains[which] == RW_COUNTS ? rw_int64 : rw_float64;
+    rw_status status = RW_OK;
+    if (!rw_can_cast(given->dtype, dtype, RW_CAST_SAFE))
+        status = rw_fail(RW_ERR_TYPE, "%s: cannot cast %s from %s to %s safely", signature->name,
+                         signature->parameters[which], given->dtype->name, dtype->name);
+    return widen(status, signature->name, given, dtype, out, given->ndim, result);
+}
+
+rw_status rw_random_sample(rw_random *stream, rw_distribution distribution, const rw_array *first,
+                           const rw_array *second, rw_array *out) {
+    const rw_signature *signature = rw_signature_of(distribution);
+    if (!signature)
+        return rw_fail(RW_ERR_VALUE, "sample: %d is not an rw_distribution", (int)distribution);
+    const char *name = signature->name;
+    int count = signature->parameters[1] ? 2 : 1;
+    if (!stream || !first || !out || (count == 2) != (second != NULL))
+        return rw_fail(RW_ERR_VALUE, "%s: give a stream, %s and an array to fill", name,
+                       count == 2 ? "two parameters" : "one parameter");
+    RW_PROFILED(out->ctx, name);
+    request call = {name, out, .draw = {*stream, RW_DRAW_SAMPLE, .distribution = distribution}};
+    const rw_array *given[] = {first, second};
+    rw_array *widened[2] = {0};
+    rw_status status = signature->discrete ? check_int64(name, out) : check_floats(name, out);
+    for (int k = 0; k < count; k++) {
+        call.split_arguments |= rw_is_split(given[k]);
+        if (!status)
+            status = widen_parameter(signature, k, given[k], out, &widened[k]);
+    }
+    for (int k = 0; k < count && !status; k++) {
+        const rw_drawn *values = (const rw_drawn *)widened[k]->buffer->data;
+        call.draw.parameters[k] = (rw_parameter){values, given[k]->ndim > 0};
+        status = rw_check_parameter(signature, k, values, rw_local_shape(widened[k], NULL));
+        call.arguments_hash = given[k]->ndim
+                                  ? rw_call_fingerprint(call.arguments_hash, name, 1, 1, &given[k])
+                                  : rw_hash(call.arguments_hash, (uint64_t)values->integer);
+    }
+    status = fill(status, &call, stream);
+    rw_array_free(widened[0]);
+    rw_array_free(widened[1]);
+    return status;
+}
+
+rw_status rw_random_permutation(rw_random *stream, int64_t count, rw_array *out) {
+    static const char operation[] = "permutation";
+    if (!stream || !out)
+        return rw_fail(RW_ERR_VALUE, "%s: the stream or the array is NULL", operation);
+    rw_draw draw = {*stream, RW_DRAW_PERMUTATION, .count = count};
+    rw_status status = check_int64(operation, out);
+    if (!status && rw_array_size(out) > count)
+        status = rw_fail(RW_ERR_VALUE, "%s: cannot take %" PRId64 " distinct numbers from %" PRId64,
+                         operation, rw_array_size(out), count);
+    return fill(status, &(request){operation, out, draw, .arguments_hash = (uint64_t)count},
+                stream);
 }
