@@ -40,8 +40,9 @@ RW_API rw_status rw_reduceat(const rw_ufunc *ufunc, const rw_array *array, const
 /**
  * Counts each value in a vector of integers from 0, like `numpy.bincount`.
  *
- * Collective; local if no array is split. The caller owns the result, which is replicated: int64
- * counts or, unless `weights` is NULL, float64 sums of them.
+ * Collective; local if no array is split. The caller owns the result: int64 counts or, unless
+ * `weights` is NULL, float64 sums of them. It is split if an operand is and it has more than 2^18
+ * bins, and otherwise replicated.
  */
 RW_API rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t minlength,
                              rw_array **result);

@@ -417,7 +417,7 @@ class Generator:
         if not population.ndim:
             return _result(indices, size)
         if isinstance(population, Array) or (indices.ndim and _can_be_split(population)):
-            return take(population, indices, axis, None, "raise")
+            return take(population, indices, operator.index(axis))
         return population.take(indices.gather() if indices.ndim else indices, axis)
 
     def _reordered(self, x: Array, axis: SupportsIndex) -> Array:

@@ -12,13 +12,15 @@
 #include "ufunc/methods/bins.h"
 #include "ufunc/methods/method.h"
 
+enum { MOST_REPLICATED_BINS = 1 << 18 };
+
 /* `model` is a split operand, if there is one. Without weights, each element counts 1. */
 static rw_status add_up(rw_status status, const char *operation, const rw_array *model, int ndim,
-                        const int64_t *shape, const rw_array *const *bins, const rw_array *weights,
-                        const rw_dtype *dtype, rw_array **result) {
+                        const int64_t *shape, int split, const rw_array *const *bins,
+                        const rw_array *weights, const rw_dtype *dtype, rw_array **result) {
     rw_array *one = NULL;
     if (!status)
-        status = rw_full(model->ctx, dtype, ndim, shape, RW_REPLICATED, NULL, result);
+        status = rw_full(model->ctx, dtype, ndim, shape, split, NULL, result);
     if (!status && !weights)
         status = rw_scalar_int(model->ctx, 1, &one);
     status = status ? rw_refuse(status, operation, model)
@@ -71,6 +73,13 @@ static rw_status find_length(const rw_array *values, int64_t *length) {
     return status;
 }
 
+static rw_status count_up(rw_status status, const rw_array *model, int64_t length,
+                          const rw_array *bins, const rw_array *weights, rw_array **result) {
+    int split = rw_is_split(model) && length > MOST_REPLICATED_BINS ? 0 : RW_REPLICATED;
+    return add_up(status, "bincount", model, 1, &length, split, &bins, weights,
+                  weights ? rw_float64 : rw_int64, result);
+}
+
 rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t minlength,
                       rw_array **result) {
     rw_status status = rw_check_method("bincount", values, NULL, result);
@@ -84,13 +93,12 @@ rw_status rw_bincount(const rw_array *values, const rw_array *weights, int64_t m
     if (values->dtype == rw_bool)
         status = rw_field(values, rw_uint8, 0, &numbers);
     const rw_array *bins = numbers ? numbers : values;
-    const rw_dtype *dtype = weights ? rw_float64 : rw_int64;
     /* A `minlength` is most often the length, and the counting itself shows if it is not. */
     bool guesses = status || minlength || !values->shape[0];
     if (guesses)
-        status = add_up(status, "bincount", model, 1, &minlength, &bins, weights, dtype, result);
+        status = count_up(status, model, minlength, bins, weights, result);
     if ((!guesses || status == RW_ERR_INDEX) && !(status = find_length(values, &minlength)))
-        status = add_up(status, "bincount", model, 1, &minlength, &bins, weights, dtype, result);
+        status = count_up(status, model, minlength, bins, weights, result);
     rw_array_free(numbers);
     return status;
 }
@@ -157,8 +165,8 @@ rw_status rw_histogram(int count, const rw_array *const *samples, const rw_array
             status = rw_map(&(rw_map_call){"histogram", &bins[k].loop, .inputs = &samples[k]},
                             &numbers[k]);
     }
-    status = add_up(status, "histogram", model, count, shape, (const rw_array *const *)numbers,
-                    weights, total_dtype(weights), &table);
+    status = add_up(status, "histogram", model, count, shape, RW_REPLICATED,
+                    (const rw_array *const *)numbers, weights, total_dtype(weights), &table);
     for (int k = 0; k < count; k++) {
         rw_array_free(numbers[k]); /* first, since a pending one refers to the bins */
         rw_array_free(bins[k].edges);

@@ -1,8 +1,8 @@
 /*
  * Every index is checked before anything changes. The router then brings each owner its updates in
- * their order, in rounds of about an even share, even if all are for one owner. Where the updates
- * are split on a later axis, the ranks' parts interleave, so each index of the earlier axes is a
- * phase of its own.
+ * their order, in rounds of about half an even share, even if all are for one owner. Where the
+ * updates are split on a later axis, the ranks' parts interleave, so each index of the earlier axes
+ * is a phase of its own.
  */
 #include "core/ops/scatter/order.h"
 
@@ -114,7 +114,7 @@ static int64_t own_cells(const job *work) {
 static rw_status open_router(job *work) {
     const rw_scatter_plan *plan = work->plan;
     int64_t share = rw_divide_up(plan->cells, work->ranks);
-    int64_t limit = rw_min(plan->cells, share + share / 4 + SMALLEST_ROUND / plan->width);
+    int64_t limit = rw_min(plan->cells, share / 2 + share / 16 + SMALLEST_ROUND / plan->width);
     work->phases = rw_product(plan->domain.split, plan->domain.shape);
     if (plan->call->values && !work->updates.constant)
         work->row_bytes = plan->width * plan->call->loop->dtypes[1]->itemsize;

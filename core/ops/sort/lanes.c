@@ -5,6 +5,8 @@
  *
  * A real number is sorted as its key alone. If that turns out to lose the sign of a zero or the
  * bits of a NaN, the work starts again with records that carry the value.
+ *
+ * The results of a single long lane get their memory only once the spare records have gone.
  */
 #include "core/ops/sort/lanes.h"
 
@@ -16,7 +18,7 @@
 #include "core/exec/parallel.h"
 #include "core/ops/sort/distributed.h"
 
-enum { WORK_PER_RECORD = 8 };
+enum { WORK_PER_RECORD = 8, LARGEST_POOLED_SPARE = 32 << 20 };
 
 typedef struct job {
     const rw_sorting *sorting;
@@ -47,6 +49,11 @@ static bool load_lane(rw_context *ctx, const rw_sorting *s, int64_t number, char
            s->values && !s->format.value_word;
 }
 
+static rw_status allocate_results(const rw_sorting *s) {
+    rw_status status = s->values ? rw_buffer_allocate(s->values->buffer) : RW_OK;
+    return status || !s->indices ? status : rw_buffer_allocate(s->indices->buffer);
+}
+
 static void store_lane(rw_context *ctx, const rw_sorting *s, int64_t number, const char *records) {
     rw_decode(ctx, &s->format, records, lane_of(s->values, s->axis, number),
               lane_of(s->indices, s->axis, number));
@@ -72,7 +79,9 @@ static rw_status sort_short_lanes(job *j) {
         (int)rw_min(j->lanes, rw_threads_for(ctx, j->lanes * j->length * WORK_PER_RECORD));
     j->scratch_bytes = rw_round_up(j->length * j->sorting->format.record.bytes, RW_CACHE_LINE);
     rw_memory memory = {0};
-    rw_status status = rw_pool_take(ctx, 2 * j->scratch_bytes * threads, &memory);
+    rw_status status = allocate_results(j->sorting);
+    if (!status)
+        status = rw_pool_take(ctx, 2 * j->scratch_bytes * threads, &memory);
     j->scratch = memory.data;
     if (!status)
         status = rw_parallel_for(ctx, NULL, threads, j->lanes, lane_task, j);
@@ -86,12 +95,33 @@ static rw_status open_sorter(const job *j, rw_sorter *sorter) {
     int64_t room = rw_local_extent(s->values ? s->values : s->indices, s->axis);
     bool fits = s->values && j->lanes == 1 && room >= j->length &&
                 s->format.record.bytes == s->format.itemsize;
-    return rw_sorter_open(s->array->ctx, &s->format, rw_max(room, j->length),
-                          fits ? s->values->buffer->data : NULL, sorter);
+    rw_status status = fits || j->lanes > 1 ? allocate_results(s) : RW_OK;
+    return status ? status
+                  : rw_sorter_open(s->array->ctx, &s->format, rw_max(room, j->length),
+                                   fits ? s->values->buffer->data : NULL, sorter);
+}
+
+/* A large spare goes back to the system, since in the pool it would lie beside the results. */
+static rw_status make_room_for_results(const rw_sorting *s, rw_sorter *sorter) {
+    rw_memory *spare = &sorter->memory[sorter->spare == sorter->memory[1].data];
+    if (sorter->memory[1].data) {
+        bool large = spare->capacity > LARGEST_POOLED_SPARE;
+        rw_pool_give(sorter->ctx, spare);
+        if (large)
+            rw_pool_drain(sorter->ctx);
+    }
+    return allocate_results(s);
+}
+
+static rw_status store_sorted(const job *j, int64_t number, rw_sorter *sorter) {
+    rw_status status = j->lanes == 1 ? make_room_for_results(j->sorting, sorter) : RW_OK;
+    if (!status)
+        store_lane(sorter->ctx, j->sorting, number, sorter->data);
+    return status;
 }
 
 static rw_status sort_long_lanes(job *j) {
-    rw_sorter sorter;
+    rw_sorter sorter = {.ctx = j->sorting->array->ctx};
     rw_status status = open_sorter(j, &sorter);
     for (int64_t number = 0; number < j->lanes && !status; number++) {
         if (load_lane(sorter.ctx, j->sorting, number, sorter.data)) {
@@ -99,7 +129,7 @@ static rw_status sort_long_lanes(job *j) {
             break;
         }
         rw_sorter_sort(&sorter, j->length);
-        store_lane(sorter.ctx, j->sorting, number, sorter.data);
+        status = store_sorted(j, number, &sorter);
     }
     rw_sorter_close(&sorter);
     return status;
@@ -127,7 +157,9 @@ static rw_status sort_distributed_lanes(rw_status status, job *j) {
         j->lossy = lossy != 0;
         if (status || lossy || (status = rw_distributed_sort_run(&distributed, &sorter)))
             break;
-        store_lane(ctx, s, number, sorter.data);
+        status = store_sorted(j, number, &sorter);
+        if (j->lanes == 1)
+            status = rw_agree(ctx, status, s->operation, fingerprint(s));
     }
     rw_distributed_sort_close(&distributed);
     rw_sorter_close(&sorter);
@@ -138,7 +170,7 @@ static rw_status attempt(rw_status status, bool spans_ranks, job *j) {
     if (spans_ranks)
         return sort_distributed_lanes(status, j);
     if (status || !j->lanes || !j->length)
-        return status;
+        return status ? status : allocate_results(j->sorting);
     return j->length <= RW_SORTED_IN_CACHE ? sort_short_lanes(j) : sort_long_lanes(j);
 }
 
@@ -157,6 +189,9 @@ rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting) {
     status = attempt(status, spans_ranks, &j);
     if (!status && atomic_load(&j.lossy)) {
         j.lossy = false;
+        rw_buffer *values = sorting->values->buffer;
+        rw_pool_give(array->ctx, &values->memory);
+        values->data = NULL;
         rw_format_set_fields(&sorting->format, with | RW_WITH_VALUE);
         status = attempt(status, spans_ranks, &j);
     }

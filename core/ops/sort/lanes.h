@@ -9,7 +9,7 @@ typedef struct rw_sorting {
     const rw_array *array;
     int axis;
     rw_format format;
-    rw_array *values, *indices; /* with memory; either may be NULL */
+    rw_array *values, *indices; /* with no memory yet; either may be NULL */
 } rw_sorting;
 
 /*

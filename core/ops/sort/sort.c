@@ -13,8 +13,7 @@
 #include "core/ops/sort/lanes.h"
 
 /* A sorted split axis is the slowest in memory, so that the block is a matrix of rows by lanes. */
-static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, bool with_memory,
-                             rw_array **result) {
+static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, rw_array **result) {
     rw_context *ctx = s->array->ctx;
     int order[RW_MAX_DIMS];
     rw_array_spec spec = rw_array_spec_like(s->array, dtype);
@@ -24,13 +23,13 @@ static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, bool wi
         spec.order = order;
         spec.layout = NULL;
     }
-    return (with_memory ? rw_array_create : rw_array_declare)(ctx, &spec, result);
+    return rw_array_declare(ctx, &spec, result);
 }
 
 static rw_status sort_where_lanes_lie(rw_sorting *s, bool values, bool indices) {
-    rw_status status = values ? make_result(s, s->array->dtype, true, &s->values) : RW_OK;
+    rw_status status = values ? make_result(s, s->array->dtype, &s->values) : RW_OK;
     if (!status && indices)
-        status = make_result(s, rw_int64, true, &s->indices);
+        status = make_result(s, rw_int64, &s->indices);
     return rw_sort_lanes(status, s);
 }
 
@@ -71,9 +70,9 @@ static rw_status sort_by_whole_lanes(rw_sorting *s, bool values, bool indices) {
     rw_order_from(s->axis, s->array->ndim, order);
     rw_status status = rw_pack_block(s->array, order, &packed, &(const char *){NULL});
     if (!status && values)
-        status = make_result(s, s->array->dtype, false, &s->values);
+        status = make_result(s, s->array->dtype, &s->values);
     if (!status && indices)
-        status = make_result(s, rw_int64, false, &s->indices);
+        status = make_result(s, rw_int64, &s->indices);
     status = rw_agree(s->array->ctx, status, s->operation, rw_array_fingerprint(0, s->array));
     if (!status) {
         rw_array matrix = as_matrix(s, packed);

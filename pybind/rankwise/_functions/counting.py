@@ -1,4 +1,4 @@
-"""`bincount` and histograms. Their results are replicated."""
+"""`bincount` and histograms. Their results are replicated, but for a long one of `bincount`."""
 
 import math
 import operator
@@ -25,7 +25,7 @@ Limits = tuple[float, float]
 @implements(np.bincount)
 def bincount(
     x: ArrayLike, /, weights: ArrayLike | None = None, minlength: SupportsIndex = 0
-) -> NumpyArray:
+) -> AnyArray:
     """How often each value from 0 occurs, or the sum of its weights."""
     values = np.zeros(0, np.intp) if isinstance(x, list | tuple) and not x else x
     return _core.bincount(values, weights, operator.index(minlength))

@@ -35,7 +35,7 @@ def permuted(a: Array, order: AnyArray, axis: int = 0) -> Array:
     """`take(a, order, axis)` for a permutation of that axis, which is not negative."""
     keys = _keys(a, axis)
     if len(keys) == 1 or axis != a.split or a.ctx.size == 1:
-        return a.take(order, axis)  # type: ignore[return-value]
+        return a.take(order, axis)  # type: ignore[no-any-return]
     result = _core.allocate(a.ctx, a.shape, a.dtype, axis, False)
     for key in keys:
         result[key] = a.take(order[key[-1]], axis)

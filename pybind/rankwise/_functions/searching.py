@@ -10,6 +10,7 @@ from rankwise._array.dispatch import implements, method
 from rankwise._array.dtypes import is_opaque
 from rankwise._core import Array
 from rankwise._functions.common import sortable
+from rankwise._functions.pieces import map_in_pieces
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -75,6 +76,15 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Any:
     return len(bins) - searchsorted(bins[::-1], x, side)
 
 
+def _look_up(function: Callable[[Any], Any], keys: AnyArray, dtype: type, *tables: AnyArray) -> Any:
+    """`function(keys)`, in pieces if a table is too long for every rank to get a copy cheaply."""
+    if isinstance(keys, Array) and any(
+        isinstance(table, Array) and 2 * table.size * keys.ctx.size > keys.size for table in tables
+    ):
+        return map_in_pieces(function, keys, np.dtype(dtype))
+    return function(keys)
+
+
 def _one_period(xp: AnyArray, fp: AnyArray, period: float) -> tuple[AnyArray, AnyArray]:
     """The samples in rising order, with one more from the periods before and after."""
     if xp.ndim != 1 or xp.shape != fp.shape:
@@ -102,10 +112,9 @@ def interp(
             raise ValueError("period must be a non-zero value")
         xp, fp = _one_period(xp, fp, abs(period))
         x, left, right = x.astype(np.float64, copy=False) % abs(period), None, None
-    number: Callable[..., complex] = complex if fp.dtype.kind == "c" else float
-    result: ArrayOrScalar = _core.interp(
-        x, xp, fp, *(None if y is None else number(y) for y in (left, right))
-    )
+    number: Any = complex if fp.dtype.kind == "c" else float
+    outside = [None if y is None else number(y) for y in (left, right)]
+    result: ArrayOrScalar = _look_up(lambda x: _core.interp(x, xp, fp, *outside), x, number, xp, fp)
     return result
 
 
@@ -120,19 +129,23 @@ def isin(
 ) -> AnyArray:
     if kind not in (None, "sort", "table"):
         raise ValueError(f"Invalid kind: '{kind}'. Please use None, 'sort' or 'table'.")
-    table: Any
-    keys: Any
-    table, keys = np.ravel(test_elements), operand(element)
-    comparable = None
-    if {table.dtype.kind, keys.dtype.kind} == {"i", "u"}:
-        # Their common dtype may be a float, which would round. No negative number can match.
-        comparable = keys >= 0
-        table, keys = table[table >= 0].astype(np.uint64), keys.astype(np.uint64)
-    table, keys = _comparable(table, keys)
-    if keys.dtype.kind in "fcmM":
-        comparable = keys == keys
+    table: Any = np.ravel(test_elements)
+    elements = operand(element)
+    # Their common dtype may be a float, which would round. No negative number can match.
+    mixed_signs = {table.dtype.kind, elements.dtype.kind} == {"i", "u"}
+    if mixed_signs:
+        table = table[table >= 0].astype(np.uint64, copy=False)
+    elif is_opaque(table.dtype) or is_opaque(elements.dtype):
+        table = table.astype(np.promote_types(table.dtype, elements.dtype), copy=False)
     table = _core.sort(sortable(table), 0, True, False)[0]
-    found = _core.searchsorted(table, keys, "left") != _core.searchsorted(table, keys, "right")
-    if comparable is not None:
-        found = found & comparable
-    return operand(~found if invert else found)
+
+    def find(given: Any) -> Any:
+        keys: Any = _comparable(table, given.astype(np.uint64) if mixed_signs else given)[1]
+        found = _core.searchsorted(table, keys, "left") != _core.searchsorted(table, keys, "right")
+        if mixed_signs:
+            found = found & (given >= 0)
+        elif keys.dtype.kind in "fcmM":
+            found = found & (keys == keys)
+        return ~found if invert else found
+
+    return operand(_look_up(find, elements, bool, table))

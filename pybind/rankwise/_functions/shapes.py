@@ -13,6 +13,7 @@ from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.masks import unmasked
 from rankwise._array.order import axes_in_order, is_packed, read_order
 from rankwise._core import Array
+from rankwise._functions.triangles import split_triangle
 from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -224,14 +225,21 @@ def atleast_3d(*arys: ArrayLike) -> AnyArray | tuple[AnyArray, ...]:
     return _one_or_all([widen(a) if isinstance(a, Array) else np.atleast_3d(a) for a in arys])
 
 
-def _register_by_shape(function: Callable[..., tuple[NumpyArray, ...]]) -> None:
-    @implements(function)
-    def by_shape(arr: Array, *args: int, **keywords: int) -> tuple[NumpyArray, ...]:
-        return function(_shape_only(arr), *args, **keywords)
+@implements(np.diag_indices_from)
+def diag_indices_from(arr: Array) -> tuple[NumpyArray, ...]:
+    return np.diag_indices_from(_shape_only(arr))
 
 
-for _function in (np.diag_indices_from, np.tril_indices_from, np.triu_indices_from):
-    _register_by_shape(_function)
+@implements(np.triu_indices_from)
+def triu_indices_from(arr: Array, k: int = 0) -> tuple[AnyArray, ...]:
+    split = arr.ndim == 2 and split_triangle(arr.ctx, True, arr.shape[0], k, arr.shape[1])
+    return split or np.triu_indices_from(_shape_only(arr), k)
+
+
+@implements(np.tril_indices_from)
+def tril_indices_from(arr: Array, k: int = 0) -> tuple[AnyArray, ...]:
+    split = arr.ndim == 2 and split_triangle(arr.ctx, False, arr.shape[0], k, arr.shape[1])
+    return split or np.tril_indices_from(_shape_only(arr), k)
 
 
 @method

@@ -13,6 +13,7 @@ from rankwise._array.dtypes import native
 from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
 from rankwise._functions.common import context_of, sortable
+from rankwise._functions.pieces import permuted
 from rankwise._types import ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -172,7 +173,7 @@ def lexsort(keys: Array | Sequence[ArrayLike], axis: SupportsIndex = -1) -> Arra
     keys = [key if isinstance(key, Array) else _core.redistribute(ctx, key, 0) for key in keys]
     order = _along(keys[0], axis, values=False)
     for key in keys[1:]:
-        order = order[_along(key[order], 0, values=False)]
+        order = permuted(order, _along(permuted(key, order), 0, values=False))
     return order
 
 

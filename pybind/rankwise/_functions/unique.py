@@ -10,6 +10,7 @@ from rankwise import _core
 from rankwise._array.dispatch import implements
 from rankwise._core import Array
 from rankwise._functions.common import sortable
+from rankwise._functions.pieces import permuted, unpermuted
 from rankwise._functions.sorting import lexsort
 
 # NumPy's stubs take no Array.
@@ -24,12 +25,22 @@ def _sort_slices(a: Array) -> tuple[Array, Array, Array | bool]:
         return a, order, False
     rows = a.reshape(len(a), -1)
     order = lexsort([rows[:, k] for k in reversed(range(rows.shape[1]))])
-    a = a[order]
+    a = permuted(a, order)
     return a, order, (a[1:] != a[:-1]).any(axis=tuple(range(1, a.ndim)))
 
 
+def _keys_hold_values(a: Any) -> bool:
+    """Whether a sort can rebuild the values, or would need larger records to carry them."""
+    if a.dtype.kind == "f":
+        return not ((a != a) | ((a == 0) & np.signbit(a))).any()
+    return a.dtype.kind in "biumM"
+
+
 def _sort_elements(a: Array, with_order: bool, equal_nan: bool) -> tuple[Array, Any, Array]:
-    values, order = _core.sort(sortable(a).ravel(), 0, True, with_order)
+    a = sortable(a).ravel()
+    values, order = _core.sort(a, 0, not with_order or _keys_hold_values(a), with_order)
+    if values is None:
+        values = permuted(a, order)
     differs = values[1:] != values[:-1]
     if equal_nan and a.dtype.kind in "fcmM":
         differs = differs & (values[:-1] == values[:-1])  # NaNs come last, all together
@@ -67,11 +78,11 @@ def unique(
     first[:1] = True
     first[1:] = differs
     results = [_moveaxis(values[first], 0, axis) if by_slices else values[first]]
+    del values, differs
     if return_index:
         results.append(order[first])
     if return_inverse:
-        inverse: Any = _core.empty_like(order)
-        inverse[order] = first.cumsum() - 1
+        inverse: Any = unpermuted(first.cumsum() - 1, order)
         results.append(
             inverse if by_slices else inverse.reshape(ar.shape, copy=ar.ndim > 1 or None)
         )

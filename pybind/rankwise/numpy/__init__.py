@@ -49,6 +49,8 @@ from rankwise.numpy._making import (
     ones,
     outer,
     tri,
+    tril_indices,
+    triu_indices,
     zeros,
 )
 from rankwise.numpy._maps import memmap

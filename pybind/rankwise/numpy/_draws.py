@@ -14,7 +14,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
-from rankwise._core import Array
+from rankwise._core import Array, Context
 from rankwise._functions.common import stacked
 from rankwise._runtime.replay import replayed
 from rankwise._types import NumpyArray, Shape, ShapeLike
@@ -47,11 +47,11 @@ def _part(parameter: Any, key: Key) -> Any:
     return part.gather() if isinstance(part, Array) else part
 
 
-def _check_streams_agree(stream: Stream) -> None:
+def check_streams_agree(stream: Stream, ctx: Context | None = None) -> None:
     state = (
         stream.bit_generator.state if hasattr(stream, "bit_generator") else stream.get_state(False)
     )
-    _core.agree(None, f"random draw from state {zlib.crc32(pickle.dumps(state)):08x}")
+    _core.agree(ctx, f"random draw from state {zlib.crc32(pickle.dumps(state)):08x}")
 
 
 def _skip(bits: Jumping, steps: int) -> None:
@@ -118,7 +118,7 @@ def draw(
     model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
     if model.dtype.hasobject:
         return _whole_draw(sample, *parameters, size)
-    _check_streams_agree(stream)
+    check_streams_agree(stream)
     axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4:
         # Several of these come from one word, and NumPy drops the rest of it between calls.

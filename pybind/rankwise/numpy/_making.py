@@ -15,6 +15,7 @@ from rankwise._array.order import arranged
 from rankwise._core import Array, with_shortcut
 from rankwise._functions import building
 from rankwise._functions.common import along, stacked
+from rankwise._functions.triangles import split_triangle
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise.numpy._small import (
     giving_small,
@@ -212,6 +213,16 @@ def tri(
     result = creation.empty(shape, dtype, split=long_axis(shape))
     result[...] = building.below_diagonal(result, k)
     return result
+
+
+def triu_indices(n: int, k: int = 0, m: int | None = None) -> Any:
+    """Like `numpy.triu_indices`, and split if large."""
+    return split_triangle(None, True, n, k, m) or wrap_result(np.triu_indices(n, k, m))
+
+
+def tril_indices(n: int, k: int = 0, m: int | None = None) -> Any:
+    """Like `numpy.tril_indices`, and split if large."""
+    return split_triangle(None, False, n, k, m) or wrap_result(np.tril_indices(n, k, m))
 
 
 def _stacked_grids(vectors: Sequence[AnyArray], dtype: DTypeLike) -> Array:

@@ -18,11 +18,12 @@ from rankwise._array.order import axes_in_order
 from rankwise._array.small import called_by_user
 from rankwise._core import Array
 from rankwise._functions.common import stacked
-from rankwise._types import AnyArray, ArrayLike, NumpyArray, ShapeLike
+from rankwise._types import ArrayLike, NumpyArray, ShapeLike
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import Stream, draw
 from rankwise.numpy._likeness import LikeItsBase
-from rankwise.numpy._small import plain, wrap_result
+from rankwise.numpy._shuffling import permutation_of_array, permutation_of_range
+from rankwise.numpy._small import is_large, plain, wrap_result
 
 Value = TypeVar("Value")
 Entropy: TypeAlias = int | np.integer | Sequence[int] | NumpyArray
@@ -228,11 +229,6 @@ def _choice(
     return wrap_result(take(population, chosen, axis))
 
 
-def _permuted(stream: Stream, x: Array, axis: int) -> AnyArray:
-    """NumPy makes the same swaps whatever it shuffles."""
-    return np.take(x, stream.permutation(x.shape[axis]), axis)
-
-
 class Generator(np.random.Generator, metaclass=LikeItsBase):
     """Like `numpy.random.Generator`."""
 
@@ -259,7 +255,9 @@ class Generator(np.random.Generator, metaclass=LikeItsBase):
 
     def permutation(self, x: ArrayLike, axis: int = 0) -> Any:
         if isinstance(x := stacked(x), Array):
-            return _permuted(self, x, axis)
+            return permutation_of_array(self, x, axis)
+        if isinstance(x, int | np.signedinteger) and is_large([int(x)]):
+            return permutation_of_range(self, int(x))
         return wrap_result(super().permutation(plain(x), axis))
 
     def permuted(self, x: ArrayLike, *, axis: int | None = None, out: Any = None) -> Any:
@@ -272,7 +270,7 @@ class Generator(np.random.Generator, metaclass=LikeItsBase):
 
     def shuffle(self, x: Any, axis: int = 0) -> None:
         if isinstance(x, Array):
-            x[...] = _permuted(self, x, axis)
+            x[...] = permutation_of_array(self, x, axis)
         else:
             super().shuffle(plain(x) if isinstance(x, np.ndarray) else x, axis)
 
@@ -331,12 +329,14 @@ class RandomState(np.random.RandomState, metaclass=LikeItsBase):
 
     def permutation(self, x: ArrayLike) -> Any:
         if isinstance(x := stacked(x), Array):
-            return _permuted(self, x, 0)
+            return permutation_of_array(self, x, 0)
+        if isinstance(x, int | np.signedinteger) and is_large([int(x)]):
+            return permutation_of_range(self, int(x))
         return wrap_result(np.random.RandomState.permutation(self, plain(x)))
 
     def shuffle(self, x: Any) -> None:
         if isinstance(x, Array):
-            x[...] = _permuted(self, x, 0)
+            x[...] = permutation_of_array(self, x, 0)
         else:
             np.random.RandomState.shuffle(self, plain(x) if isinstance(x, np.ndarray) else x)
 
