@@ -197,8 +197,12 @@ static int compare(const void *left, const void *right) {
 void rw_store_columns(rw_code *code, int count, rw_column *columns) {
     qsort(columns, (size_t)count, sizeof *columns, compare);
     const rw_column *at = columns, *end = columns + count;
-    for (rw_column *column = columns; column < end; column++)
+    for (rw_column *column = columns; column < end; column++) {
         column->value = rw_as_stored(code, column->value);
+        /* A load is printed at its first use, by when another store may have replaced it. */
+        if (column->in_place && rw_op_at(code, column->value)->kind < RW_OP_COMPUTE)
+            column->value = keep(code, column, column->value);
+    }
     for (run r; at < end && !at->in_place; at += r.count) {
         r = run_at(at, end);
         store_run(code, &r);

@@ -200,6 +200,18 @@ def in_place():
         show("a short sum that overflows on the way", lambda: [(x * 1).sum(axis=1) * 0.5])
     show("an unused quotient", lambda: [np.where(x < 2, 1 / (x - 1.7e308), 0)])
 
+    def swap(a, b, mix):
+        mixed = mix(a, b)
+        b[:] = a
+        a[:] = mixed
+        return [a, b]
+
+    a, b, u, z = (field(40_000, dtype=dtype) for dtype in ("i8", "u8", "f8", "c16"))
+    a += 1
+    rw.sync()
+    show("a swap through a cast that changes no bits", lambda: swap(a, b, lambda _, b: b.astype("i8")))
+    show("the same for a real part", lambda: swap(u, z, lambda u, z: np.tanh(u * 2) + abs(z)))
+
 
 def uncached():
     a = field(1100, 1001)
