@@ -5,6 +5,7 @@ Any number of ranks may do so at once, to one name or to several.
 
 import contextlib
 import errno
+import fcntl
 import filecmp
 import os
 import shutil
@@ -49,14 +50,28 @@ def _follow_links(name: str) -> str | None:
     return name
 
 
+def _is_only_known_by_name(old: os.stat_result) -> bool:
+    """False if it has other links, or this process has it open to write, as a temporary file is.
+
+    A reader does not count: a checkpoint is often still open when the next one is saved.
+    """
+    with contextlib.suppress(FileNotFoundError):
+        for number in map(int, os.listdir("/proc/self/fd")):
+            with contextlib.suppress(OSError):
+                writes = fcntl.fcntl(number, fcntl.F_GETFL) & os.O_ACCMODE != os.O_RDONLY
+                if writes and os.path.samestat(os.fstat(number), old):
+                    return False
+    return old.st_nlink <= 1
+
+
 def can_rename_to(name: str) -> bool:
-    """Whether a new file may take its place: it has no other name, and is no pipe or device."""
+    """Whether a new file may take its place: a regular file to which nothing else leads."""
     try:
         old = os.stat(name)
     except OSError:
         return True
     target = _follow_links(name)
-    if not target or not stat.S_ISREG(old.st_mode) or old.st_nlink > 1:
+    if not target or not stat.S_ISREG(old.st_mode) or not _is_only_known_by_name(old):
         return False
     return os.access(os.path.dirname(target) or ".", os.W_OK, effective_ids=True)
 
@@ -128,10 +143,10 @@ def _overwrite(staged: str, target: str) -> None:
 
 
 def _replace(staged: str, target: str, old: os.stat_result | None) -> None:
-    """In place where a rename would lose the other links or the owner, or is not allowed."""
+    """In place where a rename would lose links, an open file or the owner, or is not allowed."""
     if not old:
         return os.replace(staged, target)
-    if old.st_nlink <= 1:
+    if _is_only_known_by_name(old):
         try:
             return _take_over(staged, target, old)
         except OSError as error:
