@@ -51,9 +51,18 @@ def wrapper_of(dufunc: DUFunc) -> Compiled | None:
     return _wrapper(dufunc, bool(dufunc._frozen))
 
 
+def _may_draw(owner: DUFunc | GUFunc) -> bool:
+    kernel = owner._dispatcher if isinstance(owner, DUFunc) else owner.gufunc_builder.nb_func
+    compiled = kernel.overloads.values()
+    return any(each.objectmode or effects_of(each.library).generators for each in compiled)
+
+
 @functools.lru_cache(256)
 def replica_of(ufunc: np.ufunc, loops: int) -> object:
-    """Each rank's copy of the object that holds `ufunc`, while that has so many loops."""
+    """Each rank's copy of the object that holds `ufunc`, while that has so many loops.
+
+    One that draws random numbers is not copied, since only rank 0 has the seed.
+    """
     owners = (each for each in gc.get_objects() if type(each) in (DUFunc, GUFunc))
     owner = next((each for each in owners if each.ufunc is ufunc), None)
-    return ufunc if owner is None else replicate(owner)
+    return ufunc if owner is None or _may_draw(owner) else replicate(owner)

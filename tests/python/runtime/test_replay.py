@@ -281,6 +281,23 @@ def test_a_kernel_has_one_value_of_each_global_and_one_random_stream(monkeypatch
     assert_same(noise(rw.ones(9)), np.random.RandomState(1).random(9))
 
 
+def test_numbas_ufuncs_draw_from_rank_0s_seed_in_every_method():
+    numba = pytest.importorskip("numba")
+    seed = numba.njit(lambda: np.random.seed(1))
+    noisy = numba.vectorize(["f8(f8, f8)"])(lambda a, b: a + b + np.random.random())
+
+    @numba.guvectorize(["void(f8[:], f8[:])"], "(n)->()")
+    def noisy_first(row, out):
+        out[0] = row[0] + np.random.random()
+
+    whole = np.arange(18.0).reshape(9, 2)
+    for call in (lambda x: noisy.reduce(x, 1), lambda x: noisy.ufunc.outer(x, x), noisy_first):
+        seed()
+        expected = call(whole)
+        seed()
+        assert_same(call(rw.asarray(whole)), expected)
+
+
 def test_a_function_that_cannot_be_sent_is_refused_before_anything_is():
     x, lines = rw.arange(9), (line for line in "ab")
     with pytest.raises(TypeError, match="cannot be pickled"):
