@@ -28,8 +28,9 @@ def check_size(
 ) -> None:
     """Counts `size` bytes as gathered for `caller`, or raises if they are over the limit."""
     if size > (limit := gather_limit(ctx)):
+        where = "one rank" if _core.controls() else "each rank"
         raise TypeError(
-            f"{caller} needs all of shape {' and '.join(map(str, shapes))} on each rank: "
+            f"{caller} needs all of shape {' and '.join(map(str, shapes))} on {where}: "
             f"{size_text(size)}, over the RW_GATHER_LIMIT of {size_text(limit)}\n"
             + (way_out or "Pass it a slice or rw.gather(x), or raise the limit.")
         )

@@ -111,7 +111,8 @@ def test_past_the_limit_two_lines_name_the_way_out(gather_limit, module, code, c
     assert after.pop("bytes_live") <= before.pop("bytes_live")  # the collector may have run
     assert after == before
     what, advice = str(raised.value).splitlines()
-    assert what.startswith(f"{caller} needs all of shape (4, 5) on each rank: 160 bytes")
+    where = "one rank" if rw._core.controls() else "each rank"
+    assert what.startswith(f"{caller} needs all of shape (4, 5) on {where}: 160 bytes")
     assert way_out in advice
 
 
