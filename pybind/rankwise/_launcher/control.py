@@ -92,10 +92,15 @@ def _defer_signal_handlers() -> None:
             set_handler(number, handler)
 
 
+def _begin_exit() -> None:
+    _core.begin_exit()
+    packing.prepare_for_exit()
+
+
 def run(main: Callable[[], Result]) -> Result | None:
     """Collective. Calls `main` on rank 0. The other ranks serve it until its process exits.
 
-    So its threads and exit handlers can use arrays after it has returned.
+    So its threads, exit handlers and destructors can use arrays after it has returned.
     """
     if _core.world.size == 1:
         return main()
@@ -112,7 +117,7 @@ def run(main: Callable[[], Result]) -> Result | None:
     if not _core.controls():
         _serve()
         return None
-    atexit.register(_core.stop_workers)
+    atexit.register(_begin_exit)
     _defer_signal_handlers()
     forks.follow()
     return main()

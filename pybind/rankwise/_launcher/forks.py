@@ -20,6 +20,8 @@ _copies: list[tuple[weakref.ref[Array], NumpyArray, bool]] = []
 
 
 def _gather() -> None:
+    # Until after the fork, since another thread's call would put the copies out of date.
+    _core.keep_turn(True)
     if not _core.controls() or _copies:
         return
     room, copies = gather_limit(_core.world), []
@@ -46,4 +48,6 @@ def _adopt() -> None:
 
 
 def follow() -> None:
-    os.register_at_fork(before=_gather, after_in_child=_adopt)
+    os.register_at_fork(
+        before=_gather, after_in_parent=lambda: _core.keep_turn(False), after_in_child=_adopt
+    )

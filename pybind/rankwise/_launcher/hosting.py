@@ -23,7 +23,7 @@ _DEFAULTS = {
 }
 
 
-def _start_supervisor(ranks: int, command: list[str]) -> tuple[int, socket.socket]:
+def _start_supervisor(ranks: int, command: list[str]) -> socket.socket:
     try:
         mpiexec = shlex.split(os.environ.get("RW_MPIEXEC", "")) or [_core.mpiexec()]
     except ValueError as error:
@@ -32,14 +32,14 @@ def _start_supervisor(ranks: int, command: list[str]) -> tuple[int, socket.socke
     ours, theirs = socket.socketpair()
     with theirs:
         # In a session of its own, the terminal's signals reach neither it nor mpiexec.
-        process = subprocess.Popen(
+        subprocess.run(
             [*supervisor.COMMAND, "supervise", json.dumps(order)],
             stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             start_new_session=True,
+            check=False,
         )
-    process.returncode = 0  # C waits for it, after Python has gone
-    return process.pid, ours
+    return ours
 
 
 def open_world(rank: int | None) -> int:
@@ -68,14 +68,13 @@ def _join(variables: dict[str, str]) -> None:
 
 def start_job(ranks: int, command: list[str]) -> None:
     """Has ranks 1 and up run `command`, and opens `world` as their rank 0."""
-    pid, link = _start_supervisor(ranks, command)
+    link = _start_supervisor(ranks, command)
     if not (place := supervisor.receive_place(link)):
-        os.waitpid(pid, 0)
         sys.exit(1)
     variables, connection = place
     if connection is not None:
         variables["PMI_FD"] = str(connection)
     # While a child held the link open, the supervisor would not see this process die.
     os.register_at_fork(after_in_child=link.close)
-    _core.release_at_exit(link, pid)
+    _core.release_at_exit(link)
     _join(variables)

@@ -49,6 +49,7 @@ _CONSTANTS = (operator.getitem, operator.setitem, *_NUMBERS, *set(np.sctypeDict.
 _CONSTANT_IDS = set(map(id, _CONSTANTS))
 
 _remembered: list[object] = []  # so that no other object gets the address of one
+_modules_at_exit: dict[str, types.ModuleType] = {}
 
 
 def _is_flat(sequence: list[Any] | tuple[Any, ...]) -> bool:
@@ -241,6 +242,14 @@ def unpack(data: memoryview) -> object:
     return _Unpickler(data, _core.named).load()
 
 
+def prepare_for_exit() -> None:
+    """Python empties `sys.modules` before the last destructors run, and pickle needs these."""
+    needed = {"cloudpickle", "numpy", "rankwise", *sys.stdlib_module_names}
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] in needed:
+            _modules_at_exit[name] = module
+
+
 def pack(
     function: Callable[..., object], args: Arguments, keywords: tuple[str, ...] | None, traits: int
 ) -> tuple[Arguments, bytes, object] | None:
@@ -248,6 +257,8 @@ def pack(
 
     None if the call will only lead to a hook.
     """
+    if sys.is_finalizing():
+        sys.modules.update(_modules_at_exit)
     if traits & DISPATCHES and overriders(flatten(args)):
         return None
     args = tuple(map(_adapted, args))

@@ -41,6 +41,9 @@ class Script(NamedTuple):
             sys.path[0] = self._first_path()
         elif self._is_importable():
             sys.path.insert(0, self._first_path())
+        else:
+            return
+        _make_way_for_modules_in(sys.path[0])
 
     def package(self) -> str | None:
         return self.name.partition(".")[0] if self.option == "-m" else None
@@ -62,6 +65,16 @@ class Script(NamedTuple):
         if not self.option:
             vars(main).update(__file__=file, __cached__=None)
         exec(compile(source, file, "exec", dont_inherit=True), vars(main))
+
+
+def _make_way_for_modules_in(folder: str) -> None:
+    """A `queue.py` beside the script is what `import queue` gives, though we have used Python's."""
+    for name in sys.stdlib_module_names & sys.modules.keys() - {"encodings"}:
+        ours = getattr(sys.modules[name], "__spec__", None)
+        theirs = importlib.machinery.PathFinder.find_spec(name, [folder])
+        if ours and ours.has_location and theirs and theirs.origin not in (None, ours.origin):
+            for each in [each for each in sys.modules if each.partition(".")[0] == name]:
+                del sys.modules[each]
 
 
 def _read(path: str) -> bytes:

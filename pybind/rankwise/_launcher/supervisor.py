@@ -130,7 +130,9 @@ def _await_placeholder(
 def _supervise(
     mpiexec: list[str], ranks: int, command: list[str], defaults: dict[str, str]
 ) -> None:
-    parent, user = os.getppid(), socket.socket(fileno=0)
+    script, user = os.getppid(), socket.socket(fileno=0)
+    if os.fork():  # a script may wait for all of its children
+        os._exit(0)
     address = f"rankwise-{os.urandom(16).hex()}"
     with socket.socket(socket.AF_UNIX) as listener:
         listener.bind(f"\0{address}")
@@ -155,9 +157,9 @@ def _supervise(
     job.finish()
     if not placeholder:
         _say(f"{mpiexec[0]} did not start the job; its status is {job.process.returncode}")
-    elif os.getppid() == parent:
+    elif not _readable(user.fileno(), seconds=0):
         _say("a rank has died, and the script is killed with it; signal 9 often means no memory")
-        os.kill(parent, signal.SIGKILL)
+        os.kill(script, signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ def _current() -> _Surroundings:
     folder = None
     with contextlib.suppress(FileNotFoundError):
         folder = os.getcwd()
-    return _Surroundings(folder, list(map(str, sys.path)))
+    return _Surroundings(folder, list(map(str, sys.path or ())))  # None as Python ends
 
 
 @replayed_without_arrays
@@ -38,7 +38,7 @@ def follow(new: _Surroundings) -> None:
         os.chdir(new.folder or "/proc/self")
     except OSError:
         os.chdir("/proc/self")
-    sys.path[:] = new.path
+    sys.path[:] = new.path or sys.path
 
 
 def share() -> None:

@@ -17,7 +17,9 @@ PyObject *rwpy_getitem, *rwpy_setitem;
 static PyObject *pack, *describe_rules, *settle, *show_warnings, *errstate_variable;
 
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
-static bool stopped;
+static _Thread_local bool keeps_turn; /* between its calls too */
+/* Once the program is ending, only the thread that keeps the turn may make calls. */
+static bool ending, stopped;
 static rwpy_message message, releases;
 static PyObject *postponed; /* a list of (function, arguments), or NULL */
 
@@ -51,7 +53,7 @@ static void release_name(uint64_t name, int64_t elements) {
     char record[1 + sizeof name] = {RWPY_RELEASE};
     memcpy(record + 1, &name, sizeof name);
     rwpy_put(&releases, record, sizeof record);
-    if (elements >= URGENT_ELEMENTS && !pthread_mutex_trylock(&turn)) {
+    if (elements >= URGENT_ELEMENTS && !ending && !pthread_mutex_trylock(&turn)) {
         put_releases();
         send_message();
         pthread_mutex_unlock(&turn);
@@ -90,9 +92,12 @@ typedef struct call {
 } call;
 
 static int send_call(const call *own) {
-    PyObject *rules = stopped ? PyErr_Format(PyExc_RuntimeError,
-                                             "the program is ending, and the other ranks have left")
-                              : changed_rules();
+    if (stopped || (ending && !keeps_turn)) {
+        PyErr_SetString(PyExc_RuntimeError,
+                        "the program is ending, and this thread can no longer use split arrays");
+        return -1;
+    }
+    PyObject *rules = changed_rules();
     if (!rules)
         return -1;
     put_releases();
@@ -180,13 +185,17 @@ static PyObject *run_postponed(PyObject *list, PyObject *result) {
     return result;
 }
 
-/* Gives whether the garbage collector was on. */
-static bool take_turn(void) {
-    if (pthread_mutex_trylock(&turn)) {
+static void await_turn(void) {
+    if (!keeps_turn && pthread_mutex_trylock(&turn)) {
         PyThreadState *thread = PyEval_SaveThread();
         pthread_mutex_lock(&turn);
         PyEval_RestoreThread(thread);
     }
+}
+
+/* Gives whether the garbage collector was on. */
+static bool take_turn(void) {
+    await_turn();
     rwpy_replaying = true;
     rwpy_replay_frame = PyEval_GetFrame();
     return PyGC_Disable();
@@ -202,7 +211,8 @@ static PyObject *end_turn(bool collects, PyObject *result) {
     if (collects)
         PyGC_Enable();
     rwpy_replaying = false;
-    pthread_mutex_unlock(&turn);
+    if (!keeps_turn)
+        pthread_mutex_unlock(&turn);
     return list ? run_postponed(list, result) : result;
 }
 
@@ -248,15 +258,46 @@ static PyObject *start_replay(PyObject *Py_UNUSED(module), PyObject *args) {
     Py_RETURN_NONE;
 }
 
-static PyObject *stop_workers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    if (!rwpy_controls() || stopped)
-        Py_RETURN_NONE;
-    bool collects = take_turn();
+static void hear_from_workers(void) {
+    send_record(RWPY_REPORT);
+    rwpy_await_last_notices();
+}
+
+static void stop_workers(PyObject *Py_UNUSED(capsule)) {
+    if (rwpy_own_role != RWPY_CONTROLLER)
+        return;
+    hear_from_workers();
     send_record(RWPY_STOP);
     stopped = true;
-    rwpy_await_last_notices();
     rwpy_close_channel();
+}
+
+static PyObject *begin_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (!rwpy_controls() || ending)
+        Py_RETURN_NONE;
+    /* The interpreter's own dictionary outlasts the exit handlers and every module's objects. */
+    PyObject *capsule = PyCapsule_New(&turn, NULL, stop_workers);
+    if (!capsule || PyDict_SetItemString(PyInterpreterState_GetDict(PyInterpreterState_Get()),
+                                         "rankwise.workers", capsule))
+        return NULL;
+    Py_DECREF(capsule);
+    bool collects = take_turn();
+    hear_from_workers();
+    /* The mutex no longer counts: Python may end a daemon thread that has just got it. */
+    ending = keeps_turn = true;
+    pthread_mutex_unlock(&turn);
     return end_turn(collects, Py_NewRef(Py_None));
+}
+
+static PyObject *keep_turn(PyObject *Py_UNUSED(module), PyObject *keep) {
+    if (!rwpy_controls() || ending)
+        Py_RETURN_NONE;
+    if (keep == Py_True)
+        await_turn();
+    else if (keeps_turn)
+        pthread_mutex_unlock(&turn);
+    keeps_turn = keep == Py_True;
+    Py_RETURN_NONE;
 }
 
 static PyObject *leave_replay(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -292,7 +333,9 @@ static PyObject *outside_replay(PyObject *Py_UNUSED(module), PyObject *const *ar
 
 PyMethodDef rwpy_controller_functions[] = {
     {"start_replay", start_replay, METH_VARARGS, "Collective. Makes rank 0 the controller."},
-    {"stop_workers", stop_workers, METH_NOARGS, "Their `serve` returns."},
+    {"begin_exit", begin_exit, METH_NOARGS,
+     "Shows the workers' last warnings. They serve this thread alone, until Python has ended."},
+    {"keep_turn", keep_turn, METH_O, "keep_turn(bool): meanwhile, other threads' calls wait."},
     {"leave_replay", leave_replay, METH_NOARGS, "For a forked child, which has no workers."},
     {"controls", controls, METH_NOARGS, "Whether this code runs on the controller alone."},
     {"refuse_on_controller", refuse, METH_VARARGS, "Raises for the feature, if `controls()`."},

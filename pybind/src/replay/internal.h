@@ -12,6 +12,7 @@ typedef enum rwpy_record {
     RWPY_CALL,         /* the function, the keywords' names and the arguments, by values.c */
     RWPY_PICKLED_CALL, /* a pickle of the same */
     RWPY_FAILED,       /* the latest call has raised on the controller */
+    RWPY_REPORT,       /* each worker answers with an empty notice */
     RWPY_STOP
 } rwpy_record;
 
@@ -50,7 +51,7 @@ PyObject *rwpy_take_value(rwpy_message *message);
 /* Notes the user's line for the latest call, and takes the notices that have come. */
 void rwpy_note_site(void);
 
-/* Takes the rest of them, once the workers have been told to stop. */
+/* Takes the rest of them, once the workers have been told to report. */
 void rwpy_await_last_notices(void);
 
 /* A list of (call, text, file, line, module) for those taken since the last time, or NULL. */

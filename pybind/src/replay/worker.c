@@ -90,8 +90,10 @@ static PyObject *serve(PyObject *Py_UNUSED(module), PyObject *args) {
         case RWPY_FAILED:
             rwpy_drop_latest_names();
             Py_RETURN_TRUE;
-        case RWPY_STOP:
+        case RWPY_REPORT:
             rwpy_send_notice(&(rwpy_notice){0});
+            break;
+        case RWPY_STOP:
             rwpy_close_channel();
             Py_RETURN_FALSE;
         default:

@@ -215,3 +215,66 @@ def test_without_a_script_the_ranks_are_reported():
 def test_a_wrong_command_is_explained_once(command, env, status, message):
     result = run(*command, env=env)
     assert (result[0], result[2].count(message), "Traceback" in result[2]) == (status, 1, False)
+
+
+def assert_as_under_python(folder, source, name="job.py"):
+    write(folder / name, source)
+    expected = run(sys.executable, name, cwd=folder)
+    assert expected[0] == 0 and expected[1]
+    assert run(*TWO, name, cwd=folder) == expected
+
+
+def test_buffered_logs_and_the_last_destructors_can_use_split_arrays(tmp_path):
+    source = """
+        import logging.handlers, sys, numpy as np
+        target = logging.StreamHandler(sys.stdout)
+        logging.root.addHandler(logging.handlers.MemoryHandler(9, target=target))
+        logging.warning("%s", np.arange(10**5))
+        class Recorder:
+            def __init__(self, method): self.u, self.method = np.arange(10**5), method
+            def __del__(self): print(getattr(self.u * 2, self.method)())
+        kept, garbage = Recorder("argmax"), Recorder("max")
+        garbage.cycle = garbage
+        del garbage
+    """
+    assert_as_under_python(tmp_path, source)
+
+
+def test_a_child_has_the_arrays_though_another_thread_was_using_them(tmp_path):
+    source = """
+        import os, threading, numpy as np
+        x, stop = np.ones(10**5), threading.Event()
+        def monitor():
+            while not stop.is_set(): x.sum()
+        threading.Thread(target=monitor).start()
+        try:
+            for _ in range(6):
+                if not os.fork(): os._exit(int(x.sum() != 10**5))
+            while True: print(os.wait()[1])  # for all children, of which none is ours
+        except ChildProcessError: stop.set()
+    """
+    assert_as_under_python(tmp_path, source)
+
+
+def test_a_file_that_is_saved_by_name_can_be_read_where_it_is_open(tmp_path):
+    source = """
+        import tempfile, zlib, numpy as np
+        for size in (3, 10**5):
+            for save in (np.save, np.savetxt, lambda name, x: x.tofile(name)):
+                with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+                    save(file.name, np.arange(size))
+                    print(zlib.crc32(file.read()))
+    """
+    assert_as_under_python(tmp_path, source)
+
+
+def test_the_users_files_may_have_the_names_of_modules_that_the_command_uses(tmp_path):
+    write(tmp_path / "shlex.py", "mine = 1")
+    source = "import numpy, shlex; print(__name__, shlex.mine, numpy.ones(10**5).sum())"
+    assert_as_under_python(tmp_path, source, "code.py")
+
+
+def test_a_script_that_closes_every_descriptor_ends_with_a_message():
+    status, _, errors = run(*TWO, "-c", "import os; os.closerange(3, 1024)")
+    assert status == 1
+    assert "the script has closed file descriptors" in errors
