@@ -130,7 +130,8 @@ def _await_placeholder(
 def _supervise(
     mpiexec: list[str], ranks: int, command: list[str], defaults: dict[str, str]
 ) -> None:
-    script, user = os.getppid(), socket.socket(fileno=0)
+    # Descriptor 0 closes only with this process, which is what the user's waits for.
+    script, user = os.getppid(), socket.socket(fileno=os.dup(0))
     if os.fork():  # a script may wait for all of its children
         os._exit(0)
     address = f"rankwise-{os.urandom(16).hex()}"
