@@ -173,9 +173,10 @@ class Ctypes:
     def _block(self) -> NumpyArray:
         array = self._array
         if array.ctx.size > 1:
+            block = "" if _core.controls() else "x.local.ctypes for this rank's block, or "
             raise TypeError(
                 f"an array of shape {array.shape} on {array.ctx.size} ranks has no one address\n"
-                "Use x.local.ctypes for this rank's block, or rw.gather(x) for a copy of it all."
+                f"Use {block}rw.gather(x) for a copy of it all."
             )
         # The address holds as long as the array does, so no work on it may be put off.
         if (key := (id(array), _core.data_id(array))) not in _lent:

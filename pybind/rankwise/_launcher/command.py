@@ -1,8 +1,10 @@
 """The command `rankwise`: its options, and the part that each rank plays."""
 
 import argparse
+import atexit
 import contextlib
 import io
+import os
 import signal
 import sys
 
@@ -88,11 +90,21 @@ def _reconfigure_output(unbuffered: bool, forwarded: bool) -> None:
             stream.reconfigure(line_buffering=True, write_through=unbuffered or None)
 
 
+def _run_pending_work(process: int) -> None:
+    """NumPy warns of a result even if nothing reads it."""
+    if os.getpid() == process:
+        with contextlib.suppress(RuntimeError, rw.CollectiveError):
+            # A warning names the line that runs the work, and the script has none left.
+            line = compile("sync()", "<end of the script>", "exec")
+            exec(line, {"__name__": "__main__", "sync": rw.sync})
+
+
 def _run(options: argparse.Namespace, program: script.Script) -> None:
     # A failure or a Ctrl-C is the script's own business: no other rank is left in the middle of it.
     sys.excepthook = sys.__excepthook__
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.default_int_handler)  # takes the watchdog off
+    atexit.register(_run_pending_work, os.getpid())
     program.set_path()
     script.run(
         program, profile.by_line() if options.profile else contextlib.nullcontext(), options.prompt

@@ -10,12 +10,16 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from types import FrameType, ModuleType
 
+import numpy
+
 import rankwise.numpy
 from rankwise import _core
 from rankwise._array.small import is_installed
 
 _import, _import_module = builtins.__import__, importlib.import_module
 _main_packages = {"__main__"}
+# These import a name that the user has given as text, to replace what the user's code sees.
+_PATCHERS = ("unittest.mock", "mock.mock", "_pytest.monkeypatch")
 
 
 def is_users_module(name: object, file: object) -> bool:
@@ -26,12 +30,15 @@ def is_users_module(name: object, file: object) -> bool:
 
 
 def _is_users(frame: FrameType | None) -> bool:
-    """Code that `exec` runs without a module belongs to whoever ran it."""
-    while frame and "__file__" not in frame.f_globals:
-        if frame.f_globals.get("__name__") == "__main__":
+    """Code that `exec` runs without a module, and `pkgutil`, act for whoever called them."""
+    while frame:
+        name = frame.f_globals.get("__name__")
+        if name == "__main__" or name in _PATCHERS:
             return True
+        if "__file__" in frame.f_globals and name != "pkgutil":
+            return is_users_module(name, frame.f_globals["__file__"])
         frame = frame.f_back
-    return bool(frame and is_users_module(*map(frame.f_globals.get, ("__name__", "__file__"))))
+    return False
 
 
 def _ours(name: str, wants_top: bool) -> ModuleType | None:
@@ -81,8 +88,21 @@ def _intercept(original: Callable[..., object], redirect: Callable[..., object])
     return functools.update_wrapper(_Hook(_core.intercept_import, original, redirect), original)
 
 
+def _share_added_names() -> None:
+    """A script may set `np.float = float` for the sake of an old library, which has NumPy."""
+    ours, missing = vars(rankwise.numpy), vars(numpy)["__getattr__"]
+    original = set(ours)
+
+    def attribute(name: str) -> object:
+        is_added = name in ours and name not in original and not name.startswith("_")
+        return ours[name] if is_added and not isinstance(ours[name], ModuleType) else missing(name)
+
+    vars(numpy)["__getattr__"] = attribute
+
+
 def redirect_numpy(main_package: str | None) -> None:
     """`main_package`, which `-m` names, is the user's even if it is installed."""
     _main_packages.add(main_package or "__main__")
+    _share_added_names()
     vars(builtins)["__import__"] = _intercept(_import, _for_statement)
     vars(importlib)["import_module"] = _intercept(_import_module, _for_function)

@@ -278,3 +278,25 @@ def test_a_script_that_closes_every_descriptor_ends_with_a_message():
     status, _, errors = run(*TWO, "-c", "import os; os.closerange(3, 1024)")
     assert status == 1
     assert "the script has closed file descriptors" in errors
+
+
+def test_numpy_can_be_mocked_and_given_names_for_old_libraries(tmp_path):
+    write(tmp_path / "site-packages/old.py", "import numpy; half = numpy.float(0.5)")
+    source = """
+        import sys, numpy as np
+        from unittest import mock
+        with mock.patch("numpy.random.rand", return_value=7), mock.patch("numpy.sum", len):
+            print(np.random.rand(), np.sum([5]))
+        np.float = float
+        sys.path.append("site-packages")
+        import old
+        print(old.half, np.sum([5]), np.random.rand(2).shape)
+    """
+    assert_as_under_python(tmp_path, source)
+
+
+@pytest.mark.parametrize("launcher", [RANKWISE, TWO])
+def test_a_result_that_is_never_read_still_warns(launcher):
+    code = "import numpy as np; unread = np.sqrt(10**5 - 2 - np.arange(10**5))"
+    warning = "<end of the script>:1: RuntimeWarning: invalid value encountered in sqrt\n"
+    assert run(*launcher, "-c", code) == (0, "", warning)
