@@ -246,18 +246,6 @@ bool rwpy_replay(PyObject *function, PyObject *const *args, Py_ssize_t nargs, Py
     return !is_local;
 }
 
-static PyObject *start_replay(PyObject *Py_UNUSED(module), PyObject *args) {
-    if (!PyArg_ParseTuple(args, "OOOOOOO", &pack, &describe_rules, &settle, &show_warnings,
-                          &errstate_variable, &rwpy_getitem, &rwpy_setitem) ||
-        rwpy_init_names())
-        return NULL;
-    Py_INCREF(args);
-    rwpy_release_name = release_name;
-    rwpy_own_role = rwpy_open_channel() ? RWPY_WORKER : RWPY_CONTROLLER;
-    rwpy_begin_message(&message);
-    Py_RETURN_NONE;
-}
-
 static void hear_from_workers(void) {
     send_record(RWPY_REPORT);
     rwpy_await_last_notices();
@@ -272,15 +260,27 @@ static void stop_workers(PyObject *Py_UNUSED(capsule)) {
     rwpy_close_channel();
 }
 
-static PyObject *begin_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
-    if (!rwpy_controls() || ending)
-        Py_RETURN_NONE;
+static PyObject *start_replay(PyObject *Py_UNUSED(module), PyObject *args) {
+    if (!PyArg_ParseTuple(args, "OOOOOOO", &pack, &describe_rules, &settle, &show_warnings,
+                          &errstate_variable, &rwpy_getitem, &rwpy_setitem) ||
+        rwpy_init_names())
+        return NULL;
     /* The interpreter's own dictionary outlasts the exit handlers and every module's objects. */
     PyObject *capsule = PyCapsule_New(&turn, NULL, stop_workers);
     if (!capsule || PyDict_SetItemString(PyInterpreterState_GetDict(PyInterpreterState_Get()),
                                          "rankwise.workers", capsule))
         return NULL;
     Py_DECREF(capsule);
+    Py_INCREF(args);
+    rwpy_release_name = release_name;
+    rwpy_own_role = rwpy_open_channel() ? RWPY_WORKER : RWPY_CONTROLLER;
+    rwpy_begin_message(&message);
+    Py_RETURN_NONE;
+}
+
+static PyObject *begin_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    if (!rwpy_controls() || ending)
+        Py_RETURN_NONE;
     bool collects = take_turn();
     hear_from_workers();
     /* The mutex no longer counts: Python may end a daemon thread that has just got it. */

@@ -52,10 +52,11 @@ def test_a_script_sees_what_it_sees_under_python(tmp_path, launcher, words):
         (TWO, "try: x[10**6]\nexcept IndexError as error: raise KeyError(x.sum()) from error"),
         (TWO, "os.kill(os.getpid(), signal.SIGKILL)"),
         (TWO, "raise KeyboardInterrupt"),
+        (TWO, "import atexit; atexit._clear(); sys.exit(4)"),
         (RANKWISE, "import numpy.missing"),
         (RANKWISE, "x = ("),
     ],
-    ids=["status", "traceback", "killed", "interrupt", "import", "syntax"],
+    ids=["status", "traceback", "killed", "interrupt", "no handlers", "import", "syntax"],
 )
 def test_a_script_ends_as_under_python(tmp_path, launcher, ending):
     source = f"import os, signal, sys, numpy\nx = numpy.ones(10**6)\nprint(x.sum())\n{ending}\n"
