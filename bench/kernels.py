@@ -42,6 +42,7 @@ class InProcess:
     workload: Workload
     with_out: bool
     arguments: list[Any] = field(default_factory=list)
+    ours = False  # a single loop has no kernels to wait for
 
     def run(self) -> Any:
         result = self.function(*self.arguments)
