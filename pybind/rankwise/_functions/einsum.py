@@ -127,15 +127,17 @@ def einsum(
         _without_repeats(array.astype(work, copy=False), _labels(part, array.ndim))
         for array, part in zip(arrays, inputs.split(","))
     ]
-    for step in _path(text, arrays, optimize):
-        total, *factors = (terms[k] for k in step)
-        terms = [term for k, term in enumerate(terms) if k not in step]
-        while factors:
-            following = factors.pop(0)
-            needed = set(wanted).union(*(term[1] for term in terms + factors))
-            total = _contract(total, following, needed)
-        terms.append(total)
-    result = _arranged(_summed(terms[0], wanted), wanted)
+    # NumPy's own loops report no exception. With a path it uses matmul, which does.
+    with np.errstate(all=None if optimize else "ignore"):
+        for step in _path(text, arrays, optimize):
+            total, *factors = (terms[k] for k in step)
+            terms = [term for k, term in enumerate(terms) if k not in step]
+            while factors:
+                following = factors.pop(0)
+                needed = set(wanted).union(*(term[1] for term in terms + factors))
+                total = _contract(total, following, needed)
+            terms.append(total)
+        result = _arranged(_summed(terms[0], wanted), wanted)
     if out is None:
         return result if isinstance(result, Array) or result.ndim else result[()]
     _core.assign(out, result)

@@ -103,3 +103,10 @@ def test_einsum_takes_lists_out_and_broadcasts():
     check(lambda x: np.einsum("ij,jk", x[:, :1], a), a, **CLOSE)
     for text in ("ij,jk", "ii,jk", "i,jk", "ij,ij->k"):
         check(lambda x, t=text: np.einsum(t, x, x), a, fails=True)
+
+
+def test_einsum_reports_no_exception_as_in_numpy():
+    huge = np.full((8, 3), 1e200)
+    with np.errstate(all="raise"):
+        for a in (huge, rw.asarray(huge)):
+            assert np.isposinf(np.einsum("ij,ij->i", a, a)).all()
