@@ -105,7 +105,11 @@ CALL(select_deep_mask, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->by_columns_ma
 CALL(select_slice, AT_ONCE, rw_select(o->vector, 1, BACKWARDS, r->made))
 CALL(put_slice, AT_ONCE, rw_assign_selected(o->long_target, 1, BACKWARDS, o->one))
 CALL(put, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->indices), o->reversed))
-CALL(put_mask, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->mask), o->one))
+CALL(fill_mask, NUMBERED, rw_assign_selected(o->target, 1, KEY(o->mask), o->one))
+CALL(put_mask, AT_ONCE,
+     rw_assign_selected(o->target, 2,
+                        ((rw_selector[]){{.array = o->mask}, {.basic.kind = RW_INDEX_ELLIPSIS}}),
+                        o->one))
 CALL(put_whole, AT_ONCE, rw_assign_selected(o->whole_target, 1, KEY(o->whole_indices), o->vector))
 CALL(take, AT_ONCE, rw_take(o->vector, o->indices, 0, RW_TAKE_WRAP, r->made))
 CALL(take_from_table, AT_ONCE, rw_take(o->whole, o->indices, 0, RW_TAKE_RAISE, r->made))

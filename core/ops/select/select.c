@@ -1,6 +1,8 @@
 /* Reading and assigning through a key that has arrays in it. */
 #include "rankwise/select.h"
 
+#include <string.h>
+
 #include "core/array/broadcast.h"
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
@@ -11,6 +13,7 @@
 #include "core/move/block.h"
 #include "core/move/mirror.h"
 #include "core/move/redistribute_flat.h"
+#include "core/ops/map/map.h"
 #include "core/ops/map/scalar.h"
 #include "core/ops/select/lookup.h"
 #include "core/ops/select/route.h"
@@ -274,11 +277,33 @@ static rw_status check_operands(const rw_selection *s, const rw_array *target) {
     return status ? status : rw_cast_loop(s->value->dtype, target->dtype, &(rw_loop){0});
 }
 
+static bool is_masked_fill(const rw_array *target, int count, const rw_selector *key,
+                           const rw_array *source) {
+    const rw_array *mask = count == 1 && key ? key->array : NULL;
+    return mask && mask->dtype == rw_bool && rw_is_split(target) && mask->ndim == target->ndim &&
+           !memcmp(mask->shape, target->shape, (size_t)mask->ndim * sizeof *mask->shape) &&
+           !source->ndim && target->dtype->type != RW_TYPE_OPAQUE &&
+           source->dtype->type != RW_TYPE_OPAQUE;
+}
+
+/* `x[mask] = number` needs no count of the selected elements, and so no global call. */
+static rw_status fill_masked(const char *operation, rw_array *target, const rw_array *mask,
+                             const rw_array *number) {
+    rw_array *converted = NULL;
+    rw_status status = rw_scalar_convert(number, target->dtype, &converted);
+    if (!status)
+        status = rw_map_assign(operation, target, converted, mask);
+    rw_array_free(converted);
+    return status;
+}
+
 rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key,
                              const rw_array *source) {
     rw_selection s = {.operation = "indexed assignment", .value = source};
     if (!target || !source)
         return rw_fail(RW_ERR_VALUE, "%s: the target or the source is NULL", s.operation);
+    if (is_masked_fill(target, count, key, source))
+        return fill_masked(s.operation, target, key->array, source);
     RW_PROFILED(target->ctx, s.operation);
     rw_array *converted = NULL;
     s.fingerprint = rw_call_fingerprint(0, s.operation, 1, 2, (const rw_array *[]){source, target});

@@ -260,3 +260,14 @@ def test_a_result_whose_loop_failed_does_not_fail_other_calls():
         for _ in range(2500):
             u = u + 1
         assert u.max() == 2501
+
+
+def test_a_number_is_assigned_under_a_mask_without_a_global_call():
+    ctx = context()
+    (plain,), (x,) = fields(ctx, 1)
+    before = ctx.stats()["agreements"]
+    for a in (plain, x):
+        a[a > 1.5] = 0
+        a[:, 1:][a[:, :-1] == 0] = np.float32(0.1)
+    assert ctx.stats()["agreements"] == before
+    assert_same(x.gather(), plain)
