@@ -153,7 +153,8 @@ def test_what_gets_a_whole_copy_cannot_write_to_it():
 def test_an_address_is_the_arrays_own_or_is_refused():
     x = rw.zeros(100_000)
     if rw.world.size > 1:
-        with pytest.raises(TypeError, match=r"local\.ctypes"):
+        advice = r"Use rw\.gather" if rw._core.controls() else r"local\.ctypes"
+        with pytest.raises(TypeError, match=advice):
             x.ctypes.data_as(ctypes.c_void_p)
         return
     address = x.ctypes.data
