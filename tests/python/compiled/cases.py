@@ -209,7 +209,10 @@ def in_place():
     a, b, u, z = (field(40_000, dtype=dtype) for dtype in ("i8", "u8", "f8", "c16"))
     a += 1
     rw.sync()
-    show("a swap through a cast that changes no bits", lambda: swap(a, b, lambda _, b: b.astype("i8")))
+    show(
+        "a swap through a cast that changes no bits",
+        lambda: swap(a, b, lambda _, b: b.astype("i8")),
+    )
     show("the same for a real part", lambda: swap(u, z, lambda u, z: np.tanh(u * 2) + abs(z)))
 
 
