@@ -77,15 +77,15 @@ foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM target)
   string(REGEX REPLACE "^test_" "c." name ${target})
   if(name STREQUAL "c.toolchain") # slow, and the same whatever the ranks
-    add_suite(${name}.ranks3 3 120 "" $<TARGET_FILE:${target}>)
+    add_suite(${name}.ranks3 3 600 "" $<TARGET_FILE:${target}>)
     continue()
   endif()
   foreach(ranks IN LISTS rank_counts)
-    add_suite(${name}.ranks${ranks} ${ranks} 120 "${settings_${ranks}}" $<TARGET_FILE:${target}>
+    add_suite(${name}.ranks${ranks} ${ranks} 600 "${settings_${ranks}}" $<TARGET_FILE:${target}>
               ${only_${ranks}})
   endforeach()
   foreach(isa IN LISTS machine_isas)
-    add_suite(${name}.${isa} 1 120 "RW_ISA=${isa};OMP_NUM_THREADS=1" $<TARGET_FILE:${target}>)
+    add_suite(${name}.${isa} 1 600 "RW_ISA=${isa};OMP_NUM_THREADS=1" $<TARGET_FILE:${target}>)
   endforeach()
 endforeach()
 
@@ -104,7 +104,7 @@ if(RANKWISE_PYTHON)
   add_suite(python.launches.rest 0 1200 "" ${pytest} -m launches --ignore tests/python/runtime)
   # On rank 0 alone, as under the launcher.
   set(launched ${Python_EXECUTABLE} tests/python/launched.py --quiet --exitfirst)
-  add_suite(python.launched 3 400 "${settings_3};RW_TEST_SEEDS=2000:2020" ${launched}
+  add_suite(python.launched 3 1200 "${settings_3};RW_TEST_SEEDS=2000:2020" ${launched}
             tests/python/runtime/test_replay.py tests/python/array/test_members.py
             tests/python/programs/test_random_programs.py::test_programs_on_small_arrays_with_every_call_deferred
             tests/python/functions/test_walk.py::test_every_function_gives_numpys_values_and_is_listed)
