@@ -33,7 +33,7 @@ rw_status rw_fetch_rows(const rw_array *array, const int64_t *starts, const int6
         return rw_fail(RW_ERR_VALUE, "%s: needs a split array, starts and counts", operation);
     RW_PROFILED(array->ctx, operation);
     rw_layout *ranges = NULL;
-    rw_operand rows = {1, {{NULL}}};
+    rw_operand rows = {.count = 1};
     int64_t first = starts[array->ctx->rank];
     if (!(status = read_ranges(array, starts, counts, &ranges)))
         status = rw_piece_create(array, array->shape, array->split, first,
