@@ -31,6 +31,7 @@ from rankwise._runtime.replay import (
     replayed_without_arrays,
 )
 from rankwise._types import DType, NumpyArray, Shape
+from rankwise._ufunc.compiled import Compiled
 from rankwise._ufunc.operands import holds_split
 from rankwise._ufunc.override import flatten, overriders
 
@@ -204,6 +205,8 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return pkgutil.resolve_name, ("rankwise:world",)
         if _is_built_in(value):
             return _built_in, (value.__name__,)
+        if isinstance(value, Compiled):
+            return value.reduce_by_value()
         if type(value) is Ufunc:
             raise pickle.PicklingError(f"the loops of {value!r} are addresses in this process")
         if isinstance(value, types.ModuleType):

@@ -307,7 +307,8 @@ class Compiled(Ufunc):
         self._replica = self._replica or replicate(self)
         return _run(self._replica, name, *args, **keywords)
 
-    def __reduce__(self) -> tuple[object, ...]:
+    def reduce_by_value(self) -> tuple[object, ...]:
+        """For the launcher. Otherwise it is pickled by its name, as a function is."""
         if self._has_addresses:
             raise TypeError(f"{self.__name__} has a loop that is an address in this process")
         described = (
