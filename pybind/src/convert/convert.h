@@ -67,6 +67,8 @@ PyArray_Descr *rwpy_descr(const rw_dtype *dtype);
 PyObject *rwpy_descrs(int count, const rw_dtype *const *dtypes);
 /* `array.dtype`. Each array of records has one of its own, since the user may set its `names`. */
 PyObject *rwpy_own_descr(rwpy_array *array);
+/* Takes `result`, which may be NULL. A view of `source` with its records shares that dtype. */
+PyObject *rwpy_share_descr(PyObject *result, PyObject *source);
 /* Gives the handle those names. It comes before any use of the handle's dtype, without the lock. */
 int rwpy_follow_names(rwpy_array *array);
 

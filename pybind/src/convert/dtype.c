@@ -210,6 +210,20 @@ PyObject *rwpy_own_descr(rwpy_array *array) {
     return Py_XNewRef(array->descr);
 }
 
+PyObject *rwpy_share_descr(PyObject *result, PyObject *source) {
+    if (!result || !rwpy_is_array(result) || !rwpy_is_array(source))
+        return result;
+    rwpy_array *view = (rwpy_array *)result, *array = (rwpy_array *)source;
+    const rw_dtype *dtype = rw_array_dtype(view->handle);
+    if (!rw_dtype_member(dtype, 0) || dtype != rw_array_dtype(array->handle) ||
+        rw_array_note(view->handle) != rw_array_note(array->handle))
+        return result;
+    view->descr = rwpy_own_descr(array);
+    if (!view->descr)
+        Py_CLEAR(result);
+    return result;
+}
+
 int rwpy_follow_names(rwpy_array *array) {
     PyArray_Descr *descr = (PyArray_Descr *)array->descr;
     if (!descr || !is_renamed(descr, rw_array_dtype(array->handle)))

@@ -85,7 +85,7 @@ static PyObject *slice(rwpy_array *array, const basic_key *key) {
         return rwpy_lock() ||
                        rwpy_unlock_with(rw_slice(array->handle, key->count, key->entries, &result))
                    ? NULL
-                   : rwpy_result(array->ctx, result, true);
+                   : rwpy_share_descr(rwpy_result(array->ctx, result, true), (PyObject *)array);
     rwpy_call call;
     rwpy_begin_in(&call, array->ctx);
     call.slow = true;

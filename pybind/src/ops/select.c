@@ -21,7 +21,7 @@ static PyObject *reshape(PyObject *Py_UNUSED(module), PyObject *args) {
     rw_array *result = NULL;
     rw_status status = rw_reshape(input, shape.ndim, shape.extents,
                                   copy == Py_None ? RW_COPY_IF_NEEDED : copying, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), array);
 }
 
 static PyObject *diagonal(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -37,7 +37,7 @@ static PyObject *diagonal(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rw_array *result = NULL;
     rw_status status = rw_diagonal(rwpy_handle(array), offset, axis1, axis2, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), array);
 }
 
 /* A call has room for few operands, so each NumPy array is kept in a spare call in `holders`. */
@@ -167,7 +167,7 @@ static PyObject *affine_view(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rw_status status = rw_affine_view(input, shape.ndim, shape.extents, split, start, start + ndim,
                                       writable, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), array);
 }
 
 static PyObject *fetch_rows(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -98,7 +98,7 @@ static PyObject *transpose(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rw_array *result = NULL;
     rw_status status = rw_transpose(array, order ? axes : NULL, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), object);
 }
 
 static PyObject *broadcast_to(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -112,7 +112,7 @@ static PyObject *broadcast_to(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rw_array *result = NULL;
     rw_status status = rw_broadcast_to(array, shape.ndim, shape.extents, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), object);
 }
 
 static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -127,7 +127,10 @@ static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     rw_array *result = NULL;
     rw_status status = rw_field(array, dtype, offset, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    PyObject *view = rwpy_finish(&call, status, result, NULL);
+    /* An equal dtype that is another object has names of its own. */
+    bool is_own = rwpy_is_array(object) && ((rwpy_array *)object)->descr == dtype_object;
+    return is_own ? rwpy_share_descr(view, object) : view;
 }
 
 static PyObject *reinterpret(PyObject *Py_UNUSED(module), PyObject *args) {

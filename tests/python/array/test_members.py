@@ -5,6 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import rankwise as rw
 from listing import check_page, divided
@@ -119,6 +120,24 @@ def test_renaming_the_fields_changes_that_array_alone():
     whole.dtype.names = ("p", "q")
     whole.dtype["q"].base.names = ("r",)
     assert other.gather().dtype == rw.zeros(2, fields).dtype == np.dtype(fields)
+
+
+def test_renaming_the_fields_reaches_the_views_that_share_the_dtype():
+    fields = [("a", "i8"), ("b", "i8")]
+    a = np.arange(48).view(fields).reshape(4, 6)
+    x = rw.asarray(a)
+
+    def views(m):
+        older = [m[1:], m[2], m.T, m.reshape(8, 3), m.view(), m.diagonal(), m[::-1][:, :2]]
+        older += [np.broadcast_to(m, (2, 4, 6)), sliding_window_view(m, 2, axis=0)]
+        return [m, *older, m.view(fields)]
+
+    ours, numpys = views(x), views(a)
+    for renamed, names in ((0, ("b", "a")), (1, ("a", "c")), (-1, ("d", "a"))):
+        ours[renamed].dtype.names = numpys[renamed].dtype.names = names
+        for actual, expected in zip(ours, numpys, strict=True):
+            assert_same(actual["a"], expected["a"])
+            assert actual.gather().dtype == actual.dtype == expected.dtype
 
 
 def test_views_of_another_size():
