@@ -8,3 +8,7 @@ find_package(rankwise REQUIRED)
 
 add_executable(example example.c)
 target_link_libraries(example PRIVATE rankwise::rankwise m)
+
+add_executable(scan scan.c)
+target_compile_options(scan PRIVATE -ffp-contract=off)
+target_link_libraries(scan PRIVATE rankwise::rankwise)

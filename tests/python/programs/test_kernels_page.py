@@ -17,8 +17,7 @@ def test_both_programs_print_the_same_state_at_any_rank_count(tmp_path):
     job = launch("\n".join(blocks(PAGE, "python")), 2)
     assert job.returncode == 0, job.stderr
     assert float(job.stdout) == pytest.approx(4 - 12 / 99999, rel=1e-14)
-    (source,) = blocks(PAGE, "c")
-    program = compile_c(source, tmp_path / "scan")
+    program = compile_c((ROOT / "examples/c/scan.c").read_text(), tmp_path / "scan")
     for ranks in (1, 3, 7):
         run = launch_binary(program, ranks)
         assert (run.returncode, run.stdout) == (0, job.stdout), run.stderr
