@@ -1,5 +1,6 @@
 /*
- * The start of every kernel's source, for GCC and Clang. L is the number of lanes.
+ * The start of every kernel's source, for GCC and Clang. L is the number of lanes, and POINTS
+ * that of the points that a loop's body takes.
  *
  * Float arithmetic is hidden from the compiler, which would swap operands and so change NaNs, and
  * drop or mask operations and so lose their exceptions.
@@ -17,7 +18,8 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
 #define INTEGERS(size, lane)                                                                       \
     VECTOR(i##size, signed lane);                                                                  \
     VECTOR(u##size, unsigned lane)
-#define BEGIN                                                                                      \
+#define BEGIN(vectors)                                                                             \
+    enum { POINTS = vectors * L };                                                                 \
     VECTOR(f4, float);                                                                             \
     VECTOR(f8, double);                                                                            \
     INTEGERS(1, char);                                                                             \
@@ -78,7 +80,7 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
     })
 
 #define PREFETCH(p, step)                                                                          \
-    _Pragma("GCC unroll 32") for (long k = 0; k < L * (step); k += 64)                             \
+    _Pragma("GCC unroll 32") for (long k = 0; k < POINTS * (step); k += 64)                        \
         __builtin_prefetch(p + 2048 + k)
 
 /* `width` bytes of each point. */
@@ -90,8 +92,9 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
     __builtin_memcpy(to + k * to_step, from + k * from_step, width)
 
 /* Where a row's second vector starts. In a long row, that is where a store is aligned. */
-#define SECOND(p, step) (length < 8 * L ? L : L - (long)((unsigned long)(p) / (step) % L))
-#define OVERLAPS __builtin_expect(next < i + L, 0)
+#define SECOND(p, step)                                                                            \
+    (length < 8 * POINTS ? POINTS : POINTS - (long)((unsigned long)(p) / (step) % L))
+#define OVERLAPS __builtin_expect(next < i + POINTS, 0)
 #define ANY(a)                                                                                     \
     ({                                                                                             \
         LANE(TYPE(a)) any = 0;                                                                     \

@@ -1,6 +1,8 @@
 /*
  * A segment has one copy of its body. A row's last vector overlaps the one before it, and so does
  * the second where that aligns the stores. What a store in place has put there is first taken back.
+ *
+ * A body may take two vectors at a time, statement by statement. They count as one in all of that.
  */
 #include "core/compile/print.h"
 
@@ -37,6 +39,7 @@ typedef struct segment {
     int first, count;
     statement *statements;
     rw_stage *stage;
+    int vectors, vector; /* that the body takes at a time, and the one being written */
 } segment;
 
 static int add_statement(segment *s, const rw_op *op) {
@@ -132,7 +135,7 @@ static void write_address(const segment *s, const statement *at, const char *ind
                                 (uint64_t)s->stage->pointers[at->pointer].offset);
     rw_write_code(s->out, further ? "p%d + %d" : "p%d", at->pointer, further);
     if (index && at->op.kind != RW_OP_PER_ROW) {
-        rw_write_code(s->out, " + %s * ", index);
+        rw_write_code(s->out, s->vector ? " + (%s + L) * " : " + %s * ", index);
         write_step(s, at);
     }
 }
@@ -143,6 +146,10 @@ static void write_type(const segment *s, char kind, int size) {
 
 static void write_expression(const segment *s, const statement *at);
 
+static const char *prefix_of(const segment *s, const statement *at) {
+    return s->vector && at->depth == EACH_VECTOR ? "w" : "v";
+}
+
 static void write_input(const segment *s, const statement *at, int k) {
     const statement *input = &s->statements[at->op.inputs[k]];
     rw_write_text(s->out, "((");
@@ -152,7 +159,7 @@ static void write_input(const segment *s, const statement *at, int k) {
         write_expression(s, input);
         rw_write_text(s->out, ")");
     } else {
-        rw_write_code(s->out, ")v%d)", (int64_t)at->op.inputs[k]);
+        rw_write_code(s->out, ")%s%d)", prefix_of(s, input), (int64_t)at->op.inputs[k]);
     }
 }
 
@@ -192,35 +199,46 @@ static void write_copy(const segment *s, const statement *log, copy which) {
     rw_write_code(s->out, "            %s%s(u%d, ", which == TO_LOG ? "" : "if (OVERLAPS) ",
                   log->op.text, (int64_t)log->op.type.size);
     if (which == TO_LOG)
-        rw_write_code(s->out, "p%d + i * %d, %d, ", log->other, width, width);
+        rw_write_code(s->out, "p%d + %s * %d, %d, ", log->other, s->vector ? "(i + L)" : "i", width,
+                      width);
     if (which == TO_SAVED)
-        rw_write_code(s->out, "saved%d, %d, ", number, width);
+        rw_write_code(s->out, "saved_%s%d, %d, ", prefix_of(s, log), number, width);
     write_address(s, log, which == TO_LOG ? "i" : "next");
     rw_write_text(s->out, ", ");
     write_step(s, log);
     if (which == FROM_SAVED)
-        rw_write_code(s->out, ", saved%d, %d", number, width);
+        rw_write_code(s->out, ", saved_%s%d, %d", prefix_of(s, log), number, width);
     rw_write_code(s->out, ", %d);\n", width);
 }
 
-static void write_statements(const segment *s, depth wanted) {
+static void write_statement(const segment *s, const statement *at) {
     static const char *const indents[] = {"    ", "        ", "            "};
-    for (const statement *at = s->statements; at < s->statements + s->count; at++) {
-        if (at->depth != wanted)
-            continue;
-        int64_t number = at - s->statements;
-        if (at->op.kind == RW_OP_LOG) {
-            rw_write_code(s->out, "            _Alignas(64) char saved%d[L * %d];\n", number,
-                          at->op.other->kept.itemsize);
-            write_copy(s, at, TO_SAVED);
-            write_copy(s, at, TO_LOG);
-            continue;
-        }
-        rw_write_code(s->out, at->op.kind <= RW_OP_COMPUTE ? "%s__auto_type v%d = " : "%s",
-                      indents[wanted], number);
-        write_expression(s, at);
-        rw_write_text(s->out, ";\n");
+    int64_t number = at - s->statements;
+    if (at->op.kind == RW_OP_LOG) {
+        rw_write_code(s->out, "            _Alignas(64) char saved_%s%d[L * %d];\n",
+                      prefix_of(s, at), number, at->op.other->kept.itemsize);
+        write_copy(s, at, TO_SAVED);
+        write_copy(s, at, TO_LOG);
+        return;
     }
+    rw_write_code(s->out, at->op.kind <= RW_OP_COMPUTE ? "%s__auto_type %s%d = " : "%s",
+                  indents[at->depth], prefix_of(s, at), number);
+    write_expression(s, at);
+    rw_write_text(s->out, ";\n");
+}
+
+typedef void writer(const segment *s, const statement *at);
+
+static void for_each_vector(const segment *s, const statement *at, writer *write) {
+    segment each = *s;
+    for (; each.vector < (at->depth == EACH_VECTOR ? s->vectors : 1); each.vector++)
+        write(&each, at);
+}
+
+static void write_statements(const segment *s, depth wanted) {
+    for (const statement *at = s->statements; at < s->statements + s->count; at++)
+        if (at->depth == wanted)
+            for_each_vector(s, at, write_statement);
 }
 
 static void write_second_index(const segment *s) {
@@ -229,7 +247,7 @@ static void write_second_index(const segment *s) {
         if (at->op.aligns && (!widest || at->op.stream->step > widest->op.stream->step))
             widest = at;
     if (!widest) {
-        rw_write_text(s->out, "L");
+        rw_write_text(s->out, "POINTS");
         return;
     }
     rw_write_text(s->out, "SECOND(");
@@ -261,10 +279,14 @@ static void write_prefetches(const segment *s) {
         }
 }
 
+static void write_restore(const segment *s, const statement *log) {
+    write_copy(s, log, FROM_SAVED);
+}
+
 static void write_vector_loop(const segment *s) {
     rw_write_text(s->out, "        for (long i = 0, next = ");
     write_second_index(s);
-    rw_write_text(s->out, ";; i = next, next += L) {\n"
+    rw_write_text(s->out, ";; i = next, next += POINTS) {\n"
                           "            next = next < last ? next : last;\n");
     if (s->printer->code->uncached)
         write_prefetches(s);
@@ -272,7 +294,7 @@ static void write_vector_loop(const segment *s) {
     rw_write_text(s->out, "            if (i == last) break;\n");
     for (const statement *at = s->statements; at < s->statements + s->count; at++)
         if (at->op.kind == RW_OP_LOG)
-            write_copy(s, at, FROM_SAVED);
+            for_each_vector(s, at, write_restore);
     rw_write_text(s->out, "        }\n");
 }
 
@@ -280,7 +302,8 @@ static void write_function(const segment *s) {
     bool checks = false;
     for (int k = 0; k < s->count; k++)
         checks |= s->statements[k].op.kind == RW_OP_CHECK;
-    rw_write_text(s->out, "    BEGIN;\n    const long last = length - L;\n");
+    rw_write_code(s->out, "    BEGIN(%d);\n    const long last = length - POINTS;\n",
+                  (int64_t)s->vectors);
     if (checks)
         rw_write_text(s->out, "    u4 unusual_u4 = {0};\n    u8 unusual_u8 = {0};\n");
     for (int64_t k = 0; k < s->stage->npointers; k++) {
@@ -313,7 +336,7 @@ static bool keep_arguments(const segment *s) {
     return true;
 }
 
-bool rw_print_segment(rw_printer *printer, int first, int end, rw_stage *stage) {
+bool rw_print_segment(rw_printer *printer, int first, int end, int vectors, rw_stage *stage) {
     rw_code *code = printer->code;
     if (!printer->printed) {
         int64_t most = 2 * (int64_t)code->count; /* each op, and a store of it */
@@ -323,7 +346,7 @@ bool rw_print_segment(rw_printer *printer, int first, int end, rw_stage *stage) 
     }
     if (code->work->status)
         return rw_give_up(code);
-    segment s = {printer, &printer->source->text, first, 0, printer->statements, stage};
+    segment s = {printer, &printer->source->text, first, 0, printer->statements, stage, vectors, 0};
     *stage =
         (rw_stage){.first_constant = printer->native->nconstants, .pointers = printer->pointers};
     list_statements(&s, end);
@@ -334,8 +357,9 @@ bool rw_print_segment(rw_printer *printer, int first, int end, rw_stage *stage) 
         choose_pointers(&s, FAR);
     if (!keep_arguments(&s))
         return rw_give_up(code);
+    printer->native->lanes = rw_max(printer->native->lanes, (int64_t)vectors * code->lanes);
     rw_begin_segment(printer->source, code->lanes);
     write_function(&s);
-    stage->segment = rw_end_segment(printer->source, s.count);
+    stage->segment = rw_end_segment(printer->source, vectors * s.count);
     return true;
 }

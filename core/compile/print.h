@@ -18,7 +18,10 @@ typedef struct rw_printer {
     rw_pointer *pointers;
 } rw_printer;
 
-/* Fills in `stage` for the ops from `first` to `end`. Gives false if they leave nothing to do. */
-bool rw_print_segment(rw_printer *printer, int first, int end, rw_stage *stage);
+/*
+ * Fills in `stage` for the ops from `first` to `end`, on one or two `vectors` at a time. Gives
+ * false if they leave nothing to do.
+ */
+bool rw_print_segment(rw_printer *printer, int first, int end, int vectors, rw_stage *stage);
 
 #endif

@@ -11,6 +11,8 @@
 enum {
     LONGEST_SEGMENT = 400, /* ops */
     SHORTEST_CUT = 100,
+    LONG_CHAIN = 20,         /* ops that each wait for the one before */
+    PAIRED_FROM = 32,        /* vectors in a row */
     BUFFER_BYTES = 16 << 10, /* of all buffers, which are to stay in the L1 cache */
     SHORTEST_TILE = 256,
     VECTORS_PER_CALL = 16,
@@ -21,7 +23,9 @@ typedef struct cutter {
     rw_printer printer;
     int *last_use; /* for each op */
     int *live;     /* how many computed values pass from before each op to it or later ones */
-    int uncut;     /* ops from here on write in place, which must be in the last stage */
+    int *chain;    /* the most ops of its segment that lead up to it, one after the other */
+    bool has_long_rows;
+    int uncut; /* ops from here on write in place, which must be in the last stage */
 } cutter;
 
 static void find_lifetimes(cutter *c) {
@@ -56,6 +60,24 @@ static int end_of_segment(const cutter *c, int first) {
     return end;
 }
 
+/*
+ * A processor overlaps the turns of a loop only if they are short. Long chains leave it idle,
+ * unless a second vector fills the gaps, for which there must be registers.
+ */
+static int count_vectors(const cutter *c, int first, int end) {
+    int64_t longest = 0, live = 0;
+    for (int number = first; number < end; number++) {
+        const rw_op *op = rw_op_at(c->printer.code, number);
+        for (int k = 0; k < op->ninputs; k++)
+            if (op->inputs[k] >= first)
+                c->chain[number] = (int)rw_max(c->chain[number], c->chain[op->inputs[k]] + 1);
+        longest = rw_max(longest, c->chain[number]);
+        live = rw_max(live, c->live[number]);
+    }
+    int64_t registers = rw_isa_chosen() == RW_ISA_AVX512 ? 32 : 16;
+    return c->has_long_rows && longest >= LONG_CHAIN && 2 * live <= registers ? 2 : 1;
+}
+
 static void add_stage(const cutter *c) {
     rw_native *native = c->printer.native;
     const rw_stage *stage = &native->stages[native->nstages];
@@ -85,7 +107,8 @@ static void add_stages(cutter *c) {
             if (rw_op_at(code, number)->kind == RW_OP_COMPUTE && c->last_use[number] >= end)
                 c->printer.spills[number] =
                     rw_add_buffer(code, rw_op_at(code, number)->result.size);
-        if (!code->failed && rw_print_segment(&c->printer, first, end, stage))
+        if (!code->failed &&
+            rw_print_segment(&c->printer, first, end, count_vectors(c, first, end), stage))
             add_stage(c);
     }
 }
@@ -114,7 +137,7 @@ static void place_buffers(rw_native *native, rw_code_stream **holders) {
 static int64_t choose_tile(const rw_code *code, const rw_native *native) {
     for (int k = 0; k < native->nstages && code->uncached; k++)
         if (native->stages[k].call && native->stages[k].call->flags & RW_LOOP_COSTLY)
-            return rw_max(SHORTEST_TILE / 2, VECTORS_PER_CALL * native->lanes);
+            return rw_max(SHORTEST_TILE / 2, (int64_t)VECTORS_PER_CALL * code->lanes);
     int64_t fitting = BUFFER_BYTES / rw_max(1, native->point_size) & -RW_CACHE_LINE;
     return rw_max(SHORTEST_TILE, rw_min(LONGEST_TILE, fitting));
 }
@@ -132,12 +155,16 @@ static void make_room(const rw_code *code, rw_native *native) {
     native->logs = rw_arena_take(code->kept, logs, sizeof *native->logs);
 }
 
-static bool cut_into_stages(rw_printer printer) {
+static bool cut_into_stages(const rw_program *program, rw_printer printer) {
     rw_code *code = printer.code;
     cutter c = {.printer = printer};
     c.printer.spills = rw_arena_take(code->work, code->count, sizeof(rw_code_stream *));
     c.last_use = rw_arena_take(code->work, code->count, sizeof(int));
     c.live = rw_arena_take(code->work, code->count + 1, sizeof(int));
+    c.chain = rw_arena_take(code->work, code->count, sizeof(int));
+    c.has_long_rows =
+        !printer.thin && !code->any_steps &&
+        program->shape[printer.native->ndim - 1] >= (int64_t)PAIRED_FROM * code->lanes;
     make_room(code, printer.native);
     if (code->work->status || code->kept->status)
         return false;
@@ -161,7 +188,7 @@ rw_native *rw_translate(const rw_program *program, bool thin, rw_arena *kept, rw
     rw_arena work = {0};
     rw_code code;
     bool done = rw_lower(program, thin, &work, kept, &code, native) &&
-                cut_into_stages((rw_printer){&code, source, native, .thin = thin});
+                cut_into_stages(program, (rw_printer){&code, source, native, .thin = thin});
     rw_code_free(&code);
     rw_arena_free(&work);
     return done ? native : NULL;
