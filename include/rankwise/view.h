@@ -137,6 +137,13 @@ RW_API void rw_watch_free(rw_watch *watch);
 RW_API rw_status rw_concatenate(int count, const rw_array *const *arrays, int axis,
                                 const rw_dtype *dtype, rw_array **result);
 
+/**
+ * Like `numpy.roll`, with a shift of any size and sign for each axis.
+ *
+ * Collective, unless the array is replicated. The result lies as the array does.
+ */
+RW_API rw_status rw_roll(const rw_array *array, const int64_t *shifts, rw_array **result);
+
 /** The strides that the array would have on one rank, which decide views. Local. */
 RW_API const int64_t *rw_array_whole_strides(const rw_array *array);
 

@@ -25,6 +25,7 @@ CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0
 CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
 CALL(fetch_rows, AT_ONCE, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts, r->made))
+CALL(roll, NUMBERED, rw_roll(o->matrix, COUNTS(1, -1), r->made))
 CALL(concatenate, NUMBERED,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
 CALL(concatenate_across, NUMBERED,

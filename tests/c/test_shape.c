@@ -98,6 +98,19 @@ START_TEST(split_and_replicated_arrays_join) {
 }
 END_TEST
 
+START_TEST(a_roll_wraps_each_axis_by_its_own_shift) {
+    for (int split = RW_REPLICATED; split < 2; split = split == RW_REPLICATED ? 0 : split + 1)
+        for (blocks b = 0; b < BLOCK_KINDS; b++) {
+            rw_array *x = make_array(rw_int64, 2, (int64_t[]){4, 3}, counting(SIZE, 0, 1), split, b),
+                     *rolled = NULL;
+            assert_ok(rw_roll(x, (int64_t[]){-5, INT64_MAX}, &rolled));
+            assert_values(keep(rolled), rw_int64, 12,
+                          (int64_t[]){5, 3, 4, 8, 6, 7, 11, 9, 10, 2, 0, 1});
+            assert_fails(rw_roll(x, NULL, &rolled), RW_ERR_VALUE, "NULL");
+        }
+}
+END_TEST
+
 START_TEST(a_diagonal_is_read_where_it_lies) {
     for (int split = 0; split < 2; split++)
         for (blocks b = 0; b < BLOCK_KINDS; b++) {
@@ -132,4 +145,4 @@ END_TEST
 TEST_MAIN(every_reshape_keeps_the_c_order, flattening_is_a_view_with_the_same_blocks,
           a_reshape_that_moves_rows_acts_as_a_view,
           windows_follow_their_source_and_a_watch_guards_its_copy, split_and_replicated_arrays_join,
-          a_diagonal_is_read_where_it_lies, bad_arguments_fail)
+          a_roll_wraps_each_axis_by_its_own_shift, a_diagonal_is_read_where_it_lies, bad_arguments_fail)

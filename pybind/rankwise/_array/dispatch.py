@@ -16,9 +16,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from rankwise import _core
 from rankwise._array.arguments import compare_arguments, comparing_arguments
 from rankwise._array.fallback import call_numpy, has_no_hook
-from rankwise._array.masks import is_masked
 from rankwise._core import Array
 from rankwise._runtime.collective import is_alone
 from rankwise._runtime.errors import Unsupported
@@ -46,8 +46,6 @@ _IGNORE_VALUES = {
 # Each rank may have its own file, and what is not split is taken from the rank that writes.
 WRITERS = {np.save, np.savetxt, np.savez, np.savez_compressed}
 _IGNORE_VALUES |= WRITERS
-
-_USUAL = frozenset((Array, bool, float, int, str, type, type(None)))
 
 # NumPy's mark for a keyword that was left out. The compiled methods know it too.
 ABSENT: Any = vars(np)["_NoValue"]
@@ -98,22 +96,13 @@ def _falling_back(ours: Callable[..., Any], numpys: Callable[..., Any]) -> Calla
     return call
 
 
-def _is_foreign(value: object) -> bool:
-    if isinstance(value, list | tuple):
-        # The set of types is quick to make, even of a long list of numbers.
-        unusual = set(map(type, value)) - _USUAL
-        nested = bool(unusual) and any(issubclass(t, list | tuple | np.ndarray) for t in unusual)
-        return nested and any(map(_is_foreign, value))
-    return is_masked(value) or (isinstance(value, np.ndarray) and value.dtype.kind == "O")
-
-
 def _needs_numpy(args: tuple[object, ...], kwargs: Mapping[str, object]) -> bool:
     """Whether there are masks or Python objects, which each function treats in its own way."""
     if not kwargs:
-        return not _USUAL.issuperset(map(type, args)) and any(map(_is_foreign, args))
+        return _core.holds_masks_or_objects(args)
     dtype = kwargs.get("dtype")
     of_objects = dtype is object or (isinstance(dtype, str | np.dtype) and dtype in ("O", "object"))
-    return of_objects or _needs_numpy((*args, *kwargs.values()), {})
+    return of_objects or _core.holds_masks_or_objects((*args, *kwargs.values()))
 
 
 def _call(
@@ -147,7 +136,7 @@ def __array_function__(
     function: Callable[..., object],
     types: Collection[type],
     args: tuple[object, ...],
-    kwargs: Mapping[str, object],
+    kwargs: dict[str, Any],
 ) -> object:
     mixed = types != (Array,)
     if mixed and not all(kind is Array or has_no_hook(kind) for kind in types):

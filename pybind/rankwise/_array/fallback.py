@@ -163,7 +163,7 @@ def call_numpy(
         check_limit(split, name)
     refresh_all([*args, *kwargs.values()])
     if not is_alone(ctx) and hasattr(function, "__name__"):
-        compare_arguments(ctx, function, args, kwargs)
+        compare_arguments(ctx, function, tuple(args), dict(kwargs))
 
     if split or columns:
         count_fallback(ctx, name)

@@ -40,7 +40,7 @@ def axes_by_stride(strides: Sequence[int]) -> list[int]:
 
 def restored(a: Transposable, axes: list[int]) -> Transposable:
     """Undoes `transpose(axes)`."""
-    return a.transpose([axes.index(axis) for axis in range(a.ndim)])
+    return a if axes == sorted(axes) else a.transpose([*map(axes.index, range(a.ndim))])
 
 
 def axes_in_order(a: Array, order: str) -> list[int]:
@@ -48,7 +48,7 @@ def axes_in_order(a: Array, order: str) -> list[int]:
     axes = list(range(a.ndim))
     if order == "K":
         return axes if is_packed(a) else axes_by_stride(_core.whole_strides(a))
-    backwards = order == "F" or (order == "A" and is_packed(a.T) and not is_packed(a))
+    backwards = order == "F" or (order == "A" and not is_packed(a) and is_packed(a.T))
     return axes[::-1] if backwards else axes
 
 

@@ -101,7 +101,7 @@ def _run(x: Array, steps: list[Step], order: list[int]) -> Array:
             x, ours = x.redistribute(split), True
         x, ours = transform_lines(in_rank_order(x), steps, split, overwrite=ours), True
     x = asarray(x, split=final)
-    return x if order == sorted(order) else restored(x, order)
+    return restored(x, order)
 
 
 def _transform(

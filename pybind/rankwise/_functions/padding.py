@@ -26,7 +26,9 @@ _STATISTICS: dict[str, Callable[..., AnyArray]] = {
 def _pairs(value: ArrayLike | None, ndim: int) -> NumpyArray:
     """A value for before and one for after each axis."""
     values = np.asarray(value)
-    return np.broadcast_to(values, (ndim, 2)) if values.ndim else np.full((ndim, 2), values)
+    if values.ndim:
+        return np.broadcast_to(values, (ndim, 2))
+    return values.repeat(2 * ndim).reshape(ndim, 2)
 
 
 def widths_of(pad_width: PadWidth, ndim: int) -> list[list[int]]:

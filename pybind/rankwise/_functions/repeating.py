@@ -3,8 +3,6 @@
 import math
 import operator
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -20,7 +18,7 @@ from rankwise._core import Array, Context
 from rankwise._functions.common import in_rank_order
 from rankwise._runtime.collective import sharing_errors
 from rankwise._runtime.replay import replayed
-from rankwise._types import AnyArray, ArrayLike, Shape, ShapeLike
+from rankwise._types import AnyArray, ArrayLike, ShapeLike
 
 
 def _shifts_and_axes(shift: Any, axis: Any) -> Iterable[tuple[int, int]]:
@@ -28,26 +26,12 @@ def _shifts_and_axes(shift: Any, axis: Any) -> Iterable[tuple[int, int]]:
     if type(shift) is type(axis) is int:
         return ((shift, axis),)
     tuples = type(shift) is type(axis) is tuple and len(shift) == len(axis)
-    if tuples and all(type(each) is int for each in shift + axis):
+    if tuples and {*map(type, shift + axis)} == {int}:
         return zip(shift, axis)
     pairs = np.broadcast(shift, axis)
     if pairs.ndim > 1:
         raise ValueError("'shift' and 'axis' should be scalars or 1D sequences")
     return [(int(places), operator.index(along)) for places, along in pairs]
-
-
-@lru_cache(maxsize=256)
-def _moves(shape: Shape, *shifts_and_axes: tuple[int, int]) -> list[tuple[tuple[slice, ...], ...]]:
-    """The target and the source of each assignment."""
-    shifts = [0] * len(shape)
-    for places, along in shifts_and_axes:
-        shifts[normalize_axis_index(along, len(shape))] += places
-    moves = []
-    for places, length in zip(shifts, shape):
-        cut = places % (length or 1)
-        kept = (slice(cut, None), slice(length - cut))
-        moves.append((kept, (slice(cut), slice(length - cut, None))) if cut else (kept,))
-    return [tuple(zip(*move)) for move in product(*moves)]
 
 
 @implements(np.roll)
@@ -57,10 +41,11 @@ def roll(a: Array, shift: ArrayLike, axis: int | tuple[int, ...] | None = None) 
     if axis is None and a.ndim > 1:
         rolled: Array = roll(a.reshape(-1), shift, 0).reshape(a.shape)
         return rolled
-    result = _core.empty_like(a)
-    for target, source in _moves(a.shape, *_shifts_and_axes(shift, 0 if axis is None else axis)):
-        result[target] = a[source]
-    return result
+    shifts = [0] * a.ndim
+    for places, along in _shifts_and_axes(shift, 0 if axis is None else axis):
+        along = normalize_axis_index(along, len(shifts))
+        shifts[along] = (shifts[along] + places) % (a.shape[along] or 1)
+    return _core.roll(a, shifts)
 
 
 def _spread(a: Array, counts: tuple[int, ...], whole: bool) -> Array:

@@ -165,7 +165,7 @@ def stream(
         file = with_suffix(file, suffix)
     plan = _Plan(ctx, caller, file)
     if plan.repeats:
-        compare_arguments(ctx, function, others, {})
+        compare_arguments(ctx, function, tuple(others), {})
         _core.agree(ctx, caller)
     root = plan.writers[0] if len(plan.writers) == 1 else None
     all_have_raised = False

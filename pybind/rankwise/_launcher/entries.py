@@ -29,7 +29,7 @@ from rankwise._types import AnyArray, NumpyArray
 _LOCAL = """
     data_id element_differs follower_number forget_followers protection sharers version_of
     watch whole_offset whole_strides _Column.block _Column.layout intercept_import name_of
-    outside_replay remember
+    outside_replay remember holds_masks_or_objects
 """
 _TRAITS = {
     **dict.fromkeys(("allocate", "arange", "column", "load", "random_start"), WITHOUT_ARRAYS),
@@ -40,7 +40,7 @@ _TRAITS = {
 # These only lead to Python, which makes further calls.
 _FORWARDING = "Array.__array_ufunc__ Ufunc.add_loop Ufunc.at Ufunc.reduceat Ufunc.find_loop"
 # There is no other rank to compare notes with.
-_NEEDLESS = "agree catch_up expect_same world_period"
+_NEEDLESS = "agree catch_up expect_same expect_same_arguments world_period"
 _REFUSED = {
     "bcast": "rw.bcast",
     "from_blockcyclic": "rw.from_blockcyclic",

@@ -115,6 +115,22 @@ static PyObject *broadcast_to(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_share_descr(rwpy_finish(&call, status, result, NULL), object);
 }
 
+static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *object = NULL;
+    rwpy_shape shifts;
+    if (!PyArg_ParseTuple(args, "O!O&", rwpy_array_type, &object, rwpy_convert_shape, &shifts))
+        return NULL;
+    if (shifts.ndim != rw_array_ndim(rwpy_handle(object)))
+        return PyErr_Format(PyExc_ValueError, "roll: give a shift for each axis");
+    rwpy_call call;
+    rw_array *array = begin_on(&call, object);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status = rw_roll(array, shifts.extents, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
 static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *object = NULL, *dtype_object = NULL;
     long long offset = 0;
@@ -171,6 +187,7 @@ PyMethodDef rwpy_transform_functions[] = {
     {"byteswap", byteswap, METH_VARARGS, "byteswap(array, dtype)"},
     {"transpose", transpose, METH_VARARGS, "transpose(array[, axes])"},
     {"broadcast_to", broadcast_to, METH_VARARGS, "broadcast_to(array, shape)"},
+    {"roll", roll, METH_VARARGS, "roll(array, shifts)"},
     {"field", field, METH_VARARGS, "field(array, dtype, offset)"},
     {"reinterpret", reinterpret, METH_VARARGS, "reinterpret(array, dtype)"},
     {"where", where, METH_VARARGS, "where(condition, if_true, if_false)"},

@@ -117,12 +117,16 @@ def rolled(u):
     u[...] = np.roll(u, 1, 0) - np.roll(u, -1, 0)
 
 
+def rolled_diagonally(u):
+    u[...] = np.roll(u, (1, 1), (0, 1)) - np.roll(u, (-1, 2), (0, 1))
+
+
 def fourth_order(u):
     u[2:-2] += (8 * (u[3:-1] - u[1:-3]) - (u[4:] - u[:-4])) / 120
 
 
 # The messages that a step sends to each neighbour.
-STENCILS = {five_points: 1, weighted_from_the_left: 1, fluxes: 1, rolled: 1, fourth_order: 2}
+STENCILS = {five_points: 1, weighted_from_the_left: 1, fluxes: 1, rolled: 1, rolled_diagonally: 1, fourth_order: 2}
 
 
 @several_ranks
@@ -133,7 +137,8 @@ def test_a_stencil_sends_one_message_to_each_neighbour_for_each_distance(step):
         for _ in range(5):
             step(u)
             step(a)
-        neighbours = 2 if step is rolled else (ctx.rank > 0) + (ctx.rank < ctx.size - 1)
+        periodic = step in (rolled, rolled_diagonally)
+        neighbours = 2 if periodic else (ctx.rank > 0) + (ctx.rank < ctx.size - 1)
         assert ctx.stats()["messages"] == 5 * STENCILS[step] * neighbours
         assert_same(u, a)
 
