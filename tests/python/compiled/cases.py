@@ -216,6 +216,28 @@ def in_place():
     show("the same for a real part", lambda: swap(u, z, lambda u, z: np.tanh(u * 2) + abs(z)))
 
 
+def long_chains():
+    """They take two vectors at a time, which overlap at both ends of a row."""
+
+    def chain(x):
+        total = 1 / x
+        for k in range(12):
+            total = total * 0.5 + k
+        return total
+
+    def update(x, key):
+        x[key] = chain(x[key])
+        return [x]
+
+    for shape, key in [((40_003,), np.s_[3:-1]), ((40, 1031), np.s_[1:-1, 2:-2])]:
+        for dtype, special in [("f8", 1.5), ("f8", 0.0), ("f4", 1.5)]:
+            a = rng.uniform(1, 2, shape).astype(dtype)
+            a.flat[20_000] = special
+            label, x = f"{shape} {dtype} {special}", rw.asarray(a)
+            show(f"long chain {label}", lambda x=x, key=key: [chain(x[key]).astype("f4")])
+            show(f"long chain in place {label}", partial(update, x, key))
+
+
 def uncached():
     a = field(1100, 1001)
     show("uncached", lambda: [a[:, 1:] * 2 + a[:, :-1], np.exp(a * a) + 1j])

@@ -23,7 +23,7 @@ ALL_CASES = [
     *(f"loops:{dtype.str[1:]}" for dtype in NUMBERS),
     *(f"usual_loops:{name}" for name in INEXACT),
     *(f"short_rows:{width}" for width in (2, 3, 5, 9, 16, 17, 70)),
-    *("lone_values:f4", "lone_values:f8", "layouts", "in_place", "uncached"),
+    *("lone_values:f4", "lone_values:f8", "layouts", "in_place", "uncached", "long_chains"),
 ]
 
 if os.environ.get("RW_TEST_COMPILED") == "all":
@@ -33,8 +33,9 @@ if os.environ.get("RW_TEST_COMPILED") == "all":
 else:
     SWEEPS = [
         ("cc", "", ["usual_loops:f8", "lone_values:f4", "layouts", "in_place", "uncached"]),
+        ("cc", "", ["long_chains"]),
         (CLANG or "cc", ISAS[min(1, len(ISAS) - 1)], ["loops:i2", "usual_loops:c8"]),
-        ("cc", ISAS[-1], ["usual_loops:f4", "short_rows:3"]),
+        ("cc", ISAS[-1], ["usual_loops:f4", "short_rows:3", "long_chains"]),
     ]
     PROGRAMS = [("cc", "", "6:7")]
 
@@ -135,6 +136,20 @@ def test_another_librarys_loop_is_called_and_its_name_stays_out_of_the_source(se
     shown = succeed(script, settings | eager("cc", "")).stderr
     assert "segment_0" in shown
     assert "dawsn" not in shown
+
+
+def test_only_a_long_chain_takes_two_vectors_at_a_time(settings):
+    script = """
+        import sys, numpy as np, rankwise as rw
+
+        x = total = rw.asarray(np.ones(9000))
+        for k in range(int(sys.argv[1])):
+            total = total * x + k
+        total.gather()
+    """
+    for length, paired in [(3, False), (12, True)]:
+        shown = succeed(script, settings | eager("cc", ""), args=[length]).stderr
+        assert ("BEGIN(2)" in shown) == paired
 
 
 def test_a_kernel_serves_other_sizes_and_constants(settings, tmp_path):
