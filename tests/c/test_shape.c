@@ -101,7 +101,8 @@ END_TEST
 START_TEST(a_roll_wraps_each_axis_by_its_own_shift) {
     for (int split = RW_REPLICATED; split < 2; split = split == RW_REPLICATED ? 0 : split + 1)
         for (blocks b = 0; b < BLOCK_KINDS; b++) {
-            rw_array *x = make_array(rw_int64, 2, (int64_t[]){4, 3}, counting(SIZE, 0, 1), split, b),
+            rw_array *x =
+                         make_array(rw_int64, 2, (int64_t[]){4, 3}, counting(SIZE, 0, 1), split, b),
                      *rolled = NULL;
             assert_ok(rw_roll(x, (int64_t[]){-5, INT64_MAX}, &rolled));
             assert_values(keep(rolled), rw_int64, 12,
@@ -145,4 +146,5 @@ END_TEST
 TEST_MAIN(every_reshape_keeps_the_c_order, flattening_is_a_view_with_the_same_blocks,
           a_reshape_that_moves_rows_acts_as_a_view,
           windows_follow_their_source_and_a_watch_guards_its_copy, split_and_replicated_arrays_join,
-          a_roll_wraps_each_axis_by_its_own_shift, a_diagonal_is_read_where_it_lies, bad_arguments_fail)
+          a_roll_wraps_each_axis_by_its_own_shift, a_diagonal_is_read_where_it_lies,
+          bad_arguments_fail)

@@ -67,7 +67,8 @@ static rw_status roll_into_new(const rw_array *array, const int64_t *shifts, rw_
                             result);
 }
 
-/* Rows go to their ranks whole. Cut at the seams of the other axes, each part would be a message. */
+/* Rows go to their ranks whole. Cut at the seams of the other axes, each part would be a message.
+ */
 static rw_status roll_rows_first(const rw_array *array, int64_t *shifts, rw_array **result) {
     int64_t of_rows[RW_MAX_DIMS] = {0};
     of_rows[array->split] = shifts[array->split];
@@ -87,7 +88,7 @@ rw_status rw_roll(const rw_array *array, const int64_t *shifts, rw_array **resul
     if (!shifts && array->ndim)
         return rw_fail(RW_ERR_VALUE, "roll: the shifts are NULL");
     RW_PROFILED(array->ctx, operation);
-    int64_t places[RW_MAX_DIMS];
+    int64_t places[RW_MAX_DIMS] = {0};
     int moving = 0;
     for (int axis = 0; axis < array->ndim; axis++) {
         int64_t extent = array->shape[axis], rest = extent ? shifts[axis] % extent : 0;

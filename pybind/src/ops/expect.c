@@ -36,9 +36,10 @@ static PyObject *expect_same(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *value = NULL;
     if (!PyArg_ParseTuple(args, "O&sO", rwpy_convert_context, &ctx, &operation, &value))
         return NULL;
-    int failed = PyBytes_CheckExact(value) ? expect_same_bytes(ctx, operation, PyBytes_AS_STRING(value),
-                                                               PyBytes_GET_SIZE(value))
-                                           : expect_same_array(ctx, operation, value);
+    int failed =
+        PyBytes_CheckExact(value)
+            ? expect_same_bytes(ctx, operation, PyBytes_AS_STRING(value), PyBytes_GET_SIZE(value))
+            : expect_same_array(ctx, operation, value);
     return failed ? NULL : Py_NewRef(Py_None);
 }
 
@@ -88,7 +89,8 @@ static bool is_sequence(PyObject *value) { return PyTuple_Check(value) || PyList
 static int add_value(options *o, PyObject *value, int depth) {
     if (rwpy_is_array(value))
         return 0;
-    if (PyLong_Check(value) || (PyArray_IsScalar(value, Integer) && !PyArray_IsScalar(value, Timedelta)))
+    if (PyLong_Check(value) ||
+        (PyArray_IsScalar(value, Integer) && !PyArray_IsScalar(value, Timedelta)))
         return add_integer(o, value);
     if (value == Py_None || PyArray_IsAnyScalar(value) || PySlice_Check(value) ||
         PyRange_Check(value))

@@ -126,7 +126,14 @@ def fourth_order(u):
 
 
 # The messages that a step sends to each neighbour.
-STENCILS = {five_points: 1, weighted_from_the_left: 1, fluxes: 1, rolled: 1, rolled_diagonally: 1, fourth_order: 2}
+STENCILS = {
+    five_points: 1,
+    weighted_from_the_left: 1,
+    fluxes: 1,
+    rolled: 1,
+    rolled_diagonally: 1,
+    fourth_order: 2,
+}
 
 
 @several_ranks

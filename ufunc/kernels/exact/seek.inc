@@ -134,37 +134,41 @@ static void NAME(seek)(const rw_tile *tile, int64_t width, int64_t first, bool l
     }
 }
 
-/* LINES_AT_ONCE adjacent lines, whose running keys stay in registers. */
-static void NAME(adjacent_lines)(const char *values, int64_t step, int count, SIGNED flip,
+#define LINES_AT_ONCE (VECTORS_AT_ONCE * LANES)
+
+/* That many adjacent lines, of at most 127 elements if they are bytes. All stays in registers. */
+static void NAME(adjacent_lines)(const char *values, int64_t step, int64_t count, SIGNED flip,
                                  char *out, int64_t out_step) {
-    SIGNED keys[LINES_AT_ONCE];
-    NAME(place) places[LINES_AT_ONCE] = {0};
-    for (int k = 0; k < LINES_AT_ONCE; k++)
-        keys[k] = (SIGNED)~LEAST;
-    for (NAME(place) i = 0; i < count; i++, values += step)
-        for (int k = 0; k < LINES_AT_ONCE; k++) {
-            const SIGNED key = NAME(key)(((const SIGNED *)values)[k], flip);
-            places[k] = key < keys[k] ? i : places[k];
-            keys[k] = (SIGNED)(key < keys[k] ? key : keys[k]);
+    VECTOR best[VECTORS_AT_ONCE], when[VECTORS_AT_ONCE] = {0}, turn = {0};
+    for (int v = 0; v < VECTORS_AT_ONCE; v++)
+        best[v] = NAME(keys_at)((const SIGNED *)values + v * LANES, flip);
+    for (int64_t i = 1; i < count; i++) {
+        turn += 1;
+        for (int v = 0; v < VECTORS_AT_ONCE; v++) {
+            const VECTOR key = NAME(keys_at)((const SIGNED *)(values + i * step) + v * LANES, flip);
+            when[v] = NAME(choose)(key < best[v], turn, when[v]);
+            best[v] = NAME(choose)(key < best[v], key, best[v]);
         }
+    }
+    SIGNED places[LINES_AT_ONCE];
+    memcpy(places, when, sizeof places);
     if (out_step == sizeof(int64_t))
         for (int k = 0; k < LINES_AT_ONCE; k++)
-            ((int64_t *)out)[k] = places[k];
+            ((int64_t *)out)[k] = (int64_t)places[k];
     else
         for (int k = 0; k < LINES_AT_ONCE; k++)
-            *(int64_t *)(out + k * out_step) = places[k];
+            *(int64_t *)(out + k * out_step) = (int64_t)places[k];
 }
 
 static void NAME(lines)(char **args, const intptr_t *dimensions, const intptr_t *steps,
                         void *data) {
     const SIGNED flip = data ? -1 : 0;
     const int64_t width = dimensions[0], count = dimensions[1];
-    if (steps[0] == sizeof(SIGNED) && width >= LINES_AT_ONCE && count <= INT32_MAX) {
+    if (steps[0] == sizeof(SIGNED) && width >= LINES_AT_ONCE && count <= (SIGNED)~LEAST) {
         for (int64_t next = 0; next < width; next += LINES_AT_ONCE) {
             const int64_t line = rw_min(next, width - LINES_AT_ONCE);
             NAME(adjacent_lines)
-            (args[0] + line * steps[0], steps[2], (int)count, flip, args[1] + line * steps[1],
-             steps[1]);
+            (args[0] + line * steps[0], steps[2], count, flip, args[1] + line * steps[1], steps[1]);
         }
         return;
     }
@@ -177,6 +181,7 @@ static void NAME(lines)(char **args, const intptr_t *dimensions, const intptr_t 
     }
 }
 
+#undef LINES_AT_ONCE
 #undef VECTOR
 #undef LANES
 #undef LEAST
