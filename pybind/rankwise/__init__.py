@@ -1,8 +1,16 @@
 """NumPy-style ufuncs on arrays that are split over MPI ranks. Every rank runs the same program."""
 
+try:
+    from rankwise import _core
+except Exception:
+    from rankwise._launcher import unloaded
+
+    unloaded.end_job_if_uncaught()
+    raise
+
 # Importing the private modules registers Array's methods, NumPy's functions, the functions that C
 # calls and the exit handlers.
-from rankwise import _core, _functions, _hooks, random, strings  # noqa: F401
+from rankwise import _functions, _hooks, random, strings  # noqa: F401
 from rankwise._array import memory, methods, protocols  # noqa: F401
 from rankwise._array.conversion import gather, sync
 from rankwise._array.creation import asarray, empty, from_local, full, ones, zeros

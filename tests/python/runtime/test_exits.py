@@ -159,6 +159,19 @@ def test_a_rank_that_exits_before_first_use_ends_those_that_never_start(run):
     assert "seconds after rank 1 failed" in job.stderr
 
 
+def test_a_rank_that_cannot_load_the_extension_ends_those_that_can():
+    script = """
+    import os, sys
+    if os.environ.get("PMI_RANK", os.environ.get("PMIX_RANK")) == "1":
+        sys.modules["rankwise._core"] = None
+    import rankwise as rw
+    rw.ones(9)
+    """
+    job = launch(script, 2, timeout=20)
+    assert job.returncode != 0
+    assert "import of rankwise._core halted" in job.stderr
+
+
 def test_a_rank_that_calls_exit_cleans_up_before_it_waits_for_the_others(run):
     script = """
 x = rw.ones(9)
