@@ -227,7 +227,8 @@ def assert_as_under_python(folder, source, name="job.py"):
 
 def test_buffered_logs_and_the_last_destructors_can_use_split_arrays(tmp_path):
     source = """
-        import logging.handlers, sys, numpy as np
+        import gc, logging.handlers, sys, numpy as np
+        gc.set_threshold(0)  # so the cycle lasts until Python ends
         target = logging.StreamHandler(sys.stdout)
         logging.root.addHandler(logging.handlers.MemoryHandler(9, target=target))
         logging.warning("%s", np.arange(10**5))
