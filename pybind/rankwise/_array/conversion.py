@@ -61,14 +61,19 @@ def sync(ctx: Context | None = None) -> None:
     _core.sync(ctx)
 
 
+def without_copy() -> str:
+    """What to do about a refused `copy=False`."""
+    return "leave out copy=False" + (
+        "" if _core.controls() else ", or pass x.local, this rank's block"
+    )
+
+
 @method
 def __array__(self: Array, dtype: DTypeLike | None = None, copy: bool | None = None) -> NumpyArray:
     # A program counts on its masked array being a view. A plot's must not slow every later write.
     follows = bool((maker := maker_of_subclass()) and is_users(maker.f_globals))
     if copy is False and not follows:
-        raise ValueError(
-            "a rankwise.Array becomes a NumPy array only by a copy; x.local is this rank's memory"
-        )
+        raise ValueError(f"a rankwise.Array becomes a NumPy array only by a copy; {without_copy()}")
     try:
         whole = gathered(self, *converting_caller())
     except Exception as error:

@@ -12,6 +12,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._array.callers import caller_is_pillow
+from rankwise._array.conversion import without_copy
 from rankwise._array.dispatch import method
 from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
@@ -51,11 +52,19 @@ def __dlpack_device__(self: Array) -> tuple[int, int]:
 
 
 @method
-def __dlpack__(self: Array, *, copy: bool | None = None, **request: Any) -> Any:
+def __dlpack__(
+    self: Array,
+    *,
+    stream: None = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
     if copy is False:
-        raise BufferError("a rankwise.Array is exported only by a copy; x.local is this rank's")
+        raise BufferError(f"a rankwise.Array is exported only by a copy; {without_copy()}")
     whole = gathered(self, "from_dlpack")
-    return (whole if copy else snapshot(whole, self)).__dlpack__(**request)
+    exported = whole if copy else snapshot(whole, self)
+    return exported.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
 
 
 def namespace(api_version: Any = None) -> types.ModuleType:

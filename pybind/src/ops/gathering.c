@@ -29,8 +29,9 @@ static PyObject *note_gathered(PyObject *Py_UNUSED(module), PyObject *args) {
 static int get_buffer(PyObject *array, Py_buffer *view, int flags) {
     view->obj = NULL;
     if (flags & (PyBUF_FORMAT | PyBUF_WRITABLE)) {
-        PyErr_SetString(PyExc_TypeError, "a rankwise.Array lends no typed or writable buffer; "
-                                         "pass x.gather(), or x.local for this rank's block");
+        PyErr_Format(PyExc_TypeError,
+                     "a rankwise.Array lends no typed or writable buffer; pass x.gather()%s",
+                     rwpy_controls() ? "" : ", or x.local for this rank's block");
         return -1;
     }
     PyObject *bytes = PyObject_CallMethod(array, "tobytes", NULL);

@@ -1,5 +1,7 @@
 """The array API standard, and SciPy and scikit-learn computing through it without a gather."""
 
+import inspect
+
 import numpy as np
 import pytest
 
@@ -75,6 +77,11 @@ def test_where_the_standard_departs_from_numpy():
     assert xp.finfo(x).bits == xp.iinfo(x.astype("i8")).bits == 64
     assert xp.from_dlpack(x) is x
     assert xp.unique_values(np.array([0, 1, 2, 1])).tolist() == [0, 1, 2]
+
+
+def test_dlpack_names_the_standards_keywords():
+    keywords = list(inspect.signature(rw.ones(3).__dlpack__).parameters)
+    assert keywords == ["stream", "max_version", "dl_device", "copy"]
 
 
 def test_results_that_have_lost_the_split_axis_claim_the_same_namespace():

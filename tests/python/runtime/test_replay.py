@@ -148,6 +148,15 @@ def test_what_needs_ranks_of_its_own_says_how_to_run_it(use):
     assert x.sum() == 36
 
 
+@pytest.mark.parametrize(
+    "use", [memoryview, lambda x: np.asarray(x, copy=False), lambda x: x.__dlpack__(copy=False)]
+)
+def test_no_error_advises_what_the_launcher_refuses(use):
+    with pytest.raises((TypeError, ValueError, BufferError), match="gather|leave out") as error:
+        use(rw.arange(9))
+    assert "local" not in str(error.value)
+
+
 def test_a_call_that_bypasses_the_replay_raises_and_does_not_hang():
     x = rw.arange(9)
     with pytest.raises(RuntimeError, match="every rank"):
