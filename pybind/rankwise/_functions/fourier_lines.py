@@ -46,6 +46,9 @@ def _result_dtype(function: Callable[..., NumpyArray], norm: Norm, dtype: DType)
 
 
 def transform_tile(tile: NumpyArray, steps: Sequence[Step], out: NumpyArray) -> None:
+    if not tile.size:  # NumPy's irfft would read past the end of an empty line
+        out[...] = 0
+        return
     # pocketfft reads two lines at a time. Where rows lie far apart, each of those reads is a miss,
     # and fetches a cache line for a part of it. A packed copy of the tile avoids that.
     source = tile

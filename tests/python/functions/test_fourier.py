@@ -6,7 +6,7 @@ import pytest
 import rankwise as rw
 from parity import check
 from rankwise._functions import convolution, fourier_vector
-from support import assert_same, counted, distribute, random_array, several_ranks, whole
+from support import assert_same, counted, distribute, layouts, random_array, several_ranks, whole
 
 RNG = np.random.default_rng(0)
 CUBE = RNG.standard_normal((5, 4, 6))
@@ -215,3 +215,9 @@ def test_sums_of_many_taps_have_the_bits_of_numpy(dtype):
     a, v = random_array(RNG, 700, dtype), random_array(RNG, 301, dtype)
     check(lambda a, v: (np.convolve(a, v, "valid"), np.correlate(a[:302], v)), a, v)
     assert_near(np.convolve(distribute(a, RNG), v), np.convolve(a, v))
+
+
+def test_empty_lines_are_padded_with_zeros():
+    for x in layouts(np.empty((3, 0), complex)):
+        for function in (np.fft.irfft, np.fft.hfft):
+            assert_same(function(x, 4), np.zeros((3, 4)))
