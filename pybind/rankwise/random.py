@@ -362,11 +362,9 @@ class Generator:
         """Indices with the shape and the split of `out`."""
         if replace:
             running = weights.cumsum()
-            uniform = (
-                _core.empty_like(out, float) if isinstance(out, Array) else np.empty(out.shape)
-            )
-            self.random(out=uniform)
-            return operand(_core.searchsorted(running / running[-1], uniform, "right"))
+            running /= running[-1]
+            uniform = self.random(out=out.view(np.float64))
+            return operand(np.searchsorted(running, uniform, "right"))
         if np.count_nonzero(weights) < out.size:
             raise ValueError("choice: fewer non-zero entries in p than size")
         # The first of some exponential clocks to ring (Efraimidis and Spirakis, 2006).

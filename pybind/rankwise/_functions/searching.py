@@ -36,6 +36,20 @@ def _in_order(table: AnyArray, sorter: AnyArray) -> AnyArray:
     return table[sorter]
 
 
+def _look_up(function: Callable[[Any], Any], keys: AnyArray, dtype: type, *tables: AnyArray) -> Any:
+    """`function(keys)`, in pieces if a table is too long for every rank to get a copy cheaply."""
+    if (
+        isinstance(keys, Array)
+        and keys.ctx.size > 1
+        and any(
+            isinstance(table, Array) and 2 * table.size * keys.ctx.size > keys.size
+            for table in tables
+        )
+    ):
+        return map_in_pieces(function, keys, np.dtype(dtype))
+    return function(keys)
+
+
 @method
 @implements(np.searchsorted)
 def searchsorted(
@@ -45,7 +59,8 @@ def searchsorted(
     table, keys = _comparable(a, v)
     if sorter is not None:
         table = _in_order(table, operand(sorter))
-    return _core.searchsorted(sortable(table), sortable(keys), side)
+    table, keys = sortable(table), sortable(keys)
+    return _look_up(lambda keys: _core.searchsorted(table, keys, side), keys, np.intp, table)
 
 
 def _rises(bins: AnyArray) -> bool:
@@ -74,15 +89,6 @@ def digitize(x: ArrayLike, bins: ArrayLike, right: bool = False) -> Any:
     if _rises(bins.astype(np.float64, copy=False)):
         return searchsorted(bins, x, side)
     return len(bins) - searchsorted(bins[::-1], x, side)
-
-
-def _look_up(function: Callable[[Any], Any], keys: AnyArray, dtype: type, *tables: AnyArray) -> Any:
-    """`function(keys)`, in pieces if a table is too long for every rank to get a copy cheaply."""
-    if isinstance(keys, Array) and any(
-        isinstance(table, Array) and 2 * table.size * keys.ctx.size > keys.size for table in tables
-    ):
-        return map_in_pieces(function, keys, np.dtype(dtype))
-    return function(keys)
 
 
 def _one_period(xp: AnyArray, fp: AnyArray, period: float) -> tuple[AnyArray, AnyArray]:

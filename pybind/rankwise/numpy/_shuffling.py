@@ -6,14 +6,19 @@ then sends the elements to the ranks that hold the other places. What comes back
 later step of the run waits for it.
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.small import wrap_result
+from rankwise._array.creation import long_axis, shape_tuple
+from rankwise._array.gathering import gather_limit
+from rankwise._array.small import is_large, wrap_result
 from rankwise._core import Array, Context
 from rankwise._functions.pieces import permuted
 from rankwise._runtime.replay import replayed
-from rankwise._types import AnyArray, NumpyArray
+from rankwise._types import AnyArray, NumpyArray, ShapeLike
 from rankwise.numpy._draws import Stream, check_streams_agree
 
 _RUN = 2**15
@@ -39,19 +44,25 @@ def _run_steps(order: Array, owner: int, start: int, places: NumpyArray) -> None
 
 
 @replayed
-def _shuffle(order: Array, bits: np.random.BitGenerator) -> None:
-    # This draws bounded integers as `shuffle` does, for a Generator too.
-    draw = np.random.RandomState(bits).randint
-    for owner, (first, count) in reversed(list(enumerate(zip(order.offsets, order.counts)))):
-        for end in range(first + count, first, -_RUN):
+def _shuffle(order: Array, bits: np.random.BitGenerator, lowest: int, lemire: bool) -> None:
+    # A Generator bounds its draws by a mask in `shuffle`, and by Lemire's method in `choice`.
+    draw: Any = (
+        np.random.Generator(bits).integers if lemire else np.random.RandomState(bits).randint
+    )
+    for owner, (offset, count) in reversed(list(enumerate(zip(order.offsets, order.counts)))):
+        first = max(offset, lowest)
+        for end in range(offset + count, first, -_RUN):
             start = max(first, end - _RUN)
             _run_steps(order, owner, start, draw(0, np.arange(end, start, -1), dtype=np.int64))
 
 
-def _split_permutation(stream: Stream, count: int, ctx: Context) -> Array:
+def _split_permutation(
+    stream: Stream, count: int, ctx: Context, lowest: int = 0, lemire: bool = False
+) -> Array:
+    """Makes the steps down to the element `lowest`."""
     check_streams_agree(stream, ctx)
     order = _core.arange(ctx, 0, count, 1)
-    _shuffle(order, stream._bit_generator)  # type: ignore[union-attr]
+    _shuffle(order, stream._bit_generator, lowest, lemire)  # type: ignore[union-attr]
     return order
 
 
@@ -76,3 +87,30 @@ def permutation_of_array(stream: Stream, x: Array, axis: int) -> Array:
     if axis == x.split and count > _RUN and x.ctx.size > 1:
         return permuted(x, _split_permutation(stream, count, x.ctx), axis)
     return permuted(x, _whole_permutation(stream, count), axis)
+
+
+def sample_of_range(
+    stream: Stream, count: object, size: ShapeLike | None, shuffle: bool = True
+) -> AnyArray | None:
+    """`stream.choice(count, size, replace=False)`, or None to leave it to NumPy.
+
+    A RandomState takes the start of a permutation. A Generator shuffles only the end of the range,
+    and for a small part of that has another method, which does not hold it.
+    """
+    if size is None or not isinstance(count, int | np.integer) or not is_large([int(count)]):
+        return None
+    count, shape, world = int(count), shape_tuple(size), _core.world
+    wanted = math.prod(shape)
+    if world.size == 1 or min(shape, default=0) <= 0 or wanted > count:
+        return None
+    if not is_large(shape) and 8 * count <= gather_limit(world):
+        return None
+    if isinstance(stream, np.random.RandomState):
+        chosen = _split_permutation(stream, count, world)[:wanted]
+    elif count > 10_000 and wanted > count // (50 if shuffle else 20):
+        chosen = _split_permutation(stream, count, world, count - wanted, lemire=True)[-wanted:]
+    else:
+        return None
+    if not is_large(shape):
+        return wrap_result(chosen.gather().reshape(shape))  # type: ignore[no-any-return]
+    return chosen.reshape(shape).redistribute(long_axis(shape))  # type: ignore[no-any-return]

@@ -22,7 +22,7 @@ from rankwise._types import ArrayLike, NumpyArray, ShapeLike
 from rankwise.numpy._converting import take
 from rankwise.numpy._draws import Stream, draw
 from rankwise.numpy._likeness import LikeItsBase
-from rankwise.numpy._shuffling import permutation_of_array, permutation_of_range
+from rankwise.numpy._shuffling import permutation_of_array, permutation_of_range, sample_of_range
 from rankwise.numpy._small import is_large, plain, wrap_result
 
 Value = TypeVar("Value")
@@ -197,6 +197,8 @@ def _choose_indices(
     """`stream` is of NumPy's own class, since its `choice` calls the other methods."""
     choice = stream.choice
     if not replace:
+        if p is None and (chosen := sample_of_range(stream, count, size, **options)) is not None:
+            return chosen
         return wrap_result(choice(count, size, False, _whole(p, "choice"), **options))
     if not isinstance(p, Array):
         if p is None or size is None:
@@ -208,9 +210,8 @@ def _choose_indices(
     elif abs(p.sum(dtype=float) - 1) > np.sqrt(np.finfo(np.result_type(p, 1.0)).eps):
         raise ValueError("probabilities do not sum to 1")
     running = p.cumsum(dtype=float)
-    return np.searchsorted(
-        running / running[-1], draw(stream, stream.random, [], size), side="right"
-    )
+    running /= running[-1]
+    return np.searchsorted(running, draw(stream, stream.random, [], size), side="right")
 
 
 def _choice(

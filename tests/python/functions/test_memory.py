@@ -43,7 +43,19 @@ def bins(rng, count):
     return rng.integers(max(count, 300_000), size=count)
 
 
+def chances(rng, count):
+    """Their running sums are exact, in NumPy's order and in ours."""
+    possible = 2 ** (count.bit_length() - 1)
+    return (rng.permutation(count) < possible) / possible
+
+
+def weighted_choice(p):
+    return rw.random.default_rng(0, ctx=getattr(p, "ctx", None)).choice(len(p), len(p), p=p)
+
+
 def with_inverse(x):
+    if isinstance(x, np.ndarray):  # only with indices is its sort stable, and its zero the first
+        return np.unique(x, return_index=True, return_inverse=True)[::2]
     return np.unique(x, return_inverse=True)
 
 
@@ -54,6 +66,8 @@ CALLS = {
     "unique_zeros": (with_inverse, [rounded], 1),
     "interp": (np.interp, [spread, rising, spread], 1),
     "interp_crowded": (np.interp, [crowded, rising, spread], 1),
+    "searchsorted": (np.searchsorted, [rising, spread], 1),
+    "weighted_choice": (weighted_choice, [chances], 1),
     "isin": (np.isin, [bins, bins], 1),
     "isin_zeros": (np.isin, [rounded, rounded], 2),
     "lexsort": (lambda *keys: np.lexsort(keys), [spread, few], 2),
@@ -123,11 +137,28 @@ def test_a_large_permutation_is_numpys(make):
     assert ours.random() == theirs.random()
 
 
+@pytest.mark.parametrize("make", ["default_rng", "RandomState"])
+def test_a_sample_of_a_large_range_is_numpys(make, gather_limit):
+    gather_limit(0)
+    ours, theirs = (getattr(module.random, make)(2) for module in (drop_in, np))
+    # A Generator changes its method at a 50th of the range, or without `shuffle` at a 20th.
+    for options in ({}, {"shuffle": False}) if make == "default_rng" else ({},):
+        for size in (100_000, (3, 22_000), 5001, 5000, 2001, 2000, 1, 0):
+            sample = ours.choice(100_000, size, False, **options)
+            assert isinstance(sample, rw.Array) == (sample.size >= 2**16)
+            assert_same(whole(sample), theirs.choice(100_000, size, False, **options), size)
+    assert ours.random() == theirs.random()
+    with pytest.raises(ValueError, match="larger sample"):
+        ours.choice(100_000, 100_001, False)
+
+
 @several_ranks
 @pytest.mark.parametrize(
     "make",
     [
         lambda: drop_in.random.default_rng(0).permutation(2**20),
+        lambda: drop_in.random.default_rng(0).choice(2**21, 2**20, replace=False),
+        lambda: drop_in.random.RandomState(0).choice(2**21, 2**20, replace=False),
         lambda: drop_in.triu_indices(1500)[0],
         lambda: np.tril_indices_from(rw.empty((1500, 1500), bool))[1],
     ],
