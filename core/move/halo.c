@@ -64,11 +64,33 @@ static int64_t bytes_without_repeats(const rw_array *array) {
     return bytes;
 }
 
+/*
+ * An array that lies on one rank is split on any axis as well as on another. So `u[0][None]`, whose
+ * split axis is the second, can be taken for a row again.
+ */
+static bool can_turn(const rw_array *array, int axis) {
+    return axis >= 0 && axis != array->split && array->layout->holders == 1 &&
+           array->shape[axis] <= THIN_ROWS &&
+           (array->shape[axis] == 1 || array->whole_strides[axis]);
+}
+
+static rw_status turn(rw_array *view, int axis) {
+    rw_layout *layout = NULL;
+    rw_status status = rw_recall_on_one_rank(view->ctx, rw_layout_owner(view->layout, 0),
+                                             view->shape[axis], &layout);
+    if (status)
+        return status;
+    rw_layout_drop(view->layout);
+    view->layout = layout;
+    view->split = axis;
+    return RW_OK;
+}
+
 bool rw_fetches_halo(const rw_array *array, const rw_array *target) {
     int axis = rw_aligned_axis(array, target);
     int64_t rows = array->shape[array->split];
     int64_t bytes = bytes_without_repeats(array);
-    if (axis < 0)
+    if (axis < 0 || can_turn(array, axis))
         return array->layout->holders == 1 && rw_is_split(target) &&
                target->layout->holders <= RW_MOST_NEIGHBOURS && bytes <= THIN_BYTES;
     if (axis != array->split || (rows > 1 && !array->whole_strides[axis]))
@@ -227,11 +249,13 @@ rw_status rw_fetch_halo(rw_halo_reader *reader, const rw_array *array, const rw_
     p.nstaged = p.call.count = result->count = 0;
     uint64_t ticket = rw_next_halo_ticket(array->ctx);
     rw_status status = rw_without_repeats(array, &view);
+    int axis = rw_aligned_axis(array, target);
+    if (!status && can_turn(array, axis))
+        status = turn(&view, axis);
     if (!status)
         status = prepare(&view, target, &reader->stage);
     if (!status)
-        status = rw_aligned_axis(array, target) < 0 ? plan_broadcast(&p, target, result)
-                                                    : plan_shift(&p, target, result);
+        status = axis < 0 ? plan_broadcast(&p, target, result) : plan_shift(&p, target, result);
     if (!(status = start(&p, reader, target, status)))
         status = unpack(&p, ticket);
     for (int i = 0; i < p.nstaged; i++)
