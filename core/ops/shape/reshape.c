@@ -1,7 +1,8 @@
 /*
  * Reshaping. Two questions, both answered from what all ranks know, settle what happens: whether
  * strides can describe the new shape, as they must for NumPy to give a view; and whether each row
- * of the split axis becomes whole rows of one new axis, so that nothing need move.
+ * of the split axis becomes whole rows of one new axis, so that nothing need move. Nor need it if
+ * the blocks happen to be those of the new shape, but no error may depend on that.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -79,6 +80,25 @@ static void choose_split(const rw_array *array, goal *to) {
                 (rw_product(to->split, to->shape) == before && to->shape[to->split] % rows == 0);
 }
 
+/* Whether, at this rank count, each rank has just the elements of its balanced block of `to`. */
+static bool happens_to_stay(const rw_array *array, const goal *to) {
+    const rw_layout *layout = array->layout;
+    if (!layout || !to->ndim)
+        return false;
+    if (layout->ranks == 1)
+        return true;
+    if (layout->descending ||
+        rw_product(to->split, to->shape) != rw_product(array->split, array->shape))
+        return false;
+    int64_t rows = to->shape[to->split], row = rw_row_size(array);
+    int64_t new_row = rw_product(to->ndim - to->split - 1, to->shape + to->split + 1);
+    for (int rank = 0; rank < layout->ranks; rank++)
+        if (layout->counts[rank] * row !=
+            (rows / layout->ranks + (rank < rows % layout->ranks)) * new_row)
+            return false;
+    return true;
+}
+
 /*
  * Finds strides for the new shape, from the fastest axis on. A new axis takes its elements from
  * what is `left` of an evenly spaced stretch of old axes. The stride of `unused` is not compared.
@@ -112,7 +132,7 @@ static rw_status lay_out(const rw_array *array, const goal *to, rw_layout **resu
         *result = rw_layout_keep(array->layout);
         return RW_OK;
     }
-    if (!rw_array_size(array) || ranks == 1)
+    if (!rw_array_size(array) || ranks == 1 || !to->stays)
         return rw_layout_balanced(ranks, new_rows, result);
     int64_t *counts = NULL;
     rw_status status = rw_allocate(ranks, sizeof *counts, &counts);
@@ -165,7 +185,7 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
             (*result)->ndim = 0;
         return status;
     }
-    if (to->stays || array->ctx->size == 1)
+    if (to->stays || happens_to_stay(array, to))
         return copy_in_place(array, to, result);
     return rw_redistribute_flat(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
 }
@@ -216,7 +236,7 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
             RW_ERR_VALUE, "reshape: unable to avoid a copy from shape %s to %s, as %s",
             rw_shape_text(array->ndim, array->shape).text, rw_shape_text(to.ndim, to.shape).text,
             numpy_views ? "rows of the split axis would move" : "the strides do not fit");
-    if (numpy_views && to.ndim && array->ctx->size == 1)
+    if (numpy_views && happens_to_stay(array, &to))
         return make_view(array, &to, result);
     RW_PROFILED(array->ctx, operation);
     status = make_copy(array, &to, result);

@@ -38,6 +38,12 @@ WRITES = [
 ]
 
 
+def uneven(a):
+    """With blocks that no reshape can keep, at any rank count above 1."""
+    others = [len(a) // (2 * rw.world.size)] * (rw.world.size - 1)
+    return distribute(a, counts=[len(a) - sum(others), *others])
+
+
 @pytest.mark.parametrize("write", WRITES)
 def test_a_write_to_either_side_reaches_the_other(write):
     for x in layouts(FLAT):
@@ -51,7 +57,7 @@ def test_a_write_to_either_side_reaches_the_other(write):
 
 
 def test_random_draws_reach_the_source():
-    x = rw.zeros(24)
+    x = uneven(np.zeros(24))
     rw.random.default_rng(1).random(out=x.reshape(4, 6))
     assert_same(x, rw.random.default_rng(1).random(24).gather())
 
@@ -84,7 +90,7 @@ def test_many_mirrors_of_one_array():
 
 
 def test_pending_work_keeps_the_values_from_before_a_write():
-    x = rw.arange(60_000.0)
+    x = uneven(np.arange(60_000.0))
     y = x.reshape(200, 300)
     old_x, old_y = x + 1, y + 1
     y *= 2
@@ -151,7 +157,7 @@ def test_base_and_flags():
 
 
 def test_a_refused_write_changes_nothing():
-    x = rw.arange(12)
+    x = uneven(np.arange(12))
     y = x.reshape(3, 4)
     with pytest.raises(IndexError):
         y[rw.asarray([0, 3])] = 1
@@ -217,7 +223,7 @@ def test_small_writes_reach_every_relative(dropped):
 
 
 def test_two_outputs_in_one_array_both_reach_its_mirror():
-    x, a = rw.arange(2400), np.arange(2400)
+    x, a = uneven(np.arange(2400)), np.arange(2400)
     y = x.reshape(40, 60)
     for b in (x, a):
         np.divmod(b[100:104], 7, out=(b[:4], b[-4:]))
@@ -225,7 +231,7 @@ def test_two_outputs_in_one_array_both_reach_its_mirror():
 
 
 def test_an_index_that_its_own_assignment_changes():
-    x, a = rw.arange(2400)[::-1].copy(), np.arange(2400)[::-1].copy()
+    x, a = uneven(np.arange(2400)[::-1].copy()), np.arange(2400)[::-1].copy()
     y = x.reshape(40, 60)
     for b in (x, a):
         b[b[-3:]] = 5
@@ -273,7 +279,7 @@ def sent_by(action):
 
 
 def test_a_loop_of_reshapes_does_not_make_writes_dearer():
-    x = rw.arange(24)
+    x = uneven(np.arange(24))
     y, costs = x, []
     for _ in range(6):
         y = y.reshape(-1).reshape(4, 6)
@@ -296,7 +302,7 @@ def test_one_rank_shares_the_memory():
 
 @several_ranks
 def test_a_block_takes_no_write_that_the_other_side_would_miss():
-    x = rw.arange(12)
+    x = uneven(np.arange(12))
     y = x.reshape(3, 4)
     assert not x.local.flags.writeable
     assert not y.local.flags.writeable
@@ -304,13 +310,13 @@ def test_a_block_takes_no_write_that_the_other_side_would_miss():
     del y
     x.local[...] = 0
     assert (x.sum(), doubled.sum()) == (0, 132)
-    alone = rw.arange(12).reshape(3, 4)
+    alone = uneven(np.arange(12)).reshape(3, 4)
     assert alone.local.flags.writeable
 
 
 @several_ranks
 def test_two_outputs_that_mirror_each_other_are_refused():
-    x = rw.arange(24)
+    x = uneven(np.arange(24))
     with pytest.raises(ValueError, match="two outputs"):
         np.divmod(x[:6], 2, out=(x[:6], x.reshape(4, 6)[3]))
 
@@ -325,7 +331,7 @@ def test_a_write_through_an_earlier_local_is_never_lost(view):
         lambda y: y.reshape(6, -1).sum(),
         lambda y: y.fill(0),
     ):
-        x = rw.zeros(1200)
+        x = uneven(np.zeros(1200))
         block = x.local
         y = view(x).reshape(30, -1)
         use(y)
@@ -339,7 +345,7 @@ def test_a_write_through_an_earlier_local_is_never_lost(view):
 
 @several_ranks
 def test_such_a_write_on_one_rank_raises_on_all_even_once_the_source_is_gone():
-    x = rw.zeros(1200)
+    x = uneven(np.zeros(1200))
     block = x.local
     y = x.reshape(30, 40)
     if LAST:
@@ -351,7 +357,7 @@ def test_such_a_write_on_one_rank_raises_on_all_even_once_the_source_is_gone():
 
 @several_ranks
 def test_a_write_to_shared_memory_outdates_a_mirror():
-    mine = np.zeros(12)
+    mine = np.zeros(12 + (rw.world.rank == 0) - LAST)
     x = rw.from_local(mine, copy=False)
     y = x.reshape(-1, 4)
     y += 1
