@@ -26,6 +26,22 @@ def _as_index(obj: ArrayLike) -> AnyArray:
     return index.astype(np.intp) if not index.size and not hasattr(obj, "dtype") else index
 
 
+def _spliced(array: Array, axis: int, start: int, stop: int, count: int) -> Array:
+    """A copy that has `count` undefined rows in place of those from `start` to `stop`."""
+    change = count - (stop - start)
+    result = empty_as(array, [n + change * (k == axis) for k, n in enumerate(array.shape)])
+    cut(result, axis, 0, start)[...] = cut(array, axis, 0, start)
+    cut(result, axis, start + count, None)[...] = cut(array, axis, stop, None)
+    return result
+
+
+def _all_rows(array: AnyArray, axis: int, index: AnyArray | slice) -> AnyArray:
+    """A true mask for an axis, to be edited through `index`. Split only if one of those is."""
+    if isinstance(index, Array) or (isinstance(array, Array) and array.split == axis):
+        return ones(array.shape[axis], bool, ctx=context_of(array, index))
+    return np.ones(array.shape[axis], bool)
+
+
 @implements(np.insert)
 def insert(
     arr: ArrayLike, obj: ArrayLike | slice, values: ArrayLike, axis: int | None = None
@@ -46,12 +62,14 @@ def insert(
         # All of the values go in at the one place.
         values = values[(*[None] * (array.ndim - values.ndim), ...)]
         values = np.moveaxis(values, 0, axis) if index.ndim == 0 else values  # type: ignore[type-var]
-        places = places[0] + np.arange(values.shape[axis])
-    else:
-        places = places + np.argsort(np.argsort(places, kind="stable"))
+        start, count = int(places[0]), values.shape[axis]
+        result = _spliced(array, axis, start, start, count)
+        cut(result, axis, start, start + count)[...] = values
+        return result
+    places = places + np.argsort(np.argsort(places, kind="stable"))
     shape = [n + places.size * (k == axis) for k, n in enumerate(array.shape)]
     result = empty_as(array, shape)
-    old, before = ones(shape[axis], bool, ctx=array.ctx), [slice(None)] * axis
+    old, before = _all_rows(result, axis, places), [slice(None)] * axis
     old[places] = False
     result[(*before, places)], result[(*before, old)] = values, array
     return result
@@ -62,15 +80,19 @@ def delete(arr: ArrayLike, obj: ArrayLike | slice, axis: int | None = None) -> A
     arr = np.atleast_1d(operand(arr))
     if axis is None:
         arr, axis = arr.reshape(-1), 0
-    length = arr.shape[normalize_axis_index(axis, arr.ndim)]
+    axis = normalize_axis_index(axis, arr.ndim)
+    length = arr.shape[axis]
     obj = obj if isinstance(obj, slice) else _as_index(obj)
     if not isinstance(obj, slice) and obj.dtype == bool and obj.shape != (length,):
         raise ValueError(f"delete: a mask must be a vector of length {length}, not {obj.shape}")
-    keep = ones(length, bool, ctx=context_of(arr, obj))
+    one_row = isinstance(obj, np.ndarray) and obj.size == 1 and obj.dtype.kind in "iu"
+    if one_row and isinstance(arr, Array) and -length <= (row := np.asarray(obj).item()) < length:
+        return _spliced(arr, axis, row % length, row % length + 1, 0)
+    keep = _all_rows(arr, axis, obj)
     keep[obj] = False
     if not isinstance(arr, Array):
         return np.compress(keep, arr, axis)
-    result = arr[(*[slice(None)] * (axis % arr.ndim), keep)]
+    result = arr[(*[slice(None)] * axis, keep)]
     # NumPy indexes too, unless it can copy slices into a new array.
     by_slices = isinstance(obj, slice) or (obj.size == 1 and obj.dtype != bool)
     return arranged(result, "A", arr) if by_slices else result
