@@ -28,6 +28,7 @@ CALL(fetch_rows, AT_ONCE, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts
 CALL(roll, NUMBERED, rw_roll(o->matrix, COUNTS(1, -1), r->made))
 CALL(concatenate, NUMBERED,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
+CALL(ghost_rows, NUMBERED, ghost_rows(o, r))
 CALL(concatenate_across, NUMBERED,
      rw_concatenate(2, READ(o->matrix, o->by_columns), 1, NULL, r->made))
 
@@ -55,6 +56,11 @@ CALL(vecmat, AT_ONCE, rw_call(rw_builtin("vecmat"), INPUTS(o->vector, o->matrix)
 CALL(matmul, AT_ONCE,
      rw_call(rw_builtin("matmul"), INPUTS(o->square, o->by_columns), r->made, NULL))
 CALL(matmul_by_blocks, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->square, o->matrix), r->made, NULL))
+CALL(matmul_of_rows, NUMBERED,
+     rw_call(rw_builtin("matmul"), INPUTS(o->square, o->whole_matrix), r->made, NULL))
+CALL(matvec_to_out, NUMBERED,
+     rw_call(rw_builtin("matvec"), INPUTS(o->uneven_square, o->whole), r->made,
+             RW_OPTIONS(rw_call_options, .out = &o->target)))
 CALL(matmul_split_sum, AT_ONCE, rw_matmul(o->blocks, INPUTS(o->flipped, o->matrix), r->made, NULL))
 CALL(sum, AT_ONCE, rw_reduce(ADD, o->by_columns, NULL, r->made))
 CALL(sum_of_rows, SILENT, rw_reduce(ADD, o->matrix, AXIS(1), r->made))
@@ -91,6 +97,7 @@ CALL(at_tables, AT_ONCE, rw_at(ADD, o->target, 1, READ(o->many_indices), o->one)
 CALL(reduceat, AT_ONCE, rw_reduceat(ADD, o->matrix, o->indices, NULL, r->made))
 CALL(reduceat_whole, AT_ONCE, rw_reduceat(ADD, o->vector, o->whole_indices, NULL, r->made))
 CALL(reduceat_across, AT_ONCE, rw_reduceat(ADD, o->by_columns, o->indices, NULL, r->made))
+CALL(reduceat_of_rows, NUMBERED, rw_reduceat(ADD, o->by_columns, o->whole_indices, NULL, r->made))
 CALL(reduceat_to_out, AT_ONCE,
      rw_reduceat(ADD, o->vector, o->indices, RW_OPTIONS(rw_reduceat_options, .out = o->target),
                  r->made))
@@ -103,14 +110,18 @@ CALL(select_whole_key, AT_ONCE, rw_select(o->vector, 1, KEY(o->whole_indices), r
 CALL(select_across, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->indices), r->made))
 CALL(select_mask, AT_ONCE, rw_select(o->reversed, 1, KEY(o->mask), r->made))
 CALL(select_deep_mask, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->by_columns_mask), r->made))
-CALL(select_slice, AT_ONCE, rw_select(o->vector, 1, BACKWARDS, r->made))
-CALL(put_slice, AT_ONCE, rw_assign_selected(o->long_target, 1, BACKWARDS, o->one))
+CALL(select_in_rows, NUMBERED, rw_select(o->by_columns, 1, KEY(o->whole_indices), r->made))
+CALL(select_slice, NUMBERED, rw_select(o->vector, 1, BACKWARDS, r->made))
+CALL(put_whole_key, NUMBERED, rw_assign_selected(o->target, 1, KEY(o->whole_indices), o->whole))
+CALL(put_in_rows, NUMBERED, put_in_rows(o))
+CALL(put_slice, NUMBERED, rw_assign_selected(o->long_target, 1, BACKWARDS, o->one))
 CALL(put, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->indices), o->reversed))
 CALL(fill_mask, NUMBERED, rw_assign_selected(o->target, 1, KEY(o->mask), o->one))
-CALL(put_mask, AT_ONCE,
+CALL(put_mask, NUMBERED,
      rw_assign_selected(o->target, 2,
                         ((rw_selector[]){{.array = o->mask}, {.basic.kind = RW_INDEX_ELLIPSIS}}),
                         o->one))
+CALL(put_mask_values, AT_ONCE, rw_assign_selected(o->target, 1, KEY(o->full_mask), o->vector))
 CALL(put_whole, AT_ONCE, rw_assign_selected(o->whole_target, 1, KEY(o->whole_indices), o->vector))
 CALL(take, AT_ONCE, rw_take(o->vector, o->indices, 0, RW_TAKE_WRAP, r->made))
 CALL(take_from_table, AT_ONCE, rw_take(o->whole, o->indices, 0, RW_TAKE_RAISE, r->made))
@@ -120,12 +131,12 @@ CALL(flatnonzero, AT_ONCE, rw_flatnonzero(o->reversed, r->made))
 /* sort.h, random.h */
 CALL(sort, AT_ONCE, rw_sort(o->reversed, 0, r->made, r->made + 1))
 CALL(sort_columns, AT_ONCE, rw_sort(o->matrix, 0, r->made, NULL))
-CALL(sort_rows, AT_ONCE, rw_sort(o->matrix, 1, NULL, r->made))
+CALL(sort_rows, NUMBERED, rw_sort(o->matrix, 1, NULL, r->made))
 CALL(searchsorted, AT_ONCE, rw_searchsorted(o->sorted, o->indices, RW_SIDE_LEFT, r->made))
 CALL(search_whole_keys, AT_ONCE, rw_searchsorted(o->sorted, o->whole, RW_SIDE_LEFT, r->made))
-CALL(search_whole_table, AT_ONCE, rw_searchsorted(o->edges, o->vector, RW_SIDE_RIGHT, r->made))
+CALL(search_whole_table, NUMBERED, rw_searchsorted(o->edges, o->vector, RW_SIDE_RIGHT, r->made))
 CALL(interp, AT_ONCE, rw_interp(o->vector, o->sorted, o->reversed, NULL, r->made))
-CALL(interp_whole, AT_ONCE, rw_interp(o->indices, o->edges, o->edges, NULL, r->made))
+CALL(interp_whole, NUMBERED, rw_interp(o->indices, o->edges, o->edges, NULL, r->made))
 CALL(random_start, AT_ONCE, rw_random_start(world, NULL, STREAM))
 CALL(uniform, AT_ONCE, rw_random_uniform(STREAM, 0, 1, o->target))
 CALL(normal, AT_ONCE, rw_random_normal(STREAM, 0, 1, o->strided_target))

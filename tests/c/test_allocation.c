@@ -17,9 +17,9 @@ enum { ROWS = 24, COLUMNS = 6, MANY = 20000, LONG = 300000 };
 
 typedef struct operands {
     rw_array *vector, *balanced, *reversed, *sorted, *nothing, *one, *limit, *edges, *part;
-    rw_array *matrix, *by_columns, *flipped, *square, *whole, *whole_matrix;
+    rw_array *matrix, *by_columns, *flipped, *square, *uneven_square, *whole, *whole_matrix;
     rw_array *indices, *whole_indices, *many_indices, *long_indices, *ranks, *column_ranks;
-    rw_array *mask, *by_columns_mask;
+    rw_array *zeros, *mask, *full_mask, *by_columns_mask;
     rw_array *target, *whole_target, *long_target, *strided_target, *long_strided_target;
     rw_array *long_whole_target, *integer_target, *whole_integer_target;
     rw_strings *strings, *balanced_strings, *whole_strings;
@@ -60,7 +60,7 @@ static rw_status sum_of_a_chain(const operands *o, results *r) {
 /* The write goes up one link and down another. */
 static rw_status write_to_a_mirror(const operands *o, results *r) {
     rw_array *source = NULL, *mirror = NULL, *sibling = NULL;
-    rw_status status = rw_redistribute(o->vector, 0, NULL, &source);
+    rw_status status = rw_redistribute(o->vector, 0, o->counts, &source);
     if (!status)
         status = rw_reshape(source, 2, COUNTS(4, -1), RW_COPY_IF_NEEDED, &mirror);
     if (!status)
@@ -88,6 +88,29 @@ static rw_status write_to_windows(const operands *o, results *r) {
         status = rw_gather(windows, RW_ALL_RANKS, r->made);
     rw_array_free(source);
     rw_array_free(windows);
+    return status;
+}
+
+/* The last row, as `matrix[-1][None]`, is split on its second axis. */
+static rw_status ghost_rows(const operands *o, results *r) {
+    rw_array *line = NULL, *row = NULL;
+    rw_status status = rw_slice(o->matrix, 1, &(rw_index){RW_INDEX_INTEGER, -1, 0, 0}, &line);
+    if (!status)
+        status = rw_slice(line, 1, &(rw_index){.kind = RW_INDEX_NEW_AXIS}, &row);
+    if (!status)
+        status = rw_concatenate(2, READ(row, o->matrix), 0, NULL, r->made);
+    rw_array_free(line);
+    rw_array_free(row);
+    return status;
+}
+
+/* `target[None][zeros] = reversed`, whose values are a halo away. */
+static rw_status put_in_rows(const operands *o) {
+    rw_array *row = NULL;
+    rw_status status = rw_slice(o->target, 1, &(rw_index){.kind = RW_INDEX_NEW_AXIS}, &row);
+    if (!status)
+        status = rw_assign_selected(row, 1, KEY(o->zeros), o->reversed);
+    rw_array_free(row);
     return status;
 }
 
@@ -172,14 +195,18 @@ static void make_arrays(operands *o) {
     o->by_columns = pattern(real, ROWS, COLUMNS, 5, 13, 1, BALANCED);
     o->flipped = pattern(real, COLUMNS, ROWS, 5, 13, 1, BALANCED);
     o->square = pattern(real, ROWS, ROWS, 3, 7, 0, BALANCED);
+    o->uneven_square = pattern(real, ROWS, ROWS, 3, 7, 0, UNEVEN);
     o->whole_matrix = pattern(real, ROWS, COLUMNS, 3, 7, RW_REPLICATED, BALANCED);
     o->indices = pattern(rw_int32, ROWS, 0, 7, ROWS, 0, BALANCED);
     o->whole_indices = pattern(rw_int64, ROWS, 0, 5, ROWS, RW_REPLICATED, BALANCED);
+    o->zeros = pattern(rw_int64, 2, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->many_indices = pattern(rw_int64, MANY, 0, 5, ROWS, 0, UNEVEN);
     o->long_indices = pattern(rw_int64, LONG / 4, 0, 5, ROWS, 0, BALANCED);
     o->ranks = pattern(rw_int32, ROWS, 0, 5, world->size, 0, BALANCED);
     o->column_ranks = pattern(rw_int64, COLUMNS, 0, 5, world->size, 0, UNEVEN);
     o->mask = pattern(rw_bool, ROWS, 0, 1, 3, 0, BALANCED);
+    assert_ok(rw_call(rw_builtin("equal"), INPUTS(o->mask, o->mask), &o->full_mask, NULL));
+    keep(o->full_mask);
     o->by_columns_mask = pattern(rw_bool, ROWS, COLUMNS, 1, 3, 1, BALANCED);
     o->target = pattern(real, ROWS, 0, 0, 1, 0, UNEVEN);
     o->strided_target = reversed(o->target);

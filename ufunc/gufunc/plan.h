@@ -59,7 +59,7 @@ void rw_core_box(const rw_core_call *call, rw_loop_box *box);
 /* Shares the outcome so far, if any operand is split. */
 rw_status rw_core_agree(rw_core_call *call, rw_status status);
 
-/* Fills `out` and hands over the results unless `status`, which is agreed, is a failure. */
+/* Fills `out` and gives the results unless `status`, which is agreed or deferred, is a failure. */
 rw_status rw_core_finish(rw_core_call *call, rw_status status, rw_array **results);
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "core/base/numbers.h"
+#include "core/comm/local.h"
 #include "rankwise/view.h"
 #include "ufunc/gufunc/split_sums.h"
 
@@ -166,6 +167,28 @@ static int find_split_terms(const rw_factors *p, int largest) {
     return -1;
 }
 
+/* Whether each rank has all that it needs for its part of the result, and cannot fail alone. */
+static bool is_local(const rw_factors *p) {
+    const rw_core_call *call = p->call;
+    if (!call->layout || call->ctx->fp.shared || (p->blocks && p->blocks->flags & RW_LOOP_CAN_FAIL))
+        return false;
+    for (int k = 0; k < call->nargs; k++) {
+        const rw_array *view = &call->views[k];
+        if (!call->arrays[k] || (k < call->nin && !rw_is_split(view)))
+            continue;
+        if (view->split != call->axis || !rw_layout_equal(view->layout, call->layout))
+            return false;
+    }
+    return true;
+}
+
+static rw_status multiply_locally(const rw_factors *p) {
+    const rw_core_call *call = p->call;
+    if (call->arrays[2])
+        rw_note_silent_write(call->ctx, call->arrays[2]->tag, call->fingerprint);
+    return rw_end_local_call(call->ctx, multiply_own_part(p), call->name, call->fingerprint);
+}
+
 rw_status rw_multiply(rw_core_call *call, bool conjugate_first, const rw_ufunc *blocks) {
     const rw_placement *operands = call->shapes.operands;
     int terms = call->shapes.nloop;
@@ -183,5 +206,7 @@ rw_status rw_multiply(rw_core_call *call, bool conjugate_first, const rw_ufunc *
     int leader = status ? -1 : find_split_terms(&p, largest);
     if (leader >= 0)
         return rw_sum_across_ranks(&p, leader);
+    if (!status && is_local(&p))
+        return multiply_locally(&p);
     return rw_core_agree(call, status ? status : multiply_own_part(&p));
 }

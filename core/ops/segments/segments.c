@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/exec/fp.h"
 #include "core/move/block.h"
 #include "core/ops/fold/overflow.h"
@@ -168,19 +168,31 @@ static rw_status run(job *work, bool collective, rw_array **result) {
     return collective ? rw_agree_outcome(ctx, status, fold->fp_name, fold->fingerprint) : status;
 }
 
+/* A second attempt at a sum changes only the totals that need it, so a rank may decide alone. */
+static bool is_local(const job *work) {
+    const rw_fold *fold = work->fold;
+    const rw_array *array = work->array;
+    return rw_is_split(array) && array->split != work->axis && !rw_is_split(work->indices) &&
+           (fold->loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) == RW_LOOP_BUILTIN &&
+           (fold->is_sum || !fold->retry_on) && !array->ctx->fp.shared;
+}
+
 rw_status rw_fold_segments(const rw_fold *fold, const rw_array *array, const rw_array *indices,
                            rw_array **result) {
     job work = {fold, array, indices, .axis = __builtin_ctzll(fold->axes)};
     *result = NULL;
     rw_lines_describe(fold, array, &work.lines);
     rw_status status = RW_OK;
+    bool local = is_local(&work);
     /* Off the split axis, every rank needs every index. */
     if (rw_is_split(indices) && rw_is_split(array) && array->split != work.axis) {
         status = rw_gather(indices, RW_ALL_RANKS, &work.gathered);
         work.indices = work.gathered;
     }
     if (!status)
-        status = run(&work, rw_is_split(array) || rw_is_split(indices), result);
+        status = run(&work, !local && (rw_is_split(array) || rw_is_split(indices)), result);
+    if (local)
+        status = rw_end_local_call(array->ctx, status, fold->operation, fold->fingerprint);
     rw_array_free(work.gathered);
     rw_array_free(work.converted);
     free(work.firsts);

@@ -3,7 +3,8 @@
  *
  * A mask on its own is applied where the array lies, as long as the ranks' picks then follow each
  * other in C order. Any other mask becomes index arrays. Those are broadcast to one grid of
- * picks: whole on every rank if they leave the split axis alone, and otherwise split.
+ * picks: whole on every rank if they leave the split axis alone, or if each rank can assign its own
+ * part of them unaided, and otherwise split.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,9 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/move/block.h"
+#include "core/move/exchange.h"
 #include "core/move/redistribute.h"
+#include "core/ops/map/map.h"
 #include "core/ops/select/selection.h"
 
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status) {
@@ -21,9 +24,22 @@ rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_
                : status;
 }
 
+/* As an assignment, and so without a global call if the rows are a halo. */
+static rw_status fetch_block(const rw_selection *s, const rw_array *array, const rw_array *model,
+                             const rw_dtype *dtype, rw_array **result) {
+    rw_array_spec spec = {dtype,        model->ndim,   model->shape,
+                          model->split, model->layout, .tag = s->fingerprint};
+    rw_status status = rw_array_create(array->ctx, &spec, result);
+    if (!status)
+        status = rw_map_copy(s->operation, *result, array, NULL);
+    return rw_array_keep_if(status, result);
+}
+
 rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
                              const rw_array *result_layout, const rw_dtype *dtype,
                              rw_array **result) {
+    if (selection->local && rw_must_fetch(array, result_layout))
+        return status ? status : fetch_block(selection, array, result_layout, dtype, result);
     const rw_buffer *target = selection->view->buffer;
     /* The user may have wrapped the same memory twice. */
     bool may_overlap = array->buffer == target || (array->buffer->exposed && target->exposed);
@@ -46,10 +62,13 @@ static rw_status plan_result_layout(rw_selection *s) {
                                      : own < grid->ndim ? grid->shape[own]
                                                         : view->shape[axis - added];
     }
-    result_layout->layout = rw_is_split(grid) ? grid->layout : view->layout;
-    result_layout->split = rw_is_split(grid)        ? s->first + grid->split
-                           : view->split < s->first ? view->split
-                                                    : view->split + added;
+    if (rw_is_split(grid) || rw_selection_indexes_split(s)) {
+        result_layout->layout = grid->layout;
+        result_layout->split = rw_is_split(grid) ? s->first + grid->split : RW_REPLICATED;
+    } else {
+        result_layout->layout = view->layout;
+        result_layout->split = view->split < s->first ? view->split : view->split + added;
+    }
     return rw_check_shape(s->operation, result_layout->ndim, result_layout->shape,
                           view->dtype->itemsize);
 }
@@ -73,6 +92,56 @@ static bool mask_applies_in_place(const rw_selection *s) {
            order_is_free(s);
 }
 
+/* Whether the value broadcasts to one item, so that nobody need know how many a lone mask picks. */
+static bool value_is_one_item(const rw_selection *s) {
+    const rw_array *value = s->value, *view = s->view;
+    int ndim = view->ndim - s->count + 1;
+    bool fits = value->ndim <= ndim;
+    for (int own = 0; own < value->ndim && fits; own++) {
+        int axis = own - value->ndim + ndim;
+        fits = value->shape[own] == 1 ||
+               (axis != s->first &&
+                value->shape[own] == view->shape[axis < s->first ? axis : axis + s->count - 1]);
+    }
+    return fits;
+}
+
+/* Beyond that, sharing out the picks gains more than the global calls cost. */
+enum { MOST_UNSHARED_PICKS = 1 << 14 };
+
+static bool has_few_picks(const rw_selection *s) {
+    rw_array grid;
+    for (int k = 0; k < s->count; k++)
+        if (s->is_mask[k])
+            return false;
+    return !rw_broadcast_shapes(s->operation, s->count, (const rw_array *const *)s->arrays,
+                                &grid) &&
+           rw_array_size(&grid) <= MOST_UNSHARED_PICKS;
+}
+
+static bool key_is_replicated(const rw_selection *s) {
+    for (int k = 0; k < s->count; k++)
+        if (s->arrays[k] && rw_is_split(s->arrays[k]))
+            return false;
+    return true;
+}
+
+static bool can_be_local(const rw_selection *s) {
+    if (!rw_is_split(s->view) || s->one_element || (s->value && s->view->ctx->fp.shared))
+        return false;
+    if (!rw_selection_indexes_split(s))
+        return key_is_replicated(s);
+    if (!s->value || rw_is_split(s->value))
+        return false;
+    return mask_applies_in_place(s) ? value_is_one_item(s)
+                                    : key_is_replicated(s) && has_few_picks(s);
+}
+
+void rw_selection_choose_route(rw_selection *selection) {
+    selection->local = can_be_local(selection);
+    selection->collective &= !selection->local;
+}
+
 static rw_status plan_mask(rw_selection *s, bool *agreed) {
     const rw_array *view = s->view;
     bool spread = rw_selection_indexes_split(s);
@@ -82,9 +151,11 @@ static rw_status plan_mask(rw_selection *s, bool *agreed) {
     rw_status status = rw_selection_block(s, RW_OK, s->arrays[0], &place, rw_bool, &s->block);
     if (!status)
         status = rw_picks_from_mask(s->block, &s->picks);
-    s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = spread ? 0 : RW_REPLICATED};
+    /* In a local call the grid is this rank's picks alone. */
+    bool shared = spread && !s->local;
+    s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = shared ? 0 : RW_REPLICATED};
     s->grid.shape[0] = s->picks.count;
-    if (spread)
+    if (shared)
         status = rw_share_layout(status, s->operation, view->ctx, rw_array_fingerprint(0, view),
                                  s->picks.count, view->layout->descending, &s->grid.layout);
     if (s->grid.layout)
@@ -132,7 +203,7 @@ static rw_status plan_grid(rw_selection *s) {
         return rw_thread_error()->status = RW_ERR_INDEX;
     bool indexes_split = rw_selection_indexes_split(s);
     s->routed = indexes_split && grid->ctx->size > 1;
-    if (rw_is_split(s->view) && !indexes_split)
+    if (s->local || (rw_is_split(s->view) && !indexes_split))
         return RW_OK;
     const rw_array *leader = rw_leading_array(s->count, arrays);
     if (rw_is_split(leader) && !rw_is_split(s->view) && s->value)

@@ -1,12 +1,15 @@
 /* Reading and assigning through a key that has arrays in it. */
 #include "rankwise/select.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/array/broadcast.h"
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
+#include "core/comm/local.h"
 #include "core/comm/profile.h"
 #include "core/exec/fp.h"
 #include "core/exec/loop.h"
@@ -19,6 +22,36 @@
 #include "core/ops/select/route.h"
 #include "core/ops/select/selection.h"
 
+/* Every rank has all the picks and their values, and assigns those that lie in its block. */
+static rw_status write_own_picks(const rw_selection *s, const rw_items *picked,
+                                 const rw_items *values, bool uniform) {
+    const rw_array *view = s->view;
+    int64_t row = rw_product(s->count - 1, view->shape + s->first + 1), count = s->picks.count;
+    int64_t origin = rw_local_start(view, view->split) * row;
+    int64_t held = rw_local_extent(view, view->split) * row, *places = NULL, own = 0;
+    rw_status status = rw_allocate(2 * count, sizeof *places, &places);
+    if (status)
+        return status;
+    int64_t *numbers = places + count;
+    for (int64_t i = 0; i < count; i++) {
+        places[own] = s->picks.positions[i] - origin;
+        numbers[own] = i;
+        own += places[own] >= 0 && places[own] < held;
+    }
+    rw_items series = *values;
+    rw_memory memory = {0};
+    if (own && !uniform &&
+        !(status = rw_pool_take(view->ctx, own * rw_item_bytes(values), &memory))) {
+        rw_items_packed(values, memory.data, own, &series);
+        rw_items_move(view->ctx, &(rw_picks){own, .positions = numbers}, values, &series, false);
+    }
+    if (!status)
+        rw_items_move(view->ctx, &(rw_picks){own, .positions = places}, picked, &series, true);
+    rw_pool_give(view->ctx, &memory);
+    free(places);
+    return status;
+}
+
 /* `series` has the selection's shape, with `axes` axes for the picks. */
 static rw_status move(const rw_selection *s, const rw_array *series, int axes, bool uniform) {
     if (!rw_array_size(&s->result_layout))
@@ -26,10 +59,12 @@ static rw_status move(const rw_selection *s, const rw_array *series, int axes, b
     bool write = s->value != NULL;
     rw_items items, picked;
     rw_items_of(series, s->first, axes, &items);
-    if (s->routed)
+    if (s->routed && !s->local)
         return rw_route_items(&(rw_route_request){s->operation, s->view, s->first, s->count,
                                                   s->block, &items, uniform, write});
     rw_items_of(s->view, s->first, s->count, &picked);
+    if (s->routed)
+        return write_own_picks(s, &picked, &items, uniform);
     rw_items_move(s->view->ctx, &s->picks, &picked, &items, write);
     return RW_OK;
 }
@@ -106,7 +141,9 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
     if (!status)
         status = rw_array_read(s->view, &(const char *){NULL});
     rw_array_spec spec = {s->view->dtype,       result_layout->ndim,   result_layout->shape,
-                          result_layout->split, result_layout->layout, .tag = rw_new_tag(ctx)};
+                          result_layout->split, result_layout->layout, .tag = s->fingerprint};
+    if (!s->local)
+        spec.tag = rw_new_tag(ctx);
     int order[RW_MAX_DIMS];
     if (!status && !s->in_c_order) {
         order_items(s, order);
@@ -133,10 +170,14 @@ static rw_status read_selection(rw_selection *s, const rw_array *array, int coun
                                 const rw_selector *key, rw_array **result) {
     RW_PROFILED(array->ctx, s->operation);
     rw_status status = rw_selection_read(s, array, count, key);
+    if (!status)
+        rw_selection_choose_route(s);
     bool is_lookup = !status && rw_is_lookup(s);
     status = is_lookup ? look_up(s, result) : rw_selection_agree(s, array->ctx, status);
     if (!status && !is_lookup)
         status = read_planned(s, result);
+    if (s->local)
+        status = rw_end_local_call(array->ctx, status, s->operation, s->fingerprint);
     rw_selection_free(s);
     return rw_array_keep_if(status, result);
 }
@@ -233,7 +274,7 @@ static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
     rw_buffer *target = s->view->buffer;
     rw_array *values = NULL;
     status = fetch_values(s, status, uniform, &values);
-    bool reordered = s->routed && !uniform && rw_array_size(&s->result_layout) &&
+    bool reordered = s->routed && !s->local && !uniform && rw_array_size(&s->result_layout) &&
                      rw_product(s->grid.split, s->grid.shape) > 1;
     if (reordered)
         status = put_in_order(s, status, &values);
@@ -312,11 +353,18 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         status = check_operands(&s, target);
     if (!status && source->weak && !(status = rw_scalar_convert(source, target->dtype, &converted)))
         s.value = converted;
-    status = rw_selection_agree(&s, target->ctx, status);
+    if (!status)
+        rw_selection_choose_route(&s);
+    status = s.local ? rw_end_local_call(target->ctx, status, s.operation, s.fingerprint)
+                     : rw_selection_agree(&s, target->ctx, status);
     if (!status) {
+        if (s.local)
+            rw_note_silent_write(target->ctx, target->tag, s.fingerprint);
         uint64_t begun = rw_begin_write(target);
         status = s.count ? write_items(&s)
                          : rw_selection_agree(&s, target->ctx, rw_assign(s.view, s.value));
+        if (s.local)
+            status = rw_defer_error(target->ctx, status);
         const rw_array *indices[RW_MAX_DIMS] = {0};
         for (int i = 0; i < s.count; i++)
             indices[s.first + i] = s.is_mask[i] ? NULL : s.arrays[i];

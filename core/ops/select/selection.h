@@ -23,6 +23,9 @@ typedef struct rw_selection {
     rw_array *arrays[RW_MAX_DIMS]; /* one for each of them; a mask stands at its first */
     bool is_mask[RW_MAX_DIMS];
 
+    /* From rw_selection_choose_route, which then clears `collective`. */
+    bool local; /* every rank checks the whole key, and makes the picks that lie in its block */
+
     /* From rw_selection_plan. */
     rw_array grid;          /* the shape and layout of the picks */
     rw_array result_layout; /* the shape and layout of all that is selected */
@@ -35,6 +38,9 @@ typedef struct rw_selection {
 rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int count,
                             const rw_selector *key);
 
+/* Decides, from what all ranks know, whether the call is local (core/comm/local.h). */
+void rw_selection_choose_route(rw_selection *selection);
+
 /*
  * Finds the shape of the selection and this rank's picks. Collective. `*agreed` says that a failure
  * has reached every rank; otherwise `result_layout` is complete, and the caller agrees on the
@@ -45,7 +51,7 @@ rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
 /* Its first step for a key without masks: fills in `grid` and `result_layout`. Local. */
 rw_status rw_selection_lay_out(rw_selection *selection);
 
-/* rw_agree, unless every operand is replicated. */
+/* rw_agree, if the selection is `collective`. */
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status);
 
 /* Fills in `block` and `picks` from integer arrays. Collective if it must fetch them. */

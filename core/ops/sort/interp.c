@@ -7,7 +7,7 @@
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/comm/profile.h"
 #include "core/exec/parallel.h"
 #include "core/move/block.h"
@@ -191,7 +191,7 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         status = read_outside(&p, ABOVE, given.right);
     if (!status)
         status = rw_block_as(x, rw_float64, &p.x);
-    bool collective = rw_is_split(x) || rw_is_split(xp) || rw_is_split(fp);
+    bool collective = rw_is_split(xp) || rw_is_split(fp);
     if (collective)
         status = rw_agree(x->ctx, status, operation, fingerprint);
     if (!status)
@@ -201,6 +201,8 @@ rw_status rw_interp(const rw_array *x, const rw_array *xp, const rw_array *fp,
         status = rw_array_create(x->ctx, &spec, result);
     if (collective)
         status = rw_agree(x->ctx, status, operation, fingerprint);
+    else if (rw_is_split(x))
+        status = rw_end_local_call(x->ctx, status, operation, fingerprint);
     p.result = *result;
     if (!status)
         rw_parallel_for(x->ctx, NULL, rw_threads_for(x->ctx, p.count * WORK_PER_POINT),

@@ -135,7 +135,7 @@ static rw_status sort_long_lanes(job *j) {
     return status;
 }
 
-static uint64_t fingerprint(const rw_sorting *s) {
+uint64_t rw_sorting_fingerprint(const rw_sorting *s) {
     int64_t arguments[] = {s->axis, s->values != NULL, s->indices != NULL};
     return rw_array_fingerprint(rw_hash_values(0, 3, arguments), s->array);
 }
@@ -145,6 +145,7 @@ static rw_status sort_distributed_lanes(rw_status status, job *j) {
     rw_context *ctx = s->array->ctx;
     rw_sorter sorter = {.ctx = ctx};
     rw_distributed_sort distributed = {0};
+    uint64_t fingerprint = rw_sorting_fingerprint(s);
     if (!status)
         status = open_sorter(j, &sorter);
     if (!status)
@@ -152,14 +153,14 @@ static rw_status sort_distributed_lanes(rw_status status, job *j) {
             ctx, s->array->layout, (s->values ? s->values : s->indices)->layout, &distributed);
     for (int64_t number = 0; number < j->lanes; number++) {
         unsigned lossy = !status && load_lane(ctx, s, number, sorter.data);
-        rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint(s), &lossy);
+        rw_status agreed = rw_agree_flags(ctx, status, s->operation, fingerprint, &lossy);
         status = agreed ? agreed : status;
         j->lossy = lossy != 0;
         if (status || lossy || (status = rw_distributed_sort_run(&distributed, &sorter)))
             break;
         status = store_sorted(j, number, &sorter);
         if (j->lanes == 1)
-            status = rw_agree(ctx, status, s->operation, fingerprint(s));
+            status = rw_agree(ctx, status, s->operation, fingerprint);
     }
     rw_distributed_sort_close(&distributed);
     rw_sorter_close(&sorter);
@@ -176,8 +177,7 @@ static rw_status attempt(rw_status status, bool spans_ranks, job *j) {
 
 rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting) {
     const rw_array *array = sorting->array;
-    bool spans_ranks =
-        sorting->axis == array->split && array->ctx->size > 1 && rw_array_size(array);
+    bool spans_ranks = rw_lanes_span_ranks(sorting);
     job j = {sorting, 1, .length = rw_local_extent(array, sorting->axis)};
     for (int k = 0; k < array->ndim; k++)
         j.lanes *= k == sorting->axis ? 1 : rw_local_extent(array, k);
@@ -195,7 +195,5 @@ rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting) {
         rw_format_set_fields(&sorting->format, with | RW_WITH_VALUE);
         status = attempt(status, spans_ranks, &j);
     }
-    if (spans_ranks || !rw_is_split(array))
-        return status;
-    return rw_agree(array->ctx, status, sorting->operation, fingerprint(sorting));
+    return status;
 }

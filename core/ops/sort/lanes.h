@@ -12,9 +12,15 @@ typedef struct rw_sorting {
     rw_array *values, *indices; /* with no memory yet; either may be NULL */
 } rw_sorting;
 
+uint64_t rw_sorting_fingerprint(const rw_sorting *s);
+
+static inline bool rw_lanes_span_ranks(const rw_sorting *s) {
+    return s->axis == s->array->split && s->array->ctx->size > 1 && rw_array_size(s->array);
+}
+
 /*
  * Fills the results, which have the array's blocks unless `axis` is the split axis. Collective if
- * the array is split, and then it brings the caller's `status` to an agreement.
+ * the lanes span ranks, and then it brings the caller's `status` to an agreement. Otherwise local.
  */
 rw_status rw_sort_lanes(rw_status status, rw_sorting *sorting);
 

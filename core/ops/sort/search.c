@@ -6,6 +6,7 @@
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
+#include "core/comm/local.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
 #include "core/ops/sort/remote_search.h"
@@ -92,7 +93,6 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
     RW_PROFILED(ctx, operation);
     uint64_t fingerprint =
         rw_call_fingerprint(side, operation, 2, 2, (const rw_array *[]){table, keys});
-    bool collective = rw_is_split(table) || rw_is_split(keys);
     rw_array *copy = NULL;
     p.spans_ranks = rw_is_split(table) && ctx->size > 1 && table->shape[0];
     if (p.spans_ranks && rw_is_split(keys) && rw_table_is_small(table, keys)) {
@@ -101,8 +101,10 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
         p.spans_ranks = false;
     }
     status = prepare(&p, copy ? copy : table, keys, side, fingerprint, result);
-    if (collective)
+    if (rw_is_split(table))
         status = rw_agree(ctx, status, operation, fingerprint);
+    else if (rw_is_split(keys))
+        status = rw_end_local_call(ctx, status, operation, fingerprint);
     if (!status)
         status = find_places(&p, (int64_t *)(*result)->buffer->data);
     rw_remote_search_close(&p.remote);

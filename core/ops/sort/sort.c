@@ -7,7 +7,7 @@
 #include "core/array/check.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
 #include "core/ops/sort/lanes.h"
@@ -17,7 +17,7 @@ static rw_status make_result(const rw_sorting *s, const rw_dtype *dtype, rw_arra
     rw_context *ctx = s->array->ctx;
     int order[RW_MAX_DIMS];
     rw_array_spec spec = rw_array_spec_like(s->array, dtype);
-    spec.tag = rw_hash(rw_new_tag(ctx), dtype->hash);
+    spec.tag = rw_hash_text(rw_sorting_fingerprint(s), s->operation);
     if (s->axis == spec.split) {
         rw_order_from(s->axis, spec.ndim, order);
         spec.order = order;
@@ -81,7 +81,8 @@ static rw_status sort_by_whole_lanes(rw_sorting *s, bool values, bool indices) {
     rw_array_free(packed);
     rw_sorting inner = {s->operation, lanes, .format = s->format};
     if (!status)
-        status = sort_where_lanes_lie(&inner, values, indices);
+        status =
+            rw_agree(s->array->ctx, sort_where_lanes_lie(&inner, values, indices), s->operation, 0);
     rw_array_free(lanes);
     status = take_rows(status, inner.values, s->values);
     return take_rows(status, inner.indices, s->indices);
@@ -99,11 +100,12 @@ rw_status rw_sort(const rw_array *array, int axis, rw_array **values, rw_array *
     if (status)
         return status;
     RW_PROFILED(array->ctx, s.operation);
-    int ranks = array->ctx->size;
-    if (s.axis == array->split && ranks > 1 && count_lanes(&s) >= ranks)
+    if (rw_lanes_span_ranks(&s) && count_lanes(&s) >= array->ctx->size)
         status = sort_by_whole_lanes(&s, values, indices);
     else
         status = sort_where_lanes_lie(&s, values, indices);
+    if (rw_is_split(array) && !rw_lanes_span_ranks(&s))
+        status = rw_end_local_call(array->ctx, status, s.operation, rw_sorting_fingerprint(&s));
     rw_array_keep_if(status, &s.values);
     rw_array_keep_if(status, &s.indices);
     if (values)

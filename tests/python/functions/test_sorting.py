@@ -151,8 +151,9 @@ def test_dtypes_that_the_library_cannot_order_fall_back():
 
 @several_ranks
 def test_ranks_that_sort_along_different_axes_get_an_error():
-    with pytest.raises(rw.CollectiveError):
-        np.sort(rw.zeros((9, 9), ctx=rw.Context()), axis=rw.world.rank % 2)
+    with rw.Context() as ctx, pytest.raises(rw.CollectiveError, match="sort"):
+        np.sort(rw.zeros((9, 9), ctx=ctx), axis=rw.world.rank % 2)
+        rw.sync(ctx)
 
 
 @pytest.mark.parametrize("dtype", SOME[:-1], ids=str)

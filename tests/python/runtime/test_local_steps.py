@@ -1,0 +1,241 @@
+"""The idioms of a time step make no global call unless their data must go far."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+
+import rankwise as rw
+from support import assert_close, assert_same, distribute, several_ranks
+
+pytestmark = pytest.mark.usefixtures("time_limit")
+
+R = np.array([[0.0, 1, 0], [-1, 0, 0.5], [0, 2, 1]])
+AXIS = R[1]
+KNOTS = np.linspace(0, 1, 7)
+ORDER = np.array([1, 2, 0])
+
+
+def assigned(a, key, value):
+    a = a.copy()
+    a[key] = value
+    return a
+
+
+def added(a, key, value):
+    a = a.copy()
+    a[key] += value
+    return a
+
+
+# Each takes an N x 6 array `u`, an N x 3 array `v` and a vector `x`, whose rows lie alike.
+IDIOMS = """
+np.vstack([u[0], u, u[-1]])
+np.vstack([u[-1], u, u[0]])
+np.vstack([u[:1], u, u[-1:]])
+np.vstack([np.zeros(6), u, np.ones(6)])
+np.vstack([2 * u[0] - u[1], u, 2 * u[-1] - u[-2]])
+np.vstack([x, x * x])
+np.stack([u[0], u[-1]])
+np.concatenate([u[-2:], u, u[:2]])
+np.concatenate([u[0][None], u, u[-1][None, :]])
+np.concatenate([[0], x, [1]])
+np.concatenate([u, v], axis=1)
+np.hstack([u[:, :1], u, u[:, -1:]])
+np.hstack([0, x, 0])
+np.stack([x, -x], axis=1)
+np.column_stack([x, v])
+np.append(x, 0)
+np.append(x[1:], x[:1])
+np.append(u, u[-1:], axis=0)
+np.insert(x, 0, 1)
+np.insert(u, 2, 0, axis=1)
+np.delete(u, 2, axis=1)
+np.delete(x, 0)
+np.insert(u, [1, 4], -1, axis=1)
+np.delete(u, [1, 4], axis=1)
+v[:, [1, 2, 0]]
+v[..., ORDER]
+v.T[ORDER]
+u[:, KNOTS[1:] > 0.4]
+u.reshape(-1, 2, 3)[:, [0, 1], [2, 0]]
+np.take(u, [5, -1, 0], axis=1)
+np.take(u, [7, -9], axis=1, mode="wrap")
+np.compress([True, False, True], v, axis=1)
+assigned(v, np.s_[:, [1, 0]], 0)
+assigned(u, np.s_[:, ORDER], v)
+assigned(u, np.s_[:, ORDER], AXIS)
+assigned(u, np.s_[:, [0, -1]], u[:, [-2, 1]])
+added(u, np.s_[:, ORDER], v)
+assigned(u, [0, -1], 0)
+assigned(x, [0, -1], 0)
+assigned(u, [-1, 3, 0, 3], np.arange(24).reshape(4, 6))
+assigned(u, ([[2], [11]], ORDER), R[:2])
+assigned(u.T, (ORDER, [13, 0, 7]), AXIS)
+assigned(u[1:], np.s_[:, ORDER], v[:-1])
+assigned(u, x > 0.5, 0)
+assigned(v, x > 0.5, AXIS)
+assigned(v, (x > 0.5, 1), -1)
+assigned(v.T, np.s_[:, x > 0.5], AXIS[:, None])
+assigned(v[1:], x[:-1] > 0.5, 0)
+assigned(u, np.arange(len(x)) % 3 == 0, 1)
+assigned(x, 0, 1)
+assigned(u, 0, u[1])
+v @ R
+v @ AXIS
+np.matmul(v, R, out=np.empty_like(v))
+R @ v.T
+np.dot(v, R)
+np.dot(v, AXIS)
+np.inner(v, R)
+np.tensordot(v, R, 1)
+np.einsum("ij,kj->ik", v, R)
+np.einsum("ij,ij->i", v, v)
+np.einsum("ij,ik->ijk", v, u)
+np.vecdot(v, v)
+u.reshape(-1, 2, 3) @ v[:, :, None]
+np.outer(x, AXIS)
+np.cross(v, AXIS)
+np.cross(v, u[:, :3])
+np.linalg.norm(v, axis=1)
+u.reshape(-1, 3, 2).mean(axis=2)
+u[:, :4].reshape(-1, 2, 2).sum(axis=1)
+u.ravel()
+u.T.copy()
+u.std(axis=1)
+u.argmax(axis=1)
+np.average(v, axis=1, weights=ORDER)
+np.trapezoid(u, axis=1)
+np.cumsum(u, axis=1)
+np.maximum.accumulate(u, axis=1)
+np.add.reduceat(u, [0, 2, 5], axis=1)
+np.sort(u, axis=1)
+np.argsort(u, axis=1)
+np.partition(u, 2, axis=1)[:, 2]
+np.diff(u, axis=0)
+np.diff(u, axis=1)
+np.diff(x, prepend=0)
+np.diff(u, axis=0, append=u[:1])
+np.gradient(x)
+np.gradient(u, 0.1, axis=0)
+np.gradient(u, axis=1, edge_order=2)
+np.convolve(x, AXIS, "same")
+np.repeat(v, 2, axis=1)
+np.repeat(v, [1, 0, 2], axis=1)
+np.repeat(u, 2, axis=0)
+np.tile(v, (1, 2))
+np.kron(v, np.ones((1, 2)))
+np.flip(u, 1) + u
+np.flip(u)
+np.interp(x, KNOTS, KNOTS**2)
+np.searchsorted(KNOTS, x)
+np.digitize(u, KNOTS)
+np.polyval(AXIS, x)
+np.piecewise(x, [x < 0.3, x > 0.6], [0, 1, 2])
+np.select([x < 0.3, x > 0.6], [x, -x], 2)
+np.choose((x > 0.5).astype(int), [x, -x], mode="clip")
+np.clip(u, 0.2, 0.8)
+np.nan_to_num(u)
+np.isclose(u, 0.5)
+u - u[0]
+u.astype(np.float32)
+(u * 4).astype(int) ** 2
+""".strip().splitlines()
+
+
+def global_calls():
+    stats = rw.world.stats()
+    return stats["agreements"] + stats["collectives"]
+
+
+@pytest.mark.parametrize("idiom", IDIOMS)
+def test_an_idiom_makes_no_global_call(idiom):
+    step = eval(f"lambda u, v, x: {idiom}")
+    whole = [np.random.default_rng(0).random((14, *row)) for row in ([6], [3], [])]
+    expected = step(*whole)
+    uneven = [9, *[0] * (rw.world.size - 2), 5] if rw.world.size > 1 else None
+    for counts, descending in itertools.product((None, uneven), (False, True)):
+        split = [distribute(a, counts=counts, descending=descending) for a in whole]
+        before = global_calls()
+        result = step(*split)
+        assert global_calls() == before
+        assert_close(result, expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_reshape_whose_blocks_are_in_place_is_a_view_with_no_global_call(order):
+    rows = 4 * rw.world.size
+    a = np.arange(rows * 6.0).reshape(rows, 6).copy(order)
+    u = rw.asarray(a).copy(order)
+    before = global_calls()
+    means, flat = u.reshape(-1, 2, 3, 2).mean((1, 3)), u.reshape(-1, 8)
+    u.reshape(-1, 2, 6)[:, 1] = -1
+    assert global_calls() == before
+    assert_same(means, a.reshape(-1, 2, 3, 2).mean((1, 3)))
+    expected = a.reshape(-1, 8)
+    a.reshape(-1, 2, 6)[:, 1] = -1
+    assert_same((u, flat), (a, expected))
+    with pytest.raises(ValueError, match="rows of the split axis would move"):
+        u.reshape((-1, 2, 6), copy=False)
+
+
+@pytest.mark.parametrize(
+    "key", [np.s_[:, [0, 3]], np.s_[[0, 5]], np.s_[[0, 1], [-4, 0]], np.s_[[0, 1], [0, 1, 2]]]
+)
+def test_a_bad_index_is_an_error_on_ranks_without_rows_too_and_nothing_is_written(key):
+    v = distribute(np.ones((5, 3)), counts=[5] + [0] * (rw.world.size - 1))
+    with pytest.raises(IndexError):
+        v[key]
+    with pytest.raises(IndexError):
+        v[key] = 0
+    assert_same(v[1:] + v[:-1], np.full((4, 3), 2.0))
+
+
+def test_floating_point_errors_that_must_be_raised_still_reach_every_rank():
+    a = np.ones((14, 3))
+    a[-1] = 1e308
+    v = rw.asarray(a)
+    with np.errstate(over="raise"):
+        with pytest.raises(FloatingPointError):
+            v @ (AXIS * 4)
+        with pytest.raises(FloatingPointError):
+            np.add.reduceat(v, [0], axis=1)
+        with pytest.raises(FloatingPointError):
+            np.zeros_like(v, np.float32)[:, ORDER] = v
+    assert_same(v, a)
+
+
+# `k` is 1 on one rank, and 0 on the others.
+FAULTS = """
+v[:, [k, 2]]
+v[:, [3 * k]]
+k and v[:, ORDER]
+assigned(v, np.s_[:, [k]], 0)
+assigned(v, np.s_[:, [3 * k]], 0)
+assigned(v, [0, -1], k)
+assigned(v, [k], 0)
+assigned(v, v[:, 0] > 0, AXIS + k)
+v @ (R + k)
+k or v @ R
+np.argsort(v, axis=1) if k else np.sort(v, axis=1)
+np.sort(-v if k else v, axis=1)
+np.searchsorted(KNOTS, v, ["left", "right"][k])
+np.interp(v, KNOTS, KNOTS + k)
+np.add.reduceat(v, [0, 1 + k], axis=1)
+np.vstack([v[-k], v])
+""".strip().splitlines()
+
+
+@several_ranks
+@pytest.mark.parametrize("fault", FAULTS)
+def test_ranks_that_differ_get_an_error_by_the_next_global_call(fault):
+    call = eval(f"lambda v, k: {fault}")
+    for odd_rank in (0, rw.world.size - 1):
+        with rw.Context() as ctx:
+            v = rw.ones((4 * ctx.size, 3), ctx=ctx)
+            with pytest.raises((rw.CollectiveError, IndexError)):
+                with contextlib.suppress(IndexError):
+                    call(v, int(ctx.rank == odd_rank))
+                v[1:] = v[:-1]
+                rw.sync(ctx)
