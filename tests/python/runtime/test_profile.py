@@ -80,7 +80,7 @@ def test_selections_sorts_and_draws_are_named():
         x, index = rng.normal(size=12), rng.integers(12, size=12)
         x[index] = x[index] + x.take(index) + x[0]
         np.interp(x, np.sort(x), x), x.searchsorted(x), x.argsort(), x.nonzero()
-        np.concatenate([x, x]).reshape(4, 6)
+        np.concatenate([x, x]).reshape(3, 8)
     """
     job = launch(script, 2, env={"RW_PROFILE": "1"})
     assert job.returncode == 0, job.stderr
