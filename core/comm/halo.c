@@ -7,6 +7,7 @@
  * 1. Every message is sent in its call, so a rank may wait for it alone, and at any time.
  * 2. A large message stays with its sender until the receiver looks for it. So a rank waits for its
  *    sends only where all ranks receive everything: in an agreement, or in a call that *settles*.
+ *    Meanwhile a thread moves them along (progress.h).
  * 3. Which calls settle follows from what all ranks know. They bound the queues.
  */
 #include "core/comm/halo.h"
@@ -16,6 +17,7 @@
 
 #include "core/base/clock.h"
 #include "core/comm/check.h"
+#include "core/comm/progress.h"
 
 enum {
     STALLED_AFTER_NANOSECONDS = 20000000,
@@ -47,8 +49,10 @@ static void release(const rw_halo *halo, bool lost) {
 
 static void release_first(rw_halo_queue *queue, bool lost) {
     rw_halo halo = queue->items[queue->first++].halo;
-    if (queue->first == queue->end)
+    if (queue->first == queue->end) {
         queue->first = queue->started = queue->end = 0;
+        rw_release_progress(&queue->wants_progress);
+    }
     release(&halo, lost);
 }
 
@@ -234,6 +238,7 @@ rw_status rw_start_halos(rw_context *ctx, const rw_halo_call *call) {
     /* Any thread may run pending work. */
     if (!rw_any_thread_may_call())
         return await(ctx, state->tickets, false);
-    rw_halos_are_sent(ctx->comm);
+    if (!rw_halos_are_sent(ctx->comm))
+        rw_want_progress(&state->outgoing.wants_progress);
     return RW_OK;
 }

@@ -49,6 +49,7 @@ typedef struct rw_check {
 typedef struct rw_halo_queue {
     struct rw_queued_halo *items;
     int first, started, end;
+    bool wants_progress; /* see progress.h */
 } rw_halo_queue;
 
 /* See halo.c. */

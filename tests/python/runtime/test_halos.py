@@ -211,6 +211,28 @@ def test_one_rank_alone_can_read_its_block_while_the_others_wait_in_their_own_mp
 
 
 @several_ranks
+@pytest.mark.parametrize("width", [3000, 30_000])
+def test_a_halo_arrives_while_its_sender_waits_outside_mpi(width, tmp_path):
+    flag = MPI.COMM_WORLD.bcast(tmp_path / "arrived")
+    with context("all") as ctx:
+        a, u = grid(ctx, width)
+        u = u + 0
+        for _ in range(2):  # the second time, after a pause
+            time.sleep(SLOW * (ctx.rank == 0))
+            result = u[2:] - u[:-2]
+            if ctx.rank == 0:
+                assert_same(result.local, (a[2:] - a[:-2])[:3])
+                flag.touch()
+            end = time.monotonic() + 10
+            while not flag.exists():
+                assert time.monotonic() < end
+                time.sleep(0.005)
+            rw.sync(ctx)
+            flag = flag.with_name("again")
+            time.sleep(SLOW)
+
+
+@several_ranks
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_a_forked_child_can_read_what_needs_rows_that_came_late():
     with context("all") as ctx:
