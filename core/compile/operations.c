@@ -191,12 +191,19 @@ static rw_parts complex_operation(rw_code *code, const char *operation, const rw
     return tests ? real(apply(code, joint, rw_bool, parts.real, parts.imaginary)) : parts;
 }
 
+static bool lacks_instruction(rw_lane_type from, rw_lane_type to) {
+    return rw_isa_chosen() == RW_ISA_AVX2 && from.size == 8 && to.size == 8;
+}
+
 /* As in core/kernels/cast_float.inc, small integers wrap within the range of int32. */
 static int truncate(rw_code *code, int value, rw_lane_type from, rw_lane_type to) {
     rw_lane_type whole = {'i', (char)rw_max(to.size, 4)};
-    const char *beyond = whole.size == 8 ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p63)"
+    const char *beyond = lacks_instruction(from, to) ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p51)"
+                         : whole.size == 8 ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p63)"
                                          : "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p31)";
     check(code, rw_compute_mask(code, beyond, from, value, NONE, NONE));
+    if (lacks_instruction(from, to))
+        return rw_compute(code, "TO_INT64($a)", from, value, NONE, NONE);
     return rw_convert(code, rw_convert(code, value, from, whole), whole, to);
 }
 
@@ -212,6 +219,8 @@ static int cast_real(rw_code *code, int value, const rw_dtype *source, const rw_
                           NONE, NONE);
     if (from.kind == 'f' && to.kind != 'f')
         return truncate(code, value, from, to);
+    if (to.kind == 'f' && from.kind == 'i' && lacks_instruction(from, to))
+        return rw_compute(code, "FROM_INT64($a)", from, value, NONE, NONE);
     if (to.kind == 'f' && from.size < int32.size)
         return rw_convert(code, rw_convert(code, value, from, int32), int32, to);
     return rw_convert(code, value, from, to);

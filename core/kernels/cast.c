@@ -4,7 +4,17 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/kernels/half.h"
+
+/* Whether vectors of 64-bit integers and of floats convert in one instruction. */
+#if defined(__x86_64__) && !defined(__AVX512DQ__)
+#define CONVERTS_WIDE_INTEGERS 0
+#else
+#define CONVERTS_WIDE_INTEGERS 1
+#endif
+
+enum { CHECKED_AT_ONCE = 256 };
 
 #define CONVERSION(name, From, To, convert)                                                        \
     static void name(const void *in, void *out, intptr_t count) {                                  \
@@ -28,8 +38,8 @@ static void raise_invalid(void) {
 }
 
 static inline double wide_integer_to_double(uint64_t bits, bool is_signed) {
-#if defined(__x86_64__) && !defined(__AVX512DQ__)
-    /* No vector instruction does this. Each half is an exact mantissa, and the sum rounds once. */
+#if !CONVERTS_WIDE_INTEGERS
+    /* Each half is an exact mantissa, and the sum rounds once. */
     uint64_t high_bits = (bits >> 32) ^ (is_signed ? 0x4530000080000000U : 0x4530000000000000U);
     uint64_t low_bits = (bits & 0xFFFFFFFFU) | 0x4330000000000000U;
     double high, low;

@@ -15,8 +15,14 @@
 #define VECTOR_BYTES 16
 #endif
 
-/* Half of the registers. */
-enum { VECTORS = VECTOR_BYTES == 64 ? 16 : 8, LEAD_BYTES = 2048 };
+/* Of the accumulator, which leaves a few registers for operands. */
+enum { VECTORS = VECTOR_BYTES == 64 ? 16 : VECTOR_BYTES == 32 ? 12 : 8, LEAD_BYTES = 2048 };
+
+#ifdef __clang__
+#define SOURCE "v" /* given the choice, Clang always takes memory */
+#else
+#define SOURCE "vm"
+#endif
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 #define EACH_VECTOR _Pragma("GCC unroll 16") for (int k = 0; k < vectors; k++)

@@ -2,14 +2,15 @@
 
 #define VECTOR NAME(vector)
 typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+typedef VECTOR NAME(unaligned) __attribute__((aligned(1), may_alias));
 
 /* Of two NaNs the processor keeps the first, but compilers swap the operands of + and *. */
 ALWAYS_INLINE VECTOR NAME(in_order)(bool adds, VECTOR a, VECTOR b) {
 #ifdef __AVX2__
     if (adds)
-        __asm__("vadd" PACKED " %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+        __asm__("vadd" PACKED " %2, %1, %0" : "=v"(a) : "v"(a), SOURCE(b));
     else
-        __asm__("vmul" PACKED " %2, %1, %0" : "=v"(a) : "v"(a), "v"(b));
+        __asm__("vmul" PACKED " %2, %1, %0" : "=v"(a) : "v"(a), SOURCE(b));
     return a;
 #else
     /* NOLINTNEXTLINE(misc-redundant-expression) */
@@ -37,7 +38,7 @@ ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const ch
     VECTOR other = (VECTOR)((bits){0} + word);
     EACH_VECTOR {
         if (!scalar)
-            memcpy(&other, operand + k * sizeof other, sizeof other);
+            other = ((const NAME(unaligned) *)operand)[k];
         if (action == RW_ACT_LOAD)
             running[k] = other;
         else if (action >= RW_ACT_REVERSED)
@@ -118,7 +119,7 @@ ALWAYS_INLINE int64_t NAME(run_blocks)(const rw_formula *formula, const rw_place
 static void NAME(run)(const rw_formula *formula, const rw_place *places, int64_t count) {
     int64_t done = 0;
     if (VECTORS > 8 && formula->wide)
-        done = NAME(run_blocks)(formula, places, done, count, VECTORS, 12);
+        done = NAME(run_blocks)(formula, places, done, count, VECTORS, VECTORS - 4);
     done = NAME(run_blocks)(formula, places, done, count, 8, 4);
     done = NAME(run_blocks)(formula, places, done, count, 4, 1);
     NAME(run_blocks)(formula, places, done, count, 1, 0);

@@ -54,7 +54,7 @@ def corner_values(dtype):
         return np.r_[np.array(small).astype(dtype), np.array(ends, dtype)]
     info = np.finfo(dtype)
     sizes = [0, 0.5, 1, 1.5, 2.5, 3, 255.5, np.inf, np.nan, info.max, info.smallest_subnormal]
-    whole = [info.tiny, 1 / info.eps - 0.5, 2.0**31, 2.0**32, 2.0**63, 2.0**64]
+    whole = [info.tiny, 1 / info.eps - 0.5, 2.0**31, 2.0**32, 2.0**51, 2.0**63, 2.0**64]
     with np.errstate(all="ignore"):
         values = np.array(sizes + whole).astype(info.dtype)
     nans = values[7:9].view(f"u{values.itemsize}") + np.uint8(5)  # signalling and quiet
