@@ -198,9 +198,10 @@ static bool lacks_instruction(rw_lane_type from, rw_lane_type to) {
 /* As in core/kernels/cast_float.inc, small integers wrap within the range of int32. */
 static int truncate(rw_code *code, int value, rw_lane_type from, rw_lane_type to) {
     rw_lane_type whole = {'i', (char)rw_max(to.size, 4)};
-    const char *beyond = lacks_instruction(from, to) ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p51)"
+    const char *beyond = lacks_instruction(from, to)
+                             ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p51)"
                          : whole.size == 8 ? "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p63)"
-                                         : "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p31)";
+                                           : "($S)MAGNITUDE($U, $a) >= ($S)ALL($T, 0x1p31)";
     check(code, rw_compute_mask(code, beyond, from, value, NONE, NONE));
     if (lacks_instruction(from, to))
         return rw_compute(code, "TO_INT64($a)", from, value, NONE, NONE);

@@ -195,8 +195,8 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
 #define ROUNDING "vroundp"
 
 /* AVX2 converts no vector of 64-bit integers. See wide_integer_to_double in core/kernels/cast.c. */
-#define FROM_INT64(a) \
-    (SUBTRACT(d, (f8)((u8)a >> 32 ^ 0x4530000080000000), ALL(f8, 0x1p84 + 0x1p63 + 0x1p52)) + \
+#define FROM_INT64(a)                                                                              \
+    (SUBTRACT(d, (f8)((u8)a >> 32 ^ 0x4530000080000000), ALL(f8, 0x1p84 + 0x1p63 + 0x1p52)) +      \
      (f8)(((u8)a & 0xFFFFFFFF) | 0x4330000000000000))
 /* Below 2^51. */
 #define TO_INT64(a) ((u8)(ROUND(d, a, TO_ZERO) + 0x1.8p52) - (u8)ALL(f8, 0x1.8p52))

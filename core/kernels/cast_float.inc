@@ -52,13 +52,17 @@ TRUNCATION(NAME(to_8), uint8_t, NAME(as_int32))
 TRUNCATION(NAME(to_16), uint16_t, NAME(as_int32))
 TRUNCATION(NAME(to_int32), uint32_t, NAME(as_int32))
 TRUNCATION(NAME(to_uint32), uint32_t, NAME(as_uint32))
-TRUNCATION(NAME(any_to_int64), uint64_t, NAME(as_int64))
 TRUNCATION(NAME(to_uint64), uint64_t, NAME(as_uint64))
+
+#if CONVERTS_WIDE_INTEGERS
+TRUNCATION(NAME(to_int64), uint64_t, NAME(as_int64))
+#else
+TRUNCATION(NAME(any_to_int64), uint64_t, NAME(as_int64))
 
 /* Most such values are indices, which fit the narrow conversion that every x86 has for vectors. */
 static void NAME(to_int64)(const void *in, void *out, intptr_t count) {
     const BITS sign = NAME(bits)((T)-0.0), largest = NAME(bits)((T)0x1p31) - 1;
-    for (intptr_t first = 0; first < count && !CONVERTS_WIDE_INTEGERS; first += CHECKED_AT_ONCE) {
+    for (intptr_t first = 0; first < count; first += CHECKED_AT_ONCE) {
         const T *from = (const T *)in + first;
         int64_t *to = (int64_t *)out + first;
         const intptr_t length = rw_min(CHECKED_AT_ONCE, count - first);
@@ -71,9 +75,8 @@ static void NAME(to_int64)(const void *in, void *out, intptr_t count) {
             for (intptr_t i = 0; i < length; i++)
                 to[i] = (int32_t)from[i];
     }
-    if (CONVERTS_WIDE_INTEGERS)
-        NAME(any_to_int64)(in, out, count);
 }
+#endif
 
 typedef struct {
     T real, imag;

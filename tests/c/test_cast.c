@@ -78,6 +78,23 @@ START_TEST(a_cast_may_write_over_its_input) {
 }
 END_TEST
 
+START_TEST(one_float_beyond_int32_among_small_ones_keeps_its_value_as_int64) {
+    static const double large[] = {0x1p31, -0x1p31 - 1.5, 0x1p62};
+    double values[COUNT];
+    int64_t whole[COUNT];
+    rw_loop loop;
+    assert_ok(rw_cast_loop(rw_float64, rw_int64, &loop));
+    for (int place = 0; place < COUNT; place++) {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = i == place ? large[i % 3] : 1.75 * (100 - i);
+        ck_assert(
+            !run(&loop, (char *[]){(char *)values, (char *)whole}, (intptr_t[]){8, 8}, COUNT));
+        for (int i = 0; i < COUNT; i++)
+            ck_assert_int_eq(whole[i], (int64_t)values[i]);
+    }
+}
+END_TEST
+
 START_TEST(floats_out_of_range_give_the_documented_integers) {
     const int64_t top32 = INT64_C(1) << 31;
     const struct {
@@ -188,6 +205,8 @@ START_TEST(select_and_copy_move_elements_of_any_size) {
 END_TEST
 
 TEST_MAIN(a_cast_gives_the_same_bits_and_flags_at_any_step_and_position,
-          a_cast_may_write_over_its_input, floats_out_of_range_give_the_documented_integers,
+          a_cast_may_write_over_its_input,
+          one_float_beyond_int32_among_small_ones_keeps_its_value_as_int64,
+          floats_out_of_range_give_the_documented_integers,
           halves_round_to_nearest_even_once_with_and_without_f16c,
           select_and_copy_move_elements_of_any_size)
