@@ -87,20 +87,70 @@ static void choose_prefetched(const rw_program *program, rw_formula *formula, in
 }
 
 static rw_instruction instruction_on(const rw_program *program, int action, int value) {
-    return (rw_instruction){step_of(program, value) ? action : action + RW_ACT_SCALAR, value};
+    return (rw_instruction){.action = step_of(program, value) ? action : action + RW_ACT_SCALAR,
+                            value};
 }
 
 static bool squares(const rw_step *step) {
     return step->flags & RW_LOOP_MULTIPLIES && left_of(step) == right_of(step);
 }
 
-/* The next step has the result in the accumulator, which serves as one operand. */
-static bool must_be_kept(const rw_program *program, int s) {
-    const rw_value *value = &program->values[result_of(&program->steps[s])];
-    if (value->home != RW_HOME_BLOCK || value->last_use > s + 1)
+static bool reads(const rw_step *step, int value) {
+    return left_of(step) == value || right_of(step) == value;
+}
+
+static bool is_term(const rw_program *program, const rw_step *step) {
+    return action_of(step) != RW_ACT_DIVIDE &&
+           (step_of(program, left_of(step)) || step_of(program, right_of(step)));
+}
+
+static rw_instruction instruction_on_term(const rw_program *program, int action,
+                                          const rw_step *term) {
+    rw_term_scalar scalar = !step_of(program, left_of(term))    ? RW_TERM_LEFT
+                            : !step_of(program, right_of(term)) ? RW_TERM_RIGHT
+                                                                : RW_TERM_VECTORS;
+    return (rw_instruction){RW_ACT_ON_TERM(action, action_of(term), (int)scalar), left_of(term),
+                            right_of(term)};
+}
+
+/* Whether step `s` is a term whose only use is in the next step, with `running`. */
+static bool joins_as_term(const rw_program *program, const rw_group *group, int s, int running) {
+    if (s + 1 >= group->end)
+        return false;
+    const rw_step *term = &program->steps[s], *next = term + 1;
+    const rw_value *value = &program->values[result_of(term)];
+    return is_term(program, term) && !reads(term, running) && value->home == RW_HOME_BLOCK &&
+           value->last_use == s + 1 && reads(next, running) && action_of(next) != RW_ACT_DIVIDE;
+}
+
+/* The next instruction has the result in the accumulator, which serves as one operand. */
+static bool must_be_kept(const rw_program *program, const rw_group *group, int s) {
+    int result = result_of(&program->steps[s]);
+    const rw_value *value = &program->values[result];
+    if (value->home != RW_HOME_BLOCK ||
+        value->last_use > s + 1 + joins_as_term(program, group, s + 1, result))
         return true;
     const rw_step *next = &program->steps[value->last_use];
     return left_of(next) == right_of(next) && !squares(next);
+}
+
+static int action_with(const rw_step *step, int running) {
+    return action_of(step) + (left_of(step) == running ? 0 : RW_ACT_REVERSED);
+}
+
+static rw_instruction *write_step(const rw_program *program, const rw_step *step, int running,
+                                  rw_instruction *next) {
+    int left = left_of(step), right = right_of(step);
+    if (!reads(step, running) && is_term(program, step) && !squares(step)) {
+        *next++ = instruction_on_term(program, RW_ACT_LOAD, step);
+        return next;
+    }
+    if (!reads(step, running))
+        *next++ = instruction_on(program, RW_ACT_LOAD, running = left);
+    *next++ = squares(step) ? (rw_instruction){.action = RW_ACT_SQUARE, left}
+                            : instruction_on(program, action_with(step, running),
+                                             left == running ? right : left);
+    return next;
 }
 
 static rw_instruction *write_formula(const rw_program *program, rw_group *group,
@@ -109,24 +159,21 @@ static rw_instruction *write_formula(const rw_program *program, rw_group *group,
     int running = RW_NO_VALUE;
     for (int s = group->first; s < group->end; s++) {
         const rw_step *step = &program->steps[s];
-        int left = left_of(step), right = right_of(step);
-        choose_prefetched(program, &group->formula, left);
-        choose_prefetched(program, &group->formula, right);
-        if (left != running && right != running)
-            *next++ = instruction_on(program, RW_ACT_LOAD, running = left);
-        if (squares(step))
-            *next++ = (rw_instruction){RW_ACT_SQUARE, left};
-        else if (left == running)
-            *next++ = instruction_on(program, action_of(step), right);
-        else
-            *next++ = instruction_on(program, action_of(step) + RW_ACT_REVERSED, left);
+        choose_prefetched(program, &group->formula, left_of(step));
+        choose_prefetched(program, &group->formula, right_of(step));
+        if (joins_as_term(program, group, s, running)) {
+            *next++ = instruction_on_term(program, action_with(step + 1, running), step);
+            step = &program->steps[++s];
+        } else {
+            next = write_step(program, step, running, next);
+        }
         running = result_of(step);
-        if (must_be_kept(program, s))
-            *next++ =
-                (rw_instruction){streams(program, step) ? RW_ACT_STREAM : RW_ACT_KEEP, running};
+        if (must_be_kept(program, group, s))
+            *next++ = (rw_instruction){
+                .action = streams(program, step) ? RW_ACT_STREAM : RW_ACT_KEEP, running};
     }
     group->formula.wide = !program->exceeds_cache || program->nsteps >= FEWEST_WIDE_STEPS;
-    *next++ = (rw_instruction){RW_ACT_END, running};
+    *next++ = (rw_instruction){.action = RW_ACT_END, running};
     return next;
 }
 

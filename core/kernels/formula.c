@@ -41,6 +41,10 @@ ALWAYS_INLINE void stream(char *place, raw_vector vector) {
 #endif
 }
 
+ALWAYS_INLINE char *block_of(const rw_place *place, int64_t first) {
+    return place->at + first * place->advance;
+}
+
 /* A line of each array in turn: a whole block of each in turn takes up to 40% longer. */
 ALWAYS_INLINE void prefetch(const rw_formula *formula, const rw_place *places, int64_t offset,
                             int64_t bytes) {

@@ -35,8 +35,17 @@ typedef enum rw_action {
     RW_ACT_END
 } rw_action;
 
+/*
+ * The operand may be a *term*: the sum, difference or product of two values, of which one may be a
+ * scalar. The accumulator then need not be put aside for it. Not for an action that divides.
+ */
+typedef enum rw_term_scalar { RW_TERM_VECTORS, RW_TERM_LEFT, RW_TERM_RIGHT } rw_term_scalar;
+#define RW_ACT_ON_TERM(action, inner, scalar)                                                      \
+    (RW_ACT_END + 1 + ((action)*3 + (inner)) * 3 + (scalar))
+
 typedef struct rw_instruction {
     int action, operand;
+    int right; /* of a term, whose left value is `operand` */
 } rw_instruction;
 
 enum { RW_MOST_PREFETCHED = 8, RW_LARGEST_BLOCK_BYTES = 1024 };

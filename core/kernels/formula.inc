@@ -3,6 +3,7 @@
 #define VECTOR NAME(vector)
 typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));
 typedef VECTOR NAME(unaligned) __attribute__((aligned(1), may_alias));
+#define VECTOR_AT(place, k) ((VECTOR)((const NAME(unaligned) *)(place))[k])
 
 /* Of two NaNs the processor keeps the first, but compilers swap the operands of + and *. */
 ALWAYS_INLINE VECTOR NAME(in_order)(bool adds, VECTOR a, VECTOR b) {
@@ -27,24 +28,37 @@ ALWAYS_INLINE VECTOR NAME(combine)(int action, VECTOR a, VECTOR b) {
     return NAME(in_order)(action == RW_ACT_ADD, a, b);
 }
 
-ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const char *operand) {
-    const bool scalar = action >= RW_ACT_SCALAR;
-    action -= scalar * RW_ACT_SCALAR;
-    /* As integers, since adding 0.0 changes some floats. */
+/* As integers, since adding 0.0 changes some floats. */
+ALWAYS_INLINE VECTOR NAME(repeat)(const char *scalar) {
     typedef BITS bits __attribute__((vector_size(VECTOR_BYTES)));
-    BITS word = 0;
-    if (scalar)
-        memcpy(&word, operand, sizeof word);
-    VECTOR other = (VECTOR)((bits){0} + word);
+    BITS word;
+    memcpy(&word, scalar, sizeof word);
+    return (VECTOR)((bits){0} + word);
+}
+
+ALWAYS_INLINE VECTOR NAME(act)(int action, VECTOR running, VECTOR other) {
+    if (action == RW_ACT_LOAD)
+        return other;
+    return action >= RW_ACT_REVERSED ? NAME(combine)(action - RW_ACT_REVERSED, other, running)
+                                     : NAME(combine)(action, running, other);
+}
+
+ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const char *operand) {
+    if (action >= RW_ACT_SCALAR) {
+        const VECTOR scalar = NAME(repeat)(operand);
+        EACH_VECTOR running[k] = NAME(act)(action - RW_ACT_SCALAR, running[k], scalar);
+    } else {
+        EACH_VECTOR running[k] = NAME(act)(action, running[k], VECTOR_AT(operand, k));
+    }
+}
+
+ALWAYS_INLINE void NAME(obey_on_term)(int action, int inner, rw_term_scalar side, int vectors,
+                                      VECTOR *running, const char *left, const char *right) {
+    const VECTOR scalar = NAME(repeat)(side == RW_TERM_LEFT ? left : right);
     EACH_VECTOR {
-        if (!scalar)
-            other = ((const NAME(unaligned) *)operand)[k];
-        if (action == RW_ACT_LOAD)
-            running[k] = other;
-        else if (action >= RW_ACT_REVERSED)
-            running[k] = NAME(combine)(action - RW_ACT_REVERSED, other, running[k]);
-        else
-            running[k] = NAME(combine)(action, running[k], other);
+        const VECTOR term = NAME(combine)(inner, side == RW_TERM_LEFT ? scalar : VECTOR_AT(left, k),
+                                          side == RW_TERM_RIGHT ? scalar : VECTOR_AT(right, k));
+        running[k] = NAME(act)(action, running[k], term);
     }
 }
 
@@ -63,23 +77,37 @@ ALWAYS_INLINE void NAME(store)(int vectors, const VECTOR *running, char *place) 
 #define CASES(action)                                                                              \
     CASE(action);                                                                                  \
     CASE((action) + RW_ACT_SCALAR)
+#define TERM(action, inner, side)                                                                  \
+    case RW_ACT_ON_TERM(action, inner, side):                                                      \
+        NAME(obey_on_term)                                                                         \
+        (action, inner, side, vectors, running, operand,                                           \
+         block_of(&places[instruction->right], first));                                            \
+        continue
+#define SIDES(action, inner)                                                                       \
+    TERM(action, inner, RW_TERM_VECTORS);                                                          \
+    TERM(action, inner, RW_TERM_LEFT);                                                             \
+    TERM(action, inner, RW_TERM_RIGHT)
+#define CASES_AND_TERMS(action)                                                                    \
+    CASES(action);                                                                                 \
+    SIDES(action, RW_ACT_ADD);                                                                     \
+    SIDES(action, RW_ACT_SUBTRACT);                                                                \
+    SIDES(action, RW_ACT_MULTIPLY)
 
 ALWAYS_INLINE void NAME(run_block)(const rw_instruction *instruction, const rw_place *places,
                                    int64_t first, int vectors) {
     VECTOR running[VECTORS];
     EACH_VECTOR running[k] = (VECTOR){0};
     for (;; instruction++) {
-        const rw_place *place = &places[instruction->operand];
-        char *operand = place->at + first * place->advance;
+        char *operand = block_of(&places[instruction->operand], first);
         switch (instruction->action) {
-            CASES(RW_ACT_LOAD);
-            CASES(RW_ACT_ADD);
-            CASES(RW_ACT_SUBTRACT);
-            CASES(RW_ACT_MULTIPLY);
+            CASES_AND_TERMS(RW_ACT_LOAD);
+            CASES_AND_TERMS(RW_ACT_ADD);
+            CASES_AND_TERMS(RW_ACT_SUBTRACT);
+            CASES_AND_TERMS(RW_ACT_MULTIPLY);
             CASES(RW_ACT_DIVIDE);
-            CASES(RW_ACT_ADD + RW_ACT_REVERSED);
-            CASES(RW_ACT_SUBTRACT + RW_ACT_REVERSED);
-            CASES(RW_ACT_MULTIPLY + RW_ACT_REVERSED);
+            CASES_AND_TERMS(RW_ACT_ADD + RW_ACT_REVERSED);
+            CASES_AND_TERMS(RW_ACT_SUBTRACT + RW_ACT_REVERSED);
+            CASES_AND_TERMS(RW_ACT_MULTIPLY + RW_ACT_REVERSED);
             CASES(RW_ACT_DIVIDE + RW_ACT_REVERSED);
         case RW_ACT_SQUARE:
             EACH_VECTOR running[k] *= running[k];
@@ -127,6 +155,10 @@ static void NAME(run)(const rw_formula *formula, const rw_place *places, int64_t
 
 #undef CASE
 #undef CASES
+#undef TERM
+#undef SIDES
+#undef CASES_AND_TERMS
+#undef VECTOR_AT
 #undef VECTOR
 #undef T
 #undef BITS
