@@ -111,6 +111,8 @@ CALL(select_across, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->indices), r->mad
 CALL(select_mask, AT_ONCE, rw_select(o->reversed, 1, KEY(o->mask), r->made))
 CALL(select_deep_mask, AT_ONCE, rw_select(o->by_columns, 1, KEY(o->by_columns_mask), r->made))
 CALL(select_in_rows, NUMBERED, rw_select(o->by_columns, 1, KEY(o->whole_indices), r->made))
+CALL(select_few, NUMBERED, rw_select(o->reversed, 1, KEY(o->zeros), r->made))
+CALL(put_few, NUMBERED, rw_assign_selected(o->target, 1, KEY(o->zeros), o->pair))
 CALL(select_slice, NUMBERED, rw_select(o->vector, 1, BACKWARDS, r->made))
 CALL(put_whole_key, NUMBERED, rw_assign_selected(o->target, 1, KEY(o->whole_indices), o->whole))
 CALL(put_in_rows, NUMBERED, put_in_rows(o))

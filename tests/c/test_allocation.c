@@ -19,7 +19,7 @@ typedef struct operands {
     rw_array *vector, *balanced, *reversed, *sorted, *nothing, *one, *limit, *edges, *part;
     rw_array *matrix, *by_columns, *flipped, *square, *uneven_square, *whole, *whole_matrix;
     rw_array *indices, *whole_indices, *many_indices, *long_indices, *ranks, *column_ranks;
-    rw_array *zeros, *mask, *full_mask, *by_columns_mask;
+    rw_array *pair, *zeros, *mask, *full_mask, *by_columns_mask;
     rw_array *target, *whole_target, *long_target, *strided_target, *long_strided_target;
     rw_array *long_whole_target, *integer_target, *whole_integer_target;
     rw_strings *strings, *balanced_strings, *whole_strings;
@@ -199,6 +199,7 @@ static void make_arrays(operands *o) {
     o->whole_matrix = pattern(real, ROWS, COLUMNS, 3, 7, RW_REPLICATED, BALANCED);
     o->indices = pattern(rw_int32, ROWS, 0, 7, ROWS, 0, BALANCED);
     o->whole_indices = pattern(rw_int64, ROWS, 0, 5, ROWS, RW_REPLICATED, BALANCED);
+    o->pair = pattern(real, 2, 0, 1, 2, 0, BALANCED);
     o->zeros = pattern(rw_int64, 2, 0, 0, 1, RW_REPLICATED, BALANCED);
     o->many_indices = pattern(rw_int64, MANY, 0, 5, ROWS, 0, UNEVEN);
     o->long_indices = pattern(rw_int64, LONG / 4, 0, 5, ROWS, 0, BALANCED);

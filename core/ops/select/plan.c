@@ -24,8 +24,7 @@ rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_
                : status;
 }
 
-/* As an assignment, and so without a global call if the rows are a halo. */
-static rw_status fetch_block(const rw_selection *s, const rw_array *array, const rw_array *model,
+rw_status rw_selection_fetch(const rw_selection *s, const rw_array *array, const rw_array *model,
                              const rw_dtype *dtype, rw_array **result) {
     rw_array_spec spec = {dtype,        model->ndim,   model->shape,
                           model->split, model->layout, .tag = s->fingerprint};
@@ -39,7 +38,7 @@ rw_status rw_selection_block(const rw_selection *selection, rw_status status, co
                              const rw_array *result_layout, const rw_dtype *dtype,
                              rw_array **result) {
     if (selection->local && rw_must_fetch(array, result_layout))
-        return status ? status : fetch_block(selection, array, result_layout, dtype, result);
+        return status ? status : rw_selection_fetch(selection, array, result_layout, dtype, result);
     const rw_buffer *target = selection->view->buffer;
     /* The user may have wrapped the same memory twice. */
     bool may_overlap = array->buffer == target || (array->buffer->exposed && target->exposed);
@@ -106,19 +105,6 @@ static bool value_is_one_item(const rw_selection *s) {
     return fits;
 }
 
-/* Beyond that, sharing out the picks gains more than the global calls cost. */
-enum { MOST_UNSHARED_PICKS = 1 << 14 };
-
-static bool has_few_picks(const rw_selection *s) {
-    rw_array grid;
-    for (int k = 0; k < s->count; k++)
-        if (s->is_mask[k])
-            return false;
-    return !rw_broadcast_shapes(s->operation, s->count, (const rw_array *const *)s->arrays,
-                                &grid) &&
-           rw_array_size(&grid) <= MOST_UNSHARED_PICKS;
-}
-
 static bool key_is_replicated(const rw_selection *s) {
     for (int k = 0; k < s->count; k++)
         if (s->arrays[k] && rw_is_split(s->arrays[k]))
@@ -126,19 +112,37 @@ static bool key_is_replicated(const rw_selection *s) {
     return true;
 }
 
-static bool can_be_local(const rw_selection *s) {
-    if (!rw_is_split(s->view) || s->one_element || (s->value && s->view->ctx->fp.shared))
+/* Whether the key is replicated integers that broadcast together, to the shape of `grid`. */
+static bool has_replicated_grid(const rw_selection *s, rw_array *grid) {
+    for (int k = 0; k < s->count; k++)
+        if (s->is_mask[k])
+            return false;
+    return key_is_replicated(s) &&
+           !rw_broadcast_shapes(s->operation, s->count, (const rw_array *const *)s->arrays, grid);
+}
+
+static bool can_be_local(const rw_selection *s, bool *by_slices) {
+    enum { MOST_UNSHARED_PICKS = 1 << 14 }; /* more are worth sharing out among the ranks */
+    const rw_array *view = s->view, *value = s->value;
+    if (!rw_is_split(view) || s->one_element || (value && view->ctx->fp.shared))
         return false;
     if (!rw_selection_indexes_split(s))
         return key_is_replicated(s);
-    if (!s->value || rw_is_split(s->value))
+    bool all_have_values = value && !rw_is_split(value);
+    if (mask_applies_in_place(s))
+        return all_have_values && value_is_one_item(s);
+    rw_array grid;
+    if (!has_replicated_grid(s, &grid))
         return false;
-    return mask_applies_in_place(s) ? value_is_one_item(s)
-                                    : key_is_replicated(s) && has_few_picks(s);
+    if (all_have_values)
+        return rw_array_size(&grid) <= MOST_UNSHARED_PICKS;
+    *by_slices = view->ctx->size > 1 && grid.ndim == 1 && grid.shape[0] <= RW_MOST_SLICES &&
+                 rw_array_size(view) && (!value || value->ndim <= view->ndim - s->count + 1);
+    return *by_slices;
 }
 
 void rw_selection_choose_route(rw_selection *selection) {
-    selection->local = can_be_local(selection);
+    selection->local = can_be_local(selection, &selection->by_slices);
     selection->collective &= !selection->local;
 }
 
@@ -203,7 +207,7 @@ static rw_status plan_grid(rw_selection *s) {
         return rw_thread_error()->status = RW_ERR_INDEX;
     bool indexes_split = rw_selection_indexes_split(s);
     s->routed = indexes_split && grid->ctx->size > 1;
-    if (s->local || (rw_is_split(s->view) && !indexes_split))
+    if ((s->local && !s->by_slices) || (rw_is_split(s->view) && !indexes_split))
         return RW_OK;
     const rw_array *leader = rw_leading_array(s->count, arrays);
     if (rw_is_split(leader) && !rw_is_split(s->view) && s->value)

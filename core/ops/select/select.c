@@ -21,6 +21,7 @@
 #include "core/ops/select/lookup.h"
 #include "core/ops/select/route.h"
 #include "core/ops/select/selection.h"
+#include "core/ops/select/slices.h"
 
 /* Every rank has all the picks and their values, and assigns those that lie in its block. */
 static rw_status write_own_picks(const rw_selection *s, const rw_items *picked,
@@ -159,7 +160,22 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
     return status || !follow_index_arrays(s, order) ? status : rw_repack(order, result);
 }
 
+static rw_status read_slices(rw_selection *s, rw_array **result) {
+    rw_status status = rw_selection_lay_out(s);
+    if (status)
+        return status;
+    int order[RW_MAX_DIMS];
+    order_items(s, order);
+    rw_array_spec spec = rw_array_spec_like(&s->result_layout, s->view->dtype);
+    spec.order = s->in_c_order ? NULL : order;
+    spec.tag = s->fingerprint;
+    status = rw_array_create(s->view->ctx, &spec, result);
+    return status ? status : rw_move_slices(s, *result);
+}
+
 static rw_status read_planned(rw_selection *s, rw_array **result) {
+    if (s->by_slices)
+        return read_slices(s, result);
     if (s->one_element)
         return rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
     return s->count ? read_items(s, result)
@@ -291,7 +307,19 @@ static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
     return status;
 }
 
+static rw_status write_slices(rw_selection *s) {
+    rw_array *values = NULL;
+    rw_status status = rw_selection_lay_out(s);
+    if (!status && !(status = check_value(s, &(bool){false})) &&
+        !(status = rw_selection_fetch(s, s->value, &s->result_layout, s->view->dtype, &values)))
+        status = rw_move_slices(s, values);
+    rw_array_free(values);
+    return status;
+}
+
 static rw_status write_items(rw_selection *s) {
+    if (s->by_slices)
+        return write_slices(s);
     bool agreed = false, uniform = false;
     rw_status status = rw_selection_plan(s, &agreed);
     if (agreed)

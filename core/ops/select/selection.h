@@ -5,6 +5,8 @@
 #include "core/ops/select/picks.h"
 #include "rankwise/select.h"
 
+enum { RW_MOST_SLICES = 8 };
+
 typedef struct rw_selection {
     /* From the caller, who zeroes the rest. */
     const char *operation;
@@ -24,7 +26,8 @@ typedef struct rw_selection {
     bool is_mask[RW_MAX_DIMS];
 
     /* From rw_selection_choose_route, which then clears `collective`. */
-    bool local; /* every rank checks the whole key, and makes the picks that lie in its block */
+    bool local;     /* every rank checks the whole key, and makes the picks that lie in its block */
+    bool by_slices; /* or else, in a local call, they travel as halos: see slices.h */
 
     /* From rw_selection_plan. */
     rw_array grid;          /* the shape and layout of the picks */
@@ -75,6 +78,10 @@ rw_status rw_refuse_index(int64_t index, int axis, int64_t extent);
 rw_status rw_selection_block(const rw_selection *selection, rw_status status, const rw_array *array,
                              const rw_array *result_layout, const rw_dtype *dtype,
                              rw_array **result);
+
+/* A new block, filled by an assignment: without a global call if the rows are a halo. */
+rw_status rw_selection_fetch(const rw_selection *s, const rw_array *array, const rw_array *model,
+                             const rw_dtype *dtype, rw_array **result);
 
 void rw_selection_free(rw_selection *selection);
 

@@ -22,6 +22,7 @@ WRITES = [
     "a[...] = other.reshape(a.shape)[::-1]",
     "a[a > 7] = 0",
     "a[[3, 0]] = 5",
+    "a[[3, 0]] = a[[1, 3]]",
     "a.flat[3:9] = 0",
     "a.fill(3)",
     "a[::-1].sort(axis=0)",
