@@ -72,8 +72,8 @@ typedef enum rw_copying {
  * as in flattening an array that is split on its first axis. The result is then split on that axis,
  * and is a view wherever NumPy's is. Otherwise it is a copy in balanced blocks.
  *
- * Where NumPy has a view but rows must move, the result is a view too on one rank, and a mirror
- * (see rw_mirror) on several. RW_COPY_NEVER refuses that at any rank count.
+ * Where NumPy has a view, that result is a view too if each rank has its block already, and else a
+ * mirror (see rw_mirror). RW_COPY_NEVER refuses both, and so acts alike at any rank count.
  */
 RW_API rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape,
                             rw_copying copying, rw_array **result);
