@@ -40,17 +40,27 @@ INLINE VECTOR NAME(load)(const char *values, int64_t first, int64_t count, VECTO
         vector = (VECTOR)_mm512_mask_loadu_epi32(
             (__m512i)vector, (__mmask16)((1 << count * (int64_t)(sizeof(T) / 4)) - 1),
             (const T *)values + first);
+#elif defined(__AVX2__)
+        vector = (VECTOR)load_words((const T *)values + first, (int)count * (int)(sizeof(T) / 4),
+                                    (__m256)vector);
 #else
         memcpy(&vector, (const T *)values + first, (size_t)count * sizeof(T));
 #endif
     return vector;
 }
 
+/* Past the end of a line lies one that is being read. Unless it is long, the next group follows. */
+INLINE int64_t NAME(ahead)(const rw_line_terms *terms) {
+    if (terms->length * (int64_t)sizeof(T) >= LONG_LINE)
+        return AHEAD / 4;
+    return rw_max(AHEAD, terms->width * terms->line_step);
+}
+
 /* Up to three levels of each line, over `vectors` vectors from `first`. */
 INLINE void NAME(levels)(const rw_line_terms *terms, int64_t first, int64_t count, int vectors,
                          bool multiplies, VECTOR *totals) {
     const char *a = terms->values, *b = terms->factors;
-    const int64_t ahead = terms->length > 8 * LANES ? AHEAD / 4 : AHEAD;
+    const int64_t ahead = NAME(ahead)(terms);
     for (int64_t line = 0; line < terms->width; line++) {
         VECTOR level[8];
 #pragma GCC unroll 8
@@ -72,11 +82,61 @@ INLINE void NAME(levels)(const rw_line_terms *terms, int64_t first, int64_t coun
     }
 }
 
+#if VECTOR_BYTES == 32
+/*
+ * AVX2 is slow to move values between the halves of a vector. So in a whole leaf each half takes
+ * its own half of the terms, and the levels stay within them.
+ */
+INLINE VECTOR NAME(load_halves)(const char *leaf, int k) {
+    const float *low = (const float *)(leaf + (int64_t)k * VECTOR_BYTES / 2);
+    return (VECTOR)_mm256_loadu2_m128(low + 4 * VECTOR_BYTES / sizeof *low, low);
+}
+
+INLINE VECTOR NAME(pairs_in_halves)(VECTOR a, VECTOR b) {
+    if (sizeof(T) == sizeof(double))
+        return (VECTOR)_mm256_unpacklo_pd((__m256d)a, (__m256d)b) +
+               (VECTOR)_mm256_unpackhi_pd((__m256d)a, (__m256d)b);
+    return (VECTOR)_mm256_shuffle_ps((__m256)a, (__m256)b, 0x88) +
+           (VECTOR)_mm256_shuffle_ps((__m256)a, (__m256)b, 0xDD);
+}
+
+INLINE void NAME(whole_leaves)(const rw_line_terms *terms, int64_t first, bool multiplies,
+                               VECTOR *totals) {
+    const int64_t ahead = NAME(ahead)(terms);
+    const int64_t offset = first * (int64_t)sizeof(T);
+    for (int64_t line = 0; line < terms->width; line++) {
+        const char *leaf = terms->values + line * terms->line_step + offset;
+        VECTOR level[8];
+#pragma GCC unroll 8
+        for (int k = 0; k < 8; k++) {
+            level[k] = NAME(load_halves)(leaf, k);
+            if (k % 2 == 0)
+                __builtin_prefetch(leaf + (int64_t)k * VECTOR_BYTES + ahead);
+            if (multiplies)
+                level[k] *=
+                    NAME(load_halves)(terms->factors + line * terms->factor_step + offset, k);
+        }
+#pragma GCC unroll 3
+        for (int left = 4; left > 0; left /= 2) {
+#pragma GCC unroll 4
+            for (int k = 0; k < left; k++)
+                level[k] = NAME(pairs_in_halves)(level[2 * k], level[2 * k + 1]);
+        }
+        totals[line] = level[0];
+    }
+}
+#else
+INLINE void NAME(whole_leaves)(const rw_line_terms *terms, int64_t first, bool multiplies,
+                               VECTOR *totals) {
+    NAME(levels)(terms, first, 8 * LANES, 8, multiplies, totals);
+}
+#endif
+
 INLINE void NAME(leaves)(const rw_line_terms *terms, int64_t first, int64_t vectors,
                          bool multiplies, VECTOR *totals) {
     const int64_t count = terms->length - first;
     if (count >= 8 * LANES)
-        NAME(levels)(terms, first, 8 * LANES, 8, multiplies, totals);
+        NAME(whole_leaves)(terms, first, multiplies, totals);
     else if (vectors == 8)
         NAME(levels)(terms, first, count, 8, multiplies, totals);
     else if (vectors == 4)
