@@ -57,6 +57,12 @@ def block_key(x, rank):
     return (slice(None),) * x.split + (slice(first, first + count),)
 
 
+def take(*args, **keywords):
+    """A small array would split its large results in `rw.world`, not in the run's context."""
+    result = rankwise.numpy.take(*args, **keywords)
+    return np.asarray(result) if isinstance(result, np.ndarray) else result
+
+
 def with_functions(**functions):
     return SimpleNamespace(**vars(np) | functions)
 
@@ -111,7 +117,7 @@ class Run:
 
 
 class SplitRun(Run):
-    np = with_functions(take=rankwise.numpy.take)
+    np = with_functions(take=take)
 
     def __init__(self, ctx):
         super().__init__()
@@ -144,7 +150,7 @@ class UnfusedRun(SplitRun):
         super().__init__(context("0"))
         self.log = deque()
         logged = {name: functools.partial(self.call, name) for name in SUMS + ROUNDED + EXTREMES}
-        self.np = with_functions(take=rankwise.numpy.take, **logged)
+        self.np = with_functions(take=take, **logged)
 
     def call(self, name, *args, **keywords):
         result = getattr(np, name)(*args, **keywords)
