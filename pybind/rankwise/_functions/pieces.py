@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rankwise import _core
+from rankwise._array.order import arranged
 from rankwise._core import Array
 from rankwise._types import AnyArray, DType
 
@@ -21,11 +22,11 @@ def _keys(a: Array, axis: int) -> list[tuple[slice, ...]]:
 
 
 def map_in_pieces(function: Callable[[Array], Any], x: Array, dtype: DType) -> Array:
-    """`function(x)`, which works element by element."""
+    """`function(x)`, which works element by element, and gives C order."""
     keys = _keys(x, x.shape.index(max(x.shape)))
     if len(keys) == 1:
         return function(x)  # type: ignore[no-any-return]
-    result = _core.empty_like(x, dtype)
+    result = arranged(_core.empty_like(x, dtype), "C")
     for key in keys:
         result[key] = function(x[key])
     return result

@@ -111,8 +111,12 @@ def test_calls_in_pieces_take_any_layout(monkeypatch):
         assert_same(call(*split), call(*arrays))
         assert_same(split[0], arrays[0])
     a, table = rng.random((3, 11_000)).round(4), np.linspace(0, 1, 10_001).round(4)
-    for x in (*layouts(a), distribute(a.T).T):
-        for call in (lambda x, t: np.interp(x, t, t * 1j), lambda x, t: np.isin(x, t[::2])):
+    for x in (*layouts(a), distribute(a.T).T, distribute(a).copy("F")):
+        for call in (
+            lambda x, t: np.interp(x, t, t * 1j),
+            lambda x, t: np.isin(x, t[::2]),
+            lambda x, t: np.searchsorted(t, x),
+        ):
             result = call(x, distribute(table, rng))
             assert_same(result, call(a, table))
             assert result.flags.c_contiguous
