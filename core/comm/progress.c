@@ -6,6 +6,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "rankwise/process.h"
+
 enum {
     TICK_NANOSECONDS = 20000000,
     NANOSECONDS = 1000000000,
@@ -17,9 +19,10 @@ enum {
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wakeup = PTHREAD_COND_INITIALIZER;
 static pthread_t thread;
-static bool started, stopping;
+static bool started;
 
-static atomic_int contexts;       /* that have sends left */
+static atomic_int contexts; /* that have sends left */
+static atomic_bool stopping;
 static atomic_bool active;        /* the program has been in MPI since the last tick */
 static atomic_bool parked = true; /* the thread must be woken, or started */
 
@@ -54,13 +57,19 @@ static void *run(void *unused) {
     return unused;
 }
 
-/* MPI_Finalize deletes the attributes of MPI_COMM_SELF before it does anything else. */
-static int stop(MPI_Comm comm, int key, void *value, void *extra) {
-    (void)comm, (void)key, (void)value, (void)extra;
-    pthread_mutex_lock(&guard);
+void rw_prepare_to_finalize(void) {
+    if (rw_forked_from_mpi())
+        return;
     stopping = true;
+    pthread_mutex_lock(&guard);
     pthread_cond_signal(&wakeup);
     pthread_mutex_unlock(&guard);
+}
+
+/* MPI_Finalize deletes the attributes of MPI_COMM_SELF before it frees anything. */
+static int stop(MPI_Comm comm, int key, void *value, void *extra) {
+    (void)comm, (void)key, (void)value, (void)extra;
+    rw_prepare_to_finalize();
     if (started)
         pthread_join(thread, NULL);
     return MPI_SUCCESS;
@@ -97,7 +106,11 @@ void rw_want_progress(bool *wanted) {
 }
 
 void rw_release_progress(bool *wanted) {
-    if (*wanted)
-        contexts--;
+    bool was_last = *wanted && !--contexts;
     *wanted = false;
+    /* Waits for a probe that has begun. A child has no such thread, but may have its lock. */
+    if (was_last && !rw_forked_from_mpi()) {
+        pthread_mutex_lock(&guard);
+        pthread_mutex_unlock(&guard);
+    }
 }

@@ -4,6 +4,9 @@
  * So a thread calls MPI now and then for as long as sends are left. It touches no context.
  *
  * There is none below MPI_THREAD_MULTIPLE. It starts at the first need, and ends in MPI_Finalize.
+ *
+ * It must be outside MPI when that call begins: MPICH gives up locking at once, and later aborts on
+ * a lock that is still held. It is outside if no sends are left, or after rw_prepare_to_finalize.
  */
 #ifndef RW_CORE_COMM_PROGRESS_H
 #define RW_CORE_COMM_PROGRESS_H

@@ -17,6 +17,12 @@ RW_API bool rw_forked_from_mpi(void);
  */
 RW_API rw_status rw_prepare_to_fork(void);
 
+/**
+ * Stops, for good, the thread that moves halos along under MPI_THREAD_MULTIPLE. Call it before an
+ * MPI_Finalize that may find contexts open, to close them in a callback of MPI_COMM_SELF.
+ */
+RW_API void rw_prepare_to_finalize(void);
+
 /** What the launcher's variables say. Without a launcher: rank 0 of 1, and 0 for the rest. */
 typedef struct rw_launch {
     int rank, ranks;

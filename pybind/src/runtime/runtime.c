@@ -94,6 +94,7 @@ static PyObject *stop(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) 
     if (rw_fork_depth() != start_depth && !failed)
         Py_RETURN_NONE;
     rwpy_refuse_other_threads();
+    rw_prepare_to_finalize(); /* mpi4py's comes without notice */
     /* A daemon thread may be in a call, which after a failure might never end. */
     if (!failed) {
         if (rwpy_lock())

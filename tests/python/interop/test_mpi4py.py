@@ -94,3 +94,32 @@ def test_either_import_order_starts_and_ends_mpi_once(opening):
     """
     job = launch(script, 2)
     assert (job.returncode, job.stdout, job.stderr) == (0, "donedone", "")
+
+
+@pytest.mark.launches
+def test_no_thread_of_ours_calls_mpi_when_mpi4py_ends_it_with_a_halo_on_its_way():
+    script = """
+        import atexit, os, time
+        def threads():
+            return set(os.listdir("/proc/self/task"))
+        def after_ours():
+            end = time.monotonic() + 10
+            while started & threads() and time.monotonic() < end:
+                time.sleep(0.01)
+            print(len(started), len(started & threads()), end=";")
+        atexit.register(after_ours)
+        from mpi4py import MPI
+        import rankwise as rw
+        u = rw.ones((40, 10_000), ctx=rw.Context(threads=1))
+        rw.sync(u.ctx)
+        before = threads()
+        if u.ctx.rank == 1:
+            MPI.COMM_WORLD.recv(source=0)
+        shifted = u[2:] - u[:-2]
+        started = threads() - before
+        if u.ctx.rank == 0:
+            MPI.COMM_WORLD.send(None, 1)
+    """
+    job = launch(script, 2)
+    assert (job.returncode, job.stderr) == (0, "")
+    assert sorted(job.stdout.split(";")) in (["", "1 0", "1 0"], ["", "0 0", "1 0"])
