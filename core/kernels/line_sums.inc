@@ -93,7 +93,7 @@ INLINE VECTOR NAME(load_halves)(const char *leaf, int k) {
 }
 
 INLINE VECTOR NAME(pairs_in_halves)(VECTOR a, VECTOR b) {
-    if (sizeof(T) == sizeof(double))
+    if (LANES == 4)
         return (VECTOR)_mm256_unpacklo_pd((__m256d)a, (__m256d)b) +
                (VECTOR)_mm256_unpackhi_pd((__m256d)a, (__m256d)b);
     return (VECTOR)_mm256_shuffle_ps((__m256)a, (__m256)b, 0x88) +
