@@ -292,7 +292,7 @@ static void store_the_rest(const lowering *l) {
 static bool exceeds_cache(const rw_program *program) {
     int64_t bytes = 0;
     for (int k = 0; k < program->nstores; k++)
-        bytes += program->size * program->stores[k].itemsize;
+        bytes += program->stores[k].cached ? 0 : program->size * program->stores[k].itemsize;
     return program->exceeds_cache || bytes >= CACHED_BYTES;
 }
 

@@ -69,7 +69,7 @@ typedef int segment(const operand *operands, const unsigned long *constants, lon
 #define TABLE_INDEX(S, U, index, extent)                                                           \
     ({                                                                                             \
         const U wrapped = index + (extent & (U)((S)index < 0));                                    \
-        SELECT(U, wrapped < extent, wrapped, extent - 1);                                          \
+        wrapped &(U)(wrapped < extent);                                                            \
     })
 #define ENTRY(j, table, at) ((number *)table)[at[j]]
 #define LOOK_UP(T, table, index)                                                                   \

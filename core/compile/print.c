@@ -2,10 +2,12 @@
  * A segment has one copy of its body. A row's last vector overlaps the one before it, and so does
  * the second where that aligns the stores. What a store in place has put there is first taken back.
  *
- * A body may take two vectors at a time, statement by statement. They count as one in all of that.
+ * A body may take several vectors at a time, statement by statement. They count as one in all of
+ * that.
  */
 #include "core/compile/print.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
@@ -125,6 +127,18 @@ static void write_step(const segment *s, const statement *at) {
         rw_write_code(s->out, "s%d", at->pointer);
 }
 
+typedef struct index_text {
+    char text[sizeof "(next + 0 * L)"];
+} index_text;
+
+/* The first point of the vector that is being written, if that of the first vector is `index`. */
+static index_text index_of(const segment *s, const char *index) {
+    index_text made;
+    snprintf(made.text, sizeof made.text, s->vector ? "(%s + %c * L)" : "%s", index,
+             '0' + s->vector);
+    return made;
+}
+
 /* Of the point `index` of the row, or of its first if that is NULL. */
 static void write_address(const segment *s, const statement *at, const char *index) {
     if (at->op.kind == RW_OP_CONSTANT) {
@@ -135,7 +149,7 @@ static void write_address(const segment *s, const statement *at, const char *ind
                                 (uint64_t)s->stage->pointers[at->pointer].offset);
     rw_write_code(s->out, further ? "p%d + %d" : "p%d", at->pointer, further);
     if (index && at->op.kind != RW_OP_PER_ROW) {
-        rw_write_code(s->out, s->vector ? " + (%s + L) * " : " + %s * ", index);
+        rw_write_code(s->out, " + %s * ", index_of(s, index).text);
         write_step(s, at);
     }
 }
@@ -147,7 +161,8 @@ static void write_type(const segment *s, char kind, int size) {
 static void write_expression(const segment *s, const statement *at);
 
 static const char *prefix_of(const segment *s, const statement *at) {
-    return s->vector && at->depth == EACH_VECTOR ? "w" : "v";
+    static const char *const prefixes[RW_MOST_VECTORS] = {"v", "w", "x", "y"};
+    return prefixes[at->depth == EACH_VECTOR ? s->vector : 0];
 }
 
 static void write_input(const segment *s, const statement *at, int k) {
@@ -199,7 +214,7 @@ static void write_copy(const segment *s, const statement *log, copy which) {
     rw_write_code(s->out, "            %s%s(u%d, ", which == TO_LOG ? "" : "if (OVERLAPS) ",
                   log->op.text, (int64_t)log->op.type.size);
     if (which == TO_LOG)
-        rw_write_code(s->out, "p%d + %s * %d, %d, ", log->other, s->vector ? "(i + L)" : "i", width,
+        rw_write_code(s->out, "p%d + %s * %d, %d, ", log->other, index_of(s, "i").text, width,
                       width);
     if (which == TO_SAVED)
         rw_write_code(s->out, "saved_%s%d, %d, ", prefix_of(s, log), number, width);

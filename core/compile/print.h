@@ -6,6 +6,8 @@
 #include "core/compile/code.h"
 #include "core/compile/source.h"
 
+enum { RW_MOST_VECTORS = 4 };
+
 typedef struct rw_printer {
     rw_code *code;
     rw_source *source;
@@ -19,7 +21,7 @@ typedef struct rw_printer {
 } rw_printer;
 
 /*
- * Fills in `stage` for the ops from `first` to `end`, on one or two `vectors` at a time. Gives
+ * Fills in `stage` for the ops from `first` to `end`, on that many `vectors` at a time. Gives
  * false if they leave nothing to do.
  */
 bool rw_print_segment(rw_printer *printer, int first, int end, int vectors, rw_stage *stage);

@@ -11,8 +11,10 @@
 enum {
     LONGEST_SEGMENT = 400, /* ops */
     SHORTEST_CUT = 100,
-    LONG_CHAIN = 20,         /* ops that each wait for the one before */
-    PAIRED_FROM = 32,        /* vectors in a row */
+    LONG_CHAIN = 12, /* ops that each wait for the one before */
+    LONGER_CHAIN = 16,
+    MOST_POINTS = 64, /* at a time: what is left of the shortest tile once it has been aligned */
+    LONG_ROW = 32,    /* vectors in a row */
     BUFFER_BYTES = 16 << 10, /* of all buffers, which are to stay in the L1 cache */
     SHORTEST_TILE = 256,
     VECTORS_PER_CALL = 16,
@@ -62,7 +64,7 @@ static int end_of_segment(const cutter *c, int first) {
 
 /*
  * A processor overlaps the turns of a loop only if they are short. Long chains leave it idle,
- * unless a second vector fills the gaps, for which there must be registers.
+ * unless further vectors fill the gaps, for which there must be registers.
  */
 static int count_vectors(const cutter *c, int first, int end) {
     int64_t longest = 0, live = 0;
@@ -75,7 +77,11 @@ static int count_vectors(const cutter *c, int first, int end) {
         live = rw_max(live, c->live[number]);
     }
     int64_t registers = rw_isa_chosen() == RW_ISA_AVX512 ? 32 : 16;
-    return c->has_long_rows && longest >= LONG_CHAIN && 2 * live <= registers ? 2 : 1;
+    if (!c->has_long_rows || longest < LONG_CHAIN || 2 * live > registers)
+        return 1;
+    return longest >= LONGER_CHAIN && RW_MOST_VECTORS * c->printer.code->lanes <= MOST_POINTS
+               ? RW_MOST_VECTORS
+               : 2;
 }
 
 static void add_stage(const cutter *c) {
@@ -162,9 +168,8 @@ static bool cut_into_stages(const rw_program *program, rw_printer printer) {
     c.last_use = rw_arena_take(code->work, code->count, sizeof(int));
     c.live = rw_arena_take(code->work, code->count + 1, sizeof(int));
     c.chain = rw_arena_take(code->work, code->count, sizeof(int));
-    c.has_long_rows =
-        !printer.thin && !code->any_steps &&
-        program->shape[printer.native->ndim - 1] >= (int64_t)PAIRED_FROM * code->lanes;
+    c.has_long_rows = !printer.thin && !code->any_steps &&
+                      program->shape[printer.native->ndim - 1] >= (int64_t)LONG_ROW * code->lanes;
     make_room(code, printer.native);
     if (code->work->status || code->kept->status)
         return false;

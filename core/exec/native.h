@@ -59,7 +59,7 @@ typedef struct rw_native {
     const rw_segment_fn *segments;
     int ndim;           /* the program's leading axes. A *point* is all elements along the rest. */
     int64_t unrolled;   /* elements in a point */
-    int64_t lanes;      /* points in a vector, or in two if a segment takes two at a time */
+    int64_t lanes;      /* points in a vector, or in as many as a segment takes at a time */
     bool across;        /* vectors run along the last axis but one */
     bool any_steps;     /* segments take every step as an argument, so lanes can share a point */
     unsigned redone;    /* the exceptions that send a tile to the interpreter */

@@ -29,7 +29,7 @@ static inline __attribute__((always_inline)) void take(char **args, intptr_t cou
     for (intptr_t i = 0; i < count; i++) {
         uint64_t index = *(const uint64_t *)(indices + i * step);
         if (__builtin_expect(index >= extent, 0))
-            index = index + extent < extent ? index + extent : extent - 1;
+            index = index + extent < extent ? index + extent : 0;
         memcpy(out + i * out_step, table + index * size, size);
     }
 }

@@ -217,11 +217,11 @@ def in_place():
 
 
 def long_chains():
-    """They take two vectors at a time, which overlap at both ends of a row."""
+    """They take two or four vectors at a time, which overlap at both ends of a row."""
 
     def chain(x):
         total = 1 / x
-        for k in range(12):
+        for k in range(6 if x.dtype == "f4" else 12):
             total = total * 0.5 + k
         return total
 

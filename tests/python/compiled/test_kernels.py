@@ -138,7 +138,7 @@ def test_another_librarys_loop_is_called_and_its_name_stays_out_of_the_source(se
     assert "dawsn" not in shown
 
 
-def test_only_a_long_chain_takes_two_vectors_at_a_time(settings):
+def test_only_a_long_chain_takes_several_vectors_at_a_time(settings):
     script = """
         import sys, numpy as np, rankwise as rw
 
@@ -147,9 +147,9 @@ def test_only_a_long_chain_takes_two_vectors_at_a_time(settings):
             total = total * x + k
         total.gather()
     """
-    for length, paired in [(3, False), (12, True)]:
+    for length, vectors in [(3, 1), (7, 2), (12, 4)]:
         shown = succeed(script, settings | eager("cc", ""), args=[length]).stderr
-        assert ("BEGIN(2)" in shown) == paired
+        assert f"BEGIN({vectors})" in shown
 
 
 def test_a_kernel_serves_other_sizes_and_constants(settings, tmp_path):
