@@ -36,7 +36,15 @@ static char *address_of(const uintptr_t *bases, rw_address address, int64_t more
     return (char *)(bases[address.base] + (uintptr_t)(address.offset + more));
 }
 
-static void reduce_rows(rw_reduction *r, const uintptr_t *bases, int64_t first, int64_t end) {
+static bool is_temporary(const rw_band *band, int base) {
+    for (int k = 0; k < band->ntemporaries; k++)
+        if (band->temporaries[k].base == base)
+            return true;
+    return false;
+}
+
+static void reduce_rows(const rw_band *band, rw_reduction *r, const uintptr_t *bases, int64_t first,
+                        int64_t end) {
     int64_t shape[RW_MAX_DIMS], index[RW_MAX_DIMS];
     for (int axis = 0; axis < r->ndim; axis++) {
         shape[axis] = axis ? r->shape[axis] : end - first;
@@ -45,7 +53,7 @@ static void reduce_rows(rw_reduction *r, const uintptr_t *bases, int64_t first, 
     char *args[] = {address_of(bases, r->values, first * r->value_strides[0]),
                     address_of(bases, r->totals, first * r->total_strides[0]),
                     r->has_start ? address_of(bases, r->start, 0) : NULL};
-    const intptr_t dimensions[] = {shape[r->along], r->length};
+    const intptr_t dimensions[] = {shape[r->along], r->length, is_temporary(band, r->values.base)};
     const intptr_t steps[] = {r->value_strides[r->along], r->total_strides[r->along], r->line_step};
     shape[r->along] = 1;
     for (int axis = 0; axis >= 0;) {
@@ -91,7 +99,7 @@ static void run_slab(const band_run *run, lane *own, int64_t first, int64_t end)
         own->bases[t->base] = scratch + (uintptr_t)(t->offset - first * t->row_step);
     for (const rw_band_stage *stage = band->stages; stage < band->stages + band->nstages; stage++)
         if (stage->reduction)
-            reduce_rows(stage->reduction, own->bases, first, end);
+            reduce_rows(band, stage->reduction, own->bases, first, end);
         else
             rw_run_rows(stage->pass, (char *)own + run->worker_at, own->bases, first, end);
 }

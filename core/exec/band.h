@@ -11,7 +11,8 @@
 /*
  * A pass that reduces a line of values to each element of a box. Its loop has one core dimension:
  * the arguments are the values, the totals and a start or NULL; the dimensions are the number of
- * lines and their length; the steps are those between lines, between totals and within a line.
+ * lines, their length, and whether they are in the cache (1) or may not be (0); the steps are those
+ * between lines, between totals and within a line.
  */
 typedef struct rw_reduction {
     rw_step step;

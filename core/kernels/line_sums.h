@@ -9,6 +9,7 @@
 typedef struct rw_line_terms {
     const char *values, *factors;
     int64_t line_step, factor_step, length, width;
+    bool cached; /* then what lies beyond may not be mapped, which makes a prefetch slow */
 } rw_line_terms;
 
 /*

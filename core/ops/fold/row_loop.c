@@ -18,12 +18,17 @@ typedef struct call {
     int64_t width, total_step;
     char *totals;
     const char *start;
+    bool cached;
 } call;
 
 static call call_of(char **args, const intptr_t *dimensions, const intptr_t *steps, void *data) {
-    return (call){data,          {args[0], dimensions[1], steps[2], steps[0]},
-                  dimensions[0], steps[1],
-                  args[1],       args[2]};
+    return (call){data,
+                  {args[0], dimensions[1], steps[2], steps[0]},
+                  dimensions[0],
+                  steps[1],
+                  args[1],
+                  args[2],
+                  dimensions[2] != 0};
 }
 
 static void add_start(const call *c) {
@@ -51,8 +56,8 @@ static void fold_by_tree(const call *c) {
 static bool add_by_kernel(const call *c) {
     const rw_dtype *dtype = c->loop->dtypes[0];
     rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
-    rw_line_terms terms = {c->values.values, NULL,    c->values.line_step, 0,
-                           c->values.count,  c->width};
+    rw_line_terms terms = {c->values.values, NULL,     c->values.line_step, 0, c->values.count,
+                           c->width,         c->cached};
     return c->loop->flags & RW_LOOP_ADDS && kernel && c->values.step == dtype->itemsize &&
            kernel(&terms, c->start, c->totals, c->total_step);
 }

@@ -47,7 +47,7 @@ static rw_status run_one_call(const rw_lines *lines, const rw_loop *loop, char *
     intptr_t size = lines->reader.itemsize;
     rw_begin_loops();
     loop->function((char *[]){(char *)lines->reader.direct, out, (char *)lines->fold->start},
-                   (intptr_t[]){lines->count, lines->positions},
+                   (intptr_t[]){lines->count, lines->positions, true},
                    (intptr_t[]){lines->positions * size, size, size}, loop->data);
     return rw_end_loops_holding(lines->ctx, loop->name, lines->held);
 }
