@@ -165,14 +165,14 @@ rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_lay
     return distance;
 }
 
-int rw_recall_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int otherwise) {
-    const entry *found = find(memo_of(ctx), &(key){{STAGE}, {from, to}});
+int rw_recall_stage(rw_context *ctx, rw_halo_kind kind, int otherwise) {
+    const entry *found = find(memo_of(ctx), &(key){{STAGE, kind.start_in_row}, {kind.from, kind.to}});
     return found ? found->stage : otherwise;
 }
 
-void rw_remember_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int stage) {
+void rw_remember_stage(rw_context *ctx, rw_halo_kind kind, int stage) {
     memo *m = memo_of(ctx);
-    key k = {{STAGE}, {from, to}};
+    key k = {{STAGE, kind.start_in_row}, {kind.from, kind.to}};
     entry *found = find(m, &k);
     if (found)
         found->stage = stage;

@@ -16,8 +16,14 @@ rw_status rw_recall_sliced(rw_context *ctx, const rw_layout *layout, int64_t sta
 rw_status rw_recall_centred(rw_context *ctx, const rw_layout *layout, rw_layout **result);
 rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_layout *b);
 
-/* The stage (core/graph/stage.h) of a halo from one layout to another, or else `otherwise`. */
-int rw_recall_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int otherwise);
-void rw_remember_stage(rw_context *ctx, const rw_layout *from, const rw_layout *to, int stage);
+/* What tells the halos of a time step apart. */
+typedef struct rw_halo_kind {
+    const rw_layout *from, *to;
+    int64_t start_in_row; /* of the view, in bytes */
+} rw_halo_kind;
+
+/* The stage (core/graph/stage.h) of such a halo, or else `otherwise`. */
+int rw_recall_stage(rw_context *ctx, rw_halo_kind kind, int otherwise);
+void rw_remember_stage(rw_context *ctx, rw_halo_kind kind, int stage);
 
 #endif

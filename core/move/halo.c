@@ -213,10 +213,12 @@ static rw_status unpack(const plan *p, uint64_t ticket) {
  * there. If they did so at different calls, each would wait in turn for the other's whole pass.
  */
 static rw_status prepare(const rw_array *array, const rw_array *target, int *stage) {
-    int own = 0, last = rw_recall_stage(array->ctx, array->layout, target->layout, RW_LAST_STAGE);
+    int64_t row_bytes = rw_max(1, rw_abs(array->whole_strides[array->split]));
+    rw_halo_kind kind = {array->layout, target->layout, array->whole_offset % row_bytes};
+    int own = 0, last = rw_recall_stage(array->ctx, kind, RW_LAST_STAGE);
     rw_status status = rw_prepare_to_send(array, last, &own);
     if (own < last)
-        rw_remember_stage(array->ctx, array->layout, target->layout, own);
+        rw_remember_stage(array->ctx, kind, own);
     *stage = (int)rw_max(*stage, own + 1);
     return status;
 }

@@ -171,6 +171,23 @@ def test_all_ranks_flush_at_the_same_call_once_a_step():
 
 
 @several_ranks
+def test_the_corners_of_a_padded_array_do_not_count_as_the_next_step():
+    def step(u):
+        p = np.pad(u, 1, mode="wrap")
+        return (p[:-2, 1:-1] + p[2:, 1:-1]) / 4 + (p[:-2, :-2] + p[2:, 2:]) / 4
+
+    with context("1") as ctx:
+        a = np.random.default_rng(0).random((256 * ctx.size, 256))
+        u = rw.asarray(a, ctx=ctx).copy()
+        for _ in range(6):
+            before = ctx.stats()
+            u, a = step(u), step(a)
+        passes, messages = (ctx.stats()[name] - before[name] for name in ("passes", "messages"))
+        assert passes == messages + 1
+        assert_same(u, a)
+
+
+@several_ranks
 @pytest.mark.parametrize("width", [1, 6000])
 def test_a_rank_records_on_until_it_needs_the_rows_of_a_neighbour(width):
     with context("all") as ctx:
