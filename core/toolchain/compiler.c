@@ -176,7 +176,7 @@ rw_status rw_start_compiling(const rw_compiler *compiler, const rw_cache *cache,
                                        "rankwise",
                                        (char *)entry->name,
                                        queue,
-                                       urgent ? "0" : "12",
+                                       urgent ? "0" : "19",
                                        (char *)compiler->path};
     char **end = arguments;
     while (*end)
