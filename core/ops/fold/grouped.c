@@ -19,6 +19,20 @@ enum {
     STREAMED_FROM_BYTES = 8 << 20
 };
 
+static bool is_streamed(const rw_lines *lines) {
+    int64_t size = lines->fold->loop->dtypes[0]->itemsize;
+    return lines->count * (lines->end - lines->first) * size >= STREAMED_FROM_BYTES;
+}
+
+/*
+ * A scan's kernel prefetches a tile past its output, which is the scratch if it streams. That is
+ * slow in another thread's memory, and in a page that has never been written.
+ */
+static int64_t scratch_bytes(const rw_grouped *plan, bool streams) {
+    int64_t count = plan->room + (streams ? RW_SCAN_TILE : 0);
+    return rw_round_up(count * plan->lines->fold->loop->dtypes[0]->itemsize, RW_CACHE_LINE);
+}
+
 static int count_chunks(const rw_grouped *plan, bool scan) {
     const rw_lines *lines = plan->lines;
     int64_t threads = lines->threads;
@@ -44,7 +58,7 @@ rw_status rw_grouped_plan(rw_lines *lines, bool scan, char *out, rw_grouped *pla
         plan->round = rw_min(plan->round, rw_max(1, ROUND_BYTES / capacity / rw_max(1, size)));
     plan->room = rw_min(lines->piece, lines->count * (lines->end - lines->first));
     plan->thread_bytes = rw_partial_bytes(loop, capacity, lines->panel) +
-                         rw_round_up(plan->room * size, RW_CACHE_LINE);
+                         scratch_bytes(plan, scan && is_streamed(lines));
 
     int nparts = plan->joins ? plan->chunks + SPARE_PARTS : 0;
     int64_t header = rw_round_up(nparts * (int64_t)sizeof(rw_partial), RW_CACHE_LINE);
@@ -201,7 +215,9 @@ static void scan_share(void *job, int64_t task, int thread) {
     share part = share_of(plan, task, thread, SCAN_CHUNKS_PER_THREAD);
     rw_partial *partial = &part.partial;
     int64_t size = rw_partial_itemsize(partial);
-    bool streaming = lines->count * (lines->end - lines->first) * size >= STREAMED_FROM_BYTES;
+    bool streaming = is_streamed(lines);
+    if (streaming)
+        memset(part.scratch.data, 0, (size_t)scratch_bytes(plan, true));
     for (int64_t line = part.line; line < part.end_line; line += partial->width) {
         rw_partial_assume(partial, rw_panel_width(lines, line, part.end_line), 0, part.first);
         if (plan->joins)
