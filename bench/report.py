@@ -60,7 +60,9 @@ def short_name(candidate: Candidate) -> str:
 
 
 def times_table(rows: list[Row], candidates: list[Candidate]) -> str:
-    ours = [each for each in candidates if each.ours]
+    """With ratios, if NumPy is the only peer."""
+    peers = [each.name for each in candidates if not each.ours]
+    ours = [each for each in candidates if each.ours and peers == [NUMPY]]
     header = ["Workload", *(each.name for each in candidates)]
     header += [f"NumPy ÷ {short_name(each)}" for each in ours]
     cells = [

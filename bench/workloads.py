@@ -118,6 +118,10 @@ def against_peers(size: int) -> list[Workload]:
     ]
 
 
+def moving_mean(a: Any) -> Any:
+    return np.lib.stride_tricks.sliding_window_view(a, 32).mean(axis=-1)
+
+
 def other_layouts(size: int) -> list[Workload]:
     side = math.isqrt(size)
     f, points, m = Operand((size,), "f4"), Operand((size // 3, 3)), Operand((side, side))
@@ -149,6 +153,7 @@ def other_layouts(size: int) -> list[Workload]:
         Workload("cells-sum", "sum(axis=(0, 2)), N x 100 x 3", outer_sums, (cells,)),
         Workload("matrix-vector", "m @ row", lambda m, v: m @ v, (m, row)),
         Workload("repeat", "a.repeat(2)", lambda a: a.repeat(2), (half,)),
+        Workload("moving-mean", "mean of sliding windows of 32", moving_mean, (half,)),
     ]
 
 
