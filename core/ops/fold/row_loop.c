@@ -52,13 +52,14 @@ static void fold_by_tree(const call *c) {
     add_start(c);
 }
 
-/* Gives true only if the totals are all finite. */
+/* Gives true only if the totals are all finite. Sliding windows are quicker side by side. */
 static bool add_by_kernel(const call *c) {
     const rw_dtype *dtype = c->loop->dtypes[0];
     rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
     rw_line_terms terms = {c->values.values, NULL,     c->values.line_step, 0, c->values.count,
                            c->width,         c->cached};
     return c->loop->flags & RW_LOOP_ADDS && kernel && c->values.step == dtype->itemsize &&
+           (c->width == 1 || c->values.line_step != dtype->itemsize) &&
            kernel(&terms, c->start, c->totals, c->total_step);
 }
 

@@ -94,6 +94,9 @@ static rw_status record(const rw_lines *lines, const rw_frame *frame, const rw_l
     rw_edge values;
     rw_node *node = NULL;
     rw_status status = rw_flush_to_make_room(array->ctx, buffer->bytes);
+    /* Windows overlap, so their source costs less to store than they do to copy. */
+    if (!status && rw_local_shape(array, NULL) * array->dtype->itemsize > array->buffer->bytes)
+        status = rw_flush(array->buffer);
     if (status || (status = read_values(lines, frame, array, &values)))
         return status;
     if ((status = rw_node_create(array->ctx, RW_NODE_FOLD, &buffer->form, loop->nin, &node))) {

@@ -62,8 +62,8 @@ static int64_t fold_binary(rw_partial *partial, const rw_tile *tile, const rw_sc
     if (length == 1)
         return fold_position(partial, tile);
     char *totals = rw_partial_entry(partial, partial->depth);
-    if ((length >= SHORTEST_TREE && (in_place || partial->width < FEW_LINES)) ||
-        partial->width == 1) {
+    bool along = partial->width < FEW_LINES || (in_place && tile->line_step != size);
+    if ((length >= SHORTEST_TREE && along) || partial->width == 1) {
         for (int64_t line = 0; line < partial->width; line++)
             fold_tree(loop, line_of(tile, line), tile->step, length, scratch->data,
                       totals + line * size);

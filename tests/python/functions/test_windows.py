@@ -239,3 +239,13 @@ def test_windows_send_only_their_halos():
     sliding_window_view(x, 9).mean(axis=-1)
     rw.map_overlap(np.sin, x, 4)
     assert rw.world.stats()["bytes_sent"] - before < 2000
+
+
+@pytest.mark.parametrize("width", [11, 32, 77])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_sums_of_windows_have_the_bits_of_sums_of_their_copies(width, dtype):
+    a = np.random.default_rng(0).standard_normal(20_000).astype(dtype)
+    a[[700, 9000]] = np.nan, np.inf
+    copies = rw.asarray(np.lib.stride_tricks.sliding_window_view(2 * a, width).copy())
+    windows = np.lib.stride_tricks.sliding_window_view(2 * rw.asarray(a), width)
+    assert windows.sum(axis=1).gather().tobytes() == copies.sum(axis=1).gather().tobytes()
