@@ -60,14 +60,15 @@ def short_name(candidate: Candidate) -> str:
 
 
 def times_table(rows: list[Row], candidates: list[Candidate]) -> str:
-    """With ratios, if NumPy is the only peer."""
+    """If NumPy is the only peer, ratios take the place of our times."""
     peers = [each.name for each in candidates if not each.ours]
     ours = [each for each in candidates if each.ours and peers == [NUMPY]]
-    header = ["Workload", *(each.name for each in candidates)]
+    timed = [each for each in candidates if each not in ours]
+    header = ["Workload", *(each.name for each in timed)]
     header += [f"NumPy ÷ {short_name(each)}" for each in ours]
     cells = [
         [f"`{row.workload.title}`"]
-        + [time_cell(row, each.name) for each in candidates]
+        + [time_cell(row, each.name) for each in timed]
         + [number(ratio(row, NUMPY, each.name)) for each in ours]
         for row in rows
     ]

@@ -24,12 +24,13 @@ def size_name(size: int) -> str:
 
 
 def table(size: int, rows: list[Row]) -> str:
-    columns = {}
-    for ours in LAYOUTS:
-        layout = ours.split()[1]
-        columns[f"{layout}, ms"] = [*(milliseconds(row.timings, ours) for row in rows), ""]
-        for peer in PEERS:
-            columns[f"{peer} ÷ {layout}"] = list(map(report.number, speeds(rows, peer, ours)))
+    """The second layout is in brackets."""
+    both = "{} ({})".format
+    times = ([milliseconds(row.timings, ours) for row in rows] for ours in LAYOUTS)
+    columns = {"ms": [*map(both, *times), ""]}
+    for peer in PEERS:
+        ratios = (map(report.number, speeds(rows, peer, ours)) for ours in LAYOUTS)
+        columns[peer] = list(map(both, *ratios))
     lines = [list(line) for line in zip(labels(rows), *columns.values())]
     return report.table([size_name(size), *columns], lines)
 
