@@ -267,9 +267,17 @@ def test_a_store_that_stops_halfway_does_not_look_whole(shared_tmp, monkeypatch,
 def test_a_raw_map_of_a_replaced_file_is_refused(shared_tmp):
     path = shared_tmp / str(RANK)
     mapped = np.memmap(path, A.dtype, "w+", shape=A.shape)
-    rw.asarray(A).tofile(path)
+    A.tofile(newer := path.with_suffix(".new"))
+    newer.replace(path)
     with pytest.raises(ValueError, match="replaced after it was mapped"):
         rw.asarray(-A).store(mapped)
+
+
+def test_a_writable_map_follows_tofile_as_in_numpy(shared_tmp):
+    path = shared_tmp / str(RANK)
+    mapped = np.memmap(path, A.dtype, "w+", shape=A.shape)
+    rw.asarray(A).tofile(path)
+    assert_same(np.array(mapped), A)
 
 
 def test_the_axes_of_an_array_dtype_follow_the_datasets():
