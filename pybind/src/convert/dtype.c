@@ -98,8 +98,14 @@ const rw_dtype *rwpy_stored_dtype(PyArray_Descr *descr) {
         return PyLong_AsVoidPtr(address);
     const rw_dtype *dtype = PyErr_Occurred() ? NULL : make_opaque(descr);
     address = dtype ? PyLong_FromVoidPtr((void *)dtype) : NULL;
-    if (!address || PyDict_SetItem(opaque_by_descr, (PyObject *)descr, address))
+    /* The user can rename the fields of a record, at any depth, so the key is a deep copy. */
+    PyObject *key = !address ? NULL
+                    : PyDataType_HASFIELDS(descr)
+                        ? (PyObject *)PyArray_DescrNewByteorder(descr, NPY_IGNORE)
+                        : Py_NewRef(descr);
+    if (!key || PyDict_SetItem(opaque_by_descr, key, address))
         dtype = NULL;
+    Py_XDECREF(key);
     Py_XDECREF(address);
     return dtype;
 }

@@ -122,6 +122,13 @@ def test_renaming_the_fields_changes_that_array_alone():
     assert other.gather().dtype == rw.zeros(2, fields).dtype == np.dtype(fields)
 
 
+def test_a_dtype_that_is_renamed_is_not_taken_for_its_former_self():
+    dtype = np.dtype([("a", "i8"), ("b", "i8")])
+    for k in range(500):  # until some name hashes to the place of an earlier one
+        dtype.names = (f"name{k}", "b")
+        assert rw.empty(1, dtype).dtype == dtype
+
+
 def test_renaming_the_fields_reaches_the_views_that_share_the_dtype():
     fields = [("a", "i8"), ("b", "i8")]
     a = np.arange(48).view(fields).reshape(4, 6)
