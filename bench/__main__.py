@@ -84,7 +84,7 @@ def run_set(
         rows.append(measure(workload, options.size, candidates, options.repeats))
     parts = [
         report.conditions(candidates, options.size, options.cores, options.repeats),
-        report.times_table(rows, candidates),
+        report.times_table(rows, candidates, narrow=options.write),
     ]
     if options.against:
         parts.append(report.builds_table(rows, candidates))

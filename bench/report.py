@@ -59,11 +59,11 @@ def short_name(candidate: Candidate) -> str:
     return candidate.name.removeprefix("rankwise ")
 
 
-def times_table(rows: list[Row], candidates: list[Candidate]) -> str:
-    """If NumPy is the only peer, ratios take the place of our times."""
+def times_table(rows: list[Row], candidates: list[Candidate], narrow: bool) -> str:
+    """A narrow one has our ratios if NumPy is the only peer, and else our times."""
     peers = [each.name for each in candidates if not each.ours]
-    ours = [each for each in candidates if each.ours and peers == [NUMPY]]
-    timed = [each for each in candidates if each not in ours]
+    ours = [each for each in candidates if each.ours and (peers == [NUMPY] or not narrow)]
+    timed = [each for each in candidates if each not in ours or not narrow]
     header = ["Workload", *(each.name for each in timed)]
     header += [f"NumPy ÷ {short_name(each)}" for each in ours]
     cells = [
