@@ -176,8 +176,11 @@ static PyObject *wrapping(PyObject *Py_UNUSED(module), PyObject *args, PyObject 
     int split = true;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|O$p", names, &function, &slow, &split))
         return NULL;
+    rwpy_shortcut *shortcut = shortcut_for(function);
+    if (PyErr_Occurred())
+        return NULL;
     return in_namespace(create(&function_type, call_wrapping, function, slow,
-                               split ? RWPY_FOR_USER : RWPY_NEVER, shortcut_for(function)));
+                               split ? RWPY_FOR_USER : RWPY_NEVER, shortcut));
 }
 
 static PyObject *small_method(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -304,3 +304,16 @@ def test_a_replicated_result_of_another_context_is_never_split_over_the_world():
             assert type(row) is np.ndarray
             assert_same(x + (row - 1), np.ones((3, 500)) + (row - 1))
         assert type(np.roots(x[0, :4])) is np.ndarray  # by the fallback
+
+
+def test_an_interrupt_while_a_stand_in_is_made_reaches_the_caller(monkeypatch):
+    original = __import__
+
+    def interrupted(name, *args):
+        if name == "numpy":
+            raise KeyboardInterrupt
+        return original(name, *args)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("builtins.__import__", interrupted)
+        rw._core.wrapping(len)
