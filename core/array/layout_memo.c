@@ -166,7 +166,8 @@ rw_distance rw_recall_distance(rw_context *ctx, const rw_layout *a, const rw_lay
 }
 
 int rw_recall_stage(rw_context *ctx, rw_halo_kind kind, int otherwise) {
-    const entry *found = find(memo_of(ctx), &(key){{STAGE, kind.start_in_row}, {kind.from, kind.to}});
+    const entry *found =
+        find(memo_of(ctx), &(key){{STAGE, kind.start_in_row}, {kind.from, kind.to}});
     return found ? found->stage : otherwise;
 }
 
