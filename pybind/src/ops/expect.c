@@ -76,7 +76,8 @@ static int add_integer(options *o, PyObject *value) {
 }
 
 static int add_array(const options *o, PyArrayObject *array) {
-    if (!strchr("biufcmM", PyArray_DESCR(array)->kind) || PyArray_NDIM(array) > MOST_AXES)
+    char kind = PyArray_DESCR(array)->kind; /* 0 for some dtypes of other libraries */
+    if (!kind || !strchr("biufcmM", kind) || PyArray_NDIM(array) > MOST_AXES)
         return 0;
     PyObject *plain = PyArray_View(array, NULL, &PyArray_Type);
     int failed = plain ? expect_same_array(o->ctx, o->operation, plain) : -1;

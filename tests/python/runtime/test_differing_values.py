@@ -239,3 +239,10 @@ def test_a_write_that_one_rank_s_thread_never_makes_is_caught_by_the_end():
     with pytest.raises(rw.CollectiveError, match="different writes"), rw.Context() as ctx:
         x = rw.zeros(N, ctx=ctx)
         in_a_thread(lambda: odd_one() and x.fill(1))
+
+
+def test_an_argument_whose_dtype_has_no_kind_is_left_uncompared():
+    scaled = np._core._multiarray_umath._get_sfloat_dtype()(1.0)
+    values = np.full(3, float(rw.world.rank)).view(scaled)
+    rw._core.expect_same_arguments(rw.world, "function", -1, (values,), {})
+    assert rw.ones(4).sum() == 4
