@@ -39,13 +39,9 @@ void rw_arena_free(rw_arena *arena) {
 
 rw_status rw_growable_grow(rw_growable *scratch, size_t bytes) {
     size_t capacity = (size_t)rw_max(FIRST_CHUNK, 2 * (int64_t)bytes);
-    void *larger = NULL;
-    rw_status status = rw_allocate_raw(capacity, &larger);
-    if (status)
-        return status;
-    if (scratch->data)
-        memcpy(larger, scratch->data, scratch->capacity);
-    free(scratch->data);
+    void *larger = rw_may_allocate() ? realloc(scratch->data, capacity) : NULL;
+    if (!larger)
+        return rw_fail(RW_ERR_MEMORY, "cannot allocate %zu bytes", capacity);
     *scratch = (rw_growable){larger, capacity};
     return RW_OK;
 }

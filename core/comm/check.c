@@ -31,19 +31,19 @@ static void compare_hashes(rw_comm *comm) {
 static void count_halos(rw_comm *comm) {
     rw_check *check = &comm->check;
     enter(check, RW_CHECK_COUNTING_HALOS,
-          MPI_Ireduce_scatter_block(comm->halos.sent, check->values, 1, MPI_INT64_T, MPI_SUM,
+          MPI_Ireduce_scatter_block(comm->mailbox.sent, check->values, 1, MPI_INT64_T, MPI_SUM,
                                     comm->handle, &check->request));
 }
 
 /* False if it must be tried again later. */
 static bool discard_next(rw_comm *comm) {
     rw_check *check = &comm->check;
-    rw_halo_state *halos = &comm->halos;
+    rw_mailbox *mailbox = &comm->mailbox;
     free(check->discarded);
     check->discarded = NULL;
-    if (halos->received == check->values[0]) {
+    if (mailbox->received == check->values[0]) {
         /* A rank that is done may send new halos to one that is still discarding. */
-        halos->other_tag = !halos->other_tag;
+        mailbox->other_tag = !mailbox->other_tag;
         check->stage = RW_CHECK_IDLE;
         return true;
     }
@@ -54,7 +54,7 @@ static bool discard_next(rw_comm *comm) {
         MPI_Get_count(&from, MPI_BYTE, &bytes);
         /* Without memory the message is truncated, which serves as well. */
         check->discarded = malloc((size_t)bytes);
-        halos->received++;
+        mailbox->received++;
         code = MPI_Irecv(check->discarded, check->discarded ? bytes : 0, MPI_BYTE, from.MPI_SOURCE,
                          tag, comm->handle, &check->request);
     }
@@ -104,7 +104,7 @@ bool rw_check_outcome(rw_comm *comm, const rw_agreement_message *combined) {
         return false;
     if (combined->state_bits & RW_SENT_HALOS && rw_pair_differs(combined->sequence))
         count_halos(comm);
-    comm->check.stranded = comm->halos.any_sent = false;
+    comm->check.stranded = comm->mailbox.any_sent = false;
     return true;
 }
 

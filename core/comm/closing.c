@@ -12,6 +12,7 @@
 #include "core/base/pool.h"
 #include "core/comm/check.h"
 #include "core/comm/halo.h"
+#include "core/comm/mailbox.h"
 #include "core/comm/profile.h"
 #include "rankwise/process.h"
 
@@ -98,7 +99,8 @@ static void advance(rw_comm *comm) {
         else if (done)
             take_outcome(comm);
     }
-    if (state->stage == RW_FINISHING && rw_check_is_idle(comm) && rw_halos_are_sent(comm))
+    if (state->stage == RW_FINISHING && rw_check_is_idle(comm) &&
+        !rw_mailbox_poll(comm).first_unsent)
         state->stage = RW_CLOSED;
 }
 
@@ -112,7 +114,7 @@ static void discard(rw_comm **link, bool running) {
         MPI_Comm_free(&comm->handle);
     }
     rw_end_halos(comm, false);
-    free(comm->halos.incoming.items);
+    free(comm->halos.expected);
     free(comm->sequence.calls);
     free(comm);
 }
@@ -237,7 +239,7 @@ rw_status rw_context_free(rw_context *ctx) {
 static rw_context *next_with_halos(void) {
     pthread_mutex_lock(&guard);
     const rw_comm *comm = oldest;
-    while (comm && !(comm->close_state.ctx && comm->halos.incoming.end))
+    while (comm && !(comm->close_state.ctx && rw_has_halos(comm)))
         comm = comm->close_state.next;
     rw_context *ctx = comm ? comm->close_state.ctx : NULL;
     pthread_mutex_unlock(&guard);

@@ -1,148 +1,95 @@
 /*
- * Each message ends in a *stamp*, the sender's running hash (sequence.h). It is received only if it
- * has the size expected, and used only if it has the hash that the receiver had at the same call. A
- * rank that gets any other is stranded: see check.h.
+ * Each halo has a *stamp*, the sender's running hash (sequence.h). It is used only if it has the
+ * size expected, and the hash that the receiver had at the same call. A rank that gets any other is
+ * stranded: see check.h.
  *
  * Invariants
- * 1. Every message is sent in its call, so a rank may wait for it alone, and at any time.
- * 2. A large message stays with its sender until the receiver looks for it. So a rank waits for its
- *    sends only where all ranks receive everything: in an agreement, or in a call that *settles*.
- *    Meanwhile a thread moves them along (progress.h).
- * 3. Which calls settle follows from what all ranks know. They bound the queues.
+ * 1. A halo is sent without any further call by its sender (mailbox.h), so a rank may wait for it
+ *    alone, and at any time.
+ * 2. A long message stays with its sender until the receiver looks for it. So a rank waits for its
+ *    sends only where all ranks receive them: in an agreement, or in a call that *settles*.
+ * 3. Which calls settle follows from what all ranks know. Each waits for the halos up to the one
+ *    that settled before, which have mostly come long since. That bounds the queues.
  */
 #include "core/comm/halo.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "core/base/clock.h"
+#include "core/base/numbers.h"
 #include "core/comm/check.h"
-#include "core/comm/progress.h"
+#include "core/comm/mailbox.h"
+#include "rankwise/process.h"
 
 enum {
     STALLED_AFTER_NANOSECONDS = 20000000,
     MOST_CALLS = 64,
-    MOST_BYTES = 4 << 20,
-    /* A network moves a message only while its sender is in MPI, beyond what its buffers take. */
-    MOST_BYTES_OF_A_CALL = 256 << 10,
-    QUEUE_LENGTH = MOST_CALLS * RW_MOST_NEIGHBOURS
+    MOST_BYTES = 4 << 20, /* or a block's */
+    /* What a network takes into its buffers. With no thread to send the rest, the call must. */
+    MOST_UNATTENDED_BYTES = 256 << 10,
+    RING_LENGTH = 2 * MOST_CALLS * RW_MOST_NEIGHBOURS
 };
 
-typedef struct rw_queued_halo {
+typedef struct rw_expected_halo {
     rw_halo halo;
     uint64_t ticket, stamp;
-    MPI_Request request;
-} rw_queued_halo;
+} rw_expected_halo;
 
-static int bytes_of(const rw_message *message) { return (int)message->bytes + RW_STAMP_BYTES; }
-
-static char *stamp_of(const rw_message *message) { return (char *)message->data + message->bytes; }
-
-static bool is_stamped(const rw_queued_halo *queued) {
-    return !memcmp(stamp_of(&queued->halo.message), &queued->stamp, sizeof queued->stamp);
-}
-
-static void release(const rw_halo *halo, bool lost) {
-    if (halo->release)
-        halo->release(halo->owner, lost);
-}
-
-static void release_first(rw_halo_queue *queue, bool lost) {
-    rw_halo halo = queue->items[queue->first++].halo;
-    if (queue->first == queue->end) {
-        queue->first = queue->started = queue->end = 0;
-        rw_release_progress(&queue->wants_progress);
-    }
-    release(&halo, lost);
-}
-
-static bool succeeded(rw_halo_state *state, int code) {
-    if (state->code == MPI_SUCCESS)
-        state->code = code;
-    return code == MPI_SUCCESS;
-}
-
-static bool first_is_done(rw_halo_state *state, rw_halo_queue *queue) {
-    int done = 0;
-    return queue->first < queue->started &&
-           succeeded(state,
-                     MPI_Test(&queue->items[queue->first].request, &done, MPI_STATUS_IGNORE)) &&
-           done;
-}
-
-bool rw_halos_are_sent(rw_comm *comm) {
-    rw_halo_state *state = &comm->halos;
-    while (first_is_done(state, &state->outgoing))
-        release_first(&state->outgoing, false);
-    return !state->outgoing.end || state->code != MPI_SUCCESS;
-}
-
-static bool start_next_receive(rw_comm *comm) {
-    rw_halo_state *state = &comm->halos;
-    rw_queued_halo *next = &state->incoming.items[state->incoming.started];
-    const rw_message *message = &next->halo.message;
-    int found = 0, bytes = 0, tag = rw_halo_tag(comm);
-    MPI_Status status;
-    if (!succeeded(state, MPI_Iprobe(message->peer, tag, comm->handle, &found, &status)) || !found)
-        return false;
-    MPI_Get_count(&status, MPI_BYTE, &bytes);
-    if ((state->stranded = bytes != bytes_of(message)) ||
-        !succeeded(state, MPI_Irecv(message->data, bytes, MPI_BYTE, message->peer, tag,
-                                    comm->handle, &next->request)))
-        return false;
-    state->received++;
-    state->incoming.started++;
-    return true;
-}
-
-static void receive(rw_comm *comm) {
-    rw_halo_state *state = &comm->halos;
-    rw_halo_queue *queue = &state->incoming;
-    while (!state->stranded && queue->started < queue->end && start_next_receive(comm))
-        continue;
-    while (first_is_done(state, queue) && is_stamped(&queue->items[queue->first]))
-        release_first(queue, false);
-    state->stranded |=
-        queue->first < queue->started && queue->items[queue->first].request == MPI_REQUEST_NULL;
+static const rw_expected_halo *first_expected(const rw_halo_state *state) {
+    return state->first == state->end ? NULL : &state->expected[state->first % RING_LENGTH];
 }
 
 static bool awaits(const rw_comm *comm, uint64_t ticket) {
-    const rw_halo_queue *queue = &comm->halos.incoming;
-    return queue->end && queue->items[queue->first].ticket <= ticket;
+    const rw_expected_halo *first = first_expected(&comm->halos);
+    return first && first->ticket <= ticket;
+}
+
+static void release_first(rw_halo_state *state, bool lost) {
+    rw_halo halo = state->expected[state->first++ % RING_LENGTH].halo;
+    halo.release(halo.owner, lost);
+}
+
+/* Fills in the halos that have come, as far as the first that has not. */
+static void take_in(rw_comm *comm) {
+    rw_halo_state *state = &comm->halos;
+    for (const rw_expected_halo *next; (next = first_expected(state));) {
+        rw_delivery delivery = rw_mailbox_take(comm, &next->halo.message, next->stamp);
+        state->stranded |= delivery == RW_OTHER_HALO;
+        if (delivery != RW_DELIVERED)
+            return;
+        release_first(state, false);
+    }
 }
 
 void rw_end_halos(rw_comm *comm, bool running) {
     rw_halo_state *state = &comm->halos;
-    rw_halo_queue *incoming = &state->incoming, *outgoing = &state->outgoing;
-    for (rw_wait wait = {.comm = comm}; incoming->end || outgoing->end;) {
-        bool usable = running && state->code == MPI_SUCCESS;
-        if (incoming->end && (!usable || incoming->first >= incoming->started))
-            release_first(incoming, true);
-        else if (!usable)
-            release_first(outgoing, true);
-        else if (first_is_done(state, incoming))
-            release_first(incoming, !is_stamped(&incoming->items[incoming->first]));
-        else if (!rw_halos_are_sent(comm) || incoming->end)
-            rw_pause(&wait);
+    if (!state->calls && !comm->mailbox.neighbours && !comm->mailbox.refusing)
+        return;
+    for (rw_wait wait = {.comm = comm}; running; rw_pause(&wait)) {
+        rw_traffic traffic = rw_mailbox_poll(comm);
+        if (!traffic.arriving && !traffic.first_unsent)
+            break;
     }
+    for (take_in(comm); first_expected(state);)
+        release_first(state, true);
+    rw_mailbox_clear(comm);
     state->stranded = false;
     state->calls = state->bytes = 0;
 }
 
-/* False if this rank is stranded, or MPI has failed. */
-static bool wait_for(rw_comm *comm, uint64_t ticket, bool for_sends) {
-    rw_halo_state *state = &comm->halos;
+/* False if this rank is stranded, or has failed as `*traffic` says. */
+static bool wait_for(rw_comm *comm, uint64_t ticket, bool for_sends, rw_traffic *traffic) {
     int64_t checked = 0;
+    rw_mailbox_send(comm, ticket);
     for (rw_wait wait = {.comm = comm};; rw_pause(&wait)) {
-        receive(comm);
-        bool sent = rw_halos_are_sent(comm);
-        if (state->code != MPI_SUCCESS)
+        *traffic = rw_mailbox_poll(comm);
+        if (traffic->code != MPI_SUCCESS)
             return false;
+        take_in(comm);
+        bool sent = !traffic->first_unsent || traffic->first_unsent > ticket;
         if (!awaits(comm, ticket) && (sent || !for_sends))
             return true;
-        wait.may_sleep = sent && state->incoming.first == state->incoming.started;
+        wait.may_sleep = !traffic->first_unsent && !traffic->arriving;
         bool idle = rw_check_is_idle(comm);
-        if (state->stranded || comm->check.stranded)
+        if (comm->halos.stranded || comm->check.stranded || traffic->starved)
             return false;
         int64_t now = rw_now();
         bool stalled = idle && checked && now - checked > STALLED_AFTER_NANOSECONDS;
@@ -153,32 +100,54 @@ static bool wait_for(rw_comm *comm, uint64_t ticket, bool for_sends) {
     }
 }
 
+static rw_status give_up(rw_context *ctx, const rw_traffic *traffic) {
+    if (traffic->code != MPI_SUCCESS)
+        return rw_mpi_check(traffic->code);
+    if (!traffic->starved)
+        return rw_agree_stranded(ctx, RW_OK);
+    /* Its calls and writes must not look like the others', since it will not complete them. */
+    uint64_t mark = (uint64_t)ctx->rank + 1;
+    rw_sequence *sequence = &ctx->comm->sequence;
+    sequence->calls[sequence->count - 1].hash += mark;
+    rw_note_silent_write(ctx, 0, mark);
+    return rw_agree_stranded(ctx, rw_fail(RW_ERR_MEMORY, "no memory for the rows of a neighbour"));
+}
+
 static rw_status await(rw_context *ctx, uint64_t ticket, bool for_sends) {
     rw_comm *comm = ctx->comm;
     rw_status status = rw_mpi_running();
     if (!status) {
+        rw_traffic traffic;
         int64_t start = comm->timed ? rw_now() : 0;
-        bool done = wait_for(comm, ticket, for_sends);
+        bool done = wait_for(comm, ticket, for_sends, &traffic);
         comm->waited += comm->timed ? rw_now() - start : 0;
         if (done)
             return RW_OK;
-        status = comm->halos.code != MPI_SUCCESS ? rw_mpi_check(comm->halos.code)
-                                                 : rw_agree_stranded(ctx);
+        status = give_up(ctx, &traffic);
     }
     rw_end_halos(comm, false);
     return status;
 }
 
+void rw_send_halos(rw_context *ctx, uint64_t ticket) {
+    /* A forked child leaves them to its parent. */
+    if (ctx->comm && ctx->comm->mailbox.first_held && !rw_forked_from_mpi())
+        rw_mailbox_send(ctx->comm, ticket);
+}
+
 rw_status rw_await_halos(rw_context *ctx, uint64_t ticket) {
+    rw_send_halos(ctx, ticket);
     return ctx->comm && awaits(ctx->comm, ticket) ? await(ctx, ticket, false) : RW_OK;
 }
 
 bool rw_halos_have_come(rw_context *ctx, uint64_t ticket) {
+    rw_send_halos(ctx, ticket);
     if (!ctx->comm || !awaits(ctx->comm, ticket))
         return true;
     if (rw_mpi_running())
         return false;
-    receive(ctx->comm);
+    rw_mailbox_poll(ctx->comm);
+    take_in(ctx->comm);
     return !awaits(ctx->comm, ticket);
 }
 
@@ -186,59 +155,51 @@ uint64_t rw_next_halo_ticket(const rw_context *ctx) {
     return ctx->comm ? ctx->comm->halos.tickets + 1 : 1;
 }
 
-static rw_status make_queues(rw_halo_state *state) {
-    if (state->incoming.items)
-        return RW_OK;
-    rw_status status =
-        rw_allocate_raw(2 * sizeof(rw_queued_halo) * QUEUE_LENGTH, &state->incoming.items);
-    if (!status)
-        state->outgoing.items = state->incoming.items + QUEUE_LENGTH;
-    return status;
+void rw_release_halos(const rw_halo_call *call, bool lost) {
+    for (const rw_halo *halo = call->halos; halo < call->halos + call->count; halo++)
+        if (!halo->message.outgoing)
+            halo->release(halo->owner, lost);
 }
 
-static void enqueue(rw_context *ctx, const rw_halo *halo, uint64_t stamp) {
+static rw_status post(rw_context *ctx, const rw_halo_call *call, bool *attended) {
+    uint64_t stamp = 0;
+    rw_status status = rw_number_call(ctx, call->operation, call->fingerprint, &stamp);
+    if (status)
+        return status;
     rw_halo_state *state = &ctx->comm->halos;
-    const rw_message *message = &halo->message;
-    rw_halo_queue *queue = message->outgoing ? &state->outgoing : &state->incoming;
-    rw_queued_halo *queued = &queue->items[queue->end++];
-    *queued = (rw_queued_halo){*halo, state->tickets, stamp, MPI_REQUEST_NULL};
-    if (!message->outgoing)
-        return;
-    /* Data that goes to several ranks must not be written once the first send has started. */
-    if (!queue->started || queued[-1].halo.message.data != message->data ||
-        queued[-1].ticket != queued->ticket)
-        memcpy(stamp_of(message), &stamp, sizeof stamp);
-    ctx->counters[RW_COUNT_MESSAGES]++;
-    ctx->counters[RW_COUNT_BYTES_SENT] += message->bytes;
-    state->sent[message->peer]++;
-    state->any_sent = true;
-    queue->started++;
-    succeeded(state, MPI_Isend(message->data, bytes_of(message), MPI_BYTE, message->peer,
-                               rw_halo_tag(ctx->comm), ctx->comm->handle, &queued->request));
+    if (call->count && !state->expected)
+        status = rw_allocate_raw(RING_LENGTH * sizeof *state->expected, &state->expected);
+    if (status || (status = rw_mailbox_post(ctx, call, state->tickets + 1, stamp, attended))) {
+        ctx->comm->sequence.count--; /* or a neighbour would take this rank for slow */
+        return status;
+    }
+    state->tickets++;
+    for (const rw_halo *halo = call->halos; halo < call->halos + call->count; halo++)
+        if (!halo->message.outgoing)
+            state->expected[state->end++ % RING_LENGTH] =
+                (rw_expected_halo){*halo, state->tickets, stamp};
+    return RW_OK;
 }
 
 rw_status rw_start_halos(rw_context *ctx, const rw_halo_call *call) {
-    uint64_t stamp = 0;
-    rw_status status = ctx->comm && call->count ? make_queues(&ctx->comm->halos) : RW_OK;
-    if (status || (status = rw_number_call(ctx, call->operation, call->fingerprint, &stamp))) {
-        for (int i = 0; i < call->count; i++)
-            release(&call->halos[i], true);
+    bool attended = false;
+    rw_status status = post(ctx, call, &attended);
+    if (status) {
+        rw_release_halos(call, true);
         return status;
     }
     rw_halo_state *state = &ctx->comm->halos;
-    state->tickets++;
-    for (int i = 0; i < call->count; i++)
-        enqueue(ctx, &call->halos[i], stamp);
+    uint64_t settled = 0;
     state->bytes += call->most_bytes;
-    if (++state->calls == MOST_CALLS || state->bytes > MOST_BYTES ||
-        call->most_bytes > MOST_BYTES_OF_A_CALL) {
+    if (++state->calls == MOST_CALLS || state->bytes > rw_max(MOST_BYTES, call->block_bytes)) {
+        settled = state->settled;
+        state->settled = state->tickets;
         state->calls = state->bytes = 0;
-        return await(ctx, state->tickets, true);
     }
+    if (!attended && call->most_bytes > MOST_UNATTENDED_BYTES)
+        settled = state->tickets;
+    if (settled && (status = await(ctx, settled, true)))
+        return status;
     /* Any thread may run pending work. */
-    if (!rw_any_thread_may_call())
-        return await(ctx, state->tickets, false);
-    if (!rw_halos_are_sent(ctx->comm))
-        rw_want_progress(&state->outgoing.wants_progress);
-    return RW_OK;
+    return rw_any_thread_may_call() ? RW_OK : rw_await_halos(ctx, state->tickets);
 }

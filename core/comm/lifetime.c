@@ -55,15 +55,15 @@ static rw_status read_settings(rw_context *ctx, const rw_context_options *given)
 /* One allocation holds the state and the arrays that it points to. */
 static rw_status copy_to_heap(const rw_comm *comm, int ranks, rw_comm **result) {
     size_t most = (size_t)ranks * RW_MESSAGES_PER_RANK;
-    size_t counts = (size_t)ranks * sizeof *comm->halos.sent;
+    size_t counts = (size_t)ranks * sizeof *comm->mailbox.sent;
     size_t each = sizeof(MPI_Request) + sizeof(MPI_Status);
     rw_status status = rw_allocate(1, (int64_t)(sizeof *comm + counts + (most + 1) * each), result);
     if (status)
         return status;
     rw_comm *copy = *result;
     *copy = *comm;
-    copy->halos.sent = (int64_t *)(copy + 1);
-    copy->requests = (MPI_Request *)(copy->halos.sent + ranks);
+    copy->mailbox.sent = (int64_t *)(copy + 1);
+    copy->requests = (MPI_Request *)(copy->mailbox.sent + ranks);
     copy->statuses = (MPI_Status *)(copy->requests + most + most % 2);
     return RW_OK;
 }

@@ -6,6 +6,7 @@
 
 #include "core/comm/agreement_message.h"
 #include "core/comm/comm.h"
+#include "core/comm/progress.h"
 #include "core/comm/sequence.h"
 #include "rankwise/context.h"
 
@@ -45,25 +46,31 @@ typedef struct rw_check {
     MPI_Request request;
 } rw_check;
 
-/* In the order of their calls. MPI has those from `first` to `started`. */
-typedef struct rw_halo_queue {
-    struct rw_queued_halo *items;
-    int first, started, end;
-    bool wants_progress; /* see progress.h */
-} rw_halo_queue;
-
-/* See halo.c. */
-typedef struct rw_halo_state {
-    rw_halo_queue incoming, outgoing; /* in one allocation, which is the first's */
-    uint64_t tickets;
-    int64_t calls, bytes; /* since the latest call that settled */
-    bool stranded;        /* a message was not the one expected */
-    int code;             /* MPI's first failure */
+/* See mailbox.h. What progress.h's thread can change is used only under its lock. */
+typedef struct rw_mailbox {
+    rw_progress_task task;
+    struct rw_neighbour *neighbours; /* since the latest agreement */
+    struct rw_bundle *sending;
+    _Atomic uint64_t first_held; /* the lowest ticket of a halo that is held back, or 0 */
+    int code;                    /* MPI's first failure */
+    bool starved;                /* there was no memory for a message */
+    bool refusing;               /* it starts no more receives */
+    /* Counted in calls: the latest pause in holding, what is left of it, and the time since. */
+    int pause, pause_left, since_pause;
     /* By these, the messages that are left over can be found. */
     int64_t *sent; /* to each rank */
     int64_t received;
     bool any_sent;  /* since the latest agreement */
     bool other_tag; /* changes whenever some are discarded */
+} rw_mailbox;
+
+/* See halo.c. */
+typedef struct rw_halo_state {
+    struct rw_expected_halo *expected; /* a ring, in the order of their calls */
+    unsigned first, end;
+    uint64_t tickets, settled; /* of the latest call, and of the latest that settled */
+    int64_t calls, bytes;      /* since that one */
+    bool stranded;             /* a halo was not the one expected */
 } rw_halo_state;
 
 typedef struct rw_comm {
@@ -82,6 +89,7 @@ typedef struct rw_comm {
     rw_history history;
     rw_sequence sequence;
     rw_halo_state halos;
+    rw_mailbox mailbox;
     rw_check check;
     rw_attachment *attachment;
     rw_watch_list watches;
@@ -92,11 +100,11 @@ typedef struct rw_comm {
 } rw_comm;
 
 /* Transfers use tag 0, and failure.c the next two. */
-static inline int rw_halo_tag(const rw_comm *comm) { return 3 + comm->halos.other_tag; }
+static inline int rw_halo_tag(const rw_comm *comm) { return 3 + comm->mailbox.other_tag; }
 
 static inline void rw_add_sequence(rw_agreement_message *message, const rw_comm *comm) {
     rw_encode_pair(message->sequence, rw_sequence_hash(&comm->sequence));
-    message->state_bits |= comm->halos.any_sent ? RW_SENT_HALOS : 0;
+    message->state_bits |= comm->mailbox.any_sent ? RW_SENT_HALOS : 0;
 }
 
 /* The state bit for this rank's watches. One that has been reported does not fail the closing. */
@@ -146,16 +154,21 @@ rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_
 /* Whether this rank has left a call for lack of memory, and no agreement has come since. */
 bool rw_skipped_by_oom(const rw_comm *comm);
 
-/* The agreement of a rank whose numbered calls are known to differ from another's. It fails. */
-rw_status rw_agree_stranded(rw_context *ctx);
+/*
+ * The agreement of a rank that gives up its halos: because of the failure `status`, or else because
+ * its numbered calls are known to differ from another's. It fails.
+ */
+rw_status rw_agree_stranded(rw_context *ctx, rw_status status);
 
 /* halo.c */
 
-/* Releases the outgoing halos that have gone. True if none is left. */
-bool rw_halos_are_sent(rw_comm *comm);
+/* Whether some halo has yet to come, or is held back. */
+static inline bool rw_has_halos(const rw_comm *comm) {
+    return comm->halos.first != comm->halos.end || comm->mailbox.first_held;
+}
 
 /*
- * Empties the queues after an agreement, by which every halo has been received or is being
+ * Forgets the halos after an agreement, by which every halo has been received or is being
  * discarded. Without `running`, MPI has no part in it, and all are lost.
  */
 void rw_end_halos(rw_comm *comm, bool running);

@@ -3,28 +3,20 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <time.h>
 
 #include "rankwise/process.h"
 
-enum {
-    TICK_NANOSECONDS = 20000000,
-    NANOSECONDS = 1000000000,
-    PROBES_PER_TICK = 32, /* each may move just one fragment */
-    UNUSED_TAG = 32749
-};
+enum { TICK_NANOSECONDS = 2000000, NANOSECONDS = 1000000000, IDLE_TICKS = 8 };
 
 /* The thread holds the guard unless it sleeps. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t wakeup = PTHREAD_COND_INITIALIZER;
 static pthread_t thread;
-static bool started;
+static bool tried, started, stopping;
 
-static atomic_int contexts; /* that have sends left */
-static atomic_bool stopping;
-static atomic_bool active;        /* the program has been in MPI since the last tick */
-static atomic_bool parked = true; /* the thread must be woken, or started */
+static rw_progress_task *tasks;
+static int ticks_left; /* before it parks. So a program that steps need not wake it each time. */
 
 static void sleep_for_a_tick(void) {
     struct timespec end;
@@ -35,23 +27,32 @@ static void sleep_for_a_tick(void) {
     pthread_cond_timedwait(&wakeup, &guard, &end);
 }
 
-static void park(void) {
-    for (parked = true; !contexts && !stopping; parked = true)
-        pthread_cond_wait(&wakeup, &guard);
-    parked = false;
+static void unlist(rw_progress_task *task) {
+    rw_progress_task **link = &tasks;
+    while (*link != task)
+        link = &(*link)->next;
+    *link = task->next;
+    task->listed = false;
 }
 
-/* While the program steps, this neither takes MPI's locks nor has to be woken. */
+static void advance_tasks(void) {
+    for (rw_progress_task *task = tasks; task; task = task->next) {
+        if ((stopping || !task->touched) && !task->advance(task))
+            unlist(task);
+        task->touched = false;
+    }
+}
+
 static void *run(void *unused) {
     pthread_mutex_lock(&guard);
     while (!stopping) {
-        sleep_for_a_tick();
-        if (atomic_exchange(&active, false))
-            continue;
-        /* MPICH answers a probe of MPI_COMM_SELF without moving anything. */
-        for (int i = 0; i < PROBES_PER_TICK && contexts && !stopping; i++)
-            MPI_Iprobe(MPI_ANY_SOURCE, UNUSED_TAG, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
-        park();
+        if (ticks_left) {
+            advance_tasks();
+            ticks_left -= !tasks;
+            sleep_for_a_tick();
+        } else {
+            pthread_cond_wait(&wakeup, &guard);
+        }
     }
     pthread_mutex_unlock(&guard);
     return unused;
@@ -60,9 +61,12 @@ static void *run(void *unused) {
 void rw_prepare_to_finalize(void) {
     if (rw_forked_from_mpi())
         return;
-    stopping = true;
     pthread_mutex_lock(&guard);
-    pthread_cond_signal(&wakeup);
+    if (!stopping) {
+        stopping = true;
+        advance_tasks(); /* for the last time, so that nothing stays held back */
+        pthread_cond_signal(&wakeup);
+    }
     pthread_mutex_unlock(&guard);
 }
 
@@ -75,6 +79,10 @@ static int stop(MPI_Comm comm, int key, void *value, void *extra) {
     return MPI_SUCCESS;
 }
 
+void rw_lock_progress(void) { pthread_mutex_lock(&guard); }
+
+static void unlock(void) { pthread_mutex_unlock(&guard); }
+
 static bool start(void) {
     int level = MPI_THREAD_SINGLE, key = MPI_KEYVAL_INVALID;
     if (MPI_Query_thread(&level) != MPI_SUCCESS || level < MPI_THREAD_MULTIPLE ||
@@ -82,6 +90,8 @@ static bool start(void) {
         return false;
     int code = MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
+    /* A child gets the tasks in a state that it can free. */
+    pthread_atfork(rw_lock_progress, unlock, unlock);
     /* The thread inherits this mask, and so leaves every signal to the others. */
     sigset_t all, before;
     sigfillset(&all);
@@ -91,26 +101,29 @@ static bool start(void) {
     return running;
 }
 
-void rw_want_progress(bool *wanted) {
-    active = true;
-    contexts += !*wanted;
-    *wanted = true;
-    if (!parked)
-        return;
-    pthread_mutex_lock(&guard);
-    /* If it cannot start, nothing parks again, and so this is the only attempt. */
-    if (atomic_exchange(&parked, false) && !started)
+bool rw_progress_is_running(void) {
+    if (stopping || rw_forked_from_mpi())
+        return false;
+    if (!tried) {
+        tried = true;
         started = start();
-    pthread_cond_signal(&wakeup);
-    pthread_mutex_unlock(&guard);
+    }
+    return started;
 }
 
-void rw_release_progress(bool *wanted) {
-    bool was_last = *wanted && !--contexts;
-    *wanted = false;
-    /* Waits for a probe that has begun. A child has no such thread, but may have its lock. */
-    if (was_last && !rw_forked_from_mpi()) {
-        pthread_mutex_lock(&guard);
-        pthread_mutex_unlock(&guard);
+void rw_unlock_progress(rw_progress_task *task, bool more) {
+    task->touched = true;
+    if (more && rw_progress_is_running()) {
+        if (!task->listed) {
+            task->next = tasks;
+            task->listed = true;
+            tasks = task;
+        }
+        if (!ticks_left)
+            pthread_cond_signal(&wakeup);
+        ticks_left = IDLE_TICKS;
+    } else if (task->listed) {
+        unlist(task);
     }
+    unlock();
 }

@@ -135,6 +135,8 @@ static rw_status compute(flush *f, rw_node *sink, bool counts, rw_open_pass *res
     rw_status status = rw_select_finish(f->ctx, sink, counts, &f->selection);
     if (status || !f->selection.count)
         return status;
+    if (counts)
+        rw_send_halos(f->ctx, UINT64_MAX);
     if (f->ctx->profile)
         rw_charge_begin(f->ctx, &f->selection);
     if (!(status = rw_find_plan(f->ctx, &f->selection, &f->plan)) && !(status = bind(f)))

@@ -11,6 +11,7 @@ typedef struct rw_job {
     bool masked;
     bool peek; /* see rw_flush_sink */
     const rw_piece *outputs;
+    bool has_halo; /* on some rank, so running it now would cost a message's latency */
 } rw_job;
 
 /* With the mask. */

@@ -65,6 +65,7 @@ typedef struct rw_node {
     bool bounded;           /* its elements are known to lie within `bounds` */
     bool staged;            /* its `stage` has been found, and so have those of older nodes */
     bool torn;              /* it needs the rows of a halo that was lost */
+    uint64_t latest_halo;   /* the highest ticket among the calls behind it: see stage.h */
     uint64_t ticket;        /* of the halo that fills its memory (core/comm/halo.h), or 0 */
     /* For core/graph/select.c. The rest holds only while `walk` is the tape's. */
     uint64_t walk;

@@ -196,7 +196,8 @@ static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
         return p->weight <= MOST_PATCHES;
     if (thin)
         return !rw_has_pending_input(job) && has_large_reader(buffer);
-    return buffer->stored || rw_has_pending_input(job) || bytes >= buffer->bytes / 2;
+    return buffer->stored || job->has_halo || rw_has_pending_input(job) ||
+           bytes >= buffer->bytes / 2;
 }
 
 static bool reads_own_buffer(const rw_job *job) {
@@ -259,7 +260,8 @@ rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
     rw_buffer *buffer = target->buffer;
     rw_frame frame;
     *recorded = false;
-    if (!(is_large(target) || buffer->pending || buffer->stored || rw_has_pending_input(job)) ||
+    if (!(is_large(target) || buffer->pending || buffer->stored || job->has_halo ||
+          rw_has_pending_input(job)) ||
         !may_record(target) || rw_buffer_is_reachable(buffer) || buffer->pinned ||
         must_read_now(job) ||
         (job->masked && !(only_copies(job) && (buffer->data || buffer->pending))) ||

@@ -16,15 +16,24 @@ static bool reaches(const rw_node *patch, const int64_t *shape, const rw_index_m
 }
 
 /* `f[1]` does not depend on what was assigned to `f[0]`. */
-static int stage_of_view(const rw_edge *view, int ndim, const int64_t *shape) {
+static const rw_node *version_read(const rw_edge *view, int ndim, const int64_t *shape) {
     const rw_node *node = view->node;
     rw_index_map map;
     if (!is_patch(node) || !rw_index_map_of(view, ndim, shape, &node->form, &map))
-        return node->stage;
+        return node;
     while (node->stage && is_patch(node) && rw_forms_equal(&node->form, &view->node->form) &&
            !reaches(node, shape, &map))
         node = node->edges[0].node;
-    return node->stage;
+    return node;
+}
+
+static rw_halo_stage stage_of(const rw_node *node) {
+    return (rw_halo_stage){node->stage, node->latest_halo};
+}
+
+static void raise_to(rw_node *node, rw_halo_stage stage) {
+    node->stage = (int)rw_max(node->stage, stage.number);
+    node->latest_halo = stage.ticket > node->latest_halo ? stage.ticket : node->latest_halo;
 }
 
 static void find_stage(rw_node *node) {
@@ -32,11 +41,12 @@ static void find_stage(rw_node *node) {
     node->stage = node->least_stage;
     for (int k = 0; k < node->nedges; k++) {
         const rw_edge *edge = &node->edges[k];
-        if (!edge->node || edge->node->stage <= node->stage)
+        if (!edge->node || !edge->node->stage ||
+            (edge->node->stage <= node->stage && edge->node->latest_halo <= node->latest_halo))
             continue;
         int64_t shape[RW_BLOCK_DIMS];
         rw_shape_of_edge(node, k, shape);
-        node->stage = (int)rw_max(node->stage, stage_of_view(edge, node->form.ndim, shape));
+        raise_to(node, stage_of(version_read(edge, node->form.ndim, shape)));
     }
 }
 
@@ -48,10 +58,10 @@ static void find_new_stages(const rw_tape *tape) {
         find_stage(node);
 }
 
-int rw_stage_of(const rw_array *array) {
+rw_halo_stage rw_stage_of(const rw_array *array) {
     rw_edge view = {array->buffer->pending, array->dtype, .offset = array->offset};
     if (!view.node)
-        return 0;
+        return (rw_halo_stage){0};
     find_new_stages(&array->ctx->tape);
     int64_t shape[RW_BLOCK_DIMS];
     int ndim = 0;
@@ -60,17 +70,17 @@ int rw_stage_of(const rw_array *array) {
         if (extent == 1)
             continue;
         if (!extent || ndim == RW_BLOCK_DIMS)
-            return view.node->stage;
+            return stage_of(view.node);
         shape[ndim] = extent;
         view.strides[ndim++] = array->strides[axis];
     }
-    return stage_of_view(&view, ndim, shape);
+    return stage_of(version_read(&view, ndim, shape));
 }
 
-void rw_raise_stage(const rw_buffer *buffer, int stage) {
+void rw_raise_stage(const rw_buffer *buffer, rw_halo_stage stage) {
     rw_node *node = buffer->pending;
     if (node) {
-        node->least_stage = (int)rw_max(node->least_stage, stage);
-        node->stage = (int)rw_max(node->stage, stage);
+        node->least_stage = (int)rw_max(node->least_stage, stage.number);
+        raise_to(node, stage);
     }
 }

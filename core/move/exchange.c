@@ -12,7 +12,6 @@
 #include "core/comm/comm.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/node.h"
-#include "core/graph/stage.h"
 #include "core/move/rows.h"
 
 typedef struct message_box {
@@ -83,36 +82,23 @@ static message_box incoming(const plan *p, int sender, int64_t *target_shape) {
     return result;
 }
 
-static char *packed_address(const rw_piece *piece, const rw_box *box) {
-    if (piece->array->buffer->pending)
-        return NULL;
-    int64_t extents[RW_MAX_DIMS], strides[RW_MAX_DIMS], expected = piece->array->dtype->itemsize;
-    rw_box_extents(box, extents);
-    char *address = rw_piece_locate(piece, box, strides);
-    for (int axis = box->ndim - 1; axis >= 0; expected *= extents[axis--])
-        if (extents[axis] > 1 && strides[axis] != expected)
-            return NULL;
-    return address;
-}
-
 static rw_status add_message(plan *p, message_box item, int peer, bool is_outgoing) {
     int64_t extents[RW_MAX_DIMS];
     int64_t bytes = rw_box_extents(&item.box, extents) * p->array->dtype->itemsize;
     if (!bytes || !item.in_array.array)
         return RW_OK;
-    char *data = packed_address(&item.in_array, &item.box);
+    char *data = rw_packed_address(&item.in_array, &item.box);
     /* In a gather every rank gets the same box, which is packed once. */
     if (is_outgoing && !p->wants->layout && p->count && p->messages[p->count - 1].outgoing)
         data = p->messages[p->count - 1].data;
     rw_status status = RW_OK;
     if (!data) {
-        status = rw_piece_create(p->array, item.box.shape, item.box.axis, item.box.first,
-                                 item.box.end, &item.staging);
-        data = status ? NULL : item.staging.array->buffer->data;
-        if (!status && is_outgoing)
-            status = rw_evaluate(&item.box, &(rw_job){.inputs = &(rw_operand){1, {item.in_array}},
-                                                      .peek = true,
-                                                      .outputs = &item.staging});
+        rw_piece staging;
+        status = is_outgoing ? rw_pack_rows(&item.in_array, &item.box, &staging)
+                             : rw_piece_create(p->array, item.box.shape, item.box.axis,
+                                               item.box.first, item.box.end, &staging);
+        item.staging = staging;
+        data = status ? NULL : staging.array->buffer->data;
     }
     p->boxes[p->count] = item;
     p->messages[p->count++] = (rw_message){peer, is_outgoing, data, bytes};
@@ -136,11 +122,11 @@ static rw_status copy_own_box(const plan *p) {
 static rw_status prepare(plan *p, int64_t *target_shape) {
     const rw_context *ctx = p->array->ctx;
     rw_local_shape(p->array, p->source_shape);
-    int stage = 0;
+    rw_halo_stage stage = {0};
     rw_status status = rw_prepare_to_send(p->array, RW_LAST_STAGE, &stage);
     /* What comes of the rows is off the tape, so their source takes the stage. */
     if (!status && p->array->buffer->pending && !p->array->buffer->pending->least_stage)
-        rw_raise_stage(p->array->buffer, stage + 1);
+        rw_raise_stage(p->array->buffer, (rw_halo_stage){stage.number + 1, 0});
     if (status || (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->boxes, &p->boxes)) ||
         (status = rw_allocate(2 * (int64_t)ctx->size, sizeof *p->messages, &p->messages)))
         return status;

@@ -1,8 +1,6 @@
 /* Neighbours are found by searching the layouts, so nothing here takes time for each rank. */
 #include "core/move/halo.h"
 
-#include <stdlib.h>
-
 #include "core/array/layout_memo.h"
 #include "core/base/hash.h"
 #include "core/graph/arrival.h"
@@ -23,8 +21,9 @@ typedef struct staged_rows {
 
 typedef struct plan {
     const rw_array *array;
-    int nstaged;
+    int nstaged, npacked;
     staged_rows staged[RW_MOST_NEIGHBOURS];
+    rw_piece packed[RW_MOST_NEIGHBOURS]; /* rows to send that are pending, or lie apart */
     rw_halo_call call;
 } plan;
 
@@ -92,7 +91,8 @@ bool rw_fetches_halo(const rw_array *array, const rw_array *target) {
     int64_t bytes = bytes_without_repeats(array);
     if (axis < 0 || can_turn(array, axis))
         return array->layout->holders == 1 && rw_is_split(target) &&
-               target->layout->holders <= RW_MOST_NEIGHBOURS && bytes <= THIN_BYTES;
+               target->layout->holders <= RW_MOST_NEIGHBOURS &&
+               bytes <= THIN_BYTES / rw_max(1, target->layout->holders - 1);
     if (axis != array->split || (rows > 1 && !array->whole_strides[axis]))
         return false;
     rw_distance distance = rw_recall_distance(array->ctx, array->layout, target->layout);
@@ -106,40 +106,28 @@ static rw_box rows_of(const rw_array *array, int64_t first, int64_t end) {
     return (rw_box){array->ndim, array->shape, array->split, first, end};
 }
 
-static void free_data(void *data, bool lost) {
-    (void)lost;
-    free(data);
-}
-
-/* The memory is not the pool's, because the message may outlast its context. */
 static rw_status add_outgoing(plan *p, int peer, int64_t first, int64_t end) {
-    rw_piece block;
-    rw_status status =
-        rw_piece_declare(p->array, p->array->shape, p->array->split, first, end, &block);
-    if (status)
-        return status;
-    rw_buffer *buffer = block.array->buffer;
-    char *memory = NULL;
-    size_t bytes = (size_t)buffer->bytes + RW_STAMP_BYTES + RW_CACHE_LINE;
-    if (!(status = rw_allocate_raw(bytes, &memory))) {
-        /* The place in a cache line is part of a plan's key. */
-        buffer->data = memory + -(uintptr_t)memory % RW_CACHE_LINE;
-        p->call.halos[p->call.count++] =
-            (rw_halo){{peer, true, buffer->data, buffer->bytes}, free_data, memory};
-        rw_box box = rows_of(p->array, first, end);
-        rw_operand source = rw_operand_of(p->array, &box);
-        status = rw_evaluate(&box, &(rw_job){.inputs = &source, .peek = true, .outputs = &block});
+    int64_t extents[RW_MAX_DIMS];
+    rw_box box = rows_of(p->array, first, end);
+    rw_operand source = rw_operand_of(p->array, &box);
+    rw_message message = {peer, true, rw_packed_address(source.pieces, &box),
+                          rw_box_extents(&box, extents) * p->array->dtype->itemsize};
+    if (!message.data) {
+        rw_piece *block = &p->packed[p->npacked++];
+        rw_status status = rw_pack_rows(source.pieces, &box, block);
+        if (status)
+            return status;
+        message.data = block->array->buffer->data;
     }
-    rw_array_free(block.array);
-    return status;
+    p->call.halos[p->call.count++] = (rw_halo){.message = message};
+    return RW_OK;
 }
 
-/* The same rows as the message before. Messages are released in order, so the last frees them. */
+/* The same rows as the message before. */
 static void repeat_outgoing(plan *p, int peer) {
     rw_halo *halo = &p->call.halos[p->call.count++];
     *halo = halo[-1];
     halo->message.peer = peer;
-    halo[-1].release = NULL;
 }
 
 static rw_status add_incoming(plan *p, int peer, int64_t first, int64_t end,
@@ -147,7 +135,8 @@ static rw_status add_incoming(plan *p, int peer, int64_t first, int64_t end,
     rw_status status = RW_OK;
     if (first != piece->first || end != piece->end) {
         staged_rows *staged = &p->staged[p->nstaged];
-        if ((status = rw_room_for_rows(p->array, p->array->split, first, end, &staged->rows)))
+        if ((status = rw_piece_create(p->array, p->array->shape, p->array->split, first, end,
+                                      &staged->rows)))
             return status;
         p->nstaged++;
         staged->piece = piece;
@@ -183,7 +172,7 @@ static rw_status plan_broadcast(plan *p, const rw_array *target, rw_operand *res
     rw_piece *piece = &result->pieces[result->count++];
     rw_status status = RW_OK;
     if (rank != owner && target->layout->counts[rank]) {
-        status = rw_room_for_rows(array, -1, 0, INT64_MAX, piece);
+        status = rw_piece_create(array, array->shape, -1, 0, INT64_MAX, piece);
         return status ? status : add_incoming(p, owner, 0, INT64_MAX, piece);
     }
     *piece = (rw_piece){NULL, 0, INT64_MAX, true};
@@ -212,14 +201,17 @@ static rw_status unpack(const plan *p, uint64_t ticket) {
  * A halo that comes again at a later stage means that the time step has come round. All ranks flush
  * there. If they did so at different calls, each would wait in turn for the other's whole pass.
  */
-static rw_status prepare(const rw_array *array, const rw_array *target, int *stage) {
+static rw_status prepare(const rw_array *array, const rw_array *target, rw_halo_stage *stage) {
     int64_t row_bytes = rw_max(1, rw_abs(array->whole_strides[array->split]));
     rw_halo_kind kind = {array->layout, target->layout, array->whole_offset % row_bytes};
-    int own = 0, last = rw_recall_stage(array->ctx, kind, RW_LAST_STAGE);
+    int last = rw_recall_stage(array->ctx, kind, RW_LAST_STAGE);
+    rw_halo_stage own = {0};
     rw_status status = rw_prepare_to_send(array, last, &own);
-    if (own < last)
-        rw_remember_stage(array->ctx, kind, own);
-    *stage = (int)rw_max(*stage, own + 1);
+    if (own.number < last)
+        rw_remember_stage(array->ctx, kind, own.number);
+    /* A neighbour needs those for the rows that it is about to send, even if this rank does not. */
+    rw_send_halos(array->ctx, own.ticket);
+    stage->number = (int)rw_max(stage->number, own.number + 1);
     return status;
 }
 
@@ -227,19 +219,20 @@ static rw_status start(plan *p, const rw_halo_reader *reader, const rw_array *ta
                        rw_status status) {
     const rw_array *array = p->array;
     if (status) {
-        for (const rw_halo *halo = p->call.halos; halo < p->call.halos + p->call.count; halo++)
-            if (halo->release)
-                halo->release(halo->owner, false);
+        rw_release_halos(&p->call, false);
         return status;
     }
     int axis = rw_aligned_axis(array, target);
     p->call.operation = reader->operation;
     p->call.fingerprint = rw_array_fingerprint(
         rw_hash(reader->fingerprint ^ target->layout->hash, (uint64_t)axis), array);
-    p->call.most_bytes = bytes_without_repeats(array);
-    if (axis >= 0)
-        p->call.most_bytes = p->call.most_bytes / array->shape[axis] *
-                             rw_recall_distance(array->ctx, array->layout, target->layout).rows;
+    p->call.source = array->buffer;
+    int64_t bytes = bytes_without_repeats(array);
+    p->call.block_bytes = bytes / array->layout->holders;
+    p->call.most_bytes =
+        axis < 0 ? bytes * target->layout->holders
+                 : bytes / array->shape[axis] *
+                       rw_recall_distance(array->ctx, array->layout, target->layout).rows;
     return rw_start_halos(array->ctx, &p->call);
 }
 
@@ -248,7 +241,7 @@ rw_status rw_fetch_halo(rw_halo_reader *reader, const rw_array *array, const rw_
     rw_array view;
     plan p;
     p.array = &view;
-    p.nstaged = p.call.count = result->count = 0;
+    p.nstaged = p.npacked = p.call.count = result->count = 0;
     uint64_t ticket = rw_next_halo_ticket(array->ctx);
     rw_status status = rw_without_repeats(array, &view);
     int axis = rw_aligned_axis(array, target);
@@ -262,8 +255,10 @@ rw_status rw_fetch_halo(rw_halo_reader *reader, const rw_array *array, const rw_
         status = unpack(&p, ticket);
     for (int i = 0; i < p.nstaged; i++)
         rw_array_free(p.staged[i].rows.array);
+    for (int i = 0; i < p.npacked; i++)
+        rw_array_free(p.packed[i].array);
     rw_layout_drop(view.layout);
-    reader->ticket = ticket;
+    reader->stage.ticket = ticket;
     if (status)
         rw_operand_free(result);
     return status;

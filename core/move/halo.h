@@ -6,6 +6,7 @@
 #define RW_CORE_MOVE_HALO_H
 
 #include "core/graph/operand.h"
+#include "core/graph/stage.h"
 
 /*
  * Where the operands are shifts of one layout to both sides, as `u[2:]` and `u[:-2]` are, moves the
@@ -17,12 +18,11 @@ rw_status rw_centre_layout(int count, const rw_array *const *operands, rw_array 
 /* Given rw_must_fetch: whether that fetch is a halo. All ranks get the same answer. */
 bool rw_fetches_halo(const rw_array *array, const rw_array *target);
 
-/* A call that fetches halos. Each raises the last two, which start at 0. */
+/* A call that fetches halos. Each raises the stage, which starts as zeros. */
 typedef struct rw_halo_reader {
     const char *operation;
     uint64_t fingerprint;
-    int stage;       /* of its result: see core/graph/stage.h */
-    uint64_t ticket; /* for rw_await_halos */
+    rw_halo_stage stage; /* of its result, with the ticket for rw_await_halos */
 } rw_halo_reader;
 
 /*

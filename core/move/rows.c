@@ -1,8 +1,7 @@
 #include "core/move/rows.h"
 
-#include "core/comm/halo.h"
+#include "core/graph/evaluate.h"
 #include "core/graph/flush.h"
-#include "core/graph/stage.h"
 
 int rw_aligned_axis(const rw_array *array, const rw_array *target) {
     int axis = rw_is_split(target) ? target->split - (target->ndim - array->ndim) : -1;
@@ -28,27 +27,35 @@ rw_status rw_without_repeats(const rw_array *array, rw_array *view) {
     return RW_OK;
 }
 
-rw_status rw_prepare_to_send(const rw_array *array, int last_stage, int *stage) {
+rw_status rw_prepare_to_send(const rw_array *array, int last_stage, rw_halo_stage *stage) {
     rw_status status = rw_check_current(array);
-    while (!status && (*stage = rw_stage_of(array)) > last_stage)
+    while (!status && (*stage = rw_stage_of(array)).number > last_stage)
         status = rw_flush_window(array->ctx);
     return status;
 }
 
-rw_status rw_room_for_rows(const rw_array *array, int axis, int64_t first, int64_t end,
-                           rw_piece *result) {
-    rw_status status = rw_piece_declare(array, array->shape, axis, first, end, result);
-    if (status)
-        return status;
-    rw_buffer *buffer = result->array->buffer;
-    buffer->bytes += RW_STAMP_BYTES;
-    status = rw_buffer_allocate(buffer);
-    buffer->bytes -= RW_STAMP_BYTES;
-    return rw_array_keep_if(status, &result->array);
+char *rw_packed_address(const rw_piece *piece, const rw_box *box) {
+    if (piece->array->buffer->pending)
+        return NULL;
+    int64_t extents[RW_MAX_DIMS], strides[RW_MAX_DIMS], expected = piece->array->dtype->itemsize;
+    rw_box_extents(box, extents);
+    char *address = rw_piece_locate(piece, box, strides);
+    for (int axis = box->ndim - 1; axis >= 0; expected *= extents[axis--])
+        if (extents[axis] > 1 && strides[axis] != expected)
+            return NULL;
+    return address;
+}
+
+rw_status rw_pack_rows(const rw_piece *piece, const rw_box *box, rw_piece *result) {
+    rw_status status =
+        rw_piece_create(piece->array, box->shape, box->axis, box->first, box->end, result);
+    rw_job job = {.inputs = &(rw_operand){1, {*piece}}, .peek = true, .outputs = result};
+    return status ? status : rw_evaluate(box, &job);
 }
 
 static rw_status add_room(rw_operand *operand, const rw_array *array, int64_t first, int64_t end) {
-    return rw_room_for_rows(array, array->split, first, end, &operand->pieces[operand->count++]);
+    return rw_piece_create(array, array->shape, array->split, first, end,
+                           &operand->pieces[operand->count++]);
 }
 
 rw_status rw_room_around_own_rows(const rw_array *array, const rw_box *box, rw_operand *result) {

@@ -189,9 +189,11 @@ static void run_test(const TTest *test) {
         printf("ok %s\n", test->name);
 }
 
+__attribute__((weak)) int thread_level = MPI_THREAD_FUNNELED;
+
 int run_tests(int argc, char **argv, const TTest *const *tests) {
     int provided = 0, count = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(&argc, &argv, thread_level, &provided);
     assert_ok(rw_context_create(MPI_COMM_WORLD, NULL, &world));
     const char *pattern = argc > 1 ? argv[1] : "";
     for (; *tests; tests++)

@@ -63,6 +63,9 @@ uint64_t random_bits(void);
 int64_t random_below(int64_t limit);
 double random_uniform(void); /* in [0, 1) */
 
+/* What MPI is started with. A test file may define it. */
+extern int thread_level;
+
 /* Defines main, which runs the tests that are listed. */
 #define TEST_MAIN(...)                                                                             \
     int main(int argc, char **argv) {                                                              \

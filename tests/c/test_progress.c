@@ -1,71 +1,90 @@
-/* The thread that moves halos along. The functions defined here stand in for MPI's. */
+/* The thread that moves halos along. */
 #include <stdatomic.h>
 #include <time.h>
 
 #include "core/comm/progress.h"
 #include "harness.h"
 
-static atomic_bool probing;
-static atomic_int probes;
+int thread_level = MPI_THREAD_MULTIPLE;
+
+typedef struct counted_task {
+    rw_progress_task task;
+    atomic_int turns, last_turn;
+    atomic_bool running;
+} counted_task;
 
 static void sleep_for(long milliseconds) {
     nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
 }
 
-int MPI_Query_thread(int *provided) {
-    *provided = MPI_THREAD_MULTIPLE;
-    return MPI_SUCCESS;
+static bool take_a_turn(rw_progress_task *task) {
+    counted_task *own = (counted_task *)task;
+    own->running = true;
+    int turn = ++own->turns;
+    sleep_for(10);
+    own->running = false;
+    return turn != own->last_turn;
 }
 
-/* Contexts have communicators of their own, so only the thread probes this one. */
-int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status) {
-    if (comm != MPI_COMM_WORLD)
-        return PMPI_Iprobe(source, tag, comm, flag, status);
-    probing = true;
-    probes++;
-    sleep_for(20);
-    probing = false;
-    *flag = 0;
-    return MPI_SUCCESS;
+static void hand_over(counted_task *own, bool more) {
+    rw_lock_progress();
+    own->task.advance = take_a_turn;
+    rw_unlock_progress(&own->task, more);
 }
 
-static void wait_for_a_probe(void) {
-    for (int before = probes; probes == before;)
+static void wait_for_a_turn(const counted_task *own) {
+    for (int before = own->turns; own->turns == before;)
         sleep_for(1);
 }
 
-static void assert_outside_mpi(void) {
-    ck_assert(!probing);
-    int before = probes;
-    sleep_for(60);
-    ck_assert_int_eq(probes, before);
+static void assert_left_alone(const counted_task *own) {
+    ck_assert(!own->running);
+    int before = own->turns;
+    sleep_for(40);
+    ck_assert_int_eq(own->turns, before);
 }
 
-START_TEST(the_thread_is_outside_mpi_once_no_context_has_sends_left) {
+START_TEST(a_task_that_is_taken_away_is_left_alone_and_the_others_go_on) {
     for (int turn = 0; turn < 2; turn++) {
-        bool first = false, second = false;
-        rw_want_progress(&first);
-        rw_want_progress(&second);
-        rw_release_progress(&first);
-        wait_for_a_probe();
-        rw_release_progress(&second);
-        assert_outside_mpi();
+        counted_task first = {0}, second = {0};
+        hand_over(&first, true);
+        hand_over(&second, true);
+        wait_for_a_turn(&first);
+        hand_over(&first, false);
+        assert_left_alone(&first);
+        wait_for_a_turn(&second);
+        hand_over(&second, false);
+        assert_left_alone(&second);
     }
 }
 END_TEST
 
-START_TEST(it_stays_outside_after_the_call_that_prepares_to_finalize) {
-    bool wanted = false;
-    rw_want_progress(&wanted);
-    wait_for_a_probe();
-    rw_prepare_to_finalize();
-    assert_outside_mpi();
-    rw_release_progress(&wanted);
-    rw_want_progress(&wanted);
-    assert_outside_mpi();
-    rw_release_progress(&wanted);
+START_TEST(a_task_that_has_nothing_more_to_do_gets_no_more_turns) {
+    counted_task own = {.last_turn = 3};
+    hand_over(&own, true);
+    while (own.turns < 3)
+        sleep_for(1);
+    sleep_for(60);
+    ck_assert_int_eq(own.turns, 3);
+    hand_over(&own, false);
 }
 END_TEST
 
-TEST_MAIN(the_thread_is_outside_mpi_once_no_context_has_sends_left,
-          it_stays_outside_after_the_call_that_prepares_to_finalize)
+START_TEST(preparing_to_finalize_gives_each_task_one_last_turn) {
+    counted_task own = {0};
+    hand_over(&own, true);
+    wait_for_a_turn(&own);
+    rw_lock_progress();
+    int before = own.turns;
+    rw_unlock_progress(&own.task, true);
+    rw_prepare_to_finalize();
+    ck_assert_int_gt(own.turns, before);
+    assert_left_alone(&own);
+    hand_over(&own, true);
+    assert_left_alone(&own);
+}
+END_TEST
+
+TEST_MAIN(a_task_that_is_taken_away_is_left_alone_and_the_others_go_on,
+          a_task_that_has_nothing_more_to_do_gets_no_more_turns,
+          preparing_to_finalize_gives_each_task_one_last_turn)

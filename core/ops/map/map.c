@@ -150,9 +150,9 @@ static rw_status record(const map_plan *plan, const rw_box *box, bool *recorded)
     const rw_array *target = plan->made[0] ? plan->made[0] : out_of(plan, 0);
     rw_operand output = rw_operand_of(target, box);
     rw_job job = {plan->call->loop, plan->operands, plan->call->where != NULL,
-                  .outputs = output.pieces};
+                  .outputs = output.pieces, .has_halo = plan->halos.stage.number > 0};
     rw_status status = rw_record(box, &job, recorded);
-    if (!status && *recorded && plan->halos.stage)
+    if (!status && *recorded && plan->halos.stage.number)
         rw_raise_stage(target->buffer, plan->halos.stage);
     if (!status && *recorded && !plan->made[0])
         rw_buffer_note_write(target->buffer);
@@ -178,7 +178,7 @@ static rw_status avoid_collisions(map_plan *plan, const rw_piece *target, const 
 static rw_status run_now(map_plan *plan, const rw_box *box) {
     const rw_loop *loop = plan->call->loop;
     rw_piece outputs[RW_MAX_ARGS];
-    rw_status status = rw_await_halos(plan->result_layout.ctx, plan->halos.ticket);
+    rw_status status = rw_await_halos(plan->result_layout.ctx, plan->halos.stage.ticket);
     for (int k = 0; k < loop->nout && !status; k++) {
         const rw_array *made = plan->made[k];
         outputs[k] = rw_operand_of(made ? made : out_of(plan, k), box).pieces[0];
@@ -229,7 +229,7 @@ static rw_status fetch_operands(map_plan *plan, rw_status status) {
         plan->beyond_halo |= fetches[k] && !rw_fetches_halo(plan->arrays[k], target);
     }
     const char *operation = plan->call->operation;
-    plan->halos = (rw_halo_reader){operation, plan->fingerprint, 0, 0};
+    plan->halos = (rw_halo_reader){operation, plan->fingerprint, {0}};
     bool agrees = plan->beyond_halo || must_agree(plan);
     for (int k = 0; k < plan->nread; k++)
         if (agrees || !fetches[k])

@@ -186,6 +186,26 @@ static int refuse_lost_launcher(void) {
 static void note_exit_code(int code, void *Py_UNUSED(state)) { exit_fails |= code != 0; }
 #endif
 
+static PyObject *finalize_for_mpi4py(PyObject *original, PyObject *Py_UNUSED(unused)) {
+    rw_prepare_to_finalize();
+    return PyObject_CallNoArgs(original);
+}
+
+/* MPI tells of a program's own call too late: see rw_prepare_to_finalize. */
+static int wrap_finalize_of_mpi4py(void) {
+    static PyMethodDef wrapper = {"Finalize", finalize_for_mpi4py, METH_NOARGS,
+                                  "Terminate the MPI execution environment."};
+    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "mpi4py.MPI");
+    if (!module || !PyObject_HasAttrString(module, wrapper.ml_name))
+        return 0;
+    PyObject *original = PyObject_GetAttrString(module, wrapper.ml_name);
+    PyObject *wrapped = original ? PyCFunction_New(&wrapper, original) : NULL;
+    int outcome = wrapped ? PyObject_SetAttrString(module, wrapper.ml_name, wrapped) : -1;
+    Py_XDECREF(original);
+    Py_XDECREF(wrapped);
+    return outcome;
+}
+
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
@@ -214,7 +234,7 @@ static int start_mpi(void) {
 #ifdef __GLIBC__
     on_exit(note_exit_code, NULL); /* runs before `finish` */
 #endif
-    return 0;
+    return world_size() > 1 ? wrap_finalize_of_mpi4py() : 0;
 }
 
 /* Needs the lock. */

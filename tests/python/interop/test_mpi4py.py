@@ -122,4 +122,30 @@ def test_no_thread_of_ours_calls_mpi_when_mpi4py_ends_it_with_a_halo_on_its_way(
     """
     job = launch(script, 2)
     assert (job.returncode, job.stderr) == (0, "")
-    assert sorted(job.stdout.split(";")) in (["", "1 0", "1 0"], ["", "0 0", "1 0"])
+    assert sorted(job.stdout.split(";")) == ["", "1 0", "1 0"]
+
+
+@pytest.mark.launches
+def test_a_programs_own_finalize_stops_our_thread_first_and_sends_what_is_held_back():
+    script = """
+        import os, time
+        from mpi4py import MPI
+        import rankwise as rw
+        def threads():
+            return set(os.listdir("/proc/self/task"))
+        def inside_finalize(*_):
+            end = time.monotonic() + 10
+            while started & threads() and time.monotonic() < end:
+                time.sleep(0.01)
+            print(len(started), len(started & threads()), end=";")
+        u = rw.ones((40, 10_000), ctx=rw.Context(threads=1))
+        before = threads()
+        shifted = u[2:] - u[:-2]
+        started = threads() - before
+        # Set last, so MPI calls it before any callback of ours.
+        MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=inside_finalize), 0)
+        assert u.ctx.rank == 1 or not shifted.local.any()
+        MPI.Finalize()
+    """
+    job = launch(script, 2)
+    assert (job.returncode, job.stdout, job.stderr) == (0, "1 0;1 0;", "")

@@ -125,7 +125,25 @@ def fourth_order(u):
     u[2:-2] += (8 * (u[3:-1] - u[1:-3]) - (u[4:] - u[:-4])) / 120
 
 
-# The messages that a step sends to each neighbour.
+def eighth_order(u):
+    n = len(u)
+    u[4:-4] += sum((u[4 + k : n - 4 + k] - u[4 - k : n - 4 - k]) / k**3 for k in range(1, 5))
+
+
+def widest_first(u):
+    u[3:-3] = u[6:] * u[:-6] - u[5:-1] * u[1:-5] + u[4:-2] * u[2:-4]
+
+
+def two_fields_by_turns(u):
+    v = 1 / (1 + u)
+    u[2:-2] = (u[3:-1] + u[1:-3]) * (v[3:-1] + v[1:-3]) / (u[4:] + u[:-4] + (v[4:] + v[:-4]))
+
+
+def rolled_by_one_and_two(u):
+    u[...] = sum(np.roll(u, shift, 0) for shift in (1, -1, 2, -2)) / 4
+
+
+# The rows that a step needs from each neighbour.
 STENCILS = {
     five_points: 1,
     weighted_from_the_left: 1,
@@ -133,21 +151,95 @@ STENCILS = {
     rolled: 1,
     rolled_diagonally: 1,
     fourth_order: 2,
+    eighth_order: 4,
+    widest_first: 3,
+    two_fields_by_turns: 4,
+    rolled_by_one_and_two: 2,
 }
 
 
+def least_sent(ctx, step, turns):
+    """A rank that loses its core for a moment has that step's halos sent in parts."""
+    sent = []
+    for _ in range(turns):
+        before = ctx.stats()
+        step()
+        sent.append([ctx.stats()[name] - before[name] for name in ("messages", "bytes_sent")])
+    return min(sent[1:])
+
+
 @several_ranks
+@pytest.mark.parametrize("width", [3, 1100])
 @pytest.mark.parametrize("step", STENCILS)
-def test_a_stencil_sends_one_message_to_each_neighbour_for_each_distance(step):
+def test_a_stencil_sends_each_neighbour_one_message_with_each_row_once(step, width):
     with context("1") as ctx:
-        a, u = grid(ctx, 1100)
-        for _ in range(5):
-            step(u)
+        a = np.random.default_rng(0).uniform(0.5, 1, (12 * ctx.size, width))
+        u = rw.asarray(a, ctx=ctx)
+        messages, sent = least_sent(ctx, lambda: step(u), 9)
+        for _ in range(9):
             step(a)
-        periodic = step in (rolled, rolled_diagonally)
-        neighbours = 2 if periodic else (ctx.rank > 0) + (ctx.rank < ctx.size - 1)
-        assert ctx.stats()["messages"] == 5 * STENCILS[step] * neighbours
         assert_same(u, a)
+        if step in (rolled, rolled_diagonally, rolled_by_one_and_two):
+            sides, neighbours = 2, min(2, ctx.size - 1)
+        else:
+            sides = neighbours = (ctx.rank > 0) + (ctx.rank < ctx.size - 1)
+        row = 8 * (width - 2 * (step is five_points))
+        assert (messages, sent) == (neighbours, sides * STENCILS[step] * row)
+
+
+@several_ranks
+def test_an_array_of_a_later_stage_does_not_part_the_halos_of_another():
+    def step(u, k):
+        w = np.roll(k, 1, 0) + k
+        first = np.roll(w, 1, 0)
+        return first * np.roll(u, 1, 0) + np.roll(w, 2, 0) * np.roll(u, 2, 0)
+
+    with context("1") as ctx:
+        (a, u), (b, k) = grid(ctx, 1100), grid(ctx, 1100)
+        assert least_sent(ctx, lambda: step(u, k).local, 9)[0] == 2
+        assert_same(step(u, k), step(a, b))
+
+
+@several_ranks
+def test_rows_that_their_owner_alone_changes_between_two_shifts_are_sent_again():
+    with context("all") as ctx:
+        a, u = grid(ctx, 3)
+        near = np.roll(u, 1, 0)
+        if ctx.rank == 0:
+            u.local[-1, 1] = -1
+        far, changed = np.roll(u, 2, 0), u.gather()
+        assert changed[3, 1] == -1
+        assert_same((near, far), (np.roll(a, 1, 0), np.roll(changed, 2, 0)))
+
+
+@several_ranks
+def test_halos_that_nothing_needs_or_that_only_go_one_way_take_bounded_memory():
+    with context("1") as ctx:
+        a, u = grid(ctx, 20_000)
+        for _ in range(300):
+            jump = u[1:] - u[:-1]
+        assert global_calls(ctx)[1] == 0
+        assert ctx.stats()["bytes_peak"] < 12 << 20
+        assert_same(jump, a[1:] - a[:-1])
+
+
+@several_ranks
+def test_holding_pauses_where_a_rank_keeps_leaving_its_halos_behind():
+    def step():
+        first = np.roll(u, 1, 0)
+        second = np.roll(u, 2, 0)
+        return first + second
+
+    with context("all") as ctx:
+        a, u = grid(ctx, 3)
+        for _ in range(2):
+            result = step()
+            block = result.local.copy() if ctx.rank == 1 else None
+            block = MPI.COMM_WORLD.bcast(block, 1)
+            assert_same(block, (np.roll(a, 1, 0) + np.roll(a, 2, 0))[4:8])
+        before = ctx.stats()["messages"]
+        step()
+        assert ctx.stats()["messages"] - before == 2 or ctx.rank != 0
 
 
 @several_ranks
@@ -182,8 +274,8 @@ def test_the_corners_of_a_padded_array_do_not_count_as_the_next_step():
         for _ in range(6):
             before = ctx.stats()
             u, a = step(u), step(a)
-        passes, messages = (ctx.stats()[name] - before[name] for name in ("passes", "messages"))
-        assert passes == messages + 1
+        passes, sent = (ctx.stats()[name] - before[name] for name in ("passes", "bytes_sent"))
+        assert passes == sent / a[0].nbytes + 1  # each row that is sent takes one
         assert_same(u, a)
 
 
