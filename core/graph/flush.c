@@ -258,6 +258,15 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes) {
     return status;
 }
 
+rw_status rw_flush_to_free_blocks(rw_context *ctx) {
+    const rw_tape *tape = &ctx->tape;
+    rw_status status = RW_OK;
+    while (!status && tape->length &&
+           tape->retained > tape->promised + rw_max(tape->largest / 2, SMALLEST_RETAINED_BYTES))
+        status = rw_flush_window(ctx);
+    return status;
+}
+
 rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     rw_status status = peek ? RW_OK : rw_flush_earlier_steps(sink->ctx);
     if (status)

@@ -27,6 +27,9 @@ rw_status rw_flush_to_make_room(rw_context *ctx, int64_t bytes);
 /* Whether that would flush anything. */
 bool rw_tape_is_full(const rw_context *ctx, int64_t bytes);
 
+/* Before making a new array: frees the blocks that only the tape holds, and no version replaces. */
+rw_status rw_flush_to_free_blocks(rw_context *ctx);
+
 /*
  * Computes a *sink*, the tape's newest node, into memory that no other node reads. A `peek` takes
  * a few of the elements of its inputs, and so does not count as reading them.

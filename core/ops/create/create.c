@@ -8,6 +8,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/profile.h"
 #include "core/graph/evaluate.h"
+#include "core/graph/flush.h"
 #include "core/graph/record.h"
 #include "rankwise/context.h"
 
@@ -44,6 +45,8 @@ static rw_status make(rw_context *ctx, const char *operation, rw_array_spec spec
                         : rw_fail(RW_ERR_VALUE, "%s: the dtype is NULL", operation);
     if (!status)
         status = rw_check_split(operation, spec.split, spec.ndim, &spec.split);
+    if (!status && collective)
+        status = rw_flush_to_free_blocks(ctx);
     if (!status)
         status = rw_array_create(ctx, &spec, result);
     /* Even an array that is left pending has had its memory, so a lack of that shows here. */
