@@ -55,15 +55,31 @@ static int64_t count_bytes(const survey *s, int64_t largest) {
     return at_start;
 }
 
-/* As a `roll` does: a piece goes to another place in a block of the same shape. */
-static bool moves(const rw_node *node, int k) {
-    if (node->kind != RW_NODE_PIECES || !rw_forms_equal(&node->form, &node->edges[k].node->form))
-        return false;
-    int64_t strides[RW_BLOCK_DIMS], offset = 0;
-    rw_packed_strides(&node->form, strides);
+/* Where a piece would start to read if it filled the whole block. */
+static int64_t origin_of(const rw_node *node, int k, const int64_t *strides) {
+    int64_t offset = node->edges[k].offset;
     for (int axis = 0; axis < node->form.ndim; axis++)
-        offset += node->ranges[k].along[axis].start * strides[axis];
-    return offset != node->edges[k].offset;
+        offset -= node->ranges[k].along[axis].start * strides[axis];
+    return offset;
+}
+
+/* As a `roll` does: a piece goes to another place in a block of the same shape, or in a slice. */
+static bool moves(const rw_node *node, int k) {
+    if (node->kind != RW_NODE_PIECES)
+        return false;
+    const rw_node *source = node->edges[k].node;
+    if (rw_forms_equal(&node->form, &source->form)) {
+        int64_t strides[RW_BLOCK_DIMS];
+        rw_packed_strides(&node->form, strides);
+        return origin_of(node, k, strides) != 0;
+    }
+    if (!k || !node->written || source->bytes <= node->bytes)
+        return false;
+    const rw_node *before = node->edges[0].node;
+    const int64_t *strides = node->edges[k].strides;
+    return before->kind == RW_NODE_PIECES && before->written && before->edges[k].node == source &&
+           rw_forms_equal(&before->form, &node->form) &&
+           origin_of(node, k, strides) != origin_of(before, k, strides);
 }
 
 /* Whether an edge reads most of what the one before did, a little further on. */
@@ -86,6 +102,14 @@ static bool is_stencil(const rw_node *node, int k, place *source) {
     return (shift && shift < span / 4 && shift % finest == 0) || moves(node, k);
 }
 
+static const rw_node *writer_of(const rw_node *node, int k) {
+    int64_t shape[RW_BLOCK_DIMS];
+    if (node->kind == RW_NODE_FOLD)
+        return node->edges[k].node;
+    rw_shape_of_edge(node, k, shape);
+    return rw_last_write_to(&node->edges[k], node->form.ndim, shape);
+}
+
 /* Gives the place of the last cut, or -1. */
 static int cut_between_stencils(const survey *s) {
     int latest_cut = -1, latest_chance = -1;
@@ -96,6 +120,8 @@ static int cut_between_stencils(const survey *s) {
                 continue;
             place *source = &s->places[own->node->edges[k].node->number];
             int first = source->first_stencil;
+            if (first > latest_cut)
+                first = s->places[writer_of(own->node, k)->number].first_stencil;
             if (is_stencil(own->node, k, source)) {
                 if (first > latest_cut && first <= latest_chance)
                     s->places[latest_cut = latest_chance].cut = true;

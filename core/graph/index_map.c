@@ -124,3 +124,27 @@ rw_overlap rw_overlap_of(const rw_index_rule *rule, int64_t count, const rw_rang
     int64_t last = floor_divide(rule->step > 0 ? high : -low, step);
     return (rw_overlap){rw_max(0, first), rw_min(count, last + 1), apart / common};
 }
+
+static bool is_patch(const rw_node *node) { return node->kind == RW_NODE_PIECES && node->written; }
+
+static bool reaches(const rw_node *patch, const int64_t *shape, const rw_index_map *map) {
+    for (int own = 0; own < patch->form.ndim; own++) {
+        const rw_index_rule *rule = &map->rules[own];
+        rw_overlap overlap = rw_overlap_of(rule, rule->axis < 0 ? 1 : shape[rule->axis],
+                                           &patch->ranges[1].along[own]);
+        if (overlap.first >= overlap.end)
+            return false;
+    }
+    return true;
+}
+
+rw_node *rw_last_write_to(const rw_edge *view, int ndim, const int64_t *shape) {
+    rw_node *node = view->node;
+    rw_index_map map;
+    if (!is_patch(node) || !rw_index_map_of(view, ndim, shape, &node->form, &map))
+        return node;
+    while (is_patch(node) && rw_forms_equal(&node->form, &view->node->form) &&
+           !reaches(node, shape, &map))
+        node = node->edges[0].node;
+    return node;
+}

@@ -49,6 +49,9 @@ rw_overlap rw_overlap_of(const rw_index_rule *rule, int64_t count, const rw_rang
 /* The box over which a node reads its edge `k`. */
 void rw_shape_of_edge(const rw_node *node, int k, int64_t *shape);
 
+/* The newest version that changes what a view reads: `f[1]` is the same after `f[0] = x`. */
+rw_node *rw_last_write_to(const rw_edge *view, int ndim, const int64_t *shape);
+
 bool rw_forms_equal(const rw_block_form *a, const rw_block_form *b);
 
 /* Every index of a block. */
