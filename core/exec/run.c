@@ -1,5 +1,7 @@
 #include "core/exec/run.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/exec/copy.h"
@@ -23,7 +25,7 @@ typedef struct lane {
     _Alignas(RW_CACHE_LINE) char worker[];
 } lane;
 
-/* Positions in a pass run from 0 to `rows * row_size`. With one region they are its elements. */
+/* Positions in a pass run from 0 to `rows * row_size`. If it is flat they are its elements. */
 typedef struct whole_run {
     const rw_pass *pass;
     const uintptr_t *bases;
@@ -33,6 +35,8 @@ typedef struct whole_run {
     char *lanes;
     int64_t lane_bytes;
 } whole_run;
+
+static bool is_flat(const rw_pass *pass) { return pass->count == 1 && !pass->delay; }
 
 static lane *lane_of(const whole_run *whole, int64_t thread) {
     return (lane *)(whole->lanes + thread * whole->lane_bytes);
@@ -63,7 +67,7 @@ static void run_range(const whole_run *whole, char *memory, rw_program *program,
         run_in_blocks(worker, first, end);
     else
         rw_worker_run(worker, first, end - first, NULL);
-    if (whole->pass->count > 1 && program->watched_steps && !program->watched)
+    if (!is_flat(whole->pass) && program->watched_steps && !program->watched)
         rw_take_fp(); /* or the next region would take them for its own */
 }
 
@@ -82,7 +86,7 @@ static int64_t elements_before(const whole_run *whole, const rw_region *region, 
 
 static void run_stretch(const whole_run *whole, char *memory, int64_t first, int64_t end) {
     const rw_pass *pass = whole->pass;
-    if (pass->count == 1) {
+    if (is_flat(pass)) {
         run_range(whole, memory, pass->regions->program, first, end);
         return;
     }
@@ -134,10 +138,15 @@ static void plan_run(const rw_context *ctx, whole_run *whole) {
         whole->lane_bytes = rw_max(whole->lane_bytes, rw_worker_bytes(program));
     }
     whole->lane_bytes += (int64_t)sizeof(lane);
-    whole->rows = pass->count == 1 ? 1 : pass->rows;
+    whole->rows = is_flat(pass) ? 1 : pass->rows;
     whole->row_size = rw_divide_up(size, whole->rows);
-    whole->least_stretch = pass->count == 1 ? LEAST_STRETCH : SLAB;
+    whole->least_stretch = is_flat(pass) ? LEAST_STRETCH : SLAB;
     whole->shares = flags & RW_LOOP_SERIAL ? 1 : rw_threads_for(ctx, work);
+}
+
+static void report(rw_context *ctx, const rw_pass *pass) {
+    for (int k = 0; k < pass->count; k++)
+        rw_program_report(ctx, pass->regions[k].program);
 }
 
 static rw_status run_whole(rw_context *ctx, whole_run *whole, char *lanes) {
@@ -147,8 +156,137 @@ static rw_status run_whole(rw_context *ctx, whole_run *whole, char *lanes) {
     for (int share = 0; share < whole->shares; share++)
         atomic_init(&lane_of(whole, share)->taken, 0);
     rw_status status = rw_parallel_for(ctx, NULL, whole->shares, whole->shares, run_share, whole);
-    for (int k = 0; k < whole->pass->count; k++)
-        rw_program_report(ctx, whole->pass->regions[k].program);
+    report(ctx, whole->pass);
+    return status;
+}
+
+/*
+ * A pass with delayed outputs. The `edge` rows at each end of a share are committed last, since
+ * other shares read what they replace. So a second part that lies at the ends of the pass can run
+ * after all the rest.
+ */
+typedef struct delayed_run {
+    const rw_delay *delay;
+    const whole_run *parts;
+    int nparts; /* that run now */
+    int shares;
+    int64_t rows;
+    char *memory;
+    int64_t scratch_at, worker_at, share_bytes; /* a share's memory starts with its bases */
+} delayed_run;
+
+static rw_slot head_of(const delayed_run *run, int64_t share) {
+    int64_t first = rw_share_start(run->rows, run->shares, share);
+    return (rw_slot){run->memory + share * run->share_bytes + run->scratch_at, 0, first,
+                     first + run->delay->edge};
+}
+
+/* Slabs are counted back from the share's end, so the last one is whole. */
+static rw_slot slab_of(const delayed_run *run, int64_t share, int64_t back) {
+    rw_slot head = head_of(run, share);
+    int64_t slab = run->delay->slab;
+    int64_t end = rw_share_start(run->rows, run->shares, share + 1) - back * slab;
+    return (rw_slot){head.scratch, run->delay->edge + back % 2 * slab, rw_max(head.end, end - slab),
+                     end};
+}
+
+static rw_slot tail_of(const delayed_run *run, int64_t share) {
+    rw_slot last = slab_of(run, share, 0);
+    int64_t first = last.end - run->delay->edge;
+    return (rw_slot){last.scratch, last.at + first - last.first, first, last.end};
+}
+
+static void fill_slot(const delayed_run *run, rw_slot slot) {
+    char *memory = slot.scratch - run->scratch_at;
+    rw_delay_redirect(run->delay, slot, (uintptr_t *)memory);
+    for (int k = 0; k < run->nparts; k++) {
+        whole_run part = run->parts[k];
+        part.bases = (uintptr_t *)memory;
+        if (part.row_size)
+            run_stretch(&part, memory + run->worker_at, slot.first * part.row_size,
+                        slot.end * part.row_size);
+        if (part.streams)
+            rw_streaming_fence();
+    }
+}
+
+static void run_delayed_share(void *job, int64_t share, int thread) {
+    (void)thread;
+    const delayed_run *run = job;
+    const uintptr_t *bases = run->parts->bases;
+    memcpy(run->memory + share * run->share_bytes, bases,
+           (size_t)run->delay->nbases * sizeof *bases);
+    rw_slot head = head_of(run, share), last = slab_of(run, share, 0);
+    fill_slot(run, head);
+    int64_t slabs = rw_divide_up(last.end - head.end, run->delay->slab);
+    for (int64_t back = slabs - 1; back >= 0; back--) {
+        fill_slot(run, slab_of(run, share, back));
+        if (back < slabs - 1)
+            rw_delay_commit(run->delay, slab_of(run, share, back + 1), bases);
+    }
+    last.end -= run->delay->edge;
+    rw_delay_commit(run->delay, last, bases);
+}
+
+static void fill_ends(void *job, int64_t task, int thread) {
+    (void)task;
+    (void)thread;
+    const delayed_run *run = job;
+    fill_slot(run, head_of(run, 0));
+    fill_slot(run, tail_of(run, run->shares - 1));
+}
+
+static void commit_edges(void *job, int64_t share, int thread) {
+    (void)thread;
+    const delayed_run *run = job;
+    rw_delay_commit(run->delay, head_of(run, share), run->parts->bases);
+    rw_delay_commit(run->delay, tail_of(run, share), run->parts->bases);
+}
+
+static bool lies_at_ends(const rw_pass *pass) {
+    int64_t most = pass->delay->edge - pass->delay->reach;
+    for (const rw_region *own = pass->regions; own < pass->regions + pass->count; own++)
+        if (own->first + (own->rows - 1) * own->step >= most && own->first < pass->rows - most)
+            return false;
+    return true;
+}
+
+static rw_status run_delayed(rw_context *ctx, const whole_run *parts, void (*between)(void *job),
+                             void *job) {
+    const rw_pass *first = parts[0].pass, *second = parts[1].pass;
+    const rw_delay *delay = first->delay;
+    delayed_run run = {delay, parts, 1, (int)rw_max(parts[0].shares, parts[1].shares),
+                       .rows = first->rows};
+    run.shares = (int)rw_min(run.shares, run.rows / (delay->edge + delay->slab));
+    run.scratch_at = rw_round_up(delay->nbases * (int64_t)sizeof(uintptr_t), RW_CACHE_LINE);
+    run.worker_at = run.scratch_at + delay->scratch_bytes;
+    run.share_bytes = run.worker_at + rw_max(parts[0].lane_bytes, parts[1].lane_bytes);
+    rw_memory memory;
+    rw_status status = rw_pool_take(ctx, run.shares * run.share_bytes, &memory);
+    if (status)
+        return status;
+    ctx->counters[RW_COUNT_PASSES]++;
+    run.memory = memory.data;
+    bool later = second && lies_at_ends(second);
+    if (second && !later) {
+        between(job);
+        run.nparts = 2;
+    }
+    status = rw_parallel_for(ctx, NULL, run.shares, run.shares, run_delayed_share, &run);
+    if (!status && later) {
+        between(job);
+        run.parts++;
+        status = rw_parallel_for(ctx, NULL, 1, 1, fill_ends, &run);
+    }
+    int64_t work = run.shares * delay->scratch_bytes / (delay->edge + 2 * delay->slab) *
+                   delay->edge / (int64_t)sizeof(double);
+    if (!status)
+        status = rw_parallel_for(ctx, NULL, (int)rw_min(run.shares, rw_threads_for(ctx, work)),
+                                 run.shares, commit_edges, &run);
+    report(ctx, first);
+    if (second)
+        report(ctx, second);
+    rw_pool_give(ctx, &memory);
     return status;
 }
 
@@ -160,6 +298,8 @@ rw_status rw_run_two_passes(rw_context *ctx, const rw_pass *first, const rw_pass
         plan_run(ctx, &parts[1]);
     if (!parts[0].row_size && !parts[1].row_size)
         return RW_OK;
+    if (first->delay)
+        return run_delayed(ctx, parts, between, job);
     _Alignas(RW_CACHE_LINE) char on_stack[STACK_BYTES];
     rw_memory memory = {.data = on_stack};
     int64_t bytes =
@@ -185,5 +325,5 @@ rw_status rw_run_pass(rw_context *ctx, const rw_pass *pass, const uintptr_t *bas
 rw_status rw_program_run(rw_context *ctx, rw_program *program) {
     static const uintptr_t absolute = 0;
     rw_program_finish(program, NULL);
-    return rw_run_pass(ctx, &(rw_pass){1, &(rw_region){.program = program}, 1}, &absolute);
+    return rw_run_pass(ctx, &(rw_pass){1, &(rw_region){.program = program}, 1, NULL}, &absolute);
 }

@@ -2,6 +2,7 @@
 #ifndef RW_CORE_EXEC_RUN_H
 #define RW_CORE_EXEC_RUN_H
 
+#include "core/exec/delay.h"
 #include "core/exec/program.h"
 
 /* A program over `rows` of the slowest axis of a pass: `first`, `first + step` and so on. */
@@ -18,6 +19,7 @@ typedef struct rw_pass {
     int count;
     rw_region *regions;
     int64_t rows;
+    const rw_delay *delay; /* or NULL. With one, even a single region goes row after row. */
 } rw_pass;
 
 /* A lack of memory shows before anything is stored. Any other failure is a loop's. */

@@ -24,11 +24,7 @@ static bool changes_donor(const gift *g, const rw_draft *draft, const rw_draft_s
 
 static bool index_map_of(const gift *g, const rw_draft *draft, const rw_walk *walk,
                          rw_index_map *map) {
-    rw_edge edge = {.dtype = g->output->form.dtype, .offset = walk->address.offset};
-    for (int axis = 0; axis < g->ndim; axis++)
-        edge.strides[axis] = walk->strides[axis];
-    return walk->itemsize == edge.dtype->itemsize &&
-           rw_index_map_of(&edge, g->ndim, draft->shape, &g->output->form, map);
+    return rw_index_map_of_walk(walk, g->ndim, draft->shape, &g->output->form, map);
 }
 
 static int64_t count_of(const rw_draft *draft, const rw_index_rule *rule) {
@@ -108,20 +104,22 @@ bool rw_has_users_loop(const rw_draft *draft) {
     return false;
 }
 
-void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts, int count,
-                      int *candidates, int noutputs, rw_output *outputs) {
-    if (!count || rw_has_users_loop(drafts))
+void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts,
+                      rw_donation *donation) {
+    rw_output *outputs = donation->outputs;
+    int *candidates = donation->candidates;
+    if (!donation->ncandidates || rw_has_users_loop(drafts))
         return;
     /* First the pairs in which the donor is an earlier version. */
     for (int round = 0; round < 2; round++)
-        for (rw_output *output = outputs; output < outputs + noutputs; output++)
-            for (int k = 0; k < count && output->donor < 0; k++) {
+        for (rw_output *output = outputs; output < outputs + donation->noutputs; output++)
+            for (int k = 0; k < donation->ncandidates && output->donor < 0; k++) {
                 const rw_node *donor = selection->nodes[candidates[k]];
                 gift g = {ndim, drafts, selection->nodes[output->node], rw_node_base(donor)};
                 if (donor->bytes != g.output->bytes || spares_stores(&g) != !round || !is_safe(&g))
                     continue;
                 accept(&g);
                 output->donor = candidates[k];
-                candidates[k] = candidates[--count];
+                candidates[k] = candidates[--donation->ncandidates];
             }
 }

@@ -8,12 +8,19 @@ typedef struct rw_output {
     int node, donor; /* by number; -1 for new memory */
 } rw_output;
 
+/* A kernel's outputs, and the nodes that could be their donors and are not yet. */
+typedef struct rw_donation {
+    int noutputs, ncandidates;
+    rw_output *outputs;
+    int *candidates;
+} rw_donation;
+
 /*
- * Gives outputs donors from among `count` nodes, where no store could change what is yet to be
- * loaded. It redirects the drafts' stores, and drops those that would change nothing.
+ * Gives outputs donors where no store could change what is yet to be loaded. It redirects the
+ * drafts' stores, and drops those that would change nothing.
  */
-void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts, int count,
-                      int *candidates, int noutputs, rw_output *outputs);
+void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts,
+                      rw_donation *donation);
 
 /* A loop that fails would leave the donor half overwritten. */
 bool rw_has_users_loop(const rw_draft *draft);

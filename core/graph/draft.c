@@ -39,6 +39,14 @@ bool rw_walks_equal(const rw_walk *a, const rw_walk *b) {
            !memcmp(a->strides, b->strides, sizeof a->strides);
 }
 
+bool rw_index_map_of_walk(const rw_walk *walk, int ndim, const int64_t *shape,
+                          const rw_block_form *form, rw_index_map *result) {
+    rw_edge edge = {.dtype = form->dtype, .offset = walk->address.offset};
+    memcpy(edge.strides, walk->strides, sizeof edge.strides);
+    return walk->itemsize == edge.dtype->itemsize &&
+           rw_index_map_of(&edge, ndim, shape, form, result);
+}
+
 static head *head_of(const drafter *d, int base) {
     head *found = &d->heads[base];
     if (found->attempt != d->attempt)

@@ -68,4 +68,8 @@ rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena, rw_draf
 
 bool rw_walks_equal(const rw_walk *a, const rw_walk *b);
 
+/* As rw_index_map_of. */
+bool rw_index_map_of_walk(const rw_walk *walk, int ndim, const int64_t *shape,
+                          const rw_block_form *form, rw_index_map *result);
+
 #endif

@@ -4,6 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/graph/band.h"
+#include "core/graph/delays.h"
 
 typedef struct planner {
     rw_schedule *schedule;
@@ -56,8 +57,9 @@ static void list_outputs(const planner *p, const rw_kernel *kernel, rw_draft *dr
             (!kernel->band ||
              rw_band_allows_donor(kernel->band, kernel->place, selection->nodes[i])))
             candidates[count++] = i;
-    rw_choose_donors(selection, kernel->ndim, drafts, count, candidates, result->noutputs - before,
-                     result->outputs + before);
+    rw_donation donation = {result->noutputs - before, count, result->outputs + before, candidates};
+    rw_choose_donors(selection, kernel->ndim, drafts, &donation);
+    result->pass.delay = rw_delay_outputs(p->schedule, kernel, drafts, &donation, p->work, p->kept);
     for (int k = before; k < result->noutputs && kernel->band; k++)
         if (result->outputs[k].donor >= 0) {
             p->until[result->outputs[k].donor] = -1;
@@ -97,6 +99,12 @@ static int add_item(rw_program *program, const rw_item *item, const int *values)
                            !item->node->immediate);
 }
 
+static void mark_delayed(const rw_delay *delay, rw_program *program) {
+    for (int k = 0; k < program->nstores; k++)
+        for (int i = 0; i < delay->count; i++)
+            program->stores[k].cached |= program->stores[k].address.base == delay->outputs[i].base;
+}
+
 /* NULL if it has nothing to store, or for a lack of memory. */
 static rw_program *build_program(const planner *p, const rw_kernel *kernel, const rw_draft *draft) {
     int *values = rw_arena_take(p->work, draft->nitems, sizeof *values);
@@ -129,16 +137,18 @@ static void build_pass(const planner *p, const rw_kernel *kernel, const rw_draft
     for (const rw_draft *draft = drafts; draft; draft = draft->next)
         count++;
     *pass = (rw_pass){0, rw_arena_take(p->kept, count, sizeof(rw_region)),
-                      kernel->ndim ? kernel->shape[0] : 1};
+                      kernel->ndim ? kernel->shape[0] : 1, pass->delay};
     for (const rw_draft *draft = drafts; draft && pass->regions; draft = draft->next) {
         rw_program *program = build_program(p, kernel, draft);
         const rw_range *rows = draft->region.along;
+        if (program && pass->delay)
+            mark_delayed(pass->delay, program);
         if (program)
             pass->regions[pass->count++] =
                 (rw_region){program, rows->start, rows->step, rows->count};
     }
-    bool by_rows =
-        pass->count > 1 || kernel->sink == RW_SINK_READER || kernel->band || kernel->feeds_reader;
+    bool by_rows = pass->count > 1 || kernel->sink == RW_SINK_READER || kernel->band ||
+                   kernel->feeds_reader || pass->delay;
     for (int k = 0; k < pass->count; k++)
         rw_program_finish(pass->regions[k].program, by_rows ? c_order : NULL);
 }
@@ -167,7 +177,7 @@ static rw_status build_passes(planner *p, rw_plan *plan) {
             build_pass(p, kernel, drafts[plan->npasses], &pass->pass);
         if (kernel->band && !kernel->reduces)
             rw_count_band_rows(kernel, &pass->pass);
-        pass->feeds_reader = kernel->feeds_reader;
+        pass->feeds_reader = kernel->feeds_reader && !pass->pass.delay;
         if (kernel->band) {
             pass->band = kernel->band->band;
             pass->band->stages[kernel->place - kernel->band->first].pass = &pass->pass;

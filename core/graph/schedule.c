@@ -24,7 +24,8 @@ enum {
     FEWEST_REGIONS = 32,
     MOST_REGIONS = 1024,
     POINTS_PER_REGION = 512,
-    CACHED_BYTES = 4 << 20
+    CACHED_BYTES = 4 << 20,
+    OWN_PASS_POINTS = 1 << 14 /* from which one more pass costs next to nothing */
 };
 
 /* In the units of rw_loop_cost, for 8 bytes: a write and a read, and a load from the L1 cache. */
@@ -57,6 +58,7 @@ typedef struct facts {
     int last_reader;         /* its number */
     /* For each axis, the writes to a part of it that have made the node. */
     int pieces[RW_BLOCK_DIMS];
+    int relative; /* the number of another node of its family, or its own */
     int nuses;
     use *uses;
 } facts;
@@ -69,6 +71,23 @@ typedef struct scheduler {
 
 static double size_of(const rw_node *node) {
     return (double)rw_product(node->form.ndim, node->form.shape);
+}
+
+/*
+ * A *family* is a connected part of the selection. Two gain nothing by sharing a kernel, and in
+ * turn the second can reuse the memory that the first has freed.
+ */
+static int family_of(const scheduler *s, int number) {
+    while (s->facts[number].relative != number)
+        number = s->facts[number].relative = s->facts[s->facts[number].relative].relative;
+    return number;
+}
+
+static void join_families(const scheduler *s, const rw_node *node) {
+    s->facts[node->number].relative = node->number;
+    for (int k = 0; k < node->nedges; k++)
+        if (node->edges[k].node)
+            s->facts[family_of(s, node->edges[k].node->number)].relative = node->number;
 }
 
 static unsigned irregular_through(const rw_node *node, const int64_t *shape, const rw_inlet *inlet,
@@ -102,7 +121,7 @@ static void count_loads(const rw_node *node, const rw_edge *edge, const rw_inlet
 /* A border or a halo on an axis with long slices is better off as a region. */
 static bool has_short_parts(const rw_node *node, int axis, int pieces) {
     return rw_product(node->form.ndim - axis - 1, node->form.shape + axis + 1) < LONG_SLICE ||
-           2 * (int64_t)pieces >= node->form.shape[axis];
+           4 * (int64_t)pieces >= node->form.shape[axis];
 }
 
 static void study_edge(const scheduler *s, const rw_node *node, int k) {
@@ -355,8 +374,8 @@ static rw_kernel *find_kernel(const scheduler *s, const rw_kernel *wanted) {
     rw_kernel **link = &s->schedule->first;
     for (; *link && (*link)->level >= wanted->level; link = &(*link)->next)
         if ((*link)->level == wanted->level && (*link)->ndim == wanted->ndim && !(*link)->full &&
-            (*link)->nodes < MOST_NODES && !(*link)->reduces && !wanted->reduces &&
-            !memcmp((*link)->shape, wanted->shape, sizeof wanted->shape))
+            (*link)->family == wanted->family && (*link)->nodes < MOST_NODES && !(*link)->reduces &&
+            !wanted->reduces && !memcmp((*link)->shape, wanted->shape, sizeof wanted->shape))
             return *link;
     rw_kernel *kernel = rw_arena_take(s->arena, 1, sizeof *kernel);
     rw_seams *seams = rw_arena_take(s->arena, 1, sizeof *seams);
@@ -405,6 +424,8 @@ static rw_kernel *own_kernel(const scheduler *s, const rw_node *node, rw_kernel 
         if (!(unrolled >> axis & 1))
             wanted.shape[wanted.ndim++] = node->form.shape[axis];
     }
+    bool is_short = rw_product(wanted.ndim, wanted.shape) < OWN_PASS_POINTS;
+    wanted.family = is_short ? -1 : family_of(s, node->number);
     return find_kernel(s, &wanted);
 }
 
@@ -544,6 +565,7 @@ rw_status rw_schedule_kernels(const rw_selection *selection, rw_arena *arena, rw
         return arena->status;
     for (int i = 0, edge = 0; i < selection->count; edge += selection->nodes[i++]->nedges) {
         result->nodes[i] = (rw_placement){.inlets = inlets + edge, .first_edge = edge};
+        join_families(&s, selection->nodes[i]);
         if (rw_node_is_pending(selection->nodes[i]))
             study(&s, selection->nodes[i]);
     }

@@ -19,6 +19,7 @@ typedef struct rw_kernel_store {
 typedef struct rw_kernel {
     struct rw_kernel *next; /* the one that runs after it */
     int level;              /* it reads only from kernels of higher levels */
+    int family;             /* that of its nodes: see schedule.c */
     rw_sink sink;
     int ndim;
     int64_t shape[RW_BLOCK_DIMS];

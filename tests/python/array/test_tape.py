@@ -192,6 +192,82 @@ def test_the_temporaries_of_many_turns_are_not_stored_at_once(step):
     assert cost_of(step, 2)[1] < 2.5 * BLOCK
 
 
+def diffuse_each(*tracers):
+    for c in tracers:
+        c[1:-1, 1:-1] += 0.1 * (c[2:, 1:-1] + c[:-2, 1:-1] + c[1:-1, 2:] - 3 * c[1:-1, 1:-1])
+    return tracers
+
+
+def advect_each(wind, *tracers):
+    for c in tracers:
+        c -= 0.1 * wind * (c - np.roll(c, 1, 1))
+    return wind, *tracers
+
+
+@pytest.mark.parametrize("step", [diffuse_each, advect_each])
+def test_stencils_that_update_many_fields_do_not_need_a_copy_of_each(step):
+    assert cost_of(step, 6)[1] < 1.3 * BLOCK
+
+
+def collide_and_stream(f):
+    density = f.sum(axis=0)
+    for k in range(9):
+        f[k] = np.roll(f[k] + 0.1 * (density - 9 * f[k]), (k // 3 - 1, k % 3 - 1), (0, 1))
+
+
+def stream_and_collide(f):
+    for k in range(9):
+        f[k] = np.roll(f[k], (k // 3 - 1, k % 3 - 1), (0, 1))
+    density = f.sum(axis=0)
+    for k in range(9):
+        f[k] += 0.1 * (density - 9 * f[k])
+
+
+@pytest.mark.parametrize("step", [collide_and_stream, stream_and_collide])
+def test_populations_that_stream_do_not_need_a_second_block(step):
+    ctx = context()
+    expected = np.random.default_rng(0).integers(1, 9, (9, 200 * ctx.size, 100)).astype(float)
+    f = rw.asarray(expected, split=1, ctx=ctx).copy()
+    rw.sync(ctx)
+    for _ in range(20):
+        step(f)
+        step(expected)
+    rw.sync(ctx)
+    assert ctx.stats()["bytes_peak"] < 1.6 * f.local.nbytes
+    np.testing.assert_allclose(f.gather(), expected, rtol=1e-13)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("reach", [0, 1, 3])
+@pytest.mark.parametrize("shape", [(70_001,), (9001, 3), (211, 157), (127, 9, 40)])
+def test_a_stencil_replaces_its_own_input(shape, reach, threads):
+    def step(u, v):
+        u += np.roll(u, reach, 0) * np.roll(v, -1, -1) - np.roll(u, -reach, 0)
+        v[1:-1] -= v[2:] * np.roll(u, 1, -1)[1:-1]
+        v[0] = v[-2]
+
+    ctx = support.context("all", threads=threads)
+    plain, split = fields(ctx, 2, shape)
+    for _ in range(3):
+        step(*plain)
+        step(*split)
+    for got, expected in zip(split, plain):
+        assert_same(got.gather(), expected)
+
+
+def test_a_loop_that_adds_new_arrays_holds_one_at_a_time():
+    ctx = context()
+    (expected,), (x,) = fields(ctx, 1)
+    for k in range(10):
+        kicks = np.empty_like(x)
+        kicks.local[...] = k
+        x += 0.5 * kicks
+        expected += 0.5 * k
+        del kicks
+    assert ctx.stats()["bytes_peak"] < 2.2 * BLOCK
+    assert_same(x.gather(), expected)
+
+
 def relaxed(f):
     density = f[0] + f[1] + f[2]
     for k, shift in enumerate((1, -1, 2)):
