@@ -7,6 +7,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -17,7 +18,7 @@
 #define DELAY_NANOSECONDS 0
 #endif
 
-enum { MOST_SOCKETS = 4096, MOST_PARTS = 64 };
+enum { MOST_SOCKETS = 4096, MOST_PARTS = 64, STUCK_AFTER_SECONDS = 10 };
 
 typedef struct header {
     int64_t due;
@@ -54,6 +55,10 @@ ssize_t sendmsg(int fd, const struct msghdr *message, int flags) {
         long sent = syscall(SYS_sendmsg, fd, &rest, flags);
         if (sent < 0 && errno != EAGAIN && errno != EINTR)
             return -1;
+        if ((now() - head.due) / 1000000000 >= STUCK_AFTER_SECONDS) {
+            fputs("bench.delay: the sockets' buffers are too small for this size\n", stderr);
+            abort();
+        }
         for (; rest.msg_iovlen && sent >= (long)rest.msg_iov->iov_len; rest.msg_iovlen--)
             sent -= (long)rest.msg_iov++->iov_len;
         if (sent > 0)

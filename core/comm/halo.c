@@ -13,6 +13,8 @@
  */
 #include "core/comm/halo.h"
 
+#include <fenv.h>
+
 #include "core/base/clock.h"
 #include "core/base/numbers.h"
 #include "core/comm/check.h"
@@ -138,6 +140,18 @@ void rw_send_halos(rw_context *ctx, uint64_t ticket) {
 rw_status rw_await_halos(rw_context *ctx, uint64_t ticket) {
     rw_send_halos(ctx, ticket);
     return ctx->comm && awaits(ctx->comm, ticket) ? await(ctx, ticket, false) : RW_OK;
+}
+
+bool rw_halos_are_moving(const rw_context *ctx) { return ctx->comm && ctx->comm->mailbox.moving; }
+
+bool rw_move_halos(rw_context *ctx) {
+    if (rw_mpi_running())
+        return false;
+    fexcept_t flags;
+    fegetexceptflag(&flags, FE_ALL_EXCEPT);
+    rw_mailbox_poll(ctx->comm);
+    fesetexceptflag(&flags, FE_ALL_EXCEPT);
+    return rw_halos_are_moving(ctx);
 }
 
 bool rw_halos_have_come(rw_context *ctx, uint64_t ticket) {

@@ -18,9 +18,17 @@ void rw_release_halos(const rw_halo_call *call, bool lost);
 
 /*
  * Stops holding back the outgoing halos up to a ticket. For where a neighbour is likely to need
- * them: they would go without it, but late. The next two do the same.
+ * them: they would go without it, but late. Whatever takes a ticket does the same.
  */
 void rw_send_halos(rw_context *ctx, uint64_t ticket);
+
+/*
+ * A long message takes several exchanges, each of which needs its rank to call MPI. So while the
+ * first is true, a pass calls the second now and then, on the thread that called the library. That
+ * gives the first anew. It changes nothing that a pass can see, not even the floating-point flags.
+ */
+bool rw_halos_are_moving(const rw_context *ctx);
+bool rw_move_halos(rw_context *ctx);
 
 /* Whether the halos up to a ticket have come, or are lost. Takes in what it can at once. */
 bool rw_halos_have_come(rw_context *ctx, uint64_t ticket);

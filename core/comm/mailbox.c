@@ -112,11 +112,13 @@ static rw_traffic move_along(rw_comm *comm) {
     return box->code ? (rw_traffic){.code = box->code} : traffic;
 }
 
-static bool has_work(const rw_mailbox *box) {
-    bool work = box->first_held || box->sending;
-    for (const rw_neighbour *each = box->neighbours; each && !work; each = each->next)
-        work = each->arriving || may_receive(box, each);
-    return work && !box->code;
+/* Brings `moving` up to date. */
+static bool find_work(rw_mailbox *box) {
+    bool moving = box->sending;
+    for (const rw_neighbour *each = box->neighbours; each && !moving; each = each->next)
+        moving = each->arriving || may_receive(box, each);
+    atomic_store_explicit(&box->moving, moving && !box->code, memory_order_relaxed);
+    return (moving || box->first_held) && !box->code;
 }
 
 /* Once may be a process that has lost its core for a moment. */
@@ -134,14 +136,14 @@ static bool step_in(rw_progress_task *task) {
         pause_holding(box);
         send_held(comm);
     }
-    for (int i = 0; i < POLLS_PER_TICK && has_work(box); i++)
+    for (int i = 0; i < POLLS_PER_TICK && find_work(box); i++)
         move_along(comm);
-    return has_work(box);
+    return find_work(box);
 }
 
 static void unlock(rw_mailbox *box) {
     box->task.advance = step_in;
-    rw_unlock_progress(&box->task, has_work(box));
+    rw_unlock_progress(&box->task, find_work(box));
 }
 
 static rw_status make_room(rw_mailbox *box, const rw_message *message) {

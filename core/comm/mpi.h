@@ -52,6 +52,7 @@ typedef struct rw_mailbox {
     struct rw_neighbour *neighbours; /* since the latest agreement */
     struct rw_bundle *sending;
     _Atomic uint64_t first_held; /* the lowest ticket of a halo that is held back, or 0 */
+    atomic_bool moving;          /* some message is on its way, or expected */
     int code;                    /* MPI's first failure */
     bool starved;                /* there was no memory for a message */
     bool refusing;               /* it starts no more receives */

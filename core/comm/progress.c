@@ -7,7 +7,7 @@
 
 #include "rankwise/process.h"
 
-enum { TICK_NANOSECONDS = 2000000, NANOSECONDS = 1000000000, IDLE_TICKS = 8 };
+enum { TICK_NANOSECONDS = 4000000, NANOSECONDS = 1000000000, IDLE_TICKS = 8 };
 
 /* The thread holds the guard unless it sleeps. */
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;

@@ -4,6 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
+#include "core/comm/halo.h"
 #include "core/exec/copy.h"
 #include "core/exec/fp.h"
 #include "core/exec/parallel.h"
@@ -15,6 +16,7 @@ enum {
     BLOCK_COLUMNS = 256,
     STRETCHES = 16,
     LEAST_STRETCH = 1 << 16,
+    LEAST_BETWEEN_POLLS = 1 << 12,
     SLAB = 1 << 15, /* elements */
     STACK_BYTES = 8192
 };
@@ -27,6 +29,7 @@ typedef struct lane {
 
 /* Positions in a pass run from 0 to `rows * row_size`. If it is flat they are its elements. */
 typedef struct whole_run {
+    rw_context *ctx;
     const rw_pass *pass;
     const uintptr_t *bases;
     int64_t rows, row_size, least_stretch;
@@ -108,18 +111,24 @@ static int64_t share_edge(const whole_run *whole, int64_t share) {
 /* A thread keeps to its own share, and so to memory near it, and then helps those that lag. */
 static void run_share(void *job, int64_t own, int thread) {
     const whole_run *whole = job;
+    bool polls = !thread && rw_halos_are_moving(whole->ctx);
     for (int64_t k = 0; k < whole->shares; k++) {
         int64_t share = (own + k) % whole->shares, start = share_edge(whole, share);
         int64_t length = share_edge(whole, share + 1) - start;
-        int64_t stride = whole->shares > 1
-                             ? rw_max(whole->least_stretch, rw_power_below(length | 1) / STRETCHES)
-                             : length;
+        int64_t part = rw_power_below(length | 1) / STRETCHES;
+        int64_t stride = whole->shares > 1 ? rw_max(whole->least_stretch, part) : length;
         if (k && length <= stride)
             break;
         _Atomic int64_t *taken = &lane_of(whole, share)->taken;
-        for (int64_t at; (at = atomic_fetch_add(taken, stride)) < length;)
+        for (int64_t at, next;;) {
+            next = polls ? rw_min(SLAB, rw_max(LEAST_BETWEEN_POLLS, part)) : stride;
+            if ((at = atomic_fetch_add(taken, next)) >= length)
+                break;
+            if (polls && at)
+                polls = rw_move_halos(whole->ctx);
             run_stretch(whole, lane_of(whole, thread)->worker, start + at,
-                        start + rw_min(length, at + stride));
+                        start + rw_min(length, at + next));
+        }
     }
     if (whole->streams)
         rw_streaming_fence();
@@ -292,7 +301,7 @@ static rw_status run_delayed(rw_context *ctx, const whole_run *parts, void (*bet
 
 rw_status rw_run_two_passes(rw_context *ctx, const rw_pass *first, const rw_pass *second,
                             const uintptr_t *bases, void (*between)(void *job), void *job) {
-    whole_run parts[] = {{.pass = first, .bases = bases}, {.pass = second, .bases = bases}};
+    whole_run parts[] = {{ctx, first, .bases = bases}, {ctx, second, .bases = bases}};
     plan_run(ctx, &parts[0]);
     if (second)
         plan_run(ctx, &parts[1]);
