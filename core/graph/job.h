@@ -11,7 +11,7 @@ typedef struct rw_job {
     bool masked;
     bool peek; /* see rw_flush_sink */
     const rw_piece *outputs;
-    bool has_halo; /* on some rank, so running it now would cost a message's latency */
+    bool has_halo; /* and several ranks have rows, so running it now costs them all a latency */
 } rw_job;
 
 /* With the mask. */

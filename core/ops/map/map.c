@@ -146,11 +146,16 @@ static bool may_record(const map_plan *plan) {
            !plan->call->at_once;
 }
 
+static const rw_array *first_target(const map_plan *plan) {
+    return plan->made[0] ? plan->made[0] : out_of(plan, 0);
+}
+
 static rw_status record(const map_plan *plan, const rw_box *box, bool *recorded) {
-    const rw_array *target = plan->made[0] ? plan->made[0] : out_of(plan, 0);
+    const rw_array *target = first_target(plan);
     rw_operand output = rw_operand_of(target, box);
     rw_job job = {plan->call->loop, plan->operands, plan->call->where != NULL,
-                  .outputs = output.pieces, .has_halo = plan->halos.stage.number > 0};
+                  .outputs = output.pieces,
+                  .has_halo = plan->halos.stage.number && target->layout->holders > 1};
     rw_status status = rw_record(box, &job, recorded);
     if (!status && *recorded && plan->halos.stage.number)
         rw_raise_stage(target->buffer, plan->halos.stage);
@@ -194,6 +199,9 @@ static rw_status compute(map_plan *plan) {
     rw_box box = rw_box_of(&plan->result_layout);
     rw_status status = RW_OK;
     if (!rw_local_shape(&plan->result_layout, NULL)) {
+        /* Unless the others are sure to record it, they may be waiting for this rank's rows. */
+        if (!may_record(plan) || plan->call->where || !first_target(plan)->buffer->pending)
+            rw_send_halos(plan->result_layout.ctx, plan->halos.stage.ticket);
         for (int k = 0; k < plan->call->loop->nout && !status; k++)
             status = plan->made[k] ? rw_buffer_allocate(plan->made[k]->buffer) : RW_OK;
         return status;

@@ -35,12 +35,15 @@ static rw_status move_parts(roll *r, int axis) {
     if (axis == r->source->ndim)
         return move_part(r);
     int64_t extent = r->source->shape[axis], shift = r->shifts[axis];
-    r->from[axis] = slice(0, extent - shift);
-    r->to[axis] = slice(shift, extent);
-    rw_status status = move_parts(r, axis + 1);
-    r->from[axis] = slice(extent - shift, extent);
-    r->to[axis] = slice(0, shift);
-    return status || !shift ? status : move_parts(r, axis + 1);
+    rw_status status = RW_OK;
+    /* The longer part first. It leaves the result pending, so the other need not wait for rows. */
+    for (int k = 0; k < 1 + (shift > 0) && !status; k++) {
+        bool wraps = k != (2 * shift > extent);
+        r->from[axis] = wraps ? slice(extent - shift, extent) : slice(0, extent - shift);
+        r->to[axis] = wraps ? slice(0, shift) : slice(shift, extent);
+        status = move_parts(r, axis + 1);
+    }
+    return status;
 }
 
 static rw_status roll_into_new(const rw_array *array, const int64_t *shifts, rw_array **result) {
