@@ -1,5 +1,6 @@
 #include "core/array/layout.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,8 +20,8 @@ static rw_status allocate(int ranks, rw_layout **result) {
     return RW_OK;
 }
 
-/* Derives the rest from the counts, so that the same rows always give an equal layout. */
-static void complete(rw_layout *layout, bool descending) {
+void rw_layout_complete(rw_layout *layout, bool descending) {
+    layout->holders = 0;
     for (int rank = 0; rank < layout->ranks; rank++)
         layout->holders += layout->counts[rank] > 0;
     layout->descending = descending && layout->holders > 1;
@@ -39,7 +40,7 @@ rw_status rw_layout_balanced(int ranks, int64_t rows, rw_layout **result) {
         return status;
     for (int rank = 0; rank < ranks; rank++)
         (*result)->counts[rank] = rows / ranks + (rank < rows % ranks);
-    complete(*result, false);
+    rw_layout_complete(*result, false);
     return RW_OK;
 }
 
@@ -49,7 +50,7 @@ rw_status rw_layout_from_counts(int ranks, const int64_t *counts, bool descendin
     if (status)
         return status;
     memcpy((*result)->counts, counts, (size_t)ranks * sizeof *counts);
-    complete(*result, descending);
+    rw_layout_complete(*result, descending);
     return RW_OK;
 }
 
@@ -58,7 +59,7 @@ rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **
     if (status)
         return status;
     (*result)->counts[owner] = rows;
-    complete(*result, false);
+    rw_layout_complete(*result, false);
     return RW_OK;
 }
 
@@ -78,7 +79,7 @@ rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step,
         (*result)->counts[rank] =
             rw_abs(rows_before(high, start, step, rows) - rows_before(low, start, step, rows));
     }
-    complete(*result, layout->descending != (step < 0));
+    rw_layout_complete(*result, layout->descending != (step < 0));
     int64_t low = step > 0 ? start : start - rows + 1, above = rw_layout_rows(layout) - low - rows;
     if (rw_abs(step) == 1)
         (*result)->skew = step * (layout->skew + low - above);
@@ -97,12 +98,13 @@ rw_status rw_layout_centred(const rw_layout *layout, rw_layout **result) {
                 edges[k] = rw_max(0, rw_min(rows, edges[k] + shift));
         (*result)->counts[rank] = edges[1] - edges[0];
     }
-    complete(*result, layout->descending);
+    rw_layout_complete(*result, layout->descending);
     (*result)->skew = rw_middle_skew(layout);
     return RW_OK;
 }
 
 void rw_layout_hash_ranges(rw_layout *layout) {
+    layout->ranges = true;
     uint64_t starts = rw_hash_values(1, layout->ranks, layout->starts);
     layout->hash = rw_hash_values(starts, layout->ranks, layout->counts);
 }
@@ -156,7 +158,39 @@ static void include_sending(const rw_layout *from, const rw_layout *to, rw_dista
     }
 }
 
+int64_t rw_layout_common_rows(const rw_layout *from, int sender, const rw_layout *to, int receiver,
+                              int64_t *first) {
+    *first = rw_max(from->starts[sender], to->starts[receiver]);
+    int64_t end = rw_min(from->starts[sender] + from->counts[sender],
+                         to->starts[receiver] + to->counts[receiver]);
+    return rw_max(0, end - *first);
+}
+
+static rw_distance distance_to_ranges(const rw_layout *from, const rw_layout *to) {
+    rw_distance most = {0};
+    for (int rank = 0; rank < from->ranks; rank++) {
+        rw_distance sent = {0}, received = {0};
+        int64_t first = 0, own = rw_layout_common_rows(from, rank, to, rank, &first);
+        int last = (int)rw_min(from->ranks - 1, rank + RW_RANGE_REACH);
+        for (int peer = (int)rw_max(0, rank - RW_RANGE_REACH); peer <= last; peer++) {
+            if (peer == rank)
+                continue;
+            int64_t out = rw_layout_common_rows(from, rank, to, peer, &first);
+            int64_t in = rw_layout_common_rows(from, peer, to, rank, &first);
+            sent = (rw_distance){sent.rows + out, sent.ranks + (out > 0)};
+            received = (rw_distance){received.rows + in, received.ranks + (in > 0)};
+        }
+        if (own + received.rows < to->counts[rank])
+            return (rw_distance){.ranks = INT_MAX};
+        most.rows = rw_max(most.rows, rw_max(sent.rows, received.rows));
+        most.ranks = (int)rw_max(most.ranks, rw_max(sent.ranks, received.ranks));
+    }
+    return most;
+}
+
 rw_distance rw_layout_distance(const rw_layout *a, const rw_layout *b) {
+    if (b->ranges)
+        return distance_to_ranges(a, b);
     rw_distance most = {0};
     include_sending(a, b, &most);
     include_sending(b, a, &most);

@@ -11,6 +11,7 @@ typedef struct rw_layout {
     int ranks;
     int holders;     /* the ranks that have any rows */
     bool descending; /* never set with fewer than two holders */
+    bool ranges;     /* see rw_layout_hash_ranges */
     int64_t skew;    /* the rows that slices have cut from its start, less those cut from its end */
     int64_t *starts, *counts;
 } rw_layout;
@@ -20,6 +21,12 @@ rw_status rw_layout_balanced(int ranks, int64_t rows, rw_layout **result);
 rw_status rw_layout_from_counts(int ranks, const int64_t *counts, bool descending,
                                 rw_layout **result);
 rw_status rw_layout_on_one_rank(int ranks, int owner, int64_t rows, rw_layout **result);
+
+/*
+ * For a new layout whose `counts` have been set: derives the rest, so that the same rows always
+ * give an equal layout.
+ */
+void rw_layout_complete(rw_layout *layout, bool descending);
 
 /* The layout of a slice that takes `rows` rows: `start`, `start + step` and so on. */
 rw_status rw_layout_sliced(const rw_layout *layout, int64_t start, int64_t step, int64_t rows,
@@ -56,7 +63,17 @@ typedef struct rw_distance {
     int ranks;
 } rw_distance;
 
-/* The two have the same number of rows. */
+/* How many ranks apart the ends of a message may be, for the distance to a layout of `ranges`. */
+enum { RW_RANGE_REACH = 8 };
+
+/* The rows that `sender` has in `from` and `receiver` in `to`: their count, and the `*first`. */
+int64_t rw_layout_common_rows(const rw_layout *from, int sender, const rw_layout *to, int receiver,
+                              int64_t *first);
+
+/*
+ * The two have the same number of rows, or `b` has `ranges`. Then, if they need rows from beyond
+ * their reach, `ranks` is INT_MAX.
+ */
 rw_distance rw_layout_distance(const rw_layout *a, const rw_layout *b);
 
 /* The rank at `position` in the order of rising rows. It is its own inverse. */

@@ -5,7 +5,6 @@
 
 #include "core/array/broadcast.h"
 #include "core/comm/comm.h"
-#include "core/graph/bounds.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
 #include "core/move/block.h"
@@ -81,25 +80,13 @@ bool rw_is_lookup(rw_selection *s) {
                rw_max(SMALL_TABLE / view->dtype->itemsize, share / RESULT_PER_TABLE);
 }
 
-static rw_bounds allowed_indices(const rw_selection *s, int k) {
-    int64_t extent = s->view->shape[s->first + k];
-    return (rw_bounds){-extent, extent - 1};
-}
-
-static bool can_be_out_of_bounds(const rw_selection *s) {
-    bool can = false;
-    for (int k = 0; k < s->count && s->mode == RW_TAKE_RAISE; k++)
-        can |= !rw_lies_within(rw_dtype_bounds(s->arrays[k]->dtype), allowed_indices(s, k));
-    return can;
-}
-
 static rw_status check_indices(const rw_selection *s) {
     rw_status status = rw_check_current(s->view);
     for (int k = 0; k < s->count && !status; k++) {
         bool found = false;
         int64_t index = 0;
         if (!(status = rw_check_current(s->arrays[k])) && s->mode == RW_TAKE_RAISE)
-            status = rw_find_outlier(s->arrays[k], allowed_indices(s, k), &found, &index);
+            status = rw_find_outlier(s->arrays[k], rw_allowed_indices(s, k), &found, &index);
         if (found)
             status = rw_refuse_index(index, s->source_axes[k], s->view->shape[s->first + k]);
     }
@@ -260,6 +247,6 @@ rw_status rw_look_up(const rw_selection *s, const int *order, rw_array **result)
         !(status = rw_array_declare(ctx, &spec, result)))
         status = read_table(s, positions, *result);
     rw_array_free(positions);
-    return can_be_out_of_bounds(s) ? rw_selection_agree(s, ctx, status)
-                                   : rw_defer_error(ctx, status);
+    return rw_can_be_out_of_bounds(s) ? rw_selection_agree(s, ctx, status)
+                                      : rw_defer_error(ctx, status);
 }

@@ -9,8 +9,8 @@
 #include "core/exec/loop.h"
 #include "core/exec/parallel.h"
 #include "core/move/block.h"
-#include "core/move/redistribute.h"
 #include "core/move/redistribute_flat.h"
+#include "core/ops/select/counts.h"
 #include "core/ops/select/picks.h"
 #include "rankwise/select.h"
 
@@ -63,41 +63,45 @@ static rw_status flat_mask(const rw_array *array, rw_array **result) {
     return status;
 }
 
+/* Lists this rank's indices. If the mask is split, `*layout` is the results', with those alone. */
+static rw_status list_block(const rw_array *mask, job *j, rw_layout **layout, rw_array **results) {
+    rw_context *ctx = mask->ctx;
+    rw_status status = rw_picks_from_mask(mask, &j->picks);
+    if (!status && rw_is_split(mask)) {
+        j->origin = rw_local_start(mask, mask->split) * rw_row_size(mask);
+        status = rw_layout_on_one_rank(ctx->size, ctx->rank, j->picks.count, layout);
+    }
+    rw_array_spec spec = {rw_int64, 1, &j->picks.count, *layout ? 0 : RW_REPLICATED,
+                          .layout = *layout};
+    for (int axis = 0; axis < j->ndim && !status; axis++) {
+        spec.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
+        if (!(status = rw_array_create(ctx, &spec, &results[axis])))
+            j->lists[axis] = (int64_t *)rw_block_data(results[axis]);
+    }
+    int threads = rw_threads_for(ctx, j->picks.length / 4 + j->picks.count * j->ndim);
+    return status ? status
+                  : rw_parallel_for(ctx, NULL, threads, rw_divide_up(j->picks.length, RW_PICK_TILE),
+                                    list_tile, j);
+}
+
 static rw_status find(const rw_array *array, int ndim, rw_array **results) {
-    rw_context *ctx = array->ctx;
-    RW_PROFILED(ctx, operation);
+    RW_PROFILED(array->ctx, operation);
     rw_status status = rw_cast_loop(array->dtype, rw_bool, &(rw_loop){0});
     if (status)
         return status;
     job j = {.ndim = ndim, .shape = array->shape};
     rw_array *mask = NULL;
-    status = flat_mask(array, &mask);
+    rw_layout *layout = NULL;
+    if (!(status = flat_mask(array, &mask)))
+        status = list_block(mask, &j, &layout, results);
     const rw_array *rows = status ? array : mask;
-    if (!status)
-        status = rw_picks_from_mask(mask, &j.picks);
-    int64_t total = j.picks.count;
-    rw_array_spec spec = {rw_int64, 1, &total, .split = rw_is_split(array) ? 0 : RW_REPLICATED};
     if (rw_is_split(array))
-        status = rw_share_layout(status, operation, ctx, rw_array_fingerprint(0, rows), total,
-                                 rows->layout->descending, &spec.layout);
-    if (spec.layout)
-        total = rw_layout_rows(spec.layout);
-    for (int axis = 0; axis < ndim && !status; axis++) {
-        spec.tag = rw_hash(rw_new_tag(ctx), (uint64_t)axis);
-        if (!(status = rw_array_create(ctx, &spec, &results[axis])))
-            j.lists[axis] = (int64_t *)rw_block_data(results[axis]);
-    }
-    if (!status && rw_is_split(rows))
-        j.origin = rw_local_start(rows, rows->split) * rw_row_size(rows);
-    if (!status)
-        status = rw_parallel_for(ctx, NULL,
-                                 rw_threads_for(ctx, j.picks.length / 4 + j.picks.count * ndim),
-                                 rw_divide_up(j.picks.length, RW_PICK_TILE), list_tile, &j);
-    if (rw_is_split(array))
-        status = rw_agree(ctx, status, operation, (uint64_t)ndim);
+        status = rw_share_counts(status, operation, rw_array_fingerprint((uint64_t)ndim, rows),
+                                 rows, layout);
     for (int axis = 0; axis < ndim; axis++)
-        rw_array_keep_if(status, &results[axis]);
-    rw_layout_drop(spec.layout);
+        if (!rw_array_keep_if(status, &results[axis]) && layout)
+            results[axis]->shape[0] = rw_layout_rows(layout);
+    rw_layout_drop(layout);
     free(j.picks.before);
     rw_array_free(mask);
     return status;

@@ -13,10 +13,19 @@ rw_status rw_refuse_index(int64_t index, int axis, int64_t extent) {
                    extent);
 }
 
+bool rw_can_be_out_of_bounds(const rw_selection *s) {
+    bool can = !rw_array_size(s->view);
+    for (int k = 0; k < s->count && s->mode == RW_TAKE_RAISE; k++)
+        can |= !rw_lies_within(rw_dtype_bounds(s->arrays[k]->dtype), rw_allowed_indices(s, k));
+    return can;
+}
+
+enum { PIECE = 2048 };
+
 typedef struct job {
     const int64_t *indices;
     int64_t *positions;
-    int64_t count, extent;
+    int64_t count, first, extent; /* the range starts at 0, except in check_share */
     int threads;
     bool is_first;
     rw_take_mode mode;
@@ -37,11 +46,15 @@ static void check_share(void *pointer, int64_t task, int thread) {
     (void)thread;
     job *j = pointer;
     const int64_t *indices = j->indices;
-    uint64_t excesses = 0, extent = (uint64_t)j->extent;
-    int64_t end = rw_share_start(j->count, j->threads, task + 1);
+    uint64_t excesses = 0, first = (uint64_t)j->first, extent = (uint64_t)j->extent;
+    int64_t at = rw_share_start(j->count, j->threads, task);
+    for (int64_t end = rw_share_start(j->count, j->threads, task + 1);
+         at < end && !(excesses >> 63); at += PIECE) {
+        int64_t stop = rw_min(end, at + PIECE);
 #pragma GCC unroll 4
-    for (int64_t i = rw_share_start(j->count, j->threads, task); i < end; i++)
-        excesses |= excess((uint64_t)indices[i], extent);
+        for (int64_t i = at; i < stop; i++)
+            excesses |= excess((uint64_t)indices[i] - first, extent);
+    }
     report(j, excesses);
 }
 
@@ -98,6 +111,16 @@ static rw_status add_array(rw_selection *s, int k, const rw_array *indices) {
     }
     j.positions = (int64_t *)rw_block_data(s->block);
     return all_in_range(ctx, &j, combine_share) ? RW_OK : refuse_index(&j, s->source_axes[k]);
+}
+
+bool rw_selection_picks_own(const rw_selection *selection) {
+    rw_context *ctx = selection->view->ctx;
+    job j = {.indices = selection->picks.positions,
+             .count = selection->picks.count,
+             .first = rw_selection_first_held(selection),
+             .extent = rw_selection_held(selection),
+             .threads = rw_threads_for(ctx, selection->picks.count)};
+    return all_in_range(ctx, &j, check_share);
 }
 
 rw_status rw_selection_number(rw_selection *selection) {

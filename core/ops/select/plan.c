@@ -16,12 +16,25 @@
 #include "core/move/exchange.h"
 #include "core/move/redistribute.h"
 #include "core/ops/map/map.h"
+#include "core/ops/select/counts.h"
 #include "core/ops/select/selection.h"
 
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status) {
     return selection->collective
                ? rw_agree(ctx, status, selection->operation, selection->fingerprint)
                : status;
+}
+
+rw_status rw_selection_settle(rw_selection *s, rw_status status) {
+    if (!s->collective)
+        return status;
+    unsigned routed = !status && s->routed && !rw_selection_picks_own(s);
+    rw_status agreed = rw_agree_flags(s->view->ctx, status, s->operation, s->fingerprint, &routed);
+    if (!agreed && s->routed && !routed) {
+        s->routed = false;
+        s->picks.origin = rw_selection_first_held(s);
+    }
+    return agreed ? agreed : status;
 }
 
 rw_status rw_selection_fetch(const rw_selection *s, const rw_array *array, const rw_array *model,
@@ -146,7 +159,7 @@ void rw_selection_choose_route(rw_selection *selection) {
     selection->collective &= !selection->local;
 }
 
-static rw_status plan_mask(rw_selection *s, bool *agreed) {
+static rw_status plan_mask(rw_selection *s) {
     const rw_array *view = s->view;
     bool spread = rw_selection_indexes_split(s);
     rw_array place = *s->arrays[0];
@@ -155,22 +168,27 @@ static rw_status plan_mask(rw_selection *s, bool *agreed) {
     rw_status status = rw_selection_block(s, RW_OK, s->arrays[0], &place, rw_bool, &s->block);
     if (!status)
         status = rw_picks_from_mask(s->block, &s->picks);
-    /* In a local call the grid is this rank's picks alone. */
-    bool shared = spread && !s->local;
-    s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = shared ? 0 : RW_REPLICATED};
+    s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = RW_REPLICATED};
     s->grid.shape[0] = s->picks.count;
-    if (shared)
-        status = rw_share_layout(status, s->operation, view->ctx, rw_array_fingerprint(0, view),
-                                 s->picks.count, view->layout->descending, &s->grid.layout);
-    if (s->grid.layout)
-        s->grid.shape[0] = rw_layout_rows(s->grid.layout);
-    if (!status)
-        status = plan_result_layout(s);
     /* Ranks that were given different replicated masks may differ in the shape. */
     s->fingerprint += spread ? 0 : (uint64_t)s->picks.count;
-    status = rw_selection_agree(s, view->ctx, status);
-    *agreed = status != RW_OK;
-    return status;
+    if (status || !spread || s->local)
+        return status ? status : plan_result_layout(s);
+    status = rw_layout_on_one_rank(view->ctx->size, view->ctx->rank, s->picks.count, &s->counts);
+    return status ? status : rw_selection_take_counts(s, s->counts);
+}
+
+rw_status rw_selection_take_counts(rw_selection *s, rw_layout *layout) {
+    rw_layout_drop(s->grid.layout);
+    s->grid.layout = rw_layout_keep(layout);
+    s->grid.split = 0;
+    s->grid.shape[0] = rw_layout_rows(layout);
+    return plan_result_layout(s);
+}
+
+rw_status rw_selection_count(rw_selection *s, rw_status status) {
+    status = rw_share_counts(status, s->operation, s->fingerprint, s->view, s->counts);
+    return status ? status : rw_selection_take_counts(s, s->counts);
 }
 
 /* A lone mask on the split axis is split first, since its indices take many times its memory. */
@@ -178,7 +196,8 @@ static rw_status list_mask(const rw_selection *s, const rw_array *mask, rw_array
     if (rw_is_split(mask) || mask->ndim < s->count || !rw_selection_indexes_split(s))
         return rw_nonzero(mask, results);
     rw_array *split = NULL;
-    rw_status status = rw_redistribute(mask, s->view->split - s->first, NULL, &split);
+    rw_status status =
+        rw_relayout(RW_OK, s->operation, mask, s->view->split - s->first, NULL, &split);
     if (!status)
         status = rw_nonzero(split, results);
     rw_array_free(split);
@@ -187,15 +206,17 @@ static rw_status list_mask(const rw_selection *s, const rw_array *mask, rw_array
 
 static rw_status expand_masks(rw_selection *s) {
     rw_status status = RW_OK;
-    for (int k = 0; k < s->count && !status; k++) {
+    for (int k = 0; k < s->count; k++) {
         if (!s->is_mask[k])
             continue;
+        /* A rank that could not read the key must not find the others in another call. */
+        if ((status = rw_selection_agree(s, s->view->ctx, status)))
+            break;
         rw_array *mask = s->arrays[k];
         s->arrays[k] = NULL;
         status = list_mask(s, mask, &s->arrays[k]);
         rw_array_free(mask);
         s->is_mask[k] = false;
-        status = rw_selection_agree(s, s->view->ctx, status);
     }
     return status;
 }
@@ -248,21 +269,23 @@ rw_status rw_selection_lay_out(rw_selection *selection) {
     return status ? status : plan_result_layout(selection);
 }
 
+static rw_status plan_indices(rw_selection *s) {
+    rw_status status = expand_masks(s);
+    if (!status)
+        status = rw_selection_lay_out(s);
+    if (!status && s->routed)
+        status = put_split_axis_first(s);
+    s->fingerprint += (uint64_t)rw_array_size(&s->grid);
+    return status;
+}
+
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
-    rw_context *ctx = selection->view->ctx;
-    if (mask_applies_in_place(selection))
-        return plan_mask(selection, agreed);
-    rw_status status = expand_masks(selection);
-    *agreed = true;
-    if (status)
-        return status;
-    status = rw_selection_lay_out(selection);
-    if (!status && selection->routed)
-        status = put_split_axis_first(selection);
-    selection->fingerprint += (uint64_t)rw_array_size(&selection->grid);
-    status = rw_selection_agree(selection, ctx, status);
-    *agreed = status != RW_OK;
-    return status ? status : rw_selection_number(selection);
+    bool masked = mask_applies_in_place(selection);
+    rw_status status = masked ? plan_mask(selection) : plan_indices(selection);
+    /* The others' next step, whichever it is, starts with an agreement. */
+    if ((*agreed = status != RW_OK))
+        return rw_selection_agree(selection, selection->view->ctx, status);
+    return masked ? RW_OK : rw_selection_number(selection);
 }
 
 void rw_selection_free(rw_selection *selection) {
@@ -271,5 +294,6 @@ void rw_selection_free(rw_selection *selection) {
     rw_array_free(selection->view);
     rw_array_free(selection->block);
     rw_layout_drop(selection->grid.layout);
+    rw_layout_drop(selection->counts);
     free(selection->picks.before);
 }

@@ -1,4 +1,7 @@
-/* Reading and assigning through a key that has arrays in it. */
+/*
+ * Reading and assigning through a key that has arrays in it. Unless items or a part of the key must
+ * travel, a rank prepares everything first, so that the call makes one agreement at most.
+ */
 #include "rankwise/select.h"
 
 #include <stdlib.h>
@@ -7,6 +10,7 @@
 #include "core/array/broadcast.h"
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
+#include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/local.h"
@@ -14,6 +18,7 @@
 #include "core/exec/fp.h"
 #include "core/exec/loop.h"
 #include "core/move/block.h"
+#include "core/move/exchange.h"
 #include "core/move/mirror.h"
 #include "core/move/redistribute_flat.h"
 #include "core/ops/map/map.h"
@@ -27,9 +32,8 @@
 static rw_status write_own_picks(const rw_selection *s, const rw_items *picked,
                                  const rw_items *values, bool uniform) {
     const rw_array *view = s->view;
-    int64_t row = rw_product(s->count - 1, view->shape + s->first + 1), count = s->picks.count;
-    int64_t origin = rw_local_start(view, view->split) * row;
-    int64_t held = rw_local_extent(view, view->split) * row, *places = NULL, own = 0;
+    int64_t origin = rw_selection_first_held(s), held = rw_selection_held(s);
+    int64_t count = s->picks.count, *places = NULL, own = 0;
     rw_status status = rw_allocate(2 * count, sizeof *places, &places);
     if (status)
         return status;
@@ -132,27 +136,42 @@ static rw_status copy_view(const rw_selection *s, rw_array **result) {
     return status ? status : rw_copy_block(view, *result);
 }
 
+static rw_array_spec result_spec(const rw_selection *s, const int *order) {
+    rw_array_spec spec = rw_array_spec_like(&s->result_layout, s->view->dtype);
+    spec.order = s->in_c_order ? NULL : order;
+    spec.tag = s->collective ? rw_hash(rw_new_tag(s->view->ctx), s->fingerprint) : s->fingerprint;
+    return spec;
+}
+
+/*
+ * Each rank selects from its own block, and only then learns what the others have found. The picks
+ * are slowest in memory, so no stride depends on their number.
+ */
+static rw_status read_masked(rw_selection *s, rw_status status, rw_array *result) {
+    if (!(status = rw_selection_count(s, status ? status : move(s, result, 1, false))))
+        result->shape[s->first] = s->grid.shape[0];
+    return status;
+}
+
 static rw_status read_items(rw_selection *s, rw_array **result) {
-    rw_context *ctx = s->view->ctx;
-    const rw_array *result_layout = &s->result_layout;
     bool agreed = false;
     rw_status status = rw_selection_plan(s, &agreed);
     if (agreed)
         return status;
-    if (!status)
-        status = rw_array_read(s->view, &(const char *){NULL});
-    rw_array_spec spec = {s->view->dtype,       result_layout->ndim,   result_layout->shape,
-                          result_layout->split, result_layout->layout, .tag = s->fingerprint};
-    if (!s->local)
-        spec.tag = rw_new_tag(ctx);
-    int order[RW_MAX_DIMS];
-    if (!status && !s->in_c_order) {
-        order_items(s, order);
-        spec.order = order;
+    if (s->collective && !rw_is_split(s->view) && !rw_can_be_out_of_bounds(s)) {
+        s->local = true;
+        s->collective = false;
     }
     if (!status)
-        status = rw_array_create(ctx, &spec, result);
-    status = rw_selection_agree(s, ctx, status);
+        status = rw_array_read(s->view, &(const char *){NULL});
+    int order[RW_MAX_DIMS];
+    order_items(s, order);
+    rw_array_spec spec = result_spec(s, order);
+    if (!status)
+        status = rw_array_create(s->view->ctx, &spec, result);
+    if (s->counts)
+        return read_masked(s, status, *result);
+    status = rw_selection_settle(s, status);
     if (!status && s->routed)
         status = fetch_small_table(s);
     if (!status)
@@ -166,9 +185,7 @@ static rw_status read_slices(rw_selection *s, rw_array **result) {
         return status;
     int order[RW_MAX_DIMS];
     order_items(s, order);
-    rw_array_spec spec = rw_array_spec_like(&s->result_layout, s->view->dtype);
-    spec.order = s->in_c_order ? NULL : order;
-    spec.tag = s->fingerprint;
+    rw_array_spec spec = result_spec(s, order);
     status = rw_array_create(s->view->ctx, &spec, result);
     return status ? status : rw_move_slices(s, *result);
 }
@@ -176,10 +193,14 @@ static rw_status read_slices(rw_selection *s, rw_array **result) {
 static rw_status read_planned(rw_selection *s, rw_array **result) {
     if (s->by_slices)
         return read_slices(s, result);
-    if (s->one_element)
-        return rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
-    return s->count ? read_items(s, result)
-                    : rw_selection_agree(s, s->view->ctx, copy_view(s, result));
+    if (rw_is_lookup(s))
+        return look_up(s, result);
+    if (s->count)
+        return read_items(s, result);
+    if (!s->one_element)
+        return rw_selection_agree(s, s->view->ctx, copy_view(s, result));
+    rw_status status = rw_selection_agree(s, s->view->ctx, RW_OK);
+    return status ? status : rw_reshape(s->view, 0, NULL, RW_COPY_ALWAYS, result);
 }
 
 static rw_status read_selection(rw_selection *s, const rw_array *array, int count,
@@ -188,10 +209,7 @@ static rw_status read_selection(rw_selection *s, const rw_array *array, int coun
     rw_status status = rw_selection_read(s, array, count, key);
     if (!status)
         rw_selection_choose_route(s);
-    bool is_lookup = !status && rw_is_lookup(s);
-    status = is_lookup ? look_up(s, result) : rw_selection_agree(s, array->ctx, status);
-    if (!status && !is_lookup)
-        status = read_planned(s, result);
+    status = status ? rw_selection_agree(s, array->ctx, status) : read_planned(s, result);
     if (s->local)
         status = rw_end_local_call(array->ctx, status, s->operation, s->fingerprint);
     rw_selection_free(s);
@@ -254,23 +272,21 @@ static rw_status fetch_values(const rw_selection *s, rw_status status, bool unif
 }
 
 /* Where the ranks' picks interleave, redistribute them so that the last write still wins. */
-static rw_status put_in_order(rw_selection *s, rw_status status, rw_array **values) {
+static rw_status put_in_order(rw_selection *s, rw_array **values) {
     const rw_array *result_layout = &s->result_layout;
     int64_t shape[RW_MAX_DIMS], count = rw_array_size(&s->grid);
     int joined = s->grid.ndim - 1;
     for (int axis = 0; axis < result_layout->ndim - joined; axis++)
         shape[axis] =
             axis == s->first ? count : result_layout->shape[axis < s->first ? axis : axis + joined];
-    status = rw_selection_agree(s, result_layout->ctx, status);
-    if (status)
-        return status;
     rw_array *positions = s->block, *given = *values;
-    status = rw_redistribute_flat(RW_OK, s->operation, positions, 1, &count, 0, &s->block);
+    rw_status status =
+        rw_redistribute_flat(RW_OK, s->operation, positions, 1, &count, 0, &s->block);
     status = rw_redistribute_flat(status, s->operation, given, result_layout->ndim - joined, shape,
                                   s->first, values);
     rw_array_free(positions);
     rw_array_free(given);
-    return status;
+    return rw_selection_agree(s, result_layout->ctx, status);
 }
 
 /* NumPy lets a value have more axes than the selection, if they have length 1. */
@@ -286,25 +302,65 @@ static rw_status drop_leading_axes(rw_selection *s, rw_array **result) {
     return status;
 }
 
+static rw_status prepare_values(const rw_selection *s, rw_status status, bool uniform,
+                                rw_array **values) {
+    status = fetch_values(s, status, uniform, values);
+    return status ? status : rw_array_prepare_write(s->view, &(char *){NULL});
+}
+
+static rw_status store(const rw_selection *s, const rw_array *values, int axes, bool uniform) {
+    rw_status status = move(s, values, axes, uniform);
+    if (!status)
+        rw_buffer_note_write(s->view->buffer);
+    return status;
+}
+
 static rw_status write_values(rw_selection *s, rw_status status, bool uniform) {
-    rw_buffer *target = s->view->buffer;
+    rw_context *ctx = s->view->ctx;
     rw_array *values = NULL;
-    status = fetch_values(s, status, uniform, &values);
-    bool reordered = s->routed && !s->local && !uniform && rw_array_size(&s->result_layout) &&
+    status = rw_selection_settle(s, prepare_values(s, status, uniform, &values));
+    /* A cast of the values may have raised a floating-point exception that all must hear of. */
+    if (s->collective && ctx->fp.shared)
+        status = rw_agree_outcome(ctx, status, s->operation, s->fingerprint);
+    bool reordered = !status && s->routed && !s->local && !uniform &&
+                     rw_array_size(&s->result_layout) &&
                      rw_product(s->grid.split, s->grid.shape) > 1;
     if (reordered)
-        status = put_in_order(s, status, &values);
+        status = put_in_order(s, &values);
     if (!status)
-        status = rw_array_prepare_write(s->view, &(char *){NULL});
-    /* A cast of the values may have raised a floating-point exception that all must hear of. */
-    if (s->collective)
-        status = rw_agree_outcome(target->ctx, status, s->operation, s->fingerprint);
-    if (!status)
-        status = move(s, values, reordered ? 1 : s->grid.ndim, uniform);
-    if (!status)
-        rw_buffer_note_write(target);
+        status = store(s, values, reordered ? 1 : s->grid.ndim, uniform);
     rw_array_free(values);
     return status;
+}
+
+/* Whether the value's blocks may be those that the mask picks, as in `x[mask] = f(y[mask])`. */
+static bool value_may_lie_in_place(const rw_selection *s) {
+    const rw_array *value = s->value;
+    int missing = s->result_layout.ndim - value->ndim;
+    return rw_is_split(value) && missing >= 0 && value->split + missing == s->first &&
+           (value->layout->holders < 2 ||
+            value->layout->descending == s->view->layout->descending) &&
+           !value->ctx->fp.shared;
+}
+
+/* If they are on every rank, nobody need count the picks. Otherwise nothing is written. */
+static rw_status write_in_place(rw_selection *s, bool *written) {
+    rw_array *values = NULL;
+    bool uniform = false;
+    unsigned differs = s->picks.count != rw_local_extent(s->value, s->value->split);
+    differs |= rw_selection_take_counts(s, s->value->layout) || check_value(s, &uniform) ||
+               rw_must_fetch(s->value, &s->result_layout);
+    rw_status status = differs ? RW_OK : prepare_values(s, RW_OK, false, &values);
+    status = rw_agree_flags(s->view->ctx, status, s->operation, s->fingerprint, &differs);
+    if ((*written = !status && !differs))
+        status = store(s, values, 1, false);
+    rw_array_free(values);
+    return status;
+}
+
+static rw_status count_for_write(rw_selection *s, bool *written) {
+    rw_status status = value_may_lie_in_place(s) ? write_in_place(s, written) : RW_OK;
+    return status || *written ? status : rw_selection_count(s, RW_OK);
 }
 
 static rw_status write_slices(rw_selection *s) {
@@ -320,13 +376,13 @@ static rw_status write_slices(rw_selection *s) {
 static rw_status write_items(rw_selection *s) {
     if (s->by_slices)
         return write_slices(s);
-    bool agreed = false, uniform = false;
+    bool agreed = false, written = false, uniform = false;
     rw_status status = rw_selection_plan(s, &agreed);
-    if (agreed)
+    if (agreed || (s->counts && ((status = count_for_write(s, &written)) || written)))
         return status;
-    rw_status fitting = check_value(s, &uniform); /* the same on every rank */
+    rw_status fitting = check_value(s, &uniform);
     if (fitting)
-        return fitting;
+        return rw_selection_agree(s, s->view->ctx, fitting);
     rw_array *trimmed = NULL;
     if (s->value->ndim > s->result_layout.ndim) {
         status =
@@ -383,8 +439,10 @@ rw_status rw_assign_selected(rw_array *target, int count, const rw_selector *key
         s.value = converted;
     if (!status)
         rw_selection_choose_route(&s);
-    status = s.local ? rw_end_local_call(target->ctx, status, s.operation, s.fingerprint)
-                     : rw_selection_agree(&s, target->ctx, status);
+    if (s.local)
+        status = rw_end_local_call(target->ctx, status, s.operation, s.fingerprint);
+    else if (status || !s.count)
+        status = rw_selection_agree(&s, target->ctx, status);
     if (!status) {
         if (s.local)
             rw_note_silent_write(target->ctx, target->tag, s.fingerprint);

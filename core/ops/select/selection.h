@@ -2,6 +2,7 @@
 #ifndef RW_CORE_OPS_SELECT_SELECTION_H
 #define RW_CORE_OPS_SELECT_SELECTION_H
 
+#include "core/graph/bounds.h"
 #include "core/ops/select/picks.h"
 #include "rankwise/select.h"
 
@@ -35,6 +36,9 @@ typedef struct rw_selection {
     rw_array *block;        /* what `picks` points into */
     rw_picks picks;
     bool routed; /* the picks number the whole array, and other ranks may hold them */
+    /* Of a mask on the split axis in a global call: at first, the grid is this rank's picks alone.
+     */
+    rw_layout *counts;
 } rw_selection;
 
 /* Checks the key and applies its basic entries. Local. */
@@ -45,17 +49,29 @@ rw_status rw_selection_read(rw_selection *selection, const rw_array *array, int 
 void rw_selection_choose_route(rw_selection *selection);
 
 /*
- * Finds the shape of the selection and this rank's picks. Collective. `*agreed` says that a failure
- * has reached every rank; otherwise `result_layout` is complete, and the caller agrees on the
- * outcome.
+ * Finds the shape of the selection and this rank's picks. Collective, but it communicates only to
+ * fetch or list a part of the key. `*agreed` says that a failure has reached every rank; otherwise
+ * `result_layout` is complete, and the caller agrees on the outcome.
  */
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed);
+
+/* Makes `counts`, and so the grid, those of all ranks. Collective, as rw_share_counts. */
+rw_status rw_selection_count(rw_selection *selection, rw_status status);
+
+/* The same if the caller knows the counts, which `layout` has. Local. */
+rw_status rw_selection_take_counts(rw_selection *selection, rw_layout *layout);
 
 /* Its first step for a key without masks: fills in `grid` and `result_layout`. Local. */
 rw_status rw_selection_lay_out(rw_selection *selection);
 
 /* rw_agree, if the selection is `collective`. */
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status);
+
+/* The same just before items move. It clears `routed` if all ranks pick from their own blocks. */
+rw_status rw_selection_settle(rw_selection *selection, rw_status status);
+
+/* Whether routed picks all lie in this rank's block. */
+bool rw_selection_picks_own(const rw_selection *selection);
 
 /* Fills in `block` and `picks` from integer arrays. Collective if it must fetch them. */
 rw_status rw_selection_number(rw_selection *selection);
@@ -70,6 +86,14 @@ static inline int64_t rw_fit_index(int64_t index, int64_t extent, rw_take_mode m
         index %= extent;
     return index < 0 ? index + extent : index;
 }
+
+static inline rw_bounds rw_allowed_indices(const rw_selection *s, int k) {
+    int64_t extent = s->view->shape[s->first + k];
+    return (rw_bounds){-extent, extent - 1};
+}
+
+/* For a key of integer arrays: false if the mode or their dtypes keep them in bounds. */
+bool rw_can_be_out_of_bounds(const rw_selection *selection);
 
 /* Fails with the error for an index that is out of bounds. */
 rw_status rw_refuse_index(int64_t index, int axis, int64_t extent);
@@ -88,6 +112,16 @@ void rw_selection_free(rw_selection *selection);
 static inline bool rw_selection_indexes_split(const rw_selection *selection) {
     int split = selection->view->split;
     return split >= selection->first && split < selection->first + selection->count;
+}
+
+/* Of routed picks: the position of this rank's first item, and how many it has. */
+static inline int64_t rw_selection_first_held(const rw_selection *s) {
+    return rw_local_start(s->view, s->first) *
+           rw_product(s->count - 1, s->view->shape + s->first + 1);
+}
+static inline int64_t rw_selection_held(const rw_selection *s) {
+    return rw_local_extent(s->view, s->first) *
+           rw_product(s->count - 1, s->view->shape + s->first + 1);
 }
 
 #endif
