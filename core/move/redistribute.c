@@ -95,6 +95,17 @@ rw_status rw_align_vector(rw_status status, const char *operation, const rw_arra
     return rw_array_keep_if(rw_agree(ctx, status, operation, 0), result);
 }
 
+/* Every rank has its rows already, so this is as local as any other new array. */
+static rw_status split_replicated(rw_status status, const rw_array *array, int split,
+                                  rw_layout *layout, rw_array **result) {
+    static const char operation[] = "asarray";
+    rw_array_spec spec = {array->dtype, array->ndim, array->shape, split, .layout = layout};
+    if (!status && !(status = rw_array_create(array->ctx, &spec, result)))
+        status = copy_own_rows(array, *result);
+    return rw_finish_new_array(array->ctx, status, operation, &spec,
+                               rw_input_fingerprint(0, operation, array), result);
+}
+
 rw_status rw_redistribute(const rw_array *array, int split, const int64_t *counts,
                           rw_array **result) {
     static const char operation[] = "redistribute";
@@ -108,8 +119,8 @@ rw_status rw_redistribute(const rw_array *array, int split, const int64_t *count
     rw_layout *layout = NULL;
     if (!status)
         status = rw_read_counts(operation, array->ctx, array->shape[split], counts, &layout);
-    status = rw_relayout(status, rw_is_split(array) ? operation : "asarray", array, split, layout,
-                         result);
+    status = rw_is_split(array) ? rw_relayout(status, operation, array, split, layout, result)
+                                : split_replicated(status, array, split, layout, result);
     rw_layout_drop(layout);
     return status;
 }

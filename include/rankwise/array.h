@@ -27,6 +27,12 @@ RW_API rw_status rw_full(rw_context *ctx, const rw_dtype *dtype, int ndim, const
 /** Like `numpy.empty_like`, with the blocks of `model`. A NULL `dtype` keeps the model's. */
 RW_API rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array **result);
 
+/**
+ * Like rw_empty, but the axis `split` is cut as the split axis of `model` is, and must be as long.
+ */
+RW_API rw_status rw_empty_beside(const rw_array *model, const rw_dtype *dtype, int ndim,
+                                 const int64_t *shape, int split, rw_array **result);
+
 /** Like `numpy.arange`: a split vector of int64. */
 RW_API rw_status rw_arange(rw_context *ctx, int64_t start, int64_t stop, int64_t step,
                            rw_array **result);

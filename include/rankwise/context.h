@@ -75,6 +75,15 @@ RW_API const char *rw_context_isa(const rw_context *ctx);
  */
 RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char *message);
 
+/**
+ * Takes the place of rw_context_agree after work of the caller's own that has gone well, and whose
+ * errors would have been the same on all ranks. The next halo or global call fails unless all ranks
+ * have passed the same `step` and hash of its `arguments`.
+ *
+ * Collective, but sends nothing unless floating-point exceptions are shared.
+ */
+RW_API rw_status rw_context_end_local_step(rw_context *ctx, const char *step, uint64_t arguments);
+
 /** Runs all pending work, and waits until every rank has. Collective. */
 RW_API rw_status rw_context_sync(rw_context *ctx);
 

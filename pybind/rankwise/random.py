@@ -1,7 +1,7 @@
 """Random Arrays, made block by block. The numbers do not depend on how they are split."""
 
 import operator
-from collections.abc import MutableSequence, Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
@@ -99,6 +99,8 @@ class Generator:
     the context `ctx`. By default it lies as a parameter that is an Array does, or else on axis 0.
     """
 
+    _has_split = False  # whether it has drawn an Array yet
+
     def __init__(self, seed: Seed = None, *, ctx: Context | None = None) -> None:
         self._ctx = ctx
         self._stream = np.zeros(3, np.uint64)
@@ -114,6 +116,14 @@ class Generator:
         copy = object.__new__(type(self))
         copy._ctx, copy._stream = self._ctx, self._stream.copy()
         return copy
+
+    def _draw(self, fill: Callable[..., None], *arguments: object) -> None:
+        """The first Array is a global call, which shows at once if a rank has drawn alone."""
+        fill(self._stream, *arguments)
+        split = None if self._has_split else [x for x in arguments if isinstance(x, Array)]
+        if split:
+            _core.agree(split[0].ctx, "a generator's first draw")
+            self._has_split = True
 
     def _allocate(
         self,
@@ -151,7 +161,7 @@ class Generator:
     ) -> Any:
         """Floats that are uniform in [0, 1), of float64 or float32."""
         array = self._allocate(size, dtype, split, ctx) if out is None else _given(out, size, dtype)
-        _core.random_uniform(self._stream, 0.0, 1.0, array)
+        self._draw(_core.random_uniform, 0.0, 1.0, array)
         return _result(array, size) if out is None else out
 
     def standard_normal(
@@ -165,7 +175,7 @@ class Generator:
     ) -> Any:
         """Normal floats with mean 0 and standard deviation 1, of float64 or float32."""
         array = self._allocate(size, dtype, split, ctx) if out is None else _given(out, size, dtype)
-        _core.random_normal(self._stream, 0.0, 1.0, array)
+        self._draw(_core.random_normal, 0.0, 1.0, array)
         return _result(array, size) if out is None else out
 
     def uniform(
@@ -181,7 +191,7 @@ class Generator:
         start, stop = _real("low", low), _real("high", high)
         out = self._allocate(size, np.float64, split, ctx, start, stop)
         if isinstance(start, float) and isinstance(stop, float):
-            _core.random_uniform(self._stream, start, stop, out)
+            self._draw(_core.random_uniform, start, stop, out)
             return _result(out, size)
         with np.errstate(all="ignore"):
             width = stop - start
@@ -189,7 +199,7 @@ class Generator:
             raise OverflowError("uniform: high - low range exceeds valid bounds")
         if (width < 0).any():
             raise ValueError("uniform: high - low < 0")
-        _core.random_uniform(self._stream, 0.0, 1.0, out)
+        self._draw(_core.random_uniform, 0.0, 1.0, out)
         return np.add(start, out * width, out=out)  # type: ignore[arg-type]
 
     def normal(
@@ -205,11 +215,11 @@ class Generator:
         mean, deviation = _real("loc", loc), _real("scale", scale)
         out = self._allocate(size, np.float64, split, ctx, mean, deviation)
         if isinstance(mean, float) and isinstance(deviation, float):
-            _core.random_normal(self._stream, mean, deviation, out)
+            self._draw(_core.random_normal, mean, deviation, out)
             return _result(out, size)
         if np.less(deviation, 0).any():
             raise ValueError("normal: scale < 0")
-        _core.random_normal(self._stream, 0.0, 1.0, out)
+        self._draw(_core.random_normal, 0.0, 1.0, out)
         return np.add(mean, out * deviation, out=out)  # type: ignore[arg-type]
 
     def integers(
@@ -234,7 +244,7 @@ class Generator:
             high = _bound("high", high, 0 if endpoint else 1, out.dtype)
             if not endpoint and (low > high).any():
                 raise ValueError("integers: low >= high")
-            _core.random_integers(self._stream, low, high, out)
+            self._draw(_core.random_integers, low, high, out)
         if size is not None or out.ndim:
             return out
         return out.item() if dtype is int or dtype is bool else out[()]
@@ -253,7 +263,7 @@ class Generator:
             array = self._allocate(size, dtype, split, ctx, *parameters)
         else:
             array = _given(out, size, dtype)
-        _core.random_sample(self._stream, distribution, array, *parameters)
+        self._draw(_core.random_sample, distribution, array, *parameters)
         return _result(array, size) if out is None else out
 
     def standard_exponential(
@@ -355,7 +365,7 @@ class Generator:
         return self._sample(_BINOMIAL, [_trials(n), _real("p", p)], size, split, ctx, np.int64)
 
     def _distinct(self, count: int, out: AnyArray) -> Any:
-        _core.random_permutation(self._stream, count, out)
+        self._draw(_core.random_permutation, count, out)
         return out
 
     def _weighted(self, weights: Any, replace: bool, out: AnyArray) -> Any:
@@ -411,11 +421,11 @@ class Generator:
         elif not replace:
             self._distinct(max(count, 0), indices)
         elif indices.size:
-            _core.random_integers(self._stream, np.array(0), np.array(count - 1, np.int64), indices)
+            self._draw(_core.random_integers, np.array(0), np.array(count - 1, np.int64), indices)
         if not population.ndim:
             return _result(indices, size)
         if isinstance(population, Array) or (indices.ndim and _can_be_split(population)):
-            return take(population, indices, operator.index(axis))
+            return take(population, indices, operator.index(axis), mode="clip")  # needs no check
         return population.take(indices.gather() if indices.ndim else indices, axis)
 
     def _reordered(self, x: Array, axis: SupportsIndex) -> Array:

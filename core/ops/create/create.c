@@ -80,6 +80,20 @@ rw_status rw_empty_like(const rw_array *model, const rw_dtype *dtype, rw_array *
     return make(model->ctx, "empty_like", spec, false, NULL, result);
 }
 
+rw_status rw_empty_beside(const rw_array *model, const rw_dtype *dtype, int ndim,
+                          const int64_t *shape, int split, rw_array **result) {
+    static const char operation[] = "empty_beside";
+    rw_status status = rw_check_handles(operation, shape ? model : NULL, result);
+    if (status || !shape || (status = rw_check_axis(operation, split, ndim, &split)))
+        return status;
+    if (!rw_is_split(model) || shape[split] != model->shape[model->split])
+        return rw_fail(RW_ERR_VALUE, "%s: the model has no split axis as long as axis %d of %s",
+                       operation, split, rw_shape_text(ndim, shape).text);
+    rw_array_spec spec = {dtype, ndim,          shape,
+                          split, model->layout, .tag = rw_array_fingerprint(0, model)};
+    return make(model->ctx, operation, spec, false, NULL, result);
+}
+
 static rw_status count(rw_context *ctx, const rw_array_spec *spec, int64_t origin,
                        const int64_t *weights, rw_array **result) {
     rw_status status = rw_array_declare(ctx, spec, result);

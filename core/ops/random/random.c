@@ -1,4 +1,7 @@
-/* The public calls for random numbers: their checks and agreements. */
+/*
+ * The public calls for random numbers: their checks and agreements. A draw is local (local.h)
+ * unless a parameter is an array, of which each rank checks only its own part.
+ */
 #include "rankwise/random.h"
 
 #include <errno.h>
@@ -9,9 +12,10 @@
 
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/comm/profile.h"
 #include "core/move/block.h"
+#include "core/move/exchange.h"
 #include "core/move/mirror.h"
 #include "core/ops/map/map.h"
 #include "core/ops/map/scalar.h"
@@ -46,7 +50,7 @@ typedef struct request {
     const rw_array *out;
     rw_draw draw;
     uint64_t arguments_hash;
-    bool split_arguments;
+    bool split_arguments, varying_arguments;
 } request;
 
 static uint64_t fingerprint(const request *call) {
@@ -63,7 +67,11 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     const rw_array *out = call->out;
     RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
-    bool collective = rw_is_split(out) || call->split_arguments;
+    bool collective = (rw_is_split(out) && call->varying_arguments) || call->split_arguments;
+    bool local = rw_is_split(out) && !collective;
+    if (local &&
+        !(status = rw_end_local_call(out->ctx, status, call->operation, fingerprint(call))))
+        rw_note_silent_write(out->ctx, out->tag, fingerprint(call));
     uint64_t begun = rw_begin_write(out);
     rw_array *packed = NULL;
     char *data = NULL;
@@ -85,7 +93,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
         if (collective && copies)
             status = rw_agree(out->ctx, status, call->operation, 0);
     }
-    status = rw_end_write(out, begun, status);
+    status = rw_end_write(out, begun, local ? rw_defer_error(out->ctx, status) : status);
     if (!status)
         stream->position = end;
     rw_array_free(packed);
@@ -128,7 +136,7 @@ static rw_status widen(rw_status status, const char *operation, const rw_array *
         status = create_like(out, dtype, result);
     else if (!status)
         status = rw_array_create(out->ctx, &(rw_array_spec){dtype, .split = RW_REPLICATED}, result);
-    if (rw_is_split(argument))
+    if (rw_must_fetch(argument, out))
         status = rw_agree(out->ctx, status, operation, rw_array_fingerprint(0, argument));
     return status ? status : rw_map_copy(operation, *result, argument, NULL);
 }
@@ -180,7 +188,8 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
                                      : rw_hash(rw_hash(0, *draw.low), *draw.high);
     }
     bool split_bounds = rw_is_split(low) || rw_is_split(high);
-    status = fill(status, &(request){"integers", out, draw, arguments, split_bounds}, stream);
+    request call = {"integers", out, draw, arguments, split_bounds, draw.bounds_vary};
+    status = fill(status, &call, stream);
     rw_array_free(lows);
     rw_array_free(highs);
     return status;
@@ -219,6 +228,7 @@ rw_status rw_random_sample(rw_random *stream, rw_distribution distribution, cons
     rw_status status = signature->discrete ? check_int64(name, out) : check_floats(name, out);
     for (int k = 0; k < count; k++) {
         call.split_arguments |= rw_is_split(given[k]);
+        call.varying_arguments |= given[k]->ndim > 0;
         if (!status)
             status = widen_parameter(signature, k, given[k], out, &widened[k]);
     }

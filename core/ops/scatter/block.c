@@ -33,6 +33,9 @@ static bool must_stage(const rw_scatter_plan *plan, const rw_array *own) {
 rw_status rw_block_open(const rw_scatter_plan *plan, int threads, rw_block *block) {
     block->own = rw_own_block(&plan->target);
     const rw_array *own = &block->own;
+    block->among_all = plan->local && plan->target.split < plan->naxes && plan->ctx->size > 1;
+    if (block->among_all)
+        block->first = rw_local_start(&plan->target, 0) * rw_row_size(&plan->target);
     int64_t bytes = rw_array_size(own) * own->dtype->itemsize;
     const rw_loop *loop = plan->call->loop;
     int64_t useful =
@@ -108,16 +111,21 @@ static void update_part(void *argument, int64_t part, int thread) {
     const job *work = argument;
     const rw_array *array = work->block->staged ? work->block->staged : &work->block->own;
     int64_t size = rw_array_size(array), total = work->updates->cells * work->updates->width;
-    int64_t low = rw_share_start(size, work->parts, part);
-    int64_t high = rw_share_start(size, work->parts, part + 1);
+    int64_t origin = work->block->first, low = origin + rw_share_start(size, work->parts, part);
+    int64_t high = origin + rw_share_start(size, work->parts, part + 1);
     bool packed = rw_is_contiguous(array);
     int64_t places[RW_BATCH];
     rw_batch batch;
     for (int64_t first = 0; first < total; first += RW_BATCH) {
         if (!rw_updates_read(work->updates, thread, first, rw_min(RW_BATCH, total - first), &batch))
             return;
-        if (work->parts > 1)
+        if (work->parts > 1 || work->block->among_all)
             batch = within(work, thread, &batch, low, high);
+        if (origin) {
+            for (int64_t i = 0; i < batch.count; i++)
+                places[i] = batch.bins[i] - origin;
+            batch.bins = places;
+        }
         if (!packed) {
             locate(array, batch.count, batch.bins, places);
             batch.bins = places;

@@ -185,7 +185,7 @@ rw_status rw_scatter_in_order(const rw_scatter_plan *plan) {
     rw_context *ctx = plan->ctx;
     const rw_scatter_call *call = plan->call;
     bool routed = ctx->size > 1 && rw_is_split(&plan->target) && plan->target.split < plan->naxes &&
-                  plan->cells && plan->width;
+                  plan->cells && plan->width && !plan->local;
     /* An owner may have more to apply than to send. */
     int threads = routed && !(call->loop->flags & RW_LOOP_SERIAL)
                       ? rw_threads_for(ctx, plan->cells * plan->width)

@@ -109,6 +109,7 @@ rw_status rw_scatter_arrange(const rw_scatter_call *call, rw_scatter_plan *plan)
     plan->call = call;
     plan->ctx = call->target->ctx;
     plan->collective = rw_is_split(call->target);
+    plan->local = false;
     const rw_array *operands[RW_MAX_DIMS + 2];
     plan->domain.layout = NULL;
     memset(plan->fetched, 0, sizeof plan->fetched);

@@ -17,7 +17,8 @@ typedef struct rw_scatter_plan {
     rw_context *ctx;
     uint64_t fingerprint;
     bool collective;
-    int naxes;             /* the indexed ones; a split one is the first */
+    bool local; /* in its place: every rank has all the updates, and applies those for its block */
+    int naxes;  /* the indexed ones; a split one is the first */
     int axes[RW_MAX_DIMS]; /* the caller's number for each axis of `target` */
     int index_ndim;        /* at least 1 */
     int64_t cells, width;  /* the number of cells that the indices name, and the size of each */

@@ -4,13 +4,15 @@
  *
  * Many updates to a small target are folded into tables by the ranks that hold the updates.
  * Otherwise they are applied in index order by the ranks that hold their cells. That is also the
- * fallback if a table overflows or underflows, since the same updates in order may not.
+ * fallback if a table overflows or underflows, since the same updates in order may not. If every
+ * rank has all of those updates, the call is local (local.h).
  */
 #include "core/ops/scatter/scatter.h"
 
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/move/mirror.h"
+#include "core/move/redistribute.h"
 #include "core/ops/scatter/block.h"
 #include "core/ops/scatter/chunks.h"
 #include "core/ops/scatter/order.h"
@@ -18,7 +20,8 @@
 enum {
     LARGEST_TABLE_BYTES = 32 << 20,
     /* Index order takes a phase of the router for each index of the axes before the split one. */
-    MOST_PHASES = 256
+    MOST_PHASES = 256,
+    MOST_UNSHARED_CELLS = 1 << 14 /* more are worth sharing out among the ranks */
 };
 
 /* The axis to split the updates on: that of the largest split operand, or else the longest. The
@@ -54,7 +57,7 @@ static rw_status by_tables(rw_scatter_plan *plan, bool *gave_up) {
 static rw_status in_order(rw_scatter_plan *plan) {
     const rw_array *target = &plan->target;
     rw_status status = RW_OK;
-    if (!rw_is_split(target))
+    if (!rw_is_split(target) || (plan->local && target->split < plan->naxes))
         status = rw_scatter_distribute(plan, RW_REPLICATED, NULL, false);
     else if (target->split < plan->naxes)
         status = rw_scatter_distribute(plan, choose_axis(plan, MOST_PHASES), NULL, false);
@@ -68,9 +71,7 @@ static rw_status in_order(rw_scatter_plan *plan) {
 static rw_status through_split_copy(rw_scatter_plan *plan) {
     const char *operation = plan->call->operation;
     rw_array whole = plan->target, *copy = NULL, *updated = NULL;
-    rw_status status = rw_agree(plan->ctx, RW_OK, operation, plan->fingerprint);
-    if (!status)
-        status = rw_redistribute(&whole, 0, NULL, &copy);
+    rw_status status = rw_relayout(RW_OK, operation, &whole, 0, NULL, &copy);
     if (!status) {
         plan->target = *copy;
         status = in_order(plan);
@@ -89,7 +90,36 @@ static rw_status through_split_copy(rw_scatter_plan *plan) {
     return status;
 }
 
+static bool can_be_local(const rw_scatter_plan *plan) {
+    const rw_array *target = &plan->target;
+    if (!rw_is_split(target) || plan->ctx->fp.shared ||
+        plan->call->loop->flags & RW_LOOP_CAN_FAIL || suits_tables(plan))
+        return false;
+    for (int k = 0; k < plan->naxes; k++)
+        if (rw_is_split(&plan->operands[k]))
+            return false;
+    const rw_array *values = plan->call->values ? &plan->operands[plan->naxes] : NULL;
+    if (values && rw_is_split(values))
+        return target->split >= plan->naxes &&
+               values->split == target->split - plan->naxes + plan->index_ndim &&
+               rw_layout_equal(values->layout, target->layout);
+    return target->split >= plan->naxes || plan->cells <= MOST_UNSHARED_CELLS;
+}
+
+static rw_status run_locally(rw_scatter_plan *plan) {
+    plan->local = true;
+    plan->collective = false;
+    rw_status status =
+        rw_end_local_call(plan->ctx, RW_OK, plan->call->operation, plan->fingerprint);
+    if (status)
+        return status;
+    rw_note_silent_write(plan->ctx, plan->target.tag, plan->fingerprint);
+    return rw_defer_error(plan->ctx, in_order(plan));
+}
+
 static rw_status choose_and_run(rw_scatter_plan *plan, bool *gave_up) {
+    if (can_be_local(plan))
+        return run_locally(plan);
     if (suits_tables(plan))
         return by_tables(plan, gave_up);
     bool gathers_too_much = !rw_is_split(&plan->target) && plan->collective &&
@@ -105,8 +135,6 @@ rw_status rw_scatter_updates(const rw_scatter_call *call) {
     rw_scatter_plan plan;
     uint64_t begun = rw_begin_write(call->target);
     status = rw_scatter_arrange(call, &plan);
-    if (!status && !plan.collective && rw_is_split(call->target))
-        rw_note_silent_write(call->target->ctx, call->target->tag, plan.fingerprint);
     bool gave_up = false;
     if (!status)
         status = choose_and_run(&plan, &gave_up);

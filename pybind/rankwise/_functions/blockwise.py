@@ -1,17 +1,17 @@
 """Functions that treat each row or matrix of a stack alone, so that NumPy can do each block."""
 
 from collections.abc import Callable, Collection
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.creation import from_local, long_axis
+from rankwise._array.creation import long_axis
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.common import context_of, holds_split, in_rank_order
+from rankwise._functions.common import context_of, holds_split
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import agreeing
+from rankwise._runtime.collective import agreeing, working_locally
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
@@ -27,7 +27,7 @@ of_one_matrix: dict[str, Callable[..., Any]] = {}
 
 
 def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
-    """`array`, or a copy, whose blocks are in rank order and do not cut any of `axes`.
+    """`array`, or a copy, whose blocks do not cut any of `axes`.
 
     `name` says what falls back if the array has no other axis.
     """
@@ -36,44 +36,60 @@ def with_whole_axes(name: str, array: Array, axes: Collection[int]) -> Array:
         raise unsupported(name)
     if array.split in axes:
         return array.redistribute(others[long_axis([array.shape[axis] for axis in others])])
-    return in_rank_order(array)
+    return array
 
 
 def matching_block(value: AnyArray, model: Array, shape: tuple[int, ...]) -> NumpyArray:
     """This rank's block of `value` broadcast to `shape`, cut as `model` is along its split axis."""
     if value is model and shape == model.shape:
         return model.local
-    own = [model.counts[model.ctx.rank] if k == model.split else n for k, n in enumerate(shape)]
-    spread = from_local(np.empty(own, value.dtype), False, split=model.split, ctx=model.ctx)
+    spread = _core.empty_beside(model, shape, value.dtype, model.split)
     spread[...] = value
     return spread.local
 
 
-@overload
-def joined(name: str, compute: Callable[[], NumpyArray], model: Array, split: int) -> Array: ...
-@overload
-def joined(
-    name: str, compute: Callable[[], Blocks], model: Array, split: int
-) -> Array | tuple[Array, ...]: ...
-def joined(
-    name: str, compute: Callable[[], Blocks], model: Array, split: int
-) -> Array | tuple[Array, ...]:
-    """The ranks' results, or tuples of them, joined along `split`. A failure reaches every rank."""
+def beside(block: NumpyArray, model: Array) -> Array:
+    """Joins copies of blocks that have the rows of those of `model`, without a global call."""
+    axis = model.split
+    shape = (*block.shape[:axis], model.shape[axis], *block.shape[axis + 1 :])
+    whole = _core.empty_beside(model, shape, block.dtype, axis)
+    whole.local[...] = block
+    return whole
+
+
+def joined(name: str, compute: Callable[[], Blocks], model: Array, *, can_fail: bool = True) -> Any:
+    """The ranks' results, or tuples of them, which have the rows of their blocks of `model`.
+
+    If the values in a block `can_fail`, the call is global, and a failure reaches every rank.
+    """
     # The bits of LAPACK's results change with its thread count.
-    with agreeing(model.ctx, name), blas_threads(1):
+    with (agreeing if can_fail else working_locally)(model.ctx, name), blas_threads(1):
         result = compute()
     if not isinstance(result, tuple):
-        return from_local(result, split=split, ctx=model.ctx)
-    parts = tuple(from_local(part, split=split, ctx=model.ctx) for part in result)
-    return type(result)(*parts) if hasattr(result, "_fields") else parts  # type: ignore[return-value]
+        return beside(result, model)
+    parts = tuple(beside(part, model) for part in result)
+    return type(result)(*parts) if hasattr(result, "_fields") else parts
 
 
 @replayed
 def on_blocks(
-    name: str, function: Callable[..., Blocks], array: Array, /, *args: object, **keywords: object
+    name: str,
+    function: Callable[..., Blocks],
+    can_fail: bool,
+    array: Array,
+    /,
+    *args: object,
+    **keywords: object,
 ) -> Any:
-    """`function(block, ...)` of each rank's block, joined along the same axis."""
-    return joined(name, lambda: function(array.local, *args, **keywords), array, array.split)
+    """`function(block, ...)` of each rank's block, as `joined` takes it."""
+    return joined(name, lambda: function(array.local, *args, **keywords), array, can_fail=can_fail)
+
+
+def _refuses_some_matrices(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
+    if name == "matrix_power":
+        powers = (*args, *keywords.values())
+        return not all(isinstance(n, int | np.integer) and n >= 0 for n in powers)
+    return name not in ("det", "qr", "slogdet")
 
 
 def _register_stacked(function: Callable[..., Blocks]) -> None:
@@ -86,7 +102,8 @@ def _register_stacked(function: Callable[..., Blocks]) -> None:
         if a.ndim == 2 and function.__name__ in of_one_matrix:
             return of_one_matrix[function.__name__](a, *args, **keywords)  # type: ignore[no-any-return]
         stack = with_whole_axes(f"{name} of a single matrix", a, [a.ndim - 2, a.ndim - 1])
-        return on_blocks(name, function, stack, *args, **keywords)  # type: ignore[no-any-return]
+        can_fail = _refuses_some_matrices(function.__name__, args, keywords)
+        return on_blocks(name, function, can_fail, stack, *args, **keywords)  # type: ignore[no-any-return]
 
 
 for _name in _STACKED.split():
@@ -102,7 +119,10 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     if not stack:
         raise unsupported("numpy.linalg.solve of a single matrix")
     # One element for each matrix, to say where that matrix goes.
-    model = _core.allocate(context_of(a, b), stack, np.dtype(bool), long_axis(stack), False)
+    if isinstance(a, Array) and a.shape[:-2] == stack and a.split < len(stack):
+        model = _core.empty_beside(a, stack, np.dtype(bool), a.split)
+    else:
+        model = _core.allocate(context_of(a, b), stack, np.dtype(bool), long_axis(stack), False)
     return _solve_blocks(a, b, model)
 
 
@@ -113,7 +133,8 @@ def _solve_blocks(a: AnyArray, b: AnyArray, model: Array) -> Array:
         sides = b.gather() if isinstance(b, Array) else b
     else:
         sides = matching_block(b, model, model.shape + b.shape[-2:])
-    return joined("solve", lambda: np.linalg.solve(matrices, sides), model, model.split)
+    solutions: Array = joined("solve", lambda: np.linalg.solve(matrices, sides), model)
+    return solutions
 
 
 @replayed
@@ -128,7 +149,11 @@ def _on_matching_blocks(
 ) -> Array:
     # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
     blocks = [matching_block(operand(x), model, model.shape) if np.ndim(x) else x for x in operands]
-    return joined(name, lambda: function(*blocks, *args, **options), model, model.split)
+    can_fail = function is not np.i0
+    result: Array = joined(
+        name, lambda: function(*blocks, *args, **options), model, can_fail=can_fail
+    )
+    return result
 
 
 def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -> None:
@@ -144,7 +169,7 @@ def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -
         if not split or len(args) > count + 2 or "out" in options or holds_split(others):
             raise unsupported(f"{name} with these options")
         shape = np.broadcast_shapes(*map(np.shape, given))
-        model = in_rank_order(split[0])
+        model = split[0]
         if model.shape != shape:
             model = _core.allocate(model.ctx, shape, np.dtype(bool), long_axis(shape), False)
         return _on_matching_blocks(name, function, model, given, *args[count:], **options)

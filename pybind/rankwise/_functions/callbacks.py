@@ -75,7 +75,7 @@ def _share_rows(call: _RowCaller, rows: Array) -> Array:
         sample = np.asarray(call.function(first))
     whole = with_whole_axes("numpy.apply_along_axis", rows, [rows.ndim - 1])
     block = whole.local
-    result = joined("apply_along_axis", lambda: call.on_block(block, sample), whole, whole.split)
+    result: Array = joined("apply_along_axis", lambda: call.on_block(block, sample), whole)
     if whole is not rows and on_any_rank(rows.ctx, call.wrote):
         rows[...] = whole
     return result

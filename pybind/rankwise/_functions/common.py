@@ -9,6 +9,8 @@ from rankwise import _core
 from rankwise._array.dispatch import check_out, unsupported
 from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
+from rankwise._runtime import filters
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, ArrayT
 from rankwise._ufunc.numpy_fallback import operand
 from rankwise._ufunc.operands import holds_split as holds_split
@@ -46,6 +48,23 @@ def deliver(
     check_out(name, out, result.shape)
     _core.assign(out, result.astype(out.dtype, casting=casting, copy=False))
     return out
+
+
+@replayed
+def _warn_from_blocks(found: Array, text: str) -> None:
+    if found.local.any():
+        filters.warn_alone(text)
+
+
+def warn_if_any(found: Any, text: str) -> None:
+    """As with a floating-point warning, all ranks hear of it only if it is raised or recorded."""
+    if not isinstance(found, Array):
+        if found.any():
+            filters.warn(text)
+    elif (action := filters.action_for(text, *filters.users_place())) in filters.urgent_actions():
+        warn_if_any(found.any(), text)
+    elif action != "ignore":
+        _warn_from_blocks(found, text)
 
 
 def cut(array: ArrayT, axis: int, start: int | None, stop: int | None, step: int = 1) -> ArrayT:

@@ -17,7 +17,7 @@ from rankwise._array.creation import asarray, empty
 from rankwise._array.dispatch import implements
 from rankwise._array.order import axes_in_order, restored
 from rankwise._core import Array
-from rankwise._functions.common import along, deliver, in_rank_order
+from rankwise._functions.common import along, deliver
 from rankwise._functions.fourier_lines import Norm, Step, fit_in_cache, transform_lines
 from rankwise._functions.fourier_vector import ON_ONE_RANK, transform_vector
 from rankwise._runtime.replay import replayed
@@ -99,7 +99,7 @@ def _run(x: Array, steps: list[Step], order: list[int]) -> Array:
             split = final
         elif split != x.split:
             x, ours = x.redistribute(split), True
-        x, ours = transform_lines(in_rank_order(x), steps, split, overwrite=ours), True
+        x, ours = transform_lines(x, steps, split, overwrite=ours), True
     x = asarray(x, split=final)
     return restored(x, order)
 

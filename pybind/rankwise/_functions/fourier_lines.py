@@ -11,9 +11,8 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from rankwise import _core
-from rankwise._array.creation import from_local
 from rankwise._core import Array, Context
-from rankwise._runtime.collective import agreeing
+from rankwise._runtime.collective import working_locally
 from rankwise._types import DType, NumpyArray, Shape
 
 Norm = Literal["backward", "ortho", "forward"] | None
@@ -140,19 +139,13 @@ def share(ctx: Context, work: Callable[[Task], None], tasks: Sequence[Task]) -> 
 
 def empty_beside(model: Array, shape: Shape, dtype: DType, split: int) -> Array:
     """Cut as `model` is. On one rank, `split` need not be the model's."""
-    ctx = model.ctx
-    result = _core.allocate(ctx, shape, dtype, split, False)
-    if ctx.size == 1 or result.counts == model.counts:
-        return result
-    return from_local(
-        np.empty((*shape[:split], model.counts[ctx.rank], *shape[split + 1 :]), dtype),
-        split=split,
-        ctx=ctx,
-    )
+    if model.ctx.size == 1:
+        return _core.allocate(model.ctx, shape, dtype, split, False)
+    return _core.empty_beside(model, shape, dtype, split)
 
 
 def transform_lines(x: Array, steps: Sequence[Step], split: int, overwrite: bool) -> Array:
-    """For an `x` whose blocks are in rank order and hold whole lines."""
+    """For an `x` whose blocks hold whole lines."""
     shape, dtype = x.shape, x.dtype
     for step in steps:
         shape, dtype = step.shape_after(shape), step.dtype_after(dtype)
@@ -160,7 +153,8 @@ def transform_lines(x: Array, steps: Sequence[Step], split: int, overwrite: bool
     result = x if fits else empty_beside(x, shape, dtype, split)
     size = _slab_size(x.shape, steps)
     lines = lines_in_a_tile(size) if len(steps) == 1 else max(TILE // size, 1)
-    with agreeing(x.ctx, "numpy.fft"):
+    options = [(step.function.__name__, *step[1:]) for step in steps]
+    with working_locally(x.ctx, "numpy.fft", options):
         source, target = x.local, result.local
         tiles = _tiles(target.shape, {step.axis for step in steps}, lines)
         share(x.ctx, lambda tile: transform_tile(source[tile], steps, target[tile]), tiles)

@@ -10,8 +10,7 @@ from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements
 from rankwise._array.order import packed_like
 from rankwise._functions import statistics
-from rankwise._functions.common import squared_magnitude
-from rankwise._runtime.filters import warn
+from rankwise._functions.common import squared_magnitude, warn_if_any
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -47,8 +46,8 @@ def _register_extreme(function: object, name: str) -> None:
         a: ArrayLike, axis: int | tuple[int, ...] | None = None, *args: Any, **keywords: Any
     ) -> ArrayOrScalar:
         result: ArrayOrScalar = _core.ufuncs[name].reduce(a, axis, None, *args, **keywords)
-        if result.dtype.kind in "fcmM" and np.isnan(result).any():
-            warn("All-NaN slice encountered")
+        if result.dtype.kind in "fcmM":
+            warn_if_any(np.isnan(result), "All-NaN slice encountered")
         return result
 
 
@@ -108,8 +107,7 @@ def nanmean(
         return statistics.mean(a, axis, dtype, out, keepdims, where=where)
     _check_inexact(dtype, out)
     count = _count(a, axis, keepdims, where)
-    if not count.all():
-        warn("Mean of empty slice")
+    warn_if_any(count == 0, "Mean of empty slice")
     return _divide(_sum(_replace(a, 0), axis, dtype, out, keepdims, where=where), count)
 
 
@@ -137,10 +135,8 @@ def nanvar(
     total = _sum(_like_a_copy(squares, a), axis, dtype, out, keepdims, where=where)
     # A sum over axes of length 1 drops them, and leaves the counts where the totals lie.
     degrees = _sum(count, axis, keepdims=keepdims) - ddof
-    if (degrees <= 0).any():
-        warn("Degrees of freedom <= 0 for slice.")
-        degrees = np.where(degrees <= 0, np.nan, degrees)
-    return _divide(total, degrees)
+    warn_if_any(degrees <= 0, "Degrees of freedom <= 0 for slice.")
+    return _divide(total, np.where(degrees <= 0, np.nan, degrees)[()])
 
 
 @implements(np.nanstd)

@@ -1,5 +1,7 @@
 """NumPy's functions that overwrite the elements chosen by indices or by a mask."""
 
+from typing import Any
+
 import numpy as np
 
 from rankwise._array import indexing
@@ -14,6 +16,8 @@ from rankwise._functions.repeating import cycled
 from rankwise._functions.selecting import key_along_axis
 from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
+
+_FEW_ROWS = 2**14  # NumPy indices of which an assignment takes so many without a global call
 
 
 def _writable(name: str, a: object) -> Array:
@@ -81,9 +85,14 @@ def put_along_axis(arr: AnyArray, indices: AnyArray, values: ArrayLike, axis: in
 @implements(np.putmask)
 def putmask(a: AnyArray, /, mask: ArrayLike, values: ArrayLike) -> None:
     flags = _flags("putmask", _writable("putmask", a), mask)
+    if isinstance(values, Array) and values.shape == a.shape:
+        copyto(a, values, "safe", flags)
+        return
     values = _safe_values(a, values)
     if values.size == 1:
         a[flags] = values
+    elif values.size == a.size:
+        copyto(a, values.reshape(a.shape), where=flags)
     elif values.size:
         a[flags] = indexing.take(values, np.flatnonzero(flags), mode="wrap")
 
@@ -94,7 +103,9 @@ def place(arr: AnyArray, mask: ArrayLike, vals: ArrayLike) -> None:
     if not isinstance(arr, Array | np.ndarray):
         raise TypeError("place: the first argument must be an array")
     mask, vals = _flags("place", arr, mask), _safe_values(arr, vals)
-    if count := int(np.count_nonzero(mask)):
+    if vals.size == 1 and isinstance(arr, Array):
+        arr[mask] = vals
+    elif count := int(np.count_nonzero(mask)):
         if not vals.size:
             raise ValueError("Cannot insert from an empty array!")
         target = asarray(arr, ctx=ctx)
@@ -107,7 +118,8 @@ def place(arr: AnyArray, mask: ArrayLike, vals: ArrayLike) -> None:
 def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"fill_diagonal: an array of shape {a.shape} has no main diagonal")
-    rows = arange(len(a) if wrap else min(a.shape), ctx=a.ctx)
+    count = len(a) if wrap else min(a.shape)
+    rows: Any = np.arange(count) if count <= _FEW_ROWS else arange(count, ctx=a.ctx)
     if wrap:
         # A tall matrix starts its diagonal again, after one row without.
         rows = rows[rows % (a.shape[1] + 1) < a.shape[1]]

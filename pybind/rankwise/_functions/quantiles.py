@@ -12,10 +12,9 @@ from rankwise import _core
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import ABSENT, check_out, implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.common import context_of, sortable
+from rankwise._functions.common import context_of, sortable, warn_if_any
 from rankwise._functions.statistics import spread_weights
-from rankwise._runtime.collective import agreeing
-from rankwise._runtime.filters import warn
+from rankwise._runtime.collective import working_locally
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
@@ -136,17 +135,20 @@ def _at(positions: NumpyArray, pick: Pick, n: NumpyArray) -> NumpyArray:
     return pick(np.minimum(positions, n - 1))
 
 
-def _of_lanes(lanes: Array, statistic: Statistic, skip_nan: bool) -> NumpyArray:
+def _lengths(lanes: Array, skip_nan: bool) -> NumpyArray:
+    """How many elements count in each lane, or in all alike."""
+    if not skip_nan or lanes.dtype.kind not in "fcmM":
+        return np.array([lanes.shape[-1]])
+    valid = (lanes == lanes).sum(axis=-1)
+    warn_if_any(valid == 0, "All-NaN slice encountered")
+    lengths: NumpyArray = np.maximum(_own(valid), 1)
+    return lengths
+
+
+def _of_lanes(lanes: Array, statistic: Statistic, n: NumpyArray) -> NumpyArray:
     pick = functools.partial(_pick, lanes)
-    n = np.array([lanes.shape[-1]])
     if lanes.dtype.kind not in "fcmM":
         return statistic(pick, n)
-    if skip_nan:
-        valid = (lanes == lanes).sum(axis=-1)
-        n = _own(valid)
-        if not valid.all():
-            warn("All-NaN slice encountered")
-        n = np.maximum(n, 1)
     last = pick(n[None] - 1)
     result = statistic(pick, n)
     np.copyto(result, last, where=np.isnan(last))
@@ -182,13 +184,14 @@ def _over_axes(
     kept = [k for k in range(a.ndim) if k not in axes]
     shape = tuple(a.shape[k] for k in kept)
     lanes, statistic = sorting(a, axes, skip_nan)
+    n = _lengths(lanes, skip_nan)
     if lanes.split == len(kept):
-        result: Any = _of_lanes(lanes, statistic, skip_nan).reshape(leading + shape)
+        result: Any = _of_lanes(lanes, statistic, n).reshape(leading + shape)
         if a.split in axes:
             return result
         return _core.redistribute(a.ctx, result, len(leading) + kept.index(a.split))
-    with agreeing(a.ctx, "quantile"):
-        block = _of_lanes(lanes, statistic, skip_nan)
+    with working_locally(a.ctx, "quantile", skip_nan):
+        block = _of_lanes(lanes, statistic, n)
     result = _core.empty_like(_core.broadcast_to(lanes[..., 0], leading + shape), block.dtype)
     result.local[...] = block.reshape(result.local.shape)
     return result.gather() if a.split in axes else result

@@ -83,7 +83,7 @@ def _scan(
     out: AnyArray | None,
 ) -> AnyArray:
     if axis is None:
-        a, axis = np.ravel(a), 0
+        a, axis = a if isinstance(a, Array) and a.ndim == 1 else np.ravel(a), 0
     elif isinstance(axis, tuple):
         raise TypeError(f"an axis must be an integer, not {axis!r}")
     result: AnyArray = ufunc.accumulate(a, axis, dtype, out)

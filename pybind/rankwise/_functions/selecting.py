@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from rankwise import _core
 from rankwise._array import indexing
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import implements, method
@@ -12,6 +13,7 @@ from rankwise._array.order import arranged
 from rankwise._array.ranges import arange
 from rankwise._core import Array
 from rankwise._functions.common import along, cut
+from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -63,6 +65,14 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> AnyArray:
     return kept
 
 
+@replayed
+def _own_rows(model: Array) -> Array:
+    """The indices along the split axis, each on the rank that has its row."""
+    rows = _core.empty_beside(model, model.shape[model.split], np.dtype(np.int64), 0)
+    rows.local[...] = model.offsets[model.ctx.rank] + np.arange(len(rows.local))
+    return rows
+
+
 def key_along_axis(arr: Array, indices: AnyArray, axis: int) -> tuple[AnyArray, ...]:
     """The key that takes `indices` along `axis`, and every element along the others."""
     if indices.dtype.kind not in "iu":
@@ -74,7 +84,11 @@ def key_along_axis(arr: Array, indices: AnyArray, axis: int) -> tuple[AnyArray, 
         indices = asarray(indices, split=arr.split, ctx=arr.ctx)
 
     def every(k: int) -> AnyArray:
-        line = arange(arr.shape[k], ctx=arr.ctx) if k == indices.split else np.arange(arr.shape[k])
+        if k != indices.split:
+            return along(np.arange(arr.shape[k]), k, arr.ndim)
+        line = arange(arr.shape[k], ctx=arr.ctx)
+        if len(line) == indices.shape[k] and line.offsets != indices.offsets:
+            line = _own_rows(indices)
         return along(line, k, arr.ndim)
 
     return tuple(indices if k == axis else every(k) for k in range(arr.ndim))

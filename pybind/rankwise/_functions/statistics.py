@@ -10,8 +10,7 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._core import Array
-from rankwise._functions.common import squared_magnitude
-from rankwise._runtime.filters import warn
+from rankwise._functions.common import squared_magnitude, warn_if_any
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -84,8 +83,7 @@ def mean(
         dtype = np.float32 if half else np.float64
     total = _sum(a, axis, dtype, out, keepdims, where)
     count = _count(a, axis, keepdims, where)
-    if not count.all():
-        warn("Mean of empty slice")
+    warn_if_any(count == 0, "Mean of empty slice")
     result = divide(total, count)
     return result.astype(np.float16) if half and out is None else result
 
@@ -109,8 +107,7 @@ def var(
     if dtype is None and a.dtype.kind in "biu":
         dtype = np.float64
     count = _count(a, axis, keepdims, where)
-    if (count <= ddof).any():
-        warn("Degrees of freedom <= 0 for slice")
+    warn_if_any(count <= ddof, "Degrees of freedom <= 0 for slice")
     if mean is None or mean is ABSENT:
         mean = divide(_sum(a, axis, dtype, None, True, where), _count(a, axis, True, where))
     squares = squared_magnitude(a - mean)

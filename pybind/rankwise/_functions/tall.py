@@ -16,12 +16,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from rankwise import _core
+from rankwise._array.creation import from_local
 from rankwise._array.dispatch import ABSENT, unsupported
 from rankwise._array.small import wrap_result
 from rankwise._core import Array
-from rankwise._functions.blockwise import joined, of_one_matrix
+from rankwise._functions.blockwise import of_one_matrix
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import agreeing
+from rankwise._runtime.collective import agreeing, sharing_errors
 from rankwise._runtime.replay import replayed
 from rankwise._types import DType, NumpyArray
 
@@ -70,11 +71,10 @@ def _shrink(level: Array, length: int, keeps_q: bool) -> Array:
         run[...], r = np.linalg.qr(run)
         return r
 
-    def factorise_all() -> NumpyArray:
+    with sharing_errors(level.ctx), blas_threads(1):
         factors = _on_threads(level, factorise, _own_runs(level, length))
-        return np.concatenate([level.local[:0], *factors])
-
-    return joined("qr", factorise_all, level, 0)
+        block = np.concatenate([level.local[:0], *factors])
+    return from_local(block, ctx=level.ctx)
 
 
 @replayed

@@ -10,13 +10,13 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from rankwise import _core
 from rankwise._array.arguments import compare_arguments
-from rankwise._array.creation import from_local
 from rankwise._array.dispatch import implements
 from rankwise._array.order import is_packed
 from rankwise._array.strided import Strided, affine_view, strided_view
 from rankwise._core import Array
-from rankwise._functions.common import cut, in_rank_order
-from rankwise._runtime.collective import agreeing
+from rankwise._functions.blockwise import beside
+from rankwise._functions.common import cut
+from rankwise._runtime.collective import sharing_errors
 from rankwise._runtime.redirecting import redirect
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
@@ -147,7 +147,7 @@ def map_overlap(
     if ctx.size > 1:
         compare_arguments(ctx, map_overlap, (x, before, after), {})
     # At an end, a reflecting function reads as many rows inward as it reaches outward.
-    return _map_blocks(function, in_rank_order(x), max(before, after))
+    return _map_blocks(function, x, max(before, after))
 
 
 @replayed
@@ -156,10 +156,12 @@ def _map_blocks(function: Callable[[NumpyArray], ArrayLike], x: Array, depth: in
     block = _rows_with_halo(x, depth, depth)
     start, count = min(x.offsets[ctx.rank], depth), x.counts[ctx.rank]
     root = next((rank for rank, rows in enumerate(x.counts) if rows), 0)
-    with agreeing(ctx, "map_overlap"):
+    with sharing_errors(ctx):
         if count or ctx.rank == root:
             block = _trimmed(function, block, axis, slice(start, start + count))
     if 0 in x.counts:  # a function may refuse an empty block, so those ranks ask another
         none = _core.bcast(ctx, cut(block, axis, 0, 0) if ctx.rank == root else None, root)
         block = block if count else none
-    return from_local(block, split=axis, ctx=ctx)
+    row = block.shape[:axis] + block.shape[axis + 1 :]
+    _core.agree(ctx, f"map_overlap with rows of shape {row} and {block.dtype}")
+    return beside(block, x)

@@ -27,11 +27,8 @@ _shown: deque[tuple[int, str]] = deque(maxlen=64)
 
 def describe() -> bytes:
     """On the controller: the rules for a call from the program's current line."""
-    frame = sys._getframe(filters.users_level() - 1)
     urgent, applying = filters.urgent_actions(), []
-    for action, message, category in filters.applying(
-        str(frame.f_globals.get("__name__")), frame.f_lineno
-    ):
+    for action, message, category in filters.applying(*filters.users_place()):
         if category.__module__.partition(".")[0] in ("builtins", "numpy"):
             if action not in ("error", "ignore"):
                 action = _AT_ONCE if action in urgent else _LATER
@@ -66,8 +63,16 @@ def _forward(message: Warning | str, category: type[Warning], *_: object) -> Non
 def forward_warnings() -> None:
     """Starts a worker's part."""
     filters.urgent_actions = functools.partial(set, ("error", _AT_ONCE))
+    filters.warn_alone = _core.forward_warning
     vars(warnings)["showwarning"] = _forward
     np.seterrcall(_Ignored())
+
+
+def _would_not_be_printed(text: str, module: str, line: int) -> bool:
+    if not (flag := filters.flag_of(text)):
+        return filters.action_for(text, module, line) in ("ignore", *filters.urgent_actions())
+    policy = filters.policy(module, line)
+    return bool(flag & (policy.ignored | policy.urgent))
 
 
 def show_warnings(forwarded: list[tuple[int, str, str | None, int, str | None]]) -> None:
@@ -77,8 +82,7 @@ def show_warnings(forwarded: list[tuple[int, str, str | None, int, str | None]])
             continue
         _shown.append((call, text))
         file, module = file or "<rankwise>", module or ""
-        policy = filters.policy(module, line)
-        if filters.flag_of(text) & (policy.ignored | policy.urgent):
+        if _would_not_be_printed(text, module, line):
             # The filters have changed since, and these must neither hide, raise nor record it.
             sys.stderr.write(warnings.formatwarning(text, RuntimeWarning, file, line))
         else:

@@ -1,6 +1,7 @@
 """What the collective functions that are written in Python share."""
 
 import operator
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import SupportsIndex
@@ -31,6 +32,17 @@ def agreeing(ctx: Context | None, step: str) -> Iterator[None]:
     _core.agree(ctx, step)
 
 
+@contextmanager
+def working_locally(ctx: Context | None, step: str, *arguments: object) -> Iterator[None]:
+    """For local work in which no value of a block can cause an error, but a floating-point one.
+
+    No rank waits for another. They compare `step` and the text of `arguments` later.
+    """
+    with sharing_errors(ctx):
+        yield
+    _core.end_local_step(ctx, step, zlib.crc32(repr(arguments).encode()))
+
+
 def is_alone(ctx: Context) -> bool:
     """Whether no other rank runs this code, as under the launcher. They may still hold blocks."""
     return ctx.size == 1 or _core.controls()
@@ -43,7 +55,11 @@ def from_all_ranks(ctx: Context, row: ArrayLike) -> NumpyArray:
 
 
 def on_any_rank(ctx: Context, fact: bool) -> bool:
-    return bool(from_all_ranks(ctx, fact).any())
+    if is_alone(ctx):
+        return fact
+    facts = _core.allocate(ctx, ctx.size, np.dtype(bool), 0, False)
+    facts.local[...] = fact
+    return bool(facts.any())
 
 
 def checked_root(function: str, root: SupportsIndex, ctx: Context) -> int:

@@ -114,6 +114,21 @@ def policy(module: str, line: int) -> Policy:
     return Policy(0b1111 & ~shown, urgent, scope, tuple(filters), showwarning, recorder)
 
 
+def action_for(text: str, module: str, line: int) -> str:
+    """What the filters in force do with a RuntimeWarning from this place."""
+    return next(
+        action
+        for action, message, category in applying(module, line)
+        if issubclass(RuntimeWarning, category) and _matches(message, text)
+    )
+
+
+def users_place() -> tuple[str, int]:
+    """The module and the line of the nearest frame outside the package."""
+    frame = sys._getframe(users_level() - 1)
+    return str(frame.f_globals.get("__name__")), frame.f_lineno
+
+
 def users_level() -> int:
     """The caller's `stacklevel` for the nearest frame outside the package."""
     level, frame = 1, sys._getframe(1)
@@ -125,3 +140,7 @@ def users_level() -> int:
 def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
     """Warns at the user's own line, which is what filters by module are matched against."""
     warnings.warn(message, category, stacklevel=users_level())
+
+
+# For a RuntimeWarning that may come from one rank's block alone. A worker passes it to rank 0.
+warn_alone: Callable[[str], None] = warn

@@ -4,6 +4,7 @@ A stream is sequential, so every rank draws all of it, a piece at a time, and ke
 its own block. Uniform doubles take one step of the stream each, so a rank can jump to its own.
 """
 
+import functools
 import math
 import pickle
 import zlib
@@ -51,7 +52,7 @@ def check_streams_agree(stream: Stream, ctx: Context | None = None) -> None:
     state = (
         stream.bit_generator.state if hasattr(stream, "bit_generator") else stream.get_state(False)
     )
-    _core.agree(ctx, f"random draw from state {zlib.crc32(pickle.dumps(state)):08x}")
+    _core.end_local_step(ctx, "a random draw", zlib.crc32(pickle.dumps(state)))
 
 
 def _skip(bits: Jumping, steps: int) -> None:
@@ -95,6 +96,21 @@ def _whole_draw(sample: Callable[..., Any], *arguments: object) -> Any:
     return result.copy() if type(result) is SmallArray else result
 
 
+@functools.cache
+def _rounds_twice() -> bool:
+    """Whether NumPy's `normal` is `loc + scale * z`, and was not built to fuse the two."""
+    shifted, centred = (np.random.default_rng(0).normal(loc, 0.3, 64) for loc in (0.7, -0.0))
+    return bool((shifted == 0.7 + centred).all())
+
+
+def _is_shifted_normal(sample: Callable[..., Any], parameters: list[Any]) -> bool:
+    """Then no rank needs the means of another's block, which have no bearing on the stream."""
+    if getattr(sample, "__name__", "") != "normal" or np.ndim(parameters[1]):
+        return False
+    loc = parameters[0]
+    return isinstance(loc, Array) and np.can_cast(loc.dtype, float) and _rounds_twice()
+
+
 def draw(
     stream: Stream, sample: Callable[..., Any], parameters: list[Any], size: ShapeLike | None
 ) -> Any:
@@ -113,13 +129,18 @@ def draw(
     if not split and not is_large(shape):
         return _whole_draw(sample, *parameters, size)
 
+    axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
+    if _is_shifted_normal(sample, parameters):
+        means, parameters = parameters[0], [-0.0, parameters[1]]  # which adds nothing, even to -0.0
+    else:
+        means = None
+
     # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
     nothing = (slice(0, 0),) * len(shape)
     model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
     if model.dtype.hasobject:
         return _whole_draw(sample, *parameters, size)
     check_streams_agree(stream)
-    axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4:
         # Several of these come from one word, and NumPy drops the rest of it between calls.
         return asarray(sample(*parameters, size), split=axis)
@@ -135,6 +156,13 @@ def draw(
         and model.dtype == np.float64
         and not any(map(np.ndim, parameters))
     )
-    result = empty(shape + model.shape[len(shape) :], model.dtype, split=axis)
+    whole = shape + model.shape[len(shape) :]
+    if means is not None and means.shape[means.split] == shape[axis]:
+        result = _core.empty_beside(means, whole, model.dtype, axis)
+    else:
+        result = empty(whole, model.dtype, split=axis)
     _fill(result, shape, _PIECE, piece, bits if jumps else None)
+    if means is not None:
+        with np.errstate(all="ignore"):
+            result += means
     return result

@@ -227,7 +227,7 @@ def _choice(
     if population.ndim == 0:
         return _choose_indices(stream, a, size, replace, p, **options)
     chosen = _choose_indices(stream, population.shape[axis], size, replace, p, **options)
-    return wrap_result(take(population, chosen, axis))
+    return wrap_result(take(population, chosen, axis, mode="clip"))  # which needs no check
 
 
 class Generator(np.random.Generator, metaclass=LikeItsBase):

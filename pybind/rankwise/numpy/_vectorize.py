@@ -103,7 +103,7 @@ class vectorize(np.vectorize):
         if not shared:
             return _repeat_calls(lambda batch: call(typed, batch), arrays, model, otypes)
         blocks = {k: matching_block(x, model, shape) for k, x in arrays.items() if x.ndim}
-        results = joined("vectorize", lambda: call(typed, blocks), model, model.split)
+        results = joined("vectorize", lambda: call(typed, blocks), model)
         axes = _visiting_order(arrays)
         if isinstance(results, tuple):
             return tuple(packed(result, axes) for result in results)

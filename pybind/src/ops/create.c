@@ -36,6 +36,25 @@ static PyObject *empty_like(PyObject *Py_UNUSED(module), PyObject *args) {
     return rwpy_finish(&call, status, result, NULL);
 }
 
+static PyObject *empty_beside(PyObject *Py_UNUSED(module), PyObject *args) {
+    rwpy_array *model = NULL;
+    rwpy_shape shape;
+    PyObject *dtype_object = NULL;
+    int split = 0;
+    if (!PyArg_ParseTuple(args, "O!O&OO&", rwpy_array_type, &model, rwpy_convert_shape, &shape,
+                          &dtype_object, rwpy_convert_axis, &split))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin_collective(&call, model->ctx);
+    const rw_dtype *dtype = rwpy_stored_dtype_argument(&call, dtype_object);
+    if (rwpy_enter(&call))
+        return NULL;
+    rw_array *result = NULL;
+    rw_status status =
+        rw_empty_beside(model->handle, dtype, shape.ndim, shape.extents, split, &result);
+    return rwpy_finish(&call, status, result, NULL);
+}
+
 static PyObject *arange(PyObject *Py_UNUSED(module), PyObject *args) {
     rwpy_context *ctx = NULL;
     long long start = 0, stop = 0, step = 0;
@@ -84,6 +103,20 @@ static PyObject *agree(PyObject *Py_UNUSED(module), PyObject *args) {
     if (rwpy_enter(&call))
         return NULL;
     return rwpy_finish(&call, rw_context_agree(ctx->handle, RW_OK, step), NULL, Py_None);
+}
+
+static PyObject *end_local_step(PyObject *Py_UNUSED(module), PyObject *args) {
+    rwpy_context *ctx = NULL;
+    const char *step = NULL;
+    unsigned long long arguments = 0;
+    if (!PyArg_ParseTuple(args, "O&sK", rwpy_convert_context, &ctx, &step, &arguments))
+        return NULL;
+    rwpy_call call;
+    rwpy_begin_collective(&call, ctx);
+    if (rwpy_enter(&call))
+        return NULL;
+    return rwpy_finish(&call, rw_context_end_local_step(ctx->handle, step, arguments), NULL,
+                       Py_None);
 }
 
 static PyObject *sync_ranks(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -144,10 +177,12 @@ static PyObject *save(PyObject *Py_UNUSED(module), PyObject *args) {
 PyMethodDef rwpy_create_functions[] = {
     {"allocate", allocate, METH_VARARGS, "allocate(ctx, shape, dtype, split, zeroed)"},
     {"empty_like", empty_like, METH_VARARGS, "empty_like(model, dtype=None)"},
+    {"empty_beside", empty_beside, METH_VARARGS, "empty_beside(model, shape, dtype, split)"},
     {"arange", arange, METH_VARARGS, "arange(ctx, start, stop, step)"},
     {"from_local", from_local, METH_VARARGS, "from_local(ctx, block, split, copy)"},
     {"agree", agree, METH_VARARGS,
      "agree(ctx, step, exception=None)\n\nRaises on every rank if any rank passes an exception."},
+    {"end_local_step", end_local_step, METH_VARARGS, "end_local_step(ctx, step, arguments)"},
     {"sync", sync_ranks, METH_VARARGS, "sync(ctx)"},
     {"catch_up", catch_up, METH_VARARGS, "catch_up(seconds)"},
     {"load", load, METH_VARARGS, "load(ctx, path, split)"},

@@ -100,8 +100,8 @@ PyObject *rwpy_unchanged_warning_policy(void) {
 }
 
 PyObject *rwpy_warning_policy(void) {
-    PyObject *filters = PyDict_GetItem(warnings_globals, filters_key);
-    PyObject *showwarning = PyDict_GetItem(warnings_globals, showwarning_key);
+    PyObject *filters = PyDict_GetItemWithError(warnings_globals, filters_key);
+    PyObject *showwarning = PyDict_GetItemWithError(warnings_globals, showwarning_key);
     /* At the end of the program the module may have been emptied. */
     if (!filters || !PyList_Check(filters) || !showwarning)
         return latest.policy ? latest.policy

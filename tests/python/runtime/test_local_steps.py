@@ -2,11 +2,13 @@
 
 import contextlib
 import itertools
+import warnings
 
 import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy
 from support import assert_close, assert_same, distribute, several_ranks
 
 pytestmark = pytest.mark.usefixtures("time_limit")
@@ -27,6 +29,16 @@ def added(a, key, value):
     a = a.copy()
     a[key] += value
     return a
+
+
+def changed(a, function, *args):
+    a = a.copy()
+    function(a, *args)
+    return a
+
+
+def holed(u):
+    return np.where((u > 0.6) & (np.arange(6) > 1), np.nan, u)
 
 
 # Each takes an N x 6 array `u`, an N x 3 array `v` and a vector `x`, whose rows lie alike.
@@ -149,6 +161,32 @@ np.isclose(u, 0.5)
 u - u[0]
 u.astype(np.float32)
 (u * 4).astype(int) ** 2
+np.median(u, axis=1)
+np.percentile(u, [10, 50], axis=1, keepdims=True)
+np.nanmedian(holed(u), axis=1)
+np.nanquantile(holed(u).T, 0.3, axis=0)
+np.nanmean(holed(u), axis=1)
+np.nanstd(holed(u), axis=1)
+np.nanmax(holed(u), axis=1)
+u.var(axis=1, where=np.isfinite(holed(u)))
+np.pad(u, ((0, 0), (1, 2)), "median")
+np.fft.ifft(np.fft.fft(u) * 2)
+np.fft.irfft(np.fft.rfft(u.T, axis=0), axis=0)
+np.fft.fft2(u.reshape(-1, 2, 3))
+np.linalg.det(u[:, :4].reshape(-1, 2, 2))
+np.linalg.slogdet(u[:, :4].reshape(-1, 2, 2)).sign
+np.linalg.qr(u.reshape(-1, 3, 2)).R
+np.linalg.matrix_power(u[:, :4].reshape(-1, 2, 2), 3)
+np.i0(u)
+np.unpackbits(np.packbits(u > 0.5, axis=1), axis=1)
+rw.take(np.arange(999.0), (u * 5000).astype(int), mode="wrap")
+changed(u, np.putmask, u > 0.5, -u)
+changed(u, np.place, u > 0.5, -1)
+changed(u, np.fill_diagonal, ORDER)
+changed(x, np.add.at, [13, 0, -1, 5], [1, 2, 3, 4])
+changed(u, np.multiply.at, ([2, 12, 2], [1, 4, 1]), 3)
+changed(u[:, ::2], np.negative.at, [11, 1, 8])
+changed(u, np.add.at, np.s_[:, [0, 5, 0]], v)
 """.strip().splitlines()
 
 
@@ -157,8 +195,38 @@ def global_calls():
     return stats["agreements"] + stats["collectives"]
 
 
+# Each of these calls gives all ranks a length or a verdict that depends on every block.
+REDUCTIONS_IN_DISGUISE = {
+    "u[u > 0.5]": 1,
+    "v[x > 0.5, 1:]": 1,
+    "v.T[:, x > 2]": 1,
+    "np.nonzero(u > 0.5)[0]": 1,
+    "added(u, u > 0.5, 1)": 2,
+    "added(v, x > 0.5, AXIS)": 2,
+    "added(x, x > 2, 1)": 2,
+    "assigned(v, (x > 0.5, 1), x[x > 0.5] ** 2 + u[x > 0.5, 0])": 3,
+    "assigned(v, x > 0.5, x[x > 0.5][:, None])": 2,
+    "np.take_along_axis(u, np.argsort(u, axis=1), axis=1)": 1,
+    "np.take_along_axis(u.T, u.argmax(axis=1)[None], axis=0)": 1,
+    "changed(u, np.put_along_axis, (v * 2).astype(int), v, 1)": 1,
+    "rw.take(KNOTS, (u * 7).astype(int))": 1,
+    "np.linalg.inv(u[:, :4].reshape(-1, 2, 2) + 2 * np.eye(2))": 1,
+    "np.linalg.solve(u[:, :4].reshape(-1, 2, 2) + 2 * np.eye(2), v[:, :2, None])": 1,
+    "assigned(x, 0, x[1])": 1,
+}
+
+
 @pytest.mark.parametrize("idiom", IDIOMS)
 def test_an_idiom_makes_no_global_call(idiom):
+    check_idiom(idiom, 0)
+
+
+@pytest.mark.parametrize("idiom", REDUCTIONS_IN_DISGUISE)
+def test_a_length_or_a_verdict_takes_one_global_call(idiom):
+    check_idiom(idiom, REDUCTIONS_IN_DISGUISE[idiom])
+
+
+def check_idiom(idiom, calls):
     step = eval(f"lambda u, v, x: {idiom}")
     whole = [np.random.default_rng(0).random((14, *row)) for row in ([6], [3], [])]
     expected = step(*whole)
@@ -167,8 +235,90 @@ def test_an_idiom_makes_no_global_call(idiom):
         split = [distribute(a, counts=counts, descending=descending) for a in whole]
         before = global_calls()
         result = step(*split)
-        assert global_calls() == before or rw.world.size == 1
+        assert global_calls() == before + calls or rw.world.size == 1
         assert_close(result, expected, atol=1e-14)
+
+
+def test_a_label_for_each_row_is_read_and_written_where_it_lies():
+    a, labels = np.arange(42.0).reshape(14, 3), np.arange(14) % 3
+    p, key = rw.asarray(a), (rw.arange(14), rw.asarray(labels))
+    before, sent = global_calls(), rw.world.stats()["bytes_sent"]
+    p[key] -= 1
+    assert global_calls() == before + 2 or rw.world.size == 1
+    assert rw.world.stats()["bytes_sent"] == sent
+    assert_same(p, added(a, (np.arange(14), labels), -1))
+    key[1][-1] = 3
+    with pytest.raises(IndexError):
+        p[key] = 0
+    assert_same(p, added(a, (np.arange(14), labels), -1))
+
+
+@pytest.mark.parametrize("descending", [False, True])
+def test_values_that_lie_as_another_mask_picked_them_still_go_in_order(descending):
+    a = np.arange(14.0)
+    x = distribute(a, descending=descending)
+    first, last = x[x < 5], x[x > 8]
+    assert_same(assigned(x, x > 8, first), assigned(a, a > 8, a[:5]))
+    assert_same(assigned(x, x < 5, last), assigned(a, a < 5, a[9:]))
+    assert_same(assigned(x, x >= 0, x[::-1]), a[::-1])
+    assert_same(assigned(x, x < 12, x[x == 3]), assigned(a, a < 12, 3))
+    with pytest.raises(ValueError, match=r"shape \(5,\).*shape \(6,\)"):
+        x[x < 6] = first
+    assert_same(x, a)
+
+
+def test_counts_that_an_agreement_cannot_carry_are_gathered():
+    most = 2 ** min(63 // rw.world.size, 21)
+    for count in (most - 1, most):
+        mask = rw.zeros(rw.world.size * most, bool)
+        mask[0] = mask[-count:] = True
+        assert len(mask[mask]) == count + (len(mask) > count)
+
+
+DRAWS = """
+normal(1, 2, (14, 3))
+random((14, 3))
+integers(0, 5, (14, 3))
+poisson(3.0, (14, 3))
+choice([-1, 1], (14, 3))
+normal(v, 0.5)
+normal(v[:, :1], 0.5, (14, 3))
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("draw", DRAWS)
+def test_a_draw_makes_no_global_call(draw, split_from):
+    call = eval(f"lambda rng, v: rng.{draw}")
+    a = np.arange(42.0).reshape(14, 3)
+    split_from(20)
+    v, generators = rw.asarray(a), [rw.random.default_rng(1), rankwise.numpy.random.default_rng(1)]
+    generators[0].random(14)  # its first draw is global
+    before = global_calls()
+    ours, numpys = (call(rng, v) for rng in generators)
+    assert global_calls() == before or rw.world.size == 1
+    assert isinstance(ours, rw.Array) and isinstance(numpys, rw.Array)
+    assert_same(numpys, call(np.random.default_rng(1), a))
+
+
+@pytest.mark.parametrize("function", [np.nanmax, np.nanmean, np.nanvar, np.nanmedian])
+def test_a_warning_about_one_row_reaches_every_rank_only_if_it_must(function, monkeypatch):
+    a = np.ones((14, 3))
+    a[-1] = np.nan
+    v, shown = rw.asarray(a), []
+    with pytest.warns(RuntimeWarning, match="slice"):
+        function(v, axis=1)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        with pytest.raises(RuntimeWarning, match="slice"):
+            function(v, axis=1)
+        warnings.simplefilter("always")
+        monkeypatch.setattr(warnings, "showwarning", lambda text, *_: shown.append(str(text)))
+        before = global_calls()
+        function(v, axis=1)
+        assert global_calls() == before or rw.world.size == 1
+        monkeypatch.undo()
+    if not rw._core.controls():  # there a worker's warning comes with a later call
+        assert len(shown) == (rw.world.rank == min(14, rw.world.size) - 1)
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -236,6 +386,23 @@ np.searchsorted(KNOTS, v, ["left", "right"][k])
 np.interp(v, KNOTS, KNOTS + k)
 np.add.reduceat(v, [0, 1 + k], axis=1)
 np.vstack([v[-k], v])
+np.fft.ifft(v) if k else np.fft.fft(v)
+np.fft.fft(-v if k else v)
+k and np.fft.fft(v)
+np.median(-v if k else v, axis=1)
+np.quantile(v, k, axis=1)
+k or np.nanmedian(v, axis=1)
+np.i0(v + k)
+np.linalg.det(np.stack([v, v, v], 1)[..., : 3 - k, : 3 - k])
+[g.normal(i * k, size=v.shape) for g in [rw.random.default_rng(0, ctx=v.ctx)] for i in (0, 1)]
+rw.asarray(R + k, ctx=v.ctx)
+np.add.at(v, [k], 1)
+np.add.at(v, [99 * k], 1)
+v[(v < 0) if k else (v > 0)]
+k and v[v > 0]
+assigned(v, v > 0, v[v > 0] + k)
+assigned(v, v > 0, 0 if k else v[v > 0])
+v[v[:, 0].astype(int), k]
 """.strip().splitlines()
 
 
