@@ -84,61 +84,65 @@ INLINE void NAME(levels)(const rw_line_terms *terms, int64_t first, int64_t coun
     }
 }
 
+INLINE VECTOR NAME(load_in_leaf)(const char *leaf, int k) {
 #if VECTOR_BYTES == 32
-/*
- * AVX2 is slow to move values between the halves of a vector. So in a whole leaf each half takes
- * its own half of the terms, and the levels stay within them.
- */
-INLINE VECTOR NAME(load_halves)(const char *leaf, int k) {
-    const float *low = (const float *)(leaf + (int64_t)k * VECTOR_BYTES / 2);
-    return (VECTOR)_mm256_loadu2_m128(low + 4 * VECTOR_BYTES / sizeof *low, low);
+    if (LANES == 8)
+        return (VECTOR)load_halves(leaf + (int64_t)k * VECTOR_BYTES / 2);
+#endif
+    return NAME(load)(leaf, k * LANES, LANES, PADDING);
 }
 
-INLINE VECTOR NAME(pairs_in_halves)(VECTOR a, VECTOR b) {
-    if (LANES == 4)
-        return (VECTOR)_mm256_unpacklo_pd((__m256d)a, (__m256d)b) +
-               (VECTOR)_mm256_unpackhi_pd((__m256d)a, (__m256d)b);
-    return (VECTOR)_mm256_shuffle_ps((__m256)a, (__m256)b, 0x88) +
-           (VECTOR)_mm256_shuffle_ps((__m256)a, (__m256)b, 0xDD);
-}
-
-INLINE void NAME(whole_leaves)(const rw_line_terms *terms, int64_t first, bool multiplies,
-                               VECTOR *totals) {
-    const int64_t ahead = NAME(ahead)(terms);
-    const int64_t offset = first * (int64_t)sizeof(T);
-    for (int64_t line = 0; line < terms->width; line++) {
-        const char *leaf = terms->values + line * terms->line_step + offset;
-        VECTOR level[8];
+/* Three levels over eight whole vectors. */
+INLINE VECTOR NAME(leaf)(const char *values, const char *factors, bool multiplies) {
+    VECTOR level[8];
 #pragma GCC unroll 8
-        for (int k = 0; k < 8; k++) {
-            level[k] = NAME(load_halves)(leaf, k);
-            if (k % 2 == 0)
-                __builtin_prefetch(leaf + (int64_t)k * VECTOR_BYTES + ahead);
-            if (multiplies)
-                level[k] *=
-                    NAME(load_halves)(terms->factors + line * terms->factor_step + offset, k);
-        }
+    for (int k = 0; k < 8; k++) {
+        level[k] = NAME(load_in_leaf)(values, k);
+        if (multiplies)
+            level[k] *= NAME(load_in_leaf)(factors, k);
+    }
+#if VECTOR_BYTES == 32
+    if (LANES == 4)
+        return (VECTOR)leaf_of_doubles((const __m256d *)level);
+#endif
 #pragma GCC unroll 3
-        for (int left = 4; left > 0; left /= 2) {
+    for (int left = 4; left > 0; left /= 2) {
 #pragma GCC unroll 4
-            for (int k = 0; k < left; k++)
-                level[k] = NAME(pairs_in_halves)(level[2 * k], level[2 * k + 1]);
+        for (int k = 0; k < left; k++)
+#if VECTOR_BYTES == 32
+            level[k] = (VECTOR)pairs_in_halves((__m256)level[2 * k], (__m256)level[2 * k + 1]);
+#else
+            level[k] = NAME(pairs)(level[2 * k], level[2 * k + 1]);
+#endif
+    }
+    return level[0];
+}
+
+/* `count` leaves of each line in turn. A line's totals are adjacent, and `apart` from the next's.
+ */
+INLINE void NAME(whole_leaves)(const rw_line_terms *given, int64_t first, int64_t count,
+                               bool multiplies, VECTOR *totals, int apart) {
+    const rw_line_terms terms = *given;
+    const int64_t ahead = NAME(ahead)(given);
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t offset = (first + 8 * k * LANES) * (int64_t)sizeof(T);
+        for (int64_t line = 0; line < terms.width; line++) {
+            const char *values = terms.values + line * terms.line_step + offset;
+#pragma GCC unroll 8
+            for (int byte = 0; byte < 8 * VECTOR_BYTES; byte += 64)
+                __builtin_prefetch(values + byte + ahead);
+            totals[line * apart + k] = NAME(leaf)(
+                values, multiplies ? terms.factors + line * terms.factor_step + offset : NULL,
+                multiplies);
         }
-        totals[line] = level[0];
     }
 }
-#else
-INLINE void NAME(whole_leaves)(const rw_line_terms *terms, int64_t first, bool multiplies,
-                               VECTOR *totals) {
-    NAME(levels)(terms, first, 8 * LANES, 8, multiplies, totals);
-}
-#endif
 
 INLINE void NAME(leaves)(const rw_line_terms *terms, int64_t first, int64_t vectors,
                          bool multiplies, VECTOR *totals) {
     const int64_t count = terms->length - first;
     if (count >= 8 * LANES)
-        NAME(whole_leaves)(terms, first, multiplies, totals);
+        NAME(whole_leaves)(terms, first, 1, multiplies, totals, 1);
     else if (vectors == 8)
         NAME(levels)(terms, first, count, 8, multiplies, totals);
     else if (vectors == 4)
@@ -149,6 +153,27 @@ INLINE void NAME(leaves)(const rw_line_terms *terms, int64_t first, int64_t vect
         NAME(levels)(terms, first, count, 1, multiplies, totals);
 }
 
+static void NAME(subtrees)(const rw_line_terms *terms, int64_t first, int64_t vectors,
+                           VECTOR *totals);
+
+/* Six levels: the totals of eight leaves make a leaf themselves. */
+static void NAME(branches)(const rw_line_terms *terms, int64_t first, VECTOR *totals) {
+    VECTOR leaves[STREAMS * 8], last[STREAMS];
+    const int64_t whole = rw_min(8, (terms->length - first) / (8 * LANES));
+    if (terms->factors)
+        NAME(whole_leaves)(terms, first, whole, true, leaves, 8);
+    else
+        NAME(whole_leaves)(terms, first, whole, false, leaves, 8);
+    const bool has_rest = whole < 8 && first + whole * 8 * LANES < terms->length;
+    if (has_rest)
+        NAME(subtrees)(terms, first + whole * 8 * LANES, 8, last);
+    for (int64_t line = 0; line < terms->width; line++) {
+        for (int64_t k = whole; k < 8; k++)
+            leaves[8 * line + k] = k == whole && has_rest ? last[line] : PADDING;
+        totals[line] = NAME(leaf)((const char *)(leaves + 8 * line), NULL, false);
+    }
+}
+
 /* Each lane of a line's total covers `vectors` terms, a power of two. */
 static void NAME(subtrees)(const rw_line_terms *terms, int64_t first, int64_t vectors,
                            VECTOR *totals) {
@@ -156,6 +181,8 @@ static void NAME(subtrees)(const rw_line_terms *terms, int64_t first, int64_t ve
         NAME(leaves)(terms, first, vectors, true, totals);
     } else if (vectors <= 8) {
         NAME(leaves)(terms, first, vectors, false, totals);
+    } else if (vectors == 64) {
+        NAME(branches)(terms, first, totals);
     } else {
         VECTOR later[STREAMS];
         const int64_t middle = first + vectors / 2 * LANES;
