@@ -185,6 +185,8 @@ static bool next_round(rw_grouped *plan) {
 rw_status rw_grouped_reduce(rw_grouped *plan) {
     const rw_lines *lines = plan->lines;
     rw_status status = RW_OK;
+    bool everywhere = plan->crosses && rw_joins_everywhere(lines);
+    bool first = !plan->crosses || !rw_layout_rank_at(lines->layout, lines->ctx->rank);
     while (next_round(plan)) {
         status = fold_chunks(plan, plan->chunks, status);
         if (!plan->joins)
@@ -193,14 +195,16 @@ rw_status rw_grouped_reduce(rw_grouped *plan) {
         for (int chunk = 1; chunk < plan->chunks; chunk++)
             status = rw_join(lines, status, joined, &plan->parts[chunk]);
         if (plan->crosses)
-            status = rw_join_ranks(lines, status, joined, &plan->parts[plan->chunks]);
-        if (status || (plan->crosses && rw_layout_rank_at(lines->layout, lines->ctx->rank)))
+            status = (everywhere ? rw_join_everywhere : rw_join_ranks)(lines, status, joined,
+                                                                       &plan->parts[plan->chunks]);
+        if (status || !(first || everywhere))
             continue;
         rw_begin_loops();
         finish_lines(plan, joined, plan->line);
-        status = rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
+        status = rw_end_loops_holding(lines->ctx, lines->fold->fp_name,
+                                      first ? lines->held : &(unsigned){0});
     }
-    if (!lines->layout)
+    if (!lines->layout || everywhere)
         return status;
     int root =
         plan->crosses ? rw_layout_rank_at(lines->layout, 0) : rw_layout_owner(lines->layout, 0);

@@ -4,15 +4,28 @@
 #include "core/comm/comm.h"
 #include "core/exec/held.h"
 
-rw_status rw_join(const rw_lines *lines, rw_status status, rw_partial *partial,
-                  const rw_partial *next) {
+enum { FEW_TOTALS_BYTES = 256 };
+
+static rw_status join(const rw_lines *lines, unsigned *held, rw_status status, rw_partial *partial,
+                      const rw_partial *next) {
     if (status) {
         rw_partial_assume(partial, partial->width, partial->edges[0], rw_partial_end(next));
         return status;
     }
     rw_begin_loops();
     rw_partial_append(partial, next);
-    return rw_end_loops_holding(lines->ctx, lines->fold->fp_name, lines->held);
+    return rw_end_loops_holding(lines->ctx, lines->fold->fp_name, held);
+}
+
+rw_status rw_join(const rw_lines *lines, rw_status status, rw_partial *partial,
+                  const rw_partial *next) {
+    return join(lines, lines->held, status, partial, next);
+}
+
+static void swap(rw_partial *a, rw_partial *b) {
+    rw_partial first = *a;
+    *a = *b;
+    *b = first;
 }
 
 /* Ranks are named by their place in the order of rising rows. */
@@ -46,6 +59,31 @@ rw_status rw_join_ranks(const rw_lines *lines, rw_status status, rw_partial *par
     return status;
 }
 
+bool rw_joins_everywhere(const rw_lines *lines) {
+    int ranks = lines->ctx->size;
+    return !(ranks & (ranks - 1)) && lines->fold->loop->flags & RW_LOOP_BUILTIN &&
+           lines->count * lines->fold->loop->dtypes[0]->itemsize <= FEW_TOTALS_BYTES;
+}
+
+/* Of the ranks that make the same join, the first reports its exceptions. */
+rw_status rw_join_everywhere(const rw_lines *lines, rw_status status, rw_partial *partial,
+                             rw_partial *spare) {
+    int place = rw_layout_rank_at(lines->layout, lines->ctx->rank);
+    unsigned ignored = 0;
+    for (int reach = 1; reach < lines->ctx->size; reach *= 2) {
+        int other = place ^ reach, first = other & -reach;
+        rw_partial_assume(spare, partial->width, rw_lines_edge(lines, first),
+                          rw_lines_edge(lines, first + reach));
+        rw_message messages[] = {message_of(lines, spare, other, false),
+                                 message_of(lines, partial, other, true)};
+        status = exchange(lines, status, 2, messages);
+        if (other < place)
+            swap(partial, spare);
+        status = join(lines, place % (2 * reach) ? &ignored : lines->held, status, partial, spare);
+    }
+    return status;
+}
+
 /* The first step shifts the partials by one place. Each later one doubles the places covered. */
 rw_status rw_prefix_over_ranks(const rw_lines *lines, rw_status status, rw_partial *partial,
                                rw_partial *spare) {
@@ -66,9 +104,7 @@ rw_status rw_prefix_over_ranks(const rw_lines *lines, rw_status status, rw_parti
         status = exchange(lines, status, count, messages);
         if (covered)
             status = rw_join(lines, status, spare, partial);
-        rw_partial earlier = *spare;
-        *spare = *partial;
-        *partial = earlier;
+        swap(partial, spare);
     }
     return status;
 }

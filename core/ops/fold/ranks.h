@@ -21,6 +21,14 @@ rw_status rw_join_ranks(const rw_lines *lines, rw_status status, rw_partial *par
                         rw_partial *spare);
 
 /*
+ * The same on every rank, by exchanges in pairs. That saves the steps of a broadcast, where the
+ * totals are few and the ranks a power of two. The two partials may swap their memory.
+ */
+bool rw_joins_everywhere(const rw_lines *lines);
+rw_status rw_join_everywhere(const rw_lines *lines, rw_status status, rw_partial *partial,
+                             rw_partial *spare);
+
+/*
  * Turns it into that of all earlier positions. Ranks after the last one that has rows take no
  * part, and that one's own partial is not read. The two partials may swap their memory.
  */
