@@ -43,18 +43,25 @@ static bool is_temporary(const rw_band *band, int base) {
     return false;
 }
 
-static void reduce_rows(const rw_band *band, rw_reduction *r, const uintptr_t *bases, int64_t first,
-                        int64_t end) {
+static void reduce_rows(const rw_band *band, rw_reduction *r, const uintptr_t *bases, int64_t runs,
+                        int64_t first, int64_t end) {
     int64_t shape[RW_MAX_DIMS], index[RW_MAX_DIMS];
+    first *= r->per_row;
+    end *= r->per_row;
     for (int axis = 0; axis < r->ndim; axis++) {
         shape[axis] = axis ? r->shape[axis] : end - first;
         index[axis] = 0;
     }
-    char *args[] = {address_of(bases, r->values, first * r->value_strides[0]),
-                    address_of(bases, r->totals, first * r->total_strides[0]),
-                    r->has_start ? address_of(bases, r->start, 0) : NULL};
-    const intptr_t dimensions[] = {shape[r->along], r->length, is_temporary(band, r->values.base)};
-    const intptr_t steps[] = {r->value_strides[r->along], r->total_strides[r->along], r->line_step};
+    const rw_line_operand *values = r->operands, *second = values + RW_SECOND_INPUT;
+    char *args[RW_LINE_OPERANDS] = {0};
+    for (int k = 0; k < r->noperands; k++) {
+        const rw_line_operand *own = &r->operands[k];
+        args[k] = address_of(bases, own->address, first * own->strides[0] + runs * own->jump);
+    }
+    const intptr_t dimensions[] = {shape[r->along], r->length,
+                                   is_temporary(band, values->address.base)};
+    const intptr_t steps[] = {values->strides[r->along], r->operands[RW_TOTALS].strides[r->along],
+                              values->line_step, second->strides[r->along], second->line_step};
     shape[r->along] = 1;
     for (int axis = 0; axis >= 0;) {
         r->step.function(args, dimensions, steps, r->step.data);
@@ -64,8 +71,8 @@ static void reduce_rows(const rw_band *band, rw_reduction *r, const uintptr_t *b
         for (axis = r->ndim - 1; axis >= 0; axis--) {
             int64_t moved = index[axis] + 1 < shape[axis] ? 1 : -index[axis];
             index[axis] += moved;
-            args[0] += moved * r->value_strides[axis];
-            args[1] += moved * r->total_strides[axis];
+            for (int k = 0; k < r->noperands; k++)
+                args[k] += moved * r->operands[k].strides[axis];
             if (moved > 0)
                 break;
         }
@@ -78,17 +85,43 @@ static int64_t rows_before(const rw_region *region, int64_t row) {
                : rw_min(region->rows, rw_divide_up(row - region->first, region->step));
 }
 
-void rw_run_rows(const rw_pass *pass, char *worker, const uintptr_t *bases, int64_t first,
-                 int64_t end) {
-    for (const rw_region *region = pass->regions; region < pass->regions + pass->count; region++) {
+/* The rows lie within one run. */
+static void compute_rows(const rw_band_stage *stage, char *memory, const uintptr_t *bases,
+                         int64_t first, int64_t end) {
+    for (int k = 0; k < stage->pass->count; k++) {
+        const rw_region *region = &stage->pass->regions[k];
         int64_t from = rows_before(region, first), count = rows_before(region, end) - from;
         if (!count)
             continue;
-        int64_t row_size = region->program->size / region->rows;
-        rw_worker_run(rw_worker_start(worker, region->program, bases), from * row_size,
-                      count * row_size, NULL);
-        if (region->program->watched_steps)
-            rw_take_fp(); /* or the next stage would take unwatched flags for its own */
+        int64_t planes = stage->planes ? stage->planes[k] : 1;
+        int64_t row_size = region->program->size / (region->rows * planes);
+        int64_t run = stage->run ? stage->run : region->rows;
+        if (stage->run)
+            from += from / run * (planes - 1) * run;
+        rw_worker *worker = rw_worker_start(memory, region->program, bases);
+        for (int64_t plane = 0; plane < planes; plane++) {
+            rw_worker_run(worker, (from + plane * run) * row_size, count * row_size, NULL);
+            if (region->program->watched_steps)
+                rw_take_fp(); /* or the next stage would take unwatched flags for its own */
+        }
+    }
+}
+
+void rw_run_rows(const rw_pass *pass, char *worker, const uintptr_t *bases, int64_t first,
+                 int64_t end) {
+    compute_rows(&(rw_band_stage){.pass = pass}, worker, bases, first, end);
+}
+
+static void run_stage(const band_run *run, const rw_band_stage *stage, lane *own, int64_t first,
+                      int64_t end) {
+    for (int64_t next = end; first < end; first = next) {
+        int64_t runs = stage->run ? first / stage->run : 0;
+        if (stage->run)
+            next = rw_min(end, (runs + 1) * stage->run);
+        if (stage->reduction)
+            reduce_rows(run->band, stage->reduction, own->bases, runs, first, next);
+        else
+            compute_rows(stage, (char *)own + run->worker_at, own->bases, first, next);
     }
 }
 
@@ -98,10 +131,7 @@ static void run_slab(const band_run *run, lane *own, int64_t first, int64_t end)
     for (const rw_temporary *t = band->temporaries; t < band->temporaries + band->ntemporaries; t++)
         own->bases[t->base] = scratch + (uintptr_t)(t->offset - first * t->row_step);
     for (const rw_band_stage *stage = band->stages; stage < band->stages + band->nstages; stage++)
-        if (stage->reduction)
-            reduce_rows(band, stage->reduction, own->bases, first, end);
-        else
-            rw_run_rows(stage->pass, (char *)own + run->worker_at, own->bases, first, end);
+        run_stage(run, stage, own, first, end);
 }
 
 /* A thread keeps to its own share, and so to memory near it, and then helps those that lag. */
@@ -132,7 +162,9 @@ static void plan_run(band_run *run) {
     unsigned flags = 0;
     for (const rw_band_stage *stage = band->stages; stage < band->stages + band->nstages; stage++) {
         const rw_reduction *r = stage->reduction;
-        work += r ? rw_product(r->ndim, r->shape) * r->length : 0;
+        if (r)
+            work += rw_product(r->ndim, r->shape) * r->length *
+                    rw_loop_cost(&(rw_loop){.flags = r->step.flags});
         for (int k = 0; !r && k < stage->pass->count; k++) {
             const rw_program *program = stage->pass->regions[k].program;
             work += program->size * rw_max(1, program->cost);
@@ -142,7 +174,11 @@ static void plan_run(band_run *run) {
     }
     run->shares =
         flags & RW_LOOP_SERIAL ? 1 : (int)rw_min(band->rows, rw_threads_for(run->ctx, work));
-    run->slab = rw_min(band->slab, rw_divide_up(band->rows, run->shares));
+    /* Where slabs are few, each thread is to get the same number of them. */
+    int64_t slabs = rw_round_up(rw_divide_up(band->rows, band->slab), run->shares);
+    run->slab = rw_divide_up(band->rows, slabs);
+    if (run->slab > RW_WHOLE_VECTORS)
+        run->slab = rw_min(band->slab, rw_round_up(run->slab, RW_WHOLE_VECTORS));
     run->scratch_at = rw_round_up(
         (int64_t)(sizeof(lane) + (size_t)band->nbases * sizeof(uintptr_t)), RW_CACHE_LINE);
     run->worker_at = run->scratch_at + band->scratch_bytes;

@@ -6,15 +6,18 @@
 #define RW_CORE_GRAPH_BAND_H
 
 #include "core/exec/band.h"
-#include "core/graph/draft.h"
+#include "core/graph/band_rows.h"
 
 /* Consecutive kernels. */
 typedef struct rw_band_draft {
     int first, count; /* their places in the schedule */
-    int depth;        /* how many leading axes number its rows */
     rw_draft **drafts;
+    const rw_rows *rows; /* of each */
     rw_band *band;
 } rw_band_draft;
+
+/* Whether that many rows, of `bytes` each, suit a band without planes. */
+bool rw_are_good_rows(const rw_context *ctx, int64_t count, int64_t bytes);
 
 /*
  * Reorders the kernels and their drafts, and sets the `band` of those in one. Marks the nodes that

@@ -5,9 +5,11 @@
 #include "core/base/numbers.h"
 
 enum {
-    SLAB_BYTES = 16 << 10, /* of the widest stage, so that the next finds them in the L1 cache */
-    FEWEST_POINTS = 256,   /* of that stage's kernel, so that its loops are long */
-    WHOLE_VECTORS = 16     /* rows */
+    SLAB_BYTES = 16 << 10,  /* of the widest stage, so that the next finds them in the L1 cache */
+    FEWEST_POINTS = 256,    /* of that stage's kernel, so that its loops are long */
+    FEWEST_LINES = 16,      /* for a loop that folds across them */
+    PLANE_BYTES = 16 << 10, /* of a slab in each plane: memory is slow to start on a stream */
+    WIDEST_SLAB_BYTES = 1 << 20
 };
 
 static void note_loads(const rw_schedule *schedule, const rw_kernel *kernel,
@@ -45,9 +47,25 @@ void rw_choose_temporaries(const rw_schedule *schedule, rw_draft *const *drafts,
     }
 }
 
-static int64_t choose_slab(const rw_kernel *kernel, int count, int64_t rows) {
-    int64_t widest = 1, most_points = 1;
-    for (; count--; kernel = kernel->next) {
+/* What a reduction needs to run at speed, though the slab then outgrows the L1 cache. */
+static int64_t least_slab(const rw_rows *rows) {
+    const rw_kernel *kernel = rows->kernel;
+    const rw_node *node = kernel->stores->node;
+    int64_t lines = rw_product(kernel->ndim - rows->depth, kernel->shape + rows->depth);
+    int64_t size = node->edges->dtype->itemsize, wanted = 1;
+    if (rows->at < rows->depth)
+        wanted = PLANE_BYTES / size;
+    else if (node->loop.flags & RW_LOOP_FOLDS_ACROSS)
+        wanted = FEWEST_LINES;
+    return rw_divide_up(rw_min(wanted, WIDEST_SLAB_BYTES / (node->length * size)), lines);
+}
+
+static int64_t choose_slab(const rw_rows *stages, int count, int64_t rows) {
+    int64_t widest = 1, most_points = 1, least = 1;
+    for (const rw_rows *stage = stages; stage < stages + count; stage++) {
+        const rw_kernel *kernel = stage->kernel;
+        if (kernel->reduces)
+            least = rw_max(least, least_slab(stage));
         int64_t points = rw_product(kernel->ndim, kernel->shape) / rows, bytes = 0;
         for (const rw_kernel_store *store = kernel->stores; store; store = store->next) {
             const rw_node *node = store->node;
@@ -62,7 +80,9 @@ static int64_t choose_slab(const rw_kernel *kernel, int count, int64_t rows) {
         }
     }
     int64_t slab = rw_max(SLAB_BYTES / widest, rw_divide_up(FEWEST_POINTS, most_points));
-    return rw_min(rows, slab < WHOLE_VECTORS ? slab : slab / WHOLE_VECTORS * WHOLE_VECTORS);
+    slab = rw_max(slab, least);
+    return rw_min(rows,
+                  slab < RW_WHOLE_VECTORS ? slab : slab / RW_WHOLE_VECTORS * RW_WHOLE_VECTORS);
 }
 
 /* A temporary, and the strides that it is to have. */
@@ -71,10 +91,30 @@ typedef struct layout {
     unsigned planes; /* the axes that come before the rows */
     int64_t strides[RW_BLOCK_DIMS];
     bool fits, rewrites;
+    /* For a node whose own memory has planes: */
+    rw_ownership block;
+    int64_t plane_step;
     int last_stage;
 } layout;
 
+/* An offset or a stride, once runs follow each other within each plane. */
+static int64_t in_scratch(const layout *l, int64_t bytes) {
+    int64_t planes = bytes / l->block.plane_bytes;
+    return bytes % l->block.plane_bytes + planes / l->block.planes * l->block.plane_bytes +
+           planes % l->block.planes * l->plane_step;
+}
+
+static void move_planes(const layout *l, rw_walk *walk) {
+    walk->address.offset = in_scratch(l, walk->address.offset);
+    for (int axis = 0; axis < RW_BLOCK_DIMS; axis++)
+        walk->strides[axis] = in_scratch(l, walk->strides[axis]);
+}
+
 static void visit_walk(layout *l, const rw_kernel *kernel, const rw_draft *draft, rw_walk *walk) {
+    if (l->plane_step) {
+        move_planes(l, walk);
+        return;
+    }
     const rw_block_form *form = &l->node->form;
     rw_edge view = {.dtype = form->dtype, .offset = walk->address.offset};
     memcpy(view.strides, walk->strides, sizeof view.strides);
@@ -94,18 +134,18 @@ static void visit_walk(layout *l, const rw_kernel *kernel, const rw_draft *draft
     }
 }
 
-static void visit_walks(layout *l, const rw_kernel *kernel, rw_draft *const *drafts, int count) {
+static void visit_walks(layout *l, const rw_rows *rows, rw_draft *const *drafts, int count) {
     int base = rw_node_base(l->node);
-    for (int stage = 0; stage < count; stage++, kernel = kernel->next)
+    for (int stage = 0; stage < count; stage++)
         for (rw_draft *draft = drafts[stage]; draft; draft = draft->next) {
             for (rw_item *item = draft->items; item < draft->items + draft->nitems; item++)
                 if (item->kind == RW_ITEM_LOAD && item->walk.address.base == base) {
-                    visit_walk(l, kernel, draft, &item->walk);
+                    visit_walk(l, rows[stage].kernel, draft, &item->walk);
                     l->last_stage = stage;
                 }
             for (int k = 0; k < draft->nstores; k++)
                 if (draft->stores[k].node == l->node)
-                    visit_walk(l, kernel, draft, &draft->stores[k].walk);
+                    visit_walk(l, rows[stage].kernel, draft, &draft->stores[k].walk);
         }
 }
 
@@ -147,39 +187,41 @@ static int64_t take_slot(rw_band *band, slot *slots, int64_t bytes, int stage, i
 }
 
 /* Slices that a kernel computes side by side get a plane each, so that it stores whole vectors. */
-static void add_temporary(const rw_kernel_store *store, const rw_kernel *first,
+static void add_temporary(const rw_kernel_store *store, const rw_rows *rows,
                           rw_draft *const *drafts, int stage, rw_band *band, slot *slots) {
     const rw_node *node = store->node;
     layout l = {.node = node, .fits = store->map.rules->axis == 0};
-    l.fits &= node->form.shape[0] == band->rows;
+    rw_find_ownership(&rows[stage], node, &l.block);
+    int64_t row_step = l.block.row_bytes, bytes = padded(band->slab * row_step);
+    if (l.block.planes > 1) {
+        l.plane_step = bytes;
+        bytes *= l.block.planes;
+    }
+    l.fits &= node->form.shape[0] == band->rows && !l.plane_step;
     for (int own = 0; own < node->form.ndim; own++)
         l.planes |= (unsigned)(store->map.rules[own].axis < 0) << own;
-    visit_walks(&l, first, drafts, band->nstages);
-    int64_t row_step = node->bytes / band->rows, bytes = padded(band->slab * row_step);
+    visit_walks(&l, rows, drafts, band->nstages);
     if ((l.rewrites = l.fits)) {
         bytes = set_strides(&l, band->slab);
         row_step = l.strides[0];
-        visit_walks(&l, first, drafts, band->nstages);
+        visit_walks(&l, rows, drafts, band->nstages);
     }
     band->temporaries[band->ntemporaries++] = (rw_temporary){
         rw_node_base(node), take_slot(band, slots, bytes, stage, l.last_stage), row_step};
 }
 
-void rw_lay_out_temporaries(const rw_schedule *schedule, const rw_kernel *first,
+void rw_lay_out_temporaries(const rw_schedule *schedule, const rw_rows *rows,
                             rw_draft *const *drafts, rw_band *band, rw_arena *work,
                             rw_arena *kept) {
     int most = 0;
-    const rw_kernel *kernel = first;
-    for (int stage = 0; stage < band->nstages; stage++, kernel = kernel->next)
-        most += kernel->nodes;
+    for (int stage = 0; stage < band->nstages; stage++)
+        most += rows[stage].kernel->nodes;
     slot *slots = rw_arena_take(work, most, sizeof *slots);
     band->temporaries = rw_arena_take(kept, most, sizeof *band->temporaries);
-    band->slab = choose_slab(first, band->nstages, band->rows);
-    kernel = first;
-    for (int stage = 0; stage < band->nstages && slots && band->temporaries;
-         stage++, kernel = kernel->next)
-        for (const rw_kernel_store *store = kernel->stores; store; store = store->next)
+    band->slab = choose_slab(rows, band->nstages, band->rows);
+    for (int stage = 0; stage < band->nstages && slots && band->temporaries; stage++)
+        for (const rw_kernel_store *store = rows[stage].kernel->stores; store; store = store->next)
             if ((!store->next || store->next->node != store->node) &&
                 schedule->nodes[store->node->number].temporary)
-                add_temporary(store, first, drafts, stage, band, slots);
+                add_temporary(store, rows, drafts, stage, band, slots);
 }

@@ -2,35 +2,25 @@
 
 #include <string.h>
 
+#include "core/graph/band.h"
 #include "core/graph/flush.h"
 #include "core/graph/frame.h"
 #include "core/graph/record.h"
 #include "core/ops/fold/lines.h"
 
 enum {
-    /* Threads share out rows, and each holds one. A longer row has left the cache by its end. */
-    ROWS_PER_THREAD = 4,
-    LONGEST_ROW_BYTES = 1 << 20,
-    MOST_PLANES = 32 /* that a kernel computes side by side */
+    /* For a band with planes. Otherwise its parts of them are too short for memory's pace. */
+    FEWEST_ADJACENT_LINES = 64,
+    MOST_PLANES = 512,
+    COPIED_SHARE = 8 /* a factor that the user can reach is copied, if it is that much smaller */
 };
 
-static bool suits_rows(const rw_lines *lines, const rw_loop *loop) {
-    const rw_context *ctx = lines->ctx;
-    int64_t fewest = ctx->fusion == RW_FUSE_ALL ? 2 : ROWS_PER_THREAD * ctx->threads;
-    return lines->outer >= fewest && lines->positions > 1 &&
-           lines->positions * lines->inner <= LONGEST_ROW_BYTES / loop->dtypes[0]->itemsize;
-}
-
-/* For a short axis that is slower than the rows, as that of a lattice's populations is. */
-static void put_folded_axes_last(rw_lines *lines, int ndim) {
-    int order[RW_MAX_DIMS], placed = 0;
-    for (int folded = 0; folded < 2; folded++)
-        for (int i = 0; i < ndim; i++)
-            if (rw_folds_axis(lines->fold, lines->order[i]) == folded)
-                order[placed++] = lines->order[i];
-    memcpy(lines->order, order, (size_t)ndim * sizeof *order);
-    lines->outer = lines->count;
-    lines->inner = 1;
+static bool suits_band(const rw_lines *lines, const rw_loop *loop) {
+    int64_t row_bytes = lines->positions * lines->inner * loop->dtypes[0]->itemsize;
+    return lines->positions > 1 && lines->count > 1 &&
+           (lines->ctx->fusion == RW_FUSE_ALL ||
+            rw_are_good_rows(lines->ctx, lines->outer, row_bytes) ||
+            (lines->inner >= FEWEST_ADJACENT_LINES && lines->positions <= MOST_PLANES));
 }
 
 /* The step along a line, if one serves all the folded axes; otherwise 0. */
@@ -63,17 +53,42 @@ static bool can_be_read(const rw_lines *lines, const rw_frame *frame, const rw_e
     return !(bits & (view->dtype->alignment - 1));
 }
 
+static rw_status copy_values(const rw_lines *lines, const rw_frame *frame, rw_edge *values) {
+    rw_edge given = *values;
+    return rw_frame_map(frame, lines->ctx, NULL, &given, frame->form.dtype, values);
+}
+
 static rw_status read_values(const rw_lines *lines, const rw_frame *frame, const rw_array *array,
                              rw_edge *result) {
     rw_operand operand = rw_operand_of(array, frame->box);
     rw_status status = rw_frame_operand(frame, &operand, result);
-    if (status || can_be_read(lines, frame, result, array))
-        return status;
-    rw_edge given = *result;
-    return rw_frame_map(frame, array->ctx, NULL, &given, frame->form.dtype, result);
+    return status || can_be_read(lines, frame, result, array) ? status
+                                                              : copy_values(lines, frame, result);
 }
 
-static void add_edges(rw_node *node, const rw_fold *fold, const rw_frame *frame,
+static bool are_same_view(const rw_array *a, const rw_array *b) {
+    size_t bytes = (size_t)a->ndim * sizeof(int64_t);
+    return a->buffer == b->buffer && a->offset == b->offset && a->dtype == b->dtype &&
+           a->split == b->split && !memcmp(a->shape, b->shape, bytes) &&
+           !memcmp(a->strides, b->strides, bytes);
+}
+
+/* Reads the second of two arrays into `values[1]`. */
+static rw_status read_factor(const rw_lines *lines, const rw_frame *frame, const rw_array *arrays,
+                             rw_edge *values) {
+    if (are_same_view(arrays, arrays + 1)) {
+        values[1] = values[0];
+        values->node->references++;
+        return RW_OK;
+    }
+    rw_status status = read_values(lines, frame, arrays + 1, values + 1);
+    /* A draft would take them for one load, since it does not see the steps within lines. */
+    bool alike =
+        !status && values[0].node == values[1].node && values[0].offset == values[1].offset;
+    return alike ? copy_values(lines, frame, values + 1) : status;
+}
+
+static void add_lines(rw_node *node, const rw_fold *fold, const rw_frame *frame,
                       const rw_edge *values) {
     rw_edge edge = *values;
     int kept = 0;
@@ -82,55 +97,98 @@ static void add_edges(rw_node *node, const rw_fold *fold, const rw_frame *frame,
             edge.strides[kept++] = values->strides[own];
     edge.strides[kept] = step_in_line(fold, frame, values);
     rw_node_add_edge(node, &edge);
-    if (!fold->start)
-        return;
-    edge = (rw_edge){.dtype = node->loop.dtypes[1]};
-    memcpy(edge.constant, fold->start, (size_t)edge.dtype->itemsize);
+}
+
+static void add_start(rw_node *node, const void *start) {
+    rw_edge edge = {.dtype = node->loop.dtypes[1]};
+    memcpy(edge.constant, start, (size_t)edge.dtype->itemsize);
     rw_node_add_edge(node, &edge);
 }
 
+/* Windows overlap, so their source costs less to store than they do to copy. */
+static rw_status prepare_to_read(const rw_array *array) {
+    rw_status status = rw_check_current(array);
+    bool overlaps = rw_local_shape(array, NULL) * array->dtype->itemsize > array->buffer->bytes;
+    return status || !overlaps ? status : rw_flush(array->buffer);
+}
+
 static rw_status record(const rw_lines *lines, const rw_frame *frame, const rw_loop *loop,
-                        const rw_array *array, rw_buffer *buffer) {
-    rw_edge values;
+                        int count, const rw_array *arrays, rw_buffer *buffer) {
+    rw_edge values[2] = {0};
     rw_node *node = NULL;
-    rw_status status = rw_flush_to_make_room(array->ctx, buffer->bytes);
-    /* Windows overlap, so their source costs less to store than they do to copy. */
-    if (!status && rw_local_shape(array, NULL) * array->dtype->itemsize > array->buffer->bytes)
-        status = rw_flush(array->buffer);
-    if (status || (status = read_values(lines, frame, array, &values)))
-        return status;
-    if ((status = rw_node_create(array->ctx, RW_NODE_FOLD, &buffer->form, loop->nin, &node))) {
-        rw_node_drop(values.node);
+    rw_status status = rw_flush_to_make_room(lines->ctx, buffer->bytes);
+    for (int k = 0; k < count && !status; k++)
+        status = prepare_to_read(&arrays[k]);
+    if (!status)
+        status = read_values(lines, frame, arrays, values);
+    if (!status && count > 1)
+        status = read_factor(lines, frame, arrays, values);
+    if (status ||
+        (status = rw_node_create(lines->ctx, RW_NODE_FOLD, &buffer->form, loop->nin, &node))) {
+        rw_node_drop(values[0].node);
+        rw_node_drop(values[1].node);
         return status;
     }
     node->loop = *loop;
+    rw_owner_keep(loop->owner);
+    node->foreign = !(loop->flags & RW_LOOP_BUILTIN);
     node->length = lines->positions;
-    add_edges(node, lines->fold, frame, &values);
+    for (int k = 0; k < count; k++)
+        add_lines(node, lines->fold, frame, &values[k]);
+    if (lines->fold->start)
+        add_start(node, lines->fold->start);
     rw_node_append(node);
     rw_node_attach(node, buffer);
     rw_node_drop(node);
     return RW_OK;
 }
 
+/* False if the reduction is better run now. */
+static bool frame_lines(const rw_fold *fold, const rw_loop *loop, const rw_array *array,
+                        const rw_box *box, rw_lines *lines, rw_frame *frame) {
+    if (!rw_is_worth_recording(array) || rw_buffer_is_reachable(array->buffer))
+        return false;
+    rw_lines_describe(fold, array, lines);
+    return suits_band(lines, loop) && rw_frame_in_order(box, lines->order, loop->dtypes[0], frame);
+}
+
 rw_status rw_record_row_fold(const rw_fold *fold, const rw_loop *loop, const rw_array *array,
                              rw_array **result) {
     *result = NULL;
-    if (!rw_is_worth_recording(array) || rw_buffer_is_reachable(array->buffer))
-        return RW_OK;
-    rw_lines as_it_lies;
-    rw_lines_describe(fold, array, &as_it_lies);
-    rw_lines lines = as_it_lies;
-    if (!suits_rows(&lines, loop) && lines.positions <= MOST_PLANES)
-        put_folded_axes_last(&lines, array->ndim);
     rw_box box = rw_box_of(array);
+    rw_lines lines;
     rw_frame frame;
-    if (!suits_rows(&lines, loop) || !rw_frame_in_order(&box, lines.order, loop->dtypes[0], &frame))
+    if (!frame_lines(fold, loop, array, &box, &lines, &frame))
         return RW_OK;
     int64_t shape[RW_MAX_DIMS];
-    rw_array_spec spec = rw_lines_result(&as_it_lies, array, false, shape);
+    rw_array_spec spec = rw_lines_result(&lines, array, false, shape);
     spec.dtype = loop->dtypes[loop->nin];
-    rw_status status = rw_check_current(array);
-    if (status || (status = rw_array_declare(array->ctx, &spec, result)))
+    rw_status status = rw_array_declare(array->ctx, &spec, result);
+    if (status)
         return status;
-    return rw_array_keep_if(record(&lines, &frame, loop, array, (*result)->buffer), result);
+    return rw_array_keep_if(record(&lines, &frame, loop, 1, array, (*result)->buffer), result);
+}
+
+static bool lies_as_lines(const rw_lines *lines, const rw_array *result, int ndim) {
+    int order[RW_MAX_DIMS], placed = 0;
+    for (int i = 0; i < ndim; i++)
+        if (!rw_folds_axis(lines->fold, lines->order[i]))
+            order[placed++] = lines->order[i];
+    for (; placed < result->ndim; placed++)
+        order[placed] = placed;
+    return rw_is_packed(result, order);
+}
+
+rw_status rw_record_row_dot(const rw_loop *loop, const rw_array factors[2], int model,
+                            const rw_array *result, bool *recorded) {
+    const rw_array *whole = &factors[model], *other = &factors[1 - model];
+    rw_fold fold = {.loop = loop, .axes = (uint64_t)1 << (whole->ndim - 1)};
+    rw_box box = rw_box_of(whole);
+    rw_lines lines;
+    rw_frame frame;
+    *recorded = frame_lines(&fold, loop, whole, &box, &lines, &frame) &&
+                lies_as_lines(&lines, result, whole->ndim) &&
+                (!rw_buffer_is_reachable(other->buffer) ||
+                 rw_local_shape(other, NULL) <= rw_local_shape(whole, NULL) / COPIED_SHARE);
+    return *recorded ? record(&lines, &frame, loop, 2, factors, result->buffer) : RW_OK;
 }

@@ -12,4 +12,12 @@
 rw_status rw_record_row_fold(const rw_fold *fold, const rw_loop *loop, const rw_array *array,
                              rw_array **result);
 
+/*
+ * The same for sums of products along the last axis, with a loop that takes the factors. These have
+ * the same number of axes, and the other broadcasts to number `model`. The axes of `result`, which
+ * has no memory yet, begin with all but the last of theirs.
+ */
+rw_status rw_record_row_dot(const rw_loop *loop, const rw_array factors[2], int model,
+                            const rw_array *result, bool *recorded);
+
 #endif

@@ -5,7 +5,7 @@
 
 #include "ufunc/kernels/exact/walk.h"
 
-enum { MOST_ACROSS = 512, VECTORS_AT_ONCE = 2 };
+enum { MOST_ACROSS = 512, STREAMS = 8, PANEL_BYTES = 8192, VECTORS_AT_ONCE = 2 };
 
 #define SIGNED int8_t
 #define SUFFIX boolean

@@ -136,22 +136,35 @@ static void NAME(seek)(const rw_tile *tile, int64_t width, int64_t first, bool l
 
 #define LINES_AT_ONCE (VECTORS_AT_ONCE * LANES)
 
-/* That many adjacent lines, of at most 127 elements if they are bytes. All stays in registers. */
-static void NAME(adjacent_lines)(const char *values, int64_t step, int64_t count, SIGNED flip,
-                                 char *out, int64_t out_step) {
-    VECTOR best[VECTORS_AT_ONCE], when[VECTORS_AT_ONCE] = {0}, turn = {0};
-    for (int v = 0; v < VECTORS_AT_ONCE; v++)
-        best[v] = NAME(keys_at)((const SIGNED *)values + v * LANES, flip);
-    for (int64_t i = 1; i < count; i++) {
+/* The least keys so far of that many adjacent lines, and their positions. */
+typedef struct NAME(leaders) {
+    VECTOR best[VECTORS_AT_ONCE], when[VECTORS_AT_ONCE];
+} NAME(leaders);
+
+/* Takes the positions from `first` to `end`, at most 127 for bytes. All stays in registers. */
+static inline void NAME(adjacent_lines)(const char *values, int64_t step, int64_t first,
+                                        int64_t end, SIGNED flip, NAME(leaders) * leaders) {
+    NAME(leaders) own = {0};
+    if (first)
+        own = *leaders;
+    for (int v = 0; v < VECTORS_AT_ONCE && !first; v++)
+        own.best[v] = NAME(keys_at)((const SIGNED *)values + v * LANES, flip);
+    VECTOR turn = (VECTOR){0} + (SIGNED)(first ? first - 1 : 0);
+    for (int64_t i = first ? first : 1; i < end; i++) {
         turn += 1;
+#pragma GCC unroll 4
         for (int v = 0; v < VECTORS_AT_ONCE; v++) {
             const VECTOR key = NAME(keys_at)((const SIGNED *)(values + i * step) + v * LANES, flip);
-            when[v] = NAME(choose)(key < best[v], turn, when[v]);
-            best[v] = NAME(choose)(key < best[v], key, best[v]);
+            own.when[v] = NAME(choose)(key < own.best[v], turn, own.when[v]);
+            own.best[v] = NAME(choose)(key < own.best[v], key, own.best[v]);
         }
     }
+    *leaders = own;
+}
+
+static inline void NAME(store_places)(const NAME(leaders) * leaders, char *out, int64_t out_step) {
     SIGNED places[LINES_AT_ONCE];
-    memcpy(places, when, sizeof places);
+    memcpy(places, leaders->when, sizeof places);
     if (out_step == sizeof(int64_t))
         for (int k = 0; k < LINES_AT_ONCE; k++)
             ((int64_t *)out)[k] = (int64_t)places[k];
@@ -160,16 +173,31 @@ static void NAME(adjacent_lines)(const char *values, int64_t step, int64_t count
             *(int64_t *)(out + k * out_step) = (int64_t)places[k];
 }
 
+/* Each position is a stream, and memory serves only a few of those well. */
+static void NAME(lines_across)(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                               SIGNED flip) {
+    enum { GROUPS = PANEL_BYTES / (VECTORS_AT_ONCE * VECTOR_BYTES) };
+    const int64_t width = dimensions[0], count = dimensions[1];
+    const int64_t streams = dimensions[2] || count <= 2 * STREAMS ? count : STREAMS;
+    NAME(leaders) leaders[GROUPS];
+    for (int64_t panel = 0; panel < width; panel += GROUPS * LINES_AT_ONCE)
+        for (int64_t first = 0; first < count; first += streams)
+            for (int64_t k = 0; k < GROUPS && panel + k * LINES_AT_ONCE < width; k++) {
+                const int64_t line = rw_min(panel + k * LINES_AT_ONCE, width - LINES_AT_ONCE);
+                const int64_t end = rw_min(count, first + streams);
+                NAME(adjacent_lines)
+                (args[0] + line * steps[0], steps[2], first, end, flip, leaders + k);
+                if (end == count)
+                    NAME(store_places)(leaders + k, args[1] + line * steps[1], steps[1]);
+            }
+}
+
 static void NAME(lines)(char **args, const intptr_t *dimensions, const intptr_t *steps,
                         void *data) {
     const SIGNED flip = data ? -1 : 0;
     const int64_t width = dimensions[0], count = dimensions[1];
     if (steps[0] == sizeof(SIGNED) && width >= LINES_AT_ONCE && count <= (SIGNED)~LEAST) {
-        for (int64_t next = 0; next < width; next += LINES_AT_ONCE) {
-            const int64_t line = rw_min(next, width - LINES_AT_ONCE);
-            NAME(adjacent_lines)
-            (args[0] + line * steps[0], steps[2], count, flip, args[1] + line * steps[1], steps[1]);
-        }
+        NAME(lines_across)(args, dimensions, steps, flip);
         return;
     }
     for (int64_t line = 0; line < width; line++) {
