@@ -278,14 +278,14 @@ rw_status rw_flush_sink(rw_node *sink, const rw_edge *target, bool peek) {
     return compute(&f, sink, !peek, NULL);
 }
 
-rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result) {
+rw_status rw_flush_for_reader(rw_node *sink, bool alone, bool peek, rw_open_pass *result) {
     rw_status status = rw_flush_earlier_steps(sink->ctx);
     if (status)
         return status;
     rw_select_start(sink->ctx);
     rw_select_companions(sink->ctx, sink);
     flush f = {sink->ctx, .selection.sink = RW_SINK_READER, .leaves_feeder = alone};
-    return compute(&f, sink, true, result);
+    return compute(&f, sink, !peek, result);
 }
 
 void rw_open_pass_end_feeder(rw_context *ctx, const rw_open_pass *open, bool has_run) {

@@ -48,9 +48,10 @@ typedef struct rw_open_pass {
 
 /*
  * Does all that must come before a reader's pass, which is valid until the next flush. For a reader
- * that is `alone`, it may leave a feeder, whose outputs have their memory.
+ * that is `alone`, it may leave a feeder, whose outputs have their memory. A `peek` takes a few
+ * elements, so nothing counts as computed.
  */
-rw_status rw_flush_for_reader(rw_node *sink, bool alone, rw_open_pass *result);
+rw_status rw_flush_for_reader(rw_node *sink, bool alone, bool peek, rw_open_pass *result);
 
 /* Ends a feeder that has been run whole, or not at all. */
 void rw_open_pass_end_feeder(rw_context *ctx, const rw_open_pass *open, bool has_run);

@@ -59,7 +59,8 @@ static rw_status read_pending(rw_reader *reader, const rw_frame *frame, const rw
         value.node->watched = 0;
     }
     rw_reading *reading = reader->reading;
-    status = rw_flush_for_reader(reading->sink = value.node, reader->alone, &reading->open);
+    status = rw_flush_for_reader(reading->sink = value.node, reader->alone, reader->peeks,
+                                 &reading->open);
     reading->pass = reading->open.pass;
     reading->bases = reading->open.bases;
     return status;
@@ -73,8 +74,8 @@ static rw_status read_stored(rw_reader *reader, const rw_array *array, const rw_
     if (status)
         return status;
     rw_reading *reading = reader->reading;
-    *reading =
-        (rw_reading){&reading->own_pass, &absolute, .own_pass = {1, &reading->own_region, 1}};
+    *reading = (rw_reading){&reading->own_pass, &absolute,
+                            .own_pass = {1, &reading->own_region, .rows = 1}};
     int64_t shape[RW_MAX_DIMS];
     rw_local_shape(array, shape);
     rw_program *program = reading->own_region.program =
@@ -114,9 +115,11 @@ static int64_t cost_of(const rw_pass *pass) {
     return cost;
 }
 
+/* Only the way of reading is set in `reader`. */
 static rw_status open_reader(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
-                             const int *order, bool alone, rw_reader *reader) {
-    *reader = (rw_reader){.ctx = array->ctx, .itemsize = dtype->itemsize, .alone = alone};
+                             const int *order, rw_reader *reader) {
+    reader->ctx = array->ctx;
+    reader->itemsize = dtype->itemsize;
     rw_status status = rw_check_current(array);
     if (status || !rw_local_shape(array, NULL))
         return status;
@@ -139,12 +142,19 @@ static rw_status open_reader(const rw_array *array, const rw_dtype *dtype, const
 
 rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int *order,
                          rw_reader *reader) {
-    return open_reader(array, dtype, NULL, order, false, reader);
+    *reader = (rw_reader){0};
+    return open_reader(array, dtype, NULL, order, reader);
 }
 
 rw_status rw_reader_open_alone(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
                                const int *order, rw_reader *reader) {
-    return open_reader(array, dtype, loop, order, true, reader);
+    *reader = (rw_reader){.alone = true};
+    return open_reader(array, dtype, loop, order, reader);
+}
+
+rw_status rw_reader_open_to_peek(const rw_array *array, const rw_dtype *dtype, rw_reader *reader) {
+    *reader = (rw_reader){.peeks = true};
+    return open_reader(array, dtype, NULL, NULL, reader);
 }
 
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most) {

@@ -14,7 +14,7 @@ typedef struct rw_reader {
     int64_t itemsize;
     int64_t cost; /* work per element, in the units of rw_threads_for */
     int threads;
-    bool alone;
+    bool alone, peeks;
     struct rw_reading *reading; /* NULL if it is direct or empty */
     int64_t lane_bytes;
     rw_memory buffers;
@@ -35,6 +35,9 @@ rw_status rw_reader_open(const rw_array *array, const rw_dtype *dtype, const int
  */
 rw_status rw_reader_open_alone(const rw_array *array, const rw_dtype *dtype, const rw_loop *loop,
                                const int *order, rw_reader *reader);
+
+/* rw_reader_open for a few samples, after which a pending array is no likelier to be stored. */
+rw_status rw_reader_open_to_peek(const rw_array *array, const rw_dtype *dtype, rw_reader *reader);
 
 /* Must come before reading: makes room for `threads` threads to read `most` elements at a time. */
 rw_status rw_reader_prepare(rw_reader *reader, int threads, int64_t most);

@@ -48,7 +48,7 @@ static rw_status read_samples(const rw_array *array, const rw_array *model, cons
                               char *samples) {
     int64_t size = rw_array_size(model);
     rw_reader reader;
-    rw_status status = rw_reader_open(array, dtype, NULL, &reader);
+    rw_status status = rw_reader_open_to_peek(array, dtype, &reader);
     if (!status)
         status = rw_reader_prepare(&reader, 1, 1);
     reader.held = &(unsigned){0};

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/comm/comm.h"
+#include "core/ops/fold/overflow.h"
 #include "core/ops/map/map.h"
 #include "rankwise/context.h"
 
@@ -67,8 +68,7 @@ unsigned rw_regrouping_exceptions(const rw_ufunc *ufunc, const rw_dtype *dtype) 
         return 0;
     if (!(ufunc->flags & RW_UFUNC_MULTIPLIES))
         return ufunc->flags & RW_UFUNC_ADDS ? RW_FP_OVERFLOW : 0;
-    /* Which parts of an infinite complex product are NaN depends on the order. */
-    return RW_FP_OVERFLOW | RW_FP_UNDERFLOW | (dtype->kind == 'c' ? RW_FP_INVALID : 0);
+    return rw_product_exceptions(dtype);
 }
 
 rw_status rw_find_neutral(const rw_ufunc *ufunc, const rw_dtype *dtype, char *neutral) {
@@ -101,7 +101,7 @@ rw_status rw_deliver(rw_status status, const char *operation, rw_array *made, rw
     }
     uint64_t writes = out ? out->buffer->writes : 0;
     if (!status)
-        status = rw_map_copy(operation, out, made, NULL);
+        status = (made->buffer->pending ? rw_map_assign : rw_map_copy)(operation, out, made, NULL);
     rw_array_free(made);
     if (!status && result)
         status = rw_array_share(out, result);

@@ -58,17 +58,15 @@ static rw_status sum_scaled(const rw_fold *fold, const rw_array *array, rw_fold_
     return status;
 }
 
-/* A view whose folded axes have changed places among themselves, to come slowest first. */
-static rw_status view_in_memory_order(const rw_fold *fold, const rw_array *array,
-                                      rw_array **result) {
-    int by_stride[RW_MAX_DIMS], axes[RW_MAX_DIMS];
+/* The folded axes change places among themselves, to come slowest first. */
+static void order_as_in_memory(const rw_fold *fold, const rw_array *array, int *axes) {
+    int by_stride[RW_MAX_DIMS];
     rw_order_axes(array->ndim, array->whole_strides, by_stride);
     for (int axis = 0, next = 0; axis < array->ndim; axis++) {
         while (rw_folds_axis(fold, axis) && !rw_folds_axis(fold, by_stride[next]))
             next++;
         axes[axis] = rw_folds_axis(fold, axis) ? by_stride[next++] : axis;
     }
-    return rw_transpose(array, axes, result);
 }
 
 /* In NumPy's order. That leaves no room for a stage within each rank, so the array may move. */
@@ -80,7 +78,9 @@ static rw_status fold_from_left(const rw_fold *fold, const rw_array *array, rw_f
     if (!(fold->axes & (fold->axes - 1)))
         return rw_fold_stage(RW_OK, &left, array, call, result);
     rw_array *view = NULL, *moved = NULL;
-    rw_status status = view_in_memory_order(fold, array, &view);
+    int axes[RW_MAX_DIMS];
+    order_as_in_memory(fold, array, axes);
+    rw_status status = rw_transpose(array, axes, &view);
     if (rw_folds_axis(fold, array->split))
         status = rw_agree(array->ctx, status, fold->operation, fold->fingerprint);
     uint64_t before = status ? 0 : rw_axes_before_split(fold, view);
@@ -151,12 +151,25 @@ static rw_status run_call(rw_status status, const rw_fold *fold, const rw_array 
     return conclude(status, fold, array, call.may_fail, result);
 }
 
+/* A row loop takes the folded axes in C order, and a second attempt from the left as they lie. */
+static bool suits_row_loop(const rw_fold *fold, const rw_array *array) {
+    if (!fold->retry_on || fold->is_sum || !(fold->axes & (fold->axes - 1)))
+        return true;
+    int axes[RW_MAX_DIMS];
+    order_as_in_memory(fold, array, axes);
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (axes[axis] != axis)
+            return false;
+    return true;
+}
+
 static rw_status record(const rw_fold *fold, const rw_array *array, rw_array **result) {
     if (rw_folds_axis(fold, array->split))
         return RW_OK;
     rw_loop loop;
     rw_status status = rw_record_short_fold(fold, array, result);
-    return status || *result || !rw_row_loop(fold, array->dtype, &loop)
+    return status || *result || !suits_row_loop(fold, array) ||
+                   !rw_row_loop(fold, array->dtype, &loop)
                ? status
                : rw_record_row_fold(fold, &loop, array, result);
 }

@@ -1,5 +1,6 @@
 #include "core/ops/fold/overflow.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -43,6 +44,19 @@ bool rw_sum_may_have_overflowed(const rw_array *totals) {
         if (!isfinite(load_part(is_float, totals->buffer->data, i)))
             return true;
     return false;
+}
+
+/* Which parts of an infinite complex product are NaN depends on the order. */
+unsigned rw_product_exceptions(const rw_dtype *dtype) {
+    return RW_FP_OVERFLOW | RW_FP_UNDERFLOW | (dtype->kind == 'c' ? RW_FP_INVALID : 0);
+}
+
+void rw_restore_fp(unsigned raised) {
+    if (raised)
+        fesetexcept((raised & RW_FP_DIVIDE ? FE_DIVBYZERO : 0) |
+                    (raised & RW_FP_OVERFLOW ? FE_OVERFLOW : 0) |
+                    (raised & RW_FP_UNDERFLOW ? FE_UNDERFLOW : 0) |
+                    (raised & RW_FP_INVALID ? FE_INVALID : 0));
 }
 
 /* Terms that would underflow are dropped, quietly: a sum that overflowed has far larger errors. */

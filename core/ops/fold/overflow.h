@@ -17,6 +17,12 @@
  */
 bool rw_sum_may_have_overflowed(const rw_array *totals);
 
+/* The exceptions after which a regrouped product of floats cannot be trusted. */
+unsigned rw_product_exceptions(const rw_dtype *dtype);
+
+/* Sets this thread's flags again, from what rw_take_fp gave. */
+void rw_restore_fp(unsigned raised);
+
 /*
  * The loops that scale a sum so that no total overflows. They point into this struct: do not copy
  * it.

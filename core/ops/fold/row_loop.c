@@ -4,6 +4,8 @@
 #include <fenv.h>
 #include <string.h>
 
+#include "core/exec/band.h"
+#include "core/exec/copy.h"
 #include "core/exec/fp.h"
 #include "core/kernels/line_sums.h"
 #include "core/kernels/wide_sums.h"
@@ -31,6 +33,13 @@ static call call_of(char **args, const intptr_t *dimensions, const intptr_t *ste
                   dimensions[2] != 0};
 }
 
+static call part_of(call c, int64_t line, int64_t width) {
+    c.values.values += line * c.values.line_step;
+    c.totals += line * c.total_step;
+    c.width = width;
+    return c;
+}
+
 static void add_start(const call *c) {
     if (c->start)
         rw_apply(c->loop, c->width, c->start, 0, c->totals, c->total_step, c->totals,
@@ -40,7 +49,8 @@ static void add_start(const call *c) {
 static void fold_by_tree(const call *c) {
     _Alignas(RW_CACHE_LINE) char memory[EDGE_BYTES + PARTIAL_BYTES], spare[SCRATCH_BYTES];
     int64_t size = c->loop->dtypes[0]->itemsize;
-    int capacity = rw_partial_capacity(RW_TREE_BITS, c->values.count);
+    /* From position 0 a partial has an entry for each bit, and a free one. */
+    int capacity = 65 - __builtin_clzll((uint64_t)c->values.count);
     int64_t most = rw_power_below(PARTIAL_BYTES / capacity / size);
     rw_partial partial = rw_partial_in(memory, c->loop, RW_TREE_BITS, capacity);
     rw_tile tile = c->values;
@@ -123,6 +133,54 @@ static void sum_lines(char **args, const intptr_t *dimensions, const intptr_t *s
         add_scaled(&c, &scaling, line);
 }
 
+static void fold_from_left(const call *c) {
+    _Alignas(RW_CACHE_LINE) char running[SCRATCH_BYTES];
+    int64_t size = c->loop->dtypes[0]->itemsize, most = SCRATCH_BYTES / size;
+    rw_loop begin;
+    rw_cast_loop(c->loop->dtypes[1], c->loop->dtypes[0], &begin); /* numbers always have one */
+    for (int64_t line = 0; line < c->width; line += most) {
+        call some = part_of(*c, line, rw_min(most, c->width - line));
+        rw_tile_fold_left(&(rw_left_fold){c->loop, &begin, c->start, some.width, running},
+                          &some.values, true, NULL);
+        rw_copy_strided(some.totals, c->total_step, running, size, some.width, size);
+    }
+}
+
+static void fold_lines_from_left(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                                 void *data) {
+    call c = call_of(args, dimensions, steps, data);
+    fold_from_left(&c);
+}
+
+/* With the second attempt of overflow.h, for just the lines that need it. */
+static void multiply_lines(char **args, const intptr_t *dimensions, const intptr_t *steps,
+                           void *data) {
+    call c = call_of(args, dimensions, steps, data);
+    unsigned retry_on = rw_product_exceptions(c.loop->dtypes[0]);
+    fold_by_tree(&c);
+    unsigned raised = rw_take_fp();
+    if (raised & retry_on) {
+        raised = 0;
+        for (int64_t line = 0; line < c.width; line++) {
+            call one = part_of(c, line, 1);
+            fold_by_tree(&one);
+            unsigned own = rw_take_fp();
+            if (own & retry_on)
+                fold_from_left(&one);
+            raised |= own & retry_on ? rw_take_fp() : own;
+        }
+    }
+    rw_restore_fp(raised);
+}
+
+static rw_loop_fn function_for(const rw_fold *fold) {
+    if (fold->sequential)
+        return fold_lines_from_left;
+    if (!fold->retry_on)
+        return fold_lines;
+    return fold->is_sum ? sum_lines : multiply_lines;
+}
+
 rw_loop_fn rw_widening_sum(const rw_fold *fold, const rw_dtype *dtype) {
     const rw_loop *loop = fold->loop;
     bool adds = (loop->dtypes[0] == rw_int64 || loop->dtypes[0] == rw_uint64) &&
@@ -133,19 +191,22 @@ rw_loop_fn rw_widening_sum(const rw_fold *fold, const rw_dtype *dtype) {
 bool rw_row_loop(const rw_fold *fold, const rw_dtype *values, rw_loop *result) {
     const rw_loop *loop = fold->loop;
     const rw_dtype *dtype = loop->dtypes[0];
-    *result = (rw_loop){fold->retry_on ? sum_lines : fold_lines,
+    *result = (rw_loop){function_for(fold),
                         (void *)loop,
                         fold->fp_name,
                         fold->start ? 2 : 1,
                         1,
-                        loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_QUIET),
-                        .dtypes = {dtype, dtype, dtype}};
+                        loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_QUIET | RW_LOOP_COSTLY),
+                        .dtypes = {loop->dtypes[1], dtype, dtype},
+                        .owner = loop->owner};
+    if (fold->sequential && !(loop->folds && loop->folds->left))
+        result->flags |= RW_LOOP_FOLDS_ACROSS;
     rw_loop_fn widening = rw_widening_sum(fold, values);
     if (widening) {
         result->function = widening;
         result->dtypes[0] = values;
     }
-    return !fold->sequential && !fold->prepare && dtype->type != RW_TYPE_OPAQUE &&
-           (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) == RW_LOOP_BUILTIN &&
-           (!fold->retry_on || fold->is_sum);
+    return !fold->prepare && dtype->type != RW_TYPE_OPAQUE &&
+           loop->dtypes[1]->type != RW_TYPE_OPAQUE && !(loop->flags & RW_LOOP_CAN_FAIL) &&
+           (loop->flags & RW_LOOP_BUILTIN || loop->owner);
 }

@@ -3,11 +3,10 @@
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/comm.h"
-#include "core/exec/copy.h"
 #include "core/exec/interrupt.h"
 #include "core/exec/parallel.h"
 
-enum { ROUND_BYTES = 64 << 10, SHORTEST_LINE = 16 };
+enum { ROUND_BYTES = 64 << 10 };
 
 static int64_t total_size(const rw_sequential *plan) {
     return plan->lines->fold->loop->dtypes[0]->itemsize;
@@ -23,37 +22,14 @@ rw_status rw_sequential_plan(const rw_lines *lines, bool scan, char *out, rw_seq
     return status || !scan ? status : rw_pool_take(lines->ctx, plan->round * size, &plan->memory);
 }
 
-/* Across the lines; or with `folds->left`, across them for one position and then along each. */
 static void fold_tile(const rw_sequential *plan, int64_t line, intptr_t width, int64_t position,
                       const rw_tile *tile) {
     const rw_fold *fold = plan->lines->fold;
-    int64_t size = total_size(plan), before_step = position ? size : 0;
-    char *running = plan->running + (line - plan->line) * size;
-    const char *before = position ? running : fold->start, *values = tile->values;
-    char *to =
-        plan->scan ? plan->out + rw_lines_number(plan->lines, line, position) * size : running;
-    int64_t to_step = plan->scan ? tile->line_step : size, advance = plan->scan ? tile->step : 0;
-    const rw_folds *folds = fold->loop->folds;
-    bool along = folds && folds->left && tile->step == size && tile->count >= SHORTEST_LINE;
-    for (int64_t i = 0; i < (along ? 1 : tile->count); i++, values += tile->step, to += advance) {
-        if (i && width == 1 && fold->loop->flags & RW_LOOP_IN_ORDER) {
-            rw_apply(fold->loop, tile->count - i, before, advance, values, tile->step, to, advance);
-            before += (tile->count - i) * advance;
-            break;
-        }
-        if (before)
-            rw_apply(fold->loop, width, before, before_step, values, tile->line_step, to, to_step);
-        else
-            plan->begin.function((char *[]){(char *)values, to}, &width,
-                                 (intptr_t[]){tile->line_step, to_step}, plan->begin.data);
-        before = to;
-        before_step = to_step;
-    }
-    if (plan->scan)
-        rw_copy_strided(running, size, before, before_step, width, size);
-    for (int64_t k = 0; along && k < width; k++)
-        folds->left(running + k * size, values + k * tile->line_step, tile->count - 1,
-                    plan->scan ? to + k * to_step : NULL);
+    int64_t size = total_size(plan);
+    rw_left_fold left = {fold->loop, &plan->begin, fold->start, width,
+                         plan->running + (line - plan->line) * size};
+    char *out = plan->scan ? plan->out + rw_lines_number(plan->lines, line, position) * size : NULL;
+    rw_tile_fold_left(&left, tile, !position, out);
 }
 
 static void fold_share(void *job, int64_t task, int thread) {

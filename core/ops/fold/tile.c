@@ -6,7 +6,8 @@
 enum {
     LEAF = RW_SCAN_RADIX,
     MOST_CARRIES = 12,
-    SHORTEST_TREE = 16, /* below this, calls across the lines are cheaper */
+    SHORTEST_TREE = 16,      /* below this, calls across the lines are cheaper */
+    SHORTEST_LEFT_FOLD = 16, /* likewise */
     FEW_LINES = 16,
     STREAMED_ROW_BYTES = 1024
 };
@@ -135,6 +136,37 @@ static int64_t fold_next(rw_partial *partial, const rw_tile *tile, const rw_scra
 void rw_tile_fold(rw_partial *partial, const rw_tile *tile, const rw_scratch *scratch) {
     for (rw_tile rest = *tile; rest.count;)
         rest = advanced(rest, fold_next(partial, &rest, scratch));
+}
+
+/* Across the lines; or with `folds->left`, across them for one position and then along each. */
+void rw_tile_fold_left(const rw_left_fold *fold, const rw_tile *tile, bool begins, char *out) {
+    const rw_loop *loop = fold->loop;
+    intptr_t width = fold->width;
+    int64_t size = loop->dtypes[0]->itemsize, before_step = begins ? 0 : size;
+    const char *before = begins ? fold->start : fold->running, *values = tile->values;
+    char *to = out ? out : fold->running;
+    int64_t to_step = out ? tile->line_step : size, advance = out ? tile->step : 0;
+    bool along =
+        loop->folds && loop->folds->left && tile->step == size && tile->count >= SHORTEST_LEFT_FOLD;
+    for (int64_t i = 0; i < (along ? 1 : tile->count); i++, values += tile->step, to += advance) {
+        if (i && width == 1 && loop->flags & RW_LOOP_IN_ORDER) {
+            rw_apply(loop, tile->count - i, before, advance, values, tile->step, to, advance);
+            before += (tile->count - i) * advance;
+            break;
+        }
+        if (before)
+            rw_apply(loop, width, before, before_step, values, tile->line_step, to, to_step);
+        else
+            fold->begin->function((char *[]){(char *)values, to}, &width,
+                                  (intptr_t[]){tile->line_step, to_step}, fold->begin->data);
+        before = to;
+        before_step = to_step;
+    }
+    if (out)
+        rw_copy_strided(fold->running, size, before, before_step, width, size);
+    for (int64_t k = 0; along && k < width; k++)
+        loop->folds->left(fold->running + k * size, values + k * tile->line_step, tile->count - 1,
+                          out ? to + k * to_step : NULL);
 }
 
 static int64_t scan_position(rw_partial *partial, const rw_tile *tile, char *scratch, char *out,

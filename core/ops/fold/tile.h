@@ -31,4 +31,16 @@ void rw_tile_fold(rw_partial *partial, const rw_tile *tile, const rw_scratch *sc
 void rw_tile_scan(rw_partial *partial, const rw_tile *tile, const rw_scratch *scratch, char *out,
                   bool streaming);
 
+/* A fold from the left, of `width` lines. Their totals so far are packed in `running`. */
+typedef struct rw_left_fold {
+    const rw_loop *loop;
+    const rw_loop *begin; /* without a start, turns a line's first element into a total */
+    const char *start;
+    int64_t width;
+    char *running;
+} rw_left_fold;
+
+/* The tile `begins` its lines, or goes on with them. `out` is NULL, or as for rw_tile_scan. */
+void rw_tile_fold_left(const rw_left_fold *fold, const rw_tile *tile, bool begins, char *out);
+
 #endif
