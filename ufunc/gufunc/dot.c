@@ -15,8 +15,7 @@ enum {
     LONG_LEAF = 4096,
     CHUNK = 4 * LONG_LEAF,
     FEW_SUMS = 4096,
-    ALONG_WIDTH = 8,      /* the sums in a row that is read along */
-    MOST_ACROSS = 2048,   /* and across */
+    MOST_ACROSS = 2048,   /* sums in a row that is read across */
     ROW_REACH = 16 << 10, /* bytes of a factor under a row, which the next leaf may read again */
     SHORT = 32,           /* fewer elements than this do not pay for the call of a loop */
     MEDIUM = 128          /* up to this many terms, the top of a tree costs as much as its leaves */
@@ -61,6 +60,17 @@ static int64_t stride_of_factors(const rw_loop_box *box, int axis) {
     return rw_max(rw_abs(box->strides[0][axis]), rw_abs(box->strides[1][axis]));
 }
 
+void rw_orient_sums(rw_row_sums *row, int64_t count, int64_t sum_stride, int64_t length,
+                    int64_t term_stride) {
+    const rw_dot *dot = row->dot;
+    bool fused = dot->short_sums && !dot->factors[0].count && !dot->factors[1].count;
+    row->across = rw_min(count, length) < SHORT ? count >= length : sum_stride < term_stride;
+    row->across |= fused && count >= SHORT && length <= MEDIUM;
+    row->leaf = fused ? RW_MOST_SHORT_TERMS : 1;
+    if (!row->across)
+        row->leaf = dot->short_sums ? LONG_LEAF : LONG_LEAF / 4;
+}
+
 /* Rows lie along the long axis that is closest in memory, or else along the longest. */
 static void choose_direction(job *work) {
     rw_loop_box *box = &work->box;
@@ -70,18 +80,9 @@ static void choose_direction(job *work) {
                 ? box->extents[axis] > box->extents[best]
                 : stride_of_factors(box, axis) < stride_of_factors(box, best))
             best = axis;
-    int64_t extent = box->extents[best];
-    int64_t term_stride = rw_max(rw_abs(work->term_steps[0]), rw_abs(work->term_steps[1]));
-    work->row.across = rw_min(extent, work->length) < SHORT
-                           ? extent >= work->length
-                           : stride_of_factors(box, best) < term_stride;
+    rw_orient_sums(&work->row, box->extents[best], stride_of_factors(box, best), work->length,
+                   rw_max(rw_abs(work->term_steps[0]), rw_abs(work->term_steps[1])));
     rw_loop_box_move_last(box, best);
-    const rw_dot *dot = work->row.dot;
-    bool fused = dot->short_sums && !dot->factors[0].count && !dot->factors[1].count;
-    work->row.across |= fused && extent >= SHORT && work->length <= MEDIUM;
-    work->row.leaf = fused ? RW_MOST_SHORT_TERMS : 1;
-    if (!work->row.across)
-        work->row.leaf = dot->short_sums ? LONG_LEAF : LONG_LEAF / 4;
 }
 
 static int cut_rows(const rw_context *ctx, job *work, int64_t chunks) {
@@ -90,7 +91,7 @@ static int cut_rows(const rw_context *ctx, job *work, int64_t chunks) {
         effort = INT64_MAX;
     int threads = rw_threads_for(ctx, effort / 2);
     int64_t extent = work->box.extents[work->box.ndim - 1], lines = sums / extent;
-    int64_t widest = ALONG_WIDTH;
+    int64_t widest = RW_SUMS_READ_ALONG;
     int64_t stride = stride_of_factors(&work->box, work->box.ndim - 1);
     if (work->row.across)
         widest = rw_min(work->row.leaf > 1 ? MOST_ACROSS : MOST_ACROSS / 4,

@@ -6,6 +6,13 @@
 #include "ufunc/gufunc/box.h"
 #include "ufunc/gufunc/row_sums.h"
 
+enum { RW_SUMS_READ_ALONG = 8 }; /* in a row that is not read across */
+
+/* Sets `across` and `leaf`, for `count` sums of `length` terms. The strides are the factors'
+ * larger. */
+void rw_orient_sums(rw_row_sums *row, int64_t count, int64_t sum_stride, int64_t length,
+                    int64_t term_stride);
+
 /*
  * For each element of a box of two factors and an output of dtype `stored`, sums `length` terms.
  * They lie along the box's one core dimension. Uses threads. Unless `dot->held` is set, sums that

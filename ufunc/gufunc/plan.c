@@ -72,7 +72,7 @@ static void order_loop_dims(const rw_core_call *call, int count, int *places) {
 }
 
 /* In memory the core dimensions come last, in the signature's order, as loops expect. */
-static rw_status create_result(rw_core_call *call, int k) {
+rw_status rw_core_declare_result(rw_core_call *call, int k) {
     const rw_placement *place = &call->shapes.operands[k];
     int64_t shape[RW_MAX_DIMS];
     int order[RW_MAX_DIMS], ndim = 0, axis = call->axis;
@@ -94,10 +94,15 @@ static rw_status create_result(rw_core_call *call, int k) {
                           call->layout,
                           order,
                           call->fingerprint + (uint64_t)k};
-    rw_status status = rw_array_create(call->ctx, &spec, &call->made[k]);
+    rw_status status = rw_array_declare(call->ctx, &spec, &call->made[k]);
     if (!status)
         rw_standard_view(call->made[k], place, &call->views[k]);
     return status;
+}
+
+static rw_status create_result(rw_core_call *call, int k) {
+    rw_status status = call->made[k] ? RW_OK : rw_core_declare_result(call, k);
+    return status ? status : rw_buffer_allocate(call->made[k]->buffer);
 }
 
 static rw_status create_stage(rw_core_call *call, int k) {

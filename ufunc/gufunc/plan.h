@@ -40,6 +40,9 @@ rw_status rw_core_spread(rw_core_call *call, const int64_t *shape);
 /* Whether operand `k` is split, and yet every rank needs all of it. */
 bool rw_core_needed_whole(const rw_core_call *call, int k);
 
+/* Makes a new result, whose buffer has no memory before rw_core_open_outputs. Local. */
+rw_status rw_core_declare_result(rw_core_call *call, int k);
+
 /* Gives each output its piece. Unless `staged`, that is `out` itself wherever it can be. Local. */
 rw_status rw_core_open_outputs(rw_core_call *call, bool staged);
 

@@ -10,6 +10,7 @@
 #include "core/base/numbers.h"
 #include "core/comm/local.h"
 #include "rankwise/view.h"
+#include "ufunc/gufunc/pending_dot.h"
 #include "ufunc/gufunc/split_sums.h"
 
 enum { LEAST_PANEL_BYTES = 256 << 10 };
@@ -182,11 +183,15 @@ static bool is_local(const rw_factors *p) {
     return true;
 }
 
-static rw_status multiply_locally(const rw_factors *p) {
+static rw_status multiply_locally(const rw_factors *p, bool conjugate_first) {
     const rw_core_call *call = p->call;
     if (call->arrays[2])
         rw_note_silent_write(call->ctx, call->arrays[2]->tag, call->fingerprint);
-    return rw_end_local_call(call->ctx, multiply_own_part(p), call->name, call->fingerprint);
+    bool recorded = false;
+    rw_status status = rw_record_dot(p, conjugate_first, &recorded);
+    if (!status && !recorded)
+        status = multiply_own_part(p);
+    return rw_end_local_call(call->ctx, status, call->name, call->fingerprint);
 }
 
 rw_status rw_multiply(rw_core_call *call, bool conjugate_first, const rw_ufunc *blocks) {
@@ -207,6 +212,6 @@ rw_status rw_multiply(rw_core_call *call, bool conjugate_first, const rw_ufunc *
     if (leader >= 0)
         return rw_sum_across_ranks(&p, leader);
     if (!status && is_local(&p))
-        return multiply_locally(&p);
+        return multiply_locally(&p, conjugate_first);
     return rw_core_agree(call, status ? status : multiply_own_part(&p));
 }

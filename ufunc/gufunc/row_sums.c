@@ -115,21 +115,23 @@ static void sum_along(const rw_row_sums *work, char *spare, rw_terms a, rw_terms
 }
 
 /* Several contiguous sums at once, as in a matrix times a vector. False if no kernel can. */
-static bool sum_lines(const rw_dot *dot, rw_terms a, rw_terms b, int64_t width, int64_t count,
+static bool sum_lines(const rw_row_sums *work, rw_terms a, rw_terms b, int64_t width, int64_t count,
                       char *row) {
+    const rw_dot *dot = work->dot;
     intptr_t size = dot->work->itemsize;
     rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dot->work->type];
     return kernel && width > 1 && dot->short_sums && !dot->factors[0].count &&
            !dot->factors[1].count && a.term_step == size && b.term_step == size &&
-           kernel(&(rw_line_terms){a.data, b.data, a.sum_step, b.sum_step, count, width, false},
-                  NULL, row, size);
+           kernel(
+               &(rw_line_terms){a.data, b.data, a.sum_step, b.sum_step, count, width, work->cached},
+               NULL, row, size);
 }
 
 /* Fills a row with the totals of a leaf of `count` terms. False if it needs leaves of one term. */
 static bool sum_leaf(const rw_row_sums *work, char *spare, rw_terms a, rw_terms b, int64_t width,
                      int64_t count, char *row) {
     intptr_t size = work->dot->work->itemsize;
-    if (!work->across && sum_lines(work->dot, a, b, width, count, row))
+    if (!work->across && sum_lines(work, a, b, width, count, row))
         return true;
     if (!work->across) {
         for (int64_t i = 0; i < width; i++, a.data += a.sum_step, b.data += b.sum_step)

@@ -31,6 +31,7 @@ rw_status rw_dot_prepare(const char *name, const rw_dtype *a, const rw_dtype *b,
 typedef struct rw_row_sums {
     const rw_dot *dot;
     bool across;                   /* reads across the row, and not along each sum */
+    bool cached;                   /* the factors are known to be in the cache */
     int64_t leaf;                  /* the terms that are taken at once, a power of two */
     int64_t tile_bytes, row_bytes; /* set by rw_row_sums_reserve */
 } rw_row_sums;
