@@ -1,5 +1,7 @@
 """Reductions along axes that are not split are left pending, and fuse on both sides."""
 
+import gc
+
 import numpy as np
 import pytest
 
@@ -100,15 +102,120 @@ def test_all_pairs_of_split_points_are_split_by_rows_and_never_stored(order):
     assert cost_of(step, points)[2] < 20 * points.nbytes
 
 
-def test_reductions_along_a_short_leading_axis_share_one_pass():
+@pytest.mark.parametrize("levels", [19, 64, 300])
+def test_reductions_along_a_leading_axis_share_one_pass_with_what_has_that_axis(levels):
     def step(f):
         density, energy, largest = f.sum(axis=0), (f * f).sum(axis=0), np.sin(f).argmax(axis=0)
         return (f - np.sqrt(energy / density) + largest,)
 
-    plain = matrix(20_000, 19).T.copy()
+    plain = matrix(1_500_000 // levels, levels).T.copy()
     passes, agreements, added = cost_of(step, plain, axis=1)
-    assert (passes, agreements) == (2, 0)  # the result has that axis, and so other rows
-    assert added < 1.3 * plain.nbytes / rw.world.size
+    assert (passes, agreements) == (1, 0)
+    assert added < 1.5 * plain.nbytes / rw.world.size
+
+
+@pytest.mark.parametrize(
+    ("shape", "split", "axes"),
+    [
+        ((40, 150, 250), 1, 0),
+        ((8, 5, 150, 250), 2, (0, 1)),
+        ((1, 40, 37_500), 2, 1),
+        ((3, 40, 50, 250), 0, 1),
+    ],
+)
+def test_a_softmax_in_place_along_slow_axes_is_one_pass_and_takes_no_second_block(
+    shape, split, axes
+):
+    def step(x):
+        x -= x.max(axis=axes, keepdims=True)
+        np.exp(x, out=x)
+        x /= x.sum(axis=axes, keepdims=True)
+        return (x,)
+
+    plain = np.concatenate([matrix().flat[:1000]] * 1500).reshape(shape)
+    plain = np.concatenate([plain] * rw.world.size, axis=split)
+    passes, _, added = cost_of(step, plain, axis=split)
+    assert passes == 1
+    assert added < 0.3 * plain.nbytes / rw.world.size
+
+
+@pytest.mark.parametrize("shape", [(40, 30, 70), (2, 40, 30, 70)])
+@pytest.mark.parametrize("shifted", [-1, -2, -3])
+def test_shifts_before_and_after_a_reduction_along_a_slow_axis_keep_their_bits(shape, shifted):
+    def step(f):
+        g = np.sin(f) + np.roll(f, 1, shifted)
+        total = g.sum(axis=-3, keepdims=True)
+        f[..., ::2, :, :] += np.roll(g / total, -1, shifted)[..., 1::2, :, :]
+        return f, total
+
+    plain = np.random.default_rng(0).uniform(1, 2, shape)
+    cost_of(step, plain, axis=len(shape) - 2)
+
+
+def in_out(x):
+    out = np.empty_like(x[:, :1])
+    return np.add.reduce(x, 1, out=out, keepdims=True)
+
+
+OTHER_REDUCTIONS = {
+    "prod": lambda x: x.prod(1, keepdims=True),
+    "complex prod": lambda x: (x * 1j).prod(1, keepdims=True).real,
+    "from the left": lambda x: np.subtract.reduce(x, 1, keepdims=True, initial=3),
+    "logaddexp": lambda x: np.logaddexp.reduce(x, 1, keepdims=True),
+    "options": lambda x: x.sum(1, "f4", keepdims=True, initial=2, where=x > 1),
+    "out": in_out,
+    "norm": lambda x: np.linalg.norm(x, axis=1, keepdims=True),
+    "einsum": lambda x: np.einsum("ij,ij->i", x, x)[:, None],
+    "vecdot": lambda x: np.vecdot(x, x, keepdims=True),
+    "vecdot of two": lambda x: np.vecdot(x * 1j, x + 1)[:, None].imag,
+    "matrix times vector": lambda x: (x @ np.arange(COLUMNS))[:, None],
+}
+
+
+@pytest.mark.parametrize("name", OTHER_REDUCTIONS)
+def test_reductions_of_every_kind_fuse_on_both_sides(name):
+    def step(x):
+        return ((x / OTHER_REDUCTIONS[name](np.sqrt(x))).max(axis=1),)
+
+    passes, agreements, added = cost_of(step, matrix())
+    assert (passes, agreements) == (1 + ("vector" in name), 0)  # one copies the vector
+    assert added < 0.2 * BLOCK
+
+
+@pytest.mark.parametrize("identity", [0, None])
+def test_a_reduction_by_a_users_ufunc_fuses_and_outlives_the_ufunc(identity):
+    pytest.importorskip("numba")
+
+    passes = []
+
+    def step(x):
+        add = rw.vectorize(["f8(f8, f8)"], identity=identity)(lambda a, b: a + b)
+        add.reduce(x[:, 0])  # the ranks compare the function in its first call
+        before = x.ctx.stats()["passes"]
+        result = (x / add.reduce(np.sqrt(x), 1, keepdims=True)).max(axis=1)
+        del add
+        gc.collect()
+        result.local  # noqa: B018
+        passes.append(x.ctx.stats()["passes"] - before)
+        return (result,)
+
+    assert cost_of(step, matrix())[2] < 0.2 * BLOCK
+    assert passes[0] == 1 + (identity is not None)  # samples show whether it may be regrouped
+
+
+def test_a_reduction_whose_loop_can_fail_raises_at_its_call():
+    exponents = split(support.context("1"), -np.ones((ROWS * rw.world.size, 20), int), 0)
+    with pytest.raises(ValueError, match="negative"):
+        np.power.reduce(exponents * 2, axis=1)
+
+
+def test_distances_of_all_pairs_by_vecdot_store_no_offsets():
+    def step(x):
+        offset = x[:, None, :] - x[None, :, :]
+        return (np.sqrt(np.vecdot(offset, offset)).sum(axis=1),)
+
+    points = matrix(700 // rw.world.size, 3)
+    assert cost_of(step, points)[2] < 20 * points.nbytes
 
 
 def test_reductions_of_one_value_share_a_pass_and_leave_it_unstored():
@@ -174,6 +281,46 @@ def test_sums_of_any_length_have_the_bits_and_warnings_of_the_tree(dtype):
             both_ways(lambda x: x.sum(axis=1, initial=-0.0), plain)
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8"])
+@pytest.mark.parametrize("axes", [1, 2, (1, 2)])
+def test_products_that_leave_the_range_in_the_tree_are_folded_from_the_left(dtype, axes):
+    rng, info = np.random.default_rng(0), np.finfo("f4" if dtype == "f2" else dtype)
+    plain = rng.uniform(0.9, 1.1, (9, 37, 20)).astype(dtype)
+    for special in [np.finfo(dtype).max, info.tiny, 0, np.inf, np.nan]:
+        plain.flat[rng.integers(0, plain.size, 60)] = special
+        for order in [(0, 1, 2), (0, 2, 1)]:
+            results = []
+            for fusion in ["all", "0"]:
+                with np.errstate(all="ignore"):
+                    x = +rw.asarray(plain, ctx=support.context(fusion))
+                    results.append(x.transpose(order).prod(axes, initial=2).gather().tobytes())
+            assert results[0] == results[1]
+
+
+def test_a_pending_product_warns_only_of_what_the_fold_from_the_left_meets():
+    rows = np.ones((6 * rw.world.size, 20))
+    rows[:, :4] = [1e-200, 1, 1e200, 1e200]
+    both_ways(lambda x: x.prod(axis=1), rows)
+    both_ways(lambda x: (x * 1e5).prod(axis=1, initial=1e200), rows)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", "c8"])
+def test_sums_of_products_have_the_same_bits_and_warnings_when_pending(dtype):
+    rng, huge = np.random.default_rng(0), np.finfo(dtype).max
+    for length in [2, 3, 11, 100, 257, 4099]:
+        plain = rng.standard_normal((37, length)).astype(dtype)
+        for special in [-0.0, huge, -huge, np.inf, np.nan]:
+            plain[rng.integers(0, 37, 40), rng.integers(0, length, 40)] = special
+            both_ways(lambda x: np.vecdot(x, np.full(x.shape[1], 2, dtype)), plain)
+            both_ways(lambda x: np.vecdot(x, x[:, ::-1]), plain)
+
+
+def test_factors_that_differ_only_in_their_step_are_not_taken_for_one():
+    plain = np.arange(40.0 * 16).reshape(40, 16)
+    x = split(support.context("all"), plain, 0)
+    assert_same(np.vecdot(x[:, :8], x[:, ::2]).gather(), np.vecdot(plain[:, :8], plain[:, ::2]))
+
+
 @pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "f2", "f4", "f8"])
 def test_exact_reductions_along_any_axes_are_numpys(dtype):
     rng, contexts = np.random.default_rng(0), [support.context("all"), support.context("0")]
@@ -181,6 +328,7 @@ def test_exact_reductions_along_any_axes_are_numpys(dtype):
         ((9, 70, 37), [0, 1, 2, (1, 2), (0, 2)]),
         ((700, 3), [0, None]),
         ((5, 2100), [1]),
+        ((3, 41, 1100), [1]),
     ]:
         plain = support.random_array(rng, shape, dtype)
         names = ["max", "any", "argmin", "argmax"] + ["sum"] * (plain.dtype.kind != "f")

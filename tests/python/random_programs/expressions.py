@@ -314,10 +314,40 @@ class Expressions:
         return apply(f"np.stack([{', '.join(['{}'] * len(parts))}], {axis})", *parts)
 
     def fold(self, term, axis, keepdims=False):
+        one_axis = isinstance(axis, int) and term.value.size
+        weights = {self.named_fold: 7, self.product: 1, self.sum_with_options: 1}
+        weights |= {self.left_fold: 0.7, self.dot: 1.5} if one_axis else {}
+        return self.weighted(weights)(term, axis, ", keepdims=True" * keepdims)
+
+    def named_fold(self, term, axis, options):
         name = self.pick(FOLDS[kind_of(term)])
         if not term.value.size or (name.startswith("arg") and isinstance(axis, tuple)):
             name = "sum"
-        return apply(f"np.{name}({{}}, {axis}{', keepdims=True' * keepdims})", term)
+        return apply(f"np.{name}({{}}, {axis}{options})", term)
+
+    def product(self, term, axis, options):
+        """Of floats near 1, since whether NumPy's overflows depends on its order."""
+        if kind_of(term) in "fc":
+            term = apply(f"(1 + np.tanh({{}}) / {term.value.size + 2})", converted(term, "f8"))
+        return apply(f"np.prod({{}}, {axis}{options})", term)
+
+    def sum_with_options(self, term, axis, options):
+        option = self.pick(["initial=1", "dtype='c16'" if kind_of(term) == "c" else "dtype='f8'"])
+        return apply(f"np.sum({{}}, {axis}, {option}{options})", term)
+
+    def left_fold(self, term, axis, options):
+        term = converted(term, self.pick(["f8", "f4", "i4"]))
+        options += self.pick(["", ", initial=2"])
+        return apply(f"np.subtract.reduce({{}}, {axis}{options})", term)
+
+    def dot(self, term, axis, options):
+        other = term
+        if self.chance(0.6):
+            shape = [n if k == axis or self.chance(0.7) else 1 for k, n in enumerate(term.shape)]
+            other = self.expression(tuple(shape), self.between(0, 1))
+            other = apply("run.replicated({})", other) if self.chance(0.2) else other
+        factors = self.random.sample([term, other], 2)
+        return apply(f"np.vecdot({{}}, {{}}, axis={axis}{options})", *factors)
 
     def folded(self, shape, depth):
         room = MOST_AXES - len(shape)

@@ -17,8 +17,8 @@ import rankwise.numpy
 import support
 from support import ROOT, distribute, random_array, random_counts, whole
 
-SUMS = ["sum", "mean", "cumsum"]
-ROUNDED = ["sin", "tanh", "exp", "hypot", "absolute", "multiply"]
+SUMS = ["sum", "mean", "cumsum", "vecdot"]
+ROUNDED = ["sin", "tanh", "exp", "hypot", "absolute", "multiply", "prod"]
 EXTREMES = ["maximum", "minimum", "max", "min", "clip"]  # may choose the other zero
 
 SCRIPT = '''\
@@ -190,9 +190,13 @@ class NumpyRun(Run):
 
 def is_near(name, ours, result, args, keywords):
     info, size, ulps, overflows = np.finfo(result.dtype), abs(result), 8, False
+    if name == "prod":
+        ulps += np.size(args[0]) // max(result.size, 1)
     if name in SUMS:
-        terms = abs(args[0]).astype("f8")
-        size = getattr(np, name)(terms, *args[1:], **keywords)
+        factors = 2 if name == "vecdot" else 1
+        sizes = [abs(np.asarray(factor)).astype("f8") for factor in args[:factors]]
+        size = abs(getattr(np, name)(*sizes, *args[factors:], **keywords))
+        terms = np.broadcast(*sizes)
         count = terms.shape[args[1]] if name == "cumsum" else terms.size // max(result.size, 1)
         ulps += count  # the worst case of NumPy's running total
         # Whether a partial sum overflows depends on the grouping.

@@ -44,7 +44,7 @@ class Program(Expressions):
 
     def large_shape(self):
         """Enough for several tiles and threads. Some axes are short."""
-        short = [self.pick([2, 3, 3, 9]) for _ in range(self.pick([0, 0, 1]))]
+        short = [self.pick([2, 3, 3, 9, 40]) for _ in range(self.pick([0, 0, 1]))]
         axes, size = self.between(1, 3), self.between(20_000, 90_000)
         side = (size / math.prod(short)) ** (1 / axes)
         shape = short + [round(side * self.random.uniform(0.8, 1.2)) for _ in range(axes)]
@@ -171,6 +171,16 @@ class Program(Expressions):
         ufunc = self.pick(UFUNCS[kind_of(*pair)])
         return [f"np.{ufunc}({pair[0].text}, {pair[1].text}, out={target.text}{where})"]
 
+    def fold_with_out(self):
+        target = self.target()
+        axis = self.between(0, target.value.ndim)
+        shape = (*target.shape[:axis], self.pick([2, 3, 17, 40]), *target.shape[axis:])
+        term = converted(self.expression(shape, self.between(0, 2)), target.dtype)
+        if kind_of(term) != "i":
+            raise UnsuitableError  # the run in NumPy could not follow another zero or rounding
+        ufunc = self.pick(["add", "subtract", "bitwise_xor"])
+        return [f"np.{ufunc}.reduce({term.text}, {axis}, out={target.text})"]
+
     def update_mask(self):
         """The mask of `where=` overlaps the output."""
         lines = self.bind(apply("({} > 0.1)", cast(self.value(self.some_shape()), "f8")))
@@ -234,7 +244,7 @@ class Program(Expressions):
         weights = {self.define: 8, self.rebind: 4, self.name_view: 2, self.swap: 0.7}
         weights |= {self.assign: 5, self.update: 4, self.call_with_out: 3, self.assign_selected: 1}
         weights |= {self.see: 1.5, self.see_error: 0.3, self.sync: 0.2, self.update_mask: 0.4}
-        weights |= {self.force_alone: 1.5}
+        weights |= {self.force_alone: 1.5, self.fold_with_out: 2}
         if self.names_reshapes:
             weights |= {self.name_reshape: 3}
         else:
