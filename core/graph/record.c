@@ -14,7 +14,7 @@ enum {
     COPIED_UP_TO_BYTES = 64 << 10, /* of an input that the user can reach */
     /* A *patch* is a write to part of a block. Each adds seams, and so regions to plan and run. */
     LONGEST_PATCH_STEP = 4,
-    THIN_BELOW = 64, /* a thin patch takes less than one part in this many */
+    THIN_BELOW = 32, /* a thin patch takes less than one part in this many, so is never unrolled */
     THIN_PATCH_WEIGHT = 5,
     MOST_PATCHES = 128 /* by weight, in a row */
 };
@@ -172,11 +172,11 @@ static bool has_large_reader(const rw_buffer *buffer) {
     return false;
 }
 
-/* The count would otherwise run over in the middle of some time step, and flush there. */
-static rw_status recount_patches(const rw_buffer *buffer) {
-    if (!buffer->pending || buffer->pending->patches + THIN_PATCH_WEIGHT <= MOST_PATCHES)
-        return RW_OK;
-    rw_status status = rw_flush_earlier_steps(buffer->ctx);
+static bool has_too_many_patches(const rw_buffer *buffer) {
+    return buffer->pending && buffer->pending->patches + THIN_PATCH_WEIGHT > MOST_PATCHES;
+}
+
+static void forget_stored_patches(const rw_buffer *buffer) {
     rw_node *base = buffer->pending;
     while (rw_node_is_pending(base) && base->patches)
         base = base->edges[0].node;
@@ -184,6 +184,15 @@ static rw_status recount_patches(const rw_buffer *buffer) {
         node->patches -= base->patches;
     if (base)
         base->patches = 0;
+}
+
+/* The count would otherwise run over in the middle of some time step, and flush there. */
+static rw_status recount_patches(const rw_buffer *buffer) {
+    rw_status status = RW_OK;
+    for (int window = 0; window < 2 && !status && has_too_many_patches(buffer); window++) {
+        status = (window ? rw_flush_window : rw_flush_earlier_steps)(buffer->ctx);
+        forget_stored_patches(buffer);
+    }
     return status;
 }
 

@@ -268,6 +268,26 @@ def test_a_loop_that_adds_new_arrays_holds_one_at_a_time():
     assert_same(x.gather(), expected)
 
 
+@pytest.mark.parametrize("levels", [16, 40])
+def test_a_loop_of_sweeps_keeps_one_array_of_coefficients(levels):
+    def sweep(t, k):
+        upper = np.zeros_like(t)
+        for j in range(1, levels):
+            upper[:, j] = k[:, j] / (4 + upper[:, j - 1])
+            t[:, j] += upper[:, j] * t[:, j - 1]
+        for j in range(levels - 2, -1, -1):
+            t[:, j] -= upper[:, j] * t[:, j + 1]
+
+    ctx = context()
+    plain, split = fields(ctx, 2, (20_000, levels))
+    for _ in range(12):
+        sweep(*plain)
+        sweep(*split)
+    rw.sync(ctx)
+    assert ctx.stats()["bytes_peak"] < 3.3 * split[0].local.nbytes
+    assert_same(split[0].gather(), plain[0])
+
+
 def relaxed(f):
     density = f[0] + f[1] + f[2]
     for k, shift in enumerate((1, -1, 2)):
