@@ -55,31 +55,24 @@ static int64_t count_bytes(const survey *s, int64_t largest) {
     return at_start;
 }
 
-/* Where a piece would start to read if it filled the whole block. */
-static int64_t origin_of(const rw_node *node, int k, const int64_t *strides) {
-    int64_t offset = node->edges[k].offset;
-    for (int axis = 0; axis < node->form.ndim; axis++)
-        offset -= node->ranges[k].along[axis].start * strides[axis];
-    return offset;
-}
-
-/* As a `roll` does: a piece goes to another place in a block of the same shape, or in a slice. */
+/*
+ * As a `roll` does: a piece goes to another place in a block of the same shape. That may be a slice
+ * of a larger one, along its first or last axes.
+ */
 static bool moves(const rw_node *node, int k) {
-    if (node->kind != RW_NODE_PIECES)
+    const rw_edge *edge = &node->edges[k];
+    int ndim = node->form.ndim;
+    if (node->kind != RW_NODE_PIECES || !ndim || !node->bytes || edge->node->bytes % node->bytes)
         return false;
-    const rw_node *source = node->edges[k].node;
-    if (rw_forms_equal(&node->form, &source->form)) {
-        int64_t strides[RW_BLOCK_DIMS];
-        rw_packed_strides(&node->form, strides);
-        return origin_of(node, k, strides) != 0;
+    int64_t strides[RW_BLOCK_DIMS], origin = edge->offset;
+    int64_t spread = rw_max(1, edge->strides[ndim - 1] / edge->dtype->itemsize);
+    rw_packed_strides(&node->form, strides);
+    for (int axis = 0; axis < ndim; axis++) {
+        if (node->ranges[k].along[axis].count > 1 && edge->strides[axis] != spread * strides[axis])
+            return false;
+        origin -= node->ranges[k].along[axis].start * spread * strides[axis];
     }
-    if (!k || !node->written || source->bytes <= node->bytes)
-        return false;
-    const rw_node *before = node->edges[0].node;
-    const int64_t *strides = node->edges[k].strides;
-    return before->kind == RW_NODE_PIECES && before->written && before->edges[k].node == source &&
-           rw_forms_equal(&before->form, &node->form) &&
-           origin_of(node, k, strides) != origin_of(before, k, strides);
+    return origin < 0 || origin % (spread * node->bytes) >= spread * edge->dtype->itemsize;
 }
 
 /* Whether an edge reads most of what the one before did, a little further on. */
