@@ -220,8 +220,8 @@ static void fill_slot(const delayed_run *run, rw_slot slot) {
 }
 
 static void run_delayed_share(void *job, int64_t share, int thread) {
-    (void)thread;
     const delayed_run *run = job;
+    bool polls = !thread && rw_halos_are_moving(run->parts->ctx);
     const uintptr_t *bases = run->parts->bases;
     memcpy(run->memory + share * run->share_bytes, bases,
            (size_t)run->delay->nbases * sizeof *bases);
@@ -229,6 +229,7 @@ static void run_delayed_share(void *job, int64_t share, int thread) {
     fill_slot(run, head);
     int64_t slabs = rw_divide_up(last.end - head.end, run->delay->slab);
     for (int64_t back = slabs - 1; back >= 0; back--) {
+        polls = polls && rw_move_halos(run->parts->ctx);
         fill_slot(run, slab_of(run, share, back));
         if (back < slabs - 1)
             rw_delay_commit(run->delay, slab_of(run, share, back + 1), bases);
