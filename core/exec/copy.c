@@ -17,11 +17,13 @@ INLINE void copy_each(char *to, int64_t to_step, const char *from, int64_t from_
         memcpy(to + i * to_step, from + i * from_step, (size_t)itemsize);
 }
 
-/* A constant size turns memcpy into one move. */
+/* A constant size turns memcpy into one move, and constant steps allow vectors. */
 void rw_copy_strided(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
                      int64_t itemsize) {
     if (to_step == itemsize && from_step == itemsize)
         memcpy(to, from, (size_t)(count * itemsize));
+    else if (itemsize == 8 && to_step == 8 && from_step == 16)
+        copy_each(to, 8, from, 16, count, 8);
     else if (itemsize == 8)
         copy_each(to, to_step, from, from_step, count, 8);
     else if (itemsize == 4)
@@ -74,6 +76,11 @@ void rw_copy_rows(const rw_program *program, const rw_data_access *access, char 
                   const int64_t *index, int64_t count, char *tile, bool gather) {
     int last = program->ndim - 1;
     int64_t at[RW_MAX_DIMS], width = program->shape[last], size = access->itemsize;
+    if (count <= width - index[last]) {
+        move_line(access, origin, rw_access_offset(program, access, index), access->strides[last],
+                  count, tile, size, gather);
+        return;
+    }
     memcpy(at, index, (size_t)program->ndim * sizeof *at);
     while (count > 0) {
         int64_t offset = rw_access_offset(program, access, at), rows = 0;

@@ -1,8 +1,21 @@
 #include "core/exec/formula.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 
-enum { SAME_STREAM_BYTES = 256, FEWEST_WIDE_STEPS = 12 };
+enum { SAME_STREAM_BYTES = 256, FEWEST_WIDE_STEPS = 4 };
+
+static int unary_action_of(const rw_step *step) {
+    if (step->nin != 1 || !step->operation || step->types[0] != step->types[1] ||
+        (step->types[0] != RW_TYPE_FLOAT32 && step->types[0] != RW_TYPE_FLOAT64))
+        return RW_ACT_END;
+    if (!strcmp(step->operation, "negative"))
+        return RW_ACT_NEGATE;
+    if (!strcmp(step->operation, "absolute"))
+        return RW_ACT_ABSOLUTE;
+    return strcmp(step->operation, "sqrt") ? RW_ACT_END : RW_ACT_ROOT;
+}
 
 static int action_of(const rw_step *step) {
     if (step->flags & RW_LOOP_ADDS)
@@ -11,7 +24,7 @@ static int action_of(const rw_step *step) {
         return RW_ACT_SUBTRACT;
     if (step->flags & RW_LOOP_MULTIPLIES)
         return RW_ACT_MULTIPLY;
-    return step->flags & RW_LOOP_DIVIDES ? RW_ACT_DIVIDE : RW_ACT_END;
+    return step->flags & RW_LOOP_DIVIDES ? RW_ACT_DIVIDE : unary_action_of(step);
 }
 
 static int left_of(const rw_step *step) { return step->values[0]; }
@@ -91,8 +104,9 @@ static rw_instruction instruction_on(const rw_program *program, int action, int 
                             value};
 }
 
-static bool squares(const rw_step *step) {
-    return step->flags & RW_LOOP_MULTIPLIES && left_of(step) == right_of(step);
+/* Whether it needs only the accumulator. */
+static bool acts_alone(const rw_step *step) {
+    return step->nin == 1 || (step->flags & RW_LOOP_MULTIPLIES && left_of(step) == right_of(step));
 }
 
 static bool reads(const rw_step *step, int value) {
@@ -100,7 +114,7 @@ static bool reads(const rw_step *step, int value) {
 }
 
 static bool is_term(const rw_program *program, const rw_step *step) {
-    return action_of(step) != RW_ACT_DIVIDE &&
+    return action_of(step) < RW_ACT_DIVIDE &&
            (step_of(program, left_of(step)) || step_of(program, right_of(step)));
 }
 
@@ -131,7 +145,7 @@ static bool must_be_kept(const rw_program *program, const rw_group *group, int s
         value->last_use > s + 1 + joins_as_term(program, group, s + 1, result))
         return true;
     const rw_step *next = &program->steps[value->last_use];
-    return left_of(next) == right_of(next) && !squares(next);
+    return left_of(next) == right_of(next) && !acts_alone(next);
 }
 
 static int action_with(const rw_step *step, int running) {
@@ -141,15 +155,16 @@ static int action_with(const rw_step *step, int running) {
 static rw_instruction *write_step(const rw_program *program, const rw_step *step, int running,
                                   rw_instruction *next) {
     int left = left_of(step), right = right_of(step);
-    if (!reads(step, running) && is_term(program, step) && !squares(step)) {
+    if (!reads(step, running) && is_term(program, step) && !acts_alone(step)) {
         *next++ = instruction_on_term(program, RW_ACT_LOAD, step);
         return next;
     }
     if (!reads(step, running))
         *next++ = instruction_on(program, RW_ACT_LOAD, running = left);
-    *next++ = squares(step) ? (rw_instruction){.action = RW_ACT_SQUARE, left}
-                            : instruction_on(program, action_with(step, running),
-                                             left == running ? right : left);
+    int alone = step->flags & RW_LOOP_MULTIPLIES ? RW_ACT_SQUARE : action_of(step);
+    *next++ = acts_alone(step) ? (rw_instruction){.action = alone, left}
+                               : instruction_on(program, action_with(step, running),
+                                                left == running ? right : left);
     return next;
 }
 

@@ -5,6 +5,10 @@
 enum {
     /* Short tiles keep loads from main memory, arithmetic and stores overlapped. */
     SHORTEST_TILE_BYTES = 1024,
+    /* With many steps the calls matter more. This is whole blocks of any formula. */
+    BUSY_TILE_BYTES = 3072,
+    FEWEST_BUSY_STEPS = 8,
+    MOST_BUSY_BUFFERS = 24,
     /* Long ones spare calls, as long as all their buffers fit in the L1 cache. */
     LONGEST_TILE_BYTES = 4096,
     ALL_TILES_BYTES = 16 << 10,
@@ -85,10 +89,12 @@ static void place_accesses(rw_program *program, int count, rw_data_access *acces
 static int64_t tile_bytes(const rw_program *program, int64_t buffers) {
     if (program->flags & RW_LOOP_SERIAL)
         return SERIAL_TILE_BYTES;
+    bool busy = program->nsteps >= FEWEST_BUSY_STEPS && buffers <= MOST_BUSY_BUFFERS;
+    int64_t shortest = busy ? BUSY_TILE_BYTES : SHORTEST_TILE_BYTES;
     if (program->exceeds_cache)
-        return SHORTEST_TILE_BYTES;
+        return shortest;
     int64_t fitting = rw_power_below(rw_max(1, ALL_TILES_BYTES / buffers));
-    return rw_max(SHORTEST_TILE_BYTES, rw_min(LONGEST_TILE_BYTES, fitting));
+    return rw_max(shortest, rw_min(LONGEST_TILE_BYTES, fitting));
 }
 
 void rw_plan_scratch(rw_program *program) {
@@ -104,6 +110,8 @@ void rw_plan_scratch(rw_program *program) {
     /* With nothing to keep in cache, a loop or a formula may as well take a whole row. */
     bool unbounded = !buffers && program->ngroups <= 1 && program->nstores == 1;
     program->tile = rw_max(1, tile_bytes(program, rw_max(1, buffers)) / widest);
+    if (program->size < program->tile) /* so a border takes little scratch */
+        program->tile = rw_max(1, program->size);
     int64_t each = rw_round_up(program->tile * widest, RW_CACHE_LINE);
     int64_t first_block = tiles.made * each;
     program->scratch_bytes = first_block + blocks.made * RW_LARGEST_BLOCK_BYTES;

@@ -1,5 +1,6 @@
 #include "core/kernels/formula.h"
 
+#include <math.h>
 #include <string.h>
 #ifdef __SSE2__
 #include <immintrin.h>
@@ -45,6 +46,44 @@ ALWAYS_INLINE char *block_of(const rw_place *place, int64_t first) {
     return place->at + first * place->advance;
 }
 
+typedef struct operands {
+    char *left, *right;
+} operands;
+
+/* An instruction, on the block that starts with element `first`. */
+typedef struct position {
+    const rw_instruction *instruction;
+    const void *const *labels, *code; /* of each action, and of its own */
+    const rw_place *places;
+    int64_t first;
+    operands operands;
+} position;
+
+ALWAYS_INLINE position position_of(const rw_instruction *instruction, const void *const *labels,
+                                   const rw_place *places, int64_t first) {
+    return (position){instruction,
+                      labels,
+                      labels[instruction->action],
+                      places,
+                      first,
+                      {block_of(&places[instruction->operand], first),
+                       block_of(&places[instruction->right], first)}};
+}
+
+/*
+ * Gives an instruction's operands, once it has found those of the next. After the vector loads, the
+ * processor would have no room to start on that, and the next ones would wait as long as they take.
+ */
+ALWAYS_INLINE operands move_on(position *at) {
+    operands own = at->operands;
+    *at = position_of(at->instruction + 1, at->labels, at->places, at->first);
+    __asm__ volatile(""
+                     : "+r"(own.left)
+                     : "r"(at->operands.left), "r"(at->operands.right), "r"(at->code)
+                     : "memory");
+    return own;
+}
+
 /* A line of each array in turn: a whole block of each in turn takes up to 40% longer. */
 ALWAYS_INLINE void prefetch(const rw_formula *formula, const rw_place *places, int64_t offset,
                             int64_t bytes) {
@@ -55,15 +94,46 @@ ALWAYS_INLINE void prefetch(const rw_formula *formula, const rw_place *places, i
             __builtin_prefetch(places[formula->prefetched[k]].at + line);
 }
 
+/* Calls PLAIN(label, action) or TERM(label, action, inner, side) for each that computes. */
+#define ON_VALUES(PLAIN, label, action)                                                            \
+    PLAIN(label, action) PLAIN(label##_scalar, (action) + RW_ACT_SCALAR)
+#define ON_SIDES(TERM, label, action, inner)                                                       \
+    TERM(label, action, inner, RW_TERM_VECTORS)                                                    \
+    TERM(label##_left, action, inner, RW_TERM_LEFT)                                                \
+    TERM(label##_right, action, inner, RW_TERM_RIGHT)
+#define ON_ANY(PLAIN, TERM, label, action)                                                         \
+    ON_VALUES(PLAIN, label, action)                                                                \
+    ON_SIDES(TERM, label##_sum, action, RW_ACT_ADD)                                                \
+    ON_SIDES(TERM, label##_difference, action, RW_ACT_SUBTRACT)                                    \
+    ON_SIDES(TERM, label##_product, action, RW_ACT_MULTIPLY)
+#define EACH_ACTION(PLAIN, TERM)                                                                   \
+    ON_ANY(PLAIN, TERM, load, RW_ACT_LOAD)                                                         \
+    ON_ANY(PLAIN, TERM, add, RW_ACT_ADD)                                                           \
+    ON_ANY(PLAIN, TERM, subtract, RW_ACT_SUBTRACT)                                                 \
+    ON_ANY(PLAIN, TERM, multiply, RW_ACT_MULTIPLY)                                                 \
+    ON_VALUES(PLAIN, divide, RW_ACT_DIVIDE)                                                        \
+    ON_ANY(PLAIN, TERM, add_to, RW_ACT_ADD + RW_ACT_REVERSED)                                      \
+    ON_ANY(PLAIN, TERM, subtract_from, RW_ACT_SUBTRACT + RW_ACT_REVERSED)                          \
+    ON_ANY(PLAIN, TERM, multiply_into, RW_ACT_MULTIPLY + RW_ACT_REVERSED)                          \
+    ON_VALUES(PLAIN, divide_into, RW_ACT_DIVIDE + RW_ACT_REVERSED)                                 \
+    PLAIN(square, RW_ACT_SQUARE)                                                                   \
+    PLAIN(negate, RW_ACT_NEGATE) PLAIN(absolute, RW_ACT_ABSOLUTE) PLAIN(root, RW_ACT_ROOT)
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define PLAIN_LABEL(label, action) [action] = &&label,
+#define TERM_LABEL(label, action, inner, side) [RW_ACT_ON_TERM(action, inner, side)] = &&label,
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 #define T float
 #define BITS uint32_t
 #define PACKED "ps"
+#define ROOT sqrtf
 #define NAME(name) name##_float32
 #include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
 
 #define T double
 #define BITS uint64_t
 #define PACKED "pd"
+#define ROOT sqrt
 #define NAME(name) name##_float64
 #include "core/kernels/formula.inc" /* NOLINT(readability-duplicate-include) */
 

@@ -30,6 +30,9 @@ typedef enum rw_action {
     /* Added to any of the above. The operand is one value, where otherwise it is contiguous. */
     RW_ACT_SCALAR = 9,
     RW_ACT_SQUARE = 2 * RW_ACT_SCALAR,
+    RW_ACT_NEGATE,
+    RW_ACT_ABSOLUTE,
+    RW_ACT_ROOT,
     RW_ACT_KEEP,   /* writes the accumulator to the operand */
     RW_ACT_STREAM, /* the same, past the cache if the block starts a line */
     RW_ACT_END

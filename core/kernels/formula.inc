@@ -1,4 +1,4 @@
-/* Included once per float type, with T, BITS, PACKED and NAME() defined. */
+/* Included once per float type, with T, BITS, PACKED, ROOT and NAME() defined. */
 
 #define VECTOR NAME(vector)
 typedef T VECTOR __attribute__((vector_size(VECTOR_BYTES)));
@@ -43,8 +43,26 @@ ALWAYS_INLINE VECTOR NAME(act)(int action, VECTOR running, VECTOR other) {
                                      : NAME(combine)(action, running, other);
 }
 
+ALWAYS_INLINE VECTOR NAME(act_alone)(int action, VECTOR running) {
+    const raw_vector sign = (raw_vector)NAME(repeat)((const char *)&(T){-0.0F});
+    if (action == RW_ACT_SQUARE)
+        return running * running;
+    if (action != RW_ACT_ROOT)
+        return (VECTOR)(action == RW_ACT_NEGATE ? (raw_vector)running ^ sign
+                                                : (raw_vector)running & ~sign);
+#ifdef __AVX2__
+    __asm__("vsqrt" PACKED " %0, %0" : "+v"(running));
+#else
+    for (size_t lane = 0; lane < sizeof running / sizeof(T); lane++)
+        running[lane] = ROOT(running[lane]);
+#endif
+    return running;
+}
+
 ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const char *operand) {
-    if (action >= RW_ACT_SCALAR) {
+    if (action >= RW_ACT_SQUARE) {
+        EACH_VECTOR running[k] = NAME(act_alone)(action, running[k]);
+    } else if (action >= RW_ACT_SCALAR) {
         const VECTOR scalar = NAME(repeat)(operand);
         EACH_VECTOR running[k] = NAME(act)(action - RW_ACT_SCALAR, running[k], scalar);
     } else {
@@ -53,7 +71,8 @@ ALWAYS_INLINE void NAME(obey)(int action, int vectors, VECTOR *running, const ch
 }
 
 ALWAYS_INLINE void NAME(obey_on_term)(int action, int inner, rw_term_scalar side, int vectors,
-                                      VECTOR *running, const char *left, const char *right) {
+                                      VECTOR *running, operands of) {
+    const char *left = of.left, *right = of.right;
     const VECTOR scalar = NAME(repeat)(side == RW_TERM_LEFT ? left : right);
     EACH_VECTOR {
         const VECTOR term = NAME(combine)(inner, side == RW_TERM_LEFT ? scalar : VECTOR_AT(left, k),
@@ -69,98 +88,42 @@ ALWAYS_INLINE void NAME(store)(int vectors, const VECTOR *running, char *place) 
     }
 }
 
-/* A constant action leaves only its own instructions. */
-#define CASE(action)                                                                               \
-    case action:                                                                                   \
-        NAME(obey)(action, vectors, running, operand);                                             \
-        continue
-#define CASES(action)                                                                              \
-    CASE(action);                                                                                  \
-    CASE((action) + RW_ACT_SCALAR)
-#define TERM(action, inner, side)                                                                  \
-    case RW_ACT_ON_TERM(action, inner, side):                                                      \
-        NAME(obey_on_term)                                                                         \
-        (action, inner, side, vectors, running, operand,                                           \
-         block_of(&places[instruction->right], first));                                            \
-        continue
-#define SIDES(action, inner)                                                                       \
-    TERM(action, inner, RW_TERM_VECTORS);                                                          \
-    TERM(action, inner, RW_TERM_LEFT);                                                             \
-    TERM(action, inner, RW_TERM_RIGHT)
-#define CASES_AND_TERMS(action)                                                                    \
-    CASES(action);                                                                                 \
-    SIDES(action, RW_ACT_ADD);                                                                     \
-    SIDES(action, RW_ACT_SUBTRACT);                                                                \
-    SIDES(action, RW_ACT_MULTIPLY)
+#if VECTOR_BYTES > 16
+#define WIDTH VECTORS
+#define RUN_BLOCKS NAME(run_wide)
+#include "core/kernels/formula_blocks.inc"
+#endif
 
-ALWAYS_INLINE void NAME(run_block)(const rw_instruction *instruction, const rw_place *places,
-                                   int64_t first, int vectors) {
-    VECTOR running[VECTORS];
-    EACH_VECTOR running[k] = (VECTOR){0};
-    for (;; instruction++) {
-        char *operand = block_of(&places[instruction->operand], first);
-        switch (instruction->action) {
-            CASES_AND_TERMS(RW_ACT_LOAD);
-            CASES_AND_TERMS(RW_ACT_ADD);
-            CASES_AND_TERMS(RW_ACT_SUBTRACT);
-            CASES_AND_TERMS(RW_ACT_MULTIPLY);
-            CASES(RW_ACT_DIVIDE);
-            CASES_AND_TERMS(RW_ACT_ADD + RW_ACT_REVERSED);
-            CASES_AND_TERMS(RW_ACT_SUBTRACT + RW_ACT_REVERSED);
-            CASES_AND_TERMS(RW_ACT_MULTIPLY + RW_ACT_REVERSED);
-            CASES(RW_ACT_DIVIDE + RW_ACT_REVERSED);
-        case RW_ACT_SQUARE:
-            EACH_VECTOR running[k] *= running[k];
-            continue;
-        case RW_ACT_STREAM:
-            if (vectors * VECTOR_BYTES >= RW_CACHE_LINE &&
-                (uintptr_t)operand % RW_CACHE_LINE == 0) {
-                EACH_VECTOR stream(operand + k * sizeof(VECTOR), (raw_vector)running[k]);
-                continue;
-            }
-            __attribute__((fallthrough));
-        case RW_ACT_KEEP:
-            NAME(store)(vectors, running, operand);
-            continue;
-        case RW_ACT_END:
-            return;
-        default:
-            __builtin_unreachable();
-        }
-    }
-}
+#define WIDTH 8
+#define RUN_BLOCKS NAME(run_eights)
+#include "core/kernels/formula_blocks.inc" /* NOLINT(readability-duplicate-include) */
 
-/* Runs blocks until no more than `leave` vectors are left, and returns where it stopped. */
-ALWAYS_INLINE int64_t NAME(run_blocks)(const rw_formula *formula, const rw_place *places,
-                                       int64_t done, int64_t count, int vectors, int leave) {
-    const int64_t lanes = sizeof(VECTOR) / sizeof(T), block = vectors * lanes;
-    for (; count >= block && count - done > leave * lanes; done += block) {
-        if (done + block > count)
-            done = count - block;
-        prefetch(formula, places, done * (int64_t)sizeof(T) + LEAD_BYTES,
-                 (int64_t)vectors * VECTOR_BYTES);
-        NAME(run_block)(formula->instructions, places, done, vectors);
-    }
-    return done;
-}
+#define WIDTH 4
+#define RUN_BLOCKS NAME(run_fours)
+#include "core/kernels/formula_blocks.inc" /* NOLINT(readability-duplicate-include) */
+
+#define WIDTH 1
+#define RUN_BLOCKS NAME(run_ones)
+#include "core/kernels/formula_blocks.inc" /* NOLINT(readability-duplicate-include) */
 
 static void NAME(run)(const rw_formula *formula, const rw_place *places, int64_t count) {
     int64_t done = 0;
-    if (VECTORS > 8 && formula->wide)
-        done = NAME(run_blocks)(formula, places, done, count, VECTORS, VECTORS - 4);
-    done = NAME(run_blocks)(formula, places, done, count, 8, 4);
-    done = NAME(run_blocks)(formula, places, done, count, 4, 1);
-    NAME(run_blocks)(formula, places, done, count, 1, 0);
+#if VECTOR_BYTES > 16
+    if (formula->wide)
+        done = NAME(run_wide)(formula, places, done, count, VECTORS - 4);
+#endif
+    if (done < count)
+        done = NAME(run_eights)(formula, places, done, count, 4);
+    if (done < count)
+        done = NAME(run_fours)(formula, places, done, count, 1);
+    if (done < count)
+        NAME(run_ones)(formula, places, done, count, 0);
 }
 
-#undef CASE
-#undef CASES
-#undef TERM
-#undef SIDES
-#undef CASES_AND_TERMS
 #undef VECTOR_AT
 #undef VECTOR
 #undef T
 #undef BITS
 #undef PACKED
+#undef ROOT
 #undef NAME

@@ -10,8 +10,9 @@ static rw_program *program;
 
 /* Adds a random step to the program, and runs its loop on the values so far. */
 static void add_step(const rw_dtype *dtype, const intptr_t *steps, int made) {
-    static const char *const names[] = {"add", "subtract", "multiply", "divide", "square"};
-    const rw_loop *loop = loop_of(names[random_below(5)], dtype);
+    static const char *const names[] = {"add",    "subtract", "multiply", "divide",
+                                        "square", "negative", "absolute", "sqrt"};
+    const rw_loop *loop = loop_of(names[random_below(random_below(2) ? 5 : 8)], dtype);
     int inputs[2];
     char *args[3];
     intptr_t arg_steps[3];
