@@ -18,8 +18,7 @@ enum {
     SHORTEST_LINE = 8,     /* below this a loop over picks beats a loop along the item */
     LINE_UNITS = 4096,     /* the least chunk of an item that is copied along its length */
     RANGES_FROM = 2 << 20, /* bytes; in a smaller target, writes cost less than skipping them */
-    FEW_GAPS = RW_PICK_TILE / 16,
-    AHEAD = 32, /* picks, for a prefetch */
+    AHEAD = 32,            /* picks, for a prefetch */
     SINK_BYTES = 32,
     COST_OF_A_PICK = 2
 };
@@ -159,18 +158,13 @@ static void move_batch(const job *j, const batch *b, int64_t first, int64_t chun
         move_units(j, b, picked, series);
 }
 
-/* For a tile of a mask that has few gaps. */
-static void move_runs(const job *j, batch b, int64_t tile, int64_t chunk) {
-    const rw_picks *picks = j->picks;
-    const char *at = picks->mask + tile * RW_PICK_TILE;
-    for (int64_t first = picks->before[tile], end = picks->before[tile + 1]; first < end;) {
-        const char *gap = memchr(at, 0, (size_t)(end - first));
-        b.count = gap ? gap - at : end - first;
-        b.origin = picks->mask - at;
-        if (b.count)
-            move_batch(j, &b, first, chunk);
-        first += b.count;
-        at += b.count + 1;
+/* For a tile of a mask. Another thread may change it meanwhile, so its count is the limit. */
+static void move_runs(const job *j, batch b, const int64_t *edges, int runs, int64_t first,
+                      int64_t chunk) {
+    for (int64_t end = first + b.count; runs-- && first < end; edges += 2, first += b.count) {
+        b.count = rw_min(edges[1] - edges[0], end - first);
+        b.origin = -edges[0];
+        move_batch(j, &b, first, chunk);
     }
 }
 
@@ -181,8 +175,11 @@ static void move_cell(const job *j, int64_t tile, int64_t chunk, int64_t range) 
     b.low = j->lowest + rw_share_start(j->reach, j->ranges, range);
     b.span = j->lowest + rw_share_start(j->reach, j->ranges, range + 1) - b.low;
     b.count = picks->mask ? picks->before[tile + 1] - first : rw_min(j->tile, picks->count - first);
-    if (picks->mask && j->picked->naxes == 1 && b.count >= RW_PICK_TILE - FEW_GAPS) {
-        move_runs(j, b, tile, chunk);
+    if (!b.count)
+        return;
+    int runs = picks->mask && j->picked->naxes == 1 ? rw_picks_runs(picks, tile, listed) : 0;
+    if (runs) {
+        move_runs(j, b, listed, runs, first, chunk);
         return;
     }
     if (picks->mask)

@@ -24,4 +24,12 @@ rw_status rw_picks_from_mask(const rw_array *mask, rw_picks *result);
 /* Lists the positions in one tile of the mask. */
 void rw_picks_list(const rw_picks *picks, int64_t tile, int64_t *positions);
 
+enum { RW_SHORTEST_RUN = 16 };
+
+/*
+ * Lists the start and the end of each run of picks in a whole tile, and gives the number of runs.
+ * It gives 0 if they are shorter than RW_SHORTEST_RUN on average.
+ */
+int rw_picks_runs(const rw_picks *picks, int64_t tile, int64_t *edges);
+
 #endif
