@@ -147,16 +147,38 @@ static rw_status add_incoming(plan *p, int peer, int64_t first, int64_t end,
     return status;
 }
 
-static rw_status plan_shift(plan *p, const rw_array *target, rw_operand *result) {
-    const rw_array *array = p->array;
-    int rank = array->ctx->rank, peer = 0;
-    rw_box own = rw_box_of(array), wanted = rw_box_of(target);
-    rw_status status = rw_room_around_own_rows(array, &wanted, result);
+static rw_status add_own_rows(plan *p, const rw_layout *to) {
+    int rank = p->array->ctx->rank, peer = 0;
+    rw_box own = rw_box_of(p->array);
+    rw_status status = RW_OK;
     for (int64_t row = own.first, end = 0; row < own.end && !status; row = end) {
-        end = rw_layout_run_end(target->layout, row, own.end, &peer);
+        end = rw_layout_run_end(to, row, own.end, &peer);
         if (peer != rank)
             status = add_outgoing(p, peer, row, end);
     }
+    return status;
+}
+
+/* Ranges may overlap, so a row can go to several ranks. */
+static rw_status add_own_rows_for_ranges(plan *p, const rw_layout *to) {
+    int rank = p->array->ctx->rank, last = (int)rw_min(to->ranks - 1, rank + RW_RANGE_REACH);
+    rw_status status = RW_OK;
+    for (int peer = (int)rw_max(0, rank - RW_RANGE_REACH); peer <= last && !status; peer++) {
+        int64_t first = 0, rows = rw_layout_common_rows(p->array->layout, rank, to, peer, &first);
+        if (rows && peer != rank)
+            status = add_outgoing(p, peer, first, first + rows);
+    }
+    return status;
+}
+
+static rw_status plan_shift(plan *p, const rw_array *target, rw_operand *result) {
+    const rw_array *array = p->array;
+    int rank = array->ctx->rank, peer = 0;
+    rw_box wanted = rw_box_of(target);
+    rw_status status = rw_room_around_own_rows(array, &wanted, result);
+    if (!status)
+        status =
+            (target->layout->ranges ? add_own_rows_for_ranges : add_own_rows)(p, target->layout);
     for (int64_t row = wanted.first, end = 0; row < wanted.end && !status; row = end) {
         end = rw_layout_run_end(array->layout, row, wanted.end, &peer);
         if (peer != rank)

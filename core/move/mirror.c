@@ -2,6 +2,9 @@
  * Keeping mirrors equal to their sources. A write is passed on at once, so that reading any of
  * them, which one rank may do alone, never has to communicate. A small write is sent run by run
  * (written.h), and a large one by copying the whole mirror.
+ *
+ * Windows that need only a halo are made without an agreement, as long as their source has few
+ * links.
  */
 #include "core/move/mirror.h"
 
@@ -9,13 +12,14 @@
 #include <string.h>
 
 #include "core/array/link.h"
-#include "core/comm/comm.h"
+#include "core/comm/halo.h"
 #include "core/comm/profile.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/flush.h"
 #include "core/graph/record.h"
 #include "core/move/block.h"
 #include "core/move/exchange.h"
+#include "core/move/halo.h"
 #include "core/move/redistribute_flat.h"
 #include "core/move/written.h"
 #include "rankwise/view.h"
@@ -29,10 +33,13 @@ enum {
     LINKS_PER_WORD = 64 / FACT_BITS
 };
 
+enum { MOST_UNPRUNED_LINKS = 64 }; /* by weight */
+
 typedef struct pair {
     rw_link link;
     rw_array views[2]; /* with the same elements in C order; the link holds their references */
     unsigned facts;
+    uint64_t period; /* in which it was made, if that took no agreement; otherwise 0 */
 } pair;
 
 static pair *pair_of(rw_link *link) { return (pair *)link; }
@@ -63,8 +70,18 @@ static bool leads_nowhere(rw_link *link, rw_side side) {
     return link->buffers[side]->links == 1 && !(pair_of(link)->facts & HELD << side);
 }
 
+/* A rank that ran out of memory may never have made these, and the ranks must have the same. */
+static void cut_doubtful_links(const rw_buffer *buffer) {
+    for (rw_link **place = buffer->origin ? &buffer->origin->family : NULL; place && *place;)
+        if (rw_buffer_is_torn(&(rw_buffer){buffer->ctx, .written_in = pair_of(*place)->period}))
+            rw_link_cut(place);
+        else
+            place = &(*place)->next;
+}
+
 /* Cuts the links that no rank needs. Collective if there are any links. */
 static rw_status prune(rw_status status, const char *operation, const rw_buffer *buffer) {
+    cut_doubtful_links(buffer);
     status = share_facts(status, operation, buffer);
     for (bool again = !status && buffer->origin; again;) {
         again = false;
@@ -97,17 +114,23 @@ static rw_status copy_reshaped(rw_status status, const rw_array *from, const rw_
 }
 
 /* It stays pending if it can, so that short windows read the source's block where it lies. */
-static rw_status store_rows(const rw_operand *rows, const rw_array *to) {
+static rw_status store_rows(const rw_operand *rows, rw_halo_stage stage, const rw_array *to) {
     rw_buffer *buffer = to->buffer;
-    if (!rw_local_shape(to, NULL))
+    if (!rw_local_shape(to, NULL)) {
+        rw_send_halos(to->ctx, stage.ticket);
         return rw_buffer_allocate(buffer);
+    }
     rw_box box = rw_box_of(to);
     rw_operand output = rw_operand_of(to, &box);
-    rw_job job = {.inputs = rows, .outputs = output.pieces};
+    rw_job job = {.inputs = rows,
+                  .outputs = output.pieces,
+                  .has_halo = stage.number && to->layout->holders > 1};
     bool recorded = false;
     rw_status status = rw_record(&box, &job, &recorded);
-    if (status || recorded || (status = rw_flush_for_write(buffer)) ||
-        (status = rw_buffer_allocate(buffer)))
+    if (!status && recorded && stage.number)
+        rw_raise_stage(buffer, stage);
+    if (status || recorded || (status = rw_await_halos(to->ctx, stage.ticket)) ||
+        (status = rw_flush_for_write(buffer)) || (status = rw_buffer_allocate(buffer)))
         return status;
     return rw_evaluate(&box, &job);
 }
@@ -117,7 +140,7 @@ static rw_status copy_with_halo(rw_status status, const char *operation, const r
     rw_operand rows = {0};
     status = rw_fetch(status, operation, from, to, &rows);
     if (!status && !to->buffer->vacant) {
-        status = store_rows(&rows, to);
+        status = store_rows(&rows, (rw_halo_stage){0}, to);
         to->buffer->torn |= status != RW_OK;
     }
     rw_operand_free(&rows);
@@ -284,6 +307,24 @@ static const rw_array *nearest_to_root(const rw_array *source) {
     return same ? &own->views[RW_SOURCE] : source;
 }
 
+/* Takes `new`. */
+static void add_link(pair *new, rw_array *copy, const rw_array *source, bool has_halo) {
+    copy->readonly = source->readonly;
+    copy->buffer->one_way |= source->buffer->one_way || rw_may_repeat(source);
+    if (!rw_array_size(source)) {
+        free(new);
+        return;
+    }
+    source = has_halo ? source : nearest_to_root(source);
+    new->views[RW_SOURCE] = *source;
+    new->views[RW_MIRROR] = *copy;
+    new->link = (rw_link){.buffers = {source->buffer, copy->buffer},
+                          .layouts = {source->layout, copy->layout},
+                          .watched = rw_exposed_bytes(source),
+                          .has_halo = has_halo};
+    rw_link_add(&new->link);
+}
+
 static rw_status link_views(rw_status status, const char *operation, rw_array *copy,
                             const rw_array *source, bool has_halo) {
     pair *new = NULL;
@@ -294,20 +335,27 @@ static rw_status link_views(rw_status status, const char *operation, rw_array *c
         free(new);
         return status;
     }
-    copy->readonly = source->readonly;
-    copy->buffer->one_way |= source->buffer->one_way || rw_may_repeat(source);
-    if (!rw_array_size(source)) {
+    add_link(new, copy, source, has_halo);
+    return RW_OK;
+}
+
+/* It counts as a write, so the period is torn (rw_periods) if some rank has not come this far. */
+static rw_status link_by_halo(const char *operation, rw_array *copy, const rw_array *source) {
+    rw_halo_reader reader = {.operation = operation, .fingerprint = copy->buffer->one_way};
+    rw_operand rows = {0};
+    pair *new = NULL;
+    rw_status status = rw_allocate(1, sizeof *new, &new);
+    if (!status && !(status = rw_fetch_halo(&reader, source, copy, &rows)))
+        status = store_rows(&rows, reader.stage, copy);
+    rw_operand_free(&rows);
+    if (status) {
         free(new);
-        return RW_OK;
+        return status;
     }
-    source = has_halo ? source : nearest_to_root(source);
-    new->views[RW_SOURCE] = *source;
-    new->views[RW_MIRROR] = *copy;
-    new->link = (rw_link){.buffers = {source->buffer, copy->buffer},
-                          .layouts = {source->layout, copy->layout},
-                          .watched = rw_exposed_bytes(source),
-                          .has_halo = has_halo};
-    rw_link_add(&new->link);
+    rw_note_silent_write(source->ctx, source->tag, copy->layout->hash);
+    rw_buffer_note_write(copy->buffer);
+    new->period = copy->buffer->written_in;
+    add_link(new, copy, source, true);
     return RW_OK;
 }
 
@@ -321,6 +369,10 @@ rw_status rw_make_halo_mirror(rw_status status, const char *operation, rw_array 
     if (status)
         return rw_agree(source->ctx, status, operation, 0);
     copy->buffer->one_way = !writable;
+    cut_doubtful_links(source->buffer);
+    if (!source->buffer->link && source->buffer->links < MOST_UNPRUNED_LINKS &&
+        rw_fetches_halo(source, copy))
+        return link_by_halo(operation, copy, source);
     return link_views(copy_with_halo(RW_OK, operation, source, copy), operation, copy, source,
                       true);
 }

@@ -422,5 +422,22 @@ START_TEST(an_array_whose_write_one_rank_skipped_is_refused_on_all) {
 }
 END_TEST
 
+START_TEST(windows_that_one_rank_failed_to_make_leave_their_source_usable) {
+    rw_array *x = pattern(rw_float64, ROWS, 0, 1, ROWS, 0, BALANCED), *windows = NULL, *sum = NULL;
+    assert_ok(rw_context_agree(world, RW_OK, "a checkpoint"));
+    fault.countdown = 0;
+    rw_allocation_fault = world->rank == 0 ? refuse : NULL;
+    rw_status status =
+        rw_affine_view(x, 2, COUNTS(ROWS - 2, 3), 0, COUNTS(0), COUNTS(1, 1), false, &windows);
+    rw_allocation_fault = NULL;
+    ck_assert_int_eq(status ? status : rw_context_sync(world), RW_ERR_MEMORY);
+    assert_ok(rw_set_element(x, COUNTS(0), &(double){5}));
+    assert_ok(rw_reduce(ADD, x, NULL, &sum));
+    assert_values(keep(sum), rw_float64, 1, &(double){5 + ROWS * (ROWS - 1) / 2.0});
+    rw_array_free(windows);
+}
+END_TEST
+
 TEST_MAIN(an_array_whose_write_one_rank_skipped_is_refused_on_all,
+          windows_that_one_rank_failed_to_make_leave_their_source_usable,
           one_allocation_fails_on_the_first_or_last_rank, memory_runs_out_for_the_rest_of_the_call)
