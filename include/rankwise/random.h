@@ -22,8 +22,8 @@ RW_API rw_status rw_random_start(rw_context *ctx, const uint64_t *key, rw_random
 
 /*
  * These fill `out` and advance the stream by its size. A refusal changes neither. They are
- * collective, and fail with RW_ERR_MISMATCH if the ranks' streams differ; local if no array is
- * split.
+ * collective, but send nothing unless a parameter is split. If the ranks' streams differ, the next
+ * global call fails with RW_ERR_MISMATCH. They are local if no array is split.
  */
 
 /** `low + (high - low) * u`, with `u` uniform in [0, 1). `out` is float64 or float32. */

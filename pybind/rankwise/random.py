@@ -12,6 +12,7 @@ from rankwise import _core
 from rankwise._array.creation import asarray, empty
 from rankwise._array.indexing import take
 from rankwise._core import Array, Context
+from rankwise._functions.common import raise_if_any
 from rankwise._functions.pieces import permuted
 from rankwise._runtime.collective import sharing_errors
 from rankwise._types import AnyArray, ArrayLike, DType, ShapeLike
@@ -195,10 +196,13 @@ class Generator:
             return _result(out, size)
         with np.errstate(all="ignore"):
             width = stop - start
-        if not np.isfinite(width).all():
-            raise OverflowError("uniform: high - low range exceeds valid bounds")
-        if (width < 0).any():
-            raise ValueError("uniform: high - low < 0")
+        unbounded = ~np.isfinite(width)
+        try:
+            raise_if_any(unbounded | (width < 0), ValueError, "uniform: high - low < 0")
+        except ValueError:
+            if unbounded.any():
+                raise OverflowError("uniform: high - low range exceeds valid bounds") from None
+            raise
         self._draw(_core.random_uniform, 0.0, 1.0, out)
         return np.add(start, out * width, out=out)  # type: ignore[arg-type]
 
@@ -217,8 +221,7 @@ class Generator:
         if isinstance(mean, float) and isinstance(deviation, float):
             self._draw(_core.random_normal, mean, deviation, out)
             return _result(out, size)
-        if np.less(deviation, 0).any():
-            raise ValueError("normal: scale < 0")
+        raise_if_any(np.less(deviation, 0), ValueError, "normal: scale < 0")
         self._draw(_core.random_normal, 0.0, 1.0, out)
         return np.add(mean, out * deviation, out=out)  # type: ignore[arg-type]
 

@@ -25,7 +25,7 @@ CALL(assign_to_whole, AT_ONCE, rw_assign(o->whole_target, o->vector))
 CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
 CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
-CALL(fetch_rows, AT_ONCE, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts, r->made))
+CALL(fetch_rows, NUMBERED, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts, r->made))
 CALL(roll, NUMBERED, rw_roll(o->matrix, COUNTS(1, -1), r->made))
 CALL(concatenate, NUMBERED,
      rw_concatenate(3, READ(o->vector, o->whole, o->indices), 0, NULL, r->made))
@@ -146,6 +146,8 @@ CALL(uniform, NUMBERED, rw_random_uniform(STREAM, 0, 1, o->target))
 CALL(normal, NUMBERED, rw_random_normal(STREAM, 0, 1, o->strided_target))
 CALL(normal_long, NUMBERED, rw_random_normal(STREAM, 0, 1, o->long_strided_target))
 CALL(gamma, AT_ONCE, rw_random_sample(STREAM, RW_GAMMA, o->ranks, o->ranks, o->strided_target))
+CALL(gamma_whole, NUMBERED,
+     rw_random_sample(STREAM, RW_EXPONENTIAL, o->whole_indices, NULL, o->target))
 CALL(permutation, NUMBERED, rw_random_permutation(STREAM, INT64_MAX, o->integer_target))
 CALL(integers, AT_ONCE, rw_random_integers(STREAM, o->ranks, o->limit, o->integer_target))
 CALL(integers_whole, AT_ONCE,

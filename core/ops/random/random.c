@@ -1,6 +1,6 @@
 /*
  * The public calls for random numbers: their checks and agreements. A draw is local (local.h)
- * unless a parameter is an array, of which each rank checks only its own part.
+ * unless a parameter is split, so that each rank checks only its own part.
  */
 #include "rankwise/random.h"
 
@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/array/broadcast.h"
 #include "core/array/fingerprint.h"
 #include "core/base/hash.h"
 #include "core/comm/local.h"
@@ -50,7 +51,7 @@ typedef struct request {
     const rw_array *out;
     rw_draw draw;
     uint64_t arguments_hash;
-    bool split_arguments, varying_arguments;
+    bool split_arguments;
 } request;
 
 static uint64_t fingerprint(const request *call) {
@@ -67,7 +68,7 @@ static rw_status fill(rw_status status, const request *call, rw_random *stream) 
     const rw_array *out = call->out;
     RW_PROFILED(out->ctx, call->operation);
     uint64_t end = stream->position + (uint64_t)rw_array_size(out);
-    bool collective = (rw_is_split(out) && call->varying_arguments) || call->split_arguments;
+    bool collective = call->split_arguments;
     bool local = rw_is_split(out) && !collective;
     if (local &&
         !(status = rw_end_local_call(out->ctx, status, call->operation, fingerprint(call))))
@@ -156,13 +157,32 @@ static rw_status widen_bound(const rw_array *bound, const rw_array *out, bool va
     return status;
 }
 
-static rw_status check_order(const rw_draw *draw, const rw_array *out) {
-    uint64_t bias = out->dtype->kind == 'i' ? UINT64_C(1) << 63 : 0;
-    int64_t count = draw->bounds_vary ? rw_local_shape(out, NULL) : 1;
-    bool reversed = false;
-    for (int64_t i = 0; i < count; i++)
-        reversed |= draw->low[i] + bias > draw->high[i] + bias;
+/* Gives both bounds the blocks of `model`, if either varies, and checks their order there. */
+static rw_status widen_bounds(const rw_array *low, const rw_array *high, const rw_array *model,
+                              rw_array **results) {
+    bool varies = low->ndim || high->ndim, reversed = false;
+    rw_status status = widen_bound(low, model, varies, &results[0]);
+    if (status || (status = widen_bound(high, model, varies, &results[1])))
+        return status;
+    const uint64_t *lows = (const uint64_t *)results[0]->buffer->data;
+    const uint64_t *highs = (const uint64_t *)results[1]->buffer->data;
+    uint64_t bias = model->dtype->kind == 'i' ? UINT64_C(1) << 63 : 0;
+    for (int64_t i = 0, count = rw_local_shape(results[0], NULL); i < count; i++)
+        reversed |= lows[i] + bias > highs[i] + bias;
     return reversed ? rw_fail(RW_ERR_VALUE, "integers: low > high") : RW_OK;
+}
+
+/* So that all ranks come to one verdict on bounds that they all have. */
+static rw_status check_whole_bounds(const rw_array *low, const rw_array *high,
+                                    const rw_array *out) {
+    rw_array whole = {0}, *widened[2] = {0};
+    rw_status status = rw_broadcast_shapes("integers", 2, (const rw_array *[]){low, high}, &whole);
+    whole.dtype = out->dtype;
+    if (!status)
+        status = widen_bounds(low, high, &whole, widened);
+    rw_array_free(widened[0]);
+    rw_array_free(widened[1]);
+    return status;
 }
 
 rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_array *high,
@@ -174,24 +194,22 @@ rw_status rw_random_integers(rw_random *stream, const rw_array *low, const rw_ar
                        out->dtype->name);
     RW_PROFILED(out->ctx, "integers");
     rw_draw draw = {*stream, RW_DRAW_INTEGERS, .bounds_vary = low->ndim || high->ndim};
-    rw_array *lows = NULL, *highs = NULL;
+    bool split_bounds = rw_is_split(low) || rw_is_split(high);
+    rw_array *widened[2] = {0};
     uint64_t arguments = 0;
-    rw_status status = widen_bound(low, out, draw.bounds_vary, &lows);
-    if (!status)
-        status = widen_bound(high, out, draw.bounds_vary, &highs);
-    if (!status) {
-        draw.low = (const uint64_t *)lows->buffer->data;
-        draw.high = (const uint64_t *)highs->buffer->data;
-        status = check_order(&draw, out);
+    rw_status status = draw.bounds_vary && !split_bounds && rw_is_split(out) && rw_array_size(out)
+                           ? check_whole_bounds(low, high, out)
+                           : RW_OK;
+    if (!status && !(status = widen_bounds(low, high, out, widened))) {
+        draw.low = (const uint64_t *)widened[0]->buffer->data;
+        draw.high = (const uint64_t *)widened[1]->buffer->data;
         arguments = draw.bounds_vary ? rw_call_fingerprint(0, "integers", 2, 3,
                                                            (const rw_array *[]){low, high, out})
                                      : rw_hash(rw_hash(0, *draw.low), *draw.high);
     }
-    bool split_bounds = rw_is_split(low) || rw_is_split(high);
-    request call = {"integers", out, draw, arguments, split_bounds, draw.bounds_vary};
-    status = fill(status, &call, stream);
-    rw_array_free(lows);
-    rw_array_free(highs);
+    status = fill(status, &(request){"integers", out, draw, arguments, split_bounds}, stream);
+    rw_array_free(widened[0]);
+    rw_array_free(widened[1]);
     return status;
 }
 
@@ -211,6 +229,19 @@ static rw_status widen_parameter(const rw_signature *signature, int which, const
     return widen(status, signature->name, given, dtype, out, given->ndim, result);
 }
 
+/* All of a replicated parameter is checked, so that the ranks come to one verdict. */
+static rw_status check_parameter(const rw_signature *signature, int which, const rw_array *given,
+                                 const rw_array *widened) {
+    bool whole = rw_is_split(widened) && !rw_is_split(given) && rw_array_size(widened);
+    rw_array *values = NULL;
+    rw_status status = rw_block_as(whole ? given : widened, widened->dtype, &values);
+    if (!status)
+        status = rw_check_parameter(signature, which, (const rw_drawn *)rw_block_data(values),
+                                    rw_local_shape(values, NULL));
+    rw_array_free(values);
+    return status;
+}
+
 rw_status rw_random_sample(rw_random *stream, rw_distribution distribution, const rw_array *first,
                            const rw_array *second, rw_array *out) {
     const rw_signature *signature = rw_signature_of(distribution);
@@ -228,16 +259,16 @@ rw_status rw_random_sample(rw_random *stream, rw_distribution distribution, cons
     rw_status status = signature->discrete ? check_int64(name, out) : check_floats(name, out);
     for (int k = 0; k < count; k++) {
         call.split_arguments |= rw_is_split(given[k]);
-        call.varying_arguments |= given[k]->ndim > 0;
         if (!status)
             status = widen_parameter(signature, k, given[k], out, &widened[k]);
     }
     for (int k = 0; k < count && !status; k++) {
         const rw_drawn *values = (const rw_drawn *)widened[k]->buffer->data;
         call.draw.parameters[k] = (rw_parameter){values, given[k]->ndim > 0};
-        status = rw_check_parameter(signature, k, values, rw_local_shape(widened[k], NULL));
+        status = check_parameter(signature, k, given[k], widened[k]);
         call.arguments_hash = given[k]->ndim
-                                  ? rw_call_fingerprint(call.arguments_hash, name, 1, 1, &given[k])
+                                  ? rw_call_fingerprint(call.arguments_hash, name, 1, 2,
+                                                        (const rw_array *[]){given[k], out})
                                   : rw_hash(call.arguments_hash, (uint64_t)values->integer);
     }
     status = fill(status, &call, stream);

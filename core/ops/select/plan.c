@@ -14,6 +14,7 @@
 #include "core/comm/comm.h"
 #include "core/move/block.h"
 #include "core/move/exchange.h"
+#include "core/move/halo.h"
 #include "core/move/redistribute.h"
 #include "core/ops/map/map.h"
 #include "core/ops/select/counts.h"
@@ -165,7 +166,10 @@ static rw_status plan_mask(rw_selection *s) {
     rw_array place = *s->arrays[0];
     place.split = spread ? view->split - s->first : RW_REPLICATED;
     place.layout = spread ? view->layout : NULL;
-    rw_status status = rw_selection_block(s, RW_OK, s->arrays[0], &place, rw_bool, &s->block);
+    const rw_array *mask = s->arrays[0];
+    rw_status status = rw_must_fetch(mask, &place) && rw_fetches_halo(mask, &place)
+                           ? rw_selection_fetch(s, mask, &place, rw_bool, &s->block)
+                           : rw_selection_block(s, RW_OK, mask, &place, rw_bool, &s->block);
     if (!status)
         status = rw_picks_from_mask(s->block, &s->picks);
     s->grid = (rw_array){.ctx = view->ctx, .ndim = 1, .split = RW_REPLICATED};

@@ -116,6 +116,10 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     if a.ndim < 2:
         raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    fits = a.ndim == 2 and b.shape[-2:-1] == a.shape[:1]
+    if fits and not isinstance(a, Array) and isinstance(b, Array) and b.split != b.ndim - 2:
+        np.linalg.solve(a, np.zeros(len(a), b.dtype))  # so every rank knows if it is singular
+        return _solve_sides(a, b)
     if not stack:
         raise unsupported("numpy.linalg.solve of a single matrix")
     # One element for each matrix, to say where that matrix goes.
@@ -124,6 +128,13 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
     else:
         model = _core.allocate(context_of(a, b), stack, np.dtype(bool), long_axis(stack), False)
     return _solve_blocks(a, b, model)
+
+
+@replayed
+def _solve_sides(a: NumpyArray, b: Array) -> Array:
+    """With one matrix, which every rank has."""
+    solutions: Array = joined("solve", lambda: np.linalg.solve(a, b.local), b, can_fail=False)
+    return solutions
 
 
 @replayed

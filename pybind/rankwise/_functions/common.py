@@ -10,6 +10,7 @@ from rankwise._array.dispatch import check_out, unsupported
 from rankwise._array.elements import refresh_all
 from rankwise._core import Array, Context
 from rankwise._runtime import filters
+from rankwise._runtime.collective import agreeing
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, ArrayT
 from rankwise._ufunc.numpy_fallback import operand
@@ -65,6 +66,21 @@ def warn_if_any(found: Any, text: str) -> None:
         warn_if_any(found.any(), text)
     elif action != "ignore":
         _warn_from_blocks(found, text)
+
+
+@replayed
+def _raise_from_blocks(found: Array, kind: type[Exception], text: str) -> None:
+    with agreeing(found.ctx, text):
+        if found.local.any():
+            raise kind(text)
+
+
+def raise_if_any(found: Any, kind: type[Exception], text: str) -> None:
+    """On every rank. It takes one global call, where `any` takes two."""
+    if isinstance(found, Array) and found.ctx.size > 1:
+        _raise_from_blocks(found, kind, text)
+    elif found.any():
+        raise kind(text)
 
 
 def cut(array: ArrayT, axis: int, start: int | None, stop: int | None, step: int = 1) -> ArrayT:

@@ -12,7 +12,7 @@ from rankwise._array.dtypes import is_opaque
 from rankwise._array.indexing import read_mode
 from rankwise._array.order import packed_like
 from rankwise._core import Array
-from rankwise._functions.common import deliver, weak_or_array
+from rankwise._functions.common import deliver, raise_if_any, weak_or_array
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, Casting, Number
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -72,12 +72,14 @@ def _choose(
     out: AnyArray | None = None,
     mode: str = "raise",
 ) -> AnyArray:
-    index = operand(a).astype(np.intp, casting="safe", copy=False)
+    a = operand(a)
+    index = a.astype(np.intp, casting="safe", copy=False)
     choices = [weak_or_array(choice) for choice in choices]
     np.choose(0, [0] * len(choices))  # checks their number
     mode = read_mode(mode)
-    if mode == "raise" and ((index < 0) | (index >= len(choices))).any():
-        raise ValueError("invalid entry in choice array")
+    if mode == "raise" and (a.dtype != bool or len(choices) < 2):
+        invalid = (index < 0) | (index >= len(choices))
+        raise_if_any(invalid, ValueError, "invalid entry in choice array")
     if mode == "wrap":
         index = index % len(choices)
     conditions = [index <= k for k in range(len(choices))]

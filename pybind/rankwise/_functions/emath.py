@@ -16,7 +16,7 @@ def _any_real(x: AnyArray, test: Callable[[Any], Any]) -> bool:
 
 def _complex_if(value: ArrayLike, test: Callable[[Any], Any]) -> AnyArray:
     x = operand(value)
-    if not _any_real(x, test):
+    if x.dtype.char in "FD" or not _any_real(x, test):
         return x
     return x.astype(np.complex64 if x.dtype.char in "bBhHfF" else np.complex128)
 

@@ -10,6 +10,7 @@ from rankwise._array.dispatch import method
 from rankwise._array.ranges import arange
 from rankwise._core import Array
 from rankwise._functions.iteration import elements_from
+from rankwise._functions.putting import places_to_write
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -73,13 +74,15 @@ class Flat:
     def copy(self) -> Array:
         return self.base.flatten()
 
-    def _places(self, key: Key) -> AnyArray:
+    def _places(self, key: Key, to_write: bool = False) -> AnyArray:
         self._rewind()  # as NumPy does whenever it is indexed
         if isinstance(key, tuple):
             if len(key) != 1:
                 raise IndexError(f"x.flat has one axis, but {len(key)} were indexed")
             (key,) = key
         key = slice(None) if key is ... else key
+        if isinstance(key, slice) and to_write:
+            return places_to_write(range(len(self))[key], self.base.ctx)
         if isinstance(key, slice):
             return arange(*key.indices(len(self)), ctx=self.base.ctx)
         index = operand(key)
@@ -100,10 +103,10 @@ class Flat:
         return found
 
     def __setitem__(self, key: Key, values: ArrayLike) -> None:
-        if (places := self._places(key)).size:
+        if (places := self._places(key, to_write=True)).size:
             if not places.ndim and np.size(values) != 1:
                 raise ValueError("Error setting single item of array.")
-            self.base.put(places, values)
+            self.base.put(places, values, "clip")  # they need no check
 
 
 def flat(self: Array) -> Flat:

@@ -13,7 +13,7 @@ from rankwise._array.dtypes import is_opaque
 from rankwise._array.indexing import read_mode
 from rankwise._array.order import axes_in_order, packed, read_order
 from rankwise._core import Array
-from rankwise._functions.common import along, truth_values
+from rankwise._functions.common import along, raise_if_any, truth_values
 from rankwise._types import AnyArray, ArrayLike, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -61,8 +61,8 @@ def _slowest_first(order: str | None) -> int:
 def unravel_index(indices: Array, shape: ShapeLike, order: str = "C") -> tuple[Array, ...]:
     lengths, direction = shape_tuple(shape), -_slowest_first(order)
     rest: Any = indices.astype(np.intp, casting="same_kind", copy=False)
-    if ((rest < 0) | (rest >= math.prod(lengths))).any():
-        raise ValueError(f"unravel_index: an index is out of bounds for shape {lengths}")
+    complaint = f"unravel_index: an index is out of bounds for shape {lengths}"
+    raise_if_any((rest < 0) | (rest >= math.prod(lengths)), ValueError, complaint)
     parts: list[Array] = []
     for length in lengths[::direction]:
         rest, part = np.divmod(rest, length)
@@ -86,9 +86,11 @@ def ravel_multi_index(
     np.ravel_multi_index([0] * len(multi_index), lengths, mode, order)  # checks them
     modes = map(read_mode, mode if isinstance(mode, list | tuple) else [mode] * len(lengths))
     flat: Any = 0
+    invalid: Any = np.False_
     for given, length, how in list(zip(multi_index, lengths, modes))[::direction]:
         index = operand(given).astype(np.intp, casting="same_kind", copy=False)
-        if how == "raise" and ((index < 0) | (index >= length)).any():
-            raise ValueError("invalid entry in coordinates array")
+        if how == "raise":
+            invalid = invalid | (index < 0) | (index >= length)
         flat = flat * length + (index % length if how == "wrap" else index.clip(0, length - 1))
+    raise_if_any(invalid, ValueError, "invalid entry in coordinates array")
     return flat

@@ -10,7 +10,7 @@ from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements
 from rankwise._array.order import packed_like
 from rankwise._functions import statistics
-from rankwise._functions.common import squared_magnitude, warn_if_any
+from rankwise._functions.common import raise_if_any, squared_magnitude, warn_if_any
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -65,8 +65,8 @@ def _register_position(function: object, plain: Callable[..., ArrayOrScalar], wo
         keepdims: bool = False,
     ) -> ArrayOrScalar:
         a = operand(a)
-        if a.dtype.kind in "fc" and a.size and np.isnan(a).all(axis).any():
-            raise ValueError("All-NaN slice encountered")
+        if a.dtype.kind in "fc" and a.size:
+            raise_if_any(np.isnan(a).all(axis), ValueError, "All-NaN slice encountered")
         return plain(_replace(a, worst), axis, out, keepdims=keepdims)
 
 

@@ -1,7 +1,5 @@
 """NumPy's functions that overwrite the elements chosen by indices or by a mask."""
 
-from typing import Any
-
 import numpy as np
 
 from rankwise._array import indexing
@@ -9,15 +7,20 @@ from rankwise._array.adapter import adapt
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.ranges import arange
-from rankwise._core import Array
-from rankwise._functions.common import context_of
+from rankwise._core import Array, Context
+from rankwise._functions.common import context_of, raise_if_any
 from rankwise._functions.elementwise import copyto
 from rankwise._functions.repeating import cycled
 from rankwise._functions.selecting import key_along_axis
 from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
 
-_FEW_ROWS = 2**14  # NumPy indices of which an assignment takes so many without a global call
+_FEW_PLACES = 2**14  # an assignment through so many NumPy indices makes no global call
+
+
+def places_to_write(places: range, ctx: Context) -> AnyArray:
+    bounds = places.start, places.stop, places.step
+    return np.arange(*bounds) if len(places) <= _FEW_PLACES else arange(*bounds, ctx=ctx)
 
 
 def _writable(name: str, a: object) -> Array:
@@ -62,8 +65,9 @@ def _put(a: AnyArray, ind: ArrayLike, v: ArrayLike, mode: str = "raise") -> None
         raise IndexError("cannot replace elements of an empty array")
     if not (places.size and values.size):
         return
-    if mode == "raise" and not -a.size <= places.min() <= places.max() < a.size:
-        raise IndexError(f"put: an index is out of bounds for axis 0 with size {a.size}")
+    if mode == "raise":
+        complaint = f"put: an index is out of bounds for axis 0 with size {a.size}"
+        raise_if_any((places < -a.size) | (places >= a.size), IndexError, complaint)
     places = np.minimum(np.maximum(places, 0), a.size - 1) if mode == "clip" else places % a.size
     _put_flat(a, places, cycled(values, places.size, a.ctx))
 
@@ -118,8 +122,7 @@ def place(arr: AnyArray, mask: ArrayLike, vals: ArrayLike) -> None:
 def fill_diagonal(a: Array, val: ArrayLike, wrap: bool = False) -> None:
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
         raise ValueError(f"fill_diagonal: an array of shape {a.shape} has no main diagonal")
-    count = len(a) if wrap else min(a.shape)
-    rows: Any = np.arange(count) if count <= _FEW_ROWS else arange(count, ctx=a.ctx)
+    rows = places_to_write(range(len(a) if wrap else min(a.shape)), a.ctx)
     if wrap:
         # A tall matrix starts its diagonal again, after one row without.
         rows = rows[rows % (a.shape[1] + 1) < a.shape[1]]

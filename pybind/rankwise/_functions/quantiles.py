@@ -12,7 +12,7 @@ from rankwise import _core
 from rankwise._array.creation import asarray
 from rankwise._array.dispatch import ABSENT, check_out, implements, unsupported
 from rankwise._core import Array
-from rankwise._functions.common import context_of, sortable, warn_if_any
+from rankwise._functions.common import context_of, raise_if_any, sortable, warn_if_any
 from rankwise._functions.statistics import spread_weights
 from rankwise._runtime.collective import working_locally
 from rankwise._runtime.replay import replayed
@@ -120,8 +120,8 @@ def _sort_weighted(
     shares[..., :1] *= -1
     shares = np.subtract.accumulate(shares, -1)
     total = shares[..., -1:]
-    if (~np.isfinite(total) | (total == 0) & (counted[..., :1] if skip_nan else True)).any():
-        raise ValueError("Weights included NaN, inf or were all zero.")
+    useless = ~np.isfinite(total) | (total == 0) & (counted[..., :1] if skip_nan else True)
+    raise_if_any(useless, ValueError, "Weights included NaN, inf or were all zero.")
     shares = shares / np.where(total == 0, 1, total)
     # As in NumPy, shares have the precision of `q`, and elements of no weight never come first.
     shares = shares.astype(q.dtype if q.dtype.kind == "f" else float, copy=False)
@@ -252,8 +252,7 @@ def _with_weights(
     weights = spread_weights(
         weights, a.shape, None if axis is None else normalize_axis_tuple(axis, a.ndim)
     )
-    if (weights < 0).any():
-        raise ValueError("Weights must be non-negative.")
+    raise_if_any(weights < 0, ValueError, "Weights must be non-negative.")
     return a, weights
 
 

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from rankwise import _core
 from rankwise._array.dispatch import ABSENT, implements, method
 from rankwise._core import Array
-from rankwise._functions.common import squared_magnitude, warn_if_any
+from rankwise._functions.common import raise_if_any, squared_magnitude, warn_if_any
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar
 from rankwise._ufunc.numpy_fallback import operand
 
@@ -155,8 +155,7 @@ def average(
         weights = spread_weights(operand(weights), a.shape, axes)
         dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
         total = _sum(weights, axes, dtype, None, keepdims, True)
-        if (total == 0).any():
-            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+        raise_if_any(total == 0, ZeroDivisionError, "Weights sum to zero, can't be normalized")
         result = np.multiply(a, weights, dtype=dtype).sum(axes, keepdims=keepdims) / total
     if not returned:
         return result

@@ -16,9 +16,10 @@ import numpy as np
 from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array, Context
-from rankwise._functions.common import stacked
+from rankwise._functions.common import raise_if_any, stacked
 from rankwise._runtime.replay import replayed
 from rankwise._types import NumpyArray, Shape, ShapeLike
+from rankwise._ufunc.numpy_fallback import operand
 from rankwise.numpy._small import SmallArray, is_large, wrap_result
 
 _PIECE = 2**16
@@ -37,6 +38,10 @@ def _pieces(shape: Shape, most: int) -> Iterator[Key]:
     elif row:
         for first in range(0, shape[0], rows := most // row):
             yield slice(first, min(first + rows, shape[0])), *(slice(0, n) for n in shape[1:])
+
+
+def _lengths(key: Key) -> Shape:
+    return tuple(rows.stop - rows.start for rows in key)
 
 
 def _part(parameter: Any, key: Key) -> Any:
@@ -71,7 +76,7 @@ def _fill(
     for key in _pieces(shape, most):
         low, high = max(key[axis].start, first), min(key[axis].stop, first + block.shape[axis])
         if low >= high and bits:
-            _skip(bits, math.prod(rows.stop - rows.start for rows in key))
+            _skip(bits, math.prod(_lengths(key)))
             continue
         values = piece(key)
         if low < high:
@@ -103,12 +108,34 @@ def _rounds_twice() -> bool:
     return bool((shifted == 0.7 + centred).all())
 
 
-def _is_shifted_normal(sample: Callable[..., Any], parameters: list[Any]) -> bool:
-    """Then no rank needs the means of another's block, which have no bearing on the stream."""
-    if getattr(sample, "__name__", "") != "normal" or np.ndim(parameters[1]):
-        return False
-    loc = parameters[0]
-    return isinstance(loc, Array) and np.can_cast(loc.dtype, float) and _rounds_twice()
+def _is_scaled_normal(sample: Callable[..., Any], parameters: list[Any]) -> bool:
+    """Then the stream does not depend on the parameters, so no rank needs those of another."""
+    return (
+        getattr(sample, "__name__", "") == "normal"
+        and any(isinstance(p, Array) for p in parameters)
+        and all(np.can_cast(operand(p).dtype, float) for p in parameters)
+        and _rounds_twice()
+    )
+
+
+def _scaled_normal(
+    stream: Stream, sample: Callable[..., Any], loc: Any, scale: Any, shape: Shape
+) -> Array:
+    model = loc if isinstance(loc, Array) else scale
+    loc, scale = (operand(p).astype(float, copy=False) for p in (loc, scale))
+    raise_if_any(np.signbit(scale) & ~np.isnan(scale), ValueError, "scale < 0")
+    check_streams_agree(stream)
+    axis = model.split + len(shape) - model.ndim
+    if model.shape[model.split] == shape[axis]:
+        result = _core.empty_beside(model, shape, np.dtype(float), axis)
+    else:
+        result = empty(shape, split=axis)
+    # A mean of -0.0 changes no number, not even a zero.
+    _fill(result, shape, _PIECE, lambda key: sample(-0.0, 1.0, _lengths(key)), None)
+    with np.errstate(all="ignore"):
+        result *= scale
+        result += loc
+    return result
 
 
 def draw(
@@ -129,11 +156,8 @@ def draw(
     if not split and not is_large(shape):
         return _whole_draw(sample, *parameters, size)
 
-    axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
-    if _is_shifted_normal(sample, parameters):
-        means, parameters = parameters[0], [-0.0, parameters[1]]  # which adds nothing, even to -0.0
-    else:
-        means = None
+    if _is_scaled_normal(sample, parameters):
+        return _scaled_normal(stream, sample, parameters[0], parameters[1], shape)
 
     # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
     nothing = (slice(0, 0),) * len(shape)
@@ -141,13 +165,13 @@ def draw(
     if model.dtype.hasobject:
         return _whole_draw(sample, *parameters, size)
     check_streams_agree(stream)
+    axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4:
         # Several of these come from one word, and NumPy drops the rest of it between calls.
         return asarray(sample(*parameters, size), split=axis)
 
     def piece(key: Key) -> Any:
-        lengths = tuple(rows.stop - rows.start for rows in key)
-        return sample(*(_part(p, key) for p in parameters), lengths)
+        return sample(*(_part(p, key) for p in parameters), _lengths(key))
 
     bits = getattr(stream, "bit_generator", None)
     jumps = (
@@ -156,13 +180,6 @@ def draw(
         and model.dtype == np.float64
         and not any(map(np.ndim, parameters))
     )
-    whole = shape + model.shape[len(shape) :]
-    if means is not None and means.shape[means.split] == shape[axis]:
-        result = _core.empty_beside(means, whole, model.dtype, axis)
-    else:
-        result = empty(whole, model.dtype, split=axis)
+    result = empty(shape + model.shape[len(shape) :], model.dtype, split=axis)
     _fill(result, shape, _PIECE, piece, bits if jumps else None)
-    if means is not None:
-        with np.errstate(all="ignore"):
-            result += means
     return result

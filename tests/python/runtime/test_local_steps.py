@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 
 import rankwise as rw
 import rankwise.numpy
@@ -35,6 +36,12 @@ def changed(a, function, *args):
     a = a.copy()
     function(a, *args)
     return a
+
+
+def smoothed(x):
+    x = x.copy()
+    x[1:-1] = sliding_window_view(x, 3).mean(axis=1)
+    return x
 
 
 def holed(u):
@@ -178,6 +185,16 @@ np.linalg.slogdet(u[:, :4].reshape(-1, 2, 2)).sign
 np.linalg.qr(u.reshape(-1, 3, 2)).R
 np.linalg.matrix_power(u[:, :4].reshape(-1, 2, 2), 3)
 np.i0(u)
+np.linalg.solve(R, v.T)
+np.linalg.solve(R, u.reshape(-1, 3, 2))
+np.choose(x > 0.5, [x, -x])
+np.emath.sqrt(x - 0.5 + 0j)
+changed(u, lambda a: a.flat.__setitem__(np.s_[1::7], 0))
+sliding_window_view(x, 5).mean(axis=1)
+sliding_window_view(x[::-1], 3)[::2].max(axis=1)
+sliding_window_view(np.pad(u, 1, "wrap"), (3, 3)).sum(axis=(2, 3))
+sliding_window_view(u.T, 2, axis=1).copy()
+np.convolve(np.pad(x, 40), np.linspace(0, 1, 70), "same")
 np.unpackbits(np.packbits(u > 0.5, axis=1), axis=1)
 rw.take(np.arange(999.0), (u * 5000).astype(int), mode="wrap")
 changed(u, np.putmask, u > 0.5, -u)
@@ -212,7 +229,13 @@ REDUCTIONS_IN_DISGUISE = {
     "rw.take(KNOTS, (u * 7).astype(int))": 1,
     "np.linalg.inv(u[:, :4].reshape(-1, 2, 2) + 2 * np.eye(2))": 1,
     "np.linalg.solve(u[:, :4].reshape(-1, 2, 2) + 2 * np.eye(2), v[:, :2, None])": 1,
+    "added(u[1:], x[:-1] > 0.5, 1)": 2,
+    "np.nanargmax(holed(u), axis=1)": 1,
+    "np.average(u, axis=1, weights=u)": 1,
+    "np.choose((x * 2).astype(int), [x, -x])": 1,
+    "np.ravel_multi_index(np.unravel_index((x * 6).astype(int), (2, 3))[::-1], (3, 2))": 2,
     "assigned(x, 0, x[1])": 1,
+    "smoothed(x)": 1,  # whether any rank still holds the windows
 }
 
 
@@ -267,6 +290,26 @@ def test_values_that_lie_as_another_mask_picked_them_still_go_in_order(descendin
     assert_same(x, a)
 
 
+def test_windows_that_came_as_a_halo_follow_their_source_however_many_are_made():
+    a = np.arange(14.0)
+    x = rw.asarray(a)
+    for _ in range(200):
+        windows = sliding_window_view(x, 4)
+    x[3:] *= 2
+    a[3:] *= 2
+    assert_same(windows, sliding_window_view(a, 4))
+
+
+@pytest.mark.parametrize("run", [1, 15, 16, 64, 1000, 5000])
+def test_a_mask_of_long_or_short_runs_picks_the_same(run):
+    a = np.arange(30_000.0)
+    mask = (np.random.default_rng(run).random(len(a) // run + 1) > 0.4).repeat(run)[: len(a)]
+    x, m = rw.asarray(a), rw.asarray(mask)
+    assert_same(x[m], a[mask])
+    assert_same(added(x, m, 0.5), added(a, mask, 0.5))
+    assert_same(added(x[:, None] * AXIS, m, AXIS), added(a[:, None] * AXIS, mask, AXIS))
+
+
 def test_counts_that_an_agreement_cannot_carry_are_gathered():
     most = 2 ** min(63 // rw.world.size, 21)
     for count in (most - 1, most):
@@ -281,6 +324,8 @@ random((14, 3))
 integers(0, 5, (14, 3))
 poisson(3.0, (14, 3))
 choice([-1, 1], (14, 3))
+exponential([1, 2, 3], (14, 3))
+integers(0, np.arange(1, 15)[:, None], (14, 3))
 normal(v, 0.5)
 normal(v[:, :1], 0.5, (14, 3))
 """.strip().splitlines()
@@ -298,6 +343,34 @@ def test_a_draw_makes_no_global_call(draw, split_from):
     assert global_calls() == before or rw.world.size == 1
     assert isinstance(ours, rw.Array) and isinstance(numpys, rw.Array)
     assert_same(numpys, call(np.random.default_rng(1), a))
+
+
+def test_split_deviations_are_checked_by_one_global_call_and_never_gathered():
+    a = np.arange(42.0).reshape(14, 3)
+    v, rng = rw.asarray(a), rankwise.numpy.random.default_rng(1)
+    with pytest.raises(ValueError, match="scale < 0"):
+        rng.normal(0, np.where(v == 41, -0.0, v))
+    before, sent = global_calls(), rw.world.stats()["bytes_sent"]
+    drawn = rng.normal(AXIS, v)
+    assert global_calls() == before + 1 or rw.world.size == 1
+    assert rw.world.stats()["bytes_sent"] == sent
+    assert_same(drawn, np.random.default_rng(1).normal(AXIS, a))
+
+
+def test_a_bad_value_in_what_every_rank_has_is_an_error_on_ranks_that_need_none_of_it():
+    rng, last_is_bad = rw.random.default_rng(0), np.r_[np.ones(13, int), -1]
+    rng.random(14)
+    with pytest.raises(ValueError, match="scale < 0"):
+        rng.exponential(last_is_bad)
+    with pytest.raises(ValueError, match="low > high"):
+        rng.integers(0, last_is_bad, endpoint=True)
+    v = distribute(np.ones((5, 3)), counts=[5] + [0] * (rw.world.size - 1))
+    with pytest.raises(np.linalg.LinAlgError):
+        np.linalg.solve(np.ones((3, 3)), v.T)
+    for key in ([0, 5], np.s_[:, [0, 3]]):
+        with pytest.raises(IndexError):
+            np.add.at(v, key, 1)
+    assert_same(v, np.ones((5, 3)))
 
 
 @pytest.mark.parametrize("function", [np.nanmax, np.nanmean, np.nanvar, np.nanmedian])
@@ -393,6 +466,8 @@ np.median(-v if k else v, axis=1)
 np.quantile(v, k, axis=1)
 k or np.nanmedian(v, axis=1)
 np.i0(v + k)
+sliding_window_view(v, 2 + k, axis=0)
+k or sliding_window_view(v, 2, axis=0)
 np.linalg.det(np.stack([v, v, v], 1)[..., : 3 - k, : 3 - k])
 [g.normal(i * k, size=v.shape) for g in [rw.random.default_rng(0, ctx=v.ctx)] for i in (0, 1)]
 rw.asarray(R + k, ctx=v.ctx)
