@@ -47,6 +47,14 @@ list(FILTER sources EXCLUDE REGEX "/(core|ufunc)/kernels/")
 
 add_library(rankwise_objects OBJECT ${sources})
 target_link_libraries(rankwise_objects PRIVATE rankwise_settings)
+# Recording a call passes through all these. As one unit, they are inlined into each other.
+set_target_properties(rankwise_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(
+  core/array/array.c core/array/broadcast.c core/array/buffer.c core/array/fingerprint.c
+  core/array/layout.c core/base/dtype.c core/base/error.c core/graph/frame.c core/graph/node.c
+  core/graph/operand.c core/graph/record.c core/ops/map/aligned.c core/ops/map/map.c
+  core/ops/map/scalar.c ufunc/dispatch/bind.c ufunc/dispatch/choose.c ufunc/dispatch/resolve.c
+  ufunc/methods/call.c ufunc/methods/try_call.c PROPERTIES UNITY_GROUP recording)
 set(prelude core/compile/prelude.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
 file(READ ${prelude} prelude_bytes HEX)

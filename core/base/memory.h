@@ -23,6 +23,8 @@ typedef struct rw_pool {
     int count;
     unsigned colour;
     rw_memory spare[RW_POOL_SLOTS]; /* oldest first */
+    void *spare_records;            /* each starts with the address of the next */
+    int spare_record_count;
 } rw_pool;
 
 #endif

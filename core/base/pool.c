@@ -122,6 +122,9 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory) {
 void rw_pool_drain(rw_context *ctx) {
     while (ctx->pool.count)
         discard(remove_spare(ctx, 0));
+    for (void *record; (record = ctx->pool.spare_records); free(record))
+        memcpy(&ctx->pool.spare_records, record, sizeof record);
+    ctx->pool.spare_record_count = 0;
 }
 
 void rw_context_drop(rw_context *ctx) {

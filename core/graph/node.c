@@ -1,19 +1,22 @@
 #include "core/graph/node.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
 #include "core/comm/profile.h"
 
+_Static_assert(sizeof(rw_node) + 2 * sizeof(rw_edge) <= RW_RECORD_BYTES, "the usual node fits");
+
 rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form *form, int nedges,
                          rw_node **result) {
     size_t each = sizeof(rw_edge) + (kind == RW_NODE_PIECES ? sizeof(rw_ranges) : 0);
-    rw_status status = rw_allocate_raw(sizeof **result + (size_t)nedges * each, result);
+    void *memory = NULL;
+    rw_status status =
+        rw_pool_take_record(&ctx->pool, sizeof(rw_node) + (size_t)nedges * each, &memory);
+    rw_node *node = *result = memory;
     if (status)
         return status;
-    rw_node *node = *result;
     memset(node, 0, offsetof(rw_node, form));
     node->ctx = ctx;
     node->account = rw_current_account(ctx);
@@ -26,11 +29,6 @@ rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form
     node->ranges = (rw_ranges *)(node->edges + nedges);
     node->loop.owner = NULL;
     return RW_OK;
-}
-
-void rw_node_add_edge(rw_node *node, const rw_edge *edge) {
-    node->edges[node->nedges++] = *edge;
-    node->foreign |= edge->node && edge->node->foreign;
 }
 
 void rw_node_append(rw_node *node) {
@@ -80,7 +78,7 @@ static void free_if_unused(rw_node *node) {
         rw_memory memory = rw_node_take_memory(node);
         rw_pool_give(node->ctx, &memory);
     }
-    free(node);
+    rw_pool_give_record(&node->ctx->pool, node);
 }
 
 void rw_node_drop(rw_node *node) {

@@ -86,8 +86,17 @@ typedef struct rw_node {
 rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form *form, int nedges,
                          rw_node **result);
 
+/* For an edge that has been filled in where the next one goes. */
+static inline void rw_node_count_edge(rw_node *node) {
+    const rw_node *source = node->edges[node->nedges++].node;
+    node->foreign |= source && source->foreign;
+}
+
 /* Takes over a reference to the edge's node. */
-void rw_node_add_edge(rw_node *node, const rw_edge *edge);
+static inline void rw_node_add_edge(rw_node *node, const rw_edge *edge) {
+    node->edges[node->nedges] = *edge;
+    rw_node_count_edge(node);
+}
 
 void rw_node_append(rw_node *node);
 

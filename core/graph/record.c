@@ -119,7 +119,7 @@ rw_status rw_record_aligned(const rw_loop *loop, const rw_array *const *inputs,
     rw_status status = rw_node_create(result->ctx, RW_NODE_MAP, &form, loop->nin, &node);
     for (int k = 0; k < loop->nin && !status; k++)
         if (!(status = read_aligned(inputs[k], &node->edges[k])))
-            rw_node_add_edge(node, &node->edges[k]);
+            rw_node_count_edge(node);
     if (status) {
         rw_node_drop(node);
         return status;

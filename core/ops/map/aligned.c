@@ -78,9 +78,16 @@ static const rw_array *find_leader(const rw_map_call *call) {
 
 static bool is_whole_and_writable(const rw_array *target, const rw_dtype *dtype, int64_t size) {
     const rw_buffer *buffer = target->buffer;
-    return target->ndim && target->dtype == dtype && !buffer->origin && !buffer->pinned &&
+    return target->dtype == dtype && !buffer->origin && !buffer->pinned && !buffer->watched &&
            size * dtype->itemsize == buffer->bytes && rw_is_contiguous(target) &&
            rw_array_writable(target);
+}
+
+/* Checks what find_leader and rw_may_record_aligned have checked of the inputs. */
+static bool is_like_an_input(const rw_array *out, const rw_array *leader) {
+    return out == leader ||
+           (out && out->ctx == leader->ctx && lie_alike(out, leader) &&
+            !rw_buffer_is_reachable(out->buffer) && !rw_buffer_is_torn(out->buffer));
 }
 
 static uint64_t fingerprint_of(const rw_map_call *call) {
@@ -131,7 +138,8 @@ rw_status rw_map_aligned(const rw_map_call *call, rw_array **result, bool *done)
     if (records && rw_tape_is_full(ctx, size * dtype->itemsize))
         return RW_OK;
     if (call->out)
-        *done = records && *call->out == leader && is_whole_and_writable(leader, dtype, size);
+        *done = records && is_like_an_input(*call->out, leader) &&
+                is_whole_and_writable(*call->out, dtype, size);
     else
         *done = records || rw_is_one_call(loop, call->inputs, leader);
     if (!*done)

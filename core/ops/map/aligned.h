@@ -9,7 +9,7 @@
 #include "core/ops/map/call.h"
 
 /*
- * rw_map, for a call whose `out` is NULL or its first input, and in that case with no result. It
+ * rw_map, which gives no result for a call with `out`. It
  * sets `*done` to false and changes nothing if the call is of another kind, or would have to flush,
  * use threads or communicate.
  */

@@ -140,7 +140,7 @@ static rw_status declare_results(map_plan *plan) {
     return status;
 }
 
-static bool may_record(const map_plan *plan) {
+static bool can_be_pending(const map_plan *plan) {
     const rw_loop *loop = plan->call->loop;
     return (loop->flags & RW_LOOP_BUILTIN || loop->owner) && loop->nout == 1 && !plan->can_fail &&
            !plan->call->at_once;
@@ -200,14 +200,14 @@ static rw_status compute(map_plan *plan) {
     rw_status status = RW_OK;
     if (!rw_local_shape(&plan->result_layout, NULL)) {
         /* Unless the others are sure to record it, they may be waiting for this rank's rows. */
-        if (!may_record(plan) || plan->call->where || !first_target(plan)->buffer->pending)
+        if (!can_be_pending(plan) || plan->call->where || !first_target(plan)->buffer->pending)
             rw_send_halos(plan->result_layout.ctx, plan->halos.stage.ticket);
         for (int k = 0; k < plan->call->loop->nout && !status; k++)
             status = plan->made[k] ? rw_buffer_allocate(plan->made[k]->buffer) : RW_OK;
         return status;
     }
     bool recorded = false;
-    if (may_record(plan))
+    if (can_be_pending(plan))
         status = record(plan, &box, &recorded);
     return status || recorded ? status : run_now(plan, &box);
 }
@@ -216,7 +216,7 @@ static bool is_one_call(const map_plan *plan) {
     const rw_array *made = plan->made[0];
     return !plan->call->where && !out_of(plan, 0) &&
            rw_is_one_call(plan->call->loop, plan->arrays, made) &&
-           !(may_record(plan) && rw_is_worth_recording(made));
+           !(can_be_pending(plan) && rw_is_worth_recording(made));
 }
 
 static bool must_agree(const map_plan *plan) {
@@ -312,7 +312,12 @@ static rw_status conclude(map_plan *plan, rw_status status, rw_array **results) 
 
 rw_status rw_map(const rw_map_call *call, rw_array **results) {
     bool done = false;
-    rw_status status = call->out || !results ? RW_OK : rw_map_aligned(call, results, &done);
+    rw_status status = call->out || results ? rw_map_aligned(call, results, &done) : RW_OK;
+    if (done && call->out && results) {
+        *results = NULL;
+        return status ? status
+                      : rw_defer_error((*call->out)->ctx, rw_array_share(*call->out, results));
+    }
     if (done)
         return status;
     RW_PROFILED(call->inputs[0]->ctx, call->operation);

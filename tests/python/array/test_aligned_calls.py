@@ -67,6 +67,23 @@ def test_views_keep_their_values_and_their_order_in_memory(view):
     assert_same(x.gather(), plain)
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("source", [lambda a: a, lambda a: a[:, ::-1], lambda a: a + 1])
+def test_an_out_that_is_no_input_takes_the_values_and_earlier_readers_keep_theirs(source, order):
+    ctx = support.context("all")
+    plain = values("f8", 3 * ctx.size)
+    out, other = (distribute(plain, split=0, ctx=ctx).copy(order) for _ in range(2))
+    earlier = out * 2
+    held = out.local if ctx.rank == ctx.size - 1 > 0 else None
+    assert np.multiply(source(out), other, out=out) is out
+    assert held is None or np.array_equal(held, (source(plain) * plain)[-3:])
+    np.subtract(other, 1, out=other[...])
+    assert_same((earlier, out, other), (plain * 2, source(plain) * plain, plain - 1))
+    out.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        np.add(other, other, out=out)
+
+
 def test_a_change_of_errstate_or_of_the_filters_is_followed():
     x = rw.zeros(8 * rw.world.size).copy()
     with np.errstate(all="ignore"):
