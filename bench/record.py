@@ -1,0 +1,47 @@
+"""Times calls that stay pending, from C and from Python: `python -m bench.record`.
+
+A figure is the least microseconds for a whole call: choosing the loop, checking, putting it on the
+tape, and freeing the result. NumPy's is for arrays of four elements.
+"""
+
+import os
+import subprocess
+import tempfile
+import timeit
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+import rankwise as rw
+
+# As in record.c.
+SIDE, CALLS, TURNS = 362, 20, 500
+STATEMENTS = ["u + v", "u + 2.0", "left + right", "u += v", "u + column", "left += right"]
+
+
+def from_c() -> list[float]:
+    source, build = Path(__file__).with_suffix(".c"), Path(rw.__file__).parents[2]
+    with tempfile.TemporaryDirectory() as folder:
+        program = os.path.join(folder, "record")
+        library = [f"-I{source.parents[1] / 'include'}", f"-L{build}", f"-Wl,-rpath,{build}"]
+        subprocess.run(["mpicc", "-O2", source, *library, "-lrankwise", "-o", program], check=True)
+        return [float(line) for line in subprocess.check_output([program]).split()]
+
+
+def from_python(statement: str, module: ModuleType, side: int) -> float:
+    arrays = module.zeros((side, side)), module.zeros((side, side))
+    setup = "u, v = arrays; left, right, column = u[:, :-1], v[:, 1:], v[:, :1]; rw.sync()"
+    timer = timeit.Timer(statement, setup, globals={"arrays": arrays, "rw": rw})
+    return min(timer.repeat(TURNS, CALLS)) / CALLS * 1e6
+
+
+def main() -> None:
+    print("| Call | C | Python | NumPy |\n|---|--:|--:|--:|")
+    for statement, in_c in zip(STATEMENTS, from_c(), strict=True):
+        ours, theirs = from_python(statement, rw, SIDE), from_python(statement, np, 2)
+        print(f"| `{statement}` | {in_c:.2f} | {ours:.2f} | {theirs:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
