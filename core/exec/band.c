@@ -4,6 +4,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
+#include "core/comm/halo.h"
 #include "core/exec/copy.h"
 #include "core/exec/fp.h"
 #include "core/exec/interrupt.h"
@@ -21,6 +22,7 @@ typedef struct band_run {
     rw_context *ctx;
     const rw_band *band;
     const uintptr_t *bases;
+    int64_t first, end; /* the rows that run now */
     int shares;
     int64_t slab;
     char *lanes;
@@ -141,16 +143,19 @@ static void run_share(void *job, int64_t first_share, int thread) {
     lane *own = lane_of(run, thread);
     memcpy(own->bases, run->bases, (size_t)band->nbases * sizeof *own->bases);
     rw_poll poll = {.ctx = run->ctx, .thread = thread};
-    int64_t slabs = rw_divide_up(band->rows, run->slab);
+    bool polls = !thread && rw_halos_are_moving(run->ctx);
+    int64_t slabs = rw_divide_up(run->end - run->first, run->slab);
     for (int64_t k = 0; k < run->shares; k++) {
         int64_t share = (first_share + k) % run->shares;
-        int64_t start = rw_share_start(slabs, run->shares, share) * run->slab;
-        int64_t end = rw_min(band->rows, rw_share_start(slabs, run->shares, share + 1) * run->slab);
+        int64_t start = run->first + rw_share_start(slabs, run->shares, share) * run->slab;
+        int64_t end = rw_min(run->end, run->first + rw_share_start(slabs, run->shares, share + 1) *
+                                                        run->slab);
         _Atomic int64_t *taken = &lane_of(run, share)->taken;
         for (int64_t at; (at = start + atomic_fetch_add(taken, run->slab)) < end;) {
             if (!band->overwrites && rw_interrupted(&poll))
                 return;
             run_slab(run, own, at, rw_min(end, at + run->slab));
+            polls = polls && rw_move_halos(run->ctx);
         }
     }
     rw_streaming_fence();
@@ -194,7 +199,19 @@ static void report(rw_context *ctx, const rw_band_stage *stage) {
         rw_program_report(ctx, stage->pass->regions[k].program);
 }
 
-rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bases) {
+static rw_status run_part(band_run run, int64_t first, int64_t end) {
+    if (first == end)
+        return RW_OK;
+    run.first = first;
+    run.end = end;
+    run.shares = (int)rw_min(run.shares, rw_divide_up(end - first, run.slab));
+    for (int share = 0; share < run.shares; share++)
+        atomic_init(&lane_of(&run, share)->taken, 0);
+    return rw_parallel_for(run.ctx, NULL, run.shares, run.shares, run_share, &run);
+}
+
+rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bases,
+                      const rw_interior *interior) {
     band_run run = {.ctx = ctx, .band = band, .bases = bases};
     plan_run(&run);
     rw_memory memory;
@@ -203,10 +220,12 @@ rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bas
         return status;
     ctx->counters[RW_COUNT_PASSES]++;
     run.lanes = memory.data;
-    for (int share = 0; share < run.shares; share++)
-        atomic_init(&lane_of(&run, share)->taken, 0);
     rw_clear_interrupt(ctx);
-    status = rw_parallel_for(ctx, NULL, run.shares, run.shares, run_share, &run);
+    status = run_part(run, interior->first, interior->end);
+    if (!status && interior->then)
+        interior->then(interior->job);
+    if (!status && !(status = run_part(run, 0, interior->first)))
+        status = run_part(run, interior->end, band->rows);
     for (int k = 0; k < band->nstages; k++)
         report(ctx, &band->stages[k]);
     rw_pool_give(ctx, &memory);

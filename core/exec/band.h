@@ -73,7 +73,15 @@ typedef struct rw_band {
 void rw_run_rows(const rw_pass *pass, char *worker, const uintptr_t *bases, int64_t first,
                  int64_t end);
 
-/* As rw_run_pass. */
-rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bases);
+/* The rows of a band that run first, and a call, or NULL, that comes before the others. */
+typedef struct rw_interior {
+    int64_t first, end;
+    void (*then)(void *job);
+    void *job;
+} rw_interior;
+
+/* As rw_run_pass. Without memory, no row is begun. */
+rw_status rw_run_band(rw_context *ctx, const rw_band *band, const uintptr_t *bases,
+                      const rw_interior *interior);
 
 #endif

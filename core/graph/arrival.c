@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/numbers.h"
 #include "core/graph/draft.h"
 
 static void tear_readers(const rw_node *halo) {
@@ -34,22 +35,24 @@ rw_status rw_expect_rows(rw_buffer *buffer, int peer, rw_halo *result) {
     return RW_OK;
 }
 
+static uint64_t later(uint64_t a, uint64_t b) { return a > b ? a : b; }
+
+static uint64_t ticket_at(const rw_selection *selection, rw_address address) {
+    int number = address.base - RW_FIRST_NODE_BASE;
+    return number >= 0 && number < selection->count ? selection->nodes[number]->ticket : 0;
+}
+
 static uint64_t ticket_of_region(const rw_selection *selection, const rw_region *region) {
     uint64_t latest = 0;
-    for (int k = 0; k < region->program->nloads; k++) {
-        int number = region->program->loads[k].address.base - RW_FIRST_NODE_BASE;
-        if (number >= 0 && number < selection->count && selection->nodes[number]->ticket > latest)
-            latest = selection->nodes[number]->ticket;
-    }
+    for (int k = 0; k < region->program->nloads; k++)
+        latest = later(latest, ticket_at(selection, region->program->loads[k].address));
     return latest;
 }
 
 static uint64_t ticket_of_pass(const rw_selection *selection, const rw_pass *pass) {
     uint64_t latest = 0;
-    for (int k = 0; k < pass->count; k++) {
-        uint64_t ticket = ticket_of_region(selection, &pass->regions[k]);
-        latest = ticket > latest ? ticket : latest;
-    }
+    for (int k = 0; k < pass->count; k++)
+        latest = later(latest, ticket_of_region(selection, &pass->regions[k]));
     return latest;
 }
 
@@ -89,4 +92,37 @@ rw_status rw_run_pass_with_halos(rw_context *ctx, const rw_selection *selection,
     rw_status status = rw_run_two_passes(ctx, &interior, &border, bases, wait_for_rows, &between);
     free(regions);
     return status;
+}
+
+/* Keeps the larger side of the interior, if the rows `first` to `end` need a halo. */
+static void exclude(rw_interior *interior, uint64_t ticket, int64_t first, int64_t end) {
+    interval *between = interior->job;
+    between->ticket = later(between->ticket, ticket);
+    if (ticket && first - interior->first > interior->end - end)
+        interior->end = rw_max(interior->first, rw_min(interior->end, first));
+    else if (ticket)
+        interior->first = rw_min(interior->end, rw_max(interior->first, end));
+}
+
+static void exclude_stage(rw_interior *interior, const rw_selection *selection,
+                          const rw_band_stage *stage) {
+    for (int k = 0; stage->reduction && k < stage->reduction->noperands; k++)
+        exclude(interior, ticket_at(selection, stage->reduction->operands[k].address), 0,
+                interior->end);
+    for (int k = 0; !stage->reduction && k < stage->pass->count; k++) {
+        const rw_region *region = &stage->pass->regions[k];
+        exclude(interior, ticket_of_region(selection, region), region->first,
+                region->first + (region->rows - 1) * region->step + 1);
+    }
+}
+
+rw_status rw_run_band_with_halos(rw_context *ctx, const rw_selection *selection,
+                                 const rw_band *band, const uintptr_t *bases, rw_status *lost) {
+    interval between = {ctx, 0, lost};
+    rw_interior interior = {0, band->rows, wait_for_rows, &between};
+    for (int k = 0; k < band->nstages && ctx->size > 1; k++)
+        exclude_stage(&interior, selection, &band->stages[k]);
+    if (rw_halos_have_come(ctx, between.ticket))
+        interior = (rw_interior){.end = band->rows};
+    return rw_run_band(ctx, band, bases, &interior);
 }

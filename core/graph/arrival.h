@@ -3,7 +3,7 @@
 #define RW_CORE_GRAPH_ARRIVAL_H
 
 #include "core/comm/halo.h"
-#include "core/exec/run.h"
+#include "core/exec/band.h"
 #include "core/graph/select.h"
 
 /* Makes a buffer's memory the place for the next halo call's rows from `peer`. */
@@ -15,5 +15,9 @@ rw_status rw_expect_rows(rw_buffer *buffer, int peer, rw_halo *result);
  */
 rw_status rw_run_pass_with_halos(rw_context *ctx, const rw_selection *selection,
                                  const rw_pass *pass, const uintptr_t *bases, rw_status *lost);
+
+/* The same for rw_run_band. */
+rw_status rw_run_band_with_halos(rw_context *ctx, const rw_selection *selection,
+                                 const rw_band *band, const uintptr_t *bases, rw_status *lost);
 
 #endif

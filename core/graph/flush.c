@@ -93,13 +93,13 @@ static void end_pass(const flush *f, const rw_planned_pass *pass, bool has_run) 
 
 static rw_status run_pass(const flush *f, const rw_planned_pass *pass) {
     bool left = pass->feeds_reader && f->leaves_feeder;
-    rw_status status = left || pass->band ? rw_await_halos(f->ctx, f->ticket) : RW_OK, lost = RW_OK;
+    rw_status status = left ? rw_await_halos(f->ctx, f->ticket) : RW_OK, lost = RW_OK;
     if (status)
         return status;
     if (!(status = place_outputs(f, pass)) && left)
         return RW_OK;
     if (!status && pass->band)
-        status = rw_run_band(f->ctx, pass->band, f->bases);
+        status = rw_run_band_with_halos(f->ctx, &f->selection, pass->band, f->bases, &lost);
     else if (!status && f->ticket)
         status = rw_run_pass_with_halos(f->ctx, &f->selection, &pass->pass, f->bases, &lost);
     else if (!status)

@@ -306,6 +306,25 @@ def test_a_pass_that_must_wait_for_its_border_gives_the_same_result_in_place():
 
 
 @several_ranks
+@pytest.mark.parametrize(("shape", "axis"), [((300, 70), 1), ((300, 40, 9), 1), ((5, 3000), 1)])
+@pytest.mark.parametrize("late", [0, 1])
+def test_a_reduction_along_rows_that_must_wait_for_its_border_gives_the_same(shape, axis, late):
+    def step(u):
+        total = u[2:] + u[:-2] + u[1:-1]
+        u[1:-1] = total / total.max(axis, keepdims=True)
+
+    with context("all") as ctx:
+        a = np.random.default_rng(0).random((shape[0] * ctx.size, *shape[1:]))
+        u = rw.asarray(a, ctx=ctx) + 0
+        for _ in range(2):
+            rw.sync(ctx)
+            time.sleep(SLOW * (ctx.rank == late))
+            step(u)
+            step(a)
+        assert_same(u, a)
+
+
+@several_ranks
 @widths
 @pytest.mark.parametrize("alone", [0, 1])
 def test_one_rank_alone_can_read_its_block_while_the_others_wait_in_their_own_mpi(alone, width):
