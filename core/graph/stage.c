@@ -2,31 +2,6 @@
 
 #include "core/graph/index_map.h"
 
-static bool is_patch(const rw_node *node) { return node->kind == RW_NODE_PIECES && node->written; }
-
-static bool reaches(const rw_node *patch, const int64_t *shape, const rw_index_map *map) {
-    for (int own = 0; own < patch->form.ndim; own++) {
-        const rw_index_rule *rule = &map->rules[own];
-        rw_overlap overlap = rw_overlap_of(rule, rule->axis < 0 ? 1 : shape[rule->axis],
-                                           &patch->ranges[1].along[own]);
-        if (overlap.first >= overlap.end)
-            return false;
-    }
-    return true;
-}
-
-/* `f[1]` does not depend on what was assigned to `f[0]`. */
-static const rw_node *version_read(const rw_edge *view, int ndim, const int64_t *shape) {
-    const rw_node *node = view->node;
-    rw_index_map map;
-    if (!is_patch(node) || !rw_index_map_of(view, ndim, shape, &node->form, &map))
-        return node;
-    while (node->stage && is_patch(node) && rw_forms_equal(&node->form, &view->node->form) &&
-           !reaches(node, shape, &map))
-        node = node->edges[0].node;
-    return node;
-}
-
 static rw_halo_stage stage_of(const rw_node *node) {
     return (rw_halo_stage){node->stage, node->latest_halo};
 }
@@ -46,7 +21,7 @@ static void find_stage(rw_node *node) {
             continue;
         int64_t shape[RW_BLOCK_DIMS];
         rw_shape_of_edge(node, k, shape);
-        raise_to(node, stage_of(version_read(edge, node->form.ndim, shape)));
+        raise_to(node, stage_of(rw_last_write_to(edge, node->form.ndim, shape)));
     }
 }
 
@@ -74,7 +49,7 @@ rw_halo_stage rw_stage_of(const rw_array *array) {
         shape[ndim] = extent;
         view.strides[ndim++] = array->strides[axis];
     }
-    return stage_of(version_read(&view, ndim, shape));
+    return stage_of(rw_last_write_to(&view, ndim, shape));
 }
 
 void rw_raise_stage(const rw_buffer *buffer, rw_halo_stage stage) {
