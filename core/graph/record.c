@@ -95,7 +95,7 @@ bool rw_may_record_aligned(int count, const rw_array *const *inputs, const rw_ar
     return worth && model->ndim <= RW_BLOCK_DIMS && is_recording(model->ctx);
 }
 
-static rw_status read_aligned(const rw_array *input, rw_edge *edge) {
+static rw_status read_aligned(const rw_array *input, const rw_array *result, rw_edge *edge) {
     edge->dtype = input->dtype;
     edge->node = NULL;
     if (!input->ndim) {
@@ -104,8 +104,8 @@ static rw_status read_aligned(const rw_array *input, rw_edge *edge) {
     }
     edge->offset = input->offset;
     for (int axis = 0, own = 0; axis < input->ndim; axis++)
-        if (rw_local_extent(input, axis) != 1)
-            edge->strides[own++] = input->strides[axis];
+        if (rw_local_extent(result, axis) != 1)
+            edge->strides[own++] = input->shape[axis] == 1 ? 0 : input->strides[axis];
     return rw_node_of(input->buffer, &edge->node);
 }
 
@@ -118,7 +118,7 @@ rw_status rw_record_aligned(const rw_loop *loop, const rw_array *const *inputs,
     rw_node *node = NULL;
     rw_status status = rw_node_create(result->ctx, RW_NODE_MAP, &form, loop->nin, &node);
     for (int k = 0; k < loop->nin && !status; k++)
-        if (!(status = read_aligned(inputs[k], &node->edges[k])))
+        if (!(status = read_aligned(inputs[k], result, &node->edges[k])))
             rw_node_count_edge(node);
     if (status) {
         rw_node_drop(node);

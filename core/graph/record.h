@@ -14,8 +14,9 @@ bool rw_is_worth_recording(const rw_array *result);
 rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded);
 
 /*
- * The same two steps without a job, for inputs that are scalars or lie as `model` does, with `size`
- * elements here. The result lies so too, and is a whole block in C order. The tape must have room.
+ * The same two steps without a job, for inputs that are scalars or broadcast within the rows of
+ * `model`, which has `size` elements here. The result lies as that does, and is a whole block in C
+ * order. The tape must have room.
  */
 bool rw_may_record_aligned(int count, const rw_array *const *inputs, const rw_array *model,
                            int64_t size);

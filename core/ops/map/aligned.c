@@ -59,19 +59,29 @@ static bool has_falling_strides(const rw_array *array) {
     return true;
 }
 
-/* The first split input, or NULL if the inputs are not of the usual kind. */
+/* Whether it lies as `model` does, but for axes within the rows that it is broadcast along. */
+static bool fits_rows_of(const rw_array *array, const rw_array *model) {
+    bool fits = array->ndim == model->ndim && array->split == model->split;
+    for (int axis = 0; fits && axis < array->ndim; axis++)
+        fits = array->shape[axis] == model->shape[axis] ||
+               (array->shape[axis] == 1 && axis != array->split);
+    return fits && rw_layout_equal(array->layout, model->layout);
+}
+
+/* The first input that has the result's shape, or NULL if the inputs are not of the usual kind. */
 static const rw_array *find_leader(const rw_map_call *call) {
     const rw_array *leader = NULL;
     for (int k = 0; k < call->loop->nin; k++) {
         const rw_array *input = call->inputs[k];
-        if (input->ctx != call->inputs[0]->ctx || input->dtype->type == RW_TYPE_OPAQUE)
+        if (input->ctx != call->inputs[0]->ctx || input->dtype->type == RW_TYPE_OPAQUE ||
+            (input->ndim && (!rw_is_split(input) || !has_falling_strides(input))) ||
+            rw_check_current(input))
             return NULL;
-        if (input->ndim && (!rw_is_split(input) || (leader && !lie_alike(leader, input)) ||
-                            !has_falling_strides(input)))
+        if (!input->ndim || (leader && fits_rows_of(input, leader)))
+            continue;
+        if (leader && !fits_rows_of(leader, input))
             return NULL;
-        if (rw_check_current(input))
-            return NULL;
-        leader = leader || !input->ndim ? leader : input;
+        leader = input;
     }
     return leader;
 }

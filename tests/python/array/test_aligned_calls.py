@@ -67,6 +67,26 @@ def test_views_keep_their_values_and_their_order_in_memory(view):
     assert_same(x.gather(), plain)
 
 
+SHAPES = [(2, 3), (1, 3), (2, 1), (1, 1), (0, 1)]
+
+
+@pytest.mark.parametrize("rows", [1, 7])
+def test_inputs_that_are_broadcast_within_their_rows_give_one_result_by_either_route(rows):
+    ctx = support.context("all")
+    rng = np.random.default_rng(0)
+    for shapes in itertools.product(SHAPES, repeat=3):
+        plain = [rng.random((rows, *shape)) for shape in shapes]
+        split = [distribute(a, split=0, ctx=ctx).copy() for a in plain]
+        held = split[0].local if ctx.rank == ctx.size - 1 > 0 else None
+        for function in (lambda a, b, c: a - b, lambda a, b, c: np.where(a > 0.5, b, c)):
+            got, expected = (result_or_error(function, *each) for each in (split, plain))
+            if isinstance(expected, np.ndarray):
+                assert_same(got, expected)
+            else:
+                assert got is expected
+        del held
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("source", [lambda a: a, lambda a: a[:, ::-1], lambda a: a + 1])
 def test_an_out_that_is_no_input_takes_the_values_and_earlier_readers_keep_theirs(source, order):
