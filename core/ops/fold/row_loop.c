@@ -12,7 +12,12 @@
 #include "core/ops/fold/overflow.h"
 #include "core/ops/fold/tile.h"
 
-enum { PARTIAL_BYTES = 32 << 10, EDGE_BYTES = 1024, SCRATCH_BYTES = 4096 };
+enum {
+    PARTIAL_BYTES = 32 << 10,
+    EDGE_BYTES = 1024,
+    SCRATCH_BYTES = 4096,
+    LONG_LINE = 8192 /* in the cache, the loop's own tree reads this faster, as several streams */
+};
 
 typedef struct call {
     const rw_loop *loop;
@@ -69,6 +74,7 @@ static bool add_by_kernel(const call *c) {
     rw_line_terms terms = {c->values.values, NULL,     c->values.line_step, 0, c->values.count,
                            c->width,         c->cached};
     return c->loop->flags & RW_LOOP_ADDS && kernel && c->values.step == dtype->itemsize &&
+           !(c->cached && c->values.count >= LONG_LINE) &&
            (c->width == 1 || c->values.line_step != dtype->itemsize) &&
            kernel(&terms, c->start, c->totals, c->total_step);
 }

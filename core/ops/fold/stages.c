@@ -9,10 +9,7 @@
 #include "core/ops/fold/row_loop.h"
 #include "core/ops/fold/sequential.h"
 
-enum {
-    ONE_CALL_BELOW = 1 << 14, /* elements */
-    LONG_LINE = 1 << 12       /* which the loop's own tree reads faster, as several streams */
-};
+enum { ONE_CALL_BELOW = 1 << 14 }; /* elements */
 
 static rw_status make_result(const rw_lines *lines, const rw_array *array, bool scan,
                              rw_array **result) {
@@ -41,7 +38,7 @@ static bool is_one_call(const rw_lines *lines, rw_loop *loop) {
     rw_fold once = *lines->fold;
     once.retry_on = 0; /* a second attempt is for the whole call, with all its stages */
     return lines->reduces && lines->reader.direct && !lines->widening && lines->inner == 1 &&
-           (!lines->layout || lines->ctx->size == 1) && lines->positions < LONG_LINE &&
+           (!lines->layout || lines->ctx->size == 1) &&
            lines->count * lines->positions < ONE_CALL_BELOW &&
            rw_row_loop(&once, once.loop->dtypes[1], loop);
 }
