@@ -124,23 +124,32 @@ static PyObject *for_caller(const rwpy_call *call, PyObject *result) {
     return wanted ? rwpy_as_small(result) : result;
 }
 
+/* A replicated element is never pending, so reading it needs no more than the lock. */
+static PyObject *scalar_of(rw_array *handle) {
+    void *data = NULL;
+    if (rwpy_lock() || rwpy_unlock_with(rw_array_acquire(handle, RW_READ, &data))) {
+        rwpy_discard(handle);
+        return NULL;
+    }
+    PyObject *scalar = PyArray_Scalar(data, rwpy_descr(rw_array_dtype(handle)), NULL);
+    release_block(handle, NULL);
+    return scalar;
+}
+
 PyObject *rwpy_result(rwpy_context *ctx, rw_array *handle, bool keep_0d) {
     if (rw_array_split(handle) != RW_REPLICATED)
         return rwpy_new_array(ctx, handle);
+    bool is_scalar = !rw_array_ndim(handle) && !keep_0d;
+    /* The scalar of a record points into its array. */
+    if (is_scalar && rw_dtype_kind(rw_array_dtype(handle)) != 'V')
+        return scalar_of(handle);
     void *data = NULL;
     if (acquire(ctx, handle, &data)) {
         rwpy_discard(handle);
         return NULL;
     }
-    if (rw_array_ndim(handle) > 0 || keep_0d)
-        return owning_view(ctx, handle, data, NULL);
-    const rw_dtype *dtype = rw_array_dtype(handle);
-    /* The scalar of a record points into its array. */
-    if (rw_dtype_kind(dtype) == 'V')
-        return PyArray_Return((PyArrayObject *)owning_view(ctx, handle, data, NULL));
-    PyObject *scalar = PyArray_Scalar(data, rwpy_descr(dtype), NULL);
-    release_block(handle, NULL);
-    return scalar;
+    PyObject *view = owning_view(ctx, handle, data, NULL);
+    return is_scalar ? PyArray_Return((PyArrayObject *)view) : view;
 }
 
 /* Takes `result`. */
