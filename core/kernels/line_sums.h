@@ -9,7 +9,8 @@
 typedef struct rw_line_terms {
     const char *values, *factors;
     int64_t line_step, factor_step, length, width;
-    bool cached; /* then what lies beyond may not be mapped, which makes a prefetch slow */
+    bool cached;   /* then what lies beyond may not be mapped, which makes a prefetch slow */
+    int64_t ahead; /* the bytes to what is read next, unless that is 0 and the next lines follow */
 } rw_line_terms;
 
 /*

@@ -51,8 +51,8 @@ INLINE VECTOR NAME(load)(const char *values, int64_t first, int64_t count, VECTO
 
 /* Past the end of a line lies one that is being read. Unless it is long, the next group follows. */
 INLINE int64_t NAME(ahead)(const rw_line_terms *terms) {
-    if (terms->cached)
-        return 0;
+    if (terms->cached || terms->ahead)
+        return terms->ahead;
     if (terms->length * (int64_t)sizeof(T) >= LONG_LINE)
         return AHEAD / 4;
     return rw_max(AHEAD, terms->width * terms->line_step);

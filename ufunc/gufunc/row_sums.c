@@ -122,9 +122,9 @@ static bool sum_lines(const rw_row_sums *work, rw_terms a, rw_terms b, int64_t w
     rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dot->work->type];
     return kernel && width > 1 && dot->short_sums && !dot->factors[0].count &&
            !dot->factors[1].count && a.term_step == size && b.term_step == size &&
-           kernel(
-               &(rw_line_terms){a.data, b.data, a.sum_step, b.sum_step, count, width, work->cached},
-               NULL, row, size);
+           kernel(&(rw_line_terms){a.data, b.data, a.sum_step, b.sum_step, count, width,
+                                   work->cached, 0},
+                  NULL, row, size);
 }
 
 /* Fills a row with the totals of a leaf of `count` terms. False if it needs leaves of one term. */

@@ -76,7 +76,7 @@ rw_array_spec rw_lines_result(const rw_lines *lines, const rw_array *array, bool
                            lines->order,          fold->fingerprint};
 }
 
-static void plan_tiles(rw_lines *lines) {
+static void plan_tiles(rw_lines *lines, const rw_array *array) {
     int64_t length = rw_max(1, lines->end - lines->first), piece = lines->piece;
     if (lines->inner > 1) {
         lines->panel = rw_min(lines->inner, piece);
@@ -96,8 +96,10 @@ static void plan_tiles(rw_lines *lines) {
         lines->tile_positions = DECISIVE_TILE;
     lines->interleaved &=
         lines->reduces && lines->inner == 1 && lines->panel == 1 && !lines->reader.direct;
+    lines->in_stretches = lines->interleaved &&
+                          rw_find_stretches(lines->fold, array, lines->order, &lines->stretches);
     if (lines->interleaved)
-        lines->panel = INTERLEAVED_PANEL;
+        lines->panel = lines->in_stretches ? lines->stretches.panel : INTERLEAVED_PANEL;
     lines->panel = rw_min(lines->panel, rw_max(1, lines->count));
 }
 
@@ -137,7 +139,7 @@ rw_status rw_lines_open(rw_lines *lines, const rw_array *array) {
     int64_t bytes = serial ? SERIAL_PIECE_BYTES : PIECE_BYTES;
     lines->piece =
         rw_max(RW_SCAN_TILE, rw_power_below(rw_max(1, bytes / rw_max(1, lines->reader.itemsize))));
-    plan_tiles(lines);
+    plan_tiles(lines, array);
     int64_t most = lines->inner < NARROW ? lines->inner * RW_SCAN_TILE : 0;
     return rw_reader_prepare(&lines->reader, lines->threads,
                              rw_min(size, rw_max(most, lines->piece)));
@@ -211,6 +213,10 @@ static void fold_interleaved(const rw_lines *lines, int thread, int64_t line, in
 
 void rw_lines_fold(const rw_lines *lines, int thread, int64_t line, int64_t end,
                    rw_partial *partial, const rw_scratch *scratch) {
+    if (lines->in_stretches) {
+        rw_fold_stretch(&lines->stretches, line, lines->first, end, partial, scratch);
+        return;
+    }
     if (lines->interleaved) {
         fold_interleaved(lines, thread, line, end, partial, scratch);
         return;

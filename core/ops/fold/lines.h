@@ -9,8 +9,7 @@
 #define RW_CORE_OPS_FOLD_LINES_H
 
 #include "core/graph/reader.h"
-#include "core/ops/fold/spec.h"
-#include "core/ops/fold/tile.h"
+#include "core/ops/fold/stretches.h"
 
 typedef struct rw_lines {
     rw_context *ctx;
@@ -30,6 +29,8 @@ typedef struct rw_lines {
     int threads;
     int64_t piece; /* elements that are best worked on together */
     int64_t panel, tile_positions;
+    bool in_stretches;
+    rw_stretches stretches;
     rw_reader reader;
 } rw_lines;
 

@@ -71,8 +71,8 @@ static void fold_by_tree(const call *c) {
 static bool add_by_kernel(const call *c) {
     const rw_dtype *dtype = c->loop->dtypes[0];
     rw_line_sums_fn kernel = RW_PICK_ISA(rw_line_sums)->by_type[dtype->type];
-    rw_line_terms terms = {c->values.values, NULL,     c->values.line_step, 0, c->values.count,
-                           c->width,         c->cached};
+    rw_line_terms terms = {c->values.values, NULL,     c->values.line_step, 0,
+                           c->values.count,  c->width, c->cached,           0};
     return c->loop->flags & RW_LOOP_ADDS && kernel && c->values.step == dtype->itemsize &&
            !(c->cached && c->values.count >= LONG_LINE) &&
            (c->width == 1 || c->values.line_step != dtype->itemsize) &&

@@ -351,10 +351,16 @@ def test_a_long_sum_of_narrow_integers_does_not_wrap(dtype):
         assert_same(support.whole(rw.asarray(plain).sum(axis=axis)), plain.sum(axis=axis))
 
 
-def test_sums_of_lines_that_interleave_have_the_bits_of_lines_that_do_not():
-    plain = np.random.default_rng(0).standard_normal((700, 150, 3))
-    apart = rw.asarray(plain.transpose(1, 0, 2).reshape(150, -1).copy()).sum(axis=1).gather()
-    assert_same(support.whole(rw.asarray(plain).sum(axis=(0, 2))), apart)
+@pytest.mark.parametrize("shape", [(700, 150, 3), (41, 37, 323), (5, 3, 1001), (70, 300, 64)])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_sums_of_lines_that_interleave_have_the_bits_of_lines_that_do_not(shape, dtype):
+    plain = np.random.default_rng(0).standard_normal(shape).astype(dtype)
+    plain[3, 1, 2], plain[4, 2, :] = np.nan, np.inf
+    for key in [np.s_[:], np.s_[::-1, ::2], np.s_[1:, ::-1, 1:]]:
+        lines = plain[key].transpose(1, 0, 2)
+        apart = rw.asarray(lines.reshape(len(lines), -1).copy()).sum(axis=1).gather()
+        x = split(rw.world, plain, 0)[key]
+        assert support.whole(x.sum(axis=(0, 2))).tobytes() == apart.tobytes()
 
 
 @pytest.mark.parametrize("place", [0, 70_001, -1, None])
