@@ -5,6 +5,7 @@
 enum {
     /* Short tiles keep loads from main memory, arithmetic and stores overlapped. */
     SHORTEST_TILE_BYTES = 1024,
+    COSTLY_TILE_BYTES = 2048, /* a costly step hides its loads anyway */
     /* With many steps the calls matter more. This is whole blocks of any formula. */
     BUSY_TILE_BYTES = 3072,
     FEWEST_BUSY_STEPS = 8,
@@ -90,7 +91,8 @@ static int64_t tile_bytes(const rw_program *program, int64_t buffers) {
     if (program->flags & RW_LOOP_SERIAL)
         return SERIAL_TILE_BYTES;
     bool busy = program->nsteps >= FEWEST_BUSY_STEPS && buffers <= MOST_BUSY_BUFFERS;
-    int64_t shortest = busy ? BUSY_TILE_BYTES : SHORTEST_TILE_BYTES;
+    bool costly = program->flags & RW_LOOP_COSTLY && program->nsteps < FEWEST_BUSY_STEPS;
+    int64_t shortest = busy ? BUSY_TILE_BYTES : costly ? COSTLY_TILE_BYTES : SHORTEST_TILE_BYTES;
     if (program->exceeds_cache)
         return shortest;
     int64_t fitting = rw_power_below(rw_max(1, ALL_TILES_BYTES / buffers));
