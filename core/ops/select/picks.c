@@ -97,8 +97,9 @@ int rw_picks_runs(const rw_picks *picks, int64_t tile, int64_t *edges) {
     uint64_t inside = 0;
     for (int64_t at = first; at < first + RW_PICK_TILE; at += GROUP) {
         uint64_t bits = bits_of_group(picks->mask + at);
+        int limit = (int)rw_min(most, found + GROUP / 4); /* so a noisy mask is given up at once */
         for (uint64_t changes = bits ^ (bits << 1 | inside); changes; changes &= changes - 1) {
-            if (found == most)
+            if (found == limit)
                 return 0;
             edges[found++] = at + __builtin_ctzll(changes);
         }

@@ -28,7 +28,7 @@ enum { RW_SHORTEST_RUN = 16 };
 
 /*
  * Lists the start and the end of each run of picks in a whole tile, and gives the number of runs.
- * It gives 0 if they are shorter than RW_SHORTEST_RUN on average.
+ * It gives 0 if they are shorter than RW_SHORTEST_RUN on average, or much shorter in places.
  */
 int rw_picks_runs(const rw_picks *picks, int64_t tile, int64_t *edges);
 
