@@ -99,7 +99,7 @@ static PyObject *histogram(PyObject *Py_UNUSED(module), PyObject *args) {
 static PyObject *call_python(PyObject *self, const char *method, PyObject *const *args,
                              Py_ssize_t nargs, PyObject *kwnames) {
     rwpy_ufunc *ufunc = (rwpy_ufunc *)self;
-    if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
+    if (rwpy_method_overridden(method, args, rwpy_count_arguments(nargs, kwnames)))
         return rwpy_call_override(ufunc, method, args, nargs, kwnames);
     PyObject *function = rwpy_call_hook(RWPY_HOOK_BIND_INDEXED, "(OOs)", self,
                                         ufunc->numpy ? ufunc->numpy : Py_None, method);

@@ -32,6 +32,8 @@ bool rwpy_is_plain(PyObject *object);
 bool rwpy_is_ndarray_subclass(PyObject *object);
 /* Whether an object, or one in a tuple, has an `__array_ufunc__` of some other library's. */
 bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count);
+/* The same for a method's arguments. As in NumPy, the entries of a key for `at` do not count. */
+bool rwpy_method_overridden(const char *method, PyObject *const *args, Py_ssize_t count);
 /* Calls a method of `ufunc`, such as "reduce", by way of that override. */
 PyObject *rwpy_call_override(rwpy_ufunc *ufunc, const char *method, PyObject *const *args,
                              Py_ssize_t nargs, PyObject *kwnames);

@@ -39,6 +39,12 @@ bool rwpy_overridden(PyObject *const *objects, Py_ssize_t count) {
     return false;
 }
 
+bool rwpy_method_overridden(const char *method, PyObject *const *args, Py_ssize_t count) {
+    if (count < 2 || !PyTuple_CheckExact(args[1]) || strcmp(method, "at") != 0)
+        return rwpy_overridden(args, count);
+    return rwpy_overridden(args, 1) || rwpy_overridden(args + 2, count - 2);
+}
+
 static bool any_small(PyObject *const *objects, Py_ssize_t count) {
     for (Py_ssize_t i = 0; i < count; i++)
         if (rwpy_is_small(objects[i]))
@@ -113,7 +119,7 @@ static PyObject *array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t n
             return without_repeats(self, args, nargs, kwnames);
     args += 2;
     nargs -= 2;
-    if (rwpy_overridden(args, rwpy_count_arguments(nargs, kwnames)))
+    if (rwpy_method_overridden(method, args, rwpy_count_arguments(nargs, kwnames)))
         Py_RETURN_NOTIMPLEMENTED;
     if (rwpy_count_arguments(nargs, kwnames) == nargs && any_subclass(args, nargs) &&
         strcmp(method, "__call__") == 0) {

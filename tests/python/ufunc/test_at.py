@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy
 from support import NUMBERS, assert_close, assert_same, distribute, layouts, random_array
 
 MANY = 20_000  # updates that go through tables, if the target is small
@@ -279,3 +280,15 @@ def test_errors_are_numpys(ufunc, shape, arguments, error):
 def test_a_read_only_target_is_refused():
     with pytest.raises(ValueError, match="read-only"):
         np.add.at(np.broadcast_to(rw.zeros(3), (2, 3)), [0], 1)
+
+
+@pytest.mark.parametrize("ufunc", [np.add, rw.add, rankwise.numpy.add])
+def test_a_key_may_hold_small_arrays(ufunc):
+    rows, columns, expected = np.array([4, 0, 4]), np.array([1, 2, 1]), np.zeros((5, 3))
+    np.add.at(expected, (rows, columns), 2)
+    small = rankwise.numpy.array
+    for key in [(small(rows), small(columns)), (small(rows), rw.asarray(columns))]:
+        for value in (2, small([2, 2, 2])):
+            grid = rw.zeros((5, 3))
+            ufunc.at(grid, key, value)
+            assert_same(grid, expected)
