@@ -229,7 +229,7 @@ static void scan_share(void *job, int64_t task, int thread) {
                             partial->width);
         for (int64_t at = part.first; at < part.end; at = rw_partial_end(partial)) {
             rw_tile tile = rw_lines_read(lines, thread, line, partial->width, at, part.end);
-            rw_tile_scan(partial, &tile, &part.scratch,
+            rw_tile_scan(partial, &tile, part.end, &part.scratch,
                          plan->out + rw_lines_number(lines, line, at) * size, streaming);
         }
     }

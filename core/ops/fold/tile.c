@@ -1,5 +1,7 @@
 #include "core/ops/fold/tile.h"
 
+#include <fenv.h>
+
 #include "core/base/numbers.h"
 #include "core/exec/copy.h"
 
@@ -9,6 +11,7 @@ enum {
     SHORTEST_TREE = 16,      /* below this, calls across the lines are cheaper */
     SHORTEST_LEFT_FOLD = 16, /* likewise */
     FEW_LINES = 16,
+    WORTH_PADDING = 96, /* positions of a scan tile */
     STREAMED_ROW_BYTES = 1024
 };
 
@@ -202,6 +205,41 @@ static int64_t scan_whole_tile(rw_partial *partial, const rw_tile *tile, char *s
     return RW_SCAN_TILE;
 }
 
+/* The positions from here to the end of a scan tile or of the scan, if scan_padded suits them. */
+static int64_t worth_padding(const rw_partial *partial, const rw_tile *tile, int64_t end) {
+    int64_t first = rw_partial_end(partial);
+    int64_t count = rw_min(end - first, RW_SCAN_TILE - first % RW_SCAN_TILE);
+    const rw_loop *loop = partial->loop;
+    bool suits = count >= WORTH_PADDING && count <= tile->count && partial->width == 1 &&
+                 loop->flags & RW_LOOP_ADDS && loop->folds && loop->folds->scan;
+    return suits && fegetround() == FE_TONEAREST ? count : 0;
+}
+
+/*
+ * Part of a scan tile of sums, as a whole one. Adding -0.0 changes nothing, so that fills it, but
+ * for the entries that stand for its earlier positions.
+ */
+static int64_t scan_padded(rw_partial *partial, const rw_tile *tile, int64_t count, char *out) {
+    _Alignas(RW_CACHE_LINE) char whole[RW_SCAN_TILE * sizeof(double)];
+    int64_t size = rw_partial_itemsize(partial), first = rw_partial_end(partial);
+    int64_t start = first - first % RW_SCAN_TILE;
+    uint64_t sign = (uint64_t)1 << (8 * size - 1); /* the supported processors are little-endian */
+    rw_copy_strided(whole, size, (const char *)&sign, 0, RW_SCAN_TILE, size);
+    while (rw_partial_end(partial) > start) {
+        const char *entry = rw_partial_entry(partial, --partial->depth);
+        rw_copy_strided(whole + (rw_partial_end(partial) - start) * size, 0, entry, 0, 1, size);
+    }
+    char *own = whole + (first - start) * size, *total = rw_partial_entry(partial, partial->depth);
+    rw_copy_strided(own, size, tile->values, tile->step, count, size);
+    partial->loop->folds->scan(whole, whole, partial->values, partial->depth, total);
+    rw_copy_strided(out, tile->step, own, size, count, size);
+    if (first + count == start + RW_SCAN_TILE)
+        rw_partial_push(partial, total, size, first + count);
+    else
+        rw_partial_assume(partial, 1, 0, first + count);
+    return count;
+}
+
 static int64_t scan_leaves(rw_partial *partial, const rw_tile *tile, int64_t leaves, char *out) {
     const rw_loop *loop = partial->loop;
     int64_t size = rw_partial_itemsize(partial), step = tile->step, leaf_step = LEAF * step;
@@ -228,13 +266,15 @@ static int64_t scan_leaves(rw_partial *partial, const rw_tile *tile, int64_t lea
     return leaves * LEAF;
 }
 
-void rw_tile_scan(rw_partial *partial, const rw_tile *tile, const rw_scratch *scratch, char *out,
-                  bool streaming) {
+void rw_tile_scan(rw_partial *partial, const rw_tile *tile, int64_t end, const rw_scratch *scratch,
+                  char *out, bool streaming) {
     const rw_folds *folds = partial->loop->folds;
     for (rw_tile rest = *tile; rest.count;) {
         int64_t leaves = leaves_ahead(partial, &rest), done = 0;
         if (leaves == LEAF && folds && folds->scan)
             done = scan_whole_tile(partial, &rest, scratch->data, out, streaming);
+        else if ((done = worth_padding(partial, &rest, end)))
+            done = scan_padded(partial, &rest, done, out);
         else if (leaves)
             done = scan_leaves(partial, &rest, leaves, out);
         else

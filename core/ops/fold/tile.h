@@ -26,10 +26,11 @@ void rw_tile_fold(rw_partial *partial, const rw_tile *tile, const rw_scratch *sc
 
 /*
  * The same for a partial of RW_SCAN_BITS that starts at 0, writing the total at each position to
- * `out`, which has the tile's steps. After `streaming` stores, call rw_streaming_fence.
+ * `out`, which has the tile's steps. After `streaming` stores, call rw_streaming_fence. The scan
+ * stops at position `end`, where the partial's values become undefined.
  */
-void rw_tile_scan(rw_partial *partial, const rw_tile *tile, const rw_scratch *scratch, char *out,
-                  bool streaming);
+void rw_tile_scan(rw_partial *partial, const rw_tile *tile, int64_t end, const rw_scratch *scratch,
+                  char *out, bool streaming);
 
 /* A fold from the left, of `width` lines. Their totals so far are packed in `running`. */
 typedef struct rw_left_fold {

@@ -376,3 +376,16 @@ def test_any_and_all_find_a_lone_element(place):
 @support.fuses
 def test_any_stops_at_the_first_true_element():
     assert (np.broadcast_to(rw.arange(1 << 20)[:, None], (1 << 20, 1 << 22)) > -1).any()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("length", [96, 1000, 1025, 1120, 3333, 70_001])
+def test_a_lone_running_sum_has_the_bits_of_one_among_many(dtype, length):
+    rng = np.random.default_rng(length)
+    plain = rng.standard_normal(length).astype(dtype)
+    plain[:40] = -0.0
+    for special in [0.0, np.inf, np.nan]:
+        plain[rng.integers(length // 2, length)] = special
+        many = rw.asarray(np.repeat(plain[:, None], 33, axis=1)).cumsum(axis=0)[:, 0].gather()
+        x = support.distribute(plain, counts=support.random_counts(rng, length, rw.world))
+        assert x.cumsum().gather().tobytes() == many.tobytes()
