@@ -185,7 +185,7 @@ static bool next_round(rw_grouped *plan) {
 rw_status rw_grouped_reduce(rw_grouped *plan) {
     const rw_lines *lines = plan->lines;
     rw_status status = RW_OK;
-    bool everywhere = plan->crosses && rw_joins_everywhere(lines);
+    bool on_both = plan->crosses && rw_joins_on_both(lines);
     bool first = !plan->crosses || !rw_layout_rank_at(lines->layout, lines->ctx->rank);
     while (next_round(plan)) {
         status = fold_chunks(plan, plan->chunks, status);
@@ -195,16 +195,16 @@ rw_status rw_grouped_reduce(rw_grouped *plan) {
         for (int chunk = 1; chunk < plan->chunks; chunk++)
             status = rw_join(lines, status, joined, &plan->parts[chunk]);
         if (plan->crosses)
-            status = (everywhere ? rw_join_everywhere : rw_join_ranks)(lines, status, joined,
-                                                                       &plan->parts[plan->chunks]);
-        if (status || !(first || everywhere))
+            status = (on_both ? rw_join_on_both : rw_join_ranks)(lines, status, joined,
+                                                                 &plan->parts[plan->chunks]);
+        if (status || !(first || on_both))
             continue;
         rw_begin_loops();
         finish_lines(plan, joined, plan->line);
         status = rw_end_loops_holding(lines->ctx, lines->fold->fp_name,
                                       first ? lines->held : &(unsigned){0});
     }
-    if (!lines->layout || everywhere)
+    if (!lines->layout || on_both)
         return status;
     int root =
         plan->crosses ? rw_layout_rank_at(lines->layout, 0) : rw_layout_owner(lines->layout, 0);

@@ -59,29 +59,23 @@ rw_status rw_join_ranks(const rw_lines *lines, rw_status status, rw_partial *par
     return status;
 }
 
-bool rw_joins_everywhere(const rw_lines *lines) {
-    int ranks = lines->ctx->size;
-    return !(ranks & (ranks - 1)) && lines->fold->loop->flags & RW_LOOP_BUILTIN &&
+bool rw_joins_on_both(const rw_lines *lines) {
+    return lines->ctx->size == 2 && lines->fold->loop->flags & RW_LOOP_BUILTIN &&
            lines->count * lines->fold->loop->dtypes[0]->itemsize <= FEW_TOTALS_BYTES;
 }
 
-/* Of the ranks that make the same join, the first reports its exceptions. */
-rw_status rw_join_everywhere(const rw_lines *lines, rw_status status, rw_partial *partial,
-                             rw_partial *spare) {
-    int place = rw_layout_rank_at(lines->layout, lines->ctx->rank);
-    unsigned ignored = 0;
-    for (int reach = 1; reach < lines->ctx->size; reach *= 2) {
-        int other = place ^ reach, first = other & -reach;
-        rw_partial_assume(spare, partial->width, rw_lines_edge(lines, first),
-                          rw_lines_edge(lines, first + reach));
-        rw_message messages[] = {message_of(lines, spare, other, false),
-                                 message_of(lines, partial, other, true)};
-        status = exchange(lines, status, 2, messages);
-        if (other < place)
-            swap(partial, spare);
-        status = join(lines, place % (2 * reach) ? &ignored : lines->held, status, partial, spare);
-    }
-    return status;
+/* The first rank reports the exceptions. */
+rw_status rw_join_on_both(const rw_lines *lines, rw_status status, rw_partial *partial,
+                          rw_partial *spare) {
+    int other = 1 - rw_layout_rank_at(lines->layout, lines->ctx->rank);
+    rw_partial_assume(spare, partial->width, rw_lines_edge(lines, other),
+                      rw_lines_edge(lines, other + 1));
+    rw_message messages[] = {message_of(lines, spare, other, false),
+                             message_of(lines, partial, other, true)};
+    status = exchange(lines, status, 2, messages);
+    if (!other)
+        swap(partial, spare);
+    return join(lines, other ? lines->held : &(unsigned){0}, status, partial, spare);
 }
 
 /* The first step shifts the partials by one place. Each later one doubles the places covered. */

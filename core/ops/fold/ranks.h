@@ -21,12 +21,12 @@ rw_status rw_join_ranks(const rw_lines *lines, rw_status status, rw_partial *par
                         rw_partial *spare);
 
 /*
- * The same on every rank, by exchanges in pairs. That saves the steps of a broadcast, where the
- * totals are few and the ranks a power of two. The two partials may swap their memory.
+ * The same on both of two ranks, if the totals are few: one exchange then takes the place of a
+ * message and a broadcast. The two partials may swap their memory.
  */
-bool rw_joins_everywhere(const rw_lines *lines);
-rw_status rw_join_everywhere(const rw_lines *lines, rw_status status, rw_partial *partial,
-                             rw_partial *spare);
+bool rw_joins_on_both(const rw_lines *lines);
+rw_status rw_join_on_both(const rw_lines *lines, rw_status status, rw_partial *partial,
+                          rw_partial *spare);
 
 /*
  * Turns it into that of all earlier positions. Ranks after the last one that has rows take no
