@@ -51,7 +51,7 @@ static rw_status integrate(rw_context *ctx, double *integral) {
 
 int main(int argc, char **argv) {
     int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided);
     rw_context *ctx = NULL;
     double integral = 0;
     rw_status status = rw_context_create(MPI_COMM_WORLD, NULL, &ctx);
