@@ -387,8 +387,13 @@ static void name_call(rw_comm *comm, const char *operation) {
 
 static rw_status agree(rw_context *ctx, request r, unsigned *flags) {
     rw_status status = check_usable(ctx, r.operation);
-    if (status || (!ctx->comm->mailbox.refusing && (status = rw_await_halos(ctx, UINT64_MAX))))
+    if (status)
         return status;
+    if (r.occasion != STRANDED && (status = rw_await_halos(ctx, UINT64_MAX))) {
+        if (status != RW_ERR_MEMORY || rw_thread_error()->agreed)
+            return status;
+        r = (request){FAILED_ANYWHERE, status, r.operation, 0};
+    }
     ctx->counters[RW_COUNT_AGREEMENTS]++;
     status = r.status;
     if (ctx->size > 1) {
@@ -411,12 +416,11 @@ static rw_status mark_agreed(rw_status status) {
     return status;
 }
 
-rw_status rw_agree_stranded(rw_context *ctx, rw_status status) {
+rw_status rw_agree_stranded(rw_context *ctx) {
     char operation[RW_NAME_BYTES];
     memcpy(operation, ctx->comm->operation, sizeof operation);
     rw_mailbox_refuse(ctx->comm);
-    request r = {status ? FAILED_ANYWHERE : STRANDED, status, operation, 0};
-    return mark_agreed(agree(ctx, r, &(unsigned){0}));
+    return mark_agreed(agree(ctx, (request){STRANDED, RW_OK, operation, 0}, &(unsigned){0}));
 }
 
 rw_status rw_number_call(rw_context *ctx, const char *operation, uint64_t fingerprint,
@@ -432,7 +436,7 @@ rw_status rw_number_call(rw_context *ctx, const char *operation, uint64_t finger
         status = mark_agreed(agree(ctx, r, &(unsigned){0}));
     } else if (rw_check_is_idle(comm) && comm->check.stranded) {
         name_call(comm, operation);
-        status = rw_agree_stranded(ctx, RW_OK);
+        status = rw_agree_stranded(ctx);
     }
     if (status || (status = rw_sequence_add(&comm->sequence, operation, fingerprint,
                                             rw_history_inputs(&comm->history))))

@@ -38,6 +38,7 @@ enum {
     RW_SENT_HALOS = 1 << 14,      /* since the agreement before */
     RW_FAILED_ANYWHERE = 1 << 15, /* its failure stands for whichever call the others are in */
     RW_WROTE_AHEAD = 1 << 16,     /* it ran out of memory, and has begun other writes since */
+    RW_KEPT_WAITING = 1 << 18,    /* see mailbox.h */
     RW_STALE_COPY = 1 << 24,      /* see rw_watch_list */
     /* Of a rank that is closing: */
     RW_FINISHED = 1 << 8, /* it has skipped no call */

@@ -1,5 +1,5 @@
 /*
- * A message is the rows, then the entries, then their number.
+ * A message is the rows, then the entries, then their number and the flags.
  *
  * Shared rows are found by comparing bytes, not by their place in the array, which its owner may
  * have written through a pointer between two calls.
@@ -12,18 +12,65 @@
 #include "core/base/arena.h"
 #include "core/base/numbers.h"
 
-enum { MOST_COMPARED = 4 }; /* since a comparison may fail only near its end */
+enum {
+    MOST_COMPARED = 4, /* since a comparison may fail only near its end */
+    MOST_SPARE = 6
+};
 
-rw_status rw_bundle_reserve(rw_bundle **bundle, int64_t bytes) {
-    if (!*bundle) {
-        rw_status status = rw_allocate_raw(sizeof **bundle, bundle);
-        if (status)
-            return status;
-        memset(*bundle, 0, offsetof(rw_bundle, entries));
+typedef struct trailer {
+    int32_t count;
+    uint32_t flags;
+} trailer;
+
+/* The first that is large enough, or else the last. */
+static rw_bundle *take_spare(rw_bundle **link, size_t bytes) {
+    while (*link && (*link)->next && (*link)->memory.capacity < bytes)
+        link = &(*link)->next;
+    rw_bundle *bundle = *link;
+    if (bundle)
+        *link = bundle->next;
+    return bundle;
+}
+
+static rw_status start(rw_bundle **result, size_t bytes, rw_bundle **spare) {
+    rw_bundle *bundle = take_spare(spare, bytes);
+    rw_growable memory = bundle ? bundle->memory : (rw_growable){0};
+    rw_status status = bundle ? RW_OK : rw_allocate_raw(sizeof *bundle, &bundle);
+    if (!status && memory.capacity < bytes) {
+        free(memory.data);
+        memory.capacity = bytes;
+        status = rw_allocate_raw(bytes, &memory.data);
     }
+    if (status) {
+        free(bundle);
+        return status;
+    }
+    memset(bundle, 0, offsetof(rw_bundle, entries));
+    bundle->memory = memory;
+    *result = bundle;
+    return RW_OK;
+}
+
+rw_status rw_bundle_reserve(rw_bundle **bundle, int64_t bytes, rw_bundle **spare) {
     rw_bundle *own = *bundle;
-    size_t trailer = (size_t)(own->count + 1) * sizeof *own->entries + sizeof own->count;
-    return rw_growable_reserve(&own->memory, (size_t)(own->bytes + bytes) + trailer);
+    size_t more = (size_t)bytes + sizeof(rw_bundle_entry) + sizeof(trailer);
+    if (!own)
+        return start(bundle, more, spare);
+    return rw_growable_reserve(&own->memory, (size_t)own->bytes + more +
+                                                 (size_t)own->count * sizeof *own->entries);
+}
+
+void rw_bundle_recycle(rw_bundle *bundle, rw_bundle **spare) {
+    rw_bundle **link = &bundle;
+    for (int count = 0; count < MOST_SPARE && (*link || *spare); count++, link = &(*link)->next)
+        if (!*link) {
+            *link = *spare;
+            *spare = NULL;
+        }
+    rw_bundle_free(*link);
+    rw_bundle_free(*spare);
+    *link = NULL;
+    *spare = bundle;
 }
 
 void rw_bundle_free(rw_bundle *bundle) {
@@ -80,15 +127,19 @@ int rw_bundle_add(rw_bundle *bundle, const void *source, const char *rows, int b
 }
 
 void rw_bundle_seal(rw_bundle *bundle) {
-    char *start = bundle->memory.data;
-    char *end = mempcpy(start + bundle->bytes, bundle->entries,
+    char *message = bundle->memory.data;
+    char *end = mempcpy(message + bundle->bytes, bundle->entries,
                         (size_t)bundle->count * sizeof *bundle->entries);
-    bundle->bytes = (int)((char *)mempcpy(end, &bundle->count, sizeof bundle->count) - start);
+    end = mempcpy(end, &(trailer){bundle->count, bundle->flags}, sizeof(trailer));
+    bundle->bytes = (int)(end - message);
 }
 
 void rw_bundle_open(rw_bundle *bundle) {
-    const char *end = (char *)bundle->memory.data + bundle->bytes - sizeof bundle->count;
-    memcpy(&bundle->count, end, sizeof bundle->count);
+    const char *end = (char *)bundle->memory.data + bundle->bytes - sizeof(trailer);
+    trailer last;
+    memcpy(&last, end, sizeof last);
+    bundle->count = last.count;
+    bundle->flags = last.flags;
     size_t listed = (size_t)bundle->count * sizeof *bundle->entries;
     memcpy(bundle->entries, end - listed, listed);
 }

@@ -22,6 +22,7 @@ typedef struct rw_bundle {
     struct rw_bundle *next;
     MPI_Request request;
     uint64_t ticket; /* of its first halo, on the sender */
+    uint32_t flags;  /* for the receiver: see mailbox.c */
     int count, taken;
     int bytes; /* of the rows, and once it is sealed of the whole message */
     rw_growable memory;
@@ -30,8 +31,15 @@ typedef struct rw_bundle {
     const void *sources[RW_MOST_BUNDLED];
 } rw_bundle;
 
-/* Makes room for one more halo, or for a message, of `bytes`. Starts a bundle if there is none. */
-rw_status rw_bundle_reserve(rw_bundle **bundle, int64_t bytes);
+/*
+ * Makes room for one more halo, or for a message, of `bytes`. If there is no bundle it starts one,
+ * from the list of `spare` ones if it can.
+ */
+rw_status rw_bundle_reserve(rw_bundle **bundle, int64_t bytes, rw_bundle **spare);
+
+/* Adds a list to the spare ones, as far as there is room. New pages would cost more than copying.
+ */
+void rw_bundle_recycle(rw_bundle *bundle, rw_bundle **spare);
 
 /* Frees it and those after it. NULL is allowed. */
 void rw_bundle_free(rw_bundle *bundle);

@@ -104,6 +104,10 @@ bool rw_check_outcome(rw_comm *comm, const rw_agreement_message *combined) {
         return false;
     if (combined->state_bits & RW_SENT_HALOS && rw_pair_differs(combined->sequence))
         count_halos(comm);
+    if (combined->state_bits & RW_KEPT_WAITING) {
+        comm->mailbox.told = true;
+        comm->mailbox.kept_waiting = false;
+    }
     comm->check.stranded = comm->mailbox.any_sent = false;
     return true;
 }

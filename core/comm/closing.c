@@ -100,7 +100,7 @@ static void advance(rw_comm *comm) {
             take_outcome(comm);
     }
     if (state->stage == RW_FINISHING && rw_check_is_idle(comm) &&
-        !rw_mailbox_poll(comm).first_unsent)
+        rw_is_quiet(rw_mailbox_poll(comm)))
         state->stage = RW_CLOSED;
 }
 
@@ -114,6 +114,7 @@ static void discard(rw_comm **link, bool running) {
         MPI_Comm_free(&comm->handle);
     }
     rw_end_halos(comm, false);
+    rw_mailbox_free(comm);
     free(comm->halos.expected);
     free(comm->sequence.calls);
     free(comm);

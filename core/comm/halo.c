@@ -23,6 +23,7 @@
 
 enum {
     STALLED_AFTER_NANOSECONDS = 20000000,
+    LONG_WAIT_NANOSECONDS = 1000000,
     MOST_CALLS = 64,
     MOST_BYTES = 4 << 20, /* or a block's */
     /* What a network takes into its buffers. With no thread to send the rest, the call must. */
@@ -61,17 +62,18 @@ static void take_in(rw_comm *comm) {
     }
 }
 
+static void lose_the_rest(rw_comm *comm) {
+    for (take_in(comm); first_expected(&comm->halos);)
+        release_first(&comm->halos, true);
+}
+
 void rw_end_halos(rw_comm *comm, bool running) {
     rw_halo_state *state = &comm->halos;
     if (!state->calls && !comm->mailbox.neighbours && !comm->mailbox.refusing)
         return;
-    for (rw_wait wait = {.comm = comm}; running; rw_pause(&wait)) {
-        rw_traffic traffic = rw_mailbox_poll(comm);
-        if (!traffic.arriving && !traffic.first_unsent)
-            break;
-    }
-    for (take_in(comm); first_expected(state);)
-        release_first(state, true);
+    for (rw_wait wait = {.comm = comm}; running && !rw_is_quiet(rw_mailbox_poll(comm));)
+        rw_pause(&wait);
+    lose_the_rest(comm);
     rw_mailbox_clear(comm);
     state->stranded = false;
     state->calls = state->bytes = 0;
@@ -79,21 +81,28 @@ void rw_end_halos(rw_comm *comm, bool running) {
 
 /* False if this rank is stranded, or has failed as `*traffic` says. */
 static bool wait_for(rw_comm *comm, uint64_t ticket, bool for_sends, rw_traffic *traffic) {
-    int64_t checked = 0;
+    int64_t since = 0, checked = 0;
+    bool is_long = false;
     rw_mailbox_send(comm, ticket);
     for (rw_wait wait = {.comm = comm};; rw_pause(&wait)) {
         *traffic = rw_mailbox_poll(comm);
         if (traffic->code != MPI_SUCCESS)
             return false;
+        if (is_long && traffic->came_late)
+            comm->mailbox.kept_waiting = true;
         take_in(comm);
         bool sent = !traffic->first_unsent || traffic->first_unsent > ticket;
         if (!awaits(comm, ticket) && (sent || !for_sends))
             return true;
-        wait.may_sleep = !traffic->first_unsent && !traffic->arriving;
+        wait.may_sleep = rw_is_quiet(*traffic);
         bool idle = rw_check_is_idle(comm);
         if (comm->halos.stranded || comm->check.stranded || traffic->starved)
             return false;
         int64_t now = rw_now();
+        since = since ? since : now;
+        /* Its other neighbours are not to wait with it. */
+        if ((is_long = now - since > LONG_WAIT_NANOSECONDS))
+            rw_mailbox_send(comm, UINT64_MAX);
         bool stalled = idle && checked && now - checked > STALLED_AFTER_NANOSECONDS;
         if (stalled)
             rw_check_start(comm, RW_STALLED);
@@ -102,17 +111,16 @@ static bool wait_for(rw_comm *comm, uint64_t ticket, bool for_sends, rw_traffic 
     }
 }
 
-static rw_status give_up(rw_context *ctx, const rw_traffic *traffic) {
-    if (traffic->code != MPI_SUCCESS)
-        return rw_mpi_check(traffic->code);
-    if (!traffic->starved)
-        return rw_agree_stranded(ctx, RW_OK);
+/* As after any lack of memory, the others hear of it at the next agreement. */
+static rw_status starve(rw_context *ctx) {
+    rw_mailbox_refuse(ctx->comm);
+    lose_the_rest(ctx->comm);
     /* Its calls and writes must not look like the others', since it will not complete them. */
     uint64_t mark = (uint64_t)ctx->rank + 1;
     rw_sequence *sequence = &ctx->comm->sequence;
     sequence->calls[sequence->count - 1].hash += mark;
-    rw_note_silent_write(ctx, 0, mark);
-    return rw_agree_stranded(ctx, rw_fail(RW_ERR_MEMORY, "no memory for the rows of a neighbour"));
+    rw_history_add_write(&ctx->comm->history, 0, mark);
+    return rw_defer_error(ctx, rw_fail(RW_ERR_MEMORY, "no memory for the rows of a neighbour"));
 }
 
 static rw_status await(rw_context *ctx, uint64_t ticket, bool for_sends) {
@@ -125,15 +133,20 @@ static rw_status await(rw_context *ctx, uint64_t ticket, bool for_sends) {
         comm->waited += comm->timed ? rw_now() - start : 0;
         if (done)
             return RW_OK;
-        status = give_up(ctx, &traffic);
+        if (traffic.starved)
+            return starve(ctx);
+        status = traffic.code != MPI_SUCCESS ? rw_mpi_check(traffic.code) : rw_agree_stranded(ctx);
     }
     rw_end_halos(comm, false);
     return status;
 }
 
 void rw_send_halos(rw_context *ctx, uint64_t ticket) {
-    /* A forked child leaves them to its parent. */
-    if (ctx->comm && ctx->comm->mailbox.first_held && !rw_forked_from_mpi())
+    if (!ctx->comm || !ctx->comm->mailbox.first_held)
+        return;
+    if (rw_forked_from_mpi()) /* its parent sends them */
+        ctx->comm->mailbox.first_held = 0;
+    else
         rw_mailbox_send(ctx->comm, ticket);
 }
 

@@ -8,11 +8,13 @@
 enum {
     LONGEST_HELD_BYTES = 64 << 20, /* which keeps a message's size within an int */
     POLLS_PER_TICK = 32,           /* each may move just one fragment */
-    SHORTEST_PAUSE = 16,           /* in calls */
-    LONGEST_PAUSE = 4096,
+    SHORTEST_PAUSE = 64,           /* in calls */
+    LONGEST_PAUSE = 16384,
     PAUSE_GROWTH = 4,
-    FORGOTTEN_AFTER = 256
+    FORGOTTEN_AFTER = 16384
 };
+
+enum { SENT_LATE = 1, KEPT_WAITING = 2 }; /* a bundle's flags */
 
 typedef struct rw_neighbour {
     struct rw_neighbour *next;
@@ -35,11 +37,11 @@ static void append(rw_bundle **list, rw_bundle **bundle) {
     *bundle = NULL;
 }
 
-static void free_first(rw_bundle **list) {
+static void recycle_first(rw_mailbox *box, rw_bundle **list) {
     rw_bundle *first = *list;
     *list = first->next;
     first->next = NULL;
-    rw_bundle_free(first);
+    rw_bundle_recycle(first, &box->spare);
 }
 
 static bool succeeded(rw_mailbox *box, int code) {
@@ -53,12 +55,15 @@ static bool is_done(rw_mailbox *box, rw_bundle *bundle) {
     return succeeded(box, MPI_Test(&bundle->request, &done, MPI_STATUS_IGNORE)) && done;
 }
 
-static void send_held(rw_comm *comm) {
+static void send_held(rw_comm *comm, uint32_t flags) {
     rw_mailbox *box = &comm->mailbox;
+    if (box->first_held && box->kept_waiting && atomic_exchange(&box->kept_waiting, false))
+        flags |= KEPT_WAITING;
     for (rw_neighbour *each = box->neighbours; each; each = each->next) {
         rw_bundle *bundle = each->held;
         if (!bundle || !bundle->count)
             continue;
+        bundle->flags = flags;
         rw_bundle_seal(bundle);
         succeeded(box, MPI_Isend(bundle->memory.data, bundle->bytes, MPI_BYTE, each->rank,
                                  rw_halo_tag(comm), comm->handle, &bundle->request));
@@ -73,15 +78,15 @@ static bool may_receive(const rw_mailbox *box, const rw_neighbour *from) {
 
 static bool start_receive(rw_comm *comm, rw_neighbour *from) {
     rw_mailbox *box = &comm->mailbox;
+    if (!may_receive(box, from))
+        return false;
     int found = 0, bytes = 0, tag = rw_halo_tag(comm);
     MPI_Status status;
-    if (!may_receive(box, from) ||
-        !succeeded(box, MPI_Iprobe(from->rank, tag, comm->handle, &found, &status)) || !found)
+    if (!succeeded(box, MPI_Iprobe(from->rank, tag, comm->handle, &found, &status)) || !found)
         return false;
     MPI_Get_count(&status, MPI_BYTE, &bytes);
     rw_bundle *bundle = NULL;
-    if (rw_bundle_reserve(&bundle, bytes)) {
-        rw_bundle_free(bundle);
+    if (rw_bundle_reserve(&bundle, bytes, &box->spare)) {
         box->starved = true;
         return false;
     }
@@ -99,12 +104,15 @@ static rw_traffic move_along(rw_comm *comm) {
         while ((each->arriving || start_receive(comm, each)) && is_done(box, each->arriving)) {
             rw_bundle_open(each->arriving);
             each->owed -= each->arriving->count;
+            traffic.came_late |= each->arriving->flags & SENT_LATE;
+            if (each->arriving->flags & KEPT_WAITING)
+                box->told = true;
             append(&each->arrived, &each->arriving);
         }
         traffic.arriving |= each->arriving != NULL;
     }
     while (box->sending && !box->code && is_done(box, box->sending))
-        free_first(&box->sending);
+        recycle_first(box, &box->sending);
     for (const rw_bundle *each = box->sending; each; each = each->next)
         if (!traffic.first_unsent || each->ticket < traffic.first_unsent)
             traffic.first_unsent = each->ticket;
@@ -121,21 +129,10 @@ static bool find_work(rw_mailbox *box) {
     return (moving || box->first_held) && !box->code;
 }
 
-/* Once may be a process that has lost its core for a moment. */
-static void pause_holding(rw_mailbox *box) {
-    bool again = box->since_pause > 0 && box->since_pause < FORGOTTEN_AFTER;
-    box->pause = again ? (int)rw_max(SHORTEST_PAUSE, PAUSE_GROWTH * (int64_t)box->pause) : 0;
-    box->pause_left = box->pause = (int)rw_min(box->pause, LONGEST_PAUSE);
-    box->since_pause = 1;
-}
-
 static bool step_in(rw_progress_task *task) {
     rw_comm *comm = (rw_comm *)((char *)task - offsetof(rw_comm, mailbox.task));
     rw_mailbox *box = &comm->mailbox;
-    if (box->first_held) {
-        pause_holding(box);
-        send_held(comm);
-    }
+    send_held(comm, SENT_LATE);
     for (int i = 0; i < POLLS_PER_TICK && find_work(box); i++)
         move_along(comm);
     return find_work(box);
@@ -152,7 +149,8 @@ static rw_status make_room(rw_mailbox *box, const rw_message *message) {
     if (status)
         return status;
     (*link)->rank = message->peer;
-    return message->outgoing ? rw_bundle_reserve(&(*link)->held, message->bytes) : RW_OK;
+    return message->outgoing ? rw_bundle_reserve(&(*link)->held, message->bytes, &box->spare)
+                             : RW_OK;
 }
 
 /* False if its bundle is full. */
@@ -173,7 +171,17 @@ static bool hold(rw_context *ctx, const rw_halo_call *call, const rw_message *me
     return bundle->count < RW_MOST_BUNDLED && bundle->bytes < LONGEST_HELD_BYTES;
 }
 
+/* Once may be a process that has lost its core for a moment. */
+static void pause_holding(rw_mailbox *box) {
+    bool again = box->since_pause > 0 && box->since_pause < FORGOTTEN_AFTER;
+    int64_t longer = rw_max(SHORTEST_PAUSE, PAUSE_GROWTH * (int64_t)box->pause);
+    box->pause_left = box->pause = again ? (int)rw_min(longer, LONGEST_PAUSE) : 0;
+    box->since_pause = 1;
+}
+
 static bool is_pausing(rw_mailbox *box) {
+    if (box->told && atomic_exchange(&box->told, false) && !box->pause_left)
+        pause_holding(box);
     if (box->pause_left) {
         box->pause_left--;
         return true;
@@ -199,7 +207,7 @@ rw_status rw_mailbox_post(rw_context *ctx, const rw_halo_call *call, uint64_t ti
             (*link_to(box, message->peer))->owed++;
     }
     if (!holds)
-        send_held(ctx->comm);
+        send_held(ctx->comm, 0);
     unlock(box);
     return status;
 }
@@ -209,13 +217,13 @@ void rw_mailbox_send(rw_comm *comm, uint64_t ticket) {
     if (!first || first > ticket)
         return;
     rw_lock_progress();
-    send_held(comm);
+    send_held(comm, 0);
     unlock(&comm->mailbox);
 }
 
 void rw_mailbox_refuse(rw_comm *comm) {
     rw_lock_progress();
-    send_held(comm);
+    send_held(comm, 0);
     comm->mailbox.refusing = true;
     unlock(&comm->mailbox);
 }
@@ -235,7 +243,7 @@ rw_delivery rw_mailbox_take(rw_comm *comm, const rw_message *message, uint64_t s
         bool taken = rw_bundle_take(from->arrived, message->data, message->bytes, stamp);
         delivery = taken ? RW_DELIVERED : RW_OTHER_HALO;
         if (from->arrived->taken == from->arrived->count)
-            free_first(&from->arrived);
+            recycle_first(&comm->mailbox, &from->arrived);
     }
     unlock(&comm->mailbox);
     return delivery;
@@ -246,13 +254,18 @@ void rw_mailbox_clear(rw_comm *comm) {
     rw_lock_progress();
     for (rw_neighbour *each; (each = box->neighbours); free(each)) {
         box->neighbours = each->next;
-        rw_bundle_free(each->held);
-        rw_bundle_free(each->arriving);
-        rw_bundle_free(each->arrived);
+        rw_bundle_recycle(each->held, &box->spare);
+        rw_bundle_recycle(each->arriving, &box->spare);
+        rw_bundle_recycle(each->arrived, &box->spare);
     }
-    rw_bundle_free(box->sending);
+    rw_bundle_recycle(box->sending, &box->spare);
     box->sending = NULL;
     box->first_held = 0;
     box->starved = box->refusing = false;
     unlock(box);
+}
+
+void rw_mailbox_free(rw_comm *comm) {
+    rw_mailbox_clear(comm);
+    rw_bundle_free(comm->mailbox.spare);
 }

@@ -50,12 +50,15 @@ typedef struct rw_check {
 typedef struct rw_mailbox {
     rw_progress_task task;
     struct rw_neighbour *neighbours; /* since the latest agreement */
-    struct rw_bundle *sending;
+    struct rw_bundle *sending, *spare;
     _Atomic uint64_t first_held; /* the lowest ticket of a halo that is held back, or 0 */
     atomic_bool moving;          /* some message is on its way, or expected */
     int code;                    /* MPI's first failure */
     bool starved;                /* there was no memory for a message */
     bool refusing;               /* it starts no more receives */
+    /* This rank has waited for rows that were held back, and has yet to tell; or it has been told.
+     */
+    atomic_bool kept_waiting, told;
     /* Counted in calls: the latest pause in holding, what is left of it, and the time since. */
     int pause, pause_left, since_pause;
     /* By these, the messages that are left over can be found. */
@@ -106,6 +109,7 @@ static inline int rw_halo_tag(const rw_comm *comm) { return 3 + comm->mailbox.ot
 static inline void rw_add_sequence(rw_agreement_message *message, const rw_comm *comm) {
     rw_encode_pair(message->sequence, rw_sequence_hash(&comm->sequence));
     message->state_bits |= comm->mailbox.any_sent ? RW_SENT_HALOS : 0;
+    message->state_bits |= comm->mailbox.kept_waiting ? RW_KEPT_WAITING : 0;
 }
 
 /* The state bit for this rank's watches. One that has been reported does not fail the closing. */
@@ -155,11 +159,8 @@ rw_status rw_mpi_finish(rw_comm *comm, int code, MPI_Request *request, bool may_
 /* Whether this rank has left a call for lack of memory, and no agreement has come since. */
 bool rw_skipped_by_oom(const rw_comm *comm);
 
-/*
- * The agreement of a rank that gives up its halos: because of the failure `status`, or else because
- * its numbered calls are known to differ from another's. It fails.
- */
-rw_status rw_agree_stranded(rw_context *ctx, rw_status status);
+/* The agreement of a rank whose numbered calls are known to differ from another's. It fails. */
+rw_status rw_agree_stranded(rw_context *ctx);
 
 /* halo.c */
 

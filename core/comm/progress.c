@@ -20,7 +20,7 @@ static int ticks_left; /* before it parks. So a program that steps need not wake
 
 static void sleep_for_a_tick(void) {
     struct timespec end;
-    clock_gettime(CLOCK_REALTIME, &end);
+    clock_gettime(CLOCK_MONOTONIC, &end);
     end.tv_nsec += TICK_NANOSECONDS;
     end.tv_sec += end.tv_nsec / NANOSECONDS;
     end.tv_nsec %= NANOSECONDS;
@@ -90,6 +90,11 @@ static bool start(void) {
         return false;
     int code = MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
     MPI_Comm_free_keyval(&key);
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&wakeup, &steady);
+    pthread_condattr_destroy(&steady);
     /* A child gets the tasks in a state that it can free. */
     pthread_atfork(rw_lock_progress, unlock, unlock);
     /* The thread inherits this mask, and so leaves every signal to the others. */

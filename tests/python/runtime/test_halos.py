@@ -223,23 +223,38 @@ def test_halos_that_nothing_needs_or_that_only_go_one_way_take_bounded_memory():
         assert_same(jump, a[1:] - a[:-1])
 
 
-@several_ranks
-def test_holding_pauses_where_a_rank_keeps_leaving_its_halos_behind():
-    def step():
-        first = np.roll(u, 1, 0)
-        second = np.roll(u, 2, 0)
-        return first + second
+def two_rolls(u):
+    return np.roll(u, 1, 0) + np.roll(u, 2, 0)
 
+
+@several_ranks
+@pytest.mark.parametrize("told_by", ["a halo", "an agreement"])
+def test_holding_pauses_where_it_keeps_a_neighbour_waiting(told_by):
     with context("all") as ctx:
         a, u = grid(ctx, 3)
-        for _ in range(2):
-            result = step()
+        parted = 0  # turns in a row whose two halos went apart
+        for _ in range(200):
+            before = ctx.stats()["messages"]
+            result = two_rolls(u)
+            parted = parted + 1 if ctx.stats()["messages"] - before == 2 else 0
             block = result.local.copy() if ctx.rank == 1 else None
-            block = MPI.COMM_WORLD.bcast(block, 1)
-            assert_same(block, (np.roll(a, 1, 0) + np.roll(a, 2, 0))[4:8])
-        before = ctx.stats()["messages"]
-        step()
-        assert ctx.stats()["messages"] - before == 2 or ctx.rank != 0
+            assert_same(MPI.COMM_WORLD.bcast(block, 1), two_rolls(a)[4:8])
+            rw.sync(ctx) if told_by == "an agreement" else np.roll(u, -1, 0).local
+            if paused := MPI.COMM_WORLD.bcast(parted == 5):
+                break
+        assert paused
+
+
+@several_ranks
+def test_holding_goes_on_where_all_ranks_are_busy_elsewhere():
+    with context("all") as ctx:
+        _, u = grid(ctx, 3)
+        for _ in range(8):
+            result = two_rolls(u)
+            time.sleep(SLOW / 2)
+            result.local  # noqa: B018
+            rw.sync(ctx)
+        assert least_sent(ctx, lambda: two_rolls(u).local, 30)[0] == 1
 
 
 @several_ranks
