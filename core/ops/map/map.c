@@ -44,8 +44,11 @@ static const rw_array *out_of(const map_plan *plan, int k) { return plan->arrays
 static bool can_fail(const rw_map_call *call) {
     const rw_loop *loop = call->loop;
     const rw_array *last = call->inputs[loop->nin - 1];
-    if (!(loop->flags & RW_LOOP_FAILS_IF_NEGATIVE) || last->ndim ||
-        last->dtype != loop->dtypes[loop->nin - 1])
+    bool fails_if_negative = loop->flags & RW_LOOP_FAILS_IF_NEGATIVE;
+    if (fails_if_negative && (last->dtype->kind == 'b' || last->dtype->kind == 'u') &&
+        last->dtype->itemsize < loop->dtypes[loop->nin - 1]->itemsize)
+        return false;
+    if (!fails_if_negative || last->ndim || last->dtype != loop->dtypes[loop->nin - 1])
         return loop->flags & RW_LOOP_CAN_FAIL;
     return (signed char)last->buffer->data[last->offset + last->dtype->itemsize - 1] < 0;
 }

@@ -168,6 +168,8 @@ np.isclose(u, 0.5)
 u - u[0]
 u.astype(np.float32)
 (u * 4).astype(int) ** 2
+2 ** (u > 0.5)
+np.int64(3) ** (u * 4).astype(np.uint8)
 np.median(u, axis=1)
 np.percentile(u, [10, 50], axis=1, keepdims=True)
 np.nanmedian(holed(u), axis=1)
