@@ -88,7 +88,7 @@ typedef struct call {
     PyObject *function, *const *args, *kwnames;
     Py_ssize_t nargs;
     PyObject *pickle; /* of all those, or NULL if none is unusual */
-    bool makes_view;
+    unsigned traits;
 } call;
 
 static int send_call(const call *own) {
@@ -121,7 +121,7 @@ static int send_call(const call *own) {
     bool fits = !message.out_of_memory;
     message.size = fits ? message.size : preamble;
     rwpy_call_number += fits;
-    if (!fits || !own->makes_view || message.size > WAITING_BYTES)
+    if (!fits || !(own->traits & RWPY_MAKES_VIEW) || message.size > WAITING_BYTES)
         send_message();
     return fits ? 0 : (PyErr_NoMemory(), -1);
 }
@@ -149,7 +149,8 @@ static PyObject *make_call(const call *own) {
         Py_CLEAR(result);
     if (!result)
         share_failure();
-    else if (passes != count_passes() || !(rwpy_is_array(result) || result == Py_None))
+    else if (passes != count_passes() || !(rwpy_is_array(result) || result == Py_None) ||
+             own->traits & RWPY_IN_PYTHON)
         rwpy_note_site();
     return result;
 }
@@ -230,7 +231,7 @@ bool rwpy_replay(PyObject *function, PyObject *const *args, Py_ssize_t nargs, Py
         return false;
     found |= rwpy_survey(&function, 1) | (kwnames ? rwpy_survey(&kwnames, 1) : 0);
     if (!(found & RWPY_UNUSUAL) && !(found & RWPY_SMALL && traits & RWPY_DISPATCHES)) {
-        *result = replay(&(call){function, args, kwnames, nargs, NULL, traits & RWPY_MAKES_VIEW});
+        *result = replay(&(call){function, args, kwnames, nargs, NULL, traits});
         return true;
     }
     PyObject *packed = PyObject_CallFunction(pack, "ONOI", function, rwpy_pack(args, count),
@@ -240,8 +241,8 @@ bool rwpy_replay(PyObject *function, PyObject *const *args, Py_ssize_t nargs, Py
     *result = NULL;
     if (packed && !is_local &&
         PyArg_ParseTuple(packed, "O!SO", &PyTuple_Type, &values, &pickle, &kept))
-        *result =
-            replay(&(call){function, PySequence_Fast_ITEMS(values), kwnames, nargs, pickle, false});
+        *result = replay(&(call){function, PySequence_Fast_ITEMS(values), kwnames, nargs, pickle,
+                                 traits & ~RWPY_MAKES_VIEW});
     Py_XDECREF(packed);
     return !is_local;
 }

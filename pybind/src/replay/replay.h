@@ -22,6 +22,7 @@ enum {
     RWPY_WITHOUT_ARRAYS = 1, /* it is replayed even if no argument is split */
     RWPY_DISPATCHES = 2,     /* it hands operands that it cannot take to a hook */
     RWPY_MAKES_VIEW = 16,    /* it needs no other rank and no time, so it can go with the next */
+    RWPY_IN_PYTHON = 32,     /* so a worker may warn in it, whatever it gives */
 };
 
 /*

@@ -34,7 +34,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
         return NULL;
     own->vectorcall = call;
     own->function = Py_NewRef(function);
-    own->traits = traits;
+    own->traits = traits | (PyFunction_Check(function) ? RWPY_IN_PYTHON : 0);
     return (PyObject *)own;
 }
 

@@ -297,6 +297,12 @@ def test_numpy_can_be_mocked_and_given_names_for_old_libraries(tmp_path):
     assert_as_under_python(tmp_path, source)
 
 
+def test_a_warning_about_a_workers_rows_names_the_line_of_its_call():
+    lines = ["import numpy as np; x = np.ones((10**5, 2)); x[-1] = np.nan", "np.nanmax(x, 1)"]
+    status, _, errors = run(*TWO, "-c", "\n".join([*lines, "y = x + 1", "y.sum()"]))
+    assert (status, errors) == (0, "<string>:2: RuntimeWarning: All-NaN slice encountered\n")
+
+
 @pytest.mark.parametrize("launcher", [RANKWISE, TWO])
 def test_a_result_that_is_never_read_still_warns(launcher):
     code = "import numpy as np; unread = np.sqrt(10**5 - 2 - np.arange(10**5))"
