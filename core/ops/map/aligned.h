@@ -9,9 +9,8 @@
 #include "core/ops/map/call.h"
 
 /*
- * rw_map, which gives no result for a call with `out`. It
- * sets `*done` to false and changes nothing if the call is of another kind, or would have to flush,
- * use threads or communicate.
+ * rw_map, but with no result for a call that has `out`. It sets `*done` to false and changes
+ * nothing if the call is of another kind, or would have to flush, use threads or communicate.
  */
 rw_status rw_map_aligned(const rw_map_call *call, rw_array **result, bool *done);
 

@@ -36,8 +36,7 @@ typedef struct rw_selection {
     rw_array *block;        /* what `picks` points into */
     rw_picks picks;
     bool routed; /* the picks number the whole array, and other ranks may hold them */
-    /* Of a mask on the split axis in a global call: at first, the grid is this rank's picks alone.
-     */
+    /* Of a mask on the split axis in a global call. The grid starts as this rank's picks alone. */
     rw_layout *counts;
 } rw_selection;
 

@@ -117,7 +117,8 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
         raise np.linalg.LinAlgError(f"solve: needs a matrix, not shape {a.shape}")
     stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     fits = a.ndim == 2 and b.shape[-2:-1] == a.shape[:1]
-    if fits and not isinstance(a, Array) and isinstance(b, Array) and b.split != b.ndim - 2:
+    # Not split columns, since LAPACK's bits depend on how many it is given.
+    if fits and not isinstance(a, Array) and isinstance(b, Array) and b.split < b.ndim - 2:
         np.linalg.solve(a, np.zeros(len(a), b.dtype))  # so every rank knows if it is singular
         return _solve_sides(a, b)
     if not stack:

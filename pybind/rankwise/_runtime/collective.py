@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Context
+from rankwise._runtime import filters
 from rankwise._types import ArrayLike, NumpyArray
 
 
@@ -41,6 +42,9 @@ def working_locally(ctx: Context | None, step: str, *arguments: object) -> Itera
     with sharing_errors(ctx):
         yield
     _core.end_local_step(ctx, step, zlib.crc32(repr(arguments).encode()))
+    # The launcher's workers know only the filters for the user's line.
+    if filters.may_raise(anywhere=not _core.controls()):
+        _core.agree(ctx, step)
 
 
 def is_alone(ctx: Context) -> bool:

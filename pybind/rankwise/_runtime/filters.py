@@ -123,6 +123,20 @@ def action_for(text: str, module: str, line: int) -> str:
     )
 
 
+def may_raise(anywhere: bool) -> bool:
+    """Whether a floating-point warning of NumPy's own could be an error, whatever its text.
+
+    Unless it may come from `anywhere`, it is taken to come from the user's line.
+    """
+    found: list[Any] = _filters() if anywhere else applying(*users_place())
+    for action, message, category, *place in found:
+        if issubclass(RuntimeWarning, category) and (
+            action == "error" or not any([message, *place])
+        ):
+            return action == "error" and "warn" in np.geterr().values()
+    return False
+
+
 def users_place() -> tuple[str, int]:
     """The module and the line of the nearest frame outside the package."""
     frame = sys._getframe(users_level() - 1)

@@ -187,7 +187,6 @@ np.linalg.slogdet(u[:, :4].reshape(-1, 2, 2)).sign
 np.linalg.qr(u.reshape(-1, 3, 2)).R
 np.linalg.matrix_power(u[:, :4].reshape(-1, 2, 2), 3)
 np.i0(u)
-np.linalg.solve(R, v.T)
 np.linalg.solve(R, u.reshape(-1, 3, 2))
 np.choose(x > 0.5, [x, -x])
 np.emath.sqrt(x - 0.5 + 0j)
@@ -368,11 +367,30 @@ def test_a_bad_value_in_what_every_rank_has_is_an_error_on_ranks_that_need_none_
         rng.integers(0, last_is_bad, endpoint=True)
     v = distribute(np.ones((5, 3)), counts=[5] + [0] * (rw.world.size - 1))
     with pytest.raises(np.linalg.LinAlgError):
-        np.linalg.solve(np.ones((3, 3)), v.T)
+        np.linalg.solve(np.ones((3, 3)), v[:, :, None])
     for key in ([0, 5], np.s_[:, [0, 3]]):
         with pytest.raises(IndexError):
             np.add.at(v, key, 1)
     assert_same(v, np.ones((5, 3)))
+
+
+@pytest.mark.parametrize("shape", [(40, 7), (2, 40, 7), (7, 40, 2)])
+def test_one_matrix_solves_split_sides_with_numpys_bits(shape):
+    rng = np.random.default_rng(0)
+    a, b = rng.random((40, 40)), rng.random(shape)
+    assert_same(np.linalg.solve(a, rw.asarray(b, split=shape.index(7))), np.linalg.solve(a, b))
+
+
+@pytest.mark.parametrize("chosen", [{"module": "numpy"}, {"message": ".*in r?fft"}])
+def test_a_filter_that_raises_only_numpys_own_warning_does_so_on_every_rank(chosen):
+    if "module" in chosen and rw._core.controls():
+        pytest.skip("the workers know only the filters for the user's line")
+    a = np.ones((14, 5))
+    a[-1] = np.inf
+    with warnings.catch_warnings(), pytest.raises(RuntimeWarning, match="invalid value"):
+        warnings.filterwarnings("error", **chosen)
+        np.fft.fft(rw.asarray(a))
+    assert rw.arange(5).sum() == 10
 
 
 @pytest.mark.parametrize("function", [np.nanmax, np.nanmean, np.nanvar, np.nanmedian])
