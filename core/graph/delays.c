@@ -6,7 +6,7 @@ enum {
     SMALLEST_DELAYED_BYTES = 256 << 10,
     SLAB_BYTES = 128 << 10, /* which are still in the L2 cache when they are committed */
     FEWEST_SLAB_ROWS = 4,   /* so that the calls for a border are worth making */
-    SLABS_PER_SHARE = 12    /* at least, as far as the reach allows */
+    SLABS_PER_SHARE = 14    /* at least, as far as the reach allows */
 };
 
 /* The axis of an output along which its kernel's rows run. */
