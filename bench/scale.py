@@ -35,10 +35,14 @@ def workloads(ctx: rw.Context) -> dict[str, Callable[[], Any]]:
     def stencil() -> None:
         v[1:-1, 1:-1] = 0.25 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2])
 
+    def wide_stencil() -> None:
+        v[4:-4] = sum(u[4 + k : len(u) - 4 + k] - u[4 - k : len(u) - 4 - k] for k in range(1, 5))
+
     return {
         "reduce": x.sum,
         "accumulate": x.cumsum,
         "stencil step": stencil,
+        "eighth-order stencil": wide_stencil,
         "at, 100 bins": lambda: np.add.at(table, bins, x),
         "at, split target": lambda: np.add.at(target, anywhere, x),
         "sort": lambda: np.sort(x),
