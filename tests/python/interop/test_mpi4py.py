@@ -106,7 +106,7 @@ def test_no_thread_of_ours_calls_mpi_when_mpi4py_ends_it_with_a_halo_on_its_way(
             end = time.monotonic() + 10
             while started & threads() and time.monotonic() < end:
                 time.sleep(0.01)
-            print(len(started), len(started & threads()), end=";")
+            os.write(1, f"{len(started)} {len(started & threads())};".encode())
         atexit.register(after_ours)
         from mpi4py import MPI
         import rankwise as rw
@@ -137,7 +137,7 @@ def test_a_programs_own_finalize_stops_our_thread_first_and_sends_what_is_held_b
             end = time.monotonic() + 10
             while started & threads() and time.monotonic() < end:
                 time.sleep(0.01)
-            print(len(started), len(started & threads()), end=";")
+            os.write(1, f"{len(started)} {len(started & threads())};".encode())
         u = rw.ones((40, 10_000), ctx=rw.Context(threads=1))
         before = threads()
         shifted = u[2:] - u[:-2]
