@@ -314,13 +314,6 @@ static int choose_along(const rw_reduction *r, const rw_draft *draft, int merged
 
 static bool has_runs(const rw_rows *rows) { return rows->at && rows->at < rows->depth; }
 
-static int count_drafts(const rw_draft *draft) {
-    int count = 0;
-    for (; draft; draft = draft->next)
-        count++;
-    return count;
-}
-
 static void make_operand(const rw_rows *rows, const rw_walk *walk, int merged,
                          rw_line_operand *result) {
     int ndim = rows->kernel->ndim;
@@ -382,7 +375,7 @@ static void make_band(const former *f, const rw_kernel *first) {
             stages[k].reduction = make_reduction(f, rows, draft->drafts[k], band->slab);
         else if (rows->gap && rows->at < rows->depth)
             stages[k].planes =
-                rw_arena_take(f->kept, count_drafts(draft->drafts[k]), sizeof(int64_t));
+                rw_arena_take(f->kept, rw_count_drafts(draft->drafts[k]), sizeof(int64_t));
     }
 }
 

@@ -11,9 +11,7 @@ int64_t rw_count_rows(const rw_rows *rows, int first) {
 
 /* Of a node that the kernel stores, along one of the kernel's axes. */
 static int64_t stride_along(const rw_kernel *kernel, const rw_node *node, int axis) {
-    const rw_kernel_store *store = kernel->stores;
-    while (store->node != node)
-        store = store->next;
+    const rw_kernel_store *store = rw_store_of(kernel, node);
     int64_t stride = node->form.dtype->itemsize;
     for (int own = node->form.ndim - 1; own > 0 && store->map.rules[own].axis != axis; own--)
         stride *= node->form.shape[own];

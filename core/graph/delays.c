@@ -11,9 +11,7 @@ enum {
 
 /* The axis of an output along which its kernel's rows run. */
 static int describe(const rw_kernel *kernel, const rw_node *node, rw_delayed_output *result) {
-    const rw_kernel_store *store = kernel->stores;
-    while (store->node != node)
-        store = store->next;
+    const rw_kernel_store *store = rw_store_of(kernel, node);
     int axis = 0;
     while (store->map.rules[axis].axis < 0)
         axis++;

@@ -66,6 +66,13 @@ typedef struct rw_draft {
  */
 rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena, rw_draft **firsts);
 
+static inline int rw_count_drafts(const rw_draft *draft) {
+    int count = 0;
+    for (; draft; draft = draft->next)
+        count++;
+    return count;
+}
+
 bool rw_walks_equal(const rw_walk *a, const rw_walk *b);
 
 /* As rw_index_map_of. */

@@ -4,6 +4,7 @@
 
 #include "core/exec/loop.h"
 #include "core/graph/operand.h"
+#include "core/graph/stage.h"
 
 typedef struct rw_job {
     const rw_loop *loop;      /* NULL to copy one input to one output, with any cast */
@@ -11,7 +12,7 @@ typedef struct rw_job {
     bool masked;
     bool peek; /* see rw_flush_sink */
     const rw_piece *outputs;
-    bool has_halo; /* and several ranks have rows, so running it now costs them all a latency */
+    rw_halo_stage stage; /* of its result, if some rank fetches a halo for it; otherwise zeros */
 } rw_job;
 
 /* With the mask. */

@@ -133,10 +133,7 @@ static rw_program *build_program(const planner *p, const rw_kernel *kernel, cons
 static void build_pass(const planner *p, const rw_kernel *kernel, const rw_draft *drafts,
                        rw_pass *pass) {
     static const int c_order[RW_BLOCK_DIMS] = {0, 1, 2, 3, 4, 5};
-    int count = 0;
-    for (const rw_draft *draft = drafts; draft; draft = draft->next)
-        count++;
-    *pass = (rw_pass){0, rw_arena_take(p->kept, count, sizeof(rw_region)),
+    *pass = (rw_pass){0, rw_arena_take(p->kept, rw_count_drafts(drafts), sizeof(rw_region)),
                       kernel->ndim ? kernel->shape[0] : 1, pass->delay};
     for (const rw_draft *draft = drafts; draft && pass->regions; draft = draft->next) {
         rw_program *program = build_program(p, kernel, draft);

@@ -40,6 +40,11 @@ bool rw_is_worth_recording(const rw_array *result) {
     return is_large(result) && may_record(result);
 }
 
+/* Running it now would cost all those ranks a latency. */
+static bool has_shared_halo(const rw_job *job) {
+    return job->stage.number && job->outputs->array->layout->holders > 1;
+}
+
 static bool must_read_now(const rw_job *job) {
     for (int k = 0; k < rw_count_inputs(job); k++)
         for (int i = 0; i < job->inputs[k].count; i++) {
@@ -205,7 +210,7 @@ static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
         return p->weight <= MOST_PATCHES;
     if (thin)
         return !rw_has_pending_input(job) && has_large_reader(buffer);
-    return buffer->stored || job->has_halo || rw_has_pending_input(job) ||
+    return buffer->stored || has_shared_halo(job) || rw_has_pending_input(job) ||
            bytes >= buffer->bytes / 2;
 }
 
@@ -264,12 +269,12 @@ static bool is_whole(const rw_frame *frame, const rw_edge *view, const rw_buffer
     return stride == buffer->bytes;
 }
 
-rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
+static rw_status record_job(const rw_box *box, const rw_job *job, bool *recorded) {
     const rw_array *target = job->outputs->array;
     rw_buffer *buffer = target->buffer;
     rw_frame frame;
     *recorded = false;
-    if (!(is_large(target) || buffer->pending || buffer->stored || job->has_halo ||
+    if (!(is_large(target) || buffer->pending || buffer->stored || has_shared_halo(job) ||
           rw_has_pending_input(job)) ||
         !may_record(target) || rw_buffer_is_reachable(buffer) || buffer->pinned ||
         must_read_now(job) ||
@@ -289,6 +294,13 @@ rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
     int64_t bytes = rw_product(frame.form.ndim, frame.form.shape) * view.dtype->itemsize;
     *recorded = is_worth_patching(job, bytes, &p) && locate_patch(&frame, &view, buffer, &p);
     return *recorded ? record_patch(&frame, job, &p) : RW_OK;
+}
+
+rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
+    rw_status status = record_job(box, job, recorded);
+    if (!status && *recorded && job->stage.number)
+        rw_raise_stage(job->outputs->array->buffer, job->stage);
+    return status;
 }
 
 static rw_status record_leaf(rw_buffer *buffer, rw_node_kind kind, const rw_edge *edge) {

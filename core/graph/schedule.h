@@ -38,6 +38,14 @@ typedef struct rw_kernel {
     struct rw_seams *seams;
 } rw_kernel;
 
+/* The first store of a node that the kernel stores. */
+static inline const rw_kernel_store *rw_store_of(const rw_kernel *kernel, const rw_node *node) {
+    const rw_kernel_store *store = kernel->stores;
+    while (store->node != node)
+        store = store->next;
+    return store;
+}
+
 /* How an edge's node can be computed in place of being loaded. */
 typedef struct rw_inlet {
     bool usable;

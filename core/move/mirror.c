@@ -122,13 +122,9 @@ static rw_status store_rows(const rw_operand *rows, rw_halo_stage stage, const r
     }
     rw_box box = rw_box_of(to);
     rw_operand output = rw_operand_of(to, &box);
-    rw_job job = {.inputs = rows,
-                  .outputs = output.pieces,
-                  .has_halo = stage.number && to->layout->holders > 1};
+    rw_job job = {.inputs = rows, .outputs = output.pieces, .stage = stage};
     bool recorded = false;
     rw_status status = rw_record(&box, &job, &recorded);
-    if (!status && recorded && stage.number)
-        rw_raise_stage(buffer, stage);
     if (status || recorded || (status = rw_await_halos(to->ctx, stage.ticket)) ||
         (status = rw_flush_for_write(buffer)) || (status = rw_buffer_allocate(buffer)))
         return status;

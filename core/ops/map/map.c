@@ -18,7 +18,6 @@
 #include "core/exec/fp.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
-#include "core/graph/stage.h"
 #include "core/move/exchange.h"
 #include "core/move/halo.h"
 #include "core/move/mirror.h"
@@ -157,11 +156,8 @@ static rw_status record(const map_plan *plan, const rw_box *box, bool *recorded)
     const rw_array *target = first_target(plan);
     rw_operand output = rw_operand_of(target, box);
     rw_job job = {plan->call->loop, plan->operands, plan->call->where != NULL,
-                  .outputs = output.pieces,
-                  .has_halo = plan->halos.stage.number && target->layout->holders > 1};
+                  .outputs = output.pieces, .stage = plan->halos.stage};
     rw_status status = rw_record(box, &job, recorded);
-    if (!status && *recorded && plan->halos.stage.number)
-        rw_raise_stage(target->buffer, plan->halos.stage);
     if (!status && *recorded && !plan->made[0])
         rw_buffer_note_write(target->buffer);
     return status;

@@ -20,8 +20,7 @@
 enum {
     LARGEST_TABLE_BYTES = 32 << 20,
     /* Index order takes a phase of the router for each index of the axes before the split one. */
-    MOST_PHASES = 256,
-    MOST_UNSHARED_CELLS = 1 << 14 /* more are worth sharing out among the ranks */
+    MOST_PHASES = 256
 };
 
 /* The axis to split the updates on: that of the largest split operand, or else the longest. The
@@ -103,7 +102,7 @@ static bool can_be_local(const rw_scatter_plan *plan) {
         return target->split >= plan->naxes &&
                values->split == target->split - plan->naxes + plan->index_ndim &&
                rw_layout_equal(values->layout, target->layout);
-    return target->split >= plan->naxes || plan->cells <= MOST_UNSHARED_CELLS;
+    return target->split >= plan->naxes || plan->cells <= RW_MOST_UNSHARED_INDICES;
 }
 
 static rw_status run_locally(rw_scatter_plan *plan) {

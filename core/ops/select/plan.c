@@ -11,7 +11,7 @@
 
 #include "core/array/broadcast.h"
 #include "core/base/numbers.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/move/block.h"
 #include "core/move/exchange.h"
 #include "core/move/halo.h"
@@ -136,7 +136,6 @@ static bool has_replicated_grid(const rw_selection *s, rw_array *grid) {
 }
 
 static bool can_be_local(const rw_selection *s, bool *by_slices) {
-    enum { MOST_UNSHARED_PICKS = 1 << 14 }; /* more are worth sharing out among the ranks */
     const rw_array *view = s->view, *value = s->value;
     if (!rw_is_split(view) || s->one_element || (value && view->ctx->fp.shared))
         return false;
@@ -149,7 +148,7 @@ static bool can_be_local(const rw_selection *s, bool *by_slices) {
     if (!has_replicated_grid(s, &grid))
         return false;
     if (all_have_values)
-        return rw_array_size(&grid) <= MOST_UNSHARED_PICKS;
+        return rw_array_size(&grid) <= RW_MOST_UNSHARED_INDICES;
     *by_slices = view->ctx->size > 1 && grid.ndim == 1 && grid.shape[0] <= RW_MOST_SLICES &&
                  rw_array_size(view) && (!value || value->ndim <= view->ndim - s->count + 1);
     return *by_slices;
