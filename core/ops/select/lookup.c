@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/array/broadcast.h"
-#include "core/comm/comm.h"
+#include "core/comm/local.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/record.h"
 #include "core/move/block.h"
@@ -247,6 +247,7 @@ rw_status rw_look_up(const rw_selection *s, const int *order, rw_array **result)
         !(status = rw_array_declare(ctx, &spec, result)))
         status = read_table(s, positions, *result);
     rw_array_free(positions);
-    return rw_can_be_out_of_bounds(s) ? rw_selection_agree(s, ctx, status)
-                                      : rw_defer_error(ctx, status);
+    return rw_can_be_out_of_bounds(s)
+               ? rw_selection_agree(s, ctx, status)
+               : rw_end_local_call(ctx, status, s->operation, s->fingerprint);
 }
