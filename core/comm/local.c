@@ -5,6 +5,5 @@
 rw_status rw_context_end_local_step(rw_context *ctx, const char *step, uint64_t arguments) {
     if (!ctx || !step)
         return rw_fail(RW_ERR_VALUE, "end_local_step: the context or the name is NULL");
-    return ctx->fp.shared ? rw_agree(ctx, RW_OK, step, arguments)
-                          : rw_end_local_call(ctx, RW_OK, step, arguments);
+    return rw_end_local_call(ctx, RW_OK, step, arguments);
 }

@@ -80,7 +80,7 @@ RW_API rw_status rw_context_agree(rw_context *ctx, rw_status status, const char 
  * errors would have been the same on all ranks. The next halo or global call fails unless all ranks
  * have passed the same `step` and hash of its `arguments`.
  *
- * Collective, but sends nothing unless floating-point exceptions are shared.
+ * Collective, but it waits for no other rank.
  */
 RW_API rw_status rw_context_end_local_step(rw_context *ctx, const char *step, uint64_t arguments);
 

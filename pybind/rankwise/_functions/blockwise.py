@@ -1,5 +1,6 @@
 """Functions that treat each row or matrix of a stack alone, so that NumPy can do each block."""
 
+import functools
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -11,7 +12,7 @@ from rankwise._array.dispatch import implements, unsupported
 from rankwise._core import Array
 from rankwise._functions.common import context_of, holds_split
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import agreeing, working_locally
+from rankwise._runtime.numpy_errors import running_numpy
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
@@ -57,18 +58,22 @@ def beside(block: NumpyArray, model: Array) -> Array:
     return whole
 
 
-def joined(name: str, compute: Callable[[], Blocks], model: Array, *, can_fail: bool = True) -> Any:
-    """The ranks' results, or tuples of them, which have the rows of their blocks of `model`.
+def joined(blocks: Blocks, model: Array) -> Any:
+    """The ranks' results, or tuples of them, which have the rows of their blocks of `model`."""
+    if not isinstance(blocks, tuple):
+        return beside(blocks, model)
+    parts = tuple(beside(part, model) for part in blocks)
+    return type(blocks)(*parts) if hasattr(blocks, "_fields") else parts
 
-    If the values in a block `can_fail`, the call is global, and a failure reaches every rank.
-    """
+
+def _by_numpy(
+    name: str, compute: Callable[[], Blocks], model: Array, *arguments: object, can_fail: bool
+) -> Any:
+    """`arguments` are what `compute` uses that is not split."""
     # The bits of LAPACK's results change with its thread count.
-    with (agreeing if can_fail else working_locally)(model.ctx, name), blas_threads(1):
-        result = compute()
-    if not isinstance(result, tuple):
-        return beside(result, model)
-    parts = tuple(beside(part, model) for part in result)
-    return type(result)(*parts) if hasattr(result, "_fields") else parts
+    with running_numpy(model.ctx, name, *arguments, can_fail=can_fail), blas_threads(1):
+        blocks = compute()
+    return joined(blocks, model)
 
 
 @replayed
@@ -82,7 +87,8 @@ def on_blocks(
     **keywords: object,
 ) -> Any:
     """`function(block, ...)` of each rank's block, as `joined` takes it."""
-    return joined(name, lambda: function(array.local, *args, **keywords), array, can_fail=can_fail)
+    compute = functools.partial(function, array.local, *args, **keywords)
+    return _by_numpy(name, compute, array, args, keywords, can_fail=can_fail)
 
 
 def _refuses_some_matrices(name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> bool:
@@ -134,7 +140,8 @@ def solve(a: ArrayLike, b: ArrayLike) -> Array:
 @replayed
 def _solve_sides(a: NumpyArray, b: Array) -> Array:
     """With one matrix, which every rank has."""
-    solutions: Array = joined("solve", lambda: np.linalg.solve(a, b.local), b, can_fail=False)
+    compute = functools.partial(np.linalg.solve, a, b.local)
+    solutions: Array = _by_numpy("solve", compute, b, a, can_fail=False)
     return solutions
 
 
@@ -145,7 +152,8 @@ def _solve_blocks(a: AnyArray, b: AnyArray, model: Array) -> Array:
         sides = b.gather() if isinstance(b, Array) else b
     else:
         sides = matching_block(b, model, model.shape + b.shape[-2:])
-    solutions: Array = joined("solve", lambda: np.linalg.solve(matrices, sides), model)
+    compute = functools.partial(np.linalg.solve, matrices, sides)
+    solutions: Array = _by_numpy("solve", compute, model, b if b.ndim == 1 else None, can_fail=True)
     return solutions
 
 
@@ -161,10 +169,9 @@ def _on_matching_blocks(
 ) -> Array:
     # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
     blocks = [matching_block(operand(x), model, model.shape) if np.ndim(x) else x for x in operands]
-    can_fail = function is not np.i0
-    result: Array = joined(
-        name, lambda: function(*blocks, *args, **options), model, can_fail=can_fail
-    )
+    compute = functools.partial(function, *blocks, *args, **options)
+    whole = [x for x in operands if not np.ndim(x)], args, options
+    result: Array = _by_numpy(name, compute, model, *whole, can_fail=function is not np.i0)
     return result
 
 

@@ -16,7 +16,7 @@ from rankwise._array.creation import empty, long_axis
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.gathering import check_limit
 from rankwise._core import Array, Context
-from rankwise._functions.blockwise import joined, with_whole_axes
+from rankwise._functions.blockwise import beside, with_whole_axes
 from rankwise._functions.purity import constants_of
 from rankwise._runtime.blas import blas_threads
 from rankwise._runtime.collective import agreeing, on_any_rank
@@ -75,7 +75,9 @@ def _share_rows(call: _RowCaller, rows: Array) -> Array:
         sample = np.asarray(call.function(first))
     whole = with_whole_axes("numpy.apply_along_axis", rows, [rows.ndim - 1])
     block = whole.local
-    result: Array = joined("apply_along_axis", lambda: call.on_block(block, sample), whole)
+    with agreeing(rows.ctx, "apply_along_axis"), blas_threads(1):
+        values = call.on_block(block, sample)
+    result = beside(values, whole)
     if whole is not rows and on_any_rank(rows.ctx, call.wrote):
         rows[...] = whole
     return result

@@ -17,7 +17,7 @@ from rankwise._functions.common import context_of
 from rankwise._functions.convolution_fft import convolve_by_fft
 from rankwise._functions.fourier_lines import share
 from rankwise._runtime.blas import blas_threads
-from rankwise._runtime.collective import working_locally
+from rankwise._runtime.numpy_errors import running_numpy
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
@@ -47,7 +47,7 @@ def _dot_products(padded: Array, taps: NumpyArray) -> Array:
     counts = [count and count + reach for count in total.counts]
     rows = _core.fetch_rows(padded, np.array([total.offsets, counts], np.int64))
     # Its threads would change the order of a long sum.
-    with working_locally(ctx, "numpy.convolve"), blas_threads(1):
+    with running_numpy(ctx, "numpy.convolve", taps), blas_threads(1):
         block, run, weights = total.local, _TERMS_IN_A_TASK // taps.size, taps.conj()
 
         def work(first: int) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from rankwise import _core
 from rankwise._core import Array, Context
-from rankwise._runtime.collective import working_locally
+from rankwise._runtime.numpy_errors import running_numpy
 from rankwise._types import DType, NumpyArray, Shape
 
 Norm = Literal["backward", "ortho", "forward"] | None
@@ -154,8 +154,8 @@ def transform_lines(x: Array, steps: Sequence[Step], split: int, overwrite: bool
     size = _slab_size(x.shape, steps)
     lines = lines_in_a_tile(size) if len(steps) == 1 else max(TILE // size, 1)
     options = [(step.function.__name__, *step[1:]) for step in steps]
-    with working_locally(x.ctx, "numpy.fft", options):
-        source, target = x.local, result.local
+    source, target = x.local, result.local
+    with running_numpy(x.ctx, "numpy.fft", options):
         tiles = _tiles(target.shape, {step.axis for step in steps}, lines)
         share(x.ctx, lambda tile: transform_tile(source[tile], steps, target[tile]), tiles)
     return result

@@ -26,6 +26,7 @@ from rankwise._functions.fourier_lines import (
     transform_tile,
 )
 from rankwise._runtime.collective import agreeing
+from rankwise._runtime.numpy_errors import running_numpy
 from rankwise._types import DType, NumpyArray
 
 ON_ONE_RANK = 2**16  # up to this length, three exchanges cost more than they gain
@@ -100,7 +101,7 @@ def _twiddled(matrix: Array, step: Step, n: int) -> Array:
     ctx, dtype = matrix.ctx, step.dtype_after(matrix.dtype)
     height, width = step.shape_after(matrix.shape)
     result = empty_beside(matrix, (width, height), dtype, 0)
-    with agreeing(ctx, "numpy.fft"):
+    with running_numpy(ctx, "numpy.fft", can_fail=True):
         source, target = matrix.local, result.local
         powers = _powers_of_root(n, 1 if step.function is np.fft.ifft else -1, dtype)
         lines, k = min(lines_in_a_tile(step.n), width), np.arange(height)

@@ -14,7 +14,7 @@ from rankwise._array.dispatch import ABSENT, check_out, implements, unsupported
 from rankwise._core import Array
 from rankwise._functions.common import context_of, raise_if_any, sortable, warn_if_any
 from rankwise._functions.statistics import spread_weights
-from rankwise._runtime.collective import working_locally
+from rankwise._runtime.numpy_errors import running_numpy
 from rankwise._runtime.replay import replayed
 from rankwise._types import AnyArray, ArrayLike, ArrayOrScalar, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
@@ -179,8 +179,15 @@ def _weighted(
 
 @replayed
 def _over_axes(
-    a: Array, axes: tuple[int, ...], leading: tuple[int, ...], sorting: Sorting, skip_nan: bool
+    a: Array,
+    axes: tuple[int, ...],
+    name: str,
+    q: tuple[ArrayLike, ...],
+    options: dict[str, object],
+    sorting: Sorting,
 ) -> Any:
+    """`name`, `q` and `options` are those of NumPy's function."""
+    leading, skip_nan = np.shape(q[0]) if q else (), name.startswith("nan")
     kept = [k for k in range(a.ndim) if k not in axes]
     shape = tuple(a.shape[k] for k in kept)
     lanes, statistic = sorting(a, axes, skip_nan)
@@ -190,7 +197,7 @@ def _over_axes(
         if a.split in axes:
             return result
         return _core.redistribute(a.ctx, result, len(leading) + kept.index(a.split))
-    with working_locally(a.ctx, "quantile", skip_nan):
+    with running_numpy(a.ctx, name, q, options):
         block = _of_lanes(lanes, statistic, n)
     result = _core.empty_like(_core.broadcast_to(lanes[..., 0], leading + shape), block.dtype)
     result.local[...] = block.reshape(result.local.shape)
@@ -215,9 +222,11 @@ def _reduce(
         result = function(np.empty(a.shape, a.dtype), *q, axis=axis, keepdims=keepdims)
     else:
         axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
-        leading = np.shape(q[0]) if q else ()
-        skip_nan = getattr(function, "func", function).__name__.startswith("nan")
-        result = _over_axes(a, axes, leading, sorting, skip_nan)
+        name, options = (
+            getattr(function, "func", function).__name__,
+            getattr(function, "keywords", {}),
+        )
+        result = _over_axes(a, axes, name, q, options, sorting)
         if parts_q and len(axes) not in (1, a.ndim):
             result = np.moveaxis(result, 0, -1)
         if keepdims:

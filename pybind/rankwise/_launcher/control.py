@@ -18,6 +18,7 @@ from typing import Any, NoReturn, TypeVar
 
 from rankwise import _core
 from rankwise._launcher import entries, forks, packing, rules
+from rankwise._runtime import filters
 
 Result = TypeVar("Result")
 
@@ -105,6 +106,7 @@ def run(main: Callable[[], Result]) -> Result | None:
     if _core.world.size == 1:
         return main()
     entries.install()
+    filters.only_users_line = True
     _core.start_replay(
         packing.pack,
         rules.describe,

@@ -40,7 +40,7 @@ _TRAITS = {
 # These only lead to Python, which makes further calls.
 _FORWARDING = "Array.__array_ufunc__ Ufunc.add_loop Ufunc.at Ufunc.reduceat Ufunc.find_loop"
 # There is no other rank to compare notes with.
-_NEEDLESS = "agree catch_up end_local_step expect_same expect_same_arguments world_period"
+_NEEDLESS = "agree catch_up expect_same expect_same_arguments world_period"
 _REFUSED = {
     "bcast": "rw.bcast",
     "from_blockcyclic": "rw.from_blockcyclic",

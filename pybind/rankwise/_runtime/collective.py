@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from rankwise import _core
 from rankwise._core import Context
-from rankwise._runtime import filters
 from rankwise._types import ArrayLike, NumpyArray
+
+_SAMPLES = 4096  # about so many elements of a large array are compared
 
 
 @contextmanager
@@ -33,18 +34,32 @@ def agreeing(ctx: Context | None, step: str) -> Iterator[None]:
     _core.agree(ctx, step)
 
 
-@contextmanager
-def working_locally(ctx: Context | None, step: str, *arguments: object) -> Iterator[None]:
-    """For local work in which no value of a block can cause an error, but a floating-point one.
+def _checksum(value: object, start: int) -> int:
+    """Of what is the same in every process, which an object's address or a padding byte is not."""
+    if isinstance(value, tuple | list):
+        for item in value:
+            start = _checksum(item, start)
+        value = len(value)
+    elif isinstance(value, dict):
+        return _checksum(sorted(value.items()), start)
+    elif isinstance(value, np.ndarray) and value.dtype.kind in "biufcmM":
+        samples = np.asarray(value).flat[:: value.size // _SAMPLES | 1]
+        unpadded = list(samples) if value.dtype.char in "gG" else samples.tobytes()
+        return _checksum((value.dtype, value.shape, unpadded), start)
+    elif isinstance(value, bytes):
+        return zlib.crc32(value, start)
+    elif not isinstance(value, str | int | float | complex | np.generic | np.dtype):
+        value = type(value).__name__
+    return zlib.crc32(f"{value!s};".encode(errors="replace"), start)
 
-    No rank waits for another. They compare `step` and the text of `arguments` later.
+
+def number_step(ctx: Context | None, step: str, *arguments: object) -> None:
+    """For work that every rank does on its block, unseen by the library.
+
+    The next halo or global call fails unless all ranks have passed the same `step` and `arguments`.
     """
-    with sharing_errors(ctx):
-        yield
-    _core.end_local_step(ctx, step, zlib.crc32(repr(arguments).encode()))
-    # The launcher's workers know only the filters for the user's line.
-    if filters.may_raise(anywhere=not _core.controls()):
-        _core.agree(ctx, step)
+    if not is_alone(ctx or _core.world):
+        _core.end_local_step(ctx, step, _checksum(arguments, 0))
 
 
 def is_alone(ctx: Context) -> bool:
@@ -63,7 +78,7 @@ def on_any_rank(ctx: Context, fact: bool) -> bool:
         return fact
     facts = _core.allocate(ctx, ctx.size, np.dtype(bool), 0, False)
     facts.local[...] = fact
-    return bool(facts.any())
+    return len(facts[facts]) > 0  # one global call, where `any` takes two
 
 
 def checked_root(function: str, root: SupportsIndex, ctx: Context) -> int:

@@ -123,17 +123,18 @@ def action_for(text: str, module: str, line: int) -> str:
     )
 
 
-def may_raise(anywhere: bool) -> bool:
-    """Whether a floating-point warning of NumPy's own could be an error, whatever its text.
+def may_be_urgent(anywhere: bool) -> bool:
+    """Whether some RuntimeWarning could be raised or recorded, whatever its text.
 
     Unless it may come from `anywhere`, it is taken to come from the user's line.
     """
     found: list[Any] = _filters() if anywhere else applying(*users_place())
+    urgent = urgent_actions()
     for action, message, category, *place in found:
         if issubclass(RuntimeWarning, category) and (
-            action == "error" or not any([message, *place])
+            action in urgent or not any([message, *place])
         ):
-            return action == "error" and "warn" in np.geterr().values()
+            return action in urgent
     return False
 
 
@@ -158,3 +159,6 @@ def warn(message: str, category: type[Warning] = RuntimeWarning) -> None:
 
 # For a RuntimeWarning that may come from one rank's block alone. A worker passes it to rank 0.
 warn_alone: Callable[[str], None] = warn
+
+# Under the launcher, the filters for that line are all that the workers know.
+only_users_line = False

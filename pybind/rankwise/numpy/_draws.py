@@ -6,8 +6,6 @@ its own block. Uniform doubles take one step of the stream each, so a rank can j
 
 import functools
 import math
-import pickle
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
@@ -17,6 +15,7 @@ from rankwise import _core
 from rankwise._array.creation import asarray, empty, long_axis, shape_tuple
 from rankwise._core import Array, Context
 from rankwise._functions.common import raise_if_any, stacked
+from rankwise._runtime.collective import number_step
 from rankwise._runtime.replay import replayed
 from rankwise._types import NumpyArray, Shape, ShapeLike
 from rankwise._ufunc.numpy_fallback import operand
@@ -53,11 +52,12 @@ def _part(parameter: Any, key: Key) -> Any:
     return part.gather() if isinstance(part, Array) else part
 
 
-def check_streams_agree(stream: Stream, ctx: Context | None = None) -> None:
+def check_streams_agree(stream: Stream, ctx: Context | None, *law: object) -> None:
+    """`law` names what is drawn, with its parameters."""
     state = (
         stream.bit_generator.state if hasattr(stream, "bit_generator") else stream.get_state(False)
     )
-    _core.end_local_step(ctx, "a random draw", zlib.crc32(pickle.dumps(state)))
+    number_step(ctx, "a random draw", state, law)
 
 
 def _skip(bits: Jumping, steps: int) -> None:
@@ -108,10 +108,10 @@ def _rounds_twice() -> bool:
     return bool((shifted == 0.7 + centred).all())
 
 
-def _is_scaled_normal(sample: Callable[..., Any], parameters: list[Any]) -> bool:
+def _is_scaled_normal(name: str, parameters: list[Any]) -> bool:
     """Then the stream does not depend on the parameters, so no rank needs those of another."""
     return (
-        getattr(sample, "__name__", "") == "normal"
+        name == "normal"
         and any(isinstance(p, Array) for p in parameters)
         and all(np.can_cast(operand(p).dtype, float) for p in parameters)
         and _rounds_twice()
@@ -124,7 +124,7 @@ def _scaled_normal(
     model = loc if isinstance(loc, Array) else scale
     loc, scale = (operand(p).astype(float, copy=False) for p in (loc, scale))
     raise_if_any(np.signbit(scale) & ~np.isnan(scale), ValueError, "scale < 0")
-    check_streams_agree(stream)
+    check_streams_agree(stream, None, "normal")
     axis = model.split + len(shape) - model.ndim
     if model.shape[model.split] == shape[axis]:
         result = _core.empty_beside(model, shape, np.dtype(float), axis)
@@ -139,11 +139,17 @@ def _scaled_normal(
 
 
 def draw(
-    stream: Stream, sample: Callable[..., Any], parameters: list[Any], size: ShapeLike | None
+    stream: Stream,
+    sample: Callable[..., Any],
+    parameters: list[Any],
+    size: ShapeLike | None,
+    name: str,
+    *options: object,
 ) -> Any:
     """`sample(*parameters, size)`, split if it is large or if one of the parameters is.
 
-    The parameters broadcast to `size`. Each sample may be a vector.
+    The parameters broadcast to `size`. Each sample may be a vector. `name` is that of the
+    distribution, and `options` are any other arguments that `sample` gives it.
     """
     if size is None and all(type(p) in (int, float, type(None)) for p in parameters):
         return _whole_draw(sample, *parameters, None)
@@ -156,7 +162,7 @@ def draw(
     if not split and not is_large(shape):
         return _whole_draw(sample, *parameters, size)
 
-    if _is_scaled_normal(sample, parameters):
+    if _is_scaled_normal(name, parameters):
         return _scaled_normal(stream, sample, parameters[0], parameters[1], shape)
 
     # An empty draw checks the arguments, shows the dtype and leaves the stream where it is.
@@ -164,7 +170,7 @@ def draw(
     model = sample(*(_part(p, nothing) for p in parameters), (0,) * len(shape))
     if model.dtype.hasobject:
         return _whole_draw(sample, *parameters, size)
-    check_streams_agree(stream)
+    check_streams_agree(stream, None, name, options, parameters)
     axis = split[0].split + len(shape) - split[0].ndim if split else long_axis(shape)
     if model.dtype.kind in "biu" and model.itemsize < 4:
         # Several of these come from one word, and NumPy drops the rest of it between calls.
@@ -175,7 +181,7 @@ def draw(
 
     bits = getattr(stream, "bit_generator", None)
     jumps = (
-        getattr(sample, "__name__", "") in ("random", "uniform")
+        name in ("random", "uniform")
         and isinstance(bits, np.random.PCG64 | np.random.PCG64DXSM)
         and model.dtype == np.float64
         and not any(map(np.ndim, parameters))

@@ -60,7 +60,7 @@ def _split_permutation(
     stream: Stream, count: int, ctx: Context, lowest: int = 0, lemire: bool = False
 ) -> Array:
     """Makes the steps down to the element `lowest`."""
-    check_streams_agree(stream, ctx)
+    check_streams_agree(stream, ctx, "permutation", lowest, lemire)
     order = _core.arange(ctx, 0, count, 1)
     _shuffle(order, stream._bit_generator, lowest, lemire)  # type: ignore[union-attr]
     return order

@@ -161,14 +161,15 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
         def sample(*values: object, **out: object) -> Any:
             return _as_numpy(theirs, self, *fixed, *values, *rest, **keywords, **out)
 
-        sample.__name__ = name
         if name == "multinomial" and (np.ndim(fixed[0]) or np.ndim(fixed[1]) > 1):
             return wrap_result(sample(size))
         # That method keeps shuffling one urn, so drawing in pieces would give other numbers.
         if name == "multivariate_hypergeometric" and "count" in (*rest, keywords.get("method")):
             return wrap_result(sample(size))
         if keywords.get("out") is None:
-            return draw(self, sample, [] if vectors else parameters, size)
+            return draw(
+                self, sample, [] if vectors else parameters, size, name, fixed, rest, keywords
+            )
         out = keywords.pop("out")
         if not isinstance(out, Array):
             return sample(*parameters, size, out=out)
@@ -176,7 +177,8 @@ def _distribution(base: type, name: str) -> Callable[..., Any]:
             return call_numpy(sample, [*parameters, size], {"out": out}, name)
         if size is not None and shape_tuple(size) != out.shape:
             raise ValueError("size must match out.shape when used together")
-        np.copyto(out, draw(self, sample, parameters, out.shape), casting="no")  # type: ignore[arg-type]
+        drawn = draw(self, sample, parameters, out.shape, name, rest, keywords)
+        np.copyto(out, drawn, casting="no")  # type: ignore[arg-type]
         return out
 
     return method
@@ -202,7 +204,8 @@ def _choose_indices(
         return wrap_result(choice(count, size, False, _whole(p, "choice"), **options))
     if not isinstance(p, Array):
         if p is None or size is None:
-            return draw(stream, lambda shape: choice(count, shape, True, plain(p)), [], size)
+            sample = functools.partial(choice, count, replace=True, p=plain(p))
+            return draw(stream, sample, [], size, "choice", count)
         choice(count, 0, True, plain(p))  # checks the probabilities
         p = np.asarray(p, float)
     elif p.shape != (count,) or not (p >= 0).all():
@@ -211,7 +214,7 @@ def _choose_indices(
         raise ValueError("probabilities do not sum to 1")
     running = p.cumsum(dtype=float)
     running /= running[-1]
-    return np.searchsorted(running, draw(stream, stream.random, [], size), side="right")
+    return np.searchsorted(running, draw(stream, stream.random, [], size, "random"), side="right")
 
 
 def _choice(
@@ -314,7 +317,9 @@ class RandomState(np.random.RandomState, metaclass=LikeItsBase):
         return wrap_result(_as_numpy(np.random.RandomState.random_integers, self, low, high, size))
 
     def tomaxint(self, size: ShapeLike | None = None) -> Any:
-        return draw(self, functools.partial(np.random.RandomState.tomaxint, self), [], size)
+        return draw(
+            self, functools.partial(np.random.RandomState.tomaxint, self), [], size, "tomaxint"
+        )
 
     def choice(
         self,

@@ -103,7 +103,9 @@ class vectorize(np.vectorize):
         if not shared:
             return _repeat_calls(lambda batch: call(typed, batch), arrays, model, otypes)
         blocks = {k: matching_block(x, model, shape) for k, x in arrays.items() if x.ndim}
-        results = joined("vectorize", lambda: call(typed, blocks), model)
+        with agreeing(model.ctx, "vectorize"), blas_threads(1):
+            values = call(typed, blocks)
+        results = joined(values, model)
         axes = _visiting_order(arrays)
         if isinstance(results, tuple):
             return tuple(packed(result, axes) for result in results)

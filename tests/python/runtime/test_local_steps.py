@@ -1,6 +1,7 @@
 """The idioms of a time step make no global call unless their data must go far."""
 
 import contextlib
+import io
 import itertools
 import warnings
 
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 import rankwise as rw
 import rankwise.numpy
-from support import assert_close, assert_same, distribute, several_ranks
+from support import assert_close, assert_same, distribute, launch, several_ranks
 
 pytestmark = pytest.mark.usefixtures("time_limit")
 
@@ -393,6 +394,77 @@ def test_a_filter_that_raises_only_numpys_own_warning_does_so_on_every_rank(chos
     assert rw.arange(5).sum() == 10
 
 
+# Each takes a stack of matrices, whose last overflows.
+BY_NUMPYS_CODE = """
+np.linalg.det(m)
+np.linalg.matrix_power(m, 3)
+np.fft.fft(m)
+np.median(m, axis=1)
+np.i0(m)
+np.linalg.matrix_power(1 / m, -3)
+""".strip().splitlines()
+
+
+def overflowing():
+    stack = np.tile([[3.0, 2], [2, -3]], (14, 1, 1))
+    stack[-1] = [[1.6e308, 1e308], [1e308, -1e307]]
+    return stack
+
+
+def recorded(call, stack):
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter("always")
+        call(stack)
+    return {str(each.message) for each in seen}
+
+
+@pytest.mark.parametrize("call", BY_NUMPYS_CODE)
+def test_a_warning_of_numpys_own_code_is_handed_to_every_rank(call):
+    call = eval(f"lambda m: {call}")
+    stack = rw.asarray(overflowing())
+    expected = recorded(call, overflowing())
+    assert expected and recorded(call, stack) == expected
+    log, kinds = io.StringIO(), []
+    with np.errstate(all="log", under="ignore", call=log):
+        call(stack)
+    assert set(log.getvalue().splitlines()) == {f"Warning: {text}" for text in expected}
+    with np.errstate(all="call", under="ignore", call=lambda kind, _: kinds.append(kind)):
+        call(stack)
+    assert set(kinds) == {text.partition(" encountered")[0] for text in expected}
+    with np.errstate(over="raise", invalid="ignore"), pytest.raises(FloatingPointError):
+        call(stack)
+    with warnings.catch_warnings(), pytest.raises(RuntimeWarning):
+        warnings.simplefilter("error")
+        call(stack)
+
+
+@several_ranks
+@pytest.mark.parametrize("function", [np.linalg.det, np.linalg.inv, np.fft.fft])
+@pytest.mark.parametrize("action", ["error", "always"])
+def test_numpys_own_code_takes_one_global_call_to_find_that_no_rank_must_warn(function, action):
+    stack = rw.asarray(overflowing()[:-1])
+    with warnings.catch_warnings(record=True) as seen:
+        warnings.simplefilter(action)
+        before = global_calls()
+        function(stack)
+        assert (global_calls() - before, seen) == (1, [])
+
+
+@several_ranks
+def test_a_singular_matrix_raises_on_every_rank_while_warnings_are_recorded():
+    stack = overflowing()
+    stack[-1] = 0
+    with pytest.raises(np.linalg.LinAlgError):
+        recorded(np.linalg.inv, rw.asarray(stack))
+    assert rw.arange(5).sum() == 10
+
+
+def test_a_filter_for_numpys_module_leaves_no_worker_behind():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", module="numpy")
+        assert_same(np.fft.fft(rw.ones((14, 2))), np.fft.fft(np.ones((14, 2))))
+
+
 @pytest.mark.parametrize("function", [np.nanmax, np.nanmean, np.nanvar, np.nanmedian])
 def test_a_warning_about_one_row_reaches_every_rank_only_if_it_must(function, monkeypatch):
     a = np.ones((14, 3))
@@ -498,18 +570,59 @@ k and v[v > 0]
 assigned(v, v > 0, v[v > 0] + k)
 assigned(v, v > 0, 0 if k else v[v > 0])
 v[v[:, 0].astype(int), k]
+rw.take(KNOTS + k, v.astype(int), mode="clip")
+rw.take(KNOTS, v.astype(int), mode=["clip", "wrap"][k])
+rw.take(R, v.astype(int), axis=k, mode="clip")
+k and rw.take(KNOTS, v.astype(int), mode="clip")
+np.median(v, axis=1) if k else np.quantile(v, 0.3, axis=1)
+(np.percentile if k else np.quantile)(v, 0.3, axis=1)
+np.quantile(v, [0, 0.3 + k / 2], axis=1)
+np.quantile(v, 0.3, axis=1, method=["linear", "lower"][k])
+np.linalg.matrix_power(np.stack([v, v, v], 1), 2 + k)
+np.linalg.qr(np.stack([v, v, v], 1), mode=["reduced", "complete"][k])
+np.linalg.solve(R + k, np.stack([v, v, v], 1))
+np.packbits(v > 0, axis=1, bitorder=["big", "little"][k])
+(np.convolve if k else np.correlate)(np.pad(v[:, 0], 40), np.linspace(0, 1, 70), "same")
 """.strip().splitlines()
 
 
 @several_ranks
 @pytest.mark.parametrize("fault", FAULTS)
-def test_ranks_that_differ_get_an_error_by_the_next_global_call(fault):
+@pytest.mark.parametrize("reads_alone", [False, True])
+def test_ranks_that_differ_get_an_error_by_the_next_global_call(fault, reads_alone):
+    """Once a rank has read alone, the ranks compare only numbered calls, writes and tags."""
     call = eval(f"lambda v, k: {fault}")
     for odd_rank in (0, rw.world.size - 1):
         with rw.Context() as ctx:
             v = rw.ones((4 * ctx.size, 3), ctx=ctx)
+            if reads_alone and ctx.rank == 0:
+                v * 2
             with pytest.raises((rw.CollectiveError, IndexError)):
                 with contextlib.suppress(IndexError):
                     call(v, int(ctx.rank == odd_rank))
                 v[1:] = v[:-1]
                 rw.sync(ctx)
+
+
+@pytest.mark.launches
+@pytest.mark.parametrize(
+    "draw",
+    [
+        "normal(k, size=n)",
+        "uniform(size=n) if k else rng.standard_normal(n)",
+        "integers(5, size=n, endpoint=k)",
+        "choice(5 + k, n)",
+        "dirichlet([1, 1 + k], n)",
+    ],
+)
+def test_ranks_that_draw_differently_from_numpys_stream_get_an_error(draw):
+    script = f"""
+        import rankwise as rw, rankwise.numpy as np
+        rng, k, n = np.random.default_rng(0), rw.world.rank, 2**17
+        try:
+            rng.{draw}
+            rw.sync()
+        except rw.CollectiveError:
+            print("refused", end="")
+    """
+    assert launch(script, 2).stdout == "refusedrefused"
