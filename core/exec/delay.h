@@ -8,14 +8,18 @@
 
 #include <stdint.h>
 
-/* A block of `planes` x `rows` x `row_bytes`. Its first row is the pass's row `first`. */
+/* A block of planes, each of `rows` x `row_bytes`. Its first row is the pass's row `first`. */
 typedef struct rw_delayed_output {
     int base;
-    int64_t planes, rows, row_bytes, first;
+    int64_t rows, row_bytes, first;
+    int64_t nplanes, *planes;   /* the numbers of those that change, which alone have scratch */
     int64_t offset, plane_step; /* in the scratch, where programs expect that step */
 } rw_delayed_output;
 
-/* The scratch has a slot of `edge` rows, and then two of `slab`. `reach <= edge <= slab`. */
+/*
+ * The scratch has `edge` rows for the head of a thread's share, as many that are *held* until the
+ * rows after them have been computed, and then a `slab`. `reach <= edge <= slab`.
+ */
 typedef struct rw_delay {
     int count, nbases;
     int64_t reach, edge, slab, scratch_bytes;
@@ -33,6 +37,9 @@ void rw_delay_lay_out(rw_delay *delay);
 
 /* Sets the outputs' bases so that programs store the slot's rows in it. */
 void rw_delay_redirect(const rw_delay *delay, rw_slot slot, uintptr_t *bases);
+
+/* Makes the `edge` rows before the slot's end the held ones. */
+void rw_delay_hold(const rw_delay *delay, rw_slot slot);
 
 /* Copies the slot's rows to the memory at the outputs' true `bases`. */
 void rw_delay_commit(const rw_delay *delay, rw_slot slot, const uintptr_t *bases);

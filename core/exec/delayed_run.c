@@ -31,19 +31,14 @@ static rw_slot head_of(const delayed_run *run, int64_t share) {
                      first + run->delay->edge};
 }
 
-/* Slabs are counted back from the share's end, so the last one is whole. */
-static rw_slot slab_of(const delayed_run *run, int64_t share, int64_t back) {
-    rw_slot head = head_of(run, share);
-    int64_t slab = run->delay->slab;
-    int64_t end = rw_share_start(run->rows, run->shares, share + 1) - back * slab;
-    return (rw_slot){head.scratch, run->delay->edge + back % 2 * slab, rw_max(head.end, end - slab),
-                     end};
+/* The rows before `end` that wait for those after it. */
+static rw_slot held_before(const delayed_run *run, int64_t share, int64_t end) {
+    int64_t edge = run->delay->edge;
+    return (rw_slot){head_of(run, share).scratch, edge, end - edge, end};
 }
 
 static rw_slot tail_of(const delayed_run *run, int64_t share) {
-    rw_slot last = slab_of(run, share, 0);
-    int64_t first = last.end - run->delay->edge;
-    return (rw_slot){last.scratch, last.at + first - last.first, first, last.end};
+    return held_before(run, share, rw_share_start(run->rows, run->shares, share + 1));
 }
 
 static void fill_slot(const delayed_run *run, rw_slot slot) {
@@ -66,17 +61,19 @@ static void run_delayed_share(void *job, int64_t share, int thread) {
     const uintptr_t *bases = run->parts->bases;
     memcpy(run->memory + share * run->share_bytes, bases,
            (size_t)run->delay->nbases * sizeof *bases);
-    rw_slot head = head_of(run, share), last = slab_of(run, share, 0);
-    fill_slot(run, head);
-    int64_t slabs = rw_divide_up(last.end - head.end, run->delay->slab);
-    for (int64_t back = slabs - 1; back >= 0; back--) {
+    int64_t edge = run->delay->edge, end = tail_of(run, share).end;
+    rw_slot fresh = head_of(run, share);
+    /* The first slab is computed together with the two edges before it. */
+    for (int64_t done = fresh.end + edge; fresh.first < end; done = fresh.end) {
         polls = polls && rw_move_halos(run->ctx);
-        fill_slot(run, slab_of(run, share, back));
-        if (back < slabs - 1)
-            rw_delay_commit(run->delay, slab_of(run, share, back + 1), bases);
+        fresh.end = rw_min(end, done + run->delay->slab);
+        fill_slot(run, fresh);
+        rw_slot ready = held_before(run, share, done);
+        ready.end = fresh.end - edge;
+        rw_delay_commit(run->delay, ready, bases);
+        rw_delay_hold(run->delay, fresh);
+        fresh = (rw_slot){fresh.scratch, 2 * edge, fresh.end, fresh.end};
     }
-    last.end -= run->delay->edge;
-    rw_delay_commit(run->delay, last, bases);
 }
 
 static void fill_ends(void *job, int64_t task, int thread) {
@@ -108,7 +105,7 @@ rw_status rw_run_delayed(rw_context *ctx, const rw_pass_run parts[2], void (*bet
     const rw_delay *delay = first->delay;
     delayed_run run = {
         ctx, delay, parts, 1, (int)rw_max(parts[0].threads, parts[1].threads), .rows = first->rows};
-    run.shares = (int)rw_min(run.shares, run.rows / (delay->edge + delay->slab));
+    run.shares = (int)rw_min(run.shares, run.rows / (2 * delay->edge));
     run.scratch_at = rw_round_up(delay->nbases * (int64_t)sizeof(uintptr_t), RW_CACHE_LINE);
     run.worker_at = run.scratch_at + delay->scratch_bytes;
     run.share_bytes = run.worker_at + rw_max(parts[0].worker_bytes, parts[1].worker_bytes);
@@ -129,7 +126,7 @@ rw_status rw_run_delayed(rw_context *ctx, const rw_pass_run parts[2], void (*bet
         run.parts++;
         status = rw_parallel_for(ctx, NULL, 1, 1, fill_ends, &run);
     }
-    int64_t work = run.shares * delay->scratch_bytes / (delay->edge + 2 * delay->slab) *
+    int64_t work = run.shares * delay->scratch_bytes / (2 * delay->edge + delay->slab) *
                    delay->edge / (int64_t)sizeof(double);
     if (!status)
         status = rw_parallel_for(ctx, NULL, (int)rw_min(run.shares, rw_threads_for(ctx, work)),

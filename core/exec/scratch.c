@@ -109,8 +109,9 @@ void rw_plan_scratch(rw_program *program) {
         widest = rw_max(widest, program->values[value].itemsize);
     int64_t buffers = tiles.made + count_buffers(program, program->nloads, program->loads) +
                       count_buffers(program, program->nstores, program->stores);
-    /* With nothing to keep in cache, a loop or a formula may as well take a whole row. */
+    /* With nothing to keep in cache, a loop, a formula or copies may as well take a whole row. */
     bool unbounded = !buffers && program->ngroups <= 1 && program->nstores == 1;
+    unbounded |= !buffers && !program->nsteps && program->ndim > 1 && !program->slices;
     program->tile = rw_max(1, tile_bytes(program, rw_max(1, buffers)) / widest);
     if (program->size < program->tile) /* so a border takes little scratch */
         program->tile = rw_max(1, program->size);

@@ -5,8 +5,8 @@
 enum {
     SMALLEST_DELAYED_BYTES = 256 << 10,
     SLAB_BYTES = 128 << 10, /* which are still in the L2 cache when they are committed */
-    FEWEST_SLAB_ROWS = 4,   /* so that the calls for a border are worth making */
-    SLABS_PER_SHARE = 14    /* at least, as far as the reach allows */
+    FEWEST_SLAB_EDGES = 6,  /* so that holding rows, and the calls for a border, cost little */
+    SCRATCHES_PER_SHARE = 7 /* at least, as far as the reach allows */
 };
 
 /* The axis of an output along which its kernel's rows run. */
@@ -16,8 +16,8 @@ static int describe(const rw_kernel *kernel, const rw_node *node, rw_delayed_out
     while (store->map.rules[axis].axis < 0)
         axis++;
     int64_t planes = rw_product(axis, node->form.shape), rows = node->form.shape[axis];
-    *result = (rw_delayed_output){rw_node_base(node), planes, rows, node->bytes / planes / rows,
-                                  .first = -store->map.rules[axis].start};
+    *result = (rw_delayed_output){rw_node_base(node), rows, node->bytes / planes / rows,
+                                  -store->map.rules[axis].start, .nplanes = planes};
     return axis;
 }
 
@@ -81,26 +81,57 @@ static int64_t unfused_bytes(const rw_selection *selection, rw_arena *work) {
     return most;
 }
 
-static void redirect_stores(const rw_delay *delay, rw_draft *draft) {
+/* The one plane of an output that a store writes to, or -1 if it is another output's. */
+static int64_t plane_of(const rw_delayed_output *own, const rw_draft_store *store) {
+    const rw_address *address = &store->walk.address;
+    return address->base == own->base ? address->offset / (own->rows * own->row_bytes) : -1;
+}
+
+static bool changes_plane(const rw_delayed_output *own, int64_t plane, const rw_draft *draft,
+                          const rw_node *donor) {
     for (; draft; draft = draft->next)
-        for (rw_draft_store *store = draft->stores; store < draft->stores + draft->nstores; store++)
-            for (const rw_delayed_output *own = delay->outputs; own < delay->outputs + delay->count;
-                 own++) {
-                rw_address *address = &store->walk.address;
-                int64_t plane = own->rows * own->row_bytes;
-                if (address->base == own->base)
-                    address->offset += address->offset / plane * (own->plane_step - plane);
-            }
+        for (const rw_draft_store *store = draft->stores; store < draft->stores + draft->nstores;
+             store++)
+            if (plane_of(own, store) == plane &&
+                !rw_stores_what_is_there(draft, store, rw_node_base(donor)))
+                return true;
+    return false;
+}
+
+static void keep_changed_planes(rw_delayed_output *own, const rw_draft *drafts,
+                                const rw_node *donor, rw_arena *kept) {
+    int64_t all = own->nplanes;
+    own->nplanes = 0;
+    own->planes = rw_arena_take(kept, all, sizeof *own->planes);
+    for (int64_t plane = 0; plane < all && own->planes; plane++)
+        if (changes_plane(own, plane, drafts, donor))
+            own->planes[own->nplanes++] = plane;
+}
+
+/* Stores to a plane that does not change are dropped. */
+static void redirect_stores(const rw_delayed_output *own, rw_draft *draft) {
+    for (; draft; draft = draft->next)
+        for (rw_draft_store *store = draft->stores; store < draft->stores + draft->nstores;
+             store++) {
+            int64_t plane = plane_of(own, store), k = 0;
+            while (k < own->nplanes && own->planes[k] != plane)
+                k++;
+            if (k < own->nplanes)
+                store->walk.address.offset +=
+                    k * own->plane_step - plane * own->rows * own->row_bytes;
+            else if (plane >= 0)
+                store->item = -1;
+        }
 }
 
 static void choose_slab(const rw_context *ctx, const rw_kernel *kernel, rw_delay *delay) {
     int64_t row_bytes = 0;
     for (int k = 0; k < delay->count; k++)
-        row_bytes += delay->outputs[k].planes * delay->outputs[k].row_bytes;
-    int64_t slab = rw_min(rw_max(SLAB_BYTES / rw_max(1, row_bytes), FEWEST_SLAB_ROWS),
-                          kernel->shape[0] / ctx->threads / SLABS_PER_SHARE);
+        row_bytes += delay->outputs[k].nplanes * delay->outputs[k].row_bytes;
     delay->edge = edge_for(ctx, delay->reach);
-    delay->slab = rw_max(delay->edge, slab);
+    int64_t wanted = rw_max(SLAB_BYTES / rw_max(1, row_bytes), FEWEST_SLAB_EDGES * delay->edge);
+    int64_t room = kernel->shape[0] / ctx->threads / SCRATCHES_PER_SHARE - delay->edge;
+    delay->slab = rw_max(delay->edge, rw_min(wanted, room));
 }
 
 /* Brings the candidate of the least reach to the front of those after `taken`. */
@@ -157,9 +188,11 @@ const rw_delay *rw_delay_outputs(const rw_schedule *schedule, const rw_kernel *k
     for (int k = 0; k < delay->count; k++) {
         chosen[k]->donor = donation->candidates[k];
         describe(kernel, selection->nodes[chosen[k]->node], &delay->outputs[k]);
+        keep_changed_planes(&delay->outputs[k], drafts, selection->nodes[chosen[k]->donor], kept);
     }
     choose_slab(ctx, kernel, delay);
     rw_delay_lay_out(delay);
-    redirect_stores(delay, drafts);
+    for (int k = 0; k < delay->count; k++)
+        redirect_stores(&delay->outputs[k], drafts);
     return delay;
 }

@@ -13,9 +13,14 @@ static bool loads_donor(const gift *g, const rw_item *item) {
     return item->kind == RW_ITEM_LOAD && item->walk.address.base == g->base;
 }
 
-static bool changes_nothing(const gift *g, const rw_draft *draft, const rw_draft_store *store) {
+bool rw_stores_what_is_there(const rw_draft *draft, const rw_draft_store *store, int base) {
     const rw_item *item = &draft->items[store->item];
-    return loads_donor(g, item) && rw_walks_equal(&item->walk, &store->walk);
+    return item->kind == RW_ITEM_LOAD && item->walk.address.base == base &&
+           rw_walks_equal(&item->walk, &store->walk);
+}
+
+static bool changes_nothing(const gift *g, const rw_draft *draft, const rw_draft_store *store) {
+    return rw_stores_what_is_there(draft, store, g->base);
 }
 
 static bool changes_donor(const gift *g, const rw_draft *draft, const rw_draft_store *store) {

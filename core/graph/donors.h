@@ -22,6 +22,9 @@ typedef struct rw_donation {
 void rw_choose_donors(const rw_selection *selection, int ndim, rw_draft *drafts,
                       rw_donation *donation);
 
+/* Whether the store would change nothing, if it went to the memory at `base`. */
+bool rw_stores_what_is_there(const rw_draft *draft, const rw_draft_store *store, int base);
+
 /* A loop that fails would leave the donor half overwritten. */
 bool rw_has_users_loop(const rw_draft *draft);
 

@@ -255,6 +255,19 @@ def test_a_stencil_replaces_its_own_input(shape, reach, threads):
         assert_same(got.gather(), expected)
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("moved", [(0,), (1, 3), (4, 2, 0), (1, 2, 3, 4)])
+def test_planes_that_stream_leave_the_others_as_they_are(moved, threads):
+    ctx = support.context("all", threads=threads)
+    expected = np.random.default_rng(0).random((5, 83 * ctx.size, 70))
+    f = rw.asarray(expected, split=1, ctx=ctx).copy()
+    for _ in range(3):
+        for a in (f, expected):
+            for k in moved:
+                a[k] = np.roll(a[k], (k % 3 - 1, 1), (0, 1)) + a[4 - k]
+        assert_same(f.gather(), expected)
+
+
 def test_a_loop_that_adds_new_arrays_holds_one_at_a_time():
     ctx = context()
     (expected,), (x,) = fields(ctx, 1)
