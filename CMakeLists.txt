@@ -45,16 +45,24 @@ set(kernel_sources ${sources})
 list(FILTER kernel_sources INCLUDE REGEX "/(core|ufunc)/kernels/")
 list(FILTER sources EXCLUDE REGEX "/(core|ufunc)/kernels/")
 
+# Recording a call passes through all these. As one unit, they are inlined into each other. Their
+# loops are over a few axes, too short for vectors, and gcc's own memset is slow to start.
+set(recording_sources
+  core/array/array.c core/array/broadcast.c core/array/buffer.c core/array/fingerprint.c
+  core/array/layout.c core/array/link.c core/array/view.c core/base/dtype.c core/base/error.c
+  core/base/pool.c core/graph/frame.c core/graph/index_map.c core/graph/node.c core/graph/operand.c core/graph/patch.c
+  core/graph/record.c core/ops/map/aligned.c core/ops/map/map.c core/ops/map/scalar.c
+  ufunc/dispatch/bind.c ufunc/dispatch/choose.c ufunc/dispatch/resolve.c ufunc/methods/call.c
+  ufunc/methods/brief.c)
+list(TRANSFORM recording_sources PREPEND ${PROJECT_SOURCE_DIR}/)
+list(REMOVE_ITEM sources ${recording_sources})
+add_library(rankwise_recording OBJECT ${recording_sources})
+target_link_libraries(rankwise_recording PRIVATE rankwise_settings)
+target_compile_options(rankwise_recording PRIVATE -fno-tree-vectorize -fno-builtin-memset)
+set_target_properties(rankwise_recording PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 add_library(rankwise_objects OBJECT ${sources})
 target_link_libraries(rankwise_objects PRIVATE rankwise_settings)
-# Recording a call passes through all these. As one unit, they are inlined into each other.
-set_target_properties(rankwise_objects PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(
-  core/array/array.c core/array/broadcast.c core/array/buffer.c core/array/fingerprint.c
-  core/array/layout.c core/base/dtype.c core/base/error.c core/graph/frame.c core/graph/node.c
-  core/graph/operand.c core/graph/record.c core/ops/map/aligned.c core/ops/map/map.c
-  core/ops/map/scalar.c ufunc/dispatch/bind.c ufunc/dispatch/choose.c ufunc/dispatch/resolve.c
-  ufunc/methods/call.c ufunc/methods/try_call.c PROPERTIES UNITY_GROUP recording)
 set(prelude core/compile/prelude.inc)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${prelude})
 file(READ ${prelude} prelude_bytes HEX)
@@ -62,7 +70,7 @@ string(REGEX REPLACE ".." "0x\\0," prelude_bytes ${prelude_bytes})
 file(CONFIGURE OUTPUT generated/prelude_bytes.inc CONTENT "${prelude_bytes}0")
 set_property(SOURCE core/compile/source.c PROPERTY INCLUDE_DIRECTORIES
              ${PROJECT_BINARY_DIR}/generated)
-set(objects $<TARGET_OBJECTS:rankwise_objects>)
+set(objects $<TARGET_OBJECTS:rankwise_objects> $<TARGET_OBJECTS:rankwise_recording>)
 
 set(isas baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

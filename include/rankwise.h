@@ -16,6 +16,7 @@
 #include "rankwise/account.h"
 #include "rankwise/array.h"
 #include "rankwise/base.h"
+#include "rankwise/brief.h"
 #include "rankwise/compiler.h"
 #include "rankwise/context.h"
 #include "rankwise/datatype.h"

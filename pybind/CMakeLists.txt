@@ -9,6 +9,11 @@ set(package ${CMAKE_BINARY_DIR}/python/rankwise)
 file(GLOB_RECURSE extension_sources CONFIGURE_DEPENDS src/*.c)
 Python_add_library(rankwise_python MODULE WITH_SOABI ${extension_sources})
 target_link_libraries(rankwise_python PRIVATE rankwise_static Python::NumPy)
+# A brief call passes through all these. As one unit, they are inlined into each other.
+set_target_properties(rankwise_python PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(
+  src/ops/elementwise.c src/ops/operators.c src/runtime/arrays.c src/runtime/errstate.c
+  src/runtime/filters.c src/runtime/lock.c src/small/brief.c PROPERTIES UNITY_GROUP brief)
 set_source_files_properties(src/launch/process.c PROPERTIES COMPILE_DEFINITIONS
                             RWPY_MPIEXEC="${MPIEXEC_EXECUTABLE}")
 # Another copy of the library in the process must not take this one's calls.

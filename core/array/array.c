@@ -9,6 +9,7 @@
 #include "core/array/watch.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
+#include "core/base/pool.h"
 #include "core/comm/comm.h"
 #include "core/graph/flush.h"
 
@@ -61,7 +62,7 @@ rw_status rw_array_declare(rw_context *ctx, const rw_array_spec *spec, rw_array 
     rw_array *array = NULL;
     rw_status status = rw_check_shape("array", spec->ndim, spec->shape, spec->dtype->itemsize);
     if (!status)
-        status = rw_allocate_raw(sizeof *array, &array);
+        status = rw_take_record(&ctx->pool.handles, sizeof *array, &array);
     if (status)
         return status;
     memset(array, 0, offsetof(rw_array, shape));
@@ -99,7 +100,7 @@ rw_status rw_array_from_value(rw_context *ctx, const rw_dtype *dtype, const void
 }
 
 rw_status rw_array_share(const rw_array *array, rw_array **result) {
-    rw_status status = rw_allocate_raw(sizeof *array, result);
+    rw_status status = rw_take_record(&array->ctx->pool.handles, sizeof *array, result);
     if (status)
         return status;
     rw_array *copy = *result;
@@ -119,7 +120,7 @@ void rw_array_free(rw_array *array) {
         return;
     rw_buffer *buffer = array->buffer;
     rw_layout_drop(array->layout);
-    free(array);
+    rw_give_record(&array->ctx->pool.handles, array);
     rw_drop_handle(buffer);
 }
 
@@ -310,8 +311,12 @@ void rw_array_release(rw_array *array) {
 uint64_t rw_array_fingerprint(uint64_t hash, const rw_array *array) {
     if (!array)
         return rw_hash(hash, 0);
-    hash = rw_hash_values(hash ^ array->dtype->hash, array->ndim, array->shape);
+    /* Tags, layouts and dtypes are hashes already. Apart from `hash`, the operands of a call
+     * overlap. */
+    uint64_t own = array->dtype->hash;
     if (rw_is_split(array))
-        return rw_hash(rw_hash(hash, array->tag), array->layout->hash + (uint64_t)array->split);
-    return hash;
+        own = rw_hash(own ^ array->layout->hash, array->tag) + (uint64_t)array->split;
+    for (int axis = 0; axis < array->ndim; axis++)
+        own = own * 0x9E3779B97F4A7C15U + (uint64_t)array->shape[axis];
+    return rw_hash(hash, own);
 }

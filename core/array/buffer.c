@@ -8,10 +8,13 @@
 #include "core/graph/node.h"
 
 rw_status rw_buffer_create(rw_context *ctx, int64_t bytes, rw_buffer **result) {
-    rw_status status = rw_allocate_raw(sizeof **result, result);
+    rw_status status = rw_take_record(&ctx->pool.buffers, sizeof **result, result);
     if (status)
         return status;
-    **result = (rw_buffer){.ctx = ctx, .references = 1, .bytes = bytes};
+    rw_buffer *buffer = memset(*result, 0, sizeof **result);
+    buffer->ctx = ctx;
+    buffer->references = 1;
+    buffer->bytes = bytes;
     ctx->references++;
     return RW_OK;
 }
@@ -55,21 +58,30 @@ void rw_buffer_note_write(rw_buffer *buffer) {
     buffer->writes++;
 }
 
-void rw_buffer_vacate(rw_buffer *buffer) {
-    if (buffer->vacant)
-        return;
+static void vacate(rw_buffer *buffer, bool is_freed) {
+    rw_context *ctx = buffer->ctx;
+    void (*release)(void *) = buffer->release, *owner = buffer->owner;
     buffer->vacant = true;
     rw_node_detach(buffer);
-    rw_context_drop(buffer->ctx);
-    if (buffer->release) /* last, because it may free other arrays */
-        buffer->release(buffer->owner);
+    if (is_freed)
+        rw_give_record(&ctx->pool.buffers, buffer);
+    rw_context_drop(ctx);
+    if (release) /* last, because it may free other arrays */
+        release(owner);
+}
+
+void rw_buffer_vacate(rw_buffer *buffer) {
+    if (!buffer->vacant)
+        vacate(buffer, false);
 }
 
 void rw_buffer_drop(rw_buffer *buffer) {
     while (buffer && !--buffer->references) {
         rw_buffer *origin = buffer->origin == buffer ? NULL : buffer->origin;
-        rw_buffer_vacate(buffer);
-        free(buffer);
+        if (buffer->vacant) /* its context may be gone */
+            free(buffer);
+        else
+            vacate(buffer, true);
         if ((buffer = origin))
             origin->kept--;
     }

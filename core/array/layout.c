@@ -121,8 +121,10 @@ void rw_layout_drop(rw_layout *layout) {
 }
 
 bool rw_layout_equal(const rw_layout *a, const rw_layout *b) {
-    return a == b || (a && b && a->hash == b->hash && a->descending == b->descending &&
-                      !memcmp(a->counts, b->counts, (size_t)a->ranks * sizeof *a->counts));
+    bool equal = a == b || (a && b && a->hash == b->hash && a->descending == b->descending);
+    for (int rank = 0; equal && a != b && rank < a->ranks; rank++)
+        equal = a->counts[rank] == b->counts[rank];
+    return equal;
 }
 
 int rw_layout_owner(const rw_layout *layout, int64_t row) {

@@ -19,12 +19,17 @@ typedef struct rw_growable {
     size_t capacity;
 } rw_growable;
 
+/* Freed records of one size. Each starts with the address of the next. */
+typedef struct rw_spare_records {
+    void *first;
+    int count;
+} rw_spare_records;
+
 typedef struct rw_pool {
     int count;
     unsigned colour;
     rw_memory spare[RW_POOL_SLOTS]; /* oldest first */
-    void *spare_records;            /* each starts with the address of the next */
-    int spare_record_count;
+    rw_spare_records nodes, handles, buffers;
 } rw_pool;
 
 #endif

@@ -119,12 +119,18 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory) {
     *memory = (rw_memory){0};
 }
 
+static void free_records(rw_spare_records *spare) {
+    for (void *record; (record = spare->first); free(record))
+        memcpy(&spare->first, record, sizeof record);
+    spare->count = 0;
+}
+
 void rw_pool_drain(rw_context *ctx) {
     while (ctx->pool.count)
         discard(remove_spare(ctx, 0));
-    for (void *record; (record = ctx->pool.spare_records); free(record))
-        memcpy(&ctx->pool.spare_records, record, sizeof record);
-    ctx->pool.spare_record_count = 0;
+    free_records(&ctx->pool.nodes);
+    free_records(&ctx->pool.handles);
+    free_records(&ctx->pool.buffers);
 }
 
 void rw_context_drop(rw_context *ctx) {

@@ -17,33 +17,35 @@ void rw_pool_give(rw_context *ctx, rw_memory *memory);
 void rw_pool_drain(rw_context *ctx);
 
 /*
- * Memory for the tape's nodes. A flush frees hundreds at once, which is more than malloc keeps at
- * hand. None is kept where a sanitiser is to see their uses.
+ * Memory for the *records* that each call makes: handles, buffers and the tape's nodes. A flush
+ * frees hundreds at once, which is more than malloc keeps at hand. free() takes them too. None is
+ * kept where a sanitiser is to see their uses.
  */
-enum { RW_RECORD_BYTES = 576 };
 #ifdef __SANITIZE_ADDRESS__
 enum { RW_MOST_SPARE_RECORDS = 0 };
 #else
 enum { RW_MOST_SPARE_RECORDS = 1024 };
 #endif
 
-static inline rw_status rw_pool_take_record(rw_pool *pool, size_t bytes, void **result) {
-    if (bytes > RW_RECORD_BYTES || !pool->spare_records || rw_allocation_fault)
-        return rw_allocate_raw(bytes > RW_RECORD_BYTES ? bytes : RW_RECORD_BYTES, result);
-    *result = pool->spare_records;
-    memcpy(&pool->spare_records, *result, sizeof(void *));
-    pool->spare_record_count--;
+static inline rw_status rw_take_record(rw_spare_records *spare, size_t bytes,
+                                       void *pointer_to_result) {
+    void *record = spare->first;
+    if (!record || rw_allocation_fault)
+        return rw_allocate_raw(bytes, pointer_to_result);
+    memcpy(pointer_to_result, &record, sizeof record);
+    memcpy(&spare->first, record, sizeof record);
+    spare->count--;
     return RW_OK;
 }
 
-static inline void rw_pool_give_record(rw_pool *pool, void *record) {
-    if (pool->spare_record_count >= RW_MOST_SPARE_RECORDS) {
+static inline void rw_give_record(rw_spare_records *spare, void *record) {
+    if (spare->count >= RW_MOST_SPARE_RECORDS) {
         free(record);
         return;
     }
-    memcpy(record, &pool->spare_records, sizeof(void *));
-    pool->spare_records = record;
-    pool->spare_record_count++;
+    memcpy(record, &spare->first, sizeof record);
+    spare->first = record;
+    spare->count++;
 }
 
 /*

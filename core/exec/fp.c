@@ -61,11 +61,11 @@ void rw_context_watch_fp(rw_context *ctx, unsigned noted, unsigned shared) {
 
 unsigned rw_context_next_fp(rw_context *ctx, const char **operation) {
     rw_fp_state *fp = &ctx->fp;
+    if (!fp->count && !fp->unshared.flags)
+        return 0;
     /* What is still unshared came from a call on replicated arrays, which every rank has made. */
     rw_record_fp(ctx, fp->unshared.operation, fp->unshared.flags);
     fp->unshared.flags = 0;
-    if (!fp->count)
-        return 0;
     fp->taken = fp->records[0];
     memmove(fp->records, fp->records + 1, (size_t)--fp->count * sizeof *fp->records);
     if (operation)

@@ -120,10 +120,7 @@ static rw_status finish(rw_node *node, rw_status status, rw_edge *result) {
         return status;
     }
     rw_node_append(node);
-    result->node = node;
-    result->dtype = node->form.dtype;
-    result->offset = 0;
-    rw_packed_strides(&node->form, result->strides);
+    rw_edge_to_all(node, result);
     return RW_OK;
 }
 

@@ -34,6 +34,13 @@ void rw_packed_strides(const rw_block_form *form, int64_t *strides) {
         strides[axis] = stride;
 }
 
+void rw_edge_to_all(rw_node *node, rw_edge *result) {
+    result->node = node;
+    result->dtype = node->form.dtype;
+    result->offset = 0;
+    rw_packed_strides(&node->form, result->strides);
+}
+
 void rw_shape_of_edge(const rw_node *node, int k, int64_t *shape) {
     for (int axis = 0; axis < node->form.ndim; axis++)
         shape[axis] = node->kind == RW_NODE_PIECES ? node->ranges[k].along[axis].count
@@ -54,27 +61,39 @@ rw_ranges rw_whole_ranges(const rw_block_form *form) {
     return ranges;
 }
 
+/* Gives the quotient and leaves the remainder. Division is slow, and the quotient mostly 0 or 1. */
+static int64_t take_multiples(int64_t *value, int64_t unit) {
+    int64_t count = *value >= 0 && *value / 2 < unit ? *value >= unit : *value / unit;
+    *value -= count * unit;
+    return count;
+}
+
 bool rw_index_map_of(const rw_edge *edge, int ndim, const int64_t *shape, const rw_block_form *form,
                      rw_index_map *result) {
     if (edge->dtype != form->dtype || form->ndim < 0 || !form->dtype->itemsize)
         return false;
     int64_t strides[RW_BLOCK_DIMS], rest = edge->offset;
     rw_packed_strides(form, strides);
-    for (int own = 0; own < form->ndim; rest %= strides[own++])
-        result->rules[own] = rw_fixed_index(rest / strides[own]);
+    for (int own = 0; own < form->ndim; own++)
+        result->rules[own] = rw_fixed_index(take_multiples(&rest, strides[own]));
     if (rest)
         return false;
     for (int axis = 0; axis < ndim; axis++) {
         if (!edge->strides[axis] || shape[axis] == 1)
             continue;
         int own = 0;
-        while (own < form->ndim && edge->strides[axis] % strides[own])
-            own++;
+        int64_t step = 0;
+        for (; own < form->ndim; own++) {
+            rest = edge->strides[axis];
+            step = take_multiples(&rest, strides[own]);
+            if (!rest)
+                break;
+        }
         if (own == form->ndim || result->rules[own].axis >= 0)
             return false;
         rw_index_rule *rule = &result->rules[own];
         rule->axis = axis;
-        rule->step = edge->strides[axis] / strides[own];
+        rule->step = step;
         int64_t last = rule->start + rule->step * (shape[axis] - 1);
         if (last < 0 || last >= form->shape[own])
             return false;

@@ -57,6 +57,9 @@ bool rw_forms_equal(const rw_block_form *a, const rw_block_form *b);
 /* Every index of a block. */
 rw_ranges rw_whole_ranges(const rw_block_form *form);
 
+/* An edge that reads all of a node. It counts no reference. */
+void rw_edge_to_all(rw_node *node, rw_edge *result);
+
 /* The strides of a packed block, in bytes. */
 void rw_packed_strides(const rw_block_form *form, int64_t *strides);
 

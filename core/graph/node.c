@@ -6,15 +6,18 @@
 #include "core/base/pool.h"
 #include "core/comm/profile.h"
 
-_Static_assert(sizeof(rw_node) + 2 * sizeof(rw_edge) <= RW_RECORD_BYTES, "the usual node fits");
+/* Any spare record can hold a patch, or a loop of a few inputs. */
+enum { RECORD_BYTES = sizeof(rw_node) + 2 * (sizeof(rw_edge) + sizeof(rw_ranges)) };
 
-rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form *form, int nedges,
-                         rw_node **result) {
+/* All but its bytes and its memory. */
+static inline rw_status start_node(rw_context *ctx, rw_node_kind kind, const rw_block_form *form,
+                                   int nedges, rw_node **result) {
     size_t each = sizeof(rw_edge) + (kind == RW_NODE_PIECES ? sizeof(rw_ranges) : 0);
-    void *memory = NULL;
-    rw_status status =
-        rw_pool_take_record(&ctx->pool, sizeof(rw_node) + (size_t)nedges * each, &memory);
-    rw_node *node = *result = memory;
+    size_t bytes = sizeof(rw_node) + (size_t)nedges * each;
+    rw_node *node = NULL;
+    rw_status status = bytes > RECORD_BYTES ? rw_allocate_raw(bytes, &node)
+                                            : rw_take_record(&ctx->pool.nodes, RECORD_BYTES, &node);
+    *result = node;
     if (status)
         return status;
     memset(node, 0, offsetof(rw_node, form));
@@ -24,10 +27,18 @@ rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form
     node->kind = kind;
     node->watched = ctx->fp.noted;
     node->form = *form;
-    node->bytes = rw_product(form->ndim, form->shape) * form->dtype->itemsize;
-    node->memory = (rw_memory){0};
     node->ranges = (rw_ranges *)(node->edges + nedges);
     node->loop.owner = NULL;
+    return RW_OK;
+}
+
+rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form *form, int nedges,
+                         rw_node **result) {
+    rw_status status = start_node(ctx, kind, form, nedges, result);
+    if (status)
+        return status;
+    (*result)->bytes = rw_product(form->ndim, form->shape) * form->dtype->itemsize;
+    (*result)->memory = (rw_memory){0};
     return RW_OK;
 }
 
@@ -78,7 +89,7 @@ static void free_if_unused(rw_node *node) {
         rw_memory memory = rw_node_take_memory(node);
         rw_pool_give(node->ctx, &memory);
     }
-    rw_pool_give_record(&node->ctx->pool, node);
+    rw_give_record(&node->ctx->pool.nodes, node);
 }
 
 void rw_node_drop(rw_node *node) {
@@ -93,7 +104,7 @@ rw_status rw_node_of(rw_buffer *buffer, rw_node **result) {
         (*result)->references++;
         return RW_OK;
     }
-    rw_status status = rw_node_create(buffer->ctx, RW_NODE_STORED, &buffer->form, 0, result);
+    rw_status status = start_node(buffer->ctx, RW_NODE_STORED, &buffer->form, 0, result);
     if (status)
         return status;
     (*result)->buffer = buffer;

@@ -10,13 +10,8 @@
 #include "core/graph/index_map.h"
 
 enum {
-    RECORDED_FROM = 4096,          /* elements; below this, temporaries stay in the L1 cache */
-    COPIED_UP_TO_BYTES = 64 << 10, /* of an input that the user can reach */
-    /* A *patch* is a write to part of a block. Each adds seams, and so regions to plan and run. */
-    LONGEST_PATCH_STEP = 4,
-    THIN_BELOW = 32, /* a thin patch takes less than one part in this many, so is never unrolled */
-    THIN_PATCH_WEIGHT = 5,
-    MOST_PATCHES = 128 /* by weight, in a row */
+    RECORDED_FROM = 4096,         /* elements; below this, temporaries stay in the L1 cache */
+    COPIED_UP_TO_BYTES = 64 << 10 /* of an input that the user can reach */
 };
 
 static bool is_recording(const rw_context *ctx) {
@@ -89,131 +84,6 @@ static rw_status record_whole(const rw_frame *frame, const rw_job *job) {
     return status;
 }
 
-bool rw_may_record_aligned(int count, const rw_array *const *inputs, const rw_array *model,
-                           int64_t size) {
-    bool worth = size >= least_size(model->ctx);
-    for (int k = 0; k < count; k++) {
-        if (inputs[k]->ndim && rw_buffer_is_reachable(inputs[k]->buffer))
-            return false;
-        worth |= size && inputs[k]->buffer->pending;
-    }
-    return worth && model->ndim <= RW_BLOCK_DIMS && is_recording(model->ctx);
-}
-
-static rw_status read_aligned(const rw_array *input, const rw_array *result, rw_edge *edge) {
-    edge->dtype = input->dtype;
-    edge->node = NULL;
-    if (!input->ndim) {
-        memcpy(edge->constant, input->buffer->data + input->offset, (size_t)input->dtype->itemsize);
-        return RW_OK;
-    }
-    edge->offset = input->offset;
-    for (int axis = 0, own = 0; axis < input->ndim; axis++)
-        if (rw_local_extent(result, axis) != 1)
-            edge->strides[own++] = input->shape[axis] == 1 ? 0 : input->strides[axis];
-    return rw_node_of(input->buffer, &edge->node);
-}
-
-rw_status rw_record_aligned(const rw_loop *loop, const rw_array *const *inputs,
-                            const rw_array *result) {
-    rw_block_form form = {.dtype = result->dtype};
-    for (int axis = 0; axis < result->ndim; axis++)
-        if (rw_local_extent(result, axis) != 1)
-            form.shape[form.ndim++] = rw_local_extent(result, axis);
-    rw_node *node = NULL;
-    rw_status status = rw_node_create(result->ctx, RW_NODE_MAP, &form, loop->nin, &node);
-    for (int k = 0; k < loop->nin && !status; k++)
-        if (!(status = read_aligned(inputs[k], result, &node->edges[k])))
-            rw_node_count_edge(node);
-    if (status) {
-        rw_node_drop(node);
-        return status;
-    }
-    node->loop = *loop;
-    rw_node_append(node);
-    replace_version(result->buffer, node);
-    return RW_OK;
-}
-
-typedef struct patch {
-    rw_block_form form; /* of the whole block */
-    rw_index_map map;   /* from the frame to that */
-    int weight;
-} patch;
-
-/* The axes that a view implies, for one that was reshaped. */
-static bool form_of_view(const rw_edge *view, int ndim, int64_t bytes, rw_block_form *form) {
-    *form = (rw_block_form){view->dtype, 0, {0}};
-    for (int own = 0; own <= ndim; own++) {
-        int64_t stride = own < ndim ? view->strides[own] : view->dtype->itemsize;
-        if (!stride || bytes % stride || form->ndim == RW_BLOCK_DIMS)
-            return false;
-        if (bytes > stride)
-            form->shape[form->ndim++] = bytes / stride;
-        bytes = stride;
-    }
-    return true;
-}
-
-static bool locate_patch(const rw_frame *frame, const rw_edge *view, const rw_buffer *buffer,
-                         patch *p) {
-    int ndim = frame->form.ndim;
-    p->form = buffer->form;
-    if (!rw_index_map_of(view, ndim, frame->form.shape, &p->form, &p->map) &&
-        !(form_of_view(view, ndim, buffer->bytes, &p->form) &&
-          rw_index_map_of(view, ndim, frame->form.shape, &p->form, &p->map)))
-        return false;
-    for (int own = 0; own < p->form.ndim; own++)
-        if (p->map.rules[own].step > LONGEST_PATCH_STEP)
-            return false;
-    return true;
-}
-
-static bool has_large_reader(const rw_buffer *buffer) {
-    for (const rw_node *node = buffer->ctx->tape.newest; node && buffer->stored; node = node->older)
-        for (int k = 0; k < node->nedges; k++)
-            if (node->edges[k].node == buffer->stored && node->bytes >= buffer->bytes / 4)
-                return true;
-    return false;
-}
-
-static bool has_too_many_patches(const rw_buffer *buffer) {
-    return buffer->pending && buffer->pending->patches + THIN_PATCH_WEIGHT > MOST_PATCHES;
-}
-
-static void forget_stored_patches(const rw_buffer *buffer) {
-    rw_node *base = buffer->pending;
-    while (rw_node_is_pending(base) && base->patches)
-        base = base->edges[0].node;
-    for (rw_node *node = buffer->pending; node != base; node = node->edges[0].node)
-        node->patches -= base->patches;
-    if (base)
-        base->patches = 0;
-}
-
-/* The count would otherwise run over in the middle of some time step, and flush there. */
-static rw_status recount_patches(const rw_buffer *buffer) {
-    rw_status status = RW_OK;
-    for (int window = 0; window < 2 && !status && has_too_many_patches(buffer); window++) {
-        status = (window ? rw_flush_window : rw_flush_earlier_steps)(buffer->ctx);
-        forget_stored_patches(buffer);
-    }
-    return status;
-}
-
-/* A stored block takes a small write at once, unless that would force much other work. */
-static bool is_worth_patching(const rw_job *job, int64_t bytes, patch *p) {
-    const rw_buffer *buffer = job->outputs->array->buffer;
-    bool thin = bytes < buffer->bytes / THIN_BELOW;
-    p->weight = (thin ? THIN_PATCH_WEIGHT : 1) + (buffer->pending ? buffer->pending->patches : 0);
-    if (buffer->pending)
-        return p->weight <= MOST_PATCHES;
-    if (thin)
-        return !rw_has_pending_input(job) && has_large_reader(buffer);
-    return buffer->stored || has_shared_halo(job) || rw_has_pending_input(job) ||
-           bytes >= buffer->bytes / 2;
-}
-
 static bool reads_own_buffer(const rw_job *job) {
     bool reads = false;
     for (int i = 0; i < job->inputs->count; i++)
@@ -221,52 +91,13 @@ static bool reads_own_buffer(const rw_job *job) {
     return reads;
 }
 
-static void add_patch(rw_node *node, const rw_frame *frame, const patch *p, rw_edge value) {
-    rw_edge along_block = value;
-    for (int own = 0; own < p->form.ndim; own++) {
-        const rw_index_rule *rule = &p->map.rules[own];
-        node->ranges[1].along[own] = (rw_range){rule->start, rw_max(1, rule->step),
-                                                rule->axis < 0 ? 1 : frame->form.shape[rule->axis]};
-        if (value.node)
-            along_block.strides[own] = rule->axis < 0 ? 0 : value.strides[rule->axis];
-    }
-    rw_node_add_edge(node, &along_block);
-}
-
-static rw_status record_patch(const rw_frame *frame, const rw_job *job, const patch *p) {
-    rw_buffer *buffer = job->outputs->array->buffer;
-    rw_edge value, old = {.dtype = p->form.dtype};
+static rw_status record_part(const rw_frame *frame, const rw_job *job, const rw_patch *patch) {
+    rw_edge value;
     /* A copy within the block gets a node, so that it can be stored on its way. */
     rw_status status = only_copies(job) && !job->masked && !reads_own_buffer(job)
                            ? rw_frame_operand(frame, job->inputs, &value)
                            : record_value(frame, job, &value);
-    if (status)
-        return status;
-    rw_node *node = NULL;
-    if ((status = rw_node_create(buffer->ctx, RW_NODE_PIECES, &p->form, 2, &node)) ||
-        (status = rw_node_of(buffer, &old.node))) {
-        rw_node_drop(value.node);
-        rw_node_drop(node);
-        return status;
-    }
-    rw_packed_strides(&p->form, old.strides);
-    node->ranges[0] = rw_whole_ranges(&p->form);
-    rw_node_add_edge(node, &old);
-    add_patch(node, frame, p, value);
-    node->written = true;
-    node->patches = p->weight;
-    rw_node_append(node);
-    rw_node_attach(node, buffer);
-    rw_node_drop(node);
-    return RW_OK;
-}
-
-static bool is_whole(const rw_frame *frame, const rw_edge *view, const rw_buffer *buffer) {
-    int64_t stride = view->dtype->itemsize;
-    for (int own = frame->form.ndim - 1; own >= 0; stride *= frame->form.shape[own--])
-        if (view->strides[own] != stride)
-            return false;
-    return stride == buffer->bytes;
+    return status ? status : rw_record_patch(patch, &value);
 }
 
 static rw_status record_job(const rw_box *box, const rw_job *job, bool *recorded) {
@@ -284,16 +115,18 @@ static rw_status record_job(const rw_box *box, const rw_job *job, bool *recorded
     rw_status status = rw_flush_to_make_room(target->ctx, buffer->bytes);
     if (status)
         return status;
-    rw_edge view;
-    rw_frame_view(&frame, job->outputs, &view);
-    if ((*recorded = is_whole(&frame, &view, buffer)))
+    rw_patch patch;
+    patch.buffer = buffer;
+    patch.part = &frame.form;
+    rw_frame_view(&frame, job->outputs, &patch.view);
+    if ((*recorded = rw_covers_block(&patch)))
         return record_whole(&frame, job);
-    if ((status = recount_patches(buffer)))
+    if ((status = rw_recount_patches(buffer)))
         return status;
-    patch p;
-    int64_t bytes = rw_product(frame.form.ndim, frame.form.shape) * view.dtype->itemsize;
-    *recorded = is_worth_patching(job, bytes, &p) && locate_patch(&frame, &view, buffer, &p);
-    return *recorded ? record_patch(&frame, job, &p) : RW_OK;
+    patch.reads_pending = rw_has_pending_input(job);
+    patch.shares_halo = has_shared_halo(job);
+    *recorded = rw_plan_patch(&patch);
+    return *recorded ? record_part(&frame, job, &patch) : RW_OK;
 }
 
 rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
@@ -301,6 +134,103 @@ rw_status rw_record(const rw_box *box, const rw_job *job, bool *recorded) {
     if (!status && *recorded && job->stage.number)
         rw_raise_stage(job->outputs->array->buffer, job->stage);
     return status;
+}
+
+static void describe_aligned(const rw_array *model, const rw_dtype *dtype, rw_aligned_job *job) {
+    job->form.dtype = dtype;
+    job->form.ndim = 0;
+    job->size = 1;
+    for (int axis = 0; axis < model->ndim; axis++) {
+        int64_t extent = rw_local_extent(model, axis);
+        job->size *= extent;
+        job->axes[job->form.ndim] = axis;
+        job->form.shape[job->form.ndim] = extent;
+        job->form.ndim += extent != 1;
+    }
+}
+
+static bool plan_aligned_write(const rw_array *target, rw_aligned_job *job) {
+    rw_patch *patch = &job->patch;
+    patch->buffer = target->buffer;
+    patch->part = &job->form;
+    patch->shares_halo = false;
+    patch->view.dtype = target->dtype;
+    patch->view.offset = target->offset;
+    int64_t slower = INT64_MAX;
+    for (int own = 0; own < job->form.ndim; own++) {
+        int64_t stride = patch->view.strides[own] = target->strides[job->axes[own]];
+        if (stride <= 0 || stride >= slower)
+            return false;
+        slower = stride;
+    }
+    job->is_patch = !rw_covers_block(patch);
+    return !job->is_patch || (!rw_has_too_many_patches(patch->buffer) && rw_plan_patch(patch));
+}
+
+bool rw_plan_aligned(rw_aligned_job *job, const rw_array *model, bool writes_model) {
+    const rw_context *ctx = model->ctx;
+    const rw_buffer *target = writes_model ? model->buffer : NULL;
+    if (model->ndim > RW_BLOCK_DIMS)
+        return false;
+    describe_aligned(model, target ? model->dtype : job->loop->dtypes[job->loop->nin], job);
+    job->is_patch = job->patch.reads_pending = false;
+    for (int k = 0; k < job->loop->nin; k++) {
+        const rw_array *input = job->inputs[k];
+        if (input->ndim && rw_buffer_is_reachable(input->buffer))
+            return false;
+        job->patch.reads_pending |= input->buffer->pending != NULL;
+    }
+    bool worth = job->size >= least_size(ctx) || job->patch.reads_pending ||
+                 (target && (target->pending || target->stored));
+    if (!worth || !job->size || !is_recording(ctx) ||
+        rw_tape_is_full(ctx, target ? target->bytes : job->size * job->form.dtype->itemsize))
+        return false;
+    return !target || (target->form.ndim >= 0 && !rw_buffer_is_reachable(target) &&
+                       !target->pinned && plan_aligned_write(model, job));
+}
+
+static rw_status read_aligned(const rw_aligned_job *job, const rw_array *input, rw_edge *edge) {
+    edge->dtype = input->dtype;
+    edge->node = NULL;
+    if (!input->ndim) {
+        memcpy(edge->constant, input->buffer->data + input->offset, (size_t)input->dtype->itemsize);
+        return RW_OK;
+    }
+    edge->offset = input->offset;
+    for (int own = 0; own < job->form.ndim; own++) {
+        int axis = job->axes[own];
+        edge->strides[own] = input->shape[axis] == 1 ? 0 : input->strides[axis];
+    }
+    return rw_node_of(input->buffer, &edge->node);
+}
+
+rw_status rw_record_aligned(const rw_aligned_job *job, rw_buffer *buffer) {
+    const rw_loop *loop = job->loop;
+    const rw_array *first = job->inputs[0];
+    rw_edge value;
+    rw_status status = RW_OK;
+    if (job->is_patch && loop->flags & RW_LOOP_COPIES && first->dtype == job->form.dtype &&
+        first->buffer != buffer) {
+        status = read_aligned(job, first, &value);
+        return status ? status : rw_record_patch(&job->patch, &value);
+    }
+    rw_node *node = NULL;
+    status = rw_node_create(buffer->ctx, RW_NODE_MAP, &job->form, loop->nin, &node);
+    for (int k = 0; k < loop->nin && !status; k++)
+        if (!(status = read_aligned(job, job->inputs[k], &node->edges[k])))
+            rw_node_count_edge(node);
+    if (status) {
+        rw_node_drop(node);
+        return status;
+    }
+    node->loop = *loop;
+    rw_node_append(node);
+    if (!job->is_patch) {
+        replace_version(buffer, node);
+        return RW_OK;
+    }
+    rw_edge_to_all(node, &value);
+    return rw_record_patch(&job->patch, &value);
 }
 
 static rw_status record_leaf(rw_buffer *buffer, rw_node_kind kind, const rw_edge *edge) {

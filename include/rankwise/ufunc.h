@@ -64,29 +64,6 @@ typedef struct rw_call_options {
 RW_API rw_status rw_call(const rw_ufunc *ufunc, rw_array *const *inputs, rw_array **results,
                          const rw_call_options *options);
 
-/** An input of rw_try_call: an array or, where that is NULL, a number. */
-typedef struct rw_argument {
-    rw_array *array;
-    enum {
-        RW_ARGUMENT_FLOAT,  /**< `real`, as from rw_scalar_float */
-        RW_ARGUMENT_INT,    /**< `integer`, as from rw_scalar_int */
-        RW_ARGUMENT_FLOAT64 /**< `real`, as in a 0-d array of float64 */
-    } kind;
-    double real;
-    int64_t integer;
-} rw_argument;
-
-/**
- * rw_call without options, if that is brief: a built-in ufunc on split arrays that lie alike, whose
- * work stays pending or is tiny. Otherwise it sets `*done` to false and changes nothing, and the
- * caller goes on with rw_call. The ranks may differ in that. A NULL `result` means that the first
- * input is also `out`.
- *
- * It never waits and calls nothing back, so a binding need not release its locks.
- */
-RW_API rw_status rw_try_call(const rw_ufunc *ufunc, const rw_argument *inputs, rw_array **result,
-                             bool *done);
-
 /**
  * rw_call on "matmul", in which the loops of `blocks` multiply each rank's blocks: a place for
  * BLAS.

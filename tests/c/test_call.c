@@ -223,7 +223,37 @@ START_TEST(a_users_ufunc_keeps_its_own_copies_and_takes_the_same_path) {
 }
 END_TEST
 
-TEST_MAIN(operands_of_other_dtypes_and_blocks_are_promoted,
+START_TEST(a_brief_call_is_made_whole_or_left_alone) {
+    enum { ROWS = 1 << 16 };
+    rw_array *x = NULL, *flipped = NULL, *made[4] = {NULL};
+    assert_ok(rw_full(world, rw_float64, 1, (int64_t[]){ROWS}, 0, &(double){2}, &x));
+    assert_ok(rw_slice(keep(x), 1, &(rw_index){RW_INDEX_SLICE, RW_OPEN, RW_OPEN, -2}, &flipped));
+    const rw_argument array = {.array = x}, three = {.kind = RW_ARGUMENT_INT, .integer = 3};
+    const rw_ufunc *add = rw_builtin("add");
+    bool done[5] = {false}, refused = true;
+    assert_ok(rw_try_call(add, (rw_argument[]){array, three}, NULL, &made[0], &done[0]));
+    assert_ok(rw_try_where((rw_argument[]){array, three, array}, &made[1], &done[1]));
+    assert_ok(rw_try_astype(x, rw_int32, &made[2], &done[2]));
+    assert_ok(rw_try_assign(x, &three, &done[3]));
+    assert_ok(rw_try_call(add, (rw_argument[]){array, array}, x, NULL, &done[4]));
+    assert_ok(rw_try_call(add, (rw_argument[]){array, {.array = keep(flipped)}}, NULL, &made[3],
+                          &refused));
+    bool fuses = world->fusion != RW_FUSE_NONE;
+    for (int k = 0; k < 5; k++)
+        ck_assert(done[k] == fuses && (k > 2 || (keep(made[k]) != NULL) == fuses));
+    ck_assert(!refused && !made[3]);
+    ck_assert(((const double *)gather_values(x))[ROWS - 1] == (fuses ? 6 : 2));
+    if (fuses) {
+        ck_assert(((const double *)gather_values(made[0]))[ROWS - 1] == 5);
+        ck_assert(((const double *)gather_values(made[1]))[ROWS - 1] == 3);
+        ck_assert(((const int32_t *)gather_values(made[2]))[ROWS - 1] == 2);
+    }
+    assert_fails(rw_try_assign(NULL, &three, &refused), RW_ERR_VALUE, "lacks an argument");
+}
+END_TEST
+
+TEST_MAIN(a_brief_call_is_made_whole_or_left_alone,
+          operands_of_other_dtypes_and_blocks_are_promoted,
           weak_scalars_are_converted_after_resolution,
           comparisons_take_integers_of_any_size_at_their_value,
           a_weak_scalar_converts_as_a_python_number_does,

@@ -1,12 +1,13 @@
 /* `numpy.where` with three arguments. */
+#include "ufunc/methods/where.h"
+
 #include "core/base/error.h"
 #include "core/ops/map/map.h"
 #include "core/ops/map/scalar.h"
 #include "ufunc/dispatch/choose.h"
 #include "ufunc/methods/call.h"
 
-/* Like `numpy.result_type`; NULL if there is none. */
-static const rw_dtype *common_dtype(const rw_array *a, const rw_array *b) {
+const rw_dtype *rw_dtype_of_choice(const rw_array *a, const rw_array *b) {
     if (!a->weak && !b->weak)
         return rw_promote(a->dtype, b->dtype);
     if (a->weak && b->weak)
@@ -25,7 +26,7 @@ static rw_status choose(const rw_array *condition, const rw_array *if_true,
                        "where: a condition of dtype %s has no truth value; compare it "
                        "with something first",
                        condition->dtype->name);
-    const rw_dtype *dtype = common_dtype(if_true, if_false);
+    const rw_dtype *dtype = rw_dtype_of_choice(if_true, if_false);
     if (!dtype)
         return rw_fail(RW_ERR_TYPE, "where: %s and %s have no common dtype; convert one of them",
                        if_true->dtype->name, if_false->dtype->name);

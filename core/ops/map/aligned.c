@@ -68,14 +68,17 @@ static bool fits_rows_of(const rw_array *array, const rw_array *model) {
     return fits && rw_layout_equal(array->layout, model->layout);
 }
 
+static bool is_usual(const rw_array *array, const rw_context *ctx) {
+    return array->ctx == ctx && array->dtype->type != RW_TYPE_OPAQUE &&
+           (!array->ndim || rw_is_split(array)) && !rw_check_current(array);
+}
+
 /* The first input that has the result's shape, or NULL if the inputs are not of the usual kind. */
 static const rw_array *find_leader(const rw_map_call *call) {
     const rw_array *leader = NULL;
     for (int k = 0; k < call->loop->nin; k++) {
         const rw_array *input = call->inputs[k];
-        if (input->ctx != call->inputs[0]->ctx || input->dtype->type == RW_TYPE_OPAQUE ||
-            (input->ndim && (!rw_is_split(input) || !has_falling_strides(input))) ||
-            rw_check_current(input))
+        if (!is_usual(input, call->inputs[0]->ctx) || !has_falling_strides(input))
             return NULL;
         if (!input->ndim || (leader && fits_rows_of(input, leader)))
             continue;
@@ -86,34 +89,34 @@ static const rw_array *find_leader(const rw_map_call *call) {
     return leader;
 }
 
-static bool is_whole_and_writable(const rw_array *target, const rw_dtype *dtype, int64_t size) {
-    const rw_buffer *buffer = target->buffer;
-    return target->dtype == dtype && !buffer->origin && !buffer->pinned && !buffer->watched &&
-           size * dtype->itemsize == buffer->bytes && rw_is_contiguous(target) &&
-           rw_array_writable(target);
-}
-
-/* Checks what find_leader and rw_may_record_aligned have checked of the inputs. */
-static bool is_like_an_input(const rw_array *out, const rw_array *leader) {
-    return out == leader ||
-           (out && out->ctx == leader->ctx && lie_alike(out, leader) &&
-            !rw_buffer_is_reachable(out->buffer) && !rw_buffer_is_torn(out->buffer));
-}
-
-static uint64_t fingerprint_of(const rw_map_call *call) {
-    int nin = call->loop->nin;
-    const rw_array *arrays[RW_MAX_ARGS];
-    for (int k = 0; k < nin; k++)
-        arrays[k] = call->inputs[k];
-    arrays[nin] = call->out ? *call->out : NULL;
-    return rw_call_fingerprint(rw_hash_text(0, call->operation), call->operation, nin, nin + 1,
-                               arrays);
-}
-
-static rw_status update(const rw_map_call *call) {
+/* Mirrors and watches must hear of a write. */
+static bool can_update(const rw_map_call *call) {
     const rw_array *target = *call->out;
+    bool fits = target && rw_is_split(target) && !target->buffer->origin &&
+                !target->buffer->watched && is_usual(target, target->ctx) &&
+                rw_array_writable(target);
+    for (int k = 0; fits && k < call->loop->nin; k++) {
+        const rw_array *input = call->inputs[k];
+        fits = input == target ||
+               (is_usual(input, target->ctx) && (!input->ndim || fits_rows_of(input, target)));
+    }
+    return fits;
+}
+
+/* rw_call_fingerprint, given that an array is split. */
+static uint64_t fingerprint_of(const rw_map_call *call) {
+    uint64_t hash = rw_hash_text(0, call->operation);
+    for (int k = 0; k < call->loop->nin; k++)
+        hash = rw_input_fingerprint(hash, call->operation, call->inputs[k]);
+    return rw_array_fingerprint(hash, call->out ? *call->out : NULL);
+}
+
+static rw_status update(const rw_map_call *call, rw_aligned_job *job, bool *done) {
+    const rw_array *target = *call->out;
+    if (!(*done = can_update(call) && rw_plan_aligned(job, target, true)))
+        return RW_OK;
     rw_note_silent_write(target->ctx, target->tag, fingerprint_of(call));
-    rw_status status = rw_record_aligned(call->loop, call->inputs, target);
+    rw_status status = rw_record_aligned(job, target->buffer);
     if (status)
         rw_note_failed_write(target, target->buffer->writes, status);
     else
@@ -121,39 +124,32 @@ static rw_status update(const rw_map_call *call) {
     return status;
 }
 
-static rw_status create(const rw_map_call *call, const rw_array *leader, bool records,
-                        rw_array **result) {
+static rw_status create(const rw_map_call *call, rw_aligned_job *job, rw_array **result,
+                        bool *done) {
+    const rw_array *leader = find_leader(call);
+    bool records = leader && rw_plan_aligned(job, leader, false);
+    if (!(*done = records || (leader && rw_is_one_call(call->loop, call->inputs, leader))))
+        return RW_OK;
     rw_array_spec spec = rw_array_spec_like(leader, call->loop->dtypes[call->loop->nin]);
     spec.tag = fingerprint_of(call);
     rw_status status = rw_array_declare(leader->ctx, &spec, result);
     if (!status)
-        status = (records ? rw_record_aligned : rw_run_one_call)(call->loop, call->inputs, *result);
+        status = records ? rw_record_aligned(job, (*result)->buffer)
+                         : rw_run_one_call(call->loop, call->inputs, *result);
     return rw_array_keep_if(status, result);
 }
 
 rw_status rw_map_aligned(const rw_map_call *call, rw_array **result, bool *done) {
     const rw_loop *loop = call->loop;
-    const rw_dtype *dtype = loop->dtypes[loop->nin];
     rw_context *ctx = call->inputs[0]->ctx;
     *done = false;
     if (loop->nout > 1 || (loop->flags & (RW_LOOP_BUILTIN | RW_LOOP_CAN_FAIL)) != RW_LOOP_BUILTIN ||
-        dtype->type == RW_TYPE_OPAQUE || call->where || call->at_once || ctx->fp.shared ||
-        ctx->profile)
+        loop->dtypes[loop->nin]->type == RW_TYPE_OPAQUE || call->where || call->at_once ||
+        ctx->fp.shared || ctx->profile)
         return RW_OK;
-    const rw_array *leader = find_leader(call);
-    if (!leader)
-        return RW_OK;
-    int64_t size = rw_local_shape(leader, NULL);
-    bool records = rw_may_record_aligned(loop->nin, call->inputs, leader, size);
-    if (records && rw_tape_is_full(ctx, size * dtype->itemsize))
-        return RW_OK;
-    if (call->out)
-        *done = records && is_like_an_input(*call->out, leader) &&
-                is_whole_and_writable(*call->out, dtype, size);
-    else
-        *done = records || rw_is_one_call(loop, call->inputs, leader);
-    if (!*done)
-        return RW_OK;
-    rw_status status = call->out ? update(call) : create(call, leader, records, result);
+    rw_aligned_job job;
+    job.loop = loop;
+    job.inputs = call->inputs;
+    rw_status status = call->out ? update(call, &job, done) : create(call, &job, result, done);
     return status ? rw_defer_error(ctx, status) : RW_OK;
 }

@@ -1,7 +1,7 @@
 /*
  * The usual elementwise call, at a fraction of the cost of planning one: scalars, and split inputs
- * whose rows lie alike, one of which has the result's shape. It gives the node, the tag and the
- * history that rw_map gives, so each rank may take either way.
+ * whose rows lie alike, and as those of `out`, or else of an input with the result's shape. It
+ * gives the node, the tag and the history that rw_map gives, so each rank may take either way.
  */
 #ifndef RW_CORE_OPS_MAP_ALIGNED_H
 #define RW_CORE_OPS_MAP_ALIGNED_H

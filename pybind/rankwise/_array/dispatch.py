@@ -147,7 +147,8 @@ def __array_function__(
     masked = mixed and any(hasattr(kind, "recordmask") for kind in types)
     if masked or function not in implementations:
         return call_numpy(function, args, kwargs)
-    if not is_alone(self.ctx) and function not in _IGNORE_VALUES:
+    # The library compares the operands of `where`, and some ranks may have gone straight there.
+    if not is_alone(self.ctx) and function not in _IGNORE_VALUES and function is not np.where:
         if function in canonical_forms:
             args, kwargs = canonical_forms[function](*args, **kwargs)
         compare_arguments(self.ctx, function, args, kwargs)

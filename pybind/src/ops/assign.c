@@ -1,5 +1,6 @@
 /* `target[...] = value`. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 
 static PyArray_Descr *descr_of(PyObject *array) {
     return rwpy_is_array(array) ? rwpy_descr(rw_array_dtype(rwpy_handle(array)))
@@ -67,6 +68,9 @@ rw_array *rwpy_source_for(rwpy_call *call, const rw_array *target, PyObject *val
 }
 
 static int assign_at_once(PyObject *target, PyObject *value) {
+    int outcome = 0;
+    if (rwpy_assign_brief(target, value, &outcome))
+        return outcome;
     PyObject *prepared = rwpy_value_for(target, value);
     if (!prepared)
         return -1;
@@ -75,7 +79,7 @@ static int assign_at_once(PyObject *target, PyObject *value) {
     call.elementwise = rwpy_is_array(target);
     rw_array *to = rwpy_output(&call, target);
     rw_array *from = rwpy_source_for(&call, to, prepared);
-    int outcome = rwpy_enter(&call) ? -1 : rwpy_leave(&call, rw_assign(to, from));
+    outcome = rwpy_enter(&call) ? -1 : rwpy_leave(&call, rw_assign(to, from));
     Py_DECREF(prepared);
     return outcome;
 }

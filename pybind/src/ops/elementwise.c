@@ -132,8 +132,6 @@ static PyObject *run(rwpy_ufunc *ufunc, bool outer, PyObject *const *args, Py_ss
     if (rwpy_controls() && !outer &&
         rwpy_replay((PyObject *)ufunc, args, nargs, kwnames, RWPY_DISPATCHES, &result))
         return result;
-    if (!outer && !kwnames && rwpy_call_aligned(ufunc->handle, args, nargs, &result))
-        return result;
     request job;
     job.ufunc = ufunc->handle;
     job.nin = rw_ufunc_nin(job.ufunc);
@@ -177,7 +175,7 @@ PyObject *rwpy_call_ufunc(PyObject *ufunc, PyObject *const *args, size_t nargsf,
                           PyObject *kwnames) {
     Py_ssize_t nargs = PyVectorcall_NARGS(nargsf);
     PyObject *result = NULL;
-    if (!kwnames && rwpy_call_short(((rwpy_ufunc *)ufunc)->handle, args, nargs, &result))
+    if (rwpy_call_usual(((rwpy_ufunc *)ufunc)->handle, args, nargs, kwnames, &result))
         return result;
     return run((rwpy_ufunc *)ufunc, false, args, nargs, kwnames);
 }

@@ -76,16 +76,24 @@ static bool picks_element(const rwpy_array *array, const basic_key *key) {
            key->count == key->integers + key->ellipses;
 }
 
+/* A view computes nothing and sends nothing, so it only has to wait for other threads' calls. */
+static PyObject *view_of(rwpy_array *array, const basic_key *key) {
+    bool locks = !rwpy_is_idle();
+    if (locks && rwpy_lock())
+        return NULL;
+    rw_array *view = NULL;
+    rw_status status = rw_slice(array->handle, key->count, key->entries, &view);
+    if (locks ? rwpy_unlock_with(status) : status && rwpy_raise(status))
+        return NULL;
+    return rwpy_share_descr(rwpy_result(array->ctx, view, true), (PyObject *)array);
+}
+
 static PyObject *slice(rwpy_array *array, const basic_key *key) {
     rw_array *result = NULL;
     if (rwpy_follow_names(array))
         return NULL;
-    /* A view computes nothing and sends nothing, so the lock is all that it needs. */
     if (!picks_element(array, key))
-        return rwpy_lock() ||
-                       rwpy_unlock_with(rw_slice(array->handle, key->count, key->entries, &result))
-                   ? NULL
-                   : rwpy_share_descr(rwpy_result(array->ctx, result, true), (PyObject *)array);
+        return view_of(array, key);
     rwpy_call call;
     rwpy_begin_in(&call, array->ctx);
     call.slow = true;

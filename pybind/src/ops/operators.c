@@ -2,7 +2,7 @@
 #include "pybind/src/ops/ops.h"
 #include "pybind/src/small/small.h"
 
-typedef enum operation {
+typedef enum operator_kind {
     ADD,
     SUBTRACT,
     MULTIPLY,
@@ -26,7 +26,7 @@ typedef enum operation {
     INVERT,
     LESS, /* the six comparisons follow in the order of Py_LT to Py_GE */
     OPERATIONS = LESS + Py_GE + 1
-} operation;
+} operator_kind;
 
 static const char *const names[OPERATIONS] = {
     [ADD] = "add",
@@ -83,7 +83,7 @@ static const char *const special_names[OPERATIONS] = {
 };
 
 /* Outputs follow the inputs in `args`. */
-static PyObject *apply(operation which, PyObject *const *args, size_t count) {
+static PyObject *apply(operator_kind which, PyObject *const *args, size_t count) {
     static rwpy_ufunc *ufuncs[OPERATIONS];
     if (!ufuncs[which] && !(ufuncs[which] = rwpy_builtin(names[which])))
         return NULL;
@@ -114,7 +114,7 @@ static bool has_priority(PyObject *object) {
 }
 
 /* Whether the operator of the operand that is not an Array has answered, or raised. */
-static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result) {
+static bool defers(operator_kind which, PyObject *a, PyObject *b, PyObject **result) {
     PyObject *other = rwpy_is_array(a) ? b : a;
     if (rwpy_is_small(other) || (!rwpy_is_ndarray_subclass(other) && !has_priority(other)))
         return false;
@@ -126,10 +126,10 @@ static bool defers(operation which, PyObject *a, PyObject *b, PyObject **result)
 }
 
 static bool is_usual(PyObject *object) {
-    return rwpy_is_array(object) || PyFloat_CheckExact(object) || PyLong_CheckExact(object);
+    return rwpy_is_array(object) || rwpy_is_double(object) || PyLong_CheckExact(object);
 }
 
-static PyObject *binary(operation which, PyObject *a, PyObject *b) {
+static PyObject *binary(operator_kind which, PyObject *a, PyObject *b) {
     if (is_usual(a) && is_usual(b))
         return apply(which, (PyObject *[]){a, b}, 2);
     PyObject *result = NULL;
@@ -143,8 +143,8 @@ static bool gives_way_in_place(PyObject *other) {
     return has_priority(other) && !PyObject_HasAttrString(other, "__dlpack__");
 }
 
-static PyObject *in_place(operation which, PyObject *a, PyObject *b) {
-    if (gives_way_in_place(b))
+static PyObject *in_place(operator_kind which, PyObject *a, PyObject *b) {
+    if (!is_usual(b) && gives_way_in_place(b))
         Py_RETURN_NOTIMPLEMENTED;
     return apply(which, (PyObject *[]){a, b, a}, 3);
 }
@@ -180,7 +180,7 @@ static PyObject *absolute(PyObject *a) { return apply(ABSOLUTE, &a, 1); }
 static PyObject *invert(PyObject *a) { return apply(INVERT, &a, 1); }
 
 /* The cheaper ufunc that NumPy's `**` calls for this exponent, or else POWER. */
-static operation power_shortcut(PyObject *base, PyObject *exponent) {
+static operator_kind power_shortcut(PyObject *base, PyObject *exponent) {
     PyArray_Descr *descr =
         rwpy_is_array(base) ? rwpy_descr(rw_array_dtype(rwpy_handle(base))) : NULL;
     if (!descr)
@@ -198,12 +198,12 @@ static operation power_shortcut(PyObject *base, PyObject *exponent) {
 static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {
     if (modulus != Py_None)
         Py_RETURN_NOTIMPLEMENTED;
-    operation which = power_shortcut(a, b);
+    operator_kind which = power_shortcut(a, b);
     return which == POWER ? binary(POWER, a, b) : apply(which, &a, 1);
 }
 
 static PyObject *raise_to(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modulus)) {
-    operation which = power_shortcut(a, b);
+    operator_kind which = power_shortcut(a, b);
     return which == POWER ? in_place(POWER, a, b) : apply(which, (PyObject *[]){a, a}, 2);
 }
 
@@ -224,11 +224,11 @@ static bool is_numeric(PyObject *object) {
 }
 
 static PyObject *compare(PyObject *a, PyObject *b, int relation) {
-    operation which = (operation)(LESS + relation);
+    operator_kind which = (operator_kind)(LESS + relation);
     PyObject *result = NULL;
-    if (opts_out(b))
+    if (!is_usual(b) && opts_out(b))
         Py_RETURN_NOTIMPLEMENTED;
-    if (defers(which, a, b, &result))
+    if (!is_usual(b) && defers(which, a, b, &result))
         return result;
     /* `==` answers where np.equal has no loop: for records, and for things of unlike kinds. */
     if ((relation == Py_EQ || relation == Py_NE) && !(is_numeric(a) && is_numeric(b)) &&

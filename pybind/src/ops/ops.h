@@ -4,12 +4,6 @@
 
 #include "pybind/src/types/types.h"
 
-/* aligned.c */
-
-/* Whether it has made the call, or raised. */
-bool rwpy_call_aligned(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
-                       PyObject **result);
-
 /* assign.c */
 
 /* `target[...] = value`, as NumPy converts and casts it. */

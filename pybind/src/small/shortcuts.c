@@ -143,9 +143,38 @@ static bool ascontiguousarray(PyObject *const *args, Py_ssize_t nargs, PyObject 
            converted(args, nargs, kwnames, false, result);
 }
 
+/* The general form copies any other array by reshaping it. */
+static bool is_packed(PyObject *object) {
+    if (!rwpy_is_array(object))
+        return false;
+    const rw_array *array = rwpy_handle(object);
+    const int64_t *shape = rw_array_shape(array), *strides = rw_array_whole_strides(array);
+    int64_t expected = rw_dtype_itemsize(rw_array_dtype(array));
+    for (int axis = rw_array_ndim(array) - 1; axis >= 0; expected *= shape[axis--])
+        if (shape[axis] != 1 && strides[axis] != expected)
+            return false;
+    return true;
+}
+
 static bool copy_method(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
                         PyObject **result) {
-    return nargs == 1 && !kwnames && rwpy_copy_short(args[0], result);
+    return nargs == 1 && !kwnames &&
+           (rwpy_copy_short(args[0], result) ||
+            (is_packed(args[0]) &&
+             rwpy_astype_brief(args[0], rw_array_dtype(rwpy_handle(args[0])), result)));
+}
+
+/* The general form has the ranks compare a dtype that is given as text, so all must take it. */
+static bool astype_method(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames,
+                          PyObject **result) {
+    if (nargs != 2 || kwnames || !rwpy_is_array(args[0]) ||
+        !(PyType_Check(args[1]) || PyArray_DescrCheck(args[1])))
+        return false;
+    PyArray_Descr *descr = number_dtype(args[1]);
+    const rw_dtype *dtype = descr ? rwpy_stored_dtype(descr) : NULL;
+    Py_XDECREF(descr);
+    *result = NULL;
+    return dtype ? rwpy_astype_brief(args[0], dtype, result) : PyErr_Occurred() != NULL;
 }
 
 /* The result is exact, and so can come from NumPy's loop on a copy. */
@@ -242,6 +271,8 @@ static bool outer(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, Py
 static bool where(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     if (nargs != 3 || kwnames)
         return false;
+    if (rwpy_is_array(args[0]))
+        return rwpy_where_brief(args, result);
     for (int k = 0; k < 3; k++)
         if (!is_small_numbers(args[k]) && !PyFloat_CheckExact(args[k]) &&
             !PyLong_CheckExact(args[k]))
@@ -263,7 +294,7 @@ rwpy_shortcut *rwpy_find_shortcut(const char *name) {
         {"asanyarray", asarray},  {"ascontiguousarray", ascontiguousarray},
         {"outer", outer},         {"Array.copy", copy_method},
         {"Array.dot", dot},       {"Array.argmax", argmax},
-        {"Array.argmin", argmin},
+        {"Array.argmin", argmin}, {"Array.astype", astype_method},
     };
     for (size_t k = 0; k < sizeof shortcuts / sizeof *shortcuts; k++)
         if (!strcmp(name, shortcuts[k].name))

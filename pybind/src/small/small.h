@@ -78,7 +78,7 @@ bool rwpy_run_small(PyObject *ufunc, PyObject *const *inputs, PyObject *out, PyO
 PyObject *rwpy_call_with_split(PyObject *ufunc, PyObject *const *args, Py_ssize_t nargs);
 /* rwpy_run_small for `ufunc.outer` of two vectors. */
 bool rwpy_run_outer(PyObject *ufunc, PyObject *a, PyObject *b, PyObject **result);
-/* Whether the keywords are none, or only `out`, with one array or a tuple of one. */
+/* rwpy_find_out, if `out` is small or plain. */
 bool rwpy_read_out(PyObject *const *values, PyObject *kwnames, PyObject **out);
 PyObject *rwpy_small_array_ufunc(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
                                  PyObject *kwnames);
@@ -112,6 +112,23 @@ bool rwpy_keeps_subclass(PyObject *function);
 
 /* About the size of the matrix product of two small or plain arrays, and 0 for other arguments. */
 double rwpy_product_size(PyObject *const *args, Py_ssize_t count);
+
+/* brief.c */
+
+/* Whether the keywords are none, or only `out`, with one array or a tuple of one. */
+bool rwpy_find_out(PyObject *const *values, PyObject *kwnames, PyObject **out);
+/* Each of these says whether it has made the call, or raised. */
+bool rwpy_call_brief(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
+                     PyObject *kwnames, PyObject **result);
+bool rwpy_where_brief(PyObject *const *args, PyObject **result);
+bool rwpy_astype_brief(PyObject *array, const rw_dtype *dtype, PyObject **result);
+bool rwpy_assign_brief(PyObject *target, PyObject *value, int *outcome);
+
+static inline bool rwpy_call_usual(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t nargs,
+                                   PyObject *kwnames, PyObject **result) {
+    return (!kwnames && rwpy_call_short(ufunc, args, nargs, result)) ||
+           rwpy_call_brief(ufunc, args, nargs, kwnames, result);
+}
 
 /* shortcuts.c */
 

@@ -3,6 +3,7 @@
  * ways, by a cheap look at its arguments. `numpy/_standins.py` adds the other methods.
  */
 #include "pybind/src/small/small.h"
+#include "pybind/src/types/types.h"
 
 #include <math.h>
 #include <structmember.h>
@@ -16,6 +17,7 @@ typedef struct stand_in {
     vectorcallfunc vectorcall;
     PyObject *original, *usual, *careful, *dict;
     estimate *growth;
+    const rw_ufunc *builtin; /* the library's own for a ufunc, or NULL */
 } stand_in;
 
 static bool is_sequence(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
@@ -114,6 +116,11 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *args, size_t nargsf
     const stand_in *own = (stand_in *)self;
     const PyUFuncObject *ufunc = (PyUFuncObject *)own->original;
     Py_ssize_t nargs = PyVectorcall_NARGS(nargsf), count = rwpy_count_arguments(nargs, kwnames);
+    PyObject *result = NULL, *out = NULL;
+    if (own->builtin && nargs == ufunc->nin &&
+        (rwpy_is_array(args[0]) || rwpy_is_array(args[nargs - 1])) &&
+        rwpy_call_usual(own->builtin, args, nargs, kwnames, &result))
+        return result;
     bool small = false, split = false, lists = false, numbers = true, usual = !kwnames;
     for (Py_ssize_t k = 0; k < count; k++) {
         small |= rwpy_is_small(args[k]);
@@ -132,7 +139,6 @@ static PyObject *call_ufunc(PyObject *self, PyObject *const *args, size_t nargsf
             return PyObject_Vectorcall(own->careful, args, nargsf, kwnames);
         return PyObject_Vectorcall(small ? own->original : own->usual, args, nargsf, kwnames);
     }
-    PyObject *result = NULL, *out = NULL;
     if (nargs == ufunc->nin && rwpy_read_out(args + nargs, kwnames, &out) &&
         rwpy_run_small(own->original, args, out, &result))
         return result;
@@ -155,6 +161,8 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     if (!own)
         return NULL;
     own->vectorcall = Py_IS_TYPE(original, &PyUFunc_Type) ? call_ufunc : call_function;
+    const rwpy_ufunc *ours = own->vectorcall == call_ufunc ? rwpy_builtin_for(original) : NULL;
+    own->builtin = ours ? ours->handle : NULL;
     own->original = Py_NewRef(original);
     own->usual = Py_NewRef(usual);
     own->careful = Py_NewRef(careful);

@@ -155,13 +155,7 @@ static bool is_text(PyObject *object, const char *text) {
 }
 
 bool rwpy_read_out(PyObject *const *values, PyObject *kwnames, PyObject **out) {
-    if (!rwpy_count_arguments(0, kwnames))
-        return true;
-    if (PyTuple_GET_SIZE(kwnames) > 1 || !is_text(PyTuple_GET_ITEM(kwnames, 0), "out"))
-        return false;
-    bool in_tuple = PyTuple_CheckExact(values[0]) && PyTuple_GET_SIZE(values[0]) == 1;
-    *out = in_tuple ? PyTuple_GET_ITEM(values[0], 0) : values[0];
-    return rwpy_is_small_or_plain(*out);
+    return rwpy_find_out(values, kwnames, out) && (!*out || rwpy_is_small_or_plain(*out));
 }
 
 PyObject *rwpy_small_array_ufunc(PyObject *Py_UNUSED(self), PyObject *const *args, Py_ssize_t nargs,

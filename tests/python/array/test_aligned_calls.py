@@ -3,11 +3,13 @@
 import contextlib
 import itertools
 import operator
+import warnings
 
 import numpy as np
 import pytest
 
 import rankwise as rw
+import rankwise.numpy
 import support
 from support import assert_same, distribute
 
@@ -102,6 +104,95 @@ def test_an_out_that_is_no_input_takes_the_values_and_earlier_readers_keep_their
     out.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         np.add(other, other, out=out)
+
+
+def on_last_rank_the_long_way(ctx):
+    """A new errstate sends the next call down the general path."""
+    apart = ctx.rank == ctx.size - 1 > 0
+    return np.errstate(under="ignore") if apart else contextlib.nullcontext()
+
+
+KEYS = [..., np.s_[:, 1:], np.s_[1:-1, ::2], np.s_[:, ::5], np.s_[:, ::-1], np.s_[:, 2], 1]
+WRITES = {
+    "number": lambda xp, a, b, key: operator.setitem(a, key, 3),
+    "fraction": lambda xp, a, b, key: operator.setitem(a, key, np.float64(0.1)),
+    "large": lambda xp, a, b, key: operator.setitem(a, key, 2**31),
+    "other": lambda xp, a, b, key: operator.setitem(a, key, b[key]),
+    "own": lambda xp, a, b, key: operator.setitem(a, key, a[:, ::-1][key]),
+    "column": lambda xp, a, b, key: operator.setitem(a[:, 1:4], ..., b[:, :1]),
+    "in place": lambda xp, a, b, key: operator.imul(a[key], b[key]),
+    "overlap": lambda xp, a, b, key: xp.subtract(a[:, 1:], a[:, :-1], out=a[:, 1:]),
+    "out": lambda xp, a, b, key: xp.add(b[key], 1, out=(a[key],)),
+}
+
+
+@pytest.mark.parametrize("dtypes", ["f8 f8", "f4 f8", "i4 i4", "i4 f4", "c16 i1", "f8 c16"])
+@pytest.mark.parametrize("write", WRITES)
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+def test_writes_to_parts_agree_by_either_route(write, dtypes):
+    ctx = support.context("all")
+    plain = [values(dtype, 2 * ctx.size + 1) for dtype in dtypes.split()]
+    for key, pending in itertools.product(KEYS, (False, True)):
+        theirs = [a.copy() for a in plain]
+        ours = [distribute(a, split=0, ctx=ctx).copy() for a in plain]
+        if not pending:
+            ours[0].sum()
+        earlier = ours[0] * 2
+        expected = result_or_error(WRITES[write], np, *theirs, key)
+        with on_last_rank_the_long_way(ctx):
+            got = result_or_error(WRITES[write], rankwise.numpy, *ours, key)
+        assert got is expected or not isinstance(expected, type)
+        assert_same((*ours, earlier), (*theirs, plain[0] * 2), key)
+
+
+COPIES = [
+    lambda xp, a: xp.where(a > 3, a, 0),
+    lambda xp, a: xp.where(a > 3, 0.5, a),
+    lambda xp, a: xp.where(a > 3, np.float64(0.1), a),
+    lambda xp, a: xp.where(a > 3, 1, 2.5),
+    lambda xp, a: xp.where(a - 1, a[:, :1], a > 2),
+    lambda xp, a: a.copy(),
+    lambda xp, a: a.astype(np.float32),
+    lambda xp, a: a.astype("i2"),
+    lambda xp, a: a.astype(bool),
+    lambda xp, a: a.astype(np.dtype(">f8")),
+    lambda xp, a: a.astype(np.longdouble),
+]
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i4", "u1"])
+@pytest.mark.parametrize("view", [lambda a: a, lambda a: a.T, lambda a: a[1:, ::2]])
+def test_choices_and_copies_agree_by_either_route(view, dtype):
+    ctx = support.context("all")
+    plain = values(dtype, 2 * ctx.size + 1)
+    split = distribute(plain, split=0, ctx=ctx).copy()
+    for number, copy in enumerate(COPIES):
+        held = split.local if ctx.rank == ctx.size - 1 > 0 else None
+        got, expected = copy(rankwise.numpy, view(split)), copy(np, view(plain))
+        assert got.flags.c_contiguous == expected.flags.c_contiguous
+        assert_same(got, expected, number)
+        del held
+
+
+def test_dropping_an_imaginary_part_warns():
+    z, x = rw.ones((8, 4), complex) * 1j, rw.ones((8, 4))
+    with warnings.catch_warnings(), pytest.raises(np.exceptions.ComplexWarning):
+        warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        x[:, 1:] = z[:, 1:]
+    with warnings.catch_warnings(), pytest.raises(np.exceptions.ComplexWarning):
+        warnings.simplefilter("error", np.exceptions.ComplexWarning)
+        z.astype(float)
+
+
+@support.several_ranks
+@pytest.mark.parametrize(
+    "call",
+    [lambda a, r: rankwise.numpy.where(a > 1, a, r), lambda a, r: operator.setitem(a, ..., r) or a],
+)
+def test_a_number_that_differs_between_ranks_is_noticed(call):
+    ctx = support.context("all")
+    with pytest.raises(rw.CollectiveError):
+        call(rw.ones((8, 4), ctx=ctx) + 1, float(ctx.rank)).sum()
 
 
 def test_a_change_of_errstate_or_of_the_filters_is_followed():
