@@ -19,6 +19,7 @@ from rankwise._array.gathering import gathered
 from rankwise._array.snapshot import snapshot
 from rankwise._core import Array, Guard
 from rankwise._interop import namespaces
+from rankwise._interop.finalizing import wrap_finalize
 from rankwise._interop.undispatched import guard_shuffles
 
 _OPERATORS = "add and divmod floordiv matmul mod mul or pow sub truediv xor"
@@ -128,6 +129,7 @@ def _guard_routines(module: ModuleType) -> None:
 _STEPS: dict[str, Callable[[ModuleType], None]] = {
     **dict.fromkeys(_FUNCTIONS, _guard_library),
     **dict.fromkeys(("scipy.linalg.blas", "scipy.linalg.lapack"), _guard_routines),
+    "mpi4py.MPI": wrap_finalize,
     "numpy.random": guard_shuffles,
     **namespaces.STEPS,
 }

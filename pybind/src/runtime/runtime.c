@@ -186,26 +186,6 @@ static int refuse_lost_launcher(void) {
 static void note_exit_code(int code, void *Py_UNUSED(state)) { exit_fails |= code != 0; }
 #endif
 
-static PyObject *finalize_for_mpi4py(PyObject *original, PyObject *Py_UNUSED(unused)) {
-    rw_prepare_to_finalize();
-    return PyObject_CallNoArgs(original);
-}
-
-/* MPI tells of a program's own call too late: see rw_prepare_to_finalize. */
-static int wrap_finalize_of_mpi4py(void) {
-    static PyMethodDef wrapper = {"Finalize", finalize_for_mpi4py, METH_NOARGS,
-                                  "Terminate the MPI execution environment."};
-    PyObject *module = PyDict_GetItemString(PyImport_GetModuleDict(), "mpi4py.MPI");
-    if (!module || !PyObject_HasAttrString(module, wrapper.ml_name))
-        return 0;
-    PyObject *original = PyObject_GetAttrString(module, wrapper.ml_name);
-    PyObject *wrapped = original ? PyCFunction_New(&wrapper, original) : NULL;
-    int outcome = wrapped ? PyObject_SetAttrString(module, wrapper.ml_name, wrapped) : -1;
-    Py_XDECREF(original);
-    Py_XDECREF(wrapped);
-    return outcome;
-}
-
 static int start_mpi(void) {
     if (!rwpy_mpi_started()) {
         int provided = 0;
@@ -234,7 +214,7 @@ static int start_mpi(void) {
 #ifdef __GLIBC__
     on_exit(note_exit_code, NULL); /* runs before `finish` */
 #endif
-    return world_size() > 1 ? wrap_finalize_of_mpi4py() : 0;
+    return 0;
 }
 
 /* Needs the lock. */
@@ -310,6 +290,11 @@ static PyObject *prepare_to_fork(PyObject *Py_UNUSED(module), PyObject *Py_UNUSE
     if (rwpy_lock())
         return NULL;
     return rwpy_unlock_with(rw_prepare_to_fork()) ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *prepare_to_finalize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
+    rw_prepare_to_finalize();
+    Py_RETURN_NONE;
 }
 
 static PyObject *rank_among_peers(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused)) {
@@ -426,6 +411,7 @@ PyMethodDef rwpy_runtime_functions[] = {
     {"check_compiler", check_compiler, METH_NOARGS, "(True, its path) or (False, the reason)"},
     {"is_launcher_variable", is_launcher_variable, METH_O, "is_launcher_variable(name)"},
     {"prepare_to_fork", prepare_to_fork, METH_NOARGS, "Waits for the halos on their way."},
+    {"prepare_to_finalize", prepare_to_finalize, METH_NOARGS, "Stops the progress thread."},
     {"rank_among_peers", rank_among_peers, METH_NOARGS,
      "This rank's number if other ranks may be waiting for it, or else None."},
     {0},

@@ -126,18 +126,28 @@ def test_no_thread_of_ours_calls_mpi_when_mpi4py_ends_it_with_a_halo_on_its_way(
 
 
 @pytest.mark.launches
-def test_a_programs_own_finalize_stops_our_thread_first_and_sends_what_is_held_back():
-    script = """
+@pytest.mark.parametrize(
+    ("opening", "finalize"),
+    [
+        (OPENINGS["mpi4py first"], "MPI.Finalize"),
+        (OPENINGS["rankwise starts MPI"], "MPI.Finalize"),
+        (f"from mpi4py.MPI import Finalize; {OPENINGS['mpi4py first']}", "Finalize"),
+    ],
+    ids=["mpi4py first", "rankwise starts MPI", "the name is taken first"],
+)
+def test_a_programs_own_finalize_stops_our_thread_first_and_sends_what_is_held_back(
+    opening, finalize
+):
+    script = f"""
         import os, time
-        from mpi4py import MPI
-        import rankwise as rw
+        {opening}
         def threads():
             return set(os.listdir("/proc/self/task"))
         def inside_finalize(*_):
             end = time.monotonic() + 10
             while started & threads() and time.monotonic() < end:
                 time.sleep(0.01)
-            os.write(1, f"{len(started)} {len(started & threads())};".encode())
+            os.write(1, f"{{len(started)}} {{len(started & threads())}};".encode())
         u = rw.ones((40, 10_000), ctx=rw.Context(threads=1))
         before = threads()
         shifted = u[2:] - u[:-2]
@@ -145,7 +155,7 @@ def test_a_programs_own_finalize_stops_our_thread_first_and_sends_what_is_held_b
         # Set last, so MPI calls it before any callback of ours.
         MPI.COMM_SELF.Set_attr(MPI.Comm.Create_keyval(delete_fn=inside_finalize), 0)
         assert u.ctx.rank == 1 or not shifted.local.any()
-        MPI.Finalize()
+        {finalize}()
     """
     job = launch(script, 2)
     assert (job.returncode, job.stdout, job.stderr) == (0, "1 0;1 0;", "")
