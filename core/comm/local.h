@@ -7,9 +7,6 @@
 
 #include "core/comm/comm.h"
 
-/* A write through more indices that every rank has is worth sharing out, and so is not local. */
-enum { RW_MOST_UNSHARED_INDICES = 1 << 14 };
-
 /* Numbers the call, or defers its failure. */
 static inline rw_status rw_end_local_call(rw_context *ctx, rw_status status, const char *operation,
                                           uint64_t fingerprint) {

@@ -9,6 +9,12 @@
 
 #include "rankwise/view.h"
 
+/**
+ * A write of replicated values through so many replicated indices makes no global call, be it an
+ * assignment or rw_at. More are worth sharing out among the ranks.
+ */
+enum { RW_MOST_UNSHARED_INDICES = 1 << 14 };
+
 /** One entry of a key: an array of integers or of bool, or else a basic index. */
 typedef struct rw_selector {
     const rw_array *array; /**< NULL for `basic` */

@@ -18,6 +18,7 @@ _BlockCyclic: TypeAlias = tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...
 _Record = TypeVar("_Record", bound=np.void)
 
 version: str
+MOST_UNSHARED_INDICES: int
 world: Context
 ufuncs: dict[str, Ufunc]
 

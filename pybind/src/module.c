@@ -87,6 +87,7 @@ static int fill(PyObject *module) {
     return PyModule_AddObjectRef(module, "CollectiveError", rwpy_collective_error) ||
            PyModule_AddObjectRef(module, "world", (PyObject *)rwpy_world) ||
            PyModule_AddStringConstant(module, "version", rw_version()) ||
+           PyModule_AddIntConstant(module, "MOST_UNSHARED_INDICES", RW_MOST_UNSHARED_INDICES) ||
            PyModule_AddType(module, &rwpy_context_type) ||
            add_type(module, rwpy_array_type, array_methods) ||
            add_type(module, &rwpy_ufunc_type, ufunc_methods);

@@ -16,6 +16,7 @@
 #include "core/ops/scatter/block.h"
 #include "core/ops/scatter/chunks.h"
 #include "core/ops/scatter/order.h"
+#include "rankwise/select.h"
 
 enum {
     LARGEST_TABLE_BYTES = 32 << 20,

@@ -1,7 +1,11 @@
 """NumPy's functions that overwrite the elements chosen by indices or by a mask."""
 
+import math
+from typing import Any
+
 import numpy as np
 
+from rankwise import _core
 from rankwise._array import indexing
 from rankwise._array.adapter import adapt
 from rankwise._array.creation import asarray
@@ -11,16 +15,15 @@ from rankwise._core import Array, Context
 from rankwise._functions.common import context_of, raise_if_any
 from rankwise._functions.elementwise import copyto
 from rankwise._functions.repeating import cycled
-from rankwise._functions.selecting import key_along_axis
+from rankwise._functions.selecting import indices_along, key_along_axis
 from rankwise._types import AnyArray, ArrayLike
 from rankwise._ufunc.numpy_fallback import operand
-
-_FEW_PLACES = 2**14  # an assignment through so many NumPy indices makes no global call
 
 
 def places_to_write(places: range, ctx: Context) -> AnyArray:
     bounds = places.start, places.stop, places.step
-    return np.arange(*bounds) if len(places) <= _FEW_PLACES else arange(*bounds, ctx=ctx)
+    is_local = len(places) <= _core.MOST_UNSHARED_INDICES
+    return np.arange(*bounds) if is_local else arange(*bounds, ctx=ctx)
 
 
 def _writable(name: str, a: object) -> Array:
@@ -86,9 +89,18 @@ def put_along_axis(arr: AnyArray, indices: AnyArray, values: ArrayLike, axis: in
     arr[key_along_axis(arr, indices, axis or 0)] = values
 
 
+def _flat_indices(a: Array) -> Any:
+    """Each element's number in C order, on the rank that has it."""
+    return sum(
+        indices_along(a, axis, length) * math.prod(a.shape[axis + 1 :])
+        for axis, length in enumerate(a.shape)
+    )
+
+
 @implements(np.putmask)
 def putmask(a: AnyArray, /, mask: ArrayLike, values: ArrayLike) -> None:
-    flags = _flags("putmask", _writable("putmask", a), mask)
+    a = _writable("putmask", a)
+    flags = _flags("putmask", a, mask)
     if isinstance(values, Array) and values.shape == a.shape:
         copyto(a, values, "safe", flags)
         return
@@ -97,8 +109,10 @@ def putmask(a: AnyArray, /, mask: ArrayLike, values: ArrayLike) -> None:
         a[flags] = values
     elif values.size == a.size:
         copyto(a, values.reshape(a.shape), where=flags)
-    elif values.size:
+    elif values.size and isinstance(values, Array):
         a[flags] = indexing.take(values, np.flatnonzero(flags), mode="wrap")
+    elif values.size:
+        copyto(a, indexing.take(values, _flat_indices(a), mode="wrap"), where=flags)
 
 
 @implements(np.place)
