@@ -688,6 +688,7 @@ def callback_ufunc(
     function: Callable[..., int],
     nin: int,
     dtypes: tuple[DType, ...],
+    can_fail: bool,
     commutative: bool = False,
     identity: NumpyArray = ...,
     /,

@@ -17,6 +17,7 @@ from rankwise._core import Array, Ufunc
 from rankwise._types import DType, NumpyArray
 from rankwise._ufunc import override
 from rankwise._ufunc.loops import Loop, make_ufunc
+from rankwise._ufunc.trials import is_numpys, loop_can_fail
 
 _SCIPY_EVENTS = (
     "singular",
@@ -31,14 +32,10 @@ _SCIPY_EVENTS = (
 )
 
 
-def _is_numpys(ufunc: np.ufunc) -> bool:
-    return getattr(np, ufunc.__name__, None) is ufunc
-
-
 def special_modes(ufunc: np.ufunc) -> dict[str, str] | None:
     """SciPy's errstate, if it may ask anything of this ufunc."""
     special: Any = sys.modules.get("scipy.special")
-    if not hasattr(special, "geterr") or _is_numpys(ufunc):
+    if not hasattr(special, "geterr") or is_numpys(ufunc):
         return None
     modes: dict[str, str] = special.geterr()
     return modes if any(modes.get(kind, "ignore") != "ignore" for kind in _SCIPY_EVENTS) else None
@@ -63,7 +60,7 @@ def algebra(ufunc: np.ufunc, dtype: DType) -> tuple[NumpyArray | None, str]:
         return None, "sequential"
     rows, reorderable, _ = _core.numpy_table(ufunc)
     # Only NumPy and Numba mean it: most of SciPy's ufuncs have the identity 0 by default.
-    meant = _is_numpys(ufunc) or not any(in_library for _, _, in_library in rows)
+    meant = is_numpys(ufunc) or not any(in_library for _, _, in_library in rows)
     identity = None if ufunc.identity is None else np.asarray(ufunc.identity).astype(dtype)
     return identity, "commutative" if reorderable and meant else "sequential"
 
@@ -76,9 +73,10 @@ def _wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...], serial: bool
     for text, (address, data, in_library) in zip(ufunc.types, rows):
         if address and all(map(_same_type, text.replace("->", ""), dtypes)):
             serial = serial or not in_library  # Numba's code may draw, or have its own threads
-            # Numba's kernels may raise, and so do NumPy's loops for times.
-            can_fail = serial or any(dtype.kind in "mM" for dtype in dtypes)
-            can_fail = can_fail or ufunc.signature is not None
+            # Numba's kernels may raise, and so do some of NumPy's loops for times.
+            has_times = any(dtype.kind in "mM" for dtype in dtypes)
+            can_fail = serial or ufunc.signature is not None
+            can_fail = can_fail or (has_times and loop_can_fail(ufunc, dtypes))
             loop = Loop(dtypes, address, data, ufunc, can_fail, serial, contiguous=True)
             folds = ufunc.nin == 2 and ufunc.nout == 1
             identity, kind = algebra(ufunc, dtypes[0]) if folds else (None, "sequential")
@@ -97,7 +95,7 @@ def wrap_external_loop(ufunc: np.ufunc, dtypes: tuple[DType, ...]) -> Ufunc | No
 
 
 def is_numbas(ufunc: np.ufunc) -> bool:
-    if "numba" not in sys.modules or _is_numpys(ufunc):
+    if "numba" not in sys.modules or is_numpys(ufunc):
         return False
     return not all(in_library for _, _, in_library in _core.numpy_table(ufunc)[0])
 

@@ -35,6 +35,7 @@ from rankwise._ufunc.external_loops import (
     special_modes,
     wrap_external_loop,
 )
+from rankwise._ufunc.trials import cast_can_fail, copy_values, is_numpys, loop_can_fail
 
 Casting: TypeAlias = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
@@ -47,7 +48,12 @@ def operand(value: object) -> AnyArray:
 
 
 def temporary_ufunc(
-    name: str, compute: Callable[..., object], nin: int, dtypes: tuple[DType, ...], *algebra: Any
+    name: str,
+    compute: Callable[..., object],
+    nin: int,
+    dtypes: tuple[DType, ...],
+    *algebra: Any,
+    can_fail: bool = True,
 ) -> Ufunc:
     """A ufunc that runs `compute(*inputs, *outputs)` on pieces; see `_core.callback_ufunc`."""
 
@@ -62,18 +68,13 @@ def temporary_ufunc(
             compute(*pieces)
         return met[0]
 
-    return _core.callback_ufunc(name, run, nin, dtypes, *algebra)
-
-
-def _copy_piece(source: NumpyArray, target: NumpyArray) -> None:
-    if source.dtype.kind == "c" and target.dtype.kind in "iuf":
-        source = source.real  # `cast` has given the warning
-    np.copyto(target, source, casting="unsafe")
+    return _core.callback_ufunc(name, run, nin, dtypes, can_fail, *algebra)
 
 
 @replayed
 def _cast_by_numpy(array: AnyArray, dtypes: tuple[DType, DType]) -> Any:
-    return temporary_ufunc("cast", _copy_piece, 1, dtypes)(array, out=...)
+    ours = temporary_ufunc("cast", copy_values, 1, dtypes, can_fail=cast_can_fail(*dtypes))
+    return ours(array, out=...)
 
 
 @overload
@@ -148,6 +149,13 @@ def _wrapped(ufunc: np.ufunc, given: Sequence[DType], resolved: tuple[DType, ...
     )
 
 
+def _can_fail(ufunc: np.ufunc, given: tuple[DType, ...], resolved: tuple[DType, ...]) -> bool:
+    """For the loop of the `resolved` dtypes, with its casts."""
+    pairs = list(zip(given, resolved))
+    casts = pairs[: ufunc.nin] + [pair[::-1] for pair in pairs[ufunc.nin :]]
+    return loop_can_fail(ufunc, resolved) or any(cast_can_fail(*pair) for pair in casts)
+
+
 def _is_time_with_zero(arrays: list[AnyArray], resolved: tuple[DType, ...]) -> bool:
     """NumPy reports a time over the integer 0 only if its loop sees that the 0 is a scalar."""
     if [dtype.kind for dtype in resolved] != ["m", "i", "m"]:
@@ -191,7 +199,8 @@ def _elementwise(
         return operands.on_whole(ufunc, "__call__", *args, **options)
     else:  # The loop takes the operands' own dtypes, so that NumPy makes every cast.
         compute = functools.partial(_into_outputs, ufunc, **choice)
-        ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes)
+        can_fail = _can_fail(ufunc, dtypes, resolved)
+        ours = temporary_ufunc(ufunc.__name__, compute, ufunc.nin, dtypes, can_fail=can_fail)
     call = ours.outer if outer else ours
     if not any(map(is_swapped, outputs)):
         return call(*arrays, out=out if out is ... else outputs, order=order, **keywords)
@@ -217,7 +226,7 @@ def _through_numpy(
 
 def folding_ufunc(ufunc: np.ufunc, dtype: DType) -> Ufunc:
     """A ufunc for folds in `dtype`, with NumPy's identity and algebra."""
-    if not is_opaque(dtype) and getattr(np, ufunc.__name__, None) is ufunc:
+    if not is_opaque(dtype) and is_numpys(ufunc):
         return _core.ufuncs[ufunc.__name__]
     return wrap_external_loop(ufunc, (dtype,) * 3) or _through_numpy(ufunc, (dtype,) * 3)
 

@@ -72,14 +72,14 @@ static void loop(char **args, const intptr_t *dimensions, const intptr_t *steps,
     feraiseexcept(raised);
 }
 
-static int add_callback(rwpy_ufunc *ufunc, PyObject *function, PyObject *given) {
+static int add_callback(rwpy_ufunc *ufunc, PyObject *function, PyObject *given, bool can_fail) {
     int nin = rw_ufunc_nin(ufunc->handle), nargs = nin + rw_ufunc_nout(ufunc->handle);
     const rw_dtype *dtypes[RW_MAX_ARGS];
     if (rwpy_read_dtypes(rw_ufunc_name(ufunc->handle), given, nargs, dtypes))
         return -1;
     PyObject *natives = rwpy_descrs(nargs, dtypes);
     PyObject *data = natives ? Py_BuildValue("OiN", function, nin, natives) : NULL;
-    unsigned flags = RW_LOOP_SERIAL | RW_LOOP_CAN_FAIL;
+    unsigned flags = RW_LOOP_SERIAL | (can_fail ? RW_LOOP_CAN_FAIL : 0);
     int outcome = data ? rwpy_add_loop(ufunc, dtypes, loop, data, flags, data) : -1;
     Py_XDECREF(data);
     return outcome;
@@ -89,9 +89,9 @@ static PyObject *callback_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
     const char *name = NULL;
     PyObject *function = NULL, *given = NULL;
     PyArrayObject *identity = NULL;
-    int nin = 0, commutative = 0;
-    if (!PyArg_ParseTuple(args, "sOiO!|pO!", &name, &function, &nin, &PyTuple_Type, &given,
-                          &commutative, &PyArray_Type, &identity))
+    int nin = 0, can_fail = 0, commutative = 0;
+    if (!PyArg_ParseTuple(args, "sOiO!p|pO!", &name, &function, &nin, &PyTuple_Type, &given,
+                          &can_fail, &commutative, &PyArray_Type, &identity))
         return NULL;
     rw_ufunc_options options = {.algebra = commutative ? RW_COMMUTATIVE : RW_SEQUENTIAL};
     if (identity) {
@@ -102,14 +102,14 @@ static PyObject *callback_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     int nout = (int)PyTuple_GET_SIZE(given) - nin;
     rwpy_ufunc *ufunc = rwpy_create_ufunc(&rwpy_ufunc_type, name, nin, nout, options);
-    if (ufunc && add_callback(ufunc, function, given))
+    if (ufunc && add_callback(ufunc, function, given, can_fail))
         Py_CLEAR(ufunc);
     return (PyObject *)ufunc;
 }
 
 PyMethodDef rwpy_callback_functions[] = {
     {"callback_ufunc", callback_ufunc, METH_VARARGS,
-     "callback_ufunc(name, function, nin, dtypes, commutative=False, identity=...)\n\n"
+     "callback_ufunc(name, function, nin, dtypes, can_fail, commutative=False, identity=...)\n\n"
      "`function(*inputs, *outputs)` fills the outputs and gives the floating-point flags it met."},
     {0},
 };

@@ -45,6 +45,10 @@ def smoothed(x):
     return x
 
 
+def seconds(x):
+    return (x * 1000 + 1).astype(int).astype("m8[s]")
+
+
 def holed(u):
     return np.where((u > 0.6) & (np.arange(6) > 1), np.nan, u)
 
@@ -191,6 +195,14 @@ np.i0(u)
 np.linalg.solve(R, u.reshape(-1, 3, 2))
 np.choose(x > 0.5, [x, -x])
 np.emath.sqrt(x - 0.5 + 0j)
+(x.astype(np.longdouble) * 3 + x).astype(float)
+np.where(x > 0.5, "S", "IR") == "S"
+np.where(x > 0.5, b"S", b"IR") < np.where(x > 0.2, b"A", b"Z")
+seconds(x) > np.timedelta64(5, "m")
+seconds(x[1:]) / seconds(x[:-1])
+seconds(u) // np.timedelta64(1, "m")
+(abs(-seconds(x)) % np.timedelta64(1, "m")).astype(int)
+np.isnat(np.maximum(seconds(x), seconds(x[::-1])))
 changed(u, lambda a: a.flat.__setitem__(np.s_[1::7], 0))
 sliding_window_view(x, 5).mean(axis=1)
 sliding_window_view(x[::-1], 3)[::2].max(axis=1)
@@ -200,6 +212,9 @@ np.convolve(np.pad(x, 40), np.linspace(0, 1, 70), "same")
 np.unpackbits(np.packbits(u > 0.5, axis=1), axis=1)
 rw.take(np.arange(999.0), (u * 5000).astype(int), mode="wrap")
 changed(u, np.putmask, u > 0.5, -u)
+changed(u, np.putmask, u > 0.5, KNOTS)
+changed(u.T, np.putmask, u.T > 0.5, [1, 2, 3, 4, 5])
+changed(x, np.putmask, np.arange(14) % 3, np.arange(20))
 changed(u, np.place, u > 0.5, -1)
 changed(u, np.fill_diagonal, ORDER)
 changed(x, np.add.at, [13, 0, -1, 5], [1, 2, 3, 4])
@@ -262,6 +277,50 @@ def check_idiom(idiom, calls):
         result = step(*split)
         assert global_calls() == before + calls or rw.world.size == 1
         assert_close(result, expected, atol=1e-14)
+
+
+# Whether NumPy refuses the largest time in these depends on its version.
+WITH_TIMES = """
+t + np.timedelta64(1, "h")
+np.add(t, t, out=t)
+np.datetime64("2000-01-01T00:00:00") - -t
+t * 3
+t * 2.5
+t / 0.5
+t.astype("m8[ns]")
+t.astype("m8[D]")
+t > np.timedelta64(1, "ms")
+t.view("M8[Y]").astype("M8[D]")
+t.view("M8[s]").astype("U19")
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("call", WITH_TIMES)
+def test_a_call_with_times_is_global_only_if_numpy_refuses_some(call):
+    call = eval(f"lambda t: {call}")
+    usual = np.arange(14).astype("m8[s]")
+    extreme = np.r_[np.arange(13), 2**63 - 1].astype("m8[s]")
+    t, before = rw.asarray(usual), global_calls()
+    result = call(t)
+    is_global = global_calls() > before
+    assert_same(result, call(usual))
+    with np.errstate(all="ignore"):
+        try:
+            expected = call(extreme.copy())
+        except (OverflowError, RuntimeError) as error:
+            assert is_global or rw.world.size == 1
+            with pytest.raises(type(error)):
+                call(rw.asarray(extreme))
+        else:
+            assert_same(call(rw.asarray(extreme)), expected)
+            assert not is_global or np.lib.NumpyVersion(np.__version__) >= "2.5.0"
+
+
+@pytest.mark.parametrize(("last", "dtype"), [("x", float), ("x", "M8[D]"), ("\xe9", "S4")])
+def test_a_text_that_cannot_be_cast_raises_on_every_rank(last, dtype):
+    with pytest.raises(ValueError):
+        rw.asarray(["2000"] * 13 + [last]).astype(dtype)
+    assert rw.arange(5).sum() == 10
 
 
 def test_a_label_for_each_row_is_read_and_written_where_it_lies():
