@@ -8,6 +8,14 @@
 
 enum { UNDEFINED = -1, STOPPED = -2 }; /* in place of an item */
 
+enum { MOST_COMPARED = 64 }; /* earlier steps, in the search for one that a new step repeats */
+
+/* An edge that has been loaded as a constant. */
+typedef struct constant {
+    rw_constant_edge edge;
+    const struct constant *twin; /* the latest that it has been assumed to equal */
+} constant;
+
 /* A node's value at one map. */
 typedef struct memo {
     int earlier, item;
@@ -24,7 +32,9 @@ typedef struct drafter {
     const rw_kernel *kernel;
     rw_arena *arena;
     rw_draft **last;
-    head *heads; /* for each base */
+    head *heads;         /* for each base */
+    constant *constants; /* for each edge */
+    rw_assumptions *assumptions;
     rw_draft_store *stores;
     rw_growable items, memos;
     /* Of the region being tried: */
@@ -64,6 +74,7 @@ static int add_item(drafter *d, const rw_item *item) {
     if (!make_room(d, &d->items, d->nitems, sizeof *item))
         return STOPPED;
     ((rw_item *)d->items.data)[d->nitems] = *item;
+    ((rw_item *)d->items.data)[d->nitems].reader = -1;
     return d->nitems++;
 }
 
@@ -75,6 +86,67 @@ static int load(drafter *d, rw_walk walk) {
             return item;
     int item = add_item(d, &(rw_item){RW_ITEM_LOAD, known->load, .walk = walk});
     return item < 0 ? item : (known->load = item);
+}
+
+static int first_constant_base(const drafter *d) {
+    return RW_FIRST_NODE_BASE + d->schedule->selection->count;
+}
+
+/* NULL if the item is none. */
+static constant *constant_of(const drafter *d, int item) {
+    const rw_item *own = (const rw_item *)d->items.data + item;
+    int edge = own->kind == RW_ITEM_LOAD ? own->walk.address.base - first_constant_base(d) : -1;
+    return edge < 0 ? NULL : &d->constants[edge];
+}
+
+static bool may_be_same(const drafter *d, int item, int other) {
+    const constant *a = constant_of(d, item), *b = constant_of(d, other);
+    return item == other || (a && b && d->assumptions->arena &&
+                             rw_constants_equal(d->schedule->selection, a->edge, b->edge));
+}
+
+/* With the same warnings too. */
+static bool repeats(const drafter *d, const rw_item *step, const rw_item *earlier) {
+    const rw_loop *loop = step->loop, *other = earlier->loop;
+    bool same = loop->function == other->function && loop->data == other->data &&
+                loop->name == other->name && loop->flags == other->flags &&
+                loop->nin == other->nin && loop->dtypes[loop->nin] == other->dtypes[loop->nin] &&
+                step->node->watched == earlier->node->watched &&
+                step->node->immediate == earlier->node->immediate;
+    for (int k = 0; same && k < loop->nin; k++)
+        same = loop->dtypes[k] == other->dtypes[k] &&
+               may_be_same(d, step->inputs[k], earlier->inputs[k]);
+    return same;
+}
+
+static void assume_same_inputs(const drafter *d, const rw_item *step, const rw_item *earlier) {
+    for (int k = 0; k < step->loop->nin; k++) {
+        constant *own = constant_of(d, step->inputs[k]);
+        const constant *twin = constant_of(d, earlier->inputs[k]);
+        if (own != twin && own->twin != twin) {
+            own->twin = twin;
+            rw_assume_equal(d->assumptions, own->edge, twin->edge);
+        }
+    }
+}
+
+/* A user's loop may count its calls, or draw random numbers, so it is never left out. */
+static int add_step(drafter *d, rw_item step) {
+    int key = -1;
+    for (int k = 0; k < step.loop->nin && step.loop->flags & RW_LOOP_BUILTIN; k++)
+        if (step.inputs[k] > key && !constant_of(d, step.inputs[k]))
+            key = step.inputs[k];
+    const rw_item *items = d->items.data;
+    step.earlier = key < 0 ? -1 : items[key].reader;
+    for (int at = step.earlier, left = MOST_COMPARED; at >= 0 && left--; at = items[at].earlier)
+        if (repeats(d, &step, &items[at])) {
+            assume_same_inputs(d, &step, &items[at]);
+            return at;
+        }
+    int item = add_item(d, &step);
+    if (key >= 0 && item >= 0)
+        ((rw_item *)d->items.data)[key].reader = item;
+    return item;
 }
 
 /* A view with `ndim` axes, at the indices that `map` gives. A counter's numbers may wrap. */
@@ -102,7 +174,7 @@ static int cast(drafter *d, const rw_node *node, int item, const rw_dtype *from,
     rw_loop *loop = rw_arena_take(d->arena, 1, sizeof *loop);
     if (!loop || (d->arena->status = rw_cast_loop(from, to, loop)))
         return STOPPED;
-    return add_item(d, &(rw_item){RW_ITEM_STEP, .loop = loop, .node = node, .inputs = {item}});
+    return add_step(d, (rw_item){RW_ITEM_STEP, .loop = loop, .node = node, .inputs = {item}});
 }
 
 typedef enum side { OUTSIDE, INSIDE, ACROSS } side;
@@ -130,7 +202,8 @@ static int draft_edge(drafter *d, const rw_node *node, int k, const rw_index_map
     const rw_edge *edge = &node->edges[k];
     const rw_placement *nodes = d->schedule->nodes, *own = &nodes[node->number];
     if (!edge->node) {
-        int base = RW_FIRST_NODE_BASE + d->schedule->selection->count + own->first_edge + k;
+        d->constants[own->first_edge + k].edge = (rw_constant_edge){node->number, k};
+        int base = first_constant_base(d) + own->first_edge + k;
         return load(d, (rw_walk){{base, 0}, edge->dtype->itemsize, {0}});
     }
     const rw_kernel *maker = nodes[edge->node->number].kernel;
@@ -165,7 +238,7 @@ static int draft_map(drafter *d, const rw_node *node, const rw_index_map *map) {
         if ((step.inputs[k] = cast(d, node, item, dtype, loop->dtypes[k])) == STOPPED)
             return STOPPED;
     }
-    int item = loop->flags & RW_LOOP_COPIES ? step.inputs[0] : add_item(d, &step);
+    int item = loop->flags & RW_LOOP_COPIES ? step.inputs[0] : add_step(d, step);
     return cast(d, node, item, loop->dtypes[loop->nin], node->form.dtype);
 }
 
@@ -282,8 +355,10 @@ static void draft_kernel(drafter *d, const rw_kernel *kernel, rw_draft **first) 
         draft_region(d, &all);
 }
 
-rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena, rw_draft **firsts) {
-    drafter d = {schedule, .arena = arena};
+rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena,
+                           rw_assumptions *assumptions, rw_draft **firsts) {
+    drafter d = {schedule, .arena = arena, .assumptions = assumptions};
+    d.constants = rw_arena_take(arena, schedule->selection->nedges, sizeof *d.constants);
     d.heads = rw_arena_take(arena, rw_count_bases(schedule->selection), sizeof *d.heads);
     for (const rw_kernel *kernel = schedule->first; kernel && !arena->status; kernel = kernel->next)
         draft_kernel(&d, kernel, firsts++);

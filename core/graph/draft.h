@@ -6,6 +6,7 @@
 #define RW_CORE_GRAPH_DRAFT_H
 
 #include "core/exec/program.h"
+#include "core/graph/assumptions.h"
 #include "core/graph/schedule.h"
 
 /* The bases of a plan's addresses: these two, then the selection's nodes, then its edges. */
@@ -34,7 +35,9 @@ typedef enum rw_item_kind { RW_ITEM_LOAD, RW_ITEM_COUNTER, RW_ITEM_STEP } rw_ite
 /* A value. It reads only earlier ones. */
 typedef struct rw_item {
     rw_item_kind kind;
-    int earlier; /* the load before it from the same base, or -1 */
+    /* For draft.c, or -1: */
+    int earlier; /* the load before it from the same base, or the step before it of the same key */
+    int reader;  /* the newest step whose *key* it is: the newest input that is no constant */
     union {
         rw_walk walk;
         struct {
@@ -62,9 +65,11 @@ typedef struct rw_draft {
 
 /*
  * Gives a list for each kernel, from `arena`. Regions that are cut along the first axis alone come
- * in order.
+ * in order. A step that repeats an earlier one of its region is left out, which may add to
+ * `assumptions`.
  */
-rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena, rw_draft **firsts);
+rw_status rw_draft_kernels(const rw_schedule *schedule, rw_arena *arena,
+                           rw_assumptions *assumptions, rw_draft **firsts);
 
 static inline int rw_count_drafts(const rw_draft *draft) {
     int count = 0;

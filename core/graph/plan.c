@@ -150,15 +150,17 @@ static void build_pass(const planner *p, const rw_kernel *kernel, const rw_draft
         rw_program_finish(pass->regions[k].program, by_rows ? c_order : NULL);
 }
 
-static rw_status build_passes(planner *p, rw_plan *plan) {
+static rw_status build_passes(planner *p, bool may_assume, rw_plan *plan) {
     rw_schedule *schedule = p->schedule;
     int count = schedule->selection->count;
     rw_draft **drafts = rw_arena_take(p->work, schedule->nkernels, sizeof(rw_draft *));
     int *candidates = rw_arena_take(p->work, count, sizeof(int));
     p->made_in = rw_arena_take(p->work, count, sizeof(int));
     p->until = rw_arena_take(p->work, count, sizeof(int));
-    if (p->work->status || rw_draft_kernels(schedule, p->work, drafts))
+    rw_assumptions assumptions = {may_assume ? p->kept : NULL, NULL};
+    if (p->work->status || rw_draft_kernels(schedule, p->work, &assumptions, drafts))
         return p->work->status;
+    plan->assumptions = assumptions.first;
     rw_status status = rw_form_bands(schedule, drafts, p->work, p->kept);
     if (status)
         return status;
@@ -183,7 +185,7 @@ static rw_status build_passes(planner *p, rw_plan *plan) {
     return p->work->status ? p->work->status : p->kept->status;
 }
 
-rw_status rw_plan_create(const rw_selection *selection, rw_plan **result) {
+rw_status rw_plan_create(const rw_selection *selection, bool may_assume, rw_plan **result) {
     rw_arena work = {0}, kept = {0};
     rw_plan *plan = rw_arena_take(&kept, 1, sizeof *plan);
     if (!plan)
@@ -191,7 +193,7 @@ rw_status rw_plan_create(const rw_selection *selection, rw_plan **result) {
     rw_schedule schedule;
     rw_status status = rw_schedule_kernels(selection, &work, &schedule);
     if (!status)
-        status = build_passes(&(planner){&schedule, &work, &kept, NULL, NULL}, plan);
+        status = build_passes(&(planner){&schedule, &work, &kept, NULL, NULL}, may_assume, plan);
     rw_arena_free(&work);
     if (status) {
         rw_arena_free(&kept);

@@ -1,6 +1,7 @@
 /*
  * A *plan*: the passes that compute a selection. It names nodes by number and memory by base, so it
- * serves every selection of the same structure, whatever the constants and addresses.
+ * serves every selection of the same structure, whatever the addresses, and whatever the constants
+ * as long as its assumptions hold.
  */
 #ifndef RW_CORE_GRAPH_PLAN_H
 #define RW_CORE_GRAPH_PLAN_H
@@ -22,10 +23,11 @@ typedef struct rw_plan {
     int references;
     int npasses;
     rw_planned_pass *passes;
+    const rw_assumption *assumptions;
     rw_arena arena; /* holds all of it */
 } rw_plan;
 
-rw_status rw_plan_create(const rw_selection *selection, rw_plan **result);
+rw_status rw_plan_create(const rw_selection *selection, bool may_assume, rw_plan **result);
 
 /* Before each run: its passes are compiled as they prove hot. */
 void rw_plan_warm(const rw_context *ctx, rw_plan *plan);

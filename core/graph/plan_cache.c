@@ -126,14 +126,14 @@ static void shrink(rw_plan_cache *cache) {
             evict(cache, &cache->entries[k]);
 }
 
-static rw_status remember(rw_plan_cache *cache, const rw_selection *selection, entry fresh,
-                          entry *place) {
+static rw_status remember(rw_plan_cache *cache, const rw_selection *selection, bool may_assume,
+                          entry fresh, entry *place) {
     const uint64_t *signature = fresh.signature;
     rw_status status = rw_allocate_raw(fresh.length * sizeof *signature, &fresh.signature);
     if (status)
         return status;
     memcpy(fresh.signature, signature, fresh.length * sizeof *signature);
-    if ((status = rw_plan_create(selection, &fresh.plan))) {
+    if ((status = rw_plan_create(selection, may_assume, &fresh.plan))) {
         free(fresh.signature);
         return status;
     }
@@ -162,8 +162,11 @@ rw_status rw_find_plan(rw_context *ctx, const rw_selection *selection, rw_plan *
         found = matches(known, &wanted) ? known : NULL;
         stalest = known->last_used < stalest->last_used ? known : stalest;
     }
-    if (!found) {
-        if ((status = remember(cache, selection, wanted, found = stalest)))
+    /* Constants that have differed once may do so in ever new ways, so the next plan is final. */
+    if (!found || !rw_assumptions_hold(found->plan->assumptions, selection)) {
+        bool is_first = !found;
+        if ((status =
+                 remember(cache, selection, is_first, wanted, found = is_first ? stalest : found)))
             return status;
         ctx->counters[RW_COUNT_PLANS]++;
     }

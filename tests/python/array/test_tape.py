@@ -1,5 +1,7 @@
 """Whole steps fuse, are planned once, and keep to bounded memory."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -172,6 +174,44 @@ def test_a_short_sum_is_finite_where_only_a_subtree_overflows():
     with shown_warnings() as shown:
         assert_same((+rows).sum(axis=1).gather(), np.full(2000, 0.5e308))
     assert not shown
+
+
+def repeat_terms(x, numbers):
+    """Terms that are the same wherever the numbers are."""
+    a, b, c, d = numbers
+    first, second = a * x, b * x
+    shifted = np.roll(x, 1, 1) * c + np.roll(c * x, 1, 1)
+    chosen = np.where(x > 1.5, c, x) - np.where(x > 1.5, d, x) * (x - c) / (d - x)
+    return first, second, np.copysign(shifted, second) + chosen + (x * x + c) * (x * x + d)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("start", [(3, 3, 3, 3), (0.0, 0.0, 4, 5), (0.0, -0.0, 4, 4)])
+def test_terms_are_shared_only_while_their_numbers_are_equal(start, dtype):
+    ctx = context("all")
+    (plain,), (x,) = fields(ctx, 1, (7, 150))
+    plain, x = plain.astype(dtype), x.astype(dtype)
+    rw.sync(ctx)
+    before = ctx.stats()["plans"]
+    later = itertools.product([0.0, -0.0, 3], [0.0, -0.0, 3], [3, 4], [3, 4])
+    for numbers in [start, start, *later]:
+        results = repeat_terms(x, numbers)
+        rw.sync(ctx)
+        for got, expected in zip(results, repeat_terms(plain, numbers)):
+            assert got.local.tobytes() == rw.asarray(expected, ctx=ctx).local.tobytes()
+    assert ctx.stats()["plans"] - before == 2
+
+
+@pytest.mark.parametrize("modes", [("ignore", "warn"), ("warn", "ignore")])
+def test_a_repeated_term_warns_if_either_of_its_calls_would(modes):
+    x = rw.asarray(np.zeros((50, 50)), ctx=context("all")).copy()
+    with shown_warnings() as shown:
+        terms = []
+        for mode in modes:
+            with np.errstate(divide=mode):
+                terms.append(1 / x)
+        assert_same((terms.pop() + terms.pop()).gather(), np.full((50, 50), np.inf))
+    assert len(shown) == 1
 
 
 def many_shifted_temporaries(u, total):
