@@ -3,8 +3,8 @@
  * them, which one rank may do alone, never has to communicate. A small write is sent run by run
  * (written.h), and a large one by copying the whole mirror.
  *
- * Windows that need only a halo are made without an agreement, as long as their source has few
- * links.
+ * Windows and reshapes that need only a halo are made without an agreement, as long as their source
+ * has few links.
  */
 #include "core/move/mirror.h"
 
@@ -335,24 +335,32 @@ static rw_status link_views(rw_status status, const char *operation, rw_array *c
     return RW_OK;
 }
 
+static bool can_link_locally(const rw_array *source) {
+    cut_doubtful_links(source->buffer);
+    return !source->buffer->link && source->buffer->links < MOST_UNPRUNED_LINKS;
+}
+
 /* It counts as a write, so the period is torn (rw_periods) if some rank has not come this far. */
-static rw_status link_by_halo(const char *operation, rw_array *copy, const rw_array *source) {
-    rw_halo_reader reader = {.operation = operation, .fingerprint = copy->buffer->one_way};
-    rw_operand rows = {0};
+static rw_status link_locally(rw_array *copy, const rw_array *source, bool has_halo) {
     pair *new = NULL;
     rw_status status = rw_allocate(1, sizeof *new, &new);
-    if (!status && !(status = rw_fetch_halo(&reader, source, copy, &rows)))
-        status = store_rows(&rows, reader.stage, copy);
-    rw_operand_free(&rows);
-    if (status) {
-        free(new);
+    if (status)
         return status;
-    }
     rw_note_silent_write(source->ctx, source->tag, copy->layout->hash);
     rw_buffer_note_write(copy->buffer);
     new->period = copy->buffer->written_in;
-    add_link(new, copy, source, true);
+    add_link(new, copy, source, has_halo);
     return RW_OK;
+}
+
+static rw_status link_by_halo(const char *operation, rw_array *copy, const rw_array *source) {
+    rw_halo_reader reader = {.operation = operation, .fingerprint = copy->buffer->one_way};
+    rw_operand rows = {0};
+    rw_status status = rw_fetch_halo(&reader, source, copy, &rows);
+    if (!status)
+        status = store_rows(&rows, reader.stage, copy);
+    rw_operand_free(&rows);
+    return status ? status : link_locally(copy, source, true);
 }
 
 rw_status rw_make_mirror(rw_status status, const char *operation, rw_array *copy,
@@ -360,14 +368,19 @@ rw_status rw_make_mirror(rw_status status, const char *operation, rw_array *copy
     return link_views(status, operation, copy, source, false);
 }
 
+rw_status rw_make_mirror_locally(rw_status status, const char *operation, rw_array *copy,
+                                 const rw_array *source) {
+    if (!can_link_locally(source))
+        return link_views(status, operation, copy, source, false);
+    return rw_defer_error(source->ctx, status ? status : link_locally(copy, source, false));
+}
+
 rw_status rw_make_halo_mirror(rw_status status, const char *operation, rw_array *copy,
                               const rw_array *source, bool writable) {
     if (status)
         return rw_agree(source->ctx, status, operation, 0);
     copy->buffer->one_way = !writable;
-    cut_doubtful_links(source->buffer);
-    if (!source->buffer->link && source->buffer->links < MOST_UNPRUNED_LINKS &&
-        rw_fetches_halo(source, copy))
+    if (can_link_locally(source) && rw_fetches_halo(source, copy))
         return link_by_halo(operation, copy, source);
     return link_views(copy_with_halo(RW_OK, operation, source, copy), operation, copy, source,
                       true);

@@ -40,6 +40,10 @@ rw_status rw_check_outputs_apart(const char *operation, int count, const rw_arra
 rw_status rw_make_mirror(rw_status status, const char *operation, rw_array *copy,
                          const rw_array *source);
 
+/* The same for a copy that a halo has filled. It takes no agreement if the source has few links. */
+rw_status rw_make_mirror_locally(rw_status status, const char *operation, rw_array *copy,
+                                 const rw_array *source);
+
 /*
  * The same for a mirror with a halo, which it also fills. `copy` has no memory yet, and a layout of
  * the rows that each rank keeps.

@@ -25,6 +25,8 @@ CALL(assign_to_whole, AT_ONCE, rw_assign(o->whole_target, o->vector))
 CALL(element, AT_ONCE, rw_slice(o->vector, 1, &(rw_index){RW_INDEX_INTEGER, 3, 0, 0}, r->made))
 CALL(reshape_in_place, SILENT, rw_reshape(o->matrix, 1, COUNTS(-1), RW_COPY_ALWAYS, r->made))
 CALL(reshape, AT_ONCE, rw_reshape(o->by_columns, 2, COUNTS(9, -1), RW_COPY_IF_NEEDED, r->made))
+CALL(reshape_by_halo, NUMBERED,
+     rw_reshape(o->reversed, 2, COUNTS(4, -1), RW_COPY_IF_NEEDED, r->made))
 CALL(fetch_rows, NUMBERED, rw_fetch_rows(o->reversed, (int64_t[64]){0}, o->counts, r->made))
 CALL(roll, NUMBERED, rw_roll(o->matrix, COUNTS(1, -1), r->made))
 CALL(concatenate, NUMBERED,

@@ -2,7 +2,8 @@
  * Reshaping. Two questions, both answered from what all ranks know, settle what happens: whether
  * strides can describe the new shape, as they must for NumPy to give a view; and whether each row
  * of the split axis becomes whole rows of one new axis, so that nothing need move. Nor need it if
- * the blocks happen to be those of the new shape, but no error may depend on that.
+ * the blocks happen to be those of the new shape, and if they nearly are, a halo is enough. But no
+ * error may depend on that.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -13,9 +14,12 @@
 #include "core/base/numbers.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
+#include "core/graph/record.h"
 #include "core/move/block.h"
+#include "core/move/halo.h"
 #include "core/move/mirror.h"
 #include "core/move/redistribute_flat.h"
+#include "core/ops/map/map.h"
 #include "rankwise/view.h"
 
 static const char operation[] = "reshape";
@@ -23,6 +27,8 @@ static const char operation[] = "reshape";
 typedef struct goal {
     int ndim, split;
     bool stays; /* every rank keeps its elements, at any rank count */
+    /* Otherwise, the old rows of each rank's new block, or NULL if a block ends within a row. */
+    rw_layout *old_rows;
     int64_t shape[RW_MAX_DIMS];
 } goal;
 
@@ -80,23 +86,39 @@ static void choose_split(const rw_array *array, goal *to) {
                 (rw_product(to->split, to->shape) == before && to->shape[to->split] % rows == 0);
 }
 
+static rw_status find_old_rows(const rw_array *array, goal *to) {
+    int ranks = array->ctx->size;
+    if (to->stays || !to->ndim || ranks == 1 ||
+        rw_product(to->split, to->shape) != rw_product(array->split, array->shape))
+        return RW_OK;
+    rw_layout *layout = NULL;
+    rw_status status = rw_layout_balanced(ranks, to->shape[to->split], &layout);
+    if (status)
+        return rw_defer_error(array->ctx, status);
+    int64_t row = rw_row_size(array);
+    int64_t new_row = rw_product(to->ndim - to->split - 1, to->shape + to->split + 1);
+    for (int rank = 0; rank < ranks; rank++) {
+        if (layout->counts[rank] * new_row % row) {
+            rw_layout_drop(layout);
+            return RW_OK;
+        }
+        layout->counts[rank] = layout->counts[rank] * new_row / row;
+    }
+    rw_layout_complete(to->old_rows = layout, false);
+    return RW_OK;
+}
+
 /* Whether, at this rank count, each rank has just the elements of its balanced block of `to`. */
 static bool happens_to_stay(const rw_array *array, const goal *to) {
-    const rw_layout *layout = array->layout;
-    if (!layout || !to->ndim)
-        return false;
-    if (layout->ranks == 1)
-        return true;
-    if (layout->descending ||
-        rw_product(to->split, to->shape) != rw_product(array->split, array->shape))
-        return false;
-    int64_t rows = to->shape[to->split], row = rw_row_size(array);
-    int64_t new_row = rw_product(to->ndim - to->split - 1, to->shape + to->split + 1);
-    for (int rank = 0; rank < layout->ranks; rank++)
-        if (layout->counts[rank] * row !=
-            (rows / layout->ranks + (rank < rows % layout->ranks)) * new_row)
-            return false;
-    return true;
+    return array->layout && to->ndim &&
+           (array->layout->ranks == 1 ||
+            (to->old_rows && rw_layout_equal(to->old_rows, array->layout)));
+}
+
+static bool moves_a_halo(const rw_array *array, const goal *to) {
+    rw_array target = *array;
+    target.layout = to->old_rows;
+    return to->old_rows && !happens_to_stay(array, to) && rw_fetches_halo(array, &target);
 }
 
 /*
@@ -178,6 +200,23 @@ static rw_status copy_in_place(const rw_array *array, const goal *to, rw_array *
     return rw_is_split(array) ? rw_defer_error(array->ctx, status) : status;
 }
 
+/* An assignment to a blank array, which can stay pending. */
+static rw_status copy_by_halo(const rw_array *array, const goal *to, rw_array **result) {
+    rw_context *ctx = array->ctx;
+    rw_array_spec spec = {array->dtype, array->ndim, array->shape, array->split,
+                          .layout = to->old_rows};
+    rw_array *moved = NULL;
+    rw_status status = rw_array_create(ctx, &spec, &moved);
+    if (!status)
+        status = rw_record_fill(moved, NULL, &(bool){false});
+    uint64_t shape = rw_hash_values(0, to->ndim, to->shape);
+    if (!(status = rw_finish_new_array(ctx, status, operation, &spec, shape, &moved)) &&
+        !(status = rw_map_assign(operation, moved, array, NULL)))
+        status = make_view(moved, to, result);
+    rw_array_free(moved);
+    return rw_defer_error(ctx, status);
+}
+
 static rw_status make_copy(const rw_array *array, const goal *to, rw_array **result) {
     if (rw_is_split(array) && !to->ndim) {
         rw_status status = rw_gather(array, RW_ALL_RANKS, result);
@@ -187,6 +226,8 @@ static rw_status make_copy(const rw_array *array, const goal *to, rw_array **res
     }
     if (to->stays || happens_to_stay(array, to))
         return copy_in_place(array, to, result);
+    if (moves_a_halo(array, to))
+        return copy_by_halo(array, to, result);
     return rw_redistribute_flat(RW_OK, operation, array, to->ndim, to->shape, to->split, result);
 }
 
@@ -213,6 +254,28 @@ static rw_status lie_as_view(const int64_t *strides, rw_array **copy) {
     return status;
 }
 
+/* `strides` are those of NumPy's view, or NULL if it makes a copy. */
+static rw_status change_blocks(const rw_array *array, const goal *to, const int64_t *strides,
+                               rw_array **result) {
+    if (strides && happens_to_stay(array, to))
+        return make_view(array, to, result);
+    RW_PROFILED(array->ctx, operation);
+    rw_status status = make_copy(array, to, result);
+    if (status || !strides)
+        return status;
+    if (!to->ndim) {
+        /* It is replicated, so the user gets pointers to it and its writes cannot be tracked. */
+        (*result)->readonly = true;
+        return RW_OK;
+    }
+    status = lie_as_view(strides, result);
+    if (!status)
+        (*result)->whole_offset = array->whole_offset;
+    status = (moves_a_halo(array, to) ? rw_make_mirror_locally : rw_make_mirror)(status, operation,
+                                                                                 *result, array);
+    return rw_array_keep_if(status, result);
+}
+
 rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_copying copying,
                      rw_array **result) {
     goal to = {0};
@@ -236,19 +299,8 @@ rw_status rw_reshape(const rw_array *array, int ndim, const int64_t *shape, rw_c
             RW_ERR_VALUE, "reshape: unable to avoid a copy from shape %s to %s, as %s",
             rw_shape_text(array->ndim, array->shape).text, rw_shape_text(to.ndim, to.shape).text,
             numpy_views ? "rows of the split axis would move" : "the strides do not fit");
-    if (numpy_views && happens_to_stay(array, &to))
-        return make_view(array, &to, result);
-    RW_PROFILED(array->ctx, operation);
-    status = make_copy(array, &to, result);
-    if (status || !numpy_views)
-        return status;
-    if (!to.ndim) {
-        /* It is replicated, so the user gets pointers to it and its writes cannot be tracked. */
-        (*result)->readonly = true;
-        return RW_OK;
-    }
-    status = lie_as_view(strides, result);
-    if (!status)
-        (*result)->whole_offset = array->whole_offset;
-    return rw_array_keep_if(rw_make_mirror(status, operation, *result, array), result);
+    if (!(status = find_old_rows(array, &to)))
+        status = change_blocks(array, &to, numpy_views ? strides : NULL, result);
+    rw_layout_drop(to.old_rows);
+    return status;
 }

@@ -45,6 +45,12 @@ def smoothed(x):
     return x
 
 
+def corrected(u):
+    u = u.copy()
+    u += u.reshape(7, 2, 6).mean(axis=1).repeat(2, axis=0)
+    return u
+
+
 def seconds(x):
     return (x * 1000 + 1).astype(int).astype("m8[s]")
 
@@ -134,6 +140,11 @@ np.linalg.norm(v, axis=1)
 u.reshape(-1, 3, 2).mean(axis=2)
 u[:, :4].reshape(-1, 2, 2).sum(axis=1)
 u.ravel()
+u.reshape(7, 2, 3, 2).mean(axis=(1, 3))
+u[1:-1, 1:-1].reshape(6, 2, 2, 2).sum(axis=(1, 3))
+u.T.reshape(6, 7, 2).max(axis=2)
+u.reshape(7, 12, copy=True)
+x.reshape(-1, 2) @ R[:2]
 u.T.copy()
 u.std(axis=1)
 u.argmax(axis=1)
@@ -252,6 +263,7 @@ REDUCTIONS_IN_DISGUISE = {
     "np.choose((x * 2).astype(int), [x, -x])": 1,
     "np.ravel_multi_index(np.unravel_index((x * 6).astype(int), (2, 3))[::-1], (3, 2))": 2,
     "assigned(x, 0, x[1])": 1,
+    "corrected(u)": 1,  # whether any rank still holds the reshape
     "smoothed(x)": 1,  # whether any rank still holds the windows
 }
 
@@ -349,6 +361,21 @@ def test_values_that_lie_as_another_mask_picked_them_still_go_in_order(descendin
     with pytest.raises(ValueError, match=r"shape \(5,\).*shape \(6,\)"):
         x[x < 6] = first
     assert_same(x, a)
+
+
+@pytest.mark.parametrize("times", [1, 200])
+def test_a_reshape_that_came_as_a_halo_acts_as_a_view_however_many_are_made(times):
+    def step(u):
+        for _ in range(times):
+            cells = u.reshape(7, 2, 6)
+        before = cells * 1
+        u[3:] *= 2
+        cells[1:, 1] -= 1
+        cells.reshape(2, 42)[1, ::5] = 0
+        return before, cells, u
+
+    a = np.arange(84.0).reshape(14, 6)
+    assert_same(step(rw.asarray(a)), step(a))
 
 
 def test_windows_that_came_as_a_halo_follow_their_source_however_many_are_made():
@@ -610,6 +637,7 @@ np.searchsorted(KNOTS, v, ["left", "right"][k])
 np.interp(v, KNOTS, KNOTS + k)
 np.add.reduceat(v, [0, 1 + k], axis=1)
 np.vstack([v[-k], v])
+v[2:].reshape(-1, 2 + 4 * k, 3 - 2 * k)
 np.fft.ifft(v) if k else np.fft.fft(v)
 np.fft.fft(-v if k else v)
 k and np.fft.fft(v)
