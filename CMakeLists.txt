@@ -49,7 +49,7 @@ list(FILTER sources EXCLUDE REGEX "/(core|ufunc)/kernels/")
 # loops are over a few axes, too short for vectors, and gcc's own memset is slow to start.
 set(recording_sources
   core/array/array.c core/array/broadcast.c core/array/buffer.c core/array/fingerprint.c
-  core/array/layout.c core/array/link.c core/array/view.c core/base/dtype.c core/base/error.c
+  core/array/interval.c core/array/layout.c core/array/link.c core/array/view.c core/base/dtype.c core/base/error.c
   core/base/pool.c core/graph/frame.c core/graph/index_map.c core/graph/node.c core/graph/operand.c core/graph/patch.c
   core/graph/record.c core/ops/map/aligned.c core/ops/map/map.c core/ops/map/scalar.c
   ufunc/dispatch/bind.c ufunc/dispatch/choose.c ufunc/dispatch/resolve.c ufunc/methods/call.c

@@ -56,6 +56,7 @@ bool rw_buffer_is_torn(const rw_buffer *buffer) {
 void rw_buffer_note_write(rw_buffer *buffer) {
     buffer->written_in = buffer->ctx->periods.ended + 1;
     buffer->writes++;
+    buffer->bounded_as = NULL;
 }
 
 static void vacate(rw_buffer *buffer, bool is_freed) {

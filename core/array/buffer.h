@@ -14,6 +14,11 @@ typedef struct rw_block_form {
     int64_t shape[RW_BLOCK_DIMS];
 } rw_block_form;
 
+/* Of integers, as int64. Both are included. */
+typedef struct rw_bounds {
+    int64_t low, high;
+} rw_bounds;
+
 /* Bytes that the user may change through a pointer, and their hash when they were copied. */
 typedef struct rw_watched_bytes {
     const char *first, *end;
@@ -26,6 +31,11 @@ typedef struct rw_buffer {
     int64_t exposed;    /* how many pointers the user has, through which it may change unseen */
     int64_t bytes;
     rw_block_form form;
+    /* For shared bounds: see interval.h. */
+    const rw_dtype *bounded_as; /* NULL, or the dtype for which they hold */
+    rw_bounds bounds;
+    int64_t whole_bytes; /* on all ranks together, if it was made with bounds; else 0 */
+
     bool pinned;             /* a replicated array shares it, and those are never pending */
     char *data;              /* NULL until allocated, and while it is pending */
     struct rw_node *pending; /* its version, if that has not been computed */

@@ -61,4 +61,8 @@ const rw_dtype *rw_dtype_from_kind(char kind, int64_t itemsize);
 /* Like `numpy.promote_types`; NULL if an opaque dtype meets another dtype. */
 const rw_dtype *rw_promote(const rw_dtype *a, const rw_dtype *b);
 
+static inline bool rw_is_integer(const rw_dtype *dtype) {
+    return dtype->kind == 'i' || dtype->kind == 'u';
+}
+
 #endif

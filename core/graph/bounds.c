@@ -1,94 +1,34 @@
 #include "core/graph/bounds.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/exec/parallel.h"
 #include "core/exec/program.h"
+#include "core/graph/node.h"
 #include "core/graph/reader.h"
 #include "core/kernels/bounds.h"
 
 enum { DEEPEST = 6, CHEAP_STEPS = 4, PIECE = 2048 };
 
-static const rw_bounds ANY = {INT64_MIN, INT64_MAX};
-
-rw_bounds rw_dtype_bounds(const rw_dtype *dtype) {
-    if (dtype == rw_bool)
-        return (rw_bounds){0, 1};
-    if (!strchr("iu", dtype->kind) || dtype->itemsize >= (int64_t)sizeof(int64_t))
-        return ANY;
-    int64_t count = (int64_t)1 << 8 * dtype->itemsize;
-    return dtype->kind == 'u' ? (rw_bounds){0, count - 1} : (rw_bounds){-count / 2, count / 2 - 1};
-}
-
-/* Whether a cast to `dtype` leaves all such values as they are. */
-static bool holds(const rw_dtype *dtype, rw_bounds bounds) {
-    return strchr("biu", dtype->kind) && rw_lies_within(bounds, rw_dtype_bounds(dtype)) &&
-           (dtype->kind == 'i' || bounds.low >= 0);
-}
-
 static rw_bounds bounds_of_node(const rw_node *node, int depth);
 
 static rw_bounds bounds_of_edge(const rw_edge *edge, int depth) {
-    rw_loop cast;
-    int64_t value = 0;
-    if (edge->node || !strchr("biu", edge->dtype->kind) ||
-        rw_cast_loop(edge->dtype, rw_int64, &cast))
-        return edge->node && edge->node->form.dtype == edge->dtype &&
-                       edge->offset % edge->dtype->itemsize == 0
-                   ? bounds_of_node(edge->node, depth)
-                   : rw_dtype_bounds(edge->dtype);
-    cast.function((char *[]){(char *)edge->constant, (char *)&value}, &(intptr_t){1},
-                  (intptr_t[]){0, 0}, cast.data);
-    return (rw_bounds){value, value};
-}
-
-static rw_bounds lower_of(rw_bounds a, rw_bounds b) {
-    return (rw_bounds){rw_min(a.low, b.low), rw_min(a.high, b.high)};
-}
-
-static rw_bounds higher_of(rw_bounds a, rw_bounds b) {
-    return (rw_bounds){rw_max(a.low, b.low), rw_max(a.high, b.high)};
-}
-
-/* Interval arithmetic, for the operations that indices usually go through. */
-static rw_bounds apply(const char *operation, const rw_bounds *in) {
-    rw_bounds out = ANY;
-    if (!strcmp(operation, "add"))
-        return __builtin_add_overflow(in[0].low, in[1].low, &out.low) ||
-                       __builtin_add_overflow(in[0].high, in[1].high, &out.high)
-                   ? ANY
-                   : out;
-    if (!strcmp(operation, "subtract"))
-        return __builtin_sub_overflow(in[0].low, in[1].high, &out.low) ||
-                       __builtin_sub_overflow(in[0].high, in[1].low, &out.high)
-                   ? ANY
-                   : out;
-    if (!strcmp(operation, "remainder") && in[1].low > 0)
-        return (rw_bounds){0, in[1].high - 1};
-    if (!strcmp(operation, "bitwise_and") && in[1].low >= 0)
-        return (rw_bounds){0, in[1].high};
-    if (!strcmp(operation, "minimum"))
-        return lower_of(in[0], in[1]);
-    if (!strcmp(operation, "maximum"))
-        return higher_of(in[0], in[1]);
-    return strcmp(operation, "clip") ? ANY : lower_of(higher_of(in[0], in[1]), in[2]);
+    if (!edge->node)
+        return rw_bounds_of_value(edge->dtype, edge->constant);
+    return edge->node->form.dtype == edge->dtype && edge->offset % edge->dtype->itemsize == 0
+               ? bounds_of_node(edge->node, depth)
+               : rw_dtype_bounds(edge->dtype);
 }
 
 static rw_bounds bounds_of_node(const rw_node *node, int depth) {
     if (node->bounded)
         return node->bounds;
-    const rw_loop *loop = &node->loop;
-    rw_bounds any = rw_dtype_bounds(node->form.dtype), inputs[RW_MAX_ARGS] = {ANY, ANY, ANY};
-    if (node->kind != RW_NODE_MAP || !loop->operation || depth == DEEPEST)
-        return any;
-    for (int k = 0; k < loop->nin; k++) {
-        if (!strchr("iu", loop->dtypes[k]->kind) ||
-            !holds(loop->dtypes[k], inputs[k] = bounds_of_edge(&node->edges[k], depth + 1)))
-            return any;
-    }
-    rw_bounds out = loop->flags & RW_LOOP_COPIES ? inputs[0] : apply(loop->operation, inputs);
-    return holds(loop->dtypes[loop->nin], out) && holds(node->form.dtype, out) ? out : any;
+    if (node->kind != RW_NODE_MAP || !rw_is_integer(node->form.dtype) || depth == DEEPEST)
+        return rw_dtype_bounds(node->form.dtype);
+    rw_bounds inputs[RW_MAX_ARGS];
+    for (int k = 0; k < node->loop.nin; k++)
+        inputs[k] = bounds_of_edge(&node->edges[k], depth + 1);
+    return rw_bounds_of_loop(&node->loop, inputs, node->form.dtype);
 }
 
 typedef struct search {

@@ -2,15 +2,7 @@
 #ifndef RW_CORE_GRAPH_BOUNDS_H
 #define RW_CORE_GRAPH_BOUNDS_H
 
-#include "core/array/array.h"
-#include "core/graph/node.h"
-
-static inline bool rw_lies_within(rw_bounds inner, rw_bounds outer) {
-    return inner.low >= outer.low && inner.high <= outer.high;
-}
-
-/* All that a cast to int64 can give. */
-rw_bounds rw_dtype_bounds(const rw_dtype *dtype);
+#include "core/array/interval.h"
 
 /*
  * Looks for the first element of this rank's block, as int64, that is outside `allowed`. It reads

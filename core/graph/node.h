@@ -32,11 +32,6 @@ typedef struct rw_ranges {
     rw_range along[RW_BLOCK_DIMS];
 } rw_ranges;
 
-/* Of integers, as int64. Both are included. */
-typedef struct rw_bounds {
-    int64_t low, high;
-} rw_bounds;
-
 typedef enum rw_node_kind {
     RW_NODE_STORED,
     RW_NODE_MAP,    /* a loop over its edges, which are cast for it, as its result is to `dtype` */

@@ -29,8 +29,4 @@ const rw_dtype *rw_default_dtype(rw_weak weak);
 /* The dtype of a weak scalar beside `other`, like `numpy.result_type(python_number, other)`. */
 const rw_dtype *rw_weak_dtype(rw_weak weak, const rw_dtype *other);
 
-static inline bool rw_is_integer(const rw_dtype *dtype) {
-    return dtype->kind == 'i' || dtype->kind == 'u';
-}
-
 #endif

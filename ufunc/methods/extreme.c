@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/array/interval.h"
 #include "core/base/hash.h"
 #include "core/comm/comm.h"
 #include "core/comm/profile.h"
@@ -234,10 +235,16 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
     uint64_t hash = rw_hash_text(fold.axes << 1 | given.keepdims, operation);
     fold.fingerprint = rw_array_fingerprint(rw_array_fingerprint(hash, array), given.out);
 
+    rw_bounds positions = {0, 0};
+    for (int axis = 0; axis < array->ndim; axis++)
+        if (rw_folds_axis(&fold, axis))
+            positions.high = (positions.high + 1) * array->shape[axis] - 1;
+
     rw_array *winners = NULL, *indices = NULL, *found = NULL;
     if ((status = record(fold, array, largest, &found)) || found) {
         if (found && !given.keepdims)
             rw_drop_axes(found, fold.axes);
+        rw_share_bounds(found, positions);
         return rw_deliver(status, operation, found, given.out, result);
     }
     status = find_winners(fold, array, largest, &winners);
@@ -258,6 +265,7 @@ static rw_status find(const char *operation, bool largest, const rw_array *array
         status = rw_block_copy(RW_OK, operation, indices, indices, rw_int64, &found);
     if (!status)
         found->tag = fold.fingerprint; /* as on the ranks that have recorded it */
+    rw_share_bounds(found, positions);
     rw_array_free(indices);
     rw_array_free(winners);
     return rw_deliver(status, operation, found, given.out, result);

@@ -150,6 +150,9 @@ rw_status rw_map_aligned(const rw_map_call *call, rw_array **result, bool *done)
     rw_aligned_job job;
     job.loop = loop;
     job.inputs = call->inputs;
+    rw_map_bounds before = rw_bounds_before(call);
     rw_status status = call->out ? update(call, &job, done) : create(call, &job, result, done);
+    if (*done && !status)
+        rw_bounds_after(call, before, result);
     return status ? rw_defer_error(ctx, status) : RW_OK;
 }

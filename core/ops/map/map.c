@@ -329,11 +329,14 @@ rw_status rw_map(const rw_map_call *call, rw_array **results) {
             if (out_of(&plan, k) && rw_is_split(out_of(&plan, k)))
                 rw_note_silent_write(plan.result_layout.ctx, out_of(&plan, k)->tag,
                                      plan.fingerprint);
+        rw_map_bounds before = rw_bounds_before(call);
         uint64_t writes[RW_MAX_ARGS] = {0};
         for (int k = 0; k < call->loop->nout; k++)
             writes[k] = rw_begin_write(out_of(&plan, k));
         status = conclude(&plan, produce(&plan), results);
         status = rw_end_writes(call->loop->nout, plan.arrays + plan.nread, writes, status);
+        if (!status)
+            rw_bounds_after(call, before, plan.made);
         rw_layout_drop(plan.result_layout.layout);
     }
     for (int k = 0; k < call->loop->nout; k++) {

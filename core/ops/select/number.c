@@ -16,7 +16,7 @@ rw_status rw_refuse_index(int64_t index, int axis, int64_t extent) {
 bool rw_can_be_out_of_bounds(const rw_selection *s) {
     bool can = !rw_array_size(s->view);
     for (int k = 0; k < s->count && s->mode == RW_TAKE_RAISE; k++)
-        can |= !rw_lies_within(rw_dtype_bounds(s->arrays[k]->dtype), rw_allowed_indices(s, k));
+        can |= !rw_lies_within(rw_shared_bounds(s->arrays[k]), rw_allowed_indices(s, k));
     return can;
 }
 

@@ -154,14 +154,15 @@ static rw_status read_masked(rw_selection *s, rw_status status, rw_array *result
 }
 
 static rw_status read_items(rw_selection *s, rw_array **result) {
-    bool agreed = false;
+    bool agreed = false, cannot_fail = s->collective && !rw_is_split(s->view);
+    for (int k = 0; k < s->count; k++)
+        cannot_fail &= !s->is_mask[k];
+    cannot_fail = cannot_fail && !rw_can_be_out_of_bounds(s);
+    s->collective &= !cannot_fail;
     rw_status status = rw_selection_plan(s, &agreed);
+    s->local |= cannot_fail;
     if (agreed)
         return status;
-    if (s->collective && !rw_is_split(s->view) && !rw_can_be_out_of_bounds(s)) {
-        s->local = true;
-        s->collective = false;
-    }
     if (!status)
         status = rw_array_read(s->view, &(const char *){NULL});
     int order[RW_MAX_DIMS];

@@ -91,7 +91,7 @@ static inline rw_bounds rw_allowed_indices(const rw_selection *s, int k) {
     return (rw_bounds){-extent, extent - 1};
 }
 
-/* For a key of integer arrays: false if the mode or their dtypes keep them in bounds. */
+/* For a key of integer arrays: false if the mode, or their shared bounds, keep them in range. */
 bool rw_can_be_out_of_bounds(const rw_selection *selection);
 
 /* Fails with the error for an index that is out of bounds. */

@@ -3,6 +3,7 @@
 
 #include "core/array/check.h"
 #include "core/array/fingerprint.h"
+#include "core/array/interval.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/base/pool.h"
@@ -107,6 +108,8 @@ rw_status rw_searchsorted(const rw_array *table, const rw_array *keys, rw_side s
         status = rw_end_local_call(ctx, status, operation, fingerprint);
     if (!status)
         status = find_places(&p, (int64_t *)(*result)->buffer->data);
+    if (!status)
+        rw_share_bounds(*result, (rw_bounds){0, table->shape[0]});
     rw_remote_search_close(&p.remote);
     rw_table_close(&p.table);
     rw_pool_give(ctx, &p.memory);

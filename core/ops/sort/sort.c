@@ -5,6 +5,7 @@
 #include "rankwise/sort.h"
 
 #include "core/array/check.h"
+#include "core/array/interval.h"
 #include "core/base/hash.h"
 #include "core/base/numbers.h"
 #include "core/comm/local.h"
@@ -108,6 +109,7 @@ rw_status rw_sort(const rw_array *array, int axis, rw_array **values, rw_array *
         status = rw_end_local_call(array->ctx, status, s.operation, rw_sorting_fingerprint(&s));
     rw_array_keep_if(status, &s.values);
     rw_array_keep_if(status, &s.indices);
+    rw_share_bounds(s.indices, (rw_bounds){0, rw_max(0, array->shape[s.axis] - 1)});
     if (values)
         *values = s.values;
     if (indices)
