@@ -19,7 +19,7 @@ typedef struct operands {
     rw_array *vector, *balanced, *reversed, *sorted, *nothing, *one, *limit, *edges, *part;
     rw_array *matrix, *by_columns, *flipped, *square, *uneven_square, *whole, *whole_matrix;
     rw_array *indices, *whole_indices, *many_indices, *long_indices, *ranks, *column_ranks;
-    rw_array *pair, *zeros, *mask, *full_mask, *by_columns_mask;
+    rw_array *pair, *zeros, *mask, *full_mask, *by_columns_mask, *whole_mask, *sorted_indices;
     rw_array *target, *whole_target, *long_target, *strided_target, *long_strided_target;
     rw_array *long_whole_target, *integer_target, *whole_integer_target;
     rw_strings *strings, *balanced_strings, *whole_strings;
@@ -205,6 +205,8 @@ static void make_arrays(operands *o) {
     o->long_indices = pattern(rw_int64, LONG / 4, 0, 5, ROWS, 0, BALANCED);
     o->ranks = pattern(rw_int32, ROWS, 0, 5, world->size, 0, BALANCED);
     o->column_ranks = pattern(rw_int64, COLUMNS, 0, 5, world->size, 0, UNEVEN);
+    o->sorted_indices = pattern(rw_int64, ROWS, 0, 1, ROWS, RW_REPLICATED, BALANCED);
+    o->whole_mask = pattern(rw_bool, ROWS, 0, 1, 3, RW_REPLICATED, BALANCED);
     o->mask = pattern(rw_bool, ROWS, 0, 1, 3, 0, BALANCED);
     assert_ok(rw_call(rw_builtin("equal"), INPUTS(o->mask, o->mask), &o->full_mask, NULL));
     keep(o->full_mask);

@@ -12,7 +12,7 @@
 
 enum { WORD = 8, GROUP = 64 };
 
-static int64_t count_true(const char *mask, int64_t length) {
+int64_t rw_count_true(const char *mask, int64_t length) {
     enum { STRETCH = 128 }; /* a count that fits a byte vectorises best */
     int64_t count = 0, i = 0;
     for (; i + STRETCH <= length; i += STRETCH) {
@@ -31,7 +31,7 @@ static void count_tile(void *job, int64_t tile, int thread) {
     const rw_picks *picks = job;
     int64_t first = tile * RW_PICK_TILE;
     picks->before[tile + 1] =
-        count_true(picks->mask + first, rw_min(RW_PICK_TILE, picks->length - first));
+        rw_count_true(picks->mask + first, rw_min(RW_PICK_TILE, picks->length - first));
 }
 
 rw_status rw_picks_from_mask(const rw_array *mask, rw_picks *result) {

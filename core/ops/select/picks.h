@@ -18,6 +18,8 @@ typedef struct rw_picks {
     int64_t *before; /* the picks before each tile of the mask, and after the last; to be freed */
 } rw_picks;
 
+int64_t rw_count_true(const char *mask, int64_t length);
+
 /* Counts the true elements of this rank's block of a packed bool array, which it borrows. Local. */
 rw_status rw_picks_from_mask(const rw_array *mask, rw_picks *result);
 

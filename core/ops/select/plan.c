@@ -18,6 +18,7 @@
 #include "core/move/redistribute.h"
 #include "core/ops/map/map.h"
 #include "core/ops/select/counts.h"
+#include "core/ops/select/owners.h"
 #include "core/ops/select/selection.h"
 
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status) {
@@ -135,7 +136,7 @@ static bool has_replicated_grid(const rw_selection *s, rw_array *grid) {
            !rw_broadcast_shapes(s->operation, s->count, (const rw_array *const *)s->arrays, grid);
 }
 
-static bool can_be_local(const rw_selection *s, bool *by_slices) {
+static bool can_be_local(const rw_selection *s, bool *by_slices, bool *by_owners) {
     const rw_array *view = s->view, *value = s->value;
     if (!rw_is_split(view) || s->one_element || (value && view->ctx->fp.shared))
         return false;
@@ -143,7 +144,7 @@ static bool can_be_local(const rw_selection *s, bool *by_slices) {
         return key_is_replicated(s);
     bool all_have_values = value && !rw_is_split(value);
     if (mask_applies_in_place(s))
-        return all_have_values && value_is_one_item(s);
+        return (all_have_values && value_is_one_item(s)) || (*by_owners = rw_can_count_mask(s));
     rw_array grid;
     if (!has_replicated_grid(s, &grid))
         return false;
@@ -151,11 +152,11 @@ static bool can_be_local(const rw_selection *s, bool *by_slices) {
         return rw_array_size(&grid) <= RW_MOST_UNSHARED_INDICES;
     *by_slices = view->ctx->size > 1 && grid.ndim == 1 && grid.shape[0] <= RW_MOST_SLICES &&
                  rw_array_size(view) && (!value || value->ndim <= view->ndim - s->count + 1);
-    return *by_slices;
+    return *by_slices || (*by_owners = rw_can_count_indices(s, &grid));
 }
 
 void rw_selection_choose_route(rw_selection *selection) {
-    selection->local = can_be_local(selection, &selection->by_slices);
+    selection->local = can_be_local(selection, &selection->by_slices, &selection->by_owners);
     selection->collective &= !selection->local;
 }
 
@@ -282,13 +283,29 @@ static rw_status plan_indices(rw_selection *s) {
     return status;
 }
 
+static rw_status lay_out_by_owner(rw_selection *s) {
+    rw_layout *counts = NULL;
+    rw_status status = rw_count_by_owner(s, &counts);
+    if (!status) {
+        s->fingerprint += counts->hash;
+        status = rw_selection_take_counts(s, counts);
+    }
+    rw_layout_drop(counts);
+    return status;
+}
+
 rw_status rw_selection_plan(rw_selection *selection, bool *agreed) {
     bool masked = mask_applies_in_place(selection);
     rw_status status = masked ? plan_mask(selection) : plan_indices(selection);
     /* The others' next step, whichever it is, starts with an agreement. */
     if ((*agreed = status != RW_OK))
         return rw_selection_agree(selection, selection->view->ctx, status);
-    return masked ? RW_OK : rw_selection_number(selection);
+    if (!masked)
+        status = rw_selection_number(selection);
+    if (status || !selection->by_owners)
+        return status;
+    *agreed = (status = lay_out_by_owner(selection)) != RW_OK;
+    return status;
 }
 
 void rw_selection_free(rw_selection *selection) {

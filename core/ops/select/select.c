@@ -153,6 +153,18 @@ static rw_status read_masked(rw_selection *s, rw_status status, rw_array *result
     return status;
 }
 
+/* Replaces what indices have picked from each block by the same in even blocks. */
+static rw_status even_out(const rw_selection *s, rw_array_spec spec, rw_array **result) {
+    rw_array *picked = *result;
+    *result = NULL;
+    rw_status status = rw_layout_balanced(picked->ctx->size, s->grid.shape[0], &spec.layout);
+    if (!status && !(status = rw_array_create(picked->ctx, &spec, result)))
+        status = rw_map_copy(s->operation, *result, picked, NULL);
+    rw_layout_drop(spec.layout);
+    rw_array_free(picked);
+    return status;
+}
+
 static rw_status read_items(rw_selection *s, rw_array **result) {
     bool agreed = false, cannot_fail = s->collective && !rw_is_split(s->view);
     for (int k = 0; k < s->count; k++)
@@ -177,6 +189,8 @@ static rw_status read_items(rw_selection *s, rw_array **result) {
         status = fetch_small_table(s);
     if (!status)
         status = move(s, *result, s->grid.ndim, false);
+    if (!status && s->by_owners && !s->is_mask[0])
+        status = even_out(s, spec, result);
     return status || !follow_index_arrays(s, order) ? status : rw_repack(order, result);
 }
 
@@ -243,7 +257,7 @@ rw_status rw_take(const rw_array *array, const rw_array *indices, int axis, rw_t
 static rw_status check_value(const rw_selection *s, bool *uniform) {
     const rw_array *value = s->value, *result_layout = &s->result_layout;
     bool fits = true;
-    *uniform = true;
+    *uniform = !(s->by_owners && rw_is_split(value)); /* one item would have to be gathered */
     for (int own = 0; own < value->ndim; own++) {
         int axis = own - value->ndim + result_layout->ndim;
         int64_t extent = value->shape[own];

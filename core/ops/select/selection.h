@@ -29,6 +29,7 @@ typedef struct rw_selection {
     /* From rw_selection_choose_route, which then clears `collective`. */
     bool local;     /* every rank checks the whole key, and makes the picks that lie in its block */
     bool by_slices; /* or else, in a local call, they travel as halos: see slices.h */
+    bool by_owners; /* or the ranks also count each other's: see owners.h */
 
     /* From rw_selection_plan. */
     rw_array grid;          /* the shape and layout of the picks */

@@ -19,6 +19,7 @@ R = np.array([[0.0, 1, 0], [-1, 0, 0.5], [0, 2, 1]])
 AXIS = R[1]
 KNOTS = np.linspace(0, 1, 7)
 ORDER = np.array([1, 2, 0])
+ROWS = np.arange(14)
 
 
 def assigned(a, key, value):
@@ -110,6 +111,25 @@ assigned(v, (x > 0.5, 1), -1)
 assigned(v.T, np.s_[:, x > 0.5], AXIS[:, None])
 assigned(v[1:], x[:-1] > 0.5, 0)
 assigned(u, np.arange(len(x)) % 3 == 0, 1)
+u[ROWS % 3 > 0]
+u[ROWS < 0]
+u.T[1:, ROWS > 8]
+u[np.add.outer(ROWS, np.arange(6)) % 5 == 0]
+added(u, ROWS % 3 > 0, np.arange(6))
+added(u, (ROWS > 3, 2), 1)
+assigned(x, ROWS % 2 == 0, KNOTS)
+assigned(v, ROWS % 2 == 0, u[ROWS < 7, :3])
+assigned(u, ROWS > 10, u[0])
+x[ROWS[2:]]
+u[ROWS[::-1], 1:]
+u[ROWS.repeat(2) - 14, np.arange(28) % 6]
+u.T[ROWS % 6, ROWS]
+u[3, ROWS % 6]
+u[[3], ROWS % 6]
+np.take(u, 2 * ROWS - 7, axis=0, mode="clip")
+added(u, (ROWS[1:], ROWS[1:] % 6), 0.5)
+assigned(x, ROWS // 2, x)
+assigned(u, (ROWS[:-1], 0), u[ROWS[1:], 1])
 u[[-1, 0, 7, 7]]
 np.take(x, [-15, 20], mode="wrap")
 u.T[[1], [13, 0]]
@@ -388,6 +408,12 @@ def test_windows_that_came_as_a_halo_follow_their_source_however_many_are_made()
     assert_same(windows, sliding_window_view(a, 4))
 
 
+def test_sorted_indices_give_even_blocks_and_a_numpy_mask_leaves_its_picks_in_place():
+    x = rw.arange(30)
+    assert x[np.arange(12)].counts == rw.empty(12).counts
+    assert x[np.arange(30) < 12].counts == x[x < 12].counts
+
+
 @pytest.mark.parametrize("run", [1, 15, 16, 64, 1000, 5000])
 def test_a_mask_of_long_or_short_runs_picks_the_same(run):
     a = np.arange(30_000.0)
@@ -590,7 +616,15 @@ def test_a_reshape_whose_blocks_are_in_place_is_a_view_with_no_global_call(order
 
 
 @pytest.mark.parametrize(
-    "key", [np.s_[:, [0, 3]], np.s_[[0, 5]], np.s_[[0, 1], [-4, 0]], np.s_[[0, 1], [0, 1, 2]]]
+    "key",
+    [
+        np.s_[:, [0, 3]],
+        np.s_[[0, 5]],
+        np.s_[[0, 1], [-4, 0]],
+        np.s_[[0, 1], [0, 1, 2]],
+        np.s_[ROWS // 2],
+        np.s_[ROWS // 3, ROWS // 4],
+    ],
 )
 def test_a_bad_index_is_an_error_on_ranks_without_rows_too_and_nothing_is_written(key):
     v = distribute(np.ones((5, 3)), counts=[5] + [0] * (rw.world.size - 1))
@@ -627,6 +661,11 @@ assigned(v, np.s_[:, [3 * k]], 0)
 assigned(v, [0, -1], k)
 assigned(v, [k], 0)
 v[[-k, 2]]
+v[np.arange(len(v)) > k]
+v[np.arange(len(v)) == k]
+assigned(v, np.arange(len(v)) == k, v[:1])
+v[ROWS // (2 + k)]
+v[np.roll(ROWS // 2, k)]
 assigned(v, [-k], v[1:2])
 assigned(v, v[:, 0] > 0, AXIS + k)
 v @ (R + k)
