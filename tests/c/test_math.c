@@ -55,16 +55,22 @@ static bool within_one_ulp(bool single, long double got, long double exact) {
     return isfinite(exact) && fabsl(got - exact) <= ldexpl(1, last_place);
 }
 
-static void check(const function *f, bool single) {
+static void check(const function *f, bool single, const double *scalar) {
     const rw_loop *loop = rw_builtin(f->name)->loops;
     while (loop->dtypes[0] != (single ? rw_float32 : rw_float64))
         loop++;
     numbers a, b, result;
     draw(single, &a);
     draw(single, &b);
+    for (int i = 0; i < COUNT && scalar; i++)
+        if (single)
+            b.singles[i] = (float)*scalar;
+        else
+            b.doubles[i] = *scalar;
     char *args[] = {(char *)&a, (char *)(f->unary ? &result : &b), (char *)&result};
     intptr_t step = loop->dtypes[0]->itemsize;
-    loop->function(args, &(intptr_t){COUNT}, (intptr_t[]){step, step, step}, loop->data);
+    loop->function(args, &(intptr_t){COUNT}, (intptr_t[]){step, scalar ? 0 : step, step},
+                   loop->data);
     for (int i = 0; i < COUNT; i++) {
         long double x = element(single, &a, i), y = element(single, &b, i);
         long double got = element(single, &result, i);
@@ -77,10 +83,19 @@ static void check(const function *f, bool single) {
 
 START_TEST(real_functions_are_within_one_ulp) {
     for (size_t k = 0; k < sizeof functions / sizeof *functions; k++) {
-        check(&functions[k], true);
-        check(&functions[k], false);
+        check(&functions[k], true, NULL);
+        check(&functions[k], false, NULL);
     }
 }
 END_TEST
 
-TEST_MAIN(real_functions_are_within_one_ulp)
+START_TEST(whole_and_half_powers_are_within_one_ulp) {
+    const function power = {"power", NULL, powl};
+    for (int halves = -33; halves <= 33; halves++) {
+        check(&power, true, &(double){halves / 2.0});
+        check(&power, false, &(double){halves / 2.0});
+    }
+}
+END_TEST
+
+TEST_MAIN(real_functions_are_within_one_ulp, whole_and_half_powers_are_within_one_ulp)

@@ -171,12 +171,25 @@ def test_simple_exponents_are_one_exact_operation(dtype):
 def test_an_array_of_exponents_gives_the_bits_of_each_scalar(dtype):
     rng = np.random.default_rng(4)
     x = mixed_values(dtype, rng)
-    exponents = np.array([2, 0.5, -1, 1, 0, 3, 4, 5, -2, 1.5], dtype)
+    exponents = np.array([2, 0.5, -1, 1, 0, 3, 4, 5, -2, 1.5, -0.5, -7.5, 12, 15.5, 16, 1.4], dtype)
     y = rng.choice(exponents, len(x))
     mixed = rw.power(x, y)
     for exponent in exponents:
         chosen = (y == exponent) & ((exponent != 0.5) | (np.isfinite(x) & (x != 0)))
         assert_same_bits(mixed[chosen], rw.power(x, exponent)[chosen], str(exponent))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("exponent", [3, 4, 5, 15, -2, -3, -0.5, 1.5, -1.5, 2.5, 3.5])
+def test_whole_and_half_powers_of_special_values_are_those_of_numpy(exponent, dtype):
+    info = np.finfo(dtype)
+    for value in 0, np.inf, np.nan, 1, 4, info.max, info.tiny, info.smallest_subnormal:
+        for x in np.full(40, value, dtype), np.full(40, -value if value else -0.0, dtype):
+            expected, exceptions = with_exceptions(np.power, x, exponent)
+            ours, raised = with_exceptions(rw.power, x, exponent)
+            np.testing.assert_allclose(ours, expected, rtol=info.eps)
+            assert np.isnan(ours[0]) or np.signbit(ours[0]) == np.signbit(expected[0])
+            assert raised == exceptions, x[0]
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

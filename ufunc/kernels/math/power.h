@@ -32,24 +32,88 @@ INLINE vec power_by_logarithm(vec x, vec y, unsigned *raised) {
     return completed_binary(result, covered, general_power, x, y, raised);
 }
 
-/* Cubes and fourth powers are common, and need only two products. */
+/* Small multiples of a half are common exponents, and need only a few products and a root. */
+enum { EXPONENT_BITS = 4 }; /* of their whole part */
+
+INLINE mask needs_few_products(vec y) {
+    vec twice = 2 * y;
+    return ((twice + ROUNDER) - ROUNDER == twice) & (magnitude(y) < 1 << EXPONENT_BITS);
+}
+
+INLINE pair choose_pair(mask lanes, pair yes, pair no) {
+    return (pair){choose(lanes, yes.high, no.high), choose(lanes, yes.low, no.low)};
+}
+
+/* By squaring, from the highest bit. */
+INLINE pair whole_power(vec x, int exponent) {
+    pair result = single(exponent ? x : splat(1));
+    for (int bit = 30 - __builtin_clz((unsigned)exponent | 1); bit >= 0; bit--) {
+        result = pair_product(result, result);
+        if (exponent >> bit & 1)
+            result = scaled_pair(result, x);
+    }
+    return result;
+}
+
+/* The same bits, since the steps before a lane's highest bit are exact. */
+INLINE pair whole_powers(vec x, words exponents) {
+    pair result = single(splat(1));
+    for (int bit = EXPONENT_BITS - 1; bit >= 0; bit--) {
+        result = pair_product(result, result);
+        result = scaled_pair(result, choose((exponents >> bit & 1) != 0, x, splat(1)));
+    }
+    return result;
+}
+
+/* Twice the magnitude of such an exponent, in the lowest bits. */
+INLINE words halves_of(vec y) { return (words)(2 * magnitude(y) + ROUNDER); }
+
+/* From `x` to the whole part of the exponent's magnitude. */
+INLINE vec finish_power(pair power, vec x, vec y, unsigned *raised) {
+    mask has_half = (halves_of(y) & 1) != 0, negative = y < 0;
+    vec sign = only(~has_half, power.high);
+    if (any(has_half))
+        power = choose_pair(has_half, pair_product(power, pair_root(single(x))), power);
+    mask covered =
+        is_between(magnitude(power.high), LEAST_ARGUMENT, REAL_MAX / 2) | ((x == 0) & ~negative);
+    if (any(negative)) {
+        covered &= ~negative | ((magnitude(x) >= LEAST_ARGUMENT) &
+                                (magnitude(power.high) <= 1 / LEAST_ARGUMENT));
+        power = choose_pair(negative, pair_quotient(single(splat(1)), normalised(power)), power);
+    }
+    return completed_binary(flip_sign(magnitude(rounded(power)), sign), covered, general_power, x,
+                            y, raised);
+}
+
 INLINE vec power_by_products(vec x, vec y, unsigned *raised) {
-    pair square = product(x, x);
-    pair other = {choose(y == 3, x, square.high), only(y != 3, square.low)};
-    vec result = magnitude(rounded(pair_product(square, other)));
-    mask covered = is_between(result, LEAST_ARGUMENT, REAL_MAX) | (x == 0);
-    return completed_binary(flip_sign(result, other.high), covered, general_power, x, y, raised);
+    return finish_power(whole_powers(x, halves_of(y) >> 1), x, y, raised);
 }
 
 INLINE vec fast_power(vec x, vec y, unsigned *raised) {
-    mask few = (y == 3) | (y == 4);
+    mask few = needs_few_products(y);
     if (all(few))
         return power_by_products(x, y, raised);
     /* Each way gives 1 to the other's lanes, since no power of 1 raises an exception. */
     vec result = power_by_logarithm(choose(few, splat(1), x), y, raised);
     if (!any(few))
         return result;
-    return choose(few, power_by_products(choose(few, x, splat(1)), y, raised), result);
+    return choose(few, power_by_products(choose(few, x, splat(1)), only(few, y), raised), result);
+}
+
+INLINE unsigned products_span(const real *x, real y, real *out, intptr_t count) {
+    int whole = (int)fabs(y);
+    unsigned raised = 0;
+    for (intptr_t i = 0; i < count; i += LANES)
+        store(out + i,
+              finish_power(whole_power(load(x + i), whole), load(x + i), splat(y), &raised));
+    return raised;
+}
+
+/* Whole vectors to one exponent that needs few products, and is not simple. */
+static unsigned products_run(const real *x, real y, real *out, intptr_t count) {
+    if (y == 3)
+        return products_span(x, 3, out, count);
+    return y == 4 ? products_span(x, 4, out, count) : products_span(x, y, out, count);
 }
 #endif
 
@@ -90,9 +154,8 @@ INLINE vec power(binary_fn other_power, vec x, vec y, unsigned *raised) {
     return choose(simple, result, other_power(choose(simple, splat(1), x), y, raised));
 }
 
-/* Contiguous data to a simple exponent, by the one operation. Returns how many it did. */
+/* Whole vectors to a simple exponent, by the one operation. Returns how many it did. */
 static intptr_t simple_power_run(const real *x, real y, real *out, intptr_t count) {
-    count = count / LANES * LANES;
     if (y == 2)
         for (intptr_t i = 0; i < count; i += LANES)
             store(out + i, load(x + i) * load(x + i));

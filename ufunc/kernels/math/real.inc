@@ -78,13 +78,26 @@ BINARY_FUNCTIONS(BINARY_LOOP)
 BINARY_SPAN(scalar_power, any_power)
 BINARY_SPAN(strict_power, strict_power)
 
+/* Contiguous data to one exponent, if that has a short way. Returns how many it did. */
+static intptr_t one_exponent_run(const real *x, const real *y, real *out, intptr_t count) {
+    count = count / LANES * LANES;
+#if HAS_FMA
+    unsigned status = read_status();
+    bool few = all(needs_few_products(splat(*y)) & ~is_simple_exponent(splat(*y)));
+    settle_status(few ? status | products_run(x, *y, out, count) : status);
+    if (few)
+        return count;
+#endif
+    return simple_power_run(x, *y, out, count);
+}
+
 /* With `takes_root`, the exponent 0.5 means a square root. */
 INLINE void walk_power(bool takes_root, char **args, intptr_t count, const intptr_t *steps) {
     intptr_t done = 0;
     if (steps[0] == sizeof(real) && steps[1] == 0 && steps[2] == sizeof(real) &&
         (takes_root || *(const real *)args[1] != (real)0.5))
         done =
-            simple_power_run((const real *)args[0], *(const real *)args[1], (real *)args[2], count);
+            one_exponent_run((const real *)args[0], (const real *)args[1], (real *)args[2], count);
     char *rest[] = {args[0] + done * steps[0], args[1], args[2] + done * steps[2]};
     if (done < count)
         walk(takes_root ? scalar_power_span : strict_power_span, &as_real, 2, rest, count - done,
