@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/kernels/cast.h"
+#include "core/kernels/packed.h"
 
 typedef struct select_steps {
     intptr_t mask, yes, no, out;
@@ -10,6 +11,42 @@ typedef struct select_steps {
 static inline select_steps read_steps(const intptr_t *steps) {
     return (select_steps){steps[0], steps[1], steps[2], steps[3]};
 }
+
+#if defined(__AVX2__) && !defined(__AVX512F__)
+/* Compilers widen the mask in many steps, where one shuffle does it. Gives how many it has done. */
+static inline __attribute__((always_inline)) intptr_t
+select_packed(char **args, intptr_t count, const intptr_t *steps, intptr_t size) {
+    enum { AT_ONCE = sizeof(int64_t) };
+    rw_packed_input yes, no;
+    if (size < 4 || count < AT_ONCE || steps[0] != 1 || steps[3] != size ||
+        !rw_packed_open(&yes, args[1], steps[1], size) ||
+        !rw_packed_open(&no, args[2], steps[2], size))
+        return 0;
+    typedef int8_t bytes __attribute__((vector_size(RW_PACKED_BYTES)));
+    bytes owners;
+    for (int k = 0; k < RW_PACKED_BYTES; k++)
+        owners[k] = (int8_t)(k / size);
+    const char *mask = args[0];
+    char *out = args[3];
+    intptr_t i = 0;
+    for (; i + AT_ONCE <= count; i += AT_ONCE) {
+        int64_t word;
+        memcpy(&word, mask + i, sizeof word);
+        const bytes unset = (bytes)_mm256_set1_epi64x(word) == 0;
+#pragma GCC unroll 4
+        for (intptr_t k = 0; k < AT_ONCE * size / RW_PACKED_BYTES; k++) {
+            const __m256i wide = _mm256_shuffle_epi8(
+                (__m256i)unset, (__m256i)(owners + (int8_t)(k * RW_PACKED_BYTES / size)));
+            const __m256i first = rw_packed_load(&yes, i, k);
+            rw_packed_store(out + i * size + k * RW_PACKED_BYTES,
+                            first ^ ((first ^ rw_packed_load(&no, i, k)) & wide));
+        }
+    }
+    return i;
+}
+#else
+#define select_packed(args, count, steps, size) 0
+#endif
 
 #define WORD uint8_t
 #define WORDS 1

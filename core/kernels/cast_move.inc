@@ -68,7 +68,12 @@ static void NAME(select)(char **args, const intptr_t *dimensions, const intptr_t
     memcpy(yes, args[1], SIZE);
     memcpy(no, args[2], SIZE);
     bool dense = steps[0] == 1 && steps[3] == SIZE;
-    if (dense && steps[1] == SIZE && steps[2] == SIZE)
+    intptr_t done = select_packed(args, count, steps, SIZE);
+    if (done)
+        NAME(select_walk)
+        ((char *[]){args[0] + done, NULL, NULL, args[3] + done * SIZE}, args[1] + done * steps[1],
+         args[2] + done * steps[2], read_steps(steps), count - done);
+    else if (dense && steps[1] == SIZE && steps[2] == SIZE)
         NAME(select_walk)(args, args[1], args[2], (select_steps){1, SIZE, SIZE, SIZE}, count);
     else if (dense && steps[1] == SIZE && steps[2] == 0)
         NAME(select_walk)(args, args[1], no, (select_steps){1, SIZE, 0, SIZE}, count);

@@ -287,7 +287,48 @@ START_TEST(remainders_of_near_multiples_equal_those_of_libm) {
 }
 END_TEST
 
-TEST_MAIN(complex_quotients_raise_nothing_from_results_that_they_do_not_use,
+static void put_float(char *place, const rw_dtype *dtype, double value) {
+    float narrow = (float)value;
+    memcpy(place, dtype == rw_float32 ? (void *)&narrow : &value, (size_t)dtype->itemsize);
+}
+
+START_TEST(remainders_of_near_multiples_do_not_depend_on_their_neighbours) {
+    static sample s;
+    for (int round = 0; round < 200; round++) {
+        const rw_dtype *dtype = round % 2 ? rw_float32 : rw_float64;
+        const int64_t size = dtype->itemsize, bits = 1 + random_below(size == 4 ? 24 : 54);
+        s.loop = loop_of("remainder", dtype);
+        for (int i = 0; i < COUNT; i++) {
+            double b = ldexp(random_uniform() - 0.5, (int)random_below(80) - 40);
+            double times = (double)(random_bits() >> (64 - bits)) + (i % 3 ? 0 : random_uniform());
+            put_float(s.values[0] + i * size, dtype, b * (random_below(2) ? times : -times));
+            put_float(s.values[1] + i * size, dtype, b);
+            s.exceptions[i] = apply("remainder", dtype, s.values[0] + i * size,
+                                    s.values[1] + i * size, s.values[2] + i * size);
+        }
+        check_sample(&s);
+    }
+}
+END_TEST
+
+START_TEST(comparing_signalling_nans_raises_nothing) {
+    static const char *const names[] = {"less", "less_equal", "equal", "not_equal"};
+    static sample s;
+    for (int round = 0; round < 8; round++) {
+        s.loop = loop_of(names[round / 2], round % 2 ? rw_float32 : rw_float64);
+        const int64_t size = item(s.loop, 0);
+        for (int i = 0; i < COUNT; i++)
+            put_bits(s.values[0] + i * size, size, size == 4 ? 0x7F800001 : 0x7FF0000000000001);
+        memset(s.values[2], round / 2 == 3, COUNT);
+        take_exceptions();
+        check_sample(&s);
+    }
+}
+END_TEST
+
+TEST_MAIN(remainders_of_near_multiples_do_not_depend_on_their_neighbours,
+          comparing_signalling_nans_raises_nothing,
+          complex_quotients_raise_nothing_from_results_that_they_do_not_use,
           remainders_of_near_multiples_equal_those_of_libm, every_name_and_alias_finds_its_ufunc,
           loops_come_in_the_order_of_numpy, integer_edges_give_the_values_and_exceptions_of_numpy,
           zeros_and_nans_have_one_answer, complex_products_are_not_fused,

@@ -3,8 +3,8 @@
 
 #include <tgmath.h>
 
+#include "ufunc/kernels/exact/packed.h"
 #include "ufunc/kernels/exact/raise.h"
-#include "ufunc/kernels/exact/walk.h"
 
 #define T float
 #define BITS int32_t

@@ -21,14 +21,55 @@ static inline T NAME(sum_of_products)(T a, T b) {
 }
 
 /* Each product is rounded. NumPy fuses one of them where the processor can, so its bits vary. */
-static inline Z NAME(multiply)(Z a, Z b) {
+static inline Z NAME(times)(Z a, Z b) {
     return (Z){NAME(product)(a.re, b.re) - NAME(product)(a.im, b.im),
                NAME(sum_of_products)(NAME(product)(a.re, b.im), NAME(product)(a.im, b.re))};
 }
 
-static inline Z NAME(square)(Z a) { return NAME(multiply)(a, a); }
-BINARY_WALK(multiply, Z, Z, Z, VECTORISED)
-UNARY_WALK(square, Z, Z, VECTORISED)
+static inline Z NAME(squared)(Z a) { return NAME(times)(a, a); }
+
+#ifdef __AVX2__
+/* As NAME(product). */
+static inline PACKED NAME(product_lanes)(PACKED a, PACKED b) {
+    return a * INTRINSIC(and)(b, INTRINSIC(cmp)(a, a, _CMP_ORD_Q));
+}
+
+static inline PACKED NAME(times_lanes)(PACKED a, PACKED b) {
+    const bool wide = sizeof(T) == sizeof(double);
+    const PACKED re =
+        wide ? (PACKED)_mm256_movedup_pd((__m256d)a) : (PACKED)_mm256_moveldup_ps((__m256)a);
+    const PACKED im =
+        wide ? (PACKED)_mm256_permute_pd((__m256d)a, 15) : (PACKED)_mm256_movehdup_ps((__m256)a);
+    const PACKED swapped = wide ? (PACKED)_mm256_permute_pd((__m256d)b, 5)
+                                : (PACKED)_mm256_permute_ps((__m256)b, 0xB1);
+    return INTRINSIC(addsub)(NAME(product_lanes)(re, b), NAME(product_lanes)(im, swapped));
+}
+
+/* With one input, its squares. */
+__attribute__((always_inline)) static inline intptr_t
+NAME(products)(int nin, char **args, intptr_t count, const intptr_t *steps) {
+    const intptr_t lanes = PACKED_LANES / 2, size = sizeof(Z);
+    rw_packed_input a, b;
+    if (count < lanes || steps[nin] != size || !rw_packed_open(&a, args[0], steps[0], size) ||
+        (nin == 2 && !rw_packed_open(&b, args[1], steps[1], size)))
+        return 0;
+    char *const out = args[nin];
+    intptr_t i = 0;
+    for (; i + lanes <= count; i += lanes) {
+        const PACKED left = (PACKED)rw_packed_load(&a, i, 0);
+        const PACKED right = nin == 2 ? (PACKED)rw_packed_load(&b, i, 0) : left;
+        rw_packed_store(out + i * size, (__m256i)NAME(times_lanes)(left, right));
+    }
+    return i;
+}
+BINARY_WALK(times, Z, Z, Z, STRIDED)
+UNARY_WALK(squared, Z, Z, STRIDED)
+#else
+BINARY_WALK(times, Z, Z, Z, VECTORISED)
+UNARY_WALK(squared, Z, Z, VECTORISED)
+#endif
+PACKED_LOOP(multiply, 3, NAME(products)(2, args, count, steps), times)
+PACKED_LOOP(square, 2, NAME(products)(1, args, count, steps), squared)
 
 /* As in NumPy, a NaN in a divisor is invalid. */
 static inline bool NAME(is_mostly_real)(Z a) {
@@ -78,7 +119,7 @@ UNARY_WALK(rint, Z, Z, STRIDED)
 
 /* No `at`, whose tables start from a neutral value: a complex product has none. */
 #define OP multiply
-static inline T FOLD(step)(T a, T b) { return NAME(multiply)(a, b); }
+static inline T FOLD(step)(T a, T b) { return NAME(times)(a, b); }
 #include "ufunc/kernels/exact/left.inc"
 static const rw_folds FOLD(folds) = {.left = FOLD(left)};
 

@@ -2,10 +2,16 @@
  * Real and complex loops that work on the bits as integers: signs, classes, order and extrema.
  *
  * These must raise nothing for a NaN. Vectorised float comparisons do, whatever the source says,
- * and saving and restoring the flags costs more on a tile than the extra integer operations.
+ * and saving and restoring the flags costs more on a tile than the extra integer operations. The
+ * exception is in compare.inc.
  */
+#include "ufunc/kernels/exact/packed.h"
 #include "ufunc/kernels/exact/raise.h"
-#include "ufunc/kernels/exact/walk.h"
+#include "ufunc/kernels/math/status.h"
+
+/* For compare.inc. */
+typedef enum comparison { LESS, LESS_EQUAL, EQUAL, NOT_EQUAL } comparison;
+enum { COMPARED_AT_ONCE = 16 };
 
 #define T uint16_t
 #define SIGNED int16_t

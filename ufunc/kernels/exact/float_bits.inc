@@ -64,10 +64,19 @@ static inline boolean NAME(equal)(T a, T b) {
 }
 
 static inline boolean NAME(not_equal)(T a, T b) { return !NAME(equal)(a, b); }
-COMPARISON_LOOP(less)
-COMPARISON_LOOP(less_equal)
-EQUALITY_LOOP(equal)
-EQUALITY_LOOP(not_equal)
+#if defined(__AVX2__) && !defined(__AVX512F__) && FRACTION_BITS > 10
+#include "ufunc/kernels/exact/compare.inc"
+#define FLOAT_COMPARISON(op, walk, how)                                                            \
+    static inline boolean NAME(op##_bits)(T a, T b) { return NAME(op)(a, b); }                     \
+    walk(op##_bits) PACKED_LOOP(op, 3, NAME(compare)(how, args, count, steps), op##_bits)
+#else
+#define FLOAT_COMPARISON(op, walk, how) walk(op)
+#endif
+FLOAT_COMPARISON(less, COMPARISON_LOOP, LESS)
+FLOAT_COMPARISON(less_equal, COMPARISON_LOOP, LESS_EQUAL)
+FLOAT_COMPARISON(equal, EQUALITY_LOOP, EQUAL)
+FLOAT_COMPARISON(not_equal, EQUALITY_LOOP, NOT_EQUAL)
+#undef FLOAT_COMPARISON
 SWAPPED_LOOP(greater, less)
 SWAPPED_LOOP(greater_equal, less_equal)
 

@@ -1,9 +1,11 @@
-/* Taking floats apart, one at a time by libm: remainders, whole parts, exponents, neighbours. */
+/* Taking floats apart, mostly one at a time by libm: remainders, whole parts, exponents,
+ * neighbours. */
 #include "ufunc/kernels/exact/unpaired.h"
 
 #include <limits.h>
 #include <tgmath.h>
 
+#include "ufunc/kernels/exact/packed.h"
 #include "ufunc/kernels/exact/raise.h"
 #include "ufunc/kernels/exact/widened.h"
 
@@ -12,12 +14,14 @@ static inline int clamp_exponent(int64_t exponent) {
 }
 
 #define T float
+#define BITS int32_t
 #define EPSILON FLT_EPSILON
 #define TRUE_MIN FLT_TRUE_MIN
 #define SUFFIX float32
 #include "ufunc/kernels/exact/parts.inc"
 
 #define T double
+#define BITS int64_t
 #define EPSILON DBL_EPSILON
 #define TRUE_MIN DBL_TRUE_MIN
 #define SUFFIX float64

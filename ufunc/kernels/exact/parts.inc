@@ -1,4 +1,5 @@
-/* Included once per float type, with T, EPSILON, TRUE_MIN and SUFFIX defined. */
+/* Included once per float type, with T, BITS (its signed integer), EPSILON, TRUE_MIN and SUFFIX
+ * defined. */
 
 /*
  * libm finds a remainder one bit of the quotient at a time. A rounded quotient of moderate size is
@@ -44,7 +45,7 @@ static inline T NAME(floor_quotient)(T a, T b, T rest) {
     return isgreater(quotient - whole, (T)0.5) ? whole + 1 : whole;
 }
 
-static inline T NAME(remainder)(T a, T b) { return NAME(floor_rest)(NAME(fmod)(a, b), b); }
+static inline T NAME(one_remainder)(T a, T b) { return NAME(floor_rest)(NAME(fmod)(a, b), b); }
 
 static inline T NAME(floor_divide)(T a, T b) {
     return b == 0 ? a / b : NAME(floor_quotient)(a, b, NAME(fmod)(a, b));
@@ -55,7 +56,55 @@ static inline T NAME(divmod)(T a, T b, T *remainder) {
     *remainder = NAME(floor_rest)(rest, b);
     return b == 0 ? a / b : NAME(floor_quotient)(a, b, rest);
 }
-STRIDED_BINARY_LOOP(remainder)
+
+#ifdef __AVX2__
+typedef BITS NAME(words) __attribute__((vector_size(RW_PACKED_BYTES)));
+#define WORDS NAME(words)
+
+/* NAME(fmod)'s short way, where it serves all lanes. Magnitudes compare by bits, raising nothing.
+ */
+static inline bool NAME(remainder_lanes)(WORDS a, WORDS b, char *out) {
+    const WORDS sign = (WORDS)INTRINSIC(set1)(-0.0F), x = a & ~sign, y = b & ~sign;
+    const WORDS least = (WORDS)INTRINSIC(set1)(0x1p-100F), most = (WORDS)INTRINSIC(set1)(0x1p100F);
+    const WORDS scale = (WORDS)INTRINSIC(set1)(1 / (4 * EPSILON)) - (WORDS)INTRINSIC(set1)(1);
+    if (INTRINSIC(movemask)((PACKED)((least > y) | (y > most) | (x > most) | ~(scale > x - y))))
+        return false;
+    const WORDS smaller = y > x;
+    const PACKED top = (PACKED)(x & ~smaller);
+    const PACKED whole = INTRINSIC(round)(top / (PACKED)y, _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    PACKED rest = INTRINSIC(fnmadd)(whole, (PACKED)y, top);
+    rest += (PACKED)(y & (rest < 0));
+    const WORDS cut = (x & smaller) | ((WORDS)rest & ~sign), nonzero = (PACKED)cut != 0;
+    const WORDS rounded_up = nonzero & ((a ^ b) < 0);
+    const PACKED other = (PACKED)(b & rounded_up) + (PACKED)((cut | (a & sign)) & rounded_up);
+    const WORDS result =
+        (WORDS)INTRINSIC(blendv)((PACKED)((cut & nonzero) | (b & sign)), other, (PACKED)rounded_up);
+    rw_packed_store(out, (__m256i)result);
+    return true;
+}
+
+static intptr_t NAME(remainders)(char **args, intptr_t count, const intptr_t *steps) {
+    rw_packed_input a, b;
+    if (count < PACKED_LANES || steps[2] != sizeof(T) ||
+        !rw_packed_open(&a, args[0], steps[0], sizeof(T)) ||
+        !rw_packed_open(&b, args[1], steps[1], sizeof(T)))
+        return 0;
+    T *const out = (T *)args[2];
+    intptr_t i = 0;
+    for (; i + PACKED_LANES <= count; i += PACKED_LANES) {
+        const PACKED top = (PACKED)rw_packed_load(&a, i, 0),
+                     bottom = (PACKED)rw_packed_load(&b, i, 0);
+        if (!NAME(remainder_lanes)((WORDS)top, (WORDS)bottom, (char *)(out + i)))
+            for (int k = 0; k < PACKED_LANES; k++, stay_scalar())
+                out[i + k] = NAME(one_remainder)(top[k], bottom[k]);
+    }
+    return i;
+}
+#undef WORDS
+#endif
+
+STRIDED_BINARY_LOOP(one_remainder)
+PACKED_LOOP(remainder, 3, NAME(remainders)(args, count, steps), one_remainder)
 STRIDED_BINARY_LOOP(floor_divide)
 BINARY_PAIR_LOOP(divmod)
 
@@ -88,6 +137,7 @@ static inline T NAME(spacing)(T a) {
 STRIDED_UNARY_LOOP(spacing)
 
 #undef T
+#undef BITS
 #undef EPSILON
 #undef TRUE_MIN
 #undef SUFFIX

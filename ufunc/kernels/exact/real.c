@@ -5,6 +5,7 @@
 #include <string.h>
 #include <tgmath.h>
 
+#include "ufunc/kernels/exact/packed.h"
 #include "ufunc/kernels/exact/widened.h"
 
 enum {

@@ -19,6 +19,25 @@ UNARY_LOOP(sqrt)
 UNARY_LOOP(radians)
 UNARY_LOOP(degrees)
 
+#ifdef __AVX2__
+/* A last few elements take the same instruction, so that no mode can tell them apart. */
+#define ROUNDING_LOOP(op, direction)                                                               \
+    LOOP_HEAD(LOOP(op)) {                                                                          \
+        OPERAND(const T, a, 0);                                                                    \
+        OPERAND(T, out, 1);                                                                        \
+        START_WALK;                                                                                \
+        for (; DENSE(a) && DENSE(out) && i + PACKED_LANES <= count; i += PACKED_LANES)             \
+            INTRINSIC(storeu)                                                                      \
+            (out + i, INTRINSIC(round)(INTRINSIC(loadu)(a + i), (direction) | _MM_FROUND_NO_EXC)); \
+        THE_REST AT(out) =                                                                         \
+            INTRINSIC(round)(INTRINSIC(set1)(AT(a)), (direction) | _MM_FROUND_NO_EXC)[0];          \
+    }
+ROUNDING_LOOP(rint, _MM_FROUND_CUR_DIRECTION)
+ROUNDING_LOOP(trunc, _MM_FROUND_TO_ZERO)
+ROUNDING_LOOP(floor, _MM_FROUND_TO_NEG_INF)
+ROUNDING_LOOP(ceil, _MM_FROUND_TO_POS_INF)
+#undef ROUNDING_LOOP
+#else
 /*
  * GCC vectorises libm's rounding functions only if it may ignore exceptions. Adding 1 / EPSILON to
  * a smaller magnitude pushes its fraction out, and larger ones have none.
@@ -43,6 +62,7 @@ UNARY_LOOP(rint)
 UNARY_LOOP(trunc)
 UNARY_LOOP(floor)
 UNARY_LOOP(ceil)
+#endif
 
 #include "ufunc/kernels/exact/vector.inc"
 #define ADDS
