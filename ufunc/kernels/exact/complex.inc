@@ -35,7 +35,7 @@ static inline PACKED NAME(product_lanes)(PACKED a, PACKED b) {
 }
 
 static inline PACKED NAME(times_lanes)(PACKED a, PACKED b) {
-    const bool wide = sizeof(T) == sizeof(double);
+    const bool wide = PACKED_LANES == 4;
     const PACKED re =
         wide ? (PACKED)_mm256_movedup_pd((__m256d)a) : (PACKED)_mm256_moveldup_ps((__m256)a);
     const PACKED im =
