@@ -52,19 +52,22 @@ ALWAYS_INLINE VECTOR FOLD(load_for_eights)(const T *values, int k, bool keep_fir
 }
 
 #if PIECES == 2
-/* The middle level crosses the pieces, and swaps operands. */
+/* The totals of adjacent pairs. A blend runs on more ports than a second shuffle would. */
+ALWAYS_INLINE __m256d FOLD(whole_pairs)(__m256d a, __m256d b) {
+    return _mm256_blend_pd(a, b, 0xA) OPERATOR _mm256_shuffle_pd(a, b, 0x5);
+}
+
+/* The middle level crosses the pieces. All three swap some operands. */
 ALWAYS_INLINE __m256d FOLD(whole_levels)(const VECTOR *level) {
     __m256d pairs[4], fours[2];
 #pragma GCC unroll 4
-    for (int k = 0; k < 4; k++) {
-        const __m256d a = (__m256d)level[2 * k], b = (__m256d)level[2 * k + 1];
-        pairs[k] = _mm256_unpacklo_pd(a, b) OPERATOR _mm256_unpackhi_pd(a, b);
-    }
+    for (int k = 0; k < 4; k++)
+        pairs[k] = FOLD(whole_pairs)((__m256d)level[2 * k], (__m256d)level[2 * k + 1]);
 #pragma GCC unroll 2
     for (int k = 0; k < 2; k++)
         fours[k] = _mm256_blend_pd(pairs[k], pairs[k + 2], 0xC)
             OPERATOR _mm256_permute2f128_pd(pairs[k], pairs[k + 2], 0x21);
-    return _mm256_unpacklo_pd(fours[0], fours[1]) OPERATOR _mm256_unpackhi_pd(fours[0], fours[1]);
+    return FOLD(whole_pairs)(fours[0], fours[1]);
 }
 #endif
 
