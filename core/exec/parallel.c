@@ -104,7 +104,7 @@ typedef struct region {
     void *job;
     int64_t count;
     femode_t mode; /* the caller's */
-    bool measured;
+    bool measured, notes_fp;
     int first_failed;
     rw_error *error; /* the caller's */
     unsigned flags;
@@ -125,7 +125,7 @@ static void run_share(region *r, int thread, int shares) {
 #pragma omp atomic
         r->times.serial += serial;
     }
-    unsigned flags = rw_take_fp();
+    unsigned flags = r->notes_fp ? rw_take_fp() : 0;
     fesetmode(&usual);
     if (flags) {
 #pragma omp atomic
@@ -153,6 +153,7 @@ rw_status rw_parallel_for(rw_context *ctx, const char *operation, int threads, i
                 .job = job,
                 .count = count,
                 .measured = backoff.regions_to_measure > 0,
+                .notes_fp = operation != NULL,
                 .first_failed = team,
                 .error = rw_thread_error(),
                 .times.start = start};

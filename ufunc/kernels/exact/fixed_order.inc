@@ -87,23 +87,25 @@ ALWAYS_INLINE VECTOR FOLD(eights)(const T *values, bool keep_first_nan) {
     return FOLD(join_eights)(level, keep_first_nan);
 }
 
-ALWAYS_INLINE T FOLD(subtree)(const T *values, int64_t count, bool keep_first_nan) {
-    _Alignas(CACHE_LINE) T totals[SUBTREE / 8];
-    for (; count >= 8 * WIDTH; count /= 8, values = totals) {
+/* Folds `count` values up to the `roots` trees that they form. `totals` may be `values`. */
+ALWAYS_INLINE const T *FOLD(levels)(const T *values, int64_t count, int roots, T *totals,
+                                    bool keep_first_nan) {
+    for (; count >= 8 * WIDTH && count >= 8 * roots; count /= 8, values = totals) {
         for (int64_t i = 0; i < count / 8; i += WIDTH) {
             const VECTOR eights = FOLD(eights)(values + 8 * i, keep_first_nan);
             memcpy(totals + i, &eights, sizeof eights);
         }
     }
-    for (; count > 1; count /= 2, values = totals)
+    for (; count > roots; count /= 2, values = totals)
         for (int64_t i = 0; i < count / 2; i++, stay_scalar())
             totals[i] = FOLD(pair)(values[2 * i], values[2 * i + 1], keep_first_nan);
-    return values[0];
+    return values;
 }
 
 __attribute__((noinline)) static T FOLD(small_tree)(const T *values, int64_t count) {
-    const T total = FOLD(subtree)(values, count, false);
-    return isnan(total) ? FOLD(subtree)(values, count, true) : total;
+    _Alignas(CACHE_LINE) T totals[SUBTREE / 8];
+    const T total = *FOLD(levels)(values, count, 1, totals, false);
+    return isnan(total) ? *FOLD(levels)(values, count, 1, totals, true) : total;
 }
 
 /* STREAMS trees, `apart` values from each other. */
@@ -117,19 +119,20 @@ static void FOLD(trees)(const T *values, int64_t apart, int64_t count, T *roots)
             roots[k] = FOLD(step)(roots[k], later[k]);
         return;
     }
-    _Alignas(CACHE_LINE) T totals[STREAMS][LONGEST / 8];
+    _Alignas(CACHE_LINE) T totals[STREAMS * LONGEST / 8];
     for (int64_t i = 0; i < count / 8; i += WIDTH)
         for (int k = 0; k < STREAMS; k++) {
             const T *run = values + k * apart + 8 * i;
             if (LEAD_BYTES)
                 prefetch(run, LEAD_BYTES, 8 * sizeof(VECTOR));
-            NAME(store)(FOLD(eights)(run, false), totals[k] + i);
+            NAME(store)(FOLD(eights)(run, false), totals + k * (count / 8) + i);
         }
-    for (int k = 0; k < STREAMS; k++) {
+    for (int k = 0; k < STREAMS; k++)
         prefetch(values + k * apart + count, 0, BRIDGE_BYTES);
-        if (isnan(roots[k] = FOLD(small_tree)(totals[k], count / 8)))
-            roots[k] = FOLD(small_tree)(values + k * apart, count);
-    }
+    /* The top of one tree waits for each addition, so all go up together. */
+    FOLD(levels)(totals, STREAMS * (count / 8), STREAMS, totals, false);
+    for (int k = 0; k < STREAMS; k++)
+        roots[k] = isnan(totals[k]) ? FOLD(small_tree)(values + k * apart, count) : totals[k];
 }
 
 static void FOLD(tree)(const char *values, int64_t count, char *total) {
