@@ -1,20 +1,15 @@
 #include "core/ops/select/owners.h"
 
-#include <string.h>
-
 #include "core/base/numbers.h"
 #include "core/move/block.h"
 
-enum {
-    SMALL_MASK = 1 << 16,   /* a larger one is counted whole only if it is smaller than a block */
-    MOST_ELEMENTS = 1 << 20 /* that indices select, since one rank may hold them all */
-};
+enum { MOST_ELEMENTS = 1 << 20 /* that indices select, since one rank may hold them all */ };
 
 bool rw_can_count_mask(const rw_selection *s) {
     const rw_array *mask = s->arrays[0], *view = s->view;
     return view->ctx->size > 1 && !rw_is_split(mask) &&
            rw_product(view->split - s->first, mask->shape) == 1 &&
-           rw_array_size(mask) <= rw_max(SMALL_MASK, rw_array_size(view) / view->ctx->size);
+           rw_selection_can_scan(s, rw_array_size(mask));
 }
 
 static rw_status count_mask(const rw_selection *s, rw_layout *counts) {
@@ -37,18 +32,14 @@ static rw_status count_mask(const rw_selection *s, rw_layout *counts) {
  * an index out of range, it gives 0. `counts` may be NULL.
  */
 static int follow_owners(const rw_selection *s, int64_t count, int64_t *counts) {
-    const rw_array *view = s->view, *indices = s->arrays[view->split - s->first];
+    const rw_array *view = s->view;
     const rw_layout *rows = view->layout;
-    const char *data = rw_block_data(indices);
-    int64_t extent = view->shape[view->split];
-    int64_t stride = indices->shape[0] > 1 ? indices->strides[0] : 0;
+    int k = view->split - s->first;
     bool rises = false, falls = false;
     int owner = -1;
     for (int64_t i = 0; i < count; i++) {
-        int64_t row = 0;
-        memcpy(&row, data + i * stride, sizeof row);
-        row = rw_fit_index(row, extent, s->mode);
-        if (row < 0 || row >= extent)
+        int64_t row = rw_selection_row(s, k, s->arrays[k], i);
+        if (row < 0 || row >= view->shape[view->split])
             return 0;
         if (!i || row < rows->starts[owner] || row >= rows->starts[owner] + rows->counts[owner]) {
             int next = rw_layout_owner(rows, row);
@@ -65,19 +56,24 @@ static int follow_owners(const rw_selection *s, int64_t count, int64_t *counts) 
 }
 
 bool rw_can_count_indices(const rw_selection *s, const rw_array *grid) {
-    const rw_array *view = s->view;
-    int64_t count = grid->shape[0], size = rw_array_size(view);
-    return view->ctx->size > 1 && size && grid->ndim == 1 && count <= RW_MOST_UNSHARED_INDICES &&
-           size / rw_product(s->count, view->shape + s->first) <=
-               MOST_ELEMENTS / rw_max(1, count) &&
-           s->arrays[view->split - s->first]->dtype == rw_int64 && follow_owners(s, count, NULL);
+    const rw_array *view = s->view, *indices = s->arrays[view->split - s->first];
+    int64_t count = rw_array_size(grid), size = rw_array_size(view);
+    if (view->ctx->size == 1 || !size || count > RW_MOST_UNSHARED_INDICES ||
+        size / rw_product(s->count, view->shape + s->first) > MOST_ELEMENTS / rw_max(1, count))
+        return false;
+    /* As those of `numpy.ix_` for the first axis do. */
+    bool varies_first = indices->ndim == grid->ndim && rw_array_size(indices) == indices->shape[0];
+    return indices->dtype == rw_int64 && varies_first && (grid->ndim == 1 || grid->shape[0] > 1) &&
+           follow_owners(s, grid->shape[0], NULL);
 }
 
 static void count_indices(rw_selection *s, rw_layout *counts) {
     int rank = s->view->ctx->rank;
-    rw_layout_complete(counts, follow_owners(s, s->picks.count, counts->counts) < 0);
-    s->picks = (rw_picks){counts->counts[rank], s->picks.positions + counts->starts[rank],
-                          .origin = rw_selection_first_held(s)};
+    int64_t row = rw_product(s->grid.ndim - 1, s->grid.shape + 1);
+    rw_layout_complete(counts, follow_owners(s, s->grid.shape[0], counts->counts) < 0);
+    s->picks =
+        (rw_picks){counts->counts[rank] * row, s->picks.positions + counts->starts[rank] * row,
+                   .origin = rw_selection_first_held(s)};
     s->routed = false;
 }
 

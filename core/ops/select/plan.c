@@ -20,6 +20,7 @@
 #include "core/ops/select/counts.h"
 #include "core/ops/select/owners.h"
 #include "core/ops/select/selection.h"
+#include "core/ops/select/slices.h"
 
 rw_status rw_selection_agree(const rw_selection *selection, rw_context *ctx, rw_status status) {
     return selection->collective
@@ -150,8 +151,8 @@ static bool can_be_local(const rw_selection *s, bool *by_slices, bool *by_owners
         return false;
     if (all_have_values)
         return rw_array_size(&grid) <= RW_MOST_UNSHARED_INDICES;
-    *by_slices = view->ctx->size > 1 && grid.ndim == 1 && grid.shape[0] <= RW_MOST_SLICES &&
-                 rw_array_size(view) && (!value || value->ndim <= view->ndim - s->count + 1);
+    *by_slices = view->ctx->size > 1 && rw_makes_few_slices(s, &grid) && rw_array_size(view) &&
+                 (!value || value->ndim <= view->ndim - s->count + 1);
     return *by_slices || (*by_owners = rw_can_count_indices(s, &grid));
 }
 

@@ -17,6 +17,7 @@
 #include "core/comm/profile.h"
 #include "core/exec/fp.h"
 #include "core/exec/loop.h"
+#include "core/graph/record.h"
 #include "core/move/block.h"
 #include "core/move/exchange.h"
 #include "core/move/mirror.h"
@@ -156,12 +157,14 @@ static rw_status read_masked(rw_selection *s, rw_status status, rw_array *result
 /* Replaces what indices have picked from each block by the same in even blocks. */
 static rw_status even_out(const rw_selection *s, rw_array_spec spec, rw_array **result) {
     rw_array *picked = *result;
-    *result = NULL;
     rw_status status = rw_layout_balanced(picked->ctx->size, s->grid.shape[0], &spec.layout);
-    if (!status && !(status = rw_array_create(picked->ctx, &spec, result)))
-        status = rw_map_copy(s->operation, *result, picked, NULL);
+    if (!status && !rw_layout_equal(spec.layout, picked->layout)) {
+        *result = NULL;
+        if (!(status = rw_array_create(picked->ctx, &spec, result)))
+            status = rw_map_copy(s->operation, *result, picked, NULL);
+        rw_array_free(picked);
+    }
     rw_layout_drop(spec.layout);
-    rw_array_free(picked);
     return status;
 }
 
@@ -201,7 +204,8 @@ static rw_status read_slices(rw_selection *s, rw_array **result) {
     int order[RW_MAX_DIMS];
     order_items(s, order);
     rw_array_spec spec = result_spec(s, order);
-    status = rw_array_create(s->view->ctx, &spec, result);
+    if (!(status = rw_array_create(s->view->ctx, &spec, result)))
+        status = rw_record_fill(*result, NULL, &(bool){false});
     return status ? status : rw_move_slices(s, *result);
 }
 

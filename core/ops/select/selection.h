@@ -2,11 +2,11 @@
 #ifndef RW_CORE_OPS_SELECT_SELECTION_H
 #define RW_CORE_OPS_SELECT_SELECTION_H
 
+#include <string.h>
+
 #include "core/graph/bounds.h"
 #include "core/ops/select/picks.h"
 #include "rankwise/select.h"
-
-enum { RW_MOST_SLICES = 8 };
 
 typedef struct rw_selection {
     /* From the caller, who zeroes the rest. */
@@ -112,6 +112,23 @@ void rw_selection_free(rw_selection *selection);
 static inline bool rw_selection_indexes_split(const rw_selection *selection) {
     int split = selection->view->split;
     return split >= selection->first && split < selection->first + selection->count;
+}
+
+/* Whether every rank can afford to read all `count` entries of a replicated key. */
+static inline bool rw_selection_can_scan(const rw_selection *s, int64_t count) {
+    return count <= 1 << 16 || count <= rw_array_size(s->view) / s->view->ctx->size;
+}
+
+/* Entry `i` of a replicated int64 array along its first axis, brought into range as the mode says.
+ */
+static inline int64_t rw_selection_row(const rw_selection *s, int k, const rw_array *indices,
+                                       int64_t i) {
+    int64_t index = 0;
+    memcpy(&index,
+           indices->buffer->data + indices->offset +
+               (indices->shape[0] > 1 ? i * indices->strides[0] : 0),
+           sizeof index);
+    return rw_fit_index(index, s->view->shape[s->first + k], s->mode);
 }
 
 /* Of routed picks: the position of this rank's first item, and how many it has. */

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from rankwise import _core
 from rankwise._array.creation import asarray, empty_as, ones
 from rankwise._array.dispatch import implements, unsupported
 from rankwise._array.order import arranged
@@ -36,8 +37,12 @@ def _spliced(array: Array, axis: int, start: int, stop: int, count: int) -> Arra
 
 
 def _all_rows(array: AnyArray, axis: int, index: AnyArray | slice) -> AnyArray:
-    """A true mask for an axis, to be edited through `index`. Split only if one of those is."""
-    if isinstance(index, Array) or (isinstance(array, Array) and array.split == axis):
+    """A true mask for an axis, to be edited through `index`.
+
+    It is split if that is, or if the axis is split and long. A NumPy mask needs no global call.
+    """
+    is_long = array.shape[axis] > _core.MOST_UNSHARED_INDICES
+    if isinstance(index, Array) or (isinstance(array, Array) and array.split == axis and is_long):
         return ones(array.shape[axis], bool, ctx=context_of(array, index))
     return np.ones(array.shape[axis], bool)
 

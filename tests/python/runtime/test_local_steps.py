@@ -84,6 +84,8 @@ np.insert(x, 0, 1)
 np.insert(u, 2, 0, axis=1)
 np.delete(u, 2, axis=1)
 np.delete(x, 0)
+np.delete(u, [0, -1], axis=0)
+np.insert(u, [0, 14], 0, axis=0)
 np.insert(u, [1, 4], -1, axis=1)
 np.delete(u, [1, 4], axis=1)
 v[:, [1, 2, 0]]
@@ -121,6 +123,16 @@ assigned(x, ROWS % 2 == 0, KNOTS)
 assigned(v, ROWS % 2 == 0, u[ROWS < 7, :3])
 assigned(u, ROWS > 10, u[0])
 x[ROWS[2:]]
+x[ROWS // 2]
+u[(ROWS + 1) % 14] - u[ROWS - 1]
+u[np.r_[13, 0:14, 0]]
+u.T[:, np.r_[2:0:-1, 0:14, 12:10:-1]]
+u[np.minimum(ROWS + 1, 13), 1:]
+np.take(x, range(-2, 16), mode="wrap")
+assigned(u, ROWS - 3, u)
+assigned(x, np.r_[0:9, 6:1:-1], x)
+added(u, np.ix_(ROWS[2:] // 2 * 2, ORDER), 1)
+u[np.ix_(ROWS > 3, ORDER)]
 u[ROWS[::-1], 1:]
 u[ROWS.repeat(2) - 14, np.arange(28) % 6]
 u.T[ROWS % 6, ROWS]
@@ -623,6 +635,8 @@ def test_a_reshape_whose_blocks_are_in_place_is_a_view_with_no_global_call(order
         np.s_[[0, 1], [-4, 0]],
         np.s_[[0, 1], [0, 1, 2]],
         np.s_[ROWS // 2],
+        np.s_[np.r_[0:5, 0:6]],
+        np.s_[np.r_[4:-7:-1]],
         np.s_[ROWS // 3, ROWS // 4],
     ],
 )
