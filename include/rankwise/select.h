@@ -2,7 +2,9 @@
  * Masks and index arrays. Any operand may be split or replicated, and of any dtype but the indices.
  *
  * These calls are collective, unless every operand is replicated. An index out of range fails
- * with RW_ERR_INDEX on every rank, and nothing is written.
+ * with RW_ERR_INDEX on every rank, and nothing is written. Reading a replicated array makes no
+ * global call if the calls that made the indices keep them in range, as "clip" does. A rank that
+ * has broken that through rw_array_acquire fails alone, and the others at their next global call.
  */
 #ifndef RANKWISE_SELECT_H
 #define RANKWISE_SELECT_H

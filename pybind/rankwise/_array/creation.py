@@ -15,6 +15,8 @@ from rankwise._core import Array, Context
 from rankwise._runtime.collective import sharing_errors
 from rankwise._types import ArrayLike, NumpyArray, Shape, ShapeLike
 
+_MOST_COMPONENTS = 27  # the populations of the largest usual lattice, D3Q27
+
 
 def shape_tuple(shape: Any) -> Shape:
     return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
@@ -23,9 +25,13 @@ def shape_tuple(shape: Any) -> Shape:
 def long_axis(shape: Sequence[int]) -> int:
     """Where to split when the user has not said: the first axis that is not comparatively short.
 
-    So the coordinates of many points are split by point, whether they are (n, 3) or (3, n).
+    So the coordinates of many points are split by point, whether they are (n, 3) or (3, n). A
+    field of several components is split in space, where a step needs all of them in each cell.
     """
-    return next((axis for axis, length in enumerate(shape) if 16 * length >= max(shape)), 0)
+    longest = max(shape, default=0)
+    components = _MOST_COMPONENTS if len(shape) > 2 and longest > _MOST_COMPONENTS else -1
+    long = (16 * length >= longest and length > components for length in shape)
+    return next((axis for axis, is_long in enumerate(long) if is_long), 0)
 
 
 def _split_in_order(whole: NumpyArray, split: SupportsIndex, ctx: Context | None) -> Array:

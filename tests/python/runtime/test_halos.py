@@ -9,7 +9,8 @@ import pytest
 from mpi4py import MPI
 
 import rankwise as rw
-from support import assert_same, context, distribute, launch, several_ranks
+import rankwise.numpy
+from support import assert_same, context, counted, distribute, launch, several_ranks
 
 pytestmark = pytest.mark.usefixtures("time_limit")
 
@@ -612,3 +613,31 @@ def test_no_message_is_left_for_mpi_to_warn_of_after_the_ranks_differed():
     """
     job = launch(script, 3, timeout=30)
     assert (job.returncode, job.stdout, job.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("shape", "split"),
+    [
+        ((9, 90, 90), 1),
+        ((19, 30, 30, 30), 1),
+        ((27, 8, 8, 40), 3),
+        ((28, 60, 60), 0),
+        ((20, 20, 20, 20), 0),
+        ((90, 90, 9), 0),
+    ],
+)
+def test_the_components_of_a_field_stay_on_one_rank(shape, split):
+    assert rankwise.numpy.ones(shape).split == split
+
+
+def test_a_lattice_of_few_cells_streams_without_a_global_call():
+    def step(xp, f):
+        mean = f.mean(axis=0)
+        for i in range(len(f)):
+            f[i] = xp.roll(f[i] + mean, (i % 3 - 1, i // 3 % 3 - 1, i // 9 - 1), axis=(0, 1, 2))
+
+    plain = np.random.default_rng(0).integers(0, 9, (19, 28, 28, 28)).astype(float)
+    split = rankwise.numpy.array(plain)
+    step(np, plain)
+    assert counted("agreements", lambda: step(rankwise.numpy, split)) == 0 or rw.world.size == 1
+    assert_same(split, plain)
