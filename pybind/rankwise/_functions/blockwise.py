@@ -158,20 +158,22 @@ def _solve_blocks(a: AnyArray, b: AnyArray, model: Array) -> Array:
 
 
 @replayed
-def _on_matching_blocks(
+def on_matching_blocks(
     name: str,
     function: Callable[..., NumpyArray],
+    can_fail: bool,
     model: Array,
     operands: list[Any],
     /,
     *args: object,
     **options: object,
 ) -> Array:
+    """`function(*blocks, ...)` of the operands, which are broadcast and cut as `model` is."""
     # A scalar stays as it is, since NumPy reads a date from text or from Python's objects.
     blocks = [matching_block(operand(x), model, model.shape) if np.ndim(x) else x for x in operands]
     compute = functools.partial(function, *blocks, *args, **options)
     whole = [x for x in operands if not np.ndim(x)], args, options
-    result: Array = _by_numpy(name, compute, model, *whole, can_fail=function is not np.i0)
+    result: Array = _by_numpy(name, compute, model, *whole, can_fail=can_fail)
     return result
 
 
@@ -191,7 +193,8 @@ def _register_elementwise(function: Callable[..., NumpyArray], *operands: str) -
         model = split[0]
         if model.shape != shape:
             model = _core.allocate(model.ctx, shape, np.dtype(bool), long_axis(shape), False)
-        return _on_matching_blocks(name, function, model, given, *args[count:], **options)
+        can_fail = function is not np.i0
+        return on_matching_blocks(name, function, can_fail, model, given, *args[count:], **options)
 
 
 _register_elementwise(np.busday_count, "begindates", "enddates")

@@ -12,9 +12,10 @@ from rankwise._array.dispatch import implements, method, unsupported
 from rankwise._array.dtypes import native
 from rankwise._array.order import axes_in_order, packed
 from rankwise._core import Array
+from rankwise._functions.blockwise import on_matching_blocks
 from rankwise._functions.common import context_of, sortable
 from rankwise._functions.pieces import permuted
-from rankwise._types import ArrayLike
+from rankwise._types import ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
 SortKind: TypeAlias = Literal["quicksort", "mergesort", "heapsort", "stable"]
@@ -156,6 +157,11 @@ def argpartition(
     return _along(a, axis, values=False, fields=order)
 
 
+def _lexsort_blocks(*keys: NumpyArray, axis: int) -> NumpyArray:
+    order: NumpyArray = np.lexsort(keys, axis)
+    return order
+
+
 @implements(np.lexsort)
 def lexsort(keys: Array | Sequence[ArrayLike], axis: SupportsIndex = -1) -> Array:
     """One stable sort for each key, the least significant first."""
@@ -168,7 +174,10 @@ def lexsort(keys: Array | Sequence[ArrayLike], axis: SupportsIndex = -1) -> Arra
     if any(key.shape != keys[0].shape for key in keys):
         raise ValueError("lexsort: all keys need to be the same shape")
     if keys[0].ndim != 1:
-        raise unsupported("numpy.lexsort with keys that are not vectors")
+        model = next(key for key in keys if isinstance(key, Array))
+        if (axis := normalize_axis_index(operator.index(axis), model.ndim)) == model.split:
+            raise unsupported("numpy.lexsort with keys that are not vectors")
+        return on_matching_blocks("lexsort", _lexsort_blocks, False, model, keys, axis=axis)
     ctx = context_of(*keys)
     keys = [key if isinstance(key, Array) else _core.redistribute(ctx, key, 0) for key in keys]
     order = _along(keys[0], axis, values=False)

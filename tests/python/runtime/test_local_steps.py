@@ -187,6 +187,8 @@ np.maximum.accumulate(u, axis=1)
 np.add.reduceat(u, [0, 2, 5], axis=1)
 np.sort(u, axis=1)
 np.argsort(u, axis=1)
+np.lexsort((u, u > 0.5, np.tile([0, 1], (14, 3))))
+np.lexsort((u.T, u.T[:, ::-1] > 0.5), axis=0)
 np.partition(u, 2, axis=1)[:, 2]
 np.diff(u, axis=0)
 np.diff(u, axis=1)
