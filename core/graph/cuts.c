@@ -1,7 +1,7 @@
 #include "core/graph/cuts.h"
 
 #include "core/base/numbers.h"
-#include "core/graph/index_map.h"
+#include "core/graph/patch.h"
 
 enum { THIN_BELOW = 32 }; /* what is less than one part in this many of a block does not count */
 
@@ -129,6 +129,26 @@ static int cut_between_stencils(const survey *s) {
     return latest_cut;
 }
 
+/* Cuts in the middle of a loop over slices would fall elsewhere in each time step. */
+static bool is_amid_loop(const rw_node *node) {
+    bool amid = false;
+    for (int axis = 0; axis < node->form.ndim; axis++)
+        amid |= rw_writes_inner_slice(node, axis);
+    return amid;
+}
+
+/* The latest of the places with the fewest bytes in the newer half of the tape. */
+static int end_of_window(const survey *s) {
+    int last = s->length / 2;
+    for (int at = last; at < s->length; at++) {
+        const place *own = &s->places[at], *best = &s->places[last];
+        if (own->bytes < best->bytes ||
+            (own->bytes == best->bytes && is_amid_loop(own->node) <= is_amid_loop(best->node)))
+            last = at;
+    }
+    return last;
+}
+
 rw_status rw_find_cuts(rw_context *ctx, bool window, place **places) {
     const rw_tape *tape = &ctx->tape;
     size_t most = (size_t)tape->length + 1;
@@ -140,10 +160,9 @@ rw_status rw_find_cuts(rw_context *ctx, bool window, place **places) {
     survey s = {*places, tape->length, tape->length, false};
     find_last_readers(&s, tape);
     int64_t level = count_bytes(&s, tape->largest), fewest = INT64_MAX;
-    int last = s.length / 2;
-    for (int at = last; window && at < s.length; at++)
-        if (s.places[at].bytes <= s.places[last].bytes)
-            level = s.places[last = at].bytes;
+    int last = window ? end_of_window(&s) : 0;
+    if (window && s.length)
+        level = s.places[last].bytes;
     for (int at = s.length - 1; at >= 0; at--) {
         fewest = rw_min(fewest, s.places[at].bytes);
         s.places[at].may_cut = s.places[at].bytes == fewest && fewest <= level;

@@ -21,13 +21,6 @@ static rw_index_rule reduced(rw_index_rule rule) {
                            rule.divisor / common};
 }
 
-bool rw_index_maps_equal(int ndim, const rw_index_map *a, const rw_index_map *b) {
-    for (int axis = 0; axis < ndim; axis++)
-        if (memcmp(&a->rules[axis], &b->rules[axis], sizeof *a->rules) != 0)
-            return false;
-    return true;
-}
-
 void rw_packed_strides(const rw_block_form *form, int64_t *strides) {
     int64_t stride = form->dtype->itemsize;
     for (int axis = form->ndim - 1; axis >= 0; stride *= form->shape[axis--])

@@ -21,7 +21,16 @@ static inline rw_index_rule rw_fixed_index(int64_t index) {
     return (rw_index_rule){-1, index, 0, 1};
 }
 
-bool rw_index_maps_equal(int ndim, const rw_index_map *a, const rw_index_map *b);
+/* Planning asks this most often, of maps that differ in where a late axis starts. */
+static inline bool rw_index_maps_equal(int ndim, const rw_index_map *a, const rw_index_map *b) {
+    for (int axis = ndim - 1; axis >= 0; axis--) {
+        const rw_index_rule *x = &a->rules[axis], *y = &b->rules[axis];
+        if (x->start != y->start || x->axis != y->axis || x->step != y->step ||
+            x->divisor != y->divisor)
+            return false;
+    }
+    return true;
+}
 
 /*
  * The map from a box of `shape` to the packed block `form` that an edge's view amounts to. There is

@@ -5,9 +5,10 @@
 
 enum {
     LONGEST_PATCH_STEP = 4,
-    THIN_BELOW = 32, /* a thin patch takes less than one part in this many, so is never unrolled */
-    THIN_PATCH_WEIGHT = 5,
-    MOST_PATCHES = 128 /* by weight, in a row */
+    THIN_BELOW = 32, /* a thin patch takes less than one part in this many */
+    PATCH_WEIGHT = 4,
+    THIN_PATCH_WEIGHT = 20,            /* since only a column can be unrolled */
+    MOST_PATCHES = 4 * RW_MOST_COLUMNS /* by weight, in a row */
 };
 
 bool rw_covers_block(const rw_patch *patch) {
@@ -77,16 +78,28 @@ rw_status rw_recount_patches(const rw_buffer *buffer) {
     return status;
 }
 
+/* How many columns the block has, if the patch is one of them and they are few. Otherwise 0. */
+static int64_t columns_around(const rw_patch *p, int64_t rows) {
+    int64_t step = p->part->ndim ? p->view.strides[p->part->ndim - 1] : 0;
+    int64_t count = step / p->view.dtype->itemsize;
+    return rows * step == p->buffer->bytes && rw_are_few_columns(count, rows) ? count : 0;
+}
+
 /* A stored block takes a small write at once, unless that would force much other work. */
 static bool is_worth_patching(rw_patch *p) {
     const rw_buffer *buffer = p->buffer;
-    int64_t bytes = rw_product(p->part->ndim, p->part->shape) * p->view.dtype->itemsize;
+    int64_t size = rw_product(p->part->ndim, p->part->shape),
+            bytes = size * p->view.dtype->itemsize;
     bool thin = bytes < buffer->bytes / THIN_BELOW;
-    p->weight = (thin ? THIN_PATCH_WEIGHT : 1) + (buffer->pending ? buffer->pending->patches : 0);
+    int64_t columns = thin ? columns_around(p, size) : 0;
+    p->weight = columns ? (int)(RW_MOST_COLUMNS / columns)
+                : thin  ? THIN_PATCH_WEIGHT
+                        : PATCH_WEIGHT;
+    p->weight += buffer->pending ? buffer->pending->patches : 0;
     if (buffer->pending)
         return p->weight <= MOST_PATCHES;
     if (thin)
-        return !p->reads_pending && has_large_reader(buffer);
+        return p->reads_pending ? columns != 0 : has_large_reader(buffer);
     return buffer->stored || p->shares_halo || p->reads_pending || bytes >= buffer->bytes / 2;
 }
 

@@ -5,12 +5,31 @@
 
 #include "core/graph/index_map.h"
 
+enum { RW_MOST_COLUMNS = 128, RW_ROWS_PER_COLUMN = 16 };
+
+/*
+ * Whether a loop over the *columns* of a block, the slices of its last axis, is to become one pass.
+ * Planning that takes time that grows faster than their number, so they must be long.
+ */
+static inline bool rw_are_few_columns(int64_t columns, int64_t rows) {
+    return columns <= RW_MOST_COLUMNS && rows >= RW_ROWS_PER_COLUMN * columns;
+}
+
+/* Whether the node is a patch of one slice along the axis, other than a border. */
+static inline bool rw_writes_inner_slice(const rw_node *node, int axis) {
+    const rw_range *range =
+        node->kind == RW_NODE_PIECES && node->written ? &node->ranges[1].along[axis] : NULL;
+    return range && range->count == 1 && range->start > 0 &&
+           range->start < node->form.shape[axis] - 1;
+}
+
 typedef struct rw_patch {
     /* The caller's: */
     rw_buffer *buffer;
     const rw_block_form *part; /* what is written, with its axes in the order of memory */
     rw_edge view;              /* where that lies in the block */
-    bool reads_pending, shares_halo;
+    bool reads_pending;        /* or a column, which is worth deferring as much */
+    bool shares_halo;
     /* rw_plan_patch's: */
     rw_block_form form; /* of the whole block */
     rw_index_map map;   /* from the part to that */

@@ -167,6 +167,13 @@ static bool plan_aligned_write(const rw_array *target, rw_aligned_job *job) {
     return !job->is_patch || (!rw_has_too_many_patches(patch->buffer) && rw_plan_patch(patch));
 }
 
+/* Calls on the columns of a large block come in loops, and each alone would fetch all of it. */
+static bool is_large_column(const rw_array *input, int64_t size) {
+    int64_t step = input->ndim ? input->strides[input->ndim - 1] : 0, item = input->dtype->itemsize;
+    return step > item && size * step == input->buffer->bytes &&
+           size * step >= RECORDED_FROM * item && rw_are_few_columns(step / item, size);
+}
+
 bool rw_plan_aligned(rw_aligned_job *job, const rw_array *model, bool writes_model) {
     const rw_context *ctx = model->ctx;
     const rw_buffer *target = writes_model ? model->buffer : NULL;
@@ -178,7 +185,7 @@ bool rw_plan_aligned(rw_aligned_job *job, const rw_array *model, bool writes_mod
         const rw_array *input = job->inputs[k];
         if (input->ndim && rw_buffer_is_reachable(input->buffer))
             return false;
-        job->patch.reads_pending |= input->buffer->pending != NULL;
+        job->patch.reads_pending |= input->buffer->pending || is_large_column(input, job->size);
     }
     bool worth = job->size >= least_size(ctx) || job->patch.reads_pending ||
                  (target && (target->pending || target->stored));

@@ -10,16 +10,18 @@
 
 #include "core/base/numbers.h"
 #include "core/exec/program.h"
+#include "core/graph/patch.h"
 
 enum {
     MOST_UNROLLED = 32, /* slices of a node that one kernel computes side by side */
     FEWEST_POINTS = 64, /* of a kernel with such slices */
     MOST_USES = 256,
-    MOST_STEPS = 4096, /* of a kernel */
-    MOST_NODES = 12,   /* that a kernel stores without reading them, since each is a stream */
-    LONG_SLICE = 256,  /* points, which are enough for a region of their own */
-    MOST_FED = 4,      /* blocks stored only for one kernel, beyond those that it stores itself */
-    MOST_SEAMS = 64,   /* on one axis of a kernel */
+    MOST_STEPS = 4096,   /* of a kernel */
+    PIECES_PER_STEP = 8, /* which take time to plan, but none to run */
+    MOST_NODES = 12,     /* that a kernel stores without reading them, since each is a stream */
+    LONG_SLICE = 256,    /* points, which are enough for a region of their own */
+    MOST_FED = 4,        /* blocks stored only for one kernel, beyond those that it stores itself */
+    MOST_SEAMS = 64,     /* on one axis of a kernel */
     /* A kernel is cut into regions at its seams, and a region costs some calls for each slab. */
     FEWEST_REGIONS = 32,
     MOST_REGIONS = 1024,
@@ -48,6 +50,7 @@ typedef struct use {
 typedef struct facts {
     double cost;        /* of an element, with all that nothing else reads */
     unsigned irregular; /* axes along which slices are made differently, or share work */
+    int columns;        /* inner ones that were written one by one, to it or to what it follows */
     /* For each axis, its loads that vary along slower axes, and along this one too or not. */
     float along[RW_BLOCK_DIMS], across[RW_BLOCK_DIMS];
     double patched;          /* the share of it that differs from a stored block, or else 1 */
@@ -142,6 +145,9 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
     if (inlet->usable) {
         const facts *theirs = &s->facts[source->number];
         own->irregular |= irregular_through(node, shape, inlet, source->form.ndim, theirs);
+        if (theirs->columns && node->form.ndim &&
+            inlet->map.rules[source->form.ndim - 1].axis == node->form.ndim - 1)
+            own->columns = (int)rw_max(own->columns, theirs->columns);
         if (source->readers == 1 && !rw_is_output(source))
             cost = theirs->cost;
     }
@@ -157,6 +163,7 @@ static void study_edge(const scheduler *s, const rw_node *node, int k) {
             own->pieces[axis] += node->written;
             own->irregular |= (unsigned)has_short_parts(node, axis, own->pieces[axis]) << axis;
         }
+    own->columns += k && node->form.ndim && rw_writes_inner_slice(node, node->form.ndim - 1);
     if (node->written && source)
         own->patched = k ? own->patched + share : s->facts[source->number].patched;
 }
@@ -272,7 +279,8 @@ static void pass_to_edge(const scheduler *s, const rw_node *node, int k, use *u)
 
 static void pass_on(const scheduler *s, const rw_node *node, const use *whole) {
     double uncovered = 1;
-    whole->kernel->full |= ++whole->kernel->steps > MOST_STEPS;
+    whole->kernel->effort += node->kind == RW_NODE_PIECES ? 1 : PIECES_PER_STEP;
+    whole->kernel->full |= whole->kernel->effort > MOST_STEPS * PIECES_PER_STEP;
     for (int k = node->nedges - 1; k >= 0; k--) {
         use part = *whole;
         if (node->kind != RW_NODE_PIECES) {
@@ -390,6 +398,12 @@ static rw_kernel *find_kernel(const scheduler *s, const rw_kernel *wanted) {
     return *link = kernel;
 }
 
+static bool is_swept_by_columns(const rw_node *node, const facts *own) {
+    int last = node->form.ndim - 1;
+    return last > 0 && 4 * (int64_t)own->columns >= node->form.shape[last] &&
+           rw_are_few_columns(node->form.shape[last], rw_product(last, node->form.shape));
+}
+
 /*
  * Along a short last axis, loads that do not vary must be gathered. Unrolled, the others and the
  * store must. A reader can unroll only its fastest axes.
@@ -402,8 +416,9 @@ static unsigned choose_unrolled(const rw_node *node, const facts *own, rw_sink s
         int64_t more = slices * node->form.shape[axis];
         bool gains =
             own->irregular >> axis & 1 || (fastest && own->across[axis] > own->along[axis] + 1);
-        if (gains && axis >= own->row_axes && more <= MOST_UNROLLED &&
-            points / more >= FEWEST_POINTS) {
+        bool few = more <= MOST_UNROLLED ||
+                   (axis == node->form.ndim - 1 && is_swept_by_columns(node, own));
+        if (gains && axis >= own->row_axes && few && points / more >= FEWEST_POINTS) {
             slices = more;
             unrolled |= 1U << axis;
         } else {
@@ -430,7 +445,7 @@ static rw_kernel *own_kernel(const scheduler *s, const rw_node *node, rw_kernel 
 }
 
 /* Whether the use visits every element of each slice once, in the order of memory. */
-static bool sweeps(const rw_node *node, const use *u) {
+static bool sweeps(const rw_node *node, const facts *known, const use *u) {
     int64_t slices = 1, axis = 0;
     for (int own = 0; own < node->form.ndim; own++) {
         const rw_index_rule *rule = &u->map.rules[own];
@@ -440,7 +455,9 @@ static bool sweeps(const rw_node *node, const use *u) {
                  rule->start + u->kernel->shape[axis++] < node->form.shape[own])
             return false;
     }
-    return axis == u->kernel->ndim && slices <= MOST_UNROLLED;
+    return axis == u->kernel->ndim &&
+           (slices <= MOST_UNROLLED ||
+            (is_swept_by_columns(node, known) && slices == node->form.shape[node->form.ndim - 1]));
 }
 
 static bool differ_in_slice_only(int ndim, const use *a, const use *b) {
@@ -459,7 +476,7 @@ static const use *find_host(const rw_node *node, const facts *own) {
         if (u->kernel->level < own->level)
             continue;
         if (host ? !differ_in_slice_only(node->form.ndim, host, u)
-                 : u->kernel->sink || u->kernel->full || !sweeps(node, u))
+                 : u->kernel->sink || u->kernel->full || !sweeps(node, own, u))
             return NULL;
         host = u;
     }

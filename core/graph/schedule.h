@@ -31,7 +31,7 @@ typedef struct rw_kernel {
     struct rw_band_draft *band;
     bool feeds_reader; /* it comes last but for a reader, which needs only whole rows of it */
     /* While it is being scheduled: */
-    int nodes, steps;
+    int nodes, effort;
     int64_t fed_bytes; /* of the values that are stored only for it to read */
     int oldest_fed;    /* the number of the oldest of those */
     bool full;         /* whatever else it reads is stored, as it would be at that time unfused */

@@ -341,6 +341,46 @@ def test_a_loop_of_sweeps_keeps_one_array_of_coefficients(levels):
     assert_same(split[0].gather(), plain[0])
 
 
+def solve_columns(t, k):
+    upper = np.zeros_like(t)
+    for j in range(1, t.shape[-1]):
+        upper[..., j] = k[..., j] / (4 + upper[..., j - 1])
+        t[..., j] += upper[..., j] * t[..., j - 1]
+    for j in range(t.shape[-1] - 2, -1, -1):
+        t[..., j] -= upper[..., j] * t[..., j + 1]
+    return t, k
+
+
+def accumulate_columns(t, k):
+    for j in range(1, t.shape[-1]):
+        t[..., j] += t[..., j - 1]
+    return t / k, k
+
+
+def mix_columns(t, k):
+    for j in range(t.shape[-1] - 1):
+        unstable, mean = t[..., j] > t[..., j + 1], 0.5 * (t[..., j] + t[..., j + 1])
+        t[..., j] = np.where(unstable, mean, t[..., j])
+        t[..., j + 1] = np.where(unstable, mean, t[..., j + 1])
+    return t + k * (t.max(axis=-1, keepdims=True) - t) / 4, k
+
+
+@pytest.mark.parametrize("step", [solve_columns, accumulate_columns, mix_columns])
+@pytest.mark.parametrize("shape", [(4100, 33), (41, 100, 64), (4100, 90)])
+def test_a_loop_over_some_tens_of_columns_is_a_few_passes(step, shape):
+    assert cost_of(step, 2, shape)[0] <= 3
+
+
+@pytest.mark.parametrize("columns", [50, 101, 128])
+def test_loops_over_columns_come_to_the_same_plans_wherever_the_tape_fills(columns):
+    ctx = context()
+    plain, split = fields(ctx, 2, (2100, columns))
+    for _ in range(16):
+        plain, split = mix_columns(*plain), mix_columns(*split)
+    assert ctx.stats()["plans"] <= 8
+    assert_same(split[0].gather(), plain[0])
+
+
 def relaxed(f):
     density = f[0] + f[1] + f[2]
     for k, shift in enumerate((1, -1, 2)):
