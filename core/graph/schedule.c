@@ -563,7 +563,8 @@ static void set_small_write_apart(const scheduler *s, const rw_node *node) {
 static void decide(const scheduler *s, const rw_node *node, rw_sink sink) {
     const facts *own = &s->facts[node->number];
     bool wanted = sink || rw_is_output(node);
-    if (!wanted && !own->first_reader)
+    /* An output that nothing keeps or uses could be freed, by its readers, before its own pass. */
+    if (!own->first_reader && !(wanted && (sink || rw_is_kept(node))))
         return;
     set_small_write_apart(s, node);
     if (wanted || own->apart || is_better_stored(node, own))

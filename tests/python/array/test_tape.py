@@ -381,6 +381,21 @@ def test_loops_over_columns_come_to_the_same_plans_wherever_the_tape_fills(colum
     assert_same(split[0].gather(), plain[0])
 
 
+def test_a_version_that_was_read_and_then_wholly_overwritten_is_not_stored():
+    ctx = context()
+    (expected,), (x,) = fields(ctx, 1, (5000, 4))
+    a = x + 1
+    assert a.max() == expected.max() + 1
+    for j in range(4):
+        a[:, j] = j
+    b = np.exp(a[:, 0] + x[:, 0])
+    del a
+    before = ctx.stats()
+    rw.sync(ctx)
+    assert ctx.stats()["bytes_peak"] - before["bytes_live"] < x.local.nbytes / 2
+    np.testing.assert_allclose(b.gather(), np.exp(expected[:, 0]), rtol=1e-15)
+
+
 def relaxed(f):
     density = f[0] + f[1] + f[2]
     for k, shift in enumerate((1, -1, 2)):
