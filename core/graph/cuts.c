@@ -1,7 +1,8 @@
 #include "core/graph/cuts.h"
 
 #include "core/base/numbers.h"
-#include "core/graph/patch.h"
+#include "core/graph/index_map.h"
+#include "core/graph/slices.h"
 
 enum { THIN_BELOW = 32 }; /* what is less than one part in this many of a block does not count */
 

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/graph/flush.h"
+#include "core/graph/slices.h"
 
 enum {
     LONGEST_PATCH_STEP = 4,

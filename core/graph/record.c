@@ -8,6 +8,7 @@
 #include "core/graph/flush.h"
 #include "core/graph/frame.h"
 #include "core/graph/index_map.h"
+#include "core/graph/slices.h"
 
 enum {
     RECORDED_FROM = 4096,         /* elements; below this, temporaries stay in the L1 cache */

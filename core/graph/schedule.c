@@ -10,7 +10,7 @@
 
 #include "core/base/numbers.h"
 #include "core/exec/program.h"
-#include "core/graph/patch.h"
+#include "core/graph/slices.h"
 
 enum {
     MOST_UNROLLED = 32, /* slices of a node that one kernel computes side by side */
