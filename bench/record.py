@@ -14,10 +14,19 @@ from types import ModuleType
 import numpy as np
 
 import rankwise as rw
+import rankwise.numpy
 
 # As in record.c.
 SIDE, CALLS, TURNS = 362, 20, 500
-STATEMENTS = ["u + v", "u + 2.0", "left + right", "u += v", "u + column", "left += right"]
+STATEMENTS = [
+    *("u + v", "u + 2.0", "left + right", "u + column", "u += v", "left += right"),
+    *("left[...] = right", "np.add(u, v)", "np.where(mask, u, v)", "u + row"),
+]
+SETUP = """
+u, v = arrays
+left, right, column, mask, row = u[:, :-1], v[:, 1:], v[:, :1], u > 0, np.ones(len(u))
+rw.sync()
+"""
 
 
 def from_c() -> list[float]:
@@ -31,15 +40,14 @@ def from_c() -> list[float]:
 
 def from_python(statement: str, module: ModuleType, side: int) -> float:
     arrays = module.zeros((side, side)), module.zeros((side, side))
-    setup = "u, v = arrays; left, right, column = u[:, :-1], v[:, 1:], v[:, :1]; rw.sync()"
-    timer = timeit.Timer(statement, setup, globals={"arrays": arrays, "rw": rw})
+    timer = timeit.Timer(statement, SETUP, globals={"arrays": arrays, "np": module, "rw": rw})
     return min(timer.repeat(TURNS, CALLS)) / CALLS * 1e6
 
 
 def main() -> None:
     print("| Call | C | Python | NumPy |\n|---|--:|--:|--:|")
     for statement, in_c in zip(STATEMENTS, from_c(), strict=True):
-        ours, theirs = from_python(statement, rw, SIDE), from_python(statement, np, 2)
+        ours, theirs = from_python(statement, rankwise.numpy, SIDE), from_python(statement, np, 2)
         print(f"| `{statement}` | {in_c:.2f} | {ours:.2f} | {theirs:.2f} |")
 
 
