@@ -54,6 +54,8 @@ void rw_copy_picked(char *packed, char *strided, int64_t step, const int32_t *pi
         pick_each(packed, strided, step, picks, count, 4, pack);
     else if (itemsize == 1)
         pick_each(packed, strided, step, picks, count, 1, pack);
+    else if (itemsize == 16)
+        pick_each(packed, strided, step, picks, count, 16, pack);
     else
         pick_each(packed, strided, step, picks, count, itemsize, pack);
 }

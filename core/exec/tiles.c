@@ -1,5 +1,7 @@
 #include "core/exec/tiles.h"
 
+#include <string.h>
+
 #include "core/base/numbers.h"
 #include "core/exec/copy.h"
 
@@ -107,15 +109,22 @@ static void pack_loads(const rw_worker *worker, const int32_t *picks, int64_t pi
     }
 }
 
-static void run_masked(rw_worker *worker, int64_t count) {
-    const rw_program *program = worker->program;
-    const rw_place mask = worker->values[program->mask];
-    int32_t *picks = (int32_t *)(worker->scratch + program->picks);
+/* Gives their number. Masks tend to come in runs, so a tile that is all picked is not listed. */
+static int64_t list_picks(rw_place mask, int64_t count, int32_t *picks) {
+    if (mask.step == 1 && !memchr(mask.at, 0, (size_t)count))
+        return count;
     int64_t picked = 0;
     for (int32_t i = 0; i < count; i++) {
         picks[picked] = i;
         picked += mask.at[i * mask.step] != 0;
     }
+    return picked;
+}
+
+static void run_masked(rw_worker *worker, int64_t count) {
+    const rw_program *program = worker->program;
+    int32_t *picks = (int32_t *)(worker->scratch + program->picks);
+    int64_t picked = list_picks(worker->values[program->mask], count, picks);
     if (!picked)
         return;
     if (picked < count)
@@ -126,9 +135,15 @@ static void run_masked(rw_worker *worker, int64_t count) {
     for (int k = 0; k < program->nstores; k++) {
         const rw_data_access *access = &program->stores[k];
         const rw_place *from = &worker->values[access->value], *to = &worker->stores[k];
-        char *packed = worker->scratch + access->buffer;
-        rw_copy_strided(packed, access->itemsize, from->at, from->step, picked, access->itemsize);
-        rw_copy_picked(packed, to->at, to->step, picks, picked, access->itemsize, false);
+        int64_t size = access->itemsize;
+        bool is_apart = from->step == size && program->values[access->value].load < 0;
+        char *packed = is_apart ? from->at : worker->scratch + access->buffer;
+        if (!is_apart)
+            rw_copy_strided(packed, size, from->at, from->step, picked, size);
+        if (picked == count)
+            rw_copy_strided(to->at, to->step, packed, size, count, size);
+        else
+            rw_copy_picked(packed, to->at, to->step, picks, picked, size, false);
     }
     pack_loads(worker, picks, picked, false);
 }
