@@ -1,8 +1,5 @@
 """NumPy's functions that overwrite the elements chosen by indices or by a mask."""
 
-import math
-from typing import Any
-
 import numpy as np
 
 from rankwise import _core
@@ -15,8 +12,9 @@ from rankwise._core import Array, Context
 from rankwise._functions.common import context_of, raise_if_any
 from rankwise._functions.elementwise import copyto
 from rankwise._functions.repeating import cycled
-from rankwise._functions.selecting import indices_along, key_along_axis
-from rankwise._types import AnyArray, ArrayLike
+from rankwise._functions.selecting import key_along_axis
+from rankwise._runtime.replay import replayed
+from rankwise._types import AnyArray, ArrayLike, NumpyArray
 from rankwise._ufunc.numpy_fallback import operand
 
 
@@ -89,12 +87,15 @@ def put_along_axis(arr: AnyArray, indices: AnyArray, values: ArrayLike, axis: in
     arr[key_along_axis(arr, indices, axis or 0)] = values
 
 
-def _flat_indices(a: Array) -> Any:
-    """Each element's number in C order, on the rank that has it."""
-    return sum(
-        indices_along(a, axis, length) * math.prod(a.shape[axis + 1 :])
-        for axis, length in enumerate(a.shape)
-    )
+@replayed
+def _cycled_under(flags: Array, values: NumpyArray) -> Array:
+    """The values in a cycle over all elements, filled in only where a flag is set."""
+    places = np.nonzero(flags.local)
+    spread = _core.empty_beside(flags, flags.shape, values.dtype, flags.split)
+    whole = [*places]
+    whole[flags.split] = places[flags.split] + flags.offsets[flags.ctx.rank]
+    spread.local[places] = values[np.ravel_multi_index(whole, flags.shape) % values.size]
+    return spread
 
 
 @implements(np.putmask)
@@ -109,10 +110,10 @@ def putmask(a: AnyArray, /, mask: ArrayLike, values: ArrayLike) -> None:
         a[flags] = values
     elif values.size == a.size:
         copyto(a, values.reshape(a.shape), where=flags)
-    elif values.size and isinstance(values, Array):
-        a[flags] = indexing.take(values, np.flatnonzero(flags), mode="wrap")
+    elif values.size and a.size and isinstance(flags, Array) and not isinstance(values, Array):
+        copyto(a, _cycled_under(flags, values), where=flags)
     elif values.size:
-        copyto(a, indexing.take(values, _flat_indices(a), mode="wrap"), where=flags)
+        a[flags] = indexing.take(values, np.flatnonzero(flags) % values.size)
 
 
 @implements(np.place)

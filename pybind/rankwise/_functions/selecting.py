@@ -73,16 +73,6 @@ def _own_rows(model: Array) -> Array:
     return rows
 
 
-def indices_along(model: Array, axis: int, length: int) -> AnyArray:
-    """`arange(length)` along an axis. If that is the split one, they lie as the rows of `model`."""
-    if axis != model.split:
-        return along(np.arange(length), axis, model.ndim)
-    line = arange(length, ctx=model.ctx)
-    if length == model.shape[axis] and line.offsets != model.offsets:
-        line = _own_rows(model)
-    return along(line, axis, model.ndim)
-
-
 def key_along_axis(arr: Array, indices: AnyArray, axis: int) -> tuple[AnyArray, ...]:
     """The key that takes `indices` along `axis`, and every element along the others."""
     if indices.dtype.kind not in "iu":
@@ -92,10 +82,16 @@ def key_along_axis(arr: Array, indices: AnyArray, axis: int) -> tuple[AnyArray, 
     axis = normalize_axis_index(axis, arr.ndim)
     if not isinstance(indices, Array):
         indices = asarray(indices, split=arr.split, ctx=arr.ctx)
-    return tuple(
-        indices if k == axis else indices_along(indices, k, length)
-        for k, length in enumerate(arr.shape)
-    )
+
+    def every(k: int) -> AnyArray:
+        if k != indices.split:
+            return along(np.arange(arr.shape[k]), k, arr.ndim)
+        line = arange(arr.shape[k], ctx=arr.ctx)
+        if len(line) == indices.shape[k] and line.offsets != indices.offsets:
+            line = _own_rows(indices)
+        return along(line, k, arr.ndim)
+
+    return tuple(indices if k == axis else every(k) for k in range(arr.ndim))
 
 
 @implements(np.take_along_axis)
