@@ -10,7 +10,8 @@ static PyArray_Descr *descr_of(PyObject *array) {
 /* Whether rw_assign can do the cast. It would not warn of discarding an imaginary part. */
 static bool library_casts(PyArray_Descr *from, PyArray_Descr *to) {
     if (PyDataType_ISNUMBER(from) && PyDataType_ISNUMBER(to) && PyDataType_ISNOTSWAPPED(to) &&
-        !PyDataType_ISCOMPLEX(from) && from->type_num != NPY_LONGDOUBLE &&
+        (!PyDataType_ISCOMPLEX(from) || PyDataType_ISCOMPLEX(to)) &&
+        from->type_num != NPY_LONGDOUBLE && from->type_num != NPY_CLONGDOUBLE &&
         to->type_num != NPY_LONGDOUBLE && to->type_num != NPY_CLONGDOUBLE)
         return true;
     return PyArray_EquivTypes(from, to);

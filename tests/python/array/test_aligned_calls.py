@@ -126,7 +126,9 @@ WRITES = {
 }
 
 
-@pytest.mark.parametrize("dtypes", ["f8 f8", "f4 f8", "i4 i4", "i4 f4", "c16 i1", "f8 c16"])
+@pytest.mark.parametrize(
+    "dtypes", ["f8 f8", "f4 f8", "i4 i4", "i4 f4", "c16 i1", "f8 c16", "c8 c16"]
+)
 @pytest.mark.parametrize("write", WRITES)
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 def test_writes_to_parts_agree_by_either_route(write, dtypes):
