@@ -30,6 +30,10 @@ class _Event(NamedTuple):
     line: int
 
     @property
+    def operation(self) -> str:
+        return self.text.partition(" encountered in ")[2]
+
+    @property
     def mode(self) -> str:
         modes: Any = np.geterr()
         return str(modes[_KEYS[filters.flag_of(self.text)]])
@@ -40,8 +44,8 @@ class _Event(NamedTuple):
             or filters.action_for(self.text, self.module, self.line) in filters.urgent_actions()
         )
 
-    def report(self) -> None:
-        """As NumPy would have."""
+    def report(self, flags: int) -> None:
+        """As NumPy would have, when its call raised all of `flags`."""
         handler: Any = np.geterrcall()
         if self.mode == "raise":
             raise FloatingPointError(self.text)
@@ -53,7 +57,7 @@ class _Event(NamedTuple):
         elif handler is None:
             raise NameError(f"{self.text}, but np.seterrcall has been given nothing to {self.mode}")
         elif self.mode == "call":
-            handler(self.text.partition(" encountered in ")[0], filters.flag_of(self.text))
+            handler(self.text.partition(" encountered in ")[0], flags)
         else:
             handler.write(f"{_LOG_PREFIX}{self.text}\n")
 
@@ -107,5 +111,7 @@ def running_numpy(
     if can_fail or _may_be_urgent(anywhere=not filters.only_users_line):
         urgent = _from_all_ranks(ctx, [event for event in events if event.is_urgent()])
         events = [event for event in events if not event.is_urgent()] + urgent
-    for event in {event.text: event for event in events}.values():
-        event.report()
+    distinct = {event.text: event for event in events}.values()
+    for event in distinct:
+        together = (other for other in distinct if other.operation == event.operation)
+        event.report(sum(filters.flag_of(other.text) for other in together))

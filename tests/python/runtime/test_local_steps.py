@@ -564,6 +564,16 @@ def test_a_warning_of_numpys_own_code_is_handed_to_every_rank(call):
         call(stack)
 
 
+def test_a_handler_gets_all_the_flags_of_numpys_own_call():
+    a, seen = np.ones((14, 8)), []
+    a[-1] = 1e308
+    for each in (a, rw.asarray(a)):
+        with np.errstate(all="call", call=lambda *event: seen[-1].append(event)):
+            seen.append([])
+            np.fft.fft(each)
+    assert seen[0] and sorted(seen[0]) == sorted(seen[1])
+
+
 @several_ranks
 @pytest.mark.parametrize("function", [np.linalg.det, np.linalg.inv, np.fft.fft])
 @pytest.mark.parametrize("action", ["error", "always"])
