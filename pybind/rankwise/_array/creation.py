@@ -15,11 +15,14 @@ from rankwise._core import Array, Context
 from rankwise._runtime.collective import sharing_errors
 from rankwise._types import ArrayLike, NumpyArray, Shape, ShapeLike
 
-_MOST_COMPONENTS = 27  # the populations of the largest usual lattice, D3Q27
-
 
 def shape_tuple(shape: Any) -> Shape:
     return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+
+
+def _leads_with_components(shape: Sequence[int]) -> bool:
+    """A cell has at most one for itself and each neighbour. More are likelier a stack of images."""
+    return len(shape) > 2 and shape[0] <= (9 if len(shape) == 3 else 27) and min(shape[1:]) > 27
 
 
 def long_axis(shape: Sequence[int]) -> int:
@@ -28,10 +31,8 @@ def long_axis(shape: Sequence[int]) -> int:
     So the coordinates of many points are split by point, whether they are (n, 3) or (3, n). A
     field of several components is split in space, where a step needs all of them in each cell.
     """
-    longest = max(shape, default=0)
-    components = _MOST_COMPONENTS if len(shape) > 2 and longest > _MOST_COMPONENTS else -1
-    long = (16 * length >= longest and length > components for length in shape)
-    return next((axis for axis, is_long in enumerate(long) if is_long), 0)
+    first = int(_leads_with_components(shape))
+    return next((axis for axis in range(first, len(shape)) if 16 * shape[axis] >= max(shape)), 0)
 
 
 def _split_in_order(whole: NumpyArray, split: SupportsIndex, ctx: Context | None) -> Array:
