@@ -15,6 +15,8 @@
 enum {
     MOST_UNROLLED = 32, /* slices of a node that one kernel computes side by side */
     FEWEST_POINTS = 64, /* of a kernel with such slices */
+    MOST_COPIES = 256,  /* of its work, in slices times regions */
+    SHORTEST_ROW = 16,  /* elements, that run about as fast as unrolled ones */
     MOST_USES = 256,
     MOST_STEPS = 4096,   /* of a kernel */
     PIECES_PER_STEP = 8, /* which take time to plan, but none to run */
@@ -121,10 +123,14 @@ static void count_loads(const rw_node *node, const rw_edge *edge, const rw_inlet
         (edge->strides[axis] ? own->along : own->across)[axis] += (float)varies;
 }
 
+static bool has_many_parts(const rw_node *node, int axis, int pieces) {
+    return 4 * (int64_t)pieces >= node->form.shape[axis];
+}
+
 /* A border or a halo on an axis with long slices is better off as a region. */
 static bool has_short_parts(const rw_node *node, int axis, int pieces) {
     return rw_product(node->form.ndim - axis - 1, node->form.shape + axis + 1) < LONG_SLICE ||
-           4 * (int64_t)pieces >= node->form.shape[axis];
+           has_many_parts(node, axis, pieces);
 }
 
 static void study_edge(const scheduler *s, const rw_node *node, int k) {
@@ -400,8 +406,21 @@ static rw_kernel *find_kernel(const scheduler *s, const rw_kernel *wanted) {
 
 static bool is_swept_by_columns(const rw_node *node, const facts *own) {
     int last = node->form.ndim - 1;
-    return last > 0 && 4 * (int64_t)own->columns >= node->form.shape[last] &&
+    return last > 0 && has_many_parts(node, last, own->columns) &&
            rw_are_few_columns(node->form.shape[last], rw_product(last, node->form.shape));
+}
+
+/*
+ * Each slice that was written along a slower axis is a region, which would repeat all the unrolled
+ * work. With too many of both, an axis that only has borders is better run as rows.
+ */
+static bool is_better_as_rows(const rw_node *node, const facts *own, int axis) {
+    int64_t copies = node->form.shape[axis];
+    for (int slower = 0; slower < axis; slower++)
+        if (has_many_parts(node, slower, own->pieces[slower]))
+            copies *= node->form.shape[slower];
+    return copies > MOST_COPIES && node->form.shape[axis] >= SHORTEST_ROW &&
+           !has_many_parts(node, axis, own->pieces[axis]) && !is_swept_by_columns(node, own);
 }
 
 /*
@@ -416,6 +435,7 @@ static unsigned choose_unrolled(const rw_node *node, const facts *own, rw_sink s
         int64_t more = slices * node->form.shape[axis];
         bool gains =
             own->irregular >> axis & 1 || (fastest && own->across[axis] > own->along[axis] + 1);
+        gains &= !is_better_as_rows(node, own, axis);
         bool few = more <= MOST_UNROLLED ||
                    (axis == node->form.ndim - 1 && is_swept_by_columns(node, own));
         if (gains && axis >= own->row_axes && few && points / more >= FEWEST_POINTS) {

@@ -396,6 +396,17 @@ def test_a_version_that_was_read_and_then_wholly_overwritten_is_not_stored():
     np.testing.assert_allclose(b.gather(), np.exp(expected[:, 0]), rtol=1e-15)
 
 
+@one_rank
+def test_many_populations_on_a_small_cube_stream_in_one_pass():
+    def step(f):
+        for k in range(19):
+            moved = (k % 3 - 1, k // 3 % 3 - 1, k // 9 - 1)
+            f[k] = np.roll(f[k] + (f[k] - 1.5) * (2 - f[k]) / (k + 9), moved, (0, 1, 2))
+        return (f,)
+
+    assert cost_of(step, 1, (19, 32, 32, 32))[0] == 1
+
+
 def relaxed(f):
     density = f[0] + f[1] + f[2]
     for k, shift in enumerate((1, -1, 2)):
