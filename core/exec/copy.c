@@ -17,6 +17,20 @@ INLINE void copy_each(char *to, int64_t to_step, const char *from, int64_t from_
         memcpy(to + i * to_step, from + i * from_step, (size_t)itemsize);
 }
 
+/* Processors load twice as often as they store, so two elements share a store. */
+static void gather_pairs(char *to, const char *from, int64_t step, int64_t count) {
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    int64_t i = 0;
+#pragma GCC unroll 4
+    for (; i + 2 <= count; i += 2) {
+        uint64_t first, second;
+        memcpy(&first, from + i * step, 8);
+        memcpy(&second, from + (i + 1) * step, 8);
+        memcpy(to + i * 8, &(pair){first, second}, sizeof(pair));
+    }
+    copy_each(to + i * 8, 8, from + i * step, step, count - i, 8);
+}
+
 /* A constant size turns memcpy into one move, and constant steps allow vectors. */
 void rw_copy_strided(char *to, int64_t to_step, const char *from, int64_t from_step, int64_t count,
                      int64_t itemsize) {
@@ -24,6 +38,8 @@ void rw_copy_strided(char *to, int64_t to_step, const char *from, int64_t from_s
         memcpy(to, from, (size_t)(count * itemsize));
     else if (itemsize == 8 && to_step == 8 && from_step == 16)
         copy_each(to, 8, from, 16, count, 8);
+    else if (itemsize == 8 && to_step == 8)
+        gather_pairs(to, from, from_step, count);
     else if (itemsize == 8)
         copy_each(to, to_step, from, from_step, count, 8);
     else if (itemsize == 4)

@@ -114,7 +114,21 @@ static int64_t list_picks(rw_place mask, int64_t count, int32_t *picks) {
     if (mask.step == 1 && !memchr(mask.at, 0, (size_t)count))
         return count;
     int64_t picked = 0;
-    for (int32_t i = 0; i < count; i++) {
+    int32_t i = 0;
+    for (uint64_t eight; mask.step == 1 && i + 8 <= count; i += 8) {
+        memcpy(&eight, mask.at + i, sizeof eight);
+        if (!eight)
+            continue;
+        bool all = eight == 0x0101010101010101U;
+        for (int32_t k = 0; all && k < 8; k++)
+            picks[picked + k] = i + k;
+        picked += all ? 8 : 0;
+        for (int32_t k = 0; !all && k < 8; k++, eight >>= 8) {
+            picks[picked] = i + k;
+            picked += (uint8_t)eight != 0;
+        }
+    }
+    for (; i < count; i++) {
         picks[picked] = i;
         picked += mask.at[i * mask.step] != 0;
     }
