@@ -105,6 +105,8 @@ def get_item(array: SmallArray, key: Any) -> Any:
         return call_numpy(operator.getitem, (array, key), {}, "an index into Python objects")
     if index is key and index.dtype.kind in "iu":
         return take(plain(array), index, axis=0)
+    if index is not key and all(part.dtype.kind in "iu" for part in key if type(part) is Array):
+        return _core.select(plain(array), plain(key))
     return wrap_result(asarray(plain(array), ctx=index.ctx)[plain(key)], split=False)
 
 

@@ -155,7 +155,7 @@ static bool is_record(PyObject *element) {
 static PyObject *get_selected(PyObject *self, PyObject *object) {
     rwpy_call call;
     rw_selector selectors[MAX_ENTRIES];
-    rwpy_begin(&call, &self, 1);
+    rwpy_begin(&call, (PyObject *[]){self, object}, 2);
     rw_array *array = rwpy_stored(&call, self), *result = NULL;
     int count = read_selectors(&call, object, selectors);
     if (rwpy_enter(&call))
@@ -326,6 +326,20 @@ static PyObject *get_row(PyObject *array, Py_ssize_t row) {
     Py_XDECREF(key);
     return result;
 }
+
+static PyObject *select_from(PyObject *Py_UNUSED(module), PyObject *args) {
+    PyObject *table = NULL, *key = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!", &PyArray_Type, &table, &PyTuple_Type, &key))
+        return NULL;
+    return PyTuple_GET_SIZE(key) > MAX_ENTRIES
+               ? PyErr_Format(PyExc_IndexError, "too many indices for array")
+               : get_selected(table, key);
+}
+
+PyMethodDef rwpy_index_functions[] = {
+    {"select", select_from, METH_VARARGS, "select(table, key): a NumPy array at split indices."},
+    {0},
+};
 
 PyType_Slot rwpy_index_slots[] = {
     {Py_sq_item, get_row},

@@ -48,6 +48,7 @@ extern PyMethodDef rwpy_fold_array_methods[];
 extern PyMethodDef rwpy_fold_functions[];
 extern PyMethodDef rwpy_fold_ufunc_methods[];
 extern PyMethodDef rwpy_gathering_functions[];
+extern PyMethodDef rwpy_index_functions[];
 extern PyMethodDef rwpy_interop_functions[];
 extern PyMethodDef rwpy_override_array_methods[];
 extern PyMethodDef rwpy_random_functions[];

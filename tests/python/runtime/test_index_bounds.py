@@ -171,3 +171,16 @@ def test_a_bad_index_written_to_one_block_reaches_the_others_at_their_next_globa
         with pytest.raises(IndexError, match="index 12 is out of bounds"):
             index.sum()
     assert index.local.max() == 12 or not writes
+
+
+@pytest.mark.parametrize("side", [5, 200])
+def test_a_small_table_with_several_indices_is_read_where_they_lie(side):
+    rng = np.random.default_rng(0)
+    plain, (i, j) = rng.random((side, side, 1)), rng.integers(-999, 999, (2, 9000))
+    table, split = rankwise.numpy.array(plain), (rw.asarray(i), rw.asarray(j))
+    before = global_calls(rw.world)
+    got = table[split[0] % side, split[1] % 4 + 1, :]
+    assert global_calls(rw.world) == before or rw.world.size == 1
+    assert_same(got, plain[i % side, j % 4 + 1, :])
+    with pytest.raises(IndexError, match="out of bounds"):
+        table[split]
