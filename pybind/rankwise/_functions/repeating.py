@@ -23,8 +23,8 @@ from rankwise._types import AnyArray, ArrayLike, ShapeLike
 
 def _shifts_and_axes(shift: Any, axis: Any) -> Iterable[tuple[int, int]]:
     """Time steps roll often, so the usual spellings avoid NumPy's slow broadcasting."""
-    if type(shift) is type(axis) is int:
-        return ((shift, axis),)
+    if isinstance(shift, int | np.integer) and type(axis) is int:
+        return ((int(shift), axis),)
     tuples = type(shift) is type(axis) is tuple and len(shift) == len(axis)
     if tuples and {*map(type, shift + axis)} == {int}:
         return zip(shift, axis)

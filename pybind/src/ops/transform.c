@@ -1,5 +1,6 @@
 /* The calls that copy, move or view one array, and `where`. The package checks their arguments. */
 #include "pybind/src/ops/ops.h"
+#include "pybind/src/small/small.h"
 
 /* Begins a call on an Array or a NumPy array, whose result is an array even if 0-d. */
 static rw_array *begin_on(rwpy_call *call, PyObject *object) {
@@ -122,13 +123,7 @@ static PyObject *roll(PyObject *Py_UNUSED(module), PyObject *args) {
         return NULL;
     if (shifts.ndim != rw_array_ndim(rwpy_handle(object)))
         return PyErr_Format(PyExc_ValueError, "roll: give a shift for each axis");
-    rwpy_call call;
-    rw_array *array = begin_on(&call, object);
-    if (rwpy_enter(&call))
-        return NULL;
-    rw_array *result = NULL;
-    rw_status status = rw_roll(array, shifts.extents, &result);
-    return rwpy_finish(&call, status, result, NULL);
+    return rwpy_roll(object, shifts.extents);
 }
 
 static PyObject *field(PyObject *Py_UNUSED(module), PyObject *args) {

@@ -110,6 +110,8 @@ static bool converted(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames
         *result = copy ? NULL : Py_NewRef(source);
         return !copy || rwpy_copy_short(source, result);
     }
+    if (dtype == Py_None && rwpy_stack_list(source, result))
+        return true;
     bool is_array = rwpy_is_small_or_plain(source);
     if (!is_array && !PyFloat_CheckExact(source) && !PyLong_CheckExact(source) &&
         !((PyList_CheckExact(source) || PyTuple_CheckExact(source)) && !rwpy_holds_split(args, 1)))
@@ -271,8 +273,6 @@ static bool outer(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, Py
 static bool where(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, PyObject **result) {
     if (nargs != 3 || kwnames)
         return false;
-    if (rwpy_is_array(args[0]))
-        return rwpy_where_brief(args, result);
     for (int k = 0; k < 3; k++)
         if (!is_small_numbers(args[k]) && !PyFloat_CheckExact(args[k]) &&
             !PyLong_CheckExact(args[k]))

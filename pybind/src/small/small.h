@@ -138,6 +138,15 @@ typedef bool rwpy_shortcut(PyObject *const *args, Py_ssize_t nargs, PyObject *kw
 /* The one for NumPy's function of that name, or NULL with nothing raised. */
 rwpy_shortcut *rwpy_find_shortcut(const char *name);
 
+/* steps.c */
+
+/* The one for calls of that function on split arrays, or NULL, perhaps with an exception. */
+rwpy_shortcut *rwpy_shortcut_for_steps(PyObject *numpy_function);
+/* As such a shortcut, for `numpy.array(parts)`. */
+bool rwpy_stack_list(PyObject *parts, PyObject **result);
+/* With a shift for each axis. */
+PyObject *rwpy_roll(PyObject *array, const int64_t *shifts);
+
 /* For type.c and module.c. */
 
 extern PyType_Slot rwpy_small_operator_slots[];

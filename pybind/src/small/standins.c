@@ -17,6 +17,7 @@ typedef struct stand_in {
     vectorcallfunc vectorcall;
     PyObject *original, *usual, *careful, *dict;
     estimate *growth;
+    rwpy_shortcut *shortcut; /* or NULL */
     const rw_ufunc *builtin; /* the library's own for a ufunc, or NULL */
 } stand_in;
 
@@ -105,6 +106,9 @@ static bool needs_care(const stand_in *own, PyObject *const *args, Py_ssize_t co
 static PyObject *call_function(PyObject *self, PyObject *const *args, size_t nargsf,
                                PyObject *kwnames) {
     const stand_in *own = (stand_in *)self;
+    PyObject *result = NULL;
+    if (own->shortcut && own->shortcut(args, PyVectorcall_NARGS(nargsf), kwnames, &result))
+        return result;
     Py_ssize_t count = rwpy_count_arguments(PyVectorcall_NARGS(nargsf), kwnames);
     bool careful = own->careful != Py_None && needs_care(own, args, count);
     return PyObject_Vectorcall(careful ? own->careful : own->usual, args, nargsf, kwnames);
@@ -157,9 +161,11 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
     const char *growth = NULL;
     if (!PyArg_ParseTuple(args, "OOOs", &original, &usual, &careful, &growth))
         return NULL;
-    stand_in *own = (stand_in *)type->tp_alloc(type, 0);
+    rwpy_shortcut *shortcut = rwpy_shortcut_for_steps(original);
+    stand_in *own = PyErr_Occurred() ? NULL : (stand_in *)type->tp_alloc(type, 0);
     if (!own)
         return NULL;
+    own->shortcut = shortcut;
     own->vectorcall = Py_IS_TYPE(original, &PyUFunc_Type) ? call_ufunc : call_function;
     const rwpy_ufunc *ours = own->vectorcall == call_ufunc ? rwpy_builtin_for(original) : NULL;
     own->builtin = ours ? ours->handle : NULL;
