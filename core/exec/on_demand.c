@@ -17,9 +17,10 @@ rw_status rw_on_demand_start(rw_context *ctx, const rw_pass *pass, const uintptr
     *result = (rw_on_demand){.pass = pass, .bases = bases, .threads = threads};
     int64_t size = 1;
     for (int k = 0; k < pass->count; k++) {
-        size += pass->regions[k].program->size;
-        result->worker_bytes =
-            rw_max(result->worker_bytes, rw_worker_bytes(pass->regions[k].program));
+        /* With a short axis unrolled, each element of a program stores a whole row. */
+        const rw_program *program = pass->regions[k].program;
+        size += program->size * rw_max(1, program->nstores / 2);
+        result->worker_bytes = rw_max(result->worker_bytes, rw_worker_bytes(program));
     }
     result->slab = rw_divide_up(SLAB, rw_max(1, size / pass->rows));
     result->slabs = rw_divide_up(pass->rows, result->slab);
