@@ -10,6 +10,8 @@
 
 enum { FLAGS = FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW | FE_INVALID, SIZE = sizeof(double) };
 
+enum { LONG_COLUMN = 1024 };
+
 /* Fewer than RWPY_TINY numbers of at most SIZE bytes, or a scalar, which has the length -1. */
 typedef struct vector {
     const rw_dtype *dtype;
@@ -272,6 +274,9 @@ bool rwpy_call_short(const rw_ufunc *ufunc, PyObject *const *args, Py_ssize_t na
     const arithmetic *kind = find_arithmetic(ufunc);
     vector a, b;
     if (!kind || !read_doubles(args[0], ctx, &a) || !read_doubles(args[1], ctx, &b))
+        return false;
+    /* Each element of a column takes a line of cache, so a loop over long ones is better fused. */
+    if (nargs == 3 && a.length >= LONG_COLUMN && labs(a.step) > SIZE)
         return false;
     double staged[RWPY_TINY];
     vector values = packed(rw_float64, staged, Py_MAX(a.length, b.length));

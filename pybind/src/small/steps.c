@@ -10,7 +10,7 @@ enum { MOST_JOINED = 32 };
 /* Fills in `given`, with NULL for those left out. False for any other keyword. */
 static bool read_arguments(PyObject *const *args, Py_ssize_t nargs, PyObject *kwnames, int count,
                            const char *const *names, PyObject **given) {
-    if (!nargs || nargs > count || rwpy_controls())
+    if (nargs > count || rwpy_controls())
         return false;
     for (int place = 0; place < count; place++)
         given[place] = place < nargs ? args[place] : NULL;
@@ -23,7 +23,7 @@ static bool read_arguments(PyObject *const *args, Py_ssize_t nargs, PyObject *kw
             return false;
         given[place] = args[nargs + k];
     }
-    return true;
+    return given[0] != NULL;
 }
 
 static bool read_integer(PyObject *object, int64_t *value) {
