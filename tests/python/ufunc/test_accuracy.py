@@ -1,5 +1,7 @@
 """The transcendental functions: documented errors, exceptions, and bits that ignore position."""
 
+import ctypes
+import platform
 import re
 import runpy
 from types import SimpleNamespace
@@ -231,3 +233,16 @@ def test_complex_special_values_are_numpys(dtype):
         ours, theirs = (getattr(m, name)(*operands).view(parts.dtype) for m in (rw, np))
         np.testing.assert_allclose(ours, theirs, rtol=8 * np.finfo(dtype).eps, err_msg=name)
         assert_same_bits(ours[theirs == 0], theirs[theirs == 0], name)
+
+
+@pytest.mark.parametrize("name", ["floor", "ceil", "trunc"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_rounding_to_whole_numbers_ignores_the_rounding_mode(name, dtype):
+    a = np.array([0.0, -0.0, 0.25, -0.25, 1, -1, 2.5, -2.5] * 5, dtype)
+    libm = ctypes.CDLL("libm.so.6")
+    assert libm.fesetround(0x400 if platform.machine() == "x86_64" else 0x800000) == 0  # downward
+    try:
+        got = getattr(rw, name)(a)
+    finally:
+        libm.fesetround(0)
+    assert got.tobytes() == getattr(np, name)(a).tobytes()

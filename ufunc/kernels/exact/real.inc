@@ -28,7 +28,7 @@ UNARY_LOOP(degrees)
         START_WALK;                                                                                \
         for (; DENSE(a) && DENSE(out) && i + PACKED_LANES <= count; i += PACKED_LANES)             \
             INTRINSIC(storeu)                                                                      \
-            (out + i, INTRINSIC(round)(INTRINSIC(loadu)(a + i), (direction) | _MM_FROUND_NO_EXC)); \
+        (out + i, INTRINSIC(round)(INTRINSIC(loadu)(a + i), (direction) | _MM_FROUND_NO_EXC));     \
         THE_REST AT(out) =                                                                         \
             INTRINSIC(round)(INTRINSIC(set1)(AT(a)), (direction) | _MM_FROUND_NO_EXC)[0];          \
     }
@@ -44,7 +44,7 @@ ROUNDING_LOOP(ceil, _MM_FROUND_TO_POS_INF)
  */
 static inline T NAME(nearest)(T magnitude) {
     const T shift = NAME(only_if)(NAME(bits)(magnitude) < NAME(bits)(1 / EPSILON), 1 / EPSILON);
-    return (magnitude + shift) - shift;
+    return fabs((magnitude + shift) - shift); /* rounding downward makes a zero negative */
 }
 
 static inline T NAME(round_directed)(T a, bool away_from_zero) {
