@@ -25,6 +25,7 @@ static inline rw_status start_node(rw_context *ctx, rw_node_kind kind, const rw_
     node->account = rw_current_account(ctx);
     node->references = 1;
     node->kind = kind;
+    node->folded = kind == RW_NODE_FOLD;
     node->watched = ctx->fp.noted;
     node->form = *form;
     node->ranges = (rw_ranges *)(node->edges + nedges);
@@ -158,7 +159,7 @@ void rw_node_store(rw_node *node) {
     take_off_tape(node);
     tape->stores++;
     node->kind = RW_NODE_STORED;
-    node->foreign = false;
+    node->foreign = node->folded = false;
     node->stage = 0;
     if (buffer) {
         tape->promised -= buffer->bytes;

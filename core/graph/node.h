@@ -55,6 +55,7 @@ typedef struct rw_node {
     bool computed;          /* a pass has computed it without storing it */
     bool tried;             /* a flush has needed it */
     bool foreign;           /* it may need a user's loop, which could fail */
+    bool folded;            /* it may need a pending fold */
     bool immediate;         /* it belongs to the call now running */
     bool borrowed;          /* stored in memory that is not its own */
     bool bounded;           /* its elements are known to lie within `bounds` */
@@ -85,6 +86,7 @@ rw_status rw_node_create(rw_context *ctx, rw_node_kind kind, const rw_block_form
 static inline void rw_node_count_edge(rw_node *node) {
     const rw_node *source = node->edges[node->nedges++].node;
     node->foreign |= source && source->foreign;
+    node->folded |= source && source->folded;
 }
 
 /* Takes over a reference to the edge's node. */

@@ -92,7 +92,8 @@ static bool is_worth_patching(rw_patch *p) {
     int64_t size = rw_product(p->part->ndim, p->part->shape),
             bytes = size * p->view.dtype->itemsize;
     bool thin = bytes < buffer->bytes / THIN_BELOW;
-    int64_t columns = thin ? columns_around(p, size) : 0;
+    /* A fold in each turn of a loop would go through all the earlier patches. */
+    int64_t columns = thin && !p->reads_fold ? columns_around(p, size) : 0;
     p->weight = columns ? (int)(RW_MOST_COLUMNS / columns)
                 : thin  ? THIN_PATCH_WEIGHT
                         : PATCH_WEIGHT;

@@ -11,6 +11,7 @@ typedef struct rw_patch {
     const rw_block_form *part; /* what is written, with its axes in the order of memory */
     rw_edge view;              /* where that lies in the block */
     bool reads_pending;        /* or a column, which is worth deferring as much */
+    bool reads_fold;           /* one that is pending */
     bool shares_halo;
     /* rw_plan_patch's: */
     rw_block_form form; /* of the whole block */

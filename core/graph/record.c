@@ -92,6 +92,18 @@ static bool reads_own_buffer(const rw_job *job) {
     return reads;
 }
 
+static bool needs_fold(const rw_array *input) {
+    return input->buffer->pending && input->buffer->pending->folded;
+}
+
+static bool reads_fold(const rw_job *job) {
+    bool reads = false;
+    for (int k = 0; k < rw_count_inputs(job); k++)
+        for (int i = 0; i < job->inputs[k].count; i++)
+            reads |= needs_fold(job->inputs[k].pieces[i].array);
+    return reads;
+}
+
 static rw_status record_part(const rw_frame *frame, const rw_job *job, const rw_patch *patch) {
     rw_edge value;
     /* A copy within the block gets a node, so that it can be stored on its way. */
@@ -125,6 +137,7 @@ static rw_status record_job(const rw_box *box, const rw_job *job, bool *recorded
     if ((status = rw_recount_patches(buffer)))
         return status;
     patch.reads_pending = rw_has_pending_input(job);
+    patch.reads_fold = reads_fold(job);
     patch.shares_halo = has_shared_halo(job);
     *recorded = rw_plan_patch(&patch);
     return *recorded ? record_part(&frame, job, &patch) : RW_OK;
@@ -181,12 +194,13 @@ bool rw_plan_aligned(rw_aligned_job *job, const rw_array *model, bool writes_mod
     if (model->ndim > RW_BLOCK_DIMS)
         return false;
     describe_aligned(model, target ? model->dtype : job->loop->dtypes[job->loop->nin], job);
-    job->is_patch = job->patch.reads_pending = false;
+    job->is_patch = job->patch.reads_pending = job->patch.reads_fold = false;
     for (int k = 0; k < job->loop->nin; k++) {
         const rw_array *input = job->inputs[k];
         if (input->ndim && rw_buffer_is_reachable(input->buffer))
             return false;
         job->patch.reads_pending |= input->buffer->pending || is_large_column(input, job->size);
+        job->patch.reads_fold |= needs_fold(input);
     }
     bool worth = job->size >= least_size(ctx) || job->patch.reads_pending ||
                  (target && (target->pending || target->stored));

@@ -371,6 +371,18 @@ def test_a_loop_over_some_tens_of_columns_is_a_few_passes(step, shape):
     assert cost_of(step, 2, shape)[0] <= 3
 
 
+def test_a_loop_over_columns_with_a_fold_in_each_turn_holds_no_further_blocks():
+    ctx = context()
+    plain, split = fields(ctx, 2, (2100, 64))
+    before = ctx.stats()["bytes_live"]
+    for a, b in (plain, split):
+        for j in range(1, 64):
+            a[:, j] = (a * b).max(axis=1) * 0.3
+    rw.sync(ctx)
+    assert ctx.stats()["bytes_peak"] - before < split[0].local.nbytes / 2
+    assert_same(split[0].gather(), plain[0])
+
+
 @pytest.mark.parametrize("columns", [50, 101, 128])
 def test_loops_over_columns_come_to_the_same_plans_wherever_the_tape_fills(columns):
     ctx = context()
