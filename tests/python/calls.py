@@ -228,7 +228,7 @@ CASES = {
     "a function as the mode": {"pad": "m, 1, lambda row, *_: row.__setitem__(0, 7)"},
     "long doubles": {"argsort median sort unique": "x.astype('g')"},
     "complex samples": {"histogram": "z"},
-    "keys that are not vectors": {"lexsort": "t"},
+    "keys of several axes, along the split one or as one array": {"lexsort": "t"},
     "split shifts or counts": {"roll": "x, j[:1]", "tile": "x, j[:2]"},
     "a NumPy array to write to": {
         "put": "numpy.zeros(8), j, 7",
