@@ -125,17 +125,14 @@ static void FOLD(trees)(const T *values, int64_t apart, int64_t count, T *roots)
             const T *run = values + k * apart + 8 * i;
             if (LEAD_BYTES)
                 prefetch(run, LEAD_BYTES, 8 * sizeof(VECTOR));
-            NAME(store)(FOLD(eights)(run, false), totals + k * (count / 8) + i);
+            NAME(store)(FOLD(eights)(run, false), totals + k * (LONGEST / 8) + i);
         }
-    /*
-     * The top of one tree waits for each addition, so those of doubles go up together. The shorter
-     * streams of floats need that time for their prefetches.
-     */
-    const int left = sizeof(T) == sizeof(double) ? (int)(count / 64) : 1;
+    const int left = (int)(count / 64);
     for (int k = 0; k < STREAMS; k++) {
         prefetch(values + k * apart + count, 0, BRIDGE_BYTES);
-        FOLD(levels)(totals + k * (count / 8), count / 8, left, totals + k * left, false);
+        FOLD(levels)(totals + k * (LONGEST / 8), count / 8, left, totals + k * left, false);
     }
+    /* The top of one tree waits for each addition, so all go up together. */
     FOLD(levels)(totals, STREAMS * left, STREAMS, totals, false);
     for (int k = 0; k < STREAMS; k++)
         roots[k] = isnan(totals[k]) ? FOLD(small_tree)(values + k * apart, count) : totals[k];
