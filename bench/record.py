@@ -1,7 +1,8 @@
 """Times calls that stay pending, from C and from Python: `python -m bench.record`.
 
 A figure is the least microseconds for a whole call: choosing the loop, checking, putting it on the
-tape, and freeing the result. NumPy's is for arrays of four elements.
+tape, and freeing the result. "Kept" leaves out the
+freeing. NumPy's is for arrays of four elements.
 """
 
 import os
@@ -25,6 +26,7 @@ STATEMENTS = [
 SETUP = """
 u, v = arrays
 left, right, column, mask, row = u[:, :-1], v[:, 1:], v[:, :1], u > 0, np.ones(len(u))
+kept.clear()
 rw.sync()
 """
 
@@ -38,17 +40,21 @@ def from_c() -> list[float]:
         return [float(line) for line in subprocess.check_output([program]).split()]
 
 
-def from_python(statement: str, module: ModuleType, side: int) -> float:
+def from_python(statement: str, module: ModuleType, side: int, keep: bool = False) -> float:
     arrays = module.zeros((side, side)), module.zeros((side, side))
-    timer = timeit.Timer(statement, SETUP, globals={"arrays": arrays, "np": module, "rw": rw})
-    return min(timer.repeat(TURNS, CALLS)) / CALLS * 1e6
+    calls = "; ".join([statement] * CALLS)
+    if keep and "=" not in statement:
+        calls = f"kept.append(({', '.join([statement] * CALLS)}))"
+    names = {"arrays": arrays, "np": module, "rw": rw, "kept": []}
+    return min(timeit.Timer(calls, SETUP, globals=names).repeat(TURNS, 1)) / CALLS * 1e6
 
 
 def main() -> None:
-    print("| Call | C | Python | NumPy |\n|---|--:|--:|--:|")
+    print("| Call | C | Python | Python, kept | NumPy |\n|---|--:|--:|--:|--:|")
     for statement, in_c in zip(STATEMENTS, from_c(), strict=True):
         ours, theirs = from_python(statement, rankwise.numpy, SIDE), from_python(statement, np, 2)
-        print(f"| `{statement}` | {in_c:.2f} | {ours:.2f} | {theirs:.2f} |")
+        kept = from_python(statement, rankwise.numpy, SIDE, keep=True)
+        print(f"| `{statement}` | {in_c:.2f} | {ours:.2f} | {kept:.2f} | {theirs:.2f} |")
 
 
 if __name__ == "__main__":
