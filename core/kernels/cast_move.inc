@@ -69,10 +69,11 @@ static void NAME(select)(char **args, const intptr_t *dimensions, const intptr_t
     memcpy(no, args[2], SIZE);
     bool dense = steps[0] == 1 && steps[3] == SIZE;
     intptr_t done = select_packed(args, count, steps, SIZE);
+    char *rest[4];
+    for (int k = 0; k < 4; k++)
+        rest[k] = args[k] + done * steps[k];
     if (done)
-        NAME(select_walk)
-        ((char *[]){args[0] + done, NULL, NULL, args[3] + done * SIZE}, args[1] + done * steps[1],
-         args[2] + done * steps[2], read_steps(steps), count - done);
+        NAME(select_walk)(rest, rest[1], rest[2], read_steps(steps), count - done);
     else if (dense && steps[1] == SIZE && steps[2] == SIZE)
         NAME(select_walk)(args, args[1], args[2], (select_steps){1, SIZE, SIZE, SIZE}, count);
     else if (dense && steps[1] == SIZE && steps[2] == 0)
