@@ -23,15 +23,16 @@ static bool holds(const rw_dtype *dtype, rw_bounds bounds) {
 }
 
 rw_bounds rw_bounds_of_value(const rw_dtype *dtype, const void *value) {
-    int64_t number = 0;
-    rw_loop cast;
-    if (dtype == rw_int64)
-        memcpy(&number, value, sizeof number);
-    else if (rw_is_integer(dtype) && !rw_cast_loop(dtype, rw_int64, &cast))
-        cast.function((char *[]){(char *)value, (char *)&number}, &(intptr_t){1},
-                      (intptr_t[]){0, 0}, cast.data);
-    else
+    if (!rw_is_integer(dtype))
         return rw_dtype_bounds(dtype);
+    _Alignas(int64_t) char aligned[sizeof(int64_t)] = {0}; /* a record's field may not be */
+    int64_t number = 0;
+    memcpy(aligned, value, (size_t)dtype->itemsize);
+    memcpy(&number, aligned, sizeof number);
+    rw_loop cast;
+    if (dtype != rw_int64 && !rw_cast_loop(dtype, rw_int64, &cast))
+        cast.function((char *[]){aligned, (char *)&number}, &(intptr_t){1}, (intptr_t[]){0, 0},
+                      cast.data);
     return (rw_bounds){number, number};
 }
 
